@@ -1,0 +1,283 @@
+//! A device as stages of prioritised rules: what every translator emits, and the engine reads.
+
+use ipnet::IpNet;
+
+use crate::action::Action;
+use crate::field::Field;
+use crate::matching::{Match, Test};
+use crate::source::{Diagnostic, Source};
+
+macro_rules! ids {
+    ($($name:ident),*) => {$(
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+        pub struct $name(pub(crate) u32);
+
+        impl $name {
+            pub fn index(self) -> usize {
+                self.0 as usize
+            }
+        }
+    )*};
+}
+ids!(StageId, ProgramId, PortId, InterfaceId, OpaqueId, VariableId);
+
+impl ProgramId {
+    /// The program with no actions: a drop, unless the caller goes on.
+    pub const NOTHING: ProgramId = ProgramId(0);
+}
+
+impl PortId {
+    const UNLISTED: u32 = 1 << 31;
+
+    pub(crate) fn unlisted(number: u16) -> PortId {
+        PortId(Self::UNLISTED | u32::from(number))
+    }
+
+    /// The port's number, if it is one of a pipeline's [`other_ports`](Pipeline::other_ports).
+    pub fn as_unlisted(self) -> Option<u16> {
+        (self.0 >= Self::UNLISTED).then_some(self.0 as u16)
+    }
+}
+
+impl VariableId {
+    /// Lets a rule test the variable. All such tests see one value per packet.
+    pub fn field(self) -> Field {
+        Field::variable(self.index())
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Rule {
+    /// The highest wins. Where matching rules tie and their programs differ, any of them may win.
+    pub priority: u32,
+    pub matches: Match,
+    pub program: ProgramId,
+    pub source: Source,
+}
+
+/// A table of rules, in any order.
+#[derive(Clone, Debug)]
+pub struct Stage {
+    /// For reports: "access list 104", "ext-acl table 0".
+    pub name: String,
+    pub rules: Vec<Rule>,
+    /// Runs if no rule matches.
+    pub miss: ProgramId,
+    pub miss_source: Source,
+}
+
+/// What is known about a port, to name it and to find its counterpart on the other side.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct PortInfo {
+    /// In full, as reports give it: `GigabitEthernet0/1`, `3`, `ext-acl/1`.
+    pub name: String,
+    /// Other names for it, such as the `eth0` of a port list.
+    pub aliases: Vec<String>,
+    /// Its own MACs, where a file gives them.
+    pub macs: Vec<u64>,
+    pub subnets: Vec<IpNet>,
+    pub vlans: Vec<u16>,
+    /// Not a physical port but a way to or from the device's CPU: `LOCAL`, a vty.
+    pub control: bool,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug)]
+pub struct Port {
+    pub info: PortInfo,
+    /// The value of [`Field::IN_PORT`] on arrival: unique within a bridge.
+    pub number: u16,
+    /// What an arriving packet meets.
+    pub entry: ProgramId,
+}
+
+/// A routed interface: a routed port, a subinterface or an SVI.
+#[derive(Clone, Debug)]
+pub struct Interface {
+    pub name: String,
+    /// The router's MAC on it.
+    pub mac: u64,
+    /// No file gives the MAC, so `mac` is a stand-in that reports print as `mac-of(NAME)`.
+    pub mac_is_symbol: bool,
+    /// The ports that reach it, each with the VLAN id that frames must be tagged with.
+    pub attachments: Vec<(PortId, Option<u16>)>,
+    /// Its addresses, each with the length of its subnet.
+    pub addresses: Vec<IpNet>,
+}
+
+/// An action or a setting that we don't model.
+#[derive(Clone, Debug)]
+pub struct Opaque {
+    /// Equal on both sides only if the line, and all that it names, is unchanged. Never shown.
+    pub key: String,
+    /// For reports: what it is, and why we can't decide. No secrets.
+    pub why: String,
+    pub source: Source,
+    /// Registers, or `IN_PORT`, that it reads besides the header.
+    pub reads: Vec<Field>,
+    /// It may send, drop or rewrite the packet in ways that the actions after it don't show.
+    /// If false it only updates state, so a difference in the copies sent stands beside it.
+    pub decides: bool,
+}
+
+/// Something that a fate depends on and no header shows: a clock, a connection's state, a test that we can't read.
+#[derive(Clone, Debug)]
+pub struct Variable {
+    /// Both sides share the variable if they have the same key: see [`Opaque::key`].
+    pub key: String,
+    /// For reports: `ct_state`, `time range WORK`. No secrets.
+    pub label: String,
+    pub width: u8,
+    /// The values that it can take, each with its wording. Empty if it can take any.
+    pub values: Vec<(u128, String)>,
+    pub certainty: Certainty,
+    pub source: Source,
+}
+
+/// Which values of a variable are known to occur. A difference that needs any other is not confirmed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Certainty {
+    /// All of them, provided that the other side shares the variable.
+    EveryValue,
+    /// Zero does: the state in which the snapshot was taken.
+    Zero,
+    Unknown,
+}
+
+impl Variable {
+    /// A condition that is 1 if it holds, with the wording of each answer.
+    pub fn boolean(key: String, label: String, [no, yes]: [&str; 2], certainty: Certainty, source: Source) -> Variable {
+        Variable { key, label, width: 1, values: vec![(0, no.into()), (1, yes.into())], certainty, source }
+    }
+
+    /// The label with one of its values: "time range WORK is active".
+    pub fn describe(&self, value: u128) -> String {
+        match self.values.iter().find(|(candidate, _)| *candidate == value) {
+            Some((_, wording)) => format!("{} is {wording}", self.label),
+            None => format!("{} is {value:#x}", self.label),
+        }
+    }
+}
+
+/// One device. Made by a [`Builder`](crate::Builder), and read-only from then on.
+#[derive(Clone, Debug, Default)]
+pub struct Pipeline {
+    pub(crate) stages: Vec<Stage>,
+    pub(crate) programs: Vec<Box<[Action]>>,
+    pub(crate) ports: Vec<Port>,
+    pub(crate) other_ports: Option<ProgramId>,
+    pub(crate) interfaces: Vec<Interface>,
+    pub(crate) opaques: Vec<Opaque>,
+    pub(crate) variables: Vec<Variable>,
+    pub(crate) settings: Vec<Opaque>,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+/// The numbers that a port which no list names can have: OpenFlow's range for physical ports.
+pub const PORT_NUMBERS: std::ops::RangeInclusive<u16> = 1..=0xfeff;
+
+impl Pipeline {
+    /// Its rules are sorted by falling priority.
+    pub fn stage(&self, id: StageId) -> &Stage {
+        &self.stages[id.index()]
+    }
+
+    pub fn program(&self, id: ProgramId) -> &[Action] {
+        &self.programs[id.index()]
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = (PortId, &Port)> {
+        (0..).map(PortId).zip(&self.ports)
+    }
+
+    /// The entry of every port in [`PORT_NUMBERS`] that is not listed, if all those exist.
+    pub fn other_ports(&self) -> Option<ProgramId> {
+        self.other_ports
+    }
+
+    /// `None` for one of the [`other_ports`](Self::other_ports).
+    pub fn port(&self, id: PortId) -> Option<&Port> {
+        self.ports.get(id.index())
+    }
+
+    pub fn port_name(&self, id: PortId) -> String {
+        self.port(id).map_or_else(|| self.port_number(id).to_string(), |port| port.info.name.clone())
+    }
+
+    pub fn port_number(&self, id: PortId) -> u16 {
+        self.port(id).map_or(id.0 as u16, |port| port.number)
+    }
+
+    /// The first port with this number, listed or not.
+    pub fn port_numbered(&self, number: u16) -> Option<PortId> {
+        let listed = self.ports().find(|(_, port)| port.number == number).map(|(id, _)| id);
+        listed.or((self.other_ports.is_some() && PORT_NUMBERS.contains(&number)).then(|| PortId::unlisted(number)))
+    }
+
+    pub(crate) fn entry(&self, id: PortId) -> ProgramId {
+        self.port(id).map(|port| port.entry).or(self.other_ports).unwrap_or(ProgramId::NOTHING)
+    }
+
+    pub fn interface(&self, id: InterfaceId) -> &Interface {
+        &self.interfaces[id.index()]
+    }
+
+    pub fn interfaces(&self) -> &[Interface] {
+        &self.interfaces
+    }
+
+    pub fn opaque(&self, id: OpaqueId) -> &Opaque {
+        &self.opaques[id.index()]
+    }
+
+    pub fn opaques(&self) -> &[Opaque] {
+        &self.opaques
+    }
+
+    pub fn variable(&self, id: VariableId) -> &Variable {
+        &self.variables[id.index()]
+    }
+
+    pub fn variables(&self) -> &[Variable] {
+        &self.variables
+    }
+
+    /// Lines that no packet meets but that could change fates, such as how routes are learnt.
+    /// One whose key the other side lacks makes a comparison inconclusive.
+    pub fn settings(&self) -> &[Opaque] {
+        &self.settings
+    }
+
+    pub fn warnings(&self) -> &[Diagnostic] {
+        &self.warnings
+    }
+
+    /// Makes every frame that arrives on `port` look addressed to `mac`.
+    pub fn address_arrivals_to(&mut self, port: PortId, mac: u64) {
+        let actions = [&[Action::set(Field::ETH_DST, mac.into())], self.program(self.entry(port))].concat();
+        if let Some(port) = self.ports.get_mut(port.index()) {
+            port.entry = ProgramId(self.programs.len() as u32);
+            self.programs.push(actions.into());
+        }
+    }
+
+    /// Replaces the device's own MACs, old by new, wherever a rule tests or writes a whole one.
+    pub fn replace_macs(&mut self, replacements: &[(u64, u64)]) {
+        let replace = |field: Field, mac: u128| {
+            let is_mac = field.notation() == crate::Notation::Mac;
+            replacements.iter().find(|(old, _)| is_mac && u128::from(*old) == mac).map(|(_, new)| u128::from(*new))
+        };
+        for test in self.stages.iter_mut().flat_map(|stage| &mut stage.rules).flat_map(|rule| &mut rule.matches.tests) {
+            if let Some(mac) = test.only_value().and_then(|mac| replace(test.field(), mac)) {
+                *test = Test::exact(test.field(), mac);
+            }
+        }
+        for action in self.programs.iter_mut().flatten() {
+            if let Action::Set { field, value, mask } = action
+                && *mask == field.ones()
+            {
+                *value = replace(*field, *value).unwrap_or(*value);
+            }
+        }
+    }
+}
