@@ -1,29 +1,48 @@
 //! The header-space engine of samefate. It knows no vendor and does no I/O.
 //!
-//! A translator describes a device as a [`Pipeline`]. [`trace`] walks one packet through it.
+//! A translator describes a device as a [`Pipeline`]. [`trace`] walks one packet through it, and
+//! [`compare`] finds all the packets that two of them treat differently.
 //!
 //! This crate is a part of the `samefate` package, and its API is not stable.
 
 mod action;
+mod admission;
 mod builder;
+mod compare;
+mod compose;
+mod coverage;
+mod describe;
+mod diagram;
 mod fate;
 mod field;
 mod fingerprint;
 mod header;
 mod interpret;
 mod matching;
+mod normal;
 mod pipeline;
 mod source;
+mod threads;
 
 pub use action::{Action, Call, MAX_DEPTH, MAX_LOOKUPS, Output, Scope, Slot};
+pub use admission::accepted_macs;
 pub use builder::Builder;
+pub use compare::{
+    Cause, Comparison, Condition, Difference, Doubt, Example, Kind, NoPackets, Question, Undecided, compare,
+};
+pub use compose::{MAX_POINTS, Side};
+pub use coverage::{Coverage, Word};
+pub use describe::{Constraint, Description, Detail, Packets, Row};
+pub use diagram::MAX_EDGES;
 pub use fate::{Event, Fate, Given, Sent, Step};
 pub use field::{Field, FieldSet, Notation, Slice, eth_type, frag, low_bits, proto, vlan};
 pub use header::Header;
 pub use interpret::{TooManyPaths, Values, Walk, trace};
 pub use matching::{Match, Pattern, Test};
+pub use normal::{Effect, FlatRule, RuleCounts, Table, Ternary, Transfer, Unprintable, Write, normal_form};
 pub use pipeline::{
     Certainty, Interface, InterfaceId, Opaque, OpaqueId, PORT_NUMBERS, Pipeline, Port, PortId, PortInfo, ProgramId,
     Rule, Stage, StageId, Variable, VariableId,
 };
 pub use source::{Diagnostic, FileId, Place, Source, Text};
+pub use threads::with_deep_stacks;

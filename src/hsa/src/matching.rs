@@ -13,6 +13,28 @@ pub enum Pattern {
     Range { low: u128, high: u128 },
 }
 
+impl Pattern {
+    pub fn accepts(self, actual: u128) -> bool {
+        match self {
+            Pattern::Bits { value, mask } => actual & mask == value,
+            Pattern::Range { low, high } => (low..=high).contains(&actual),
+        }
+    }
+
+    /// False only if no value fits both.
+    pub(crate) fn may_overlap(self, other: Pattern) -> bool {
+        match (self, other) {
+            (Pattern::Bits { value, mask }, Pattern::Bits { value: other, mask: other_mask }) => {
+                (value ^ other) & mask & other_mask == 0
+            }
+            (Pattern::Range { low, high }, Pattern::Range { low: other_low, high: other_high }) => {
+                low <= other_high && other_low <= high
+            }
+            _ => true,
+        }
+    }
+}
+
 /// A test of one field. The pattern is stored flat, which saves a quarter of a route's memory.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Test {
@@ -56,10 +78,7 @@ impl Test {
     }
 
     pub fn accepts(&self, actual: u128) -> bool {
-        match self.pattern() {
-            Pattern::Bits { value, mask } => actual & mask == value,
-            Pattern::Range { low, high } => (low..=high).contains(&actual),
-        }
+        self.pattern().accepts(actual)
     }
 
     /// The value that the test asks for, if it accepts only one.

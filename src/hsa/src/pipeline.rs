@@ -3,7 +3,8 @@
 use ipnet::IpNet;
 
 use crate::action::Action;
-use crate::field::Field;
+use crate::field::{Field, vlan};
+use crate::header::Header;
 use crate::matching::{Match, Test};
 use crate::source::{Diagnostic, Source};
 
@@ -224,6 +225,12 @@ impl Pipeline {
 
     pub fn interfaces(&self) -> &[Interface] {
         &self.interfaces
+    }
+
+    /// The routed interface that takes frames with this header's tag from this port.
+    pub fn interface_for(&self, port: PortId, header: &Header) -> Option<&Interface> {
+        let tag = Some((header.get(Field::VLAN) & vlan::ID) as u16).filter(|&id| id != 0);
+        self.interfaces.iter().find(|interface| interface.attachments.contains(&(port, tag)))
     }
 
     pub fn opaque(&self, id: OpaqueId) -> &Opaque {

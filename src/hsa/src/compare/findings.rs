@@ -1,0 +1,225 @@
+//! Turns the answer for one port into differences, each with a replayed example, and doubts.
+
+use itertools::Itertools;
+
+use super::blame::Suspects;
+use super::certainty::Variables;
+use super::ending::Class;
+use super::equal::{Lens, Link, breaking};
+use super::ports::Ingress;
+use super::witness::Witness;
+use super::{Cause, Condition, Difference, Doubt, Example, Kind, Run, Undecided};
+use crate::compose::{Point, Side};
+use crate::coverage::Word;
+use crate::describe::Packets;
+use crate::diagram::{ALL, EMPTY, Node};
+use crate::fate::Fate;
+use crate::field::Field;
+
+/// Where the packets in question arrive.
+#[derive(Clone, Copy)]
+pub(super) struct Arrival {
+    pub ingress: Ingress,
+    pub starts: [Point; 2],
+}
+
+/// A witness with the fates that the interpreter gave it, which differ.
+type Confirmed = (Witness, [Vec<Fate>; 2]);
+
+impl Run<'_> {
+    pub(super) fn examine(&mut self, arrival: Arrival, answer: Node) {
+        let variables = Variables::of(answer, &mut self.composer);
+        let answer = self.composer.store.and(answer, variables.possible);
+        let parts = self.composer.store.split(answer, |_| true);
+        let classes =
+            parts.into_iter().filter_map(|(leaf, set)| Some((self.endings.classes.get_index(leaf)?.clone(), set)));
+        let classes = classes.sorted().collect_vec();
+
+        let differing = classes.iter().filter(|(class, _)| matches!(class, Class::Different { .. }));
+        let differing = self.composer.store.or_all(differing.map(|class| class.1).collect());
+        let confirmed = variables.confirmed(differing, &mut self.composer.store);
+        let explained =
+            self.composer.store.project(confirmed, |field| variables.doubtful.binary_search(&field).is_err());
+        for (class, packets) in classes {
+            let doubts = match class {
+                Class::Same => continue,
+                Class::Loop => {
+                    let example = Witness::pick(&mut self.composer, arrival.ingress, packets);
+                    self.found.loops.push(Example { ports: example.ports, header: example.header });
+                    continue;
+                }
+                Class::Different { kind, hairpin } => {
+                    let sure = self.composer.store.and(packets, confirmed);
+                    self.peel(arrival, kind, hairpin, sure);
+                    vec![]
+                }
+                Class::Linked(links) if self.settle_links(arrival, &links, packets, &variables) => continue,
+                Class::Linked(_) => vec![Doubt::Copies],
+                Class::Opaque(keys) => self.opaque_doubts(&keys),
+                Class::SymbolicMac => vec![Doubt::SymbolicMac],
+            };
+            let open = self.composer.store.minus(packets, explained);
+            if open != EMPTY {
+                let doubts = if doubts.is_empty() { self.variable_doubts(open, &variables) } else { doubts };
+                self.doubt(arrival, doubts, open);
+            }
+        }
+    }
+
+    fn doubt(&mut self, arrival: Arrival, doubts: Vec<Doubt>, packets: Node) {
+        let new = doubts.into_iter().filter(|doubt| self.doubted.insert(doubt.clone())).collect_vec();
+        if !new.is_empty() {
+            let Witness { ports, header, .. } = Witness::pick(&mut self.composer, arrival.ingress, packets);
+            let undecided = |doubt| Undecided { doubt, example: Some(Example { ports, header: header.clone() }) };
+            self.found.undecided.extend(new.into_iter().map(undecided));
+        }
+    }
+
+    /// The actions that only one side has or, if there are none, those that both have.
+    fn opaque_doubts(&self, keys: &[u32]) -> Vec<Doubt> {
+        let ids = keys.iter().map(|&key| self.composer.names.opaque_ids(key));
+        let doubts = ids.min_set_by_key(|ids| ids.iter().flatten().count()).into_iter().filter_map(|ids| {
+            let side = if ids[1].is_some() { Side::After } else { Side::Before };
+            let action = self.composer.pipelines[side.index()].opaque(ids[side.index()]?);
+            Some(Doubt::Action { why: action.why.clone(), source: action.source, changed: ids.contains(&None) })
+        });
+        doubts.collect()
+    }
+
+    fn variable_doubts(&self, packets: Node, variables: &Variables) -> Vec<Doubt> {
+        let support = self.composer.store.support(packets);
+        let shared = variables
+            .doubtful
+            .iter()
+            .filter(|field| support.contains(field))
+            .filter_map(|&field| self.composer.names.shared(field));
+        let suspects = shared.min_set_by_key(|shared| self.composer.names.is_declared_by_both(&shared.variable));
+        let doubts = suspects
+            .into_iter()
+            .map(|shared| Doubt::Variable { label: shared.variable.label.clone(), source: shared.variable.source });
+        let doubts = doubts.collect_vec();
+        if doubts.is_empty() { vec![Doubt::Unconfirmed] } else { doubts }
+    }
+
+    fn confirm(&mut self, arrival: Arrival, packets: Node) -> Option<Confirmed> {
+        let witness = Witness::pick(&mut self.composer, arrival.ingress, packets);
+        let fates = witness.replay(&self.composer, self.question.coverage.ignores(Word::Ttl))?;
+        witness.differs(&self.composer, &fates, Lens::of(self.question.coverage)).then_some((witness, fates))
+    }
+
+    /// Whether no packet breaks a link, or one that does has been reported.
+    fn settle_links(&mut self, arrival: Arrival, links: &[Link], packets: Node, variables: &Variables) -> bool {
+        let mut all_hold = true;
+        for &link in links {
+            let broken = breaking(link, &mut self.composer.store);
+            let broken = self.composer.store.and(packets, broken);
+            all_hold &= broken == EMPTY;
+            let sure = variables.confirmed(broken, &mut self.composer.store);
+            if sure != EMPTY
+                && let Some(confirmed) = self.confirm(arrival, sure)
+            {
+                let kind = Kind::Rewritten(first_unequal_field(&confirmed.1));
+                self.report(arrival, (kind, Cause::Whole, None), packets, confirmed);
+                self.found.differences.last_mut().into_iter().for_each(|last| last.packets.is_upper_bound = true);
+                return true;
+            }
+        }
+        all_hold
+    }
+
+    /// Takes one cause after another off the packets of a class.
+    fn peel(&mut self, arrival: Arrival, kind: Kind, hairpin: bool, mut packets: Node) {
+        let mut causes: Vec<(Cause, Node, Confirmed)> = Vec::new();
+        let words = self.words_for(kind, hairpin);
+        for round in 0.. {
+            if packets == EMPTY || self.composer.store.is_exhausted() {
+                break;
+            }
+            let (word, candidates) = self.most_ordinary(packets, &words);
+            let Some((witness, fates)) = self.confirm(arrival, candidates) else {
+                self.doubt(arrival, vec![Doubt::Unconfirmed], candidates);
+                break;
+            };
+            let word = word.map(|(word, covered)| (word, self.composer.store.and(packets, covered)));
+            let suspects = Suspects { starts: arrival.starts, kind, packets, witness: &witness, fates: &fates, word };
+            let (cause, taken) =
+                if round < self.question.detail.causes { self.blame(&suspects) } else { (Cause::Others, packets) };
+            packets = self.composer.store.minus(packets, taken);
+            match causes.iter_mut().find(|known| known.0 == cause) {
+                Some(known) => known.1 = self.composer.store.or(known.1, taken),
+                None => causes.push((cause, taken, (witness, fates))),
+            }
+        }
+        for (cause, packets, confirmed) in causes {
+            let covering = words.iter().find(|(_, covered)| self.composer.store.is_subset(packets, *covered));
+            let word = if let Cause::Word(word) = cause { Some(word) } else { covering.map(|word| word.0) };
+            self.report(arrival, (kind, cause, word), packets, confirmed);
+        }
+    }
+
+    /// Each word that would leave out part of a class, with that part.
+    fn words_for(&mut self, kind: Kind, hairpin: bool) -> Vec<(Word, Node)> {
+        let whole = match kind {
+            _ if hairpin => Some(Word::Hairpin),
+            Kind::Control => Some(Word::Control),
+            Kind::Rewritten(Field::TTL) => Some(Word::Ttl),
+            _ => None,
+        };
+        let parts = [Word::Tagged, Word::Control, Word::Ipv6, Word::Fragments, Word::Ttl, Word::Multicast];
+        match whole {
+            Some(word) => vec![(word, ALL)],
+            None => parts.map(|word| (word, word.packets(&mut self.composer.store))).into(),
+        }
+    }
+
+    /// The packets that no word covers or, failing that, those that one word covers alone.
+    fn most_ordinary(&mut self, packets: Node, words: &[(Word, Node)]) -> (Option<(Word, Node)>, Node) {
+        let store = &mut self.composer.store;
+        let mut outside = |words: &mut dyn Iterator<Item = &(Word, Node)>| {
+            let covered = store.or_all(words.map(|word| word.1).collect());
+            Some(store.minus(packets, covered)).filter(|&rest| rest != EMPTY)
+        };
+        if let Some(ordinary) = outside(&mut words.iter()) {
+            return (None, ordinary);
+        }
+        let alone =
+            words.iter().find_map(|word| Some((*word, outside(&mut words.iter().filter(|other| *other != word))?)));
+        let last = || (0..words.len()).find_map(|index| Some((words[index], outside(&mut words[index + 1..].iter())?)));
+        alone.or_else(last).map_or((None, packets), |(word, candidates)| (Some(word), candidates))
+    }
+
+    fn report(
+        &mut self,
+        arrival: Arrival,
+        (kind, cause, word): (Kind, Cause, Option<Word>),
+        packets: Node,
+        (witness, fates): Confirmed,
+    ) {
+        let names = &self.composer.names;
+        let conditions = witness.variables.keys().filter_map(|&field| {
+            let variable = &names.shared(field)?.variable;
+            let value = witness.value_of(field, variable).filter(|_| names.takes_every_value(variable))?;
+            Some(Condition { label: variable.label.clone(), value, wording: variable.describe(value) })
+        });
+        let conditions = conditions.collect();
+        let headers =
+            self.composer.store.project(packets, |field| field != Field::IN_PORT && field.as_variable().is_none());
+        self.found.differences.push(Difference {
+            kind,
+            cause,
+            word,
+            on_unlisted_ports: matches!(arrival.ingress, Ingress::Others),
+            packets: Packets::of(headers, self.universe, self.question.detail, &mut self.composer.store),
+            example: Example { ports: witness.ports, header: witness.header },
+            conditions,
+            fates,
+        });
+    }
+}
+
+fn first_unequal_field(fates: &[Vec<Fate>; 2]) -> Field {
+    let values = |fates: &[Fate], field| {
+        fates.iter().flat_map(|fate| &fate.outputs).map(|sent| sent.header.get(field)).sorted().collect_vec()
+    };
+    Field::outputs().find(|&field| values(&fates[0], field) != values(&fates[1], field)).unwrap_or(Field::ETH_DST)
+}

@@ -1,0 +1,106 @@
+//! The comparator: finds every packet whose fate differs between two pipelines.
+//!
+//! For each ingress port, one walk over both composed functions gives a diagram from header to
+//! [`Class`](ending::Class). The sides are equivalent only if that diagram is the constant "same".
+//! Everything after that only explains, and the interpreter must confirm each example.
+
+mod blame;
+mod certainty;
+mod ending;
+pub(crate) mod equal;
+mod findings;
+pub(crate) mod ports;
+mod result;
+mod witness;
+
+use std::collections::HashSet;
+
+use crate::compose::{Composer, Exploration, Side};
+use crate::coverage::{Coverage, Universe, Word};
+use crate::describe::Detail;
+use crate::diagram::EMPTY;
+use crate::pipeline::{Pipeline, PortId};
+use crate::source::Place;
+use crate::threads::with_deep_stacks;
+use ending::Endings;
+use findings::Arrival;
+use ports::Ingress;
+
+pub use result::{Cause, Comparison, Condition, Difference, Doubt, Example, Kind, Undecided};
+
+#[derive(Clone, Copy)]
+pub struct Question<'a> {
+    pub pipelines: [&'a Pipeline; 2],
+    /// A listed port that is in no pair is compared with one that drops everything.
+    pub pairs: &'a [[PortId; 2]],
+    pub coverage: &'a Coverage,
+    pub detail: Detail,
+    /// Whether the other side lacks this line. It steers the blame, never the verdict.
+    pub is_changed: &'a (dyn Fn(Place) -> bool + Sync),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("the scope leaves no packet")]
+pub struct NoPackets;
+
+struct Run<'a> {
+    question: Question<'a>,
+    composer: Composer<'a>,
+    universe: Universe,
+    endings: Endings,
+    found: Comparison,
+    doubted: HashSet<Doubt>,
+}
+
+pub fn compare(question: Question) -> Result<Comparison, NoPackets> {
+    with_deep_stacks(|| {
+        let (exits, mut ingresses) = ports::number(question.pipelines, question.pairs);
+        let coverage = question.coverage;
+        let mut composer = Composer::new(question.pipelines, exits, !coverage.ignores(Word::Ttl));
+        let universe = coverage.universe(&mut composer.store);
+        let other_numbers = ports::other_numbers(&ingresses, &mut composer.store);
+        ingresses.retain(|ingress| !(coverage.ignores(Word::Control) && ingress.is_control(question.pipelines)));
+        if universe.covered == EMPTY || ingresses.is_empty() {
+            return Err(NoPackets);
+        }
+        composer.restrict_to(universe.covered);
+        let arrive =
+            |ingress: Ingress| Arrival { ingress, starts: Side::BOTH.map(|side| ingress.start(&mut composer, side)) };
+        let arrivals: Vec<Arrival> = ingresses.into_iter().map(arrive).collect();
+        composer.prepare_filters(arrivals.iter().flat_map(|arrival| arrival.starts).collect());
+
+        let (endings, found, doubted) = (Endings::new(coverage), Comparison::default(), HashSet::new());
+        let mut run = Run { question, composer, universe, endings, found, doubted };
+        let mut walk = Exploration::default();
+        for arrival in arrivals {
+            let Run { composer, endings, .. } = &mut run;
+            let care = match arrival.ingress {
+                Ingress::Port { .. } => universe.covered,
+                Ingress::Others => composer.store.and(universe.covered, other_numbers),
+            };
+            let answer = composer.explore(arrival.starts, care, &mut walk, &mut |at, points| endings.judge(at, points));
+            let answer = arrival.ingress.settle(answer, &mut composer.store);
+            let answer = composer.store.and(answer, care);
+            let sound = run.found.differences.len();
+            if answer != EMPTY {
+                run.examine(arrival, answer);
+            }
+            if run.composer.store.is_exhausted() {
+                run.found.differences.truncate(sound);
+                run.found.undecided = vec![Undecided { doubt: Doubt::TooLarge, example: None }];
+                break;
+            }
+        }
+        run.found.undecided.extend(changed_settings(question.pipelines));
+        run.found.differences.sort_by_key(|difference| (difference.kind, difference.word));
+        Ok(run.found)
+    })
+}
+
+fn changed_settings(pipelines: [&Pipeline; 2]) -> Vec<Undecided> {
+    let keys = pipelines.map(|pipeline| pipeline.settings().iter().map(|setting| &setting.key).collect::<HashSet<_>>());
+    let settings = pipelines.into_iter().flat_map(Pipeline::settings);
+    let changed = settings.filter(|setting| keys.iter().any(|keys| !keys.contains(&setting.key)));
+    let doubts = changed.map(|setting| Doubt::Setting { why: setting.why.clone(), source: setting.source });
+    doubts.map(|doubt| Undecided { doubt, example: None }).collect()
+}

@@ -1,0 +1,101 @@
+//! What a comparison finds.
+
+use crate::compose::Side;
+use crate::coverage::Word;
+use crate::describe::Packets;
+use crate::fate::Fate;
+use crate::field::Field;
+use crate::header::Header;
+use crate::pipeline::{PortId, StageId};
+use crate::source::Source;
+
+/// The two sides are equivalent if there is no difference and nothing undecided.
+#[derive(Clone, Debug, Default)]
+pub struct Comparison {
+    /// One for each ingress port, kind and cause, worst kind first.
+    pub differences: Vec<Difference>,
+    pub undecided: Vec<Undecided>,
+    /// Packets that loop, though their fates agree.
+    pub loops: Vec<Example>,
+}
+
+/// Worst first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Kind {
+    Permitted,
+    Dropped,
+    Elsewhere,
+    /// In this field, and perhaps in others.
+    Rewritten(Field),
+    /// Only in going to the controller or the CPU.
+    Control,
+}
+
+/// What the packets of one difference have in common.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Cause {
+    Line(Side, Source),
+    /// Rules of this stage that are each for one host.
+    Hosts(Side, StageId),
+    /// The other side lacks the ingress port.
+    LonePort,
+    /// Their kind says it all.
+    Whole,
+    Word(Word),
+    /// The causes beyond [`Detail::causes`](crate::Detail::causes).
+    Others,
+}
+
+#[derive(Clone, Debug)]
+pub struct Example {
+    /// The ingress port on each side that has it.
+    pub ports: [Option<PortId>; 2],
+    pub header: Header,
+}
+
+/// The value of a variable, such as a connection's state, under which an example differs.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Condition {
+    pub label: String,
+    pub value: u128,
+    pub wording: String,
+}
+
+#[derive(Clone, Debug)]
+pub struct Difference {
+    pub kind: Kind,
+    pub cause: Cause,
+    /// A word that would leave it out.
+    pub word: Option<Word>,
+    /// The example's port is one of the many that neither side mentions.
+    pub on_unlisted_ports: bool,
+    pub packets: Packets,
+    pub example: Example,
+    pub conditions: Vec<Condition>,
+    /// The example's fates, from the interpreter.
+    pub fates: [Vec<Fate>; 2],
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Doubt {
+    /// An opaque action that changed, or that different packets reach.
+    Action { why: String, source: Source, changed: bool },
+    /// A setting that changed.
+    Setting { why: String, source: Source },
+    /// The fates differ for a value of this variable that may never occur.
+    Variable { label: String, source: Source },
+    /// One side sends to a MAC that it doesn't know, and the other to a given one.
+    SymbolicMac,
+    /// Copied fields may differ, but no packet was found in which they do.
+    Copies,
+    /// The interpreter could not confirm a difference.
+    Unconfirmed,
+    /// The comparison outgrew the engine's limits.
+    TooLarge,
+}
+
+#[derive(Clone, Debug)]
+pub struct Undecided {
+    pub doubt: Doubt,
+    pub example: Option<Example>,
+}

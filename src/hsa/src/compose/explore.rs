@@ -1,0 +1,209 @@
+//! Walks two composed functions in step, factor by factor, and gathers an answer for every packet.
+//!
+//! The walk takes a *care set*, and its result is exact for the packets in it. Widening a care set
+//! is always sound, and is how work is shared:
+//!
+//! - It is cut down to the fields that later steps read.
+//! - A *filter* (a step after which at most one path goes on) is not multiplied into it. What lies
+//!   behind an ACL is thus walked once for all ports, and the ACL is laid over the answer.
+//!
+//! Where paths do fan out, each goes on with its own guard, so impossible ones are never opened.
+
+use std::rc::Rc;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+
+use super::{Composer, Point};
+use crate::diagram::{EMPTY, Node};
+use crate::field::{Field, FieldSet};
+
+/// A step with more effects than this is no filter, whatever they are.
+const MAX_FILTER_EFFECTS: usize = 16;
+/// Two filters are merged only if one has at most this many nodes, since sizes can multiply.
+const SMALL_FILTER: usize = 200;
+const MAX_NESTING: usize = 20_000;
+
+/// One step of a function, or several filters in a row as one.
+#[derive(Clone)]
+pub(super) struct Factor {
+    diagram: Node,
+    /// For a filter, where each leaf leads. Otherwise leaves are opened as they are needed.
+    targets: Option<Rc<[Point]>>,
+}
+
+/// Gives the answer for a pair of points, at the latest when both are finished.
+type Judge<'a> = dyn FnMut(&mut Composer, [Point; 2]) -> Option<Node> + 'a;
+
+/// What is remembered between walks that ask the same question.
+#[derive(Default)]
+pub(crate) struct Exploration {
+    /// The judge sees every point, which it would not if filters were merged.
+    every_point: bool,
+    answers: FxHashMap<([Point; 2], Node), Node>,
+    nesting: usize,
+}
+
+impl Exploration {
+    pub fn of_every_point() -> Exploration {
+        Exploration { every_point: true, ..Exploration::default() }
+    }
+}
+
+impl Composer<'_> {
+    /// Sweeps the filters behind all these points, and the first stage past them, wave by wave.
+    pub fn prepare_filters(&mut self, mut wave: Vec<Point>) {
+        let mut seen: IndexSet<Point, FxBuildHasher> = wave.iter().copied().collect();
+        while !wave.is_empty() {
+            self.prepare(wave.iter().copied());
+            let targets: Vec<Rc<[Point]>> =
+                wave.iter().filter_map(|&point| self.factor(point, false).targets).collect();
+            wave = targets
+                .iter()
+                .flat_map(|targets| targets.iter().copied())
+                .filter(|&point| seen.insert(point))
+                .collect();
+        }
+    }
+
+    pub fn explore(&mut self, points: [Point; 2], care: Node, walk: &mut Exploration, judge: &mut Judge) -> Node {
+        if care == EMPTY || self.store.is_exhausted() {
+            return EMPTY;
+        }
+        if let Some(answer) = judge(self, points) {
+            return answer;
+        }
+        let care = self.narrowed(care, self.inputs(&[points]));
+        if let Some(&known) = walk.answers.get(&(points, care)) {
+            return known;
+        }
+        walk.nesting += 1;
+        if walk.nesting > MAX_NESTING {
+            self.store.exhaust();
+        }
+        let answer = self.explore_one_factor(points, care, walk, judge);
+        walk.nesting -= 1;
+        walk.answers.insert((points, care), answer);
+        answer
+    }
+
+    fn explore_one_factor(
+        &mut self,
+        points: [Point; 2],
+        care: Node,
+        walk: &mut Exploration,
+        judge: &mut Judge,
+    ) -> Node {
+        let mut factors = points.map(|point| self.factor(point, !walk.every_point));
+        // A side that fans out waits while the other is still in its filters, to meet it at its own fan-out.
+        let filtering = [0, 1].map(|i| factors[i].targets.is_some() && self.outcomes(points[i]).is_none());
+        for i in [0, 1].into_iter().filter(|&i| filtering[1 - i] && !filtering[i]) {
+            factors[i] = Factor { diagram: EMPTY, targets: Some(Rc::new([points[i]])) };
+        }
+
+        let mut leaves: IndexSet<[usize; 2], FxBuildHasher> = IndexSet::default();
+        let joint =
+            self.store.zip([factors[0].diagram, factors[1].diagram, care], |[before, after, care]| match care {
+                EMPTY => Some(EMPTY),
+                _ => Some(Node::leaf(1 + leaves.insert_full([before.as_leaf()?, after.as_leaf()?]).0)),
+            });
+        let pairs: Vec<[Point; 2]> =
+            leaves.iter().map(|leaves| [0, 1].map(|i| self.target(points[i], &factors[i], leaves[i]))).collect();
+        let open = pairs.iter().copied().filter(|&pair| judge(self, pair).is_none()).collect_vec();
+        self.prepare(open.iter().flatten().copied());
+
+        let mut cares = vec![care; pairs.len()];
+        let inputs = self.inputs(&open);
+        if factors.iter().any(|factor| factor.targets.is_none()) && inputs != (FieldSet::default(), false) {
+            let wide = self.narrowed(care, inputs);
+            for (leaf, guard) in self.store.split(joint, |field| is_among(field, inputs)) {
+                if let Some(index) = leaf.checked_sub(1) {
+                    cares[index] = self.store.and(wide, guard);
+                }
+            }
+        }
+        let mut answers = vec![EMPTY];
+        answers.extend(
+            pairs.into_iter().zip(cares).map(|(pair, care)| self.explore(pair, care, walk, judge)).collect_vec(),
+        );
+        // Outside the care set any answer will do, and one that is there already keeps the diagram small.
+        answers[0] = answers[1..].iter().all_equal_value().copied().unwrap_or(EMPTY);
+        self.store.graft(joint, &answers)
+    }
+
+    fn inputs(&self, pairs: &[[Point; 2]]) -> (FieldSet, bool) {
+        let mut all = (FieldSet::default(), false);
+        for (fields, variables) in pairs.iter().flatten().map(|point| self.points[point.0 as usize].inputs) {
+            all.0 |= fields;
+            all.1 |= variables;
+        }
+        all
+    }
+
+    fn narrowed(&mut self, care: Node, inputs: (FieldSet, bool)) -> Node {
+        *self
+            .projections
+            .entry((care, inputs))
+            .or_insert_with(|| self.store.project(care, |field| is_among(field, inputs)))
+    }
+
+    fn target(&mut self, point: Point, factor: &Factor, leaf: usize) -> Point {
+        match &factor.targets {
+            Some(targets) => targets.get(leaf).copied().unwrap_or(point),
+            None => self.successor(point, leaf),
+        }
+    }
+
+    fn goes_on(&self, point: Point) -> bool {
+        self.outcomes(point).is_none_or(|outcomes| outcomes.iter().any(|outcome| !outcome.copies.is_empty()))
+    }
+
+    fn factor(&mut self, point: Point, merge: bool) -> Factor {
+        if let Some(known) = self.factors.get(&(point, merge)) {
+            return known.clone();
+        }
+        let factor = if merge { self.merged_filters(point) } else { self.one_step(point) };
+        self.factors.insert((point, merge), factor.clone());
+        factor
+    }
+
+    fn one_step(&mut self, point: Point) -> Factor {
+        let fork = self.fork(point);
+        let mut targets = None;
+        if let Some(leaf) = fork.diagram.as_leaf() {
+            return Factor { diagram: EMPTY, targets: Some(Rc::new([self.successor(point, leaf)])) };
+        } else if fork.answers.len() <= MAX_FILTER_EFFECTS {
+            let all: Rc<[Point]> = (0..fork.answers.len()).map(|leaf| self.successor(point, leaf)).collect();
+            targets = (all.iter().filter(|&&next| self.goes_on(next)).unique().count() <= 1).then_some(all);
+        }
+        Factor { diagram: fork.diagram, targets }
+    }
+
+    fn merged_filters(&mut self, point: Point) -> Factor {
+        let first = self.factor(point, false);
+        let Some(targets) = first.targets.clone() else { return first };
+        let Some(onward) = targets.iter().copied().find(|&next| self.outcomes(next).is_none()) else { return first };
+        let rest = self.factor(onward, true);
+        let is_large = |factor: &Factor| self.store.has_more_nodes_than(factor.diagram, SMALL_FILTER);
+        let Some(later) = rest.targets.as_ref().filter(|_| !(is_large(&first) && is_large(&rest))) else {
+            return first;
+        };
+
+        // The later leaves keep their numbers, so the later diagram is used as it is.
+        let mut all = later.to_vec();
+        let mut number = |target: Point| {
+            all.iter().position(|&known| known == target).unwrap_or_else(|| (all.len(), all.push(target)).0)
+        };
+        let renumbered: Vec<Option<Node>> =
+            targets.iter().map(|&target| (target != onward).then(|| Node::leaf(number(target)))).collect();
+        let diagram = self.store.zip([first.diagram, rest.diagram], |[first, rest]| {
+            Some(renumbered.get(first.as_leaf()?)?.unwrap_or(rest))
+        });
+        Factor { diagram, targets: Some(all.into()) }
+    }
+}
+
+fn is_among(field: Field, (fields, variables): (FieldSet, bool)) -> bool {
+    fields.contains(field) || (variables && field.as_variable().is_some())
+}

@@ -1,0 +1,234 @@
+//! Puts a set of packets into a form that people and programs can read.
+
+use itertools::Itertools;
+use num_bigint::BigUint;
+
+use crate::coverage::Universe;
+use crate::diagram::{ALL, EMPTY, Node, Store};
+use crate::field::{Field, FieldSet, Notation};
+use crate::matching::{Pattern, Test};
+
+/// How much to spell out.
+#[derive(Clone, Copy, Debug)]
+pub struct Detail {
+    /// Causes for each port and kind of difference.
+    pub causes: usize,
+    /// Rows of a description, and values in a constraint.
+    pub rows: usize,
+    pub matches: usize,
+}
+
+/// The values of one field: those `within` some patterns (or any, if there are none), less those in `except`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Constraint {
+    pub field: Field,
+    pub within: Vec<Pattern>,
+    pub except: Vec<Pattern>,
+    /// Only the first patterns of `within` are given, of a set of this many values.
+    pub cut_from: Option<BigUint>,
+}
+
+/// The packets that meet all the constraints.
+pub type Row = Vec<Constraint>;
+
+/// The packets that meet `common`, and one of the `rows` if there are any, and no row of `except`.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct Description {
+    pub common: Row,
+    pub rows: Vec<Row>,
+    pub except: Vec<Row>,
+    /// The list of rows, or of exceptions, goes on.
+    pub is_cut: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Packets {
+    pub description: Description,
+    /// Disjoint ternary matches.
+    pub matches: Vec<Vec<Test>>,
+    pub matches_are_cut: bool,
+    /// Of whole headers.
+    pub count: BigUint,
+    /// Of distinct addresses, protocols and ports.
+    pub five_tuples: BigUint,
+    /// The set may hold packets that don't belong.
+    pub is_upper_bound: bool,
+}
+
+const FIVE_TUPLE: [Field; 7] =
+    [Field::IP_DST, Field::IPV6_DST, Field::IP_SRC, Field::IPV6_SRC, Field::PROTO, Field::DST_PORT, Field::SRC_PORT];
+
+/// A product: for some fields, the set of their values.
+type Product = Vec<(Field, Node)>;
+
+impl Packets {
+    pub(crate) fn of(set: Node, universe: Universe, detail: Detail, store: &mut Store) -> Packets {
+        let five_tuple = FieldSet::from_iter(FIVE_TUPLE);
+        let tuples = store.project(set, |field| five_tuple.contains(field));
+        let mut matches = Vec::new();
+        if detail.matches > 0 {
+            let bare = store.simplify(set, universe.real);
+            Describer { store, care: universe.real, limit: detail.matches }.add_matches(
+                bare,
+                &mut vec![],
+                &mut matches,
+            );
+        }
+        Packets {
+            description: Describer { store, care: universe.not_ignored, limit: detail.rows }.describe(set),
+            matches_are_cut: matches.len() > detail.matches,
+            matches: matches.into_iter().take(detail.matches).collect(),
+            count: store.count(set, Field::inputs().collect()),
+            five_tuples: store.count(tuples, five_tuple),
+            is_upper_bound: false,
+        }
+    }
+}
+
+struct Describer<'a> {
+    store: &'a mut Store,
+    /// What is outside this set may be included or not, whichever reads better.
+    care: Node,
+    limit: usize,
+}
+
+impl Describer<'_> {
+    fn describe(&mut self, set: Node) -> Description {
+        let mut rest = self.store.simplify(set, self.care);
+        let (mut common, mut hull) = (Product::new(), Product::new());
+        for field in self.store.support(rest) {
+            let values = self.store.project(rest, |other| other == field);
+            let others = self.store.project(rest, |other| other != field);
+            if self.store.and(values, others) == rest {
+                rest = others;
+                common.push((field, values));
+            } else if values != ALL {
+                hull.push((field, values));
+            }
+        }
+        let rows = self.products(rest, self.care);
+        let all = hull.iter().fold(ALL, |all, &(_, values)| self.store.and(all, values));
+        let holes = self.store.minus(all, rest);
+        let context =
+            common.iter().fold(self.store.and(all, self.care), |all, &(_, values)| self.store.and(all, values));
+        let holes = self.store.and(holes, context);
+        let holes = self.products_within(holes, context);
+
+        // Where both lists are too long, what is left out of a hull says more than a few scraps of the set.
+        let by_exception = holes.len() < rows.len() || rows.len() > self.limit;
+        let listed = if by_exception { holes } else { rows };
+        let is_cut = listed.len() > self.limit;
+        let listed = listed
+            .iter()
+            .take(self.limit)
+            .filter(|product| !product.is_empty())
+            .map(|product| self.row(product))
+            .collect();
+        if by_exception {
+            let common = self.row(&common.into_iter().chain(hull).sorted().collect());
+            Description { common, rows: vec![], except: listed, is_cut }
+        } else {
+            Description { common: self.row(&common), rows: listed, except: vec![], is_cut }
+        }
+    }
+
+    fn products_within(&mut self, set: Node, context: Node) -> Vec<Product> {
+        let bare = self.store.simplify(set, context);
+        self.products(bare, context)
+    }
+
+    /// The set as disjoint products: one more than the limit at most.
+    fn products(&mut self, set: Node, context: Node) -> Vec<Product> {
+        let mut products = Vec::new();
+        self.add_products(set, &mut vec![], &mut products);
+        for (field, values) in products.iter_mut().flatten() {
+            let possible = self.store.project(context, |other| other == *field);
+            *values = self.store.and(*values, possible);
+        }
+        products
+    }
+
+    fn add_products(&mut self, set: Node, path: &mut Product, products: &mut Vec<Product>) {
+        let Some(field) = self.store.top_field(set) else { return products.extend((set == ALL).then(|| path.clone())) };
+        for (rest, values) in self.store.split_field(set, field) {
+            if products.len() <= self.limit {
+                path.push((field, values));
+                self.add_products(rest, path, products);
+                path.pop();
+            }
+        }
+    }
+
+    fn add_matches(&mut self, set: Node, path: &mut Vec<Test>, matches: &mut Vec<Vec<Test>>) {
+        let Some(field) = self.store.top_field(set) else { return matches.extend((set == ALL).then(|| path.clone())) };
+        for (rest, values) in self.store.split_field(set, field).into_iter().filter(|part| part.0 != EMPTY) {
+            let values = self.possible(field, values);
+            for (value, mask) in self.store.patterns(values, field, (self.limit + 1).saturating_sub(matches.len())) {
+                if matches.len() <= self.limit {
+                    path.push(Test::masked(field, value, mask));
+                    self.add_matches(rest, path, matches);
+                    path.pop();
+                }
+            }
+        }
+    }
+
+    fn possible(&mut self, field: Field, values: Node) -> Node {
+        if field > Field::VLAN {
+            return values;
+        }
+        let possible = self.store.project(self.care, |other| other == field);
+        self.store.and(values, possible)
+    }
+
+    fn row(&mut self, product: &Product) -> Row {
+        product.iter().map(|&(field, values)| self.constraint(field, values)).collect()
+    }
+
+    /// The shortest of: a list, all but a list, and one prefix but a list.
+    fn constraint(&mut self, field: Field, values: Node) -> Constraint {
+        let values = self.possible(field, values);
+        let whole = |within, except| Constraint { field, within, except, cut_from: None };
+        let mut options = Vec::from_iter(self.list(field, values).map(|within| whole(within, vec![])));
+        let others = self.store.not(values);
+        let others = self.possible(field, others);
+        options.extend(self.list(field, others).map(|except| whole(vec![], except)));
+        if matches!(field.notation(), Notation::Ipv4 | Notation::Ipv6) {
+            let cover = self.store.covering(values, field);
+            let prefix = self.store.cube(&[cover]);
+            let holes = self.store.minus(prefix, values);
+            options.extend(self.list(field, holes).map(|except| whole(vec![cover.pattern()], except)));
+        }
+        // A range of addresses that is no prefix is harder to read than a prefix.
+        let weight = |pattern: &Pattern| match *pattern {
+            Pattern::Range { low, high } if field.width() >= 32 && !is_prefix(low, high) => 5,
+            _ => 2,
+        };
+        let shortest = options
+            .into_iter()
+            .min_by_key(|option| option.within.iter().chain(&option.except).map(weight).sum::<usize>());
+        shortest.unwrap_or_else(|| {
+            let first = self.store.first_ranges(values, field, self.limit);
+            let within = first.into_iter().map(|(low, high)| Pattern::Range { low, high }).collect();
+            Constraint { cut_from: Some(self.store.count_values(values, field)), ..whole(within, vec![]) }
+        })
+    }
+
+    fn list(&self, field: Field, values: Node) -> Option<Vec<Pattern>> {
+        let limit = 2 * self.limit;
+        let ranges = self.store.ranges(values, field, limit);
+        let patterns = self.store.patterns(values, field, limit + 1);
+        match ranges {
+            Some(ranges) if ranges.len() < patterns.len() || field.notation() == Notation::Decimal => {
+                Some(ranges.into_iter().map(|(low, high)| Pattern::Range { low, high }).collect())
+            }
+            _ => (patterns.len() <= limit)
+                .then(|| patterns.into_iter().map(|(value, mask)| Pattern::Bits { value, mask }).collect()),
+        }
+    }
+}
+
+fn is_prefix(low: u128, high: u128) -> bool {
+    let free = low ^ high;
+    free & free.wrapping_add(1) == 0 && low & free == 0
+}

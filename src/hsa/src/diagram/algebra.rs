@@ -1,0 +1,282 @@
+//! Operations that make diagrams from diagrams.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::{ALL, EMPTY, Edge, Edges, Level, Memo, Node, Store, to_octets};
+use crate::field::Field;
+
+/// Remembered results of each binary operation, beyond which they are forgotten.
+const MAX_MEMO: usize = 2_000_000;
+
+/// A test with more distinct children than this is not worth trying to leave out.
+const MAX_CANDIDATES: usize = 3;
+
+/// Each end of a diagram, with the set that leads to it.
+type Parts = Rc<[(Node, Node)]>;
+
+impl Store {
+    /// Walks diagrams in step until `finish` gives a result, which it must when all are leaves.
+    pub fn zip<const N: usize>(&mut self, nodes: [Node; N], mut finish: impl FnMut([Node; N]) -> Option<Node>) -> Node {
+        self.zip_with(nodes, &mut Memo::default(), &mut finish)
+    }
+
+    fn zip_with<const N: usize>(
+        &mut self,
+        nodes: [Node; N],
+        memo: &mut Memo<N>,
+        finish: &mut impl FnMut([Node; N]) -> Option<Node>,
+    ) -> Node {
+        if let Some(result) = finish(nodes).or_else(|| memo.get(&nodes).copied()) {
+            return result;
+        }
+        let stored = nodes.map(|node| self.stored(node));
+        let level = stored.iter().map(|node| node.level).min().unwrap_or(Level::LEAF);
+        if self.exhausted || level == Level::LEAF {
+            return EMPTY;
+        }
+        let mut next = stored.map(|node| node.start as usize);
+        let mut edges = Edges::default();
+        loop {
+            let current: [Edge; N] = std::array::from_fn(|i| match stored[i].level == level {
+                true => self.edges[next[i]],
+                false => Edge { last: u8::MAX, child: nodes[i] },
+            });
+            let last = current.iter().map(|edge| edge.last).min().unwrap_or(u8::MAX);
+            edges.push(last, self.zip_with(current.map(|edge| edge.child), memo, finish));
+            if last == u8::MAX {
+                break;
+            }
+            (0..N).for_each(|i| next[i] += usize::from(current[i].last == last));
+        }
+        let result = self.make(level, &edges);
+        memo.insert(nodes, result);
+        result
+    }
+
+    fn binary(&mut self, slot: usize, nodes: [Node; 2], mut finish: impl FnMut([Node; 2]) -> Option<Node>) -> Node {
+        let mut memo = std::mem::take(&mut self.memos[slot]);
+        let result = self.zip_with(nodes, &mut memo, &mut finish);
+        if memo.len() < MAX_MEMO {
+            self.memos[slot] = memo;
+        }
+        result
+    }
+
+    /// `diagram` within `set`, and `EMPTY` outside it. On sets, the intersection.
+    pub fn and(&mut self, diagram: Node, set: Node) -> Node {
+        self.binary(0, [diagram, set], |nodes| match nodes {
+            [EMPTY, _] | [_, EMPTY] => Some(EMPTY),
+            [kept, ALL] | [ALL, kept] => Some(kept),
+            [diagram, set] => (diagram == set).then_some(set),
+        })
+    }
+
+    /// `top` where it is not `EMPTY`, else `bottom`. On sets, the union.
+    pub fn or(&mut self, top: Node, bottom: Node) -> Node {
+        self.binary(1, [top, bottom], |nodes| match nodes {
+            [EMPTY, other] | [other, EMPTY] => Some(other),
+            [top, bottom] => (top.as_leaf().is_some() || top == bottom).then_some(top),
+        })
+    }
+
+    /// `diagram` outside `set`, and `EMPTY` within it.
+    pub fn minus(&mut self, diagram: Node, set: Node) -> Node {
+        self.binary(2, [diagram, set], |nodes| match nodes {
+            [EMPTY, _] | [_, ALL] => Some(EMPTY),
+            [diagram, EMPTY] => Some(diagram),
+            [diagram, set] => (diagram == set).then_some(EMPTY),
+        })
+    }
+
+    pub fn not(&mut self, set: Node) -> Node {
+        self.minus(ALL, set)
+    }
+
+    pub fn is_subset(&mut self, set: Node, of: Node) -> bool {
+        self.minus(set, of) == EMPTY
+    }
+
+    /// Merges pairwise, since adding many small diagrams to one large one takes quadratic time.
+    pub fn or_all(&mut self, diagrams: Vec<Node>) -> Node {
+        diagrams.into_iter().tree_reduce(|top, bottom| self.or(top, bottom)).unwrap_or(EMPTY)
+    }
+
+    pub fn map_leaves(&mut self, diagram: Node, mut map: impl FnMut(usize) -> Node) -> Node {
+        self.zip([diagram], |[node]| node.as_leaf().map(&mut map))
+    }
+
+    /// Replaces leaf `i` by `replacements[i]`, which may test any field.
+    pub fn graft(&mut self, diagram: Node, replacements: &[Node]) -> Node {
+        if let Ok(&only) = replacements.iter().all_equal_value() {
+            return only;
+        }
+        let replacement = |leaf: usize| replacements.get(leaf).copied().unwrap_or(EMPTY);
+        let flat =
+            self.map_leaves(diagram, |leaf| Some(replacement(leaf)).filter(|r| r.as_leaf().is_some()).unwrap_or(EMPTY));
+        let deep: Vec<Node> = replacements.iter().copied().filter(|r| r.as_leaf().is_none()).sorted().dedup().collect();
+        if deep.is_empty() {
+            return flat;
+        }
+        let numbered =
+            self.map_leaves(diagram, |leaf| Node::leaf(deep.binary_search(&replacement(leaf)).map_or(0, |i| i + 1)));
+        let mut pieces = vec![flat];
+        for (leaf, guard) in self.split(numbered, |_| true) {
+            pieces.extend(leaf.checked_sub(1).map(|index| self.and(deep[index], guard)));
+        }
+        self.or_all(pieces)
+    }
+
+    /// For each leaf, in order, the set that leads to it, as far as the `kept` fields show it.
+    pub fn split(&mut self, diagram: Node, kept: impl Fn(Field) -> bool) -> Vec<(usize, Node)> {
+        let parts = self.parts(diagram, Level::LEAF, &kept, &mut FxHashMap::default());
+        parts.iter().filter_map(|&(leaf, set)| Some((leaf.as_leaf()?, set))).collect()
+    }
+
+    /// Splits on one field, which nothing above it may be tested before: what follows, and for which
+    /// values. The parts come in the order of their lowest values.
+    pub fn split_field(&mut self, diagram: Node, field: Field) -> Vec<(Node, Node)> {
+        let below = Level::new(field, 16);
+        let mut parts = self.parts(diagram, below, &|_| true, &mut FxHashMap::default()).to_vec();
+        parts.sort_by_cached_key(|&(_, values)| self.choose(values, field, |_, _| 0).0);
+        parts
+    }
+
+    fn parts(
+        &mut self,
+        node: Node,
+        end: Level,
+        kept: &impl Fn(Field) -> bool,
+        memo: &mut FxHashMap<Node, Parts>,
+    ) -> Parts {
+        if let Some(parts) = memo.get(&node) {
+            return parts.clone();
+        }
+        let stored = self.stored(node);
+        let mut parts = Vec::new();
+        if stored.level >= end || self.exhausted {
+            parts.push((node, ALL));
+        } else {
+            let mut reached = Vec::new();
+            let mut first = 0;
+            for index in stored.start..stored.end {
+                let Edge { last, child } = self.edges[index as usize];
+                reached.extend(self.parts(child, end, kept, memo).iter().map(|&(to, set)| (to, first, last, set)));
+                first = last.wrapping_add(1);
+            }
+            reached.sort_unstable();
+            for group in reached.chunk_by(|a, b| a.0 == b.0) {
+                let set = if kept(stored.level.field()) {
+                    self.sparse(stored.level, group.iter().map(|&(_, first, last, set)| (first, last, set)))
+                } else {
+                    self.or_all(group.iter().map(|part| part.3).sorted().dedup().collect())
+                };
+                parts.push((group[0].0, set));
+            }
+        }
+        memo.entry(node).or_insert(parts.into()).clone()
+    }
+
+    /// A node from rising intervals, with `EMPTY` in the gaps.
+    pub(super) fn sparse(&mut self, level: Level, intervals: impl IntoIterator<Item = (u8, u8, Node)>) -> Node {
+        let mut edges = Edges::default();
+        let mut next = 0;
+        for (first, last, child) in intervals {
+            if u16::from(first) > next {
+                edges.push(first - 1, EMPTY);
+            }
+            edges.push(last, child);
+            next = u16::from(last) + 1;
+        }
+        if next <= 255 {
+            edges.push(u8::MAX, EMPTY);
+        }
+        self.make(level, &edges)
+    }
+
+    /// The headers that agree with some member of `set` on the `kept` fields.
+    pub fn project(&mut self, set: Node, kept: impl Fn(Field) -> bool) -> Node {
+        self.rebuild(set, &mut FxHashMap::default(), &|store, level, edges| match kept(level.field()) {
+            true => store.make(level, edges),
+            false => store.or_all(edges.0.iter().map(|edge| edge.child).sorted().dedup().collect()),
+        })
+    }
+
+    /// The diagram with `field` fixed at `value`.
+    pub fn fix(&mut self, diagram: Node, field: Field, value: u128) -> Node {
+        if self.top_field(diagram).is_none_or(|top| top >= field) {
+            return self.descend(diagram, field, value);
+        }
+        let octets = to_octets(field, value);
+        self.rebuild(diagram, &mut FxHashMap::default(), &|store, level, edges| match level.field() == field {
+            true => edges.0.iter().find(|edge| edge.last >= octets[level.octet()]).map_or(EMPTY, |edge| edge.child),
+            false => store.make(level, edges),
+        })
+    }
+
+    /// A diagram that agrees with this one within `care`, and leaves out the tests that `care` makes moot.
+    pub fn simplify(&mut self, diagram: Node, care: Node) -> Node {
+        let within = self.and(diagram, care);
+        self.simplified([within, care], &mut Memo::default())
+    }
+
+    fn simplified(&mut self, nodes @ [diagram, care]: [Node; 2], memo: &mut Memo<2>) -> Node {
+        if diagram.as_leaf().is_some() || care == ALL || self.exhausted {
+            return diagram;
+        }
+        if let Some(&known) = memo.get(&nodes) {
+            return known;
+        }
+        let level = self.level(diagram).min(self.level(care));
+        let edges_of = |node: Node| match self.level(node) == level {
+            true => self.edges(node).to_vec(),
+            false => vec![Edge { last: u8::MAX, child: node }],
+        };
+        let both = nodes.map(edges_of);
+        let mut parts = Vec::new();
+        for last in both.iter().map(|edges| edges.iter().map(|edge| edge.last)).kmerge().dedup() {
+            let children = both.each_ref().map(|edges| edges[edges.partition_point(|edge| edge.last < last)].child);
+            parts.push((last, (children[1] != EMPTY).then(|| self.simplified(children, memo)), children));
+        }
+        // The test is moot if one child serves for all.
+        let cared = || parts.iter().filter_map(|&(_, simple, children)| Some((simple?, children)));
+        let candidates = cared().map(|part| part.0).unique().take(MAX_CANDIDATES + 1).collect_vec();
+        let serves_all = |&candidate: &Node| {
+            cared().all(|(simple, [child, care])| simple == candidate || self.and(candidate, care) == child)
+        };
+        let result = candidates.iter().copied().filter(|_| candidates.len() <= MAX_CANDIDATES).find(serves_all);
+        let result = result.unwrap_or_else(|| {
+            let mut edges = Edges::default();
+            parts.iter().for_each(|&(last, simple, _)| edges.push(last, simple.unwrap_or(EMPTY)));
+            self.make(level, &edges)
+        });
+        memo.insert(nodes, result);
+        result
+    }
+
+    /// Makes each node anew from its rebuilt children.
+    fn rebuild(
+        &mut self,
+        node: Node,
+        memo: &mut FxHashMap<Node, Node>,
+        make: &impl Fn(&mut Store, Level, &Edges) -> Node,
+    ) -> Node {
+        if node.as_leaf().is_some() {
+            return node;
+        }
+        if let Some(&result) = memo.get(&node) {
+            return result;
+        }
+        let stored = self.stored(node);
+        let mut edges = Edges::default();
+        for index in stored.start..stored.end {
+            let Edge { last, child } = self.edges[index as usize];
+            edges.push(last, self.rebuild(child, memo, make));
+        }
+        let result = make(self, stored.level, &edges);
+        memo.insert(node, result);
+        result
+    }
+}

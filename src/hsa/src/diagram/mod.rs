@@ -1,0 +1,200 @@
+//! Reduced, hash-consed interval decision diagrams.
+//!
+//! A node tests one octet of a header, and splits its 256 values into intervals. Along any path the
+//! levels rise, neighbouring intervals lead to different children, and no node is stored twice. So
+//! two diagrams in one store are the same function exactly if they have the same id.
+//!
+//! Leaves are small numbers. A *set* is a diagram whose leaves are [`EMPTY`] and [`ALL`].
+
+mod algebra;
+mod build;
+mod query;
+mod sweep;
+#[cfg(test)]
+mod tests;
+
+use std::hash::BuildHasher;
+
+use hashbrown::HashTable;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use smallvec::SmallVec;
+
+use crate::field::Field;
+
+pub(crate) use sweep::{Contender, Winner};
+
+/// The most edges that a store holds: about 3 GB with their nodes.
+pub const MAX_EDGES: usize = 200_000_000;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct Node(u32);
+
+pub(crate) const EMPTY: Node = Node(0);
+pub(crate) const ALL: Node = Node(1);
+
+impl Node {
+    const INNER: u32 = 1 << 31;
+
+    pub fn leaf(value: usize) -> Node {
+        Node(value as u32 & !Self::INNER)
+    }
+
+    pub fn as_leaf(self) -> Option<usize> {
+        (self.0 < Self::INNER).then_some(self.0 as usize)
+    }
+
+    pub fn when(condition: bool) -> Node {
+        if condition { ALL } else { EMPTY }
+    }
+}
+
+/// One octet of one field. A field's bits are aligned to the left, so its last octet may be padded.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Level(u32);
+
+impl Level {
+    const LEAF: Level = Level(u32::MAX);
+
+    fn new(field: Field, octet: usize) -> Level {
+        Level((field.index() * 16 + octet) as u32)
+    }
+
+    fn field(self) -> Field {
+        Field::from_index(self.0 as usize / 16)
+    }
+
+    fn octet(self) -> usize {
+        self.0 as usize % 16
+    }
+}
+
+fn octet_count(field: Field) -> usize {
+    usize::from(field.width()).div_ceil(8)
+}
+
+fn to_octets(field: Field, value: u128) -> [u8; 16] {
+    (value << (128 - field.width())).to_be_bytes()
+}
+
+fn from_octets(field: Field, octets: [u8; 16]) -> u128 {
+    u128::from_be_bytes(octets) >> (128 - field.width())
+}
+
+/// The interval that ends at `last`, and starts after the edge before it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+struct Edge {
+    last: u8,
+    child: Node,
+}
+
+impl std::hash::Hash for Edge {
+    fn hash<H: std::hash::Hasher>(&self, hasher: &mut H) {
+        hasher.write_u64(u64::from(self.child.0) << 8 | u64::from(self.last));
+    }
+}
+
+/// The edges of a node in the making, merged as they are added.
+#[derive(Default)]
+struct Edges(SmallVec<[Edge; 8]>);
+
+impl Edges {
+    fn push(&mut self, last: u8, child: Node) {
+        match self.0.last_mut() {
+            Some(previous) if previous.child == child => previous.last = last,
+            _ => self.0.push(Edge { last, child }),
+        }
+    }
+}
+
+#[derive(Clone, Copy)]
+struct Stored {
+    level: Level,
+    start: u32,
+    end: u32,
+}
+
+type Memo<const N: usize> = FxHashMap<[Node; N], Node>;
+
+/// Owns the nodes. None is freed before the store is.
+#[derive(Default)]
+pub(crate) struct Store {
+    nodes: Vec<Stored>,
+    edges: Vec<Edge>,
+    /// Each entry is a hash and an index, so that growing the table reads no node.
+    unique: HashTable<(u32, u32)>,
+    memos: [Memo<2>; 3],
+    exhausted: bool,
+}
+
+impl Store {
+    /// Once a limit is hit every operation returns at once, and results mean nothing.
+    pub fn is_exhausted(&self) -> bool {
+        self.exhausted
+    }
+
+    pub fn exhaust(&mut self) {
+        self.exhausted = true;
+    }
+
+    fn stored(&self, node: Node) -> Stored {
+        match node.0.checked_sub(Node::INNER) {
+            Some(index) => self.nodes[index as usize],
+            None => Stored { level: Level::LEAF, start: 0, end: 0 },
+        }
+    }
+
+    fn level(&self, node: Node) -> Level {
+        self.stored(node).level
+    }
+
+    fn edges(&self, node: Node) -> &[Edge] {
+        let Stored { start, end, .. } = self.stored(node);
+        &self.edges[start as usize..end as usize]
+    }
+
+    /// The first field that the diagram tests.
+    pub fn top_field(&self, node: Node) -> Option<Field> {
+        node.as_leaf().is_none().then(|| self.level(node).field())
+    }
+
+    fn make(&mut self, level: Level, Edges(edges): &Edges) -> Node {
+        if let [only] = edges[..] {
+            return only.child;
+        }
+        self.exhausted |= self.edges.len() > MAX_EDGES;
+        if self.exhausted {
+            return EMPTY;
+        }
+        let hash = (FxBuildHasher.hash_one((level, &edges[..])) >> 16) as u32;
+        let spread = |hash: u32| u64::from(hash).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26);
+        let is_it = |&(other, index): &(u32, u32)| {
+            other == hash && {
+                let node = Node(index | Node::INNER);
+                self.level(node) == level && self.edges(node) == &edges[..]
+            }
+        };
+        if let Some(&(_, index)) = self.unique.find(spread(hash), is_it) {
+            return Node(index | Node::INNER);
+        }
+        let (index, start) = (self.nodes.len() as u32, self.edges.len() as u32);
+        self.edges.extend_from_slice(edges);
+        self.nodes.push(Stored { level, start, end: self.edges.len() as u32 });
+        self.unique.insert_unique(spread(hash), (hash, index), |&(hash, _)| spread(hash));
+        Node(index | Node::INNER)
+    }
+
+    /// Copies a diagram out of another store.
+    pub fn import(&mut self, other: &Store, node: Node) -> Node {
+        fn copy(into: &mut Store, from: &Store, node: Node, copies: &mut [Node]) -> Node {
+            let Some(index) = node.0.checked_sub(Node::INNER) else { return node };
+            if copies[index as usize] == EMPTY {
+                let mut edges = Edges::default();
+                from.edges(node).iter().for_each(|edge| edges.push(edge.last, copy(into, from, edge.child, copies)));
+                copies[index as usize] = into.make(from.level(node), &edges);
+            }
+            copies[index as usize]
+        }
+        self.exhausted |= other.exhausted;
+        if self.exhausted { EMPTY } else { copy(self, other, node, &mut vec![EMPTY; other.nodes.len()]) }
+    }
+}

@@ -1,0 +1,160 @@
+//! Gives each packet one of the effects that describe its fate, whichever the pipeline happened to use.
+//!
+//! Writing the value that a field already has is no rewrite, so several effects can fit a packet.
+//! Each effect is widened to all the packets that it fits, and the widest takes them.
+
+use std::cmp::Reverse;
+use std::collections::BTreeMap;
+
+use indexmap::IndexSet;
+use itertools::Itertools;
+
+use crate::compare::equal::{Caches, Doubts, Equality, Leniency, Lens};
+use crate::compare::ports::Ingress;
+use crate::compose::{Bit, Composer, Emitted, Outcome, Rewrite, Value};
+use crate::coverage::Coverage;
+use crate::diagram::{EMPTY, Node};
+use crate::field::Field;
+
+/// Widening compares every two effects that use the same ports, so it stops at this many.
+const MAX_RIVALS: usize = 300;
+
+type Region = (Vec<Outcome>, Node);
+
+pub(super) struct Effects {
+    /// Leaf `i` stands for the `i`-th. The first is a drop.
+    known: IndexSet<Vec<Outcome>>,
+    lens: Lens,
+    caches: Caches,
+}
+
+impl Effects {
+    pub fn new(coverage: &Coverage) -> Effects {
+        Effects {
+            known: IndexSet::from([vec![Outcome::default()]]),
+            lens: Lens::of(coverage),
+            caches: Caches::default(),
+        }
+    }
+
+    pub fn get(&self, leaf: usize) -> &[Outcome] {
+        self.known.get_index(leaf).map_or(&[], Vec::as_slice)
+    }
+
+    fn equality<'a>(&'a mut self, composer: &'a mut Composer) -> Equality<'a> {
+        Equality {
+            store: &mut composer.store,
+            names: &composer.names,
+            caches: &mut self.caches,
+            doubts: Doubts::default(),
+        }
+    }
+
+    /// The diagram from header to effect.
+    pub fn canonical(&mut self, regions: Vec<Region>, ingress: Ingress, composer: &mut Composer) -> Node {
+        let mut by_ports: BTreeMap<Vec<_>, Vec<Region>> = BTreeMap::new();
+        for region in regions.into_iter().filter(|region| !region.0.is_empty()) {
+            for (fates, packets) in self.without_unsent_copies(region, ingress, composer) {
+                let exits = fates.iter().flat_map(|fate| &fate.copies).map(|copy| copy.exit).sorted().dedup().collect();
+                by_ports.entry(exits).or_default().push((fates, packets));
+            }
+        }
+        let mut layers = Vec::new();
+        for rivals in by_ports.into_values() {
+            let widened = rivals.iter().map(|region| self.widened(region, &rivals, composer)).collect_vec();
+            let widest_first = widened.into_iter().sorted_by_cached_key(|(fates, packets)| {
+                let headers = composer.store.project(*packets, |field| Field::inputs().contains(&field));
+                let rewrites =
+                    fates.iter().flat_map(|fate| &fate.copies).map(|copy| composer.names.header(copy.header).clone());
+                (Reverse(composer.store.count(headers, Field::inputs().collect())), rewrites.sorted().collect_vec())
+            });
+            layers.extend(
+                widest_first.map(|(fates, set)| composer.store.and(Node::leaf(self.known.insert_full(fates).0), set)),
+            );
+        }
+        composer.store.or_all(layers)
+    }
+
+    /// Splits a region until each copy is sent for all of a part, or for none of it.
+    fn without_unsent_copies(
+        &mut self,
+        (fates, packets): Region,
+        ingress: Ingress,
+        composer: &mut Composer,
+    ) -> Vec<Region> {
+        let lens = self.lens;
+        let bare = |fate: &Outcome| Outcome {
+            opaque: fate.opaque.clone(),
+            controller: lens.control && fate.controller,
+            local: lens.control && fate.local,
+            ..Outcome::default()
+        };
+        let mut parts = vec![(fates.iter().map(bare).collect_vec(), packets)];
+        for (index, copy) in
+            fates.iter().enumerate().flat_map(|(index, fate)| fate.copies.iter().map(move |copy| (index, copy)))
+        {
+            let sent = self.equality(composer).is_sent(copy, lens);
+            let sent = ingress.settle(sent, &mut composer.store);
+            let mut header = composer.names.header(copy.header).clone();
+            header.retain(|field| !lens.omitted.contains(field));
+            let own = if let Ingress::Port { id, .. } = ingress { Some(id) } else { None };
+            let copy =
+                Emitted { exit: copy.exit.or(own), header: composer.names.header_id(header), unless_ingress: false };
+            for (mut fates, packets) in std::mem::take(&mut parts) {
+                let [with, without] = [composer.store.and(packets, sent), composer.store.minus(packets, sent)];
+                parts.extend((without != EMPTY).then(|| (fates.clone(), without)));
+                fates[index].copies.push(copy);
+                parts.extend((with != EMPTY).then_some((fates, with)));
+            }
+        }
+        parts.into_iter().map(|(fates, packets)| (tidied(fates), packets)).collect()
+    }
+
+    fn widened(&mut self, (fates, own): &Region, rivals: &[Region], composer: &mut Composer) -> Region {
+        let lens = Lens { hairpins: true, ..self.lens };
+        let mut sets = vec![*own];
+        for (other, packets) in rivals.iter().filter(|_| rivals.len() <= MAX_RIVALS) {
+            let same = self.equality(composer).fate_sets([fates, other], lens);
+            sets.push(composer.store.and(same, *packets));
+        }
+        let packets = composer.store.or_all(sets);
+        let mut fates = fates.clone();
+        for copy in fates.iter_mut().flat_map(|fate| &mut fate.copies) {
+            let mut header = Rewrite::default();
+            for (field, value) in composer.names.header(copy.header).changes().to_vec() {
+                let unchanged = self.equality(composer).field(
+                    field,
+                    [value.clone(), Rewrite::default().get(field)],
+                    Leniency::Sure,
+                );
+                if !composer.store.is_subset(packets, unchanged) {
+                    header.set(field, with_known_bits(value, packets, composer));
+                }
+            }
+            copy.header = composer.names.header_id(header);
+        }
+        (tidied(fates), packets)
+    }
+}
+
+fn tidied(mut fates: Vec<Outcome>) -> Vec<Outcome> {
+    fates.iter_mut().for_each(|fate| fate.copies.sort());
+    fates.into_iter().sorted().dedup().collect()
+}
+
+/// The value, with a constant for each input bit that is the same in all these packets.
+fn with_known_bits(value: Value, packets: Node, composer: &mut Composer) -> Value {
+    if matches!(value, Value::Constant(_) | Value::Lowered(_)) {
+        return value;
+    }
+    let store = &mut composer.store;
+    let bits = (0..128).filter_map(|position| value.bit(position)).map(|bit| {
+        let Bit::Input(field, position) = bit else { return bit };
+        let never = [false, true].into_iter().find(|&wanted| {
+            let having = store.cube(&[Bit::test(field, position, wanted)]);
+            store.and(packets, having) == EMPTY
+        });
+        never.map_or(bit, |never| Bit::Constant(!never))
+    });
+    Value::from_bits(bits)
+}

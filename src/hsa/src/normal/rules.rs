@@ -1,0 +1,125 @@
+//! Reads prioritised ternary rules off a diagram, field by field.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+use num_bigint::BigUint;
+use rustc_hash::FxHashMap;
+
+use super::RuleCounts;
+use super::effects::Effects;
+use crate::diagram::{EMPTY, Node, Store};
+use crate::field::Field;
+use crate::matching::Test;
+
+/// A set of values that takes more patterns than this is past printing.
+const MAX_PATTERNS: usize = 4_000_000;
+
+/// How the rules test one field: the listed cases in order, then the rest with no test at all.
+struct Plan {
+    cases: Vec<(Vec<Test>, Node)>,
+    /// The leaf that a packet meets if no rule of its case takes it, so that needs no rule there.
+    fallback: Option<Node>,
+    rest: Node,
+}
+
+pub(super) struct Rules {
+    possible: Node,
+    plans: FxHashMap<Node, Rc<Plan>>,
+    counts: FxHashMap<(Node, Option<Node>), RuleCounts>,
+}
+
+type Listed = Vec<(Vec<Test>, usize)>;
+
+impl Rules {
+    pub fn new(possible: Node) -> Rules {
+        Rules { possible, plans: FxHashMap::default(), counts: FxHashMap::default() }
+    }
+
+    fn plan(&mut self, node: Node, store: &mut Store) -> Option<Rc<Plan>> {
+        let field = store.top_field(node)?;
+        Some(self.plans.entry(node).or_insert_with(|| Rc::new(plan(node, field, self.possible, store))).clone())
+    }
+
+    pub fn count(&mut self, node: Node, fallback: Option<Node>, effects: &Effects, store: &mut Store) -> RuleCounts {
+        let mut counts = RuleCounts::default();
+        if let Some(known) = self.counts.get(&(node, fallback)) {
+            return known.clone();
+        } else if let Some(plan) = self.plan(node, store) {
+            counts = self.count(plan.rest, fallback, effects, store);
+            for (tests, child) in &plan.cases {
+                let each = self.count(*child, plan.fallback, effects, store);
+                counts.transfer += each.transfer * tests.len();
+                counts.controller += each.controller * tests.len();
+                counts.drop += each.drop * tests.len();
+            }
+        } else if Some(node) != fallback {
+            let sends = effects.get(node.as_leaf().unwrap_or(0)).iter().any(|fate| !fate.copies.is_empty());
+            *match node {
+                EMPTY => &mut counts.drop,
+                _ if sends => &mut counts.transfer,
+                _ => &mut counts.controller,
+            } = BigUint::from(1u8);
+        }
+        self.counts.insert((node, fallback), counts.clone());
+        counts
+    }
+
+    /// The first rules, each as its tests and its leaf.
+    pub fn list(&mut self, node: Node, limit: usize, store: &mut Store) -> Listed {
+        let mut listed = Vec::new();
+        self.add(node, None, &mut vec![], (&mut listed, limit), store);
+        listed
+    }
+
+    fn add(
+        &mut self,
+        node: Node,
+        fallback: Option<Node>,
+        path: &mut Vec<Test>,
+        (listed, limit): (&mut Listed, usize),
+        store: &mut Store,
+    ) {
+        if listed.len() >= limit || Some(node) == fallback {
+            return;
+        }
+        let Some(plan) = self.plan(node, store) else {
+            return listed.extend(node.as_leaf().map(|leaf| (path.clone(), leaf)));
+        };
+        for (test, child) in plan.cases.iter().flat_map(|(tests, child)| tests.iter().map(|test| (*test, *child))) {
+            path.push(test);
+            self.add(child, plan.fallback, path, (listed, limit), store);
+            path.pop();
+        }
+        self.add(plan.rest, fallback, path, (listed, limit), store);
+    }
+}
+
+fn plan(node: Node, field: Field, possible: Node, store: &mut Store) -> Plan {
+    let possible = store.project(possible, |other| other == field);
+    let parts = store.split_field(node, field).into_iter().map(|(child, values)| (child, store.and(values, possible)));
+    let mut parts = parts.filter(|part| part.1 != EMPTY).collect_vec();
+    // Narrow cases go first, so that a wider one can be a single prefix with them as its exceptions.
+    parts.sort_by_cached_key(|&(_, values)| store.count_values(values, field));
+    let rest = parts.pop().map_or(EMPTY, |part| part.0);
+    let mut plan = Plan { cases: vec![], fallback: rest.as_leaf().map(|_| rest), rest };
+    let mut settled = store.not(possible);
+    for (child, values) in parts {
+        settled = store.or(settled, values);
+        let cover = store.covering(values, field);
+        let covered = store.cube(&[cover]);
+        let tests = if store.is_subset(covered, settled) {
+            let strays = store.minus(covered, values);
+            plan.fallback = plan.fallback.filter(|_| store.and(strays, possible) == EMPTY);
+            vec![cover]
+        } else {
+            let patterns = store.patterns(values, field, MAX_PATTERNS);
+            if patterns.len() == MAX_PATTERNS {
+                store.exhaust();
+            }
+            patterns.into_iter().map(|(value, mask)| Test::masked(field, value, mask)).collect()
+        };
+        plan.cases.push((tests, child));
+    }
+    plan
+}
