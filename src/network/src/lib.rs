@@ -1,1 +1,3 @@
+//! Vendor-neutral descriptions of routers and networks.
 
+pub mod routing;

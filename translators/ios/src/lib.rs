@@ -1,1 +1,26 @@
+//! Reads Cisco IOS configs and `show` output, and lowers them to samefate's stages.
+//!
+//! Every line is modelled, known to be harmless, opaque, or an error. None is skipped.
+//!
+//! This crate is a part of the `samefate` package, and its API is not stable.
 
+mod acl;
+mod capture;
+mod config;
+mod interface_name;
+mod keys;
+mod lower;
+mod quote;
+mod read;
+mod recognise;
+mod reconcile;
+mod router;
+mod routes;
+mod tables;
+mod words;
+
+pub use interface_name::same_interface;
+pub use quote::quote;
+pub use recognise::{Kind, device_name, recognise};
+pub use reconcile::reconcile;
+pub use router::Router;

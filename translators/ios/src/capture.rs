@@ -1,0 +1,142 @@
+//! Splits a saved file or a terminal log into the lines that say something.
+//!
+//! Blank lines, banners, pager marks and the device's own chatter end here.
+
+use std::borrow::Cow;
+
+use nom::Parser;
+use nom::bytes::complete::{tag, take_till, take_while1};
+use nom::character::complete::{char, one_of};
+use nom::combinator::opt;
+use nom::sequence::delimited;
+use samefate_hsa::{Diagnostic, FileId, Place, Text};
+
+use crate::words::{Parsed, after};
+
+/// Commands whose argument is free text between two delimiters.
+const DELIMITED: &[&str] = &[
+    "ban[ner] m[otd]",
+    "ban[ner] l[ogin]",
+    "ban[ner] e[xec]",
+    "ban[ner] i[ncoming]",
+    "ban[ner] s[lip-ppp]",
+    "ban[ner] p[rompt-timeout]",
+    "ban[ner] c[onfig-save]",
+    "ban[ner]",
+    "aaa authentication banner",
+    "aaa authentication fail-message",
+    "vacant-message",
+    "refuse-message",
+];
+
+const CHATTER: &[&str] = &[
+    "Building configuration...",
+    "Current configuration",
+    "Enter configuration commands,",
+    "Load for five secs:",
+    "Time source is",
+    "No time source,",
+    "[OK]",
+];
+
+pub struct Line<'a> {
+    pub place: Place,
+    pub indent: usize,
+    /// Trimmed, and without its prompt.
+    pub text: Cow<'a, str>,
+    /// The device's name, if a prompt gave it.
+    pub device: Option<&'a str>,
+    /// Typed at an exec prompt, so no part of a config.
+    pub is_exec: bool,
+}
+
+pub struct Lines<'a> {
+    file: FileId,
+    rows: std::str::Split<'a, char>,
+    row: u32,
+}
+
+pub fn lines(text: Text<'_>) -> Lines<'_> {
+    let separator = if text.text.contains('\n') { '\n' } else { '\r' };
+    Lines { file: text.file, rows: text.text.split(separator), row: 0 }
+}
+
+impl<'a> Iterator for Lines<'a> {
+    type Item = Result<Line<'a>, Diagnostic>;
+
+    fn next(&mut self) -> Option<Self::Item> {
+        loop {
+            let row = without_pager(self.next_row()?);
+            let place = Place { file: self.file, line: self.row };
+            let mut text = row.trim();
+            let indent = row.chars().take_while(|c| c.is_whitespace()).count();
+            let mut line = Line { place, indent, text: text.into(), device: None, is_exec: false };
+            if text.is_empty() {
+                continue;
+            }
+            if text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains(['#', '>']) {
+                return Some(Ok(line));
+            }
+            if let Ok((command, (device, mode))) = prompt(text) {
+                text = command.trim();
+                line = Line { indent: 0, text: text.into(), device: Some(device), is_exec: mode.is_none(), ..line };
+            }
+            if let Some(opening) = DELIMITED.iter().find_map(|command| after(text, command)) {
+                match self.skip_banner(opening.trim_start(), place) {
+                    Ok(()) => continue,
+                    Err(error) => return Some(Err(error)),
+                }
+            }
+            if after(text, "macro name").is_some() {
+                line.text = self.whole_macro(text).into();
+            }
+            if line.is_exec || !(text.is_empty() || CHATTER.iter().any(|start| starts_in_any_case(text, start))) {
+                return Some(Ok(line));
+            }
+        }
+    }
+}
+
+impl<'a> Lines<'a> {
+    fn next_row(&mut self) -> Option<&'a str> {
+        self.row = self.row.saturating_add(1);
+        self.rows.next()
+    }
+
+    fn skip_banner(&mut self, opening: &'a str, place: Place) -> Result<(), Diagnostic> {
+        let width = if opening.starts_with("^C") { 2 } else { opening.chars().next().map_or(0, char::len_utf8) };
+        let (delimiter, first_row) = opening.split_at(width);
+        let mut rows = std::iter::once(first_row).chain(std::iter::from_fn(|| self.next_row()));
+        if !delimiter.is_empty() && rows.any(|row| row.contains(delimiter)) {
+            return Ok(());
+        }
+        Err(Diagnostic::new(place, "this banner never ends")
+            .hint("close it with the character that opens it, or check whether the file was cut off"))
+    }
+
+    /// A macro's body holds commands that don't run here, so it travels as one line.
+    fn whole_macro(&mut self, header: &'a str) -> String {
+        let body = std::iter::from_fn(|| self.next_row()).map(str::trim).take_while(|row| *row != "@");
+        std::iter::once(header).chain(body).collect::<Vec<_>>().join(" ; ")
+    }
+}
+
+fn starts_in_any_case(text: &str, start: &str) -> bool {
+    text.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start))
+}
+
+/// The pager prints `--More--`, rubs it out, and carries on in the same row.
+fn without_pager(row: &str) -> &str {
+    match row.trim_start().strip_prefix("--More--") {
+        Some(rest) => rest.trim_end().rsplit(['\u{8}', '\r']).next().unwrap_or(rest),
+        None => row,
+    }
+}
+
+/// `R1#`, `R1>` or `R1(config-if)#`: the device, and the config mode if any.
+fn prompt(text: &str) -> Parsed<'_, (&str, Option<&str>)> {
+    let device = take_while1(|c: char| c.is_ascii_alphanumeric() || "_-.".contains(c));
+    let mode = opt(delimited(char('('), take_till(|c: char| c == ')' || c.is_whitespace()), tag(")")));
+    let (rest, (device, mode, _)) = (device, mode, one_of("#>")).parse(text)?;
+    Ok((rest, (device, mode)))
+}

@@ -1,0 +1,139 @@
+//! Keys that are equal on both sides only if a line, and all that it names, is unchanged.
+//!
+//! We can't tell which words of an unmodelled line are names, so every word is tried as one.
+//! That can call a line changed when it isn't, but never the reverse.
+
+use std::collections::{BTreeSet, HashMap};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use itertools::Itertools;
+
+use crate::acl::Acl;
+use crate::config::{Effect, Interface, Unmodelled};
+use crate::interface_name::InterfaceName;
+use crate::quote::quote;
+use crate::router::Router;
+use crate::words::after;
+
+pub fn digest(value: impl Hash) -> u128 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    let high = hasher.finish();
+    value.hash(&mut hasher);
+    u128::from(high) << 64 | u128::from(hasher.finish())
+}
+
+/// What a name stands for.
+#[derive(Default)]
+struct Meaning<'a> {
+    digest: u128,
+    words: BTreeSet<&'a str>,
+}
+
+pub struct Keys<'a> {
+    router: &'a Router,
+    meanings: HashMap<&'a str, Meaning<'a>>,
+}
+
+/// An unmodelled line that is in force.
+pub struct KeyedLine<'a> {
+    pub line: &'a Unmodelled,
+    pub owner: Option<&'a Interface>,
+    pub key: String,
+}
+
+impl<'a> Keys<'a> {
+    pub fn new(router: &'a Router) -> Keys<'a> {
+        let mut meanings: HashMap<&str, Meaning> = HashMap::new();
+        let mut add = |name: &'a str, contents: u128, words: Vec<&'a str>| {
+            let meaning = meanings.entry(name).or_default();
+            meaning.digest = digest((meaning.digest, contents));
+            meaning.words.extend(words);
+        };
+        for (name, definition) in &router.config.definitions {
+            add(name, digest(&definition.lines), definition.lines.iter().flat_map(|line| names_in(line)).collect());
+        }
+        for (name, acl) in &router.config.acls {
+            add(name, contents(acl), unread_lines(acl).flat_map(str::split_whitespace).collect());
+            // What `evaluate` matches depends on the whole list that holds the `reflect`.
+            for (_, reflexive) in unread_lines(acl)
+                .flat_map(|line| line.split_whitespace().tuple_windows())
+                .filter(|(term, _)| term.eq_ignore_ascii_case("reflect"))
+            {
+                add(reflexive, 0, vec![name]);
+            }
+        }
+        Keys { router, meanings }
+    }
+
+    /// The lists and definitions that these words name, directly or not.
+    pub fn named<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> BTreeSet<&'a str> {
+        let known = |word: &str| self.meanings.get_key_value(word);
+        let mut pending: Vec<_> = words.into_iter().filter_map(known).collect();
+        let mut found = BTreeSet::new();
+        while let Some((&name, meaning)) = pending.pop() {
+            if found.insert(name) {
+                pending.extend(meaning.words.iter().filter_map(|word| known(word)));
+            }
+        }
+        found
+    }
+
+    /// Covers all that the line names, but not its own text.
+    pub fn of_names(&self, line: &str) -> u128 {
+        let meanings: Vec<_> =
+            self.named(names_in(line)).into_iter().filter_map(|name| self.meanings.get(name)).collect();
+        let words = names_in(line).chain(meanings.iter().flat_map(|meaning| meaning.words.iter().copied()));
+        let config = &self.router.config;
+        let interfaces = words.filter_map(|word| config.interfaces.get(&InterfaceName::new(word)));
+        let states =
+            interfaces.map(|found| (self.router.shared_name(&found.name), found.subnets(), config.is_up(found)));
+        digest((meanings.iter().map(|meaning| meaning.digest).collect_vec(), states.collect_vec()))
+    }
+
+    /// Covers what a list does, whatever its name, numbering and remarks.
+    pub fn of_acl(&self, acl: &Acl) -> u128 {
+        digest((contents(acl), unread_lines(acl).map(|line| self.of_names(line)).collect_vec()))
+    }
+
+    /// Every unmodelled line in force, in order.
+    pub fn lines(&self) -> Vec<KeyedLine<'a>> {
+        let config = &self.router.config;
+        let learns = config.learning_line().is_some();
+        let global = config.unmodelled.iter().map(|line| (None, line));
+        let local =
+            config.live_interfaces().flat_map(|owner| owner.unmodelled.iter().map(move |line| (Some(owner), line)));
+        let in_force = global.chain(local).filter(|(_, line)| match line.effect {
+            Effect::Metric => learns,
+            Effect::Guard => after(&line.text, "no").is_some() || !self.named(names_in(&line.text)).is_empty(),
+            _ => true,
+        });
+        let mut repeats: HashMap<u128, u32> = HashMap::new();
+        let keyed = in_force.map(|(owner, line)| {
+            // A new community string changes no fate.
+            let text = if after(&line.text, "snmp[-server]").is_some() { quote(&line.text) } else { line.text.clone() };
+            // The addresses in a VRF are in no stage, so they go here.
+            let place =
+                owner.map(|owner| (self.router.shared_name(&owner.name), owner.in_vrf.then(|| owner.subnets())));
+            let key = digest((place, &line.context, text, line.effect, self.of_names(&line.text)));
+            let repeat = repeats.entry(key).and_modify(|count| *count += 1).or_default();
+            KeyedLine { line, owner, key: format!("ios line {key:x} {repeat}") }
+        });
+        keyed.collect()
+    }
+}
+
+/// The words of a line that could be names. A process number is not one.
+pub fn names_in(line: &str) -> impl Iterator<Item = &str> {
+    let is_process = after(line, "router").is_some();
+    line.split_whitespace().filter(move |_| !is_process)
+}
+
+fn contents(acl: &Acl) -> u128 {
+    let entries = acl.entries().map(|(entry, _)| (entry.verdict, &entry.network, &entry.transport, &entry.unread));
+    digest(entries.collect_vec())
+}
+
+fn unread_lines(acl: &Acl) -> impl Iterator<Item = &str> {
+    acl.entries().filter_map(|(entry, _)| entry.unread.as_ref()).map(|unread| unread.text.as_str())
+}

@@ -1,0 +1,106 @@
+//! Makes a line safe to print.
+
+use std::net::IpAddr;
+
+use crate::acl::Acl;
+use crate::config::{catalogue, is_modelled};
+use crate::interface_name::InterfaceName;
+use crate::words::{after, mac, spells, whole};
+
+const MASK: &str = "<hidden>";
+/// A word that holds one of these may have a secret anywhere after it.
+const SECRET_MARKS: &[&str] = &[
+    "pass",
+    "pwd",
+    "secret",
+    "key",
+    "community",
+    "auth",
+    "md5",
+    "sha",
+    "hmac",
+    "psk",
+    "token",
+    "credential",
+    "cipher",
+];
+/// Keywords that hold a mark by accident.
+const INNOCENT: &[&str] = &["passive-interface", "send-community", "shape", "bgp-community", "community-list"];
+/// Commands with a secret that no keyword announces, and how many words come before it can.
+const UNANNOUNCED: &[(&str, usize)] = &[
+    ("snmp[-server] host", 3),
+    ("snmp[-server] user", 3),
+    ("snmp mib", 3),
+    ("user[name]", 2),
+    ("enable", 2),
+    ("event manager environment", 4),
+    ("action", 3),
+    ("chat-script", 2),
+    ("license", 2),
+];
+/// How many words of an unknown line are taken for its keywords.
+const KEYWORDS_OF_UNKNOWN: usize = 2;
+
+/// The line as a report may show it: trimmed, with single spaces, and with anything that could be a secret masked.
+pub fn quote(line: &str) -> String {
+    let line: String = line.chars().map(|c| if c.is_control() { ' ' } else { c }).collect();
+    let mut words: Vec<&str> = line.split_whitespace().collect();
+    let negation = after(&line, "no");
+    let (command, start) = (negation.unwrap_or(&line), usize::from(negation.is_some()));
+    if after(command, "snmp[-server] comm[unity]").is_some() {
+        // The string may follow a digit that says how it is encrypted.
+        let length = if words.get(start + 2).is_some_and(|word| word.len() == 1) { 2 } else { 1 };
+        words.iter_mut().skip(start + 2).take(length).for_each(|word| *word = MASK);
+    } else if !is_plain(command, &words) {
+        let announced = words.iter().position(|word| announces_secret(word)).map(|mark| mark + 1);
+        let fixed = UNANNOUNCED.iter().find(|(phrase, _)| after(command, phrase).is_some());
+        let shown = announced.into_iter().chain(fixed.map(|(_, length)| start + length)).min().unwrap_or(words.len());
+        let is_known = is_known(&line);
+        for (index, word) in words.iter_mut().enumerate() {
+            let is_safe = is_known || index < start + KEYWORDS_OF_UNKNOWN && is_keyword(word) || is_value(word);
+            if index >= shown || !is_safe || word.contains(['@', '$', '=']) {
+                *word = MASK;
+            }
+        }
+    }
+    words.dedup_by(|a, b| *a == MASK && *b == MASK);
+    words.join(" ")
+}
+
+/// A line whose grammar has no room for a secret: one that we model, or a row of a table.
+fn is_plain(command: &str, words: &[&str]) -> bool {
+    let is_row =
+        words.first().is_some_and(|first| first.parse::<ipnet::IpNet>().is_ok() || first.parse::<IpAddr>().is_ok())
+            || words.iter().take(4).any(|word| whole(word, mac).is_some())
+                && !words.iter().any(|word| announces_secret(word));
+    let is_entry =
+        words.iter().take(3).any(|word| spells(word, "per[mit]") || spells(word, "den[y]")) && Acl::takes(command);
+    let is_remark = words.iter().take(4).any(|word| spells(word, "rem[ark]"));
+    let is_setting =
+        ["ip add[ress]", "ip access-g[roup]", "access-c[lass]"].iter().any(|start| after(command, start).is_some());
+    !is_remark && (is_row || is_entry || is_setting || is_modelled(command))
+}
+
+fn is_known(line: &str) -> bool {
+    let is_subcommand = catalogue::is_subcommand(line) && !line.trim_start().starts_with(|c: char| c.is_ascii_digit());
+    is_subcommand || is_modelled(line) || catalogue::global(line).is_some() || catalogue::in_interface(line).is_some()
+}
+
+fn announces_secret(word: &str) -> bool {
+    let word = word.to_lowercase();
+    let is_short_for = |keyword| spells(&word, keyword);
+    !INNOCENT.contains(&word.as_str()) && SECRET_MARKS.iter().any(|mark| word.contains(mark))
+        || ["pas[sword]", "sec[ret]", "comm[unity]"].into_iter().any(is_short_for)
+}
+
+fn is_keyword(word: &str) -> bool {
+    word.len() <= 24 && word.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
+}
+
+/// An address, an interface or a small number.
+fn is_value(word: &str) -> bool {
+    word.parse::<IpAddr>().is_ok()
+        || word.parse::<ipnet::IpNet>().is_ok()
+        || word.len() < 4 && word.parse::<u16>().is_ok()
+        || word.contains('/') && InterfaceName::new(word).is_standard()
+}
