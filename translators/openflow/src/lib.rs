@@ -1,1 +1,42 @@
+//! Reads Open vSwitch's flows, groups and port lists, and lowers them to samefate's stages.
+//!
+//! ```
+//! use samefate_hsa::{FileId, Text, Walk, trace};
+//! use samefate_openflow::{Layout, parse_packet, read};
+//!
+//! let flows = Text { file: FileId(0), text: "tcp,in_port=1,tp_dst=80 actions=output:2\n" };
+//! let pipeline = read(&[flows], &Layout::default())?[0].lower()?;
+//! let packet = parse_packet("tcp,tp_dst=80")?;
+//! let fates = trace(&pipeline, pipeline.port_numbered(1).unwrap(), &packet.header, Walk::default())?;
+//! assert_eq!(pipeline.port_name(fates[0].outputs[0].port), "2");
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+//!
+//! This crate is a part of the `samefate` package, and its API is not stable.
 
+mod actions;
+mod bridge;
+mod exodus;
+mod fields;
+mod flows;
+mod format;
+mod groups;
+mod lines;
+mod lower;
+mod packed;
+mod packet;
+mod port_list;
+mod port_number;
+mod protocol;
+mod sections;
+mod stateful;
+mod switch;
+mod syntax;
+mod terms;
+mod values;
+mod wiring;
+
+pub use format::{format_match, format_packet};
+pub use lines::{Kind, quote, recognise};
+pub use packet::{Packet, parse_match, parse_packet};
+pub use switch::{Layout, Switch, read};

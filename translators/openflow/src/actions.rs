@@ -1,0 +1,261 @@
+//! Reads action lists into Open vSwitch's own terms. What can't be read is kept as [`Act::Unmodelled`].
+
+use samefate_hsa::{Field, vlan};
+
+use crate::fields::{self, Bits, Named, Syntax};
+use crate::port_number::{self, PortNames, Unnumbered};
+use crate::protocol::{self, Kinds};
+use crate::stateful::{Conntrack, Learn};
+use crate::syntax::{Item, integer, items};
+use crate::values::{self, Masked};
+
+const MAX_NESTING: usize = 32;
+pub const LAST_TABLE: u8 = 254;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Act {
+    /// To a physical or a reserved port.
+    Output(u16),
+    OutputField(Bits),
+    /// `set_field` or `load`. Open vSwitch refuses it in a flow that rules out the field.
+    SetField(Named, Masked),
+    /// An OpenFlow 1.0 rewrite, which skips packets of other kinds.
+    Modify(Field, Masked, Kinds),
+    /// `mod_tp_src` or `mod_tp_dst`, which also rewrite the type or code of ICMP.
+    ModifyPort(Field, u16),
+    Move(Bits, Bits),
+    Push(Bits),
+    Pop(Bits),
+    PushVlan {
+        is_8021ad: bool,
+    },
+    PopVlan,
+    DecTtl,
+    Resubmit {
+        port: Option<u16>,
+        table: Option<u8>,
+    },
+    Group(u32),
+    Clone(Vec<Act>),
+    Exit,
+    WriteActions(Vec<Act>),
+    ClearActions,
+    Conjunction {
+        id: u32,
+        clause: u8,
+        clauses: u8,
+    },
+    Conntrack(Box<Conntrack>),
+    ClearConntrack,
+    Learn(Box<Learn>),
+    /// Has no effect on a fate: a note, or the choice of a queue.
+    Harmless,
+    /// Means the action inside in a list, but Open vSwitch gives it no place in an action set.
+    ListOnly(Box<Act>),
+    Unmodelled(Box<str>, Reach),
+}
+
+/// How far the effect of an unmodelled action can go.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Reach {
+    /// It changes only state.
+    Observes,
+    /// It may send or drop the packet, but leaves it as it is for what follows.
+    Forwards,
+    /// It may do anything.
+    Rewrites,
+}
+
+impl Act {
+    /// Visits this action and those nested in it.
+    pub fn visit<'a>(&'a self, visit: &mut impl FnMut(&'a Act)) {
+        visit(self);
+        match self {
+            Act::Clone(nested) | Act::WriteActions(nested) => nested.iter().for_each(|act| act.visit(visit)),
+            Act::ListOnly(inner) => inner.visit(visit),
+            _ => {}
+        }
+    }
+
+    fn list_only(self) -> Act {
+        Act::ListOnly(Box::new(self))
+    }
+}
+
+/// The actions of a flow or a bucket.
+#[derive(Clone, Debug, Default)]
+pub struct ActionList {
+    /// Without spaces, so that it identifies the list.
+    pub text: String,
+    pub acts: Vec<Act>,
+}
+
+pub struct ActionReader<'a> {
+    pub names: &'a PortNames,
+    pub unnumbered: &'a mut Unnumbered,
+}
+
+impl ActionReader<'_> {
+    /// `None` if a bracket or a quote is left open.
+    pub fn list(&mut self, text: &str) -> Option<ActionList> {
+        Some(self.list_of(&items(text)?))
+    }
+
+    pub fn list_of(&mut self, items: &[Item]) -> ActionList {
+        let text = items.iter().map(|item| compact(item.text)).collect::<Vec<_>>().join(",");
+        ActionList { text, acts: self.acts(items, 0) }
+    }
+
+    fn acts(&mut self, items: &[Item], depth: usize) -> Vec<Act> {
+        if matches!(items, [only] if only.text.eq_ignore_ascii_case("drop")) {
+            return Vec::new();
+        }
+        let unmodelled = |item: &Item| Act::Unmodelled(compact(item.text).into(), reach(item));
+        items.iter().map(|item| self.act(item, depth).unwrap_or_else(|| unmodelled(item))).collect()
+    }
+
+    fn act(&mut self, item: &Item, depth: usize) -> Option<Act> {
+        let value = item.value;
+        let bare = |act: Act| value.is_empty().then_some(act);
+        // Only `check_pkt_larger` may have a destination after its brackets.
+        if item.text.contains(")->") && !item.text.ends_with(')') {
+            return None;
+        }
+        match &*item.key {
+            "output" => self.output(value),
+            "controller" => controller(value),
+            "enqueue" => Some(Act::Output(self.port(value.split([':', ',']).next()?)?).list_only()),
+            "set_field" => self.set_field(value),
+            "load" => load(value),
+            "move" => {
+                let (from, to) = value.split_once("->")?;
+                let (from, to) = (Bits::parse(from)?, Bits::parse_writable(to)?);
+                (from.named.width == to.named.width).then_some(Act::Move(from, to))
+            }
+            "push" => Bits::parse(value).map(Act::Push),
+            "pop" => Bits::parse_writable(value).map(Act::Pop),
+            "mod_dl_src" => modify("dl_src", value),
+            "mod_dl_dst" => modify("dl_dst", value),
+            "mod_nw_src" => modify("nw_src", value),
+            "mod_nw_dst" => modify("nw_dst", value),
+            "mod_nw_tos" => modify("nw_tos", value),
+            "mod_nw_ecn" => modify("nw_ecn", value),
+            "mod_nw_ttl" => modify("nw_ttl", value),
+            "mod_vlan_vid" => integer::<u16>(value).filter(|&id| id <= 0xfff).and_then(|_| modify("dl_vlan", value)),
+            "mod_vlan_pcp" => modify("dl_vlan_pcp", value),
+            "set_tunnel" | "set_tunnel64" => modify("tun_id", value),
+            "mod_tp_src" => Some(Act::ModifyPort(Field::SRC_PORT, integer(value)?)),
+            "mod_tp_dst" => Some(Act::ModifyPort(Field::DST_PORT, integer(value)?)),
+            "write_metadata" => {
+                let named = fields::named("metadata")?;
+                Some(Act::SetField(named, values::parse(named, value)?).list_only())
+            }
+            "push_vlan" => match integer::<u16>(value)? {
+                kind @ (0x8100 | 0x88a8) => Some(Act::PushVlan { is_8021ad: kind == 0x88a8 }),
+                _ => None,
+            },
+            "pop_vlan" | "strip_vlan" => bare(Act::PopVlan),
+            "dec_ttl" => Some(Act::DecTtl),
+            "goto_table" => Some(Act::Resubmit { port: None, table: Some(table_number(value)?) }.list_only()),
+            "resubmit" => self.resubmit(value),
+            "group" => integer(value).map(Act::Group),
+            "clone" if depth < MAX_NESTING => Some(Act::Clone(self.acts(&items(value)?, depth + 1))),
+            "write_actions" if depth < MAX_NESTING => Some(Act::WriteActions(self.acts(&items(value)?, depth + 1))),
+            "clear_actions" => bare(Act::ClearActions),
+            "exit" => bare(Act::Exit),
+            "conjunction" if depth == 0 => conjunction(value),
+            "ct" => Conntrack::parse(item).map(|ct| Act::Conntrack(Box::new(ct))),
+            "ct_clear" => bare(Act::ClearConntrack),
+            "learn" => Learn::parse(item).map(|learn| Act::Learn(Box::new(learn))),
+            "note" | "set_queue" | "pop_queue" => Some(Act::Harmless),
+            // A bare word that names no known port may be an action that we don't know.
+            _ if item.text.starts_with('"') => self.port(item.text).map(Act::Output),
+            _ => self.names.known(item.text).map(Act::Output),
+        }
+    }
+
+    fn port(&mut self, text: &str) -> Option<u16> {
+        self.names.resolve(text.trim(), self.unnumbered)
+    }
+
+    fn output(&mut self, value: &str) -> Option<Act> {
+        if let Some(port) = self.names.known(value) {
+            return Some(Act::Output(port));
+        }
+        match fields::subfield(value) {
+            Some(_) => Bits::parse(value).map(Act::OutputField),
+            None => self.port(value).map(Act::Output),
+        }
+    }
+
+    fn set_field(&mut self, text: &str) -> Option<Act> {
+        let (value, name) = text.rsplit_once("->")?;
+        let named = fields::named(name).filter(|named| named.writable)?;
+        let mut bits = match named.syntax {
+            Syntax::Port if !value.contains('/') => values::place(named, self.port(value)?.into(), None)?,
+            _ => values::parse(named, value)?,
+        };
+        if named.syntax == Syntax::VlanVid && !value.contains('/') {
+            bits.value |= vlan::PRESENT;
+        }
+        Some(Act::SetField(named, bits))
+    }
+
+    fn resubmit(&mut self, value: &str) -> Option<Act> {
+        let (port, table) = value.split_once(',').unwrap_or((value, ""));
+        let port = if port.trim().is_empty() { port_number::IN_PORT } else { self.port(port)? };
+        let table = match table.trim() {
+            "" | "255" => None,
+            number => Some(table_number(number)?),
+        };
+        let port = Some(port).filter(|&port| port != port_number::IN_PORT);
+        (port.is_some() || table.is_some()).then_some(Act::Resubmit { port, table })
+    }
+}
+
+pub fn compact(text: &str) -> String {
+    text.replace(", ", ",").split_whitespace().collect::<Vec<_>>().join(" ")
+}
+
+pub fn table_number(text: &str) -> Option<u8> {
+    text.parse().ok().filter(|&table| table <= LAST_TABLE)
+}
+
+fn reach(item: &Item) -> Reach {
+    match &*item.key {
+        "sample" | "fin_timeout" => Reach::Observes,
+        "meter" | "bundle" => Reach::Forwards,
+        "output" if item.value.contains("max_len") => Reach::Forwards,
+        _ => Reach::Rewrites,
+    }
+}
+
+fn modify(name: &str, value: &str) -> Option<Act> {
+    let named = fields::named(name).filter(|_| !value.contains('/'))?;
+    Some(Act::Modify(named.field, values::parse(named, value)?, protocol::carriers(named.field)))
+}
+
+fn load(text: &str) -> Option<Act> {
+    let (value, destination) = text.split_once("->")?;
+    let named = fields::subfield(destination).filter(|named| named.writable)?;
+    Some(Act::SetField(named, values::place(named, integer(value)?, None)?))
+}
+
+fn controller(value: &str) -> Option<Act> {
+    let output = Act::Output(port_number::CONTROLLER);
+    if value.is_empty() || integer::<u16>(value).is_some() {
+        return Some(output);
+    }
+    // With `pause`, the controller decides whether the packet goes on.
+    let options = items(value)?;
+    let is_plain = |option: &Item| matches!(&*option.key, "reason" | "max_len" | "id" | "userdata" | "meter_id");
+    options.iter().all(is_plain).then(|| output.list_only())
+}
+
+fn conjunction(value: &str) -> Option<Act> {
+    let (id, position) = value.split_once(',')?;
+    let (clause, clauses) = position.split_once('/')?;
+    let (clause, clauses): (u8, u8) = (integer(clause.trim())?, integer(clauses.trim())?);
+    let id = integer(id.trim())?;
+    ((2..=64).contains(&clauses) && (1..=clauses).contains(&clause)).then_some(Act::Conjunction { id, clause, clauses })
+}

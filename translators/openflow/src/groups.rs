@@ -1,0 +1,99 @@
+//! Reads `dump-groups` output and group files.
+
+use std::collections::BTreeMap;
+
+use samefate_hsa::{Diagnostic, Place};
+
+use crate::actions::{ActionList, ActionReader, compact};
+use crate::flows::actions_keyword;
+use crate::port_number;
+use crate::sections::{Section, cut_off};
+use crate::syntax::{Item, excerpt, integer, item, items, lower_case};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum GroupType {
+    /// Also `indirect`, which is the same with one bucket.
+    All,
+    Select,
+    FastFailover,
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct Bucket {
+    pub weight: Option<u16>,
+    pub watch_port: Option<u16>,
+    pub watch_group: Option<u32>,
+    pub actions: ActionList,
+}
+
+#[derive(Clone, Debug)]
+pub struct Group {
+    pub place: Place,
+    pub text: String,
+    pub kind: GroupType,
+    pub buckets: Vec<Bucket>,
+}
+
+pub fn read(section: &Section, reader: &mut ActionReader) -> Result<BTreeMap<u32, Group>, Diagnostic> {
+    let mut groups = BTreeMap::new();
+    for line in &section.lines {
+        let place = Place { file: section.file, line: line.number };
+        let (id, group) = group(place, line.text, reader)?;
+        if groups.insert(id, group).is_some() {
+            return Err(Diagnostic::new(place, format!("group {id} is defined twice")).hint("keep one definition"));
+        }
+    }
+    Ok(groups)
+}
+
+fn group(place: Place, text: &str, reader: &mut ActionReader) -> Result<(u32, Group), Diagnostic> {
+    let unreadable = |term: &Item| {
+        Diagnostic::new(place, format!("can't read `{}` in this group", excerpt(term.text)))
+            .hint("save the output of `ovs-ofctl -O OpenFlow15 dump-groups BRIDGE` unchanged")
+    };
+    let (mut id, mut kind) = (None, None);
+    let mut buckets: Vec<(Bucket, Vec<Item>)> = Vec::new();
+    for mut term in items(text).ok_or_else(|| cut_off(place, "the brackets or quotes of this group don't pair up"))? {
+        // `bucket=` and `actions=` have no separator after them, so the next term reads as their value.
+        if term.key == "bucket" {
+            buckets.push(Default::default());
+            let Ok((_, first)) = item(term.value) else { continue };
+            term = first;
+        }
+        if let Ok((first, ())) = actions_keyword(term.text) {
+            let Ok((_, first)) = item(first.trim()) else { continue };
+            term = first;
+        }
+        match (buckets.last_mut(), &*term.key) {
+            (None, "group_id") => id = integer(term.value),
+            (None, "type") => kind = Some(group_type(term.value).ok_or_else(|| unreadable(&term))?),
+            // How a bucket is picked does not change which ones can be.
+            (None, "selection_method" | "selection_method_param" | "fields") | (Some(_), "bucket_id") => {}
+            (None, _) => return Err(unreadable(&term)),
+            (Some((bucket, _)), "weight") => {
+                bucket.weight = Some(integer(term.value).ok_or_else(|| unreadable(&term))?)
+            }
+            (Some((bucket, _)), "watch_port") => {
+                let port = reader.names.resolve(term.value, reader.unnumbered).ok_or_else(|| unreadable(&term))?;
+                bucket.watch_port = Some(port).filter(|&port| port != port_number::NONE);
+            }
+            (Some((bucket, _)), "watch_group") => {
+                let group = integer(term.value).ok_or_else(|| unreadable(&term))?;
+                bucket.watch_group = Some(group).filter(|&group| group != u32::MAX);
+            }
+            (Some((_, actions)), _) => actions.push(term),
+        }
+    }
+    let (id, kind) = id.zip(kind).ok_or_else(|| cut_off(place, "this group lacks its id or its type"))?;
+    let buckets = buckets.into_iter().map(|(bucket, actions)| Bucket { actions: reader.list_of(&actions), ..bucket });
+    Ok((id, Group { place, text: compact(text), kind, buckets: buckets.collect() }))
+}
+
+fn group_type(word: &str) -> Option<GroupType> {
+    match &*lower_case(word) {
+        "all" | "indirect" => Some(GroupType::All),
+        "select" => Some(GroupType::Select),
+        "ff" | "fast_failover" => Some(GroupType::FastFailover),
+        _ => None,
+    }
+}

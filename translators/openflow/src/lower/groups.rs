@@ -1,0 +1,96 @@
+//! Lowers groups. Each is a stage without rules, so that groups can call one another in any order.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use samefate_hsa::{Action, Call, Opaque, Scope};
+
+use super::opaque::Follows;
+use super::{Lowering, Site};
+use crate::bridge::Bridge;
+use crate::groups::{Bucket, GroupType};
+use crate::port_number::CONTROLLER;
+use crate::protocol::Protocol;
+
+impl Lowering<'_> {
+    pub(super) fn group(&mut self, id: u32, site: &Site) -> Action {
+        match self.groups.get(&(site.bridge, id)) {
+            Some(&stage) => Action::Call(stage, Call::Inline),
+            None => {
+                let why =
+                    format!("no file defines group {id}: add the output of `ovs-ofctl -O OpenFlow15 dump-groups`");
+                self.rewriting(why, Follows::Anything, site)
+            }
+        }
+    }
+
+    pub(super) fn add_groups(&mut self, index: usize) {
+        let bridge = self.bridge(index);
+        let stages = bridge.groups.keys().map(|&id| {
+            let stage = self.builder.stage(self.qualified(index, ' ', format!("group {id}")));
+            self.groups.insert((index, id), stage);
+            stage
+        });
+        let stages = stages.collect_vec();
+        let live_groups = live_groups(bridge);
+        for (group, stage) in bridge.groups.values().zip(stages) {
+            let source = group.place.into();
+            let live = group.buckets.iter().filter(|bucket| is_live(bridge, bucket, &live_groups));
+            let used = match group.kind {
+                GroupType::All => group.buckets.iter().collect_vec(),
+                GroupType::FastFailover => live.take(1).collect(),
+                GroupType::Select if live.clone().all(|bucket| bucket.weight == Some(0)) => live.collect(),
+                GroupType::Select => live.filter(|bucket| bucket.weight != Some(0)).collect(),
+            };
+            let mut buckets = Vec::new();
+            for bucket in used {
+                let list = &bucket.actions;
+                let mut site =
+                    Site { bridge: index, table: None, protocol: Protocol::default(), tagged: None, list, source };
+                let actions = self.bucket_actions(&mut site);
+                buckets.push(Action::Scope(Scope::Bucket, self.builder.program(actions)));
+            }
+            if group.kind != GroupType::All && buckets.len() < group.buckets.len() {
+                let why = "this group has standby buckets, which are compared only as text".into();
+                let buckets =
+                    group.buckets.iter().map(|it| (it.watch_port, it.watch_group, &it.actions.text)).collect_vec();
+                let key = self.qualified(index, ' ', format!("{:?} {buckets:?}", group.kind));
+                self.builder.setting(Opaque { key, why, source, reads: vec![], decides: true });
+            }
+            if group.kind == GroupType::Select && buckets.len() > 1 {
+                buckets =
+                    vec![Action::Choose(buckets.into_iter().map(|bucket| self.builder.program([bucket])).collect())];
+            }
+            let program = self.builder.program(buckets);
+            let stage = self.builder.stage_mut(stage);
+            (stage.miss, stage.miss_source) = (program, source);
+        }
+    }
+}
+
+/// Without a port list, every port is taken to be up.
+fn is_live(bridge: &Bridge, bucket: &Bucket, live_groups: &BTreeSet<u32>) -> bool {
+    let is_up = |port: u16| {
+        let exists = bridge.all_ports.as_ref().is_none_or(|ports| ports.contains(&port));
+        port == CONTROLLER || exists && bridge.listed(port).is_none_or(|port| !port.is_down())
+    };
+    (bucket.watch_port, bucket.watch_group) == (None, None)
+        || bucket.watch_port.is_some_and(is_up)
+        || bucket.watch_group.is_some_and(|group| live_groups.contains(&group))
+}
+
+/// The groups with a live bucket, through as long a chain of watched groups as Open vSwitch follows.
+fn live_groups(bridge: &Bridge) -> BTreeSet<u32> {
+    const MAX_CHAIN: usize = 128;
+    let mut live = BTreeSet::new();
+    for _ in 0..MAX_CHAIN {
+        let groups =
+            bridge.groups.iter().filter(|(_, group)| group.buckets.iter().any(|it| is_live(bridge, it, &live)));
+        let next: BTreeSet<u32> = groups.map(|(&id, _)| id).collect();
+        if next == live {
+            break;
+        }
+        live = next;
+    }
+    live
+}

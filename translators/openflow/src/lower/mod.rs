@@ -1,0 +1,121 @@
+//! Lowers a switch to a pipeline: a stage for each table, and a program for each action list.
+
+mod action_set;
+mod actions;
+mod groups;
+mod opaque;
+mod outputs;
+mod ports;
+mod rewrites;
+mod state;
+mod survey;
+mod tables;
+
+use std::collections::HashMap;
+
+use rustc_hash::FxHashMap;
+use samefate_hsa::{Action, Builder, Call, Diagnostic, Match, Pipeline, PortId, ProgramId, Rule, Source, StageId};
+
+use self::survey::Survey;
+use crate::actions::ActionList;
+use crate::bridge::Bridge;
+use crate::protocol::Protocol;
+use crate::switch::{End, Switch};
+
+/// Where an action list stands, and what is known there of the packet.
+#[derive(Clone, Copy)]
+struct Site<'a> {
+    bridge: usize,
+    /// `None` in a bucket or an action set, which any table may run.
+    table: Option<u8>,
+    protocol: Protocol,
+    /// Whether the packet has a VLAN tag, if that is certain.
+    tagged: Option<bool>,
+    list: &'a ActionList,
+    source: Source,
+}
+
+struct Lowering<'a> {
+    switch: &'a Switch,
+    surveys: &'a [Survey<'a>],
+    builder: Builder,
+    edge_ports: FxHashMap<End, PortId>,
+    tables: FxHashMap<(usize, u8), StageId>,
+    groups: FxHashMap<(usize, u32), StageId>,
+    /// Helper stages by their contents, so that equal action lists come out as equal programs.
+    helpers: HashMap<(Vec<Case>, ProgramId), StageId>,
+    /// Counts the opaque actions made, which tie a program to its line.
+    opaques_made: usize,
+}
+
+/// A rule of a helper stage. Earlier cases win.
+type Case = (Match, ProgramId, Source);
+
+pub fn lower(switch: &Switch) -> Result<Pipeline, Diagnostic> {
+    let surveys: Vec<Survey> = switch.bridges.iter().map(Survey::of).collect();
+    let mut lowering = Lowering {
+        switch,
+        surveys: &surveys,
+        builder: Builder::default(),
+        edge_ports: FxHashMap::default(),
+        tables: FxHashMap::default(),
+        groups: FxHashMap::default(),
+        helpers: HashMap::new(),
+        opaques_made: 0,
+    };
+    let warnings = switch.bridges.iter().flat_map(|bridge| &bridge.warnings).chain(&switch.warnings);
+    warnings.for_each(|warning| lowering.builder.warn(warning.clone()));
+    (0..switch.bridges.len()).for_each(|bridge| lowering.add_ports(bridge));
+    for bridge in 0..switch.bridges.len() {
+        lowering.add_groups(bridge);
+        lowering.add_tables(bridge)?;
+    }
+    lowering.builder.finish()
+}
+
+impl<'a> Lowering<'a> {
+    fn bridge(&self, index: usize) -> &'a Bridge {
+        &self.switch.bridges[index]
+    }
+
+    fn survey(&self, bridge: usize) -> &'a Survey<'a> {
+        &self.surveys[bridge]
+    }
+
+    fn is_lone_bridge(&self) -> bool {
+        self.switch.bridges.len() == 1
+    }
+
+    /// Puts the bridge's name first, unless it is alone: two lone bridges compare whatever their names.
+    fn qualified(&self, bridge: usize, separator: char, name: String) -> String {
+        if self.is_lone_bridge() { name } else { format!("{}{separator}{name}", self.bridge(bridge).label()) }
+    }
+
+    fn helper(&mut self, cases: Vec<Case>, otherwise: ProgramId) -> StageId {
+        *self.helpers.entry((cases, otherwise)).or_insert_with_key(|(cases, _)| {
+            let id = self.builder.stage("");
+            let rule =
+                |(priority, (matches, program, source)): (u32, Case)| Rule { priority, matches, program, source };
+            let stage = self.builder.stage_mut(id);
+            stage.rules = (0..).zip(cases.iter().rev().cloned()).map(rule).collect();
+            stage.miss = otherwise;
+            id
+        })
+    }
+
+    /// Runs the first case that matches, or else `otherwise`.
+    fn select(&mut self, cases: Vec<Case>, otherwise: Vec<Action>) -> Action {
+        let otherwise = self.builder.program(otherwise);
+        Action::Call(self.helper(cases, otherwise), Call::Inline)
+    }
+
+    fn only_if(&mut self, matches: Match, actions: Vec<Action>) -> Action {
+        let program = self.builder.program(actions);
+        self.select(vec![(matches, program, Source::default())], vec![])
+    }
+
+    /// Does nothing for the packets that match, for the reason given.
+    fn unless(&mut self, matches: Match, reason: &'static str, actions: Vec<Action>) -> Action {
+        self.select(vec![(matches, ProgramId::NOTHING, Source::implied(reason))], actions)
+    }
+}

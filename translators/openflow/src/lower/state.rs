@@ -1,0 +1,145 @@
+//! Lowers `ct` and `learn`: each is opaque, and what later depends on it is a variable.
+
+use itertools::Itertools;
+use samefate_hsa::{Action, Call, Certainty, Diagnostic, Field, Match, Rule, Scope, Slice, Source, Test, Variable};
+
+use super::opaque::{Follows, state_named_in};
+use super::{Lowering, Site};
+use crate::actions::ActionList;
+use crate::fields::{CT_LABEL, CT_MARK, CT_STATE, CT_ZONE, LEARNT};
+use crate::protocol::Protocol;
+use crate::stateful::{Conntrack, Learn, Zone};
+use crate::values::CT_FLAGS;
+
+/// The states that `ct` can leave a packet in, when it translates no address.
+const CT_STATES: [&str; 9] = [
+    "+new+trk",
+    "+est+trk",
+    "+est+rpl+trk",
+    "+rel+trk",
+    "+rel+rpl+trk",
+    "+new+rel+trk",
+    "+est+rel+trk",
+    "+est+rel+rpl+trk",
+    "+inv+trk",
+];
+
+fn ct_states() -> Vec<(u128, String)> {
+    let bits = |state: &str| CT_FLAGS.iter().positions(|flag| state.contains(flag)).map(|bit| 1u128 << bit).sum();
+    CT_STATES.iter().map(|state| (bits(state), state.to_string())).collect()
+}
+
+pub fn clear_conntrack() -> Vec<Action> {
+    [CT_STATE, CT_ZONE, CT_MARK, CT_LABEL].map(|field| Action::set(field, 0)).into()
+}
+
+/// Identifies the flows that some `learn` actions add.
+fn learnt_key(learns: &[&Learn]) -> String {
+    learns.iter().map(|learn| &learn.text).sorted().dedup().join(" ")
+}
+
+impl Lowering<'_> {
+    fn sample(&mut self, variable: Variable, field: Field, offset: u8) -> Option<Action> {
+        let to = Slice::new(field, offset, variable.width)?;
+        Some(Action::Sample { variable: self.builder.variable(variable), to })
+    }
+
+    pub(super) fn conntrack(&mut self, ct: &Conntrack, site: &Site) -> Vec<Action> {
+        let why = "ct depends on the connections seen so far".into();
+        let mut actions = vec![self.opaque(ct.text.clone(), why, state_named_in(&ct.text), false, site)];
+        if let Some(table) = ct.table {
+            let mut body = Vec::from_iter(match ct.zone {
+                Zone::Number(zone) => Some(Action::set(CT_ZONE, zone.into())),
+                Zone::Field(bits) => Slice::new(CT_ZONE, 0, 16).map(|to| Action::Copy { from: bits.slice, to }),
+            });
+            let marks = if ct.marks { Certainty::Unknown } else { Certainty::Zero };
+            for (label, field, width, values, certainty) in [
+                ("ct_state", CT_STATE, 8, ct_states(), Certainty::EveryValue),
+                ("ct_mark", CT_MARK, 32, vec![], marks),
+                ("ct_label", CT_LABEL, 128, vec![], marks),
+            ] {
+                if field == CT_STATE || self.survey(site.bridge).reads(field) {
+                    let key = format!("{label} {certainty:?}");
+                    let variable = Variable { key, label: label.into(), width, values, certainty, source: site.source };
+                    body.extend(self.sample(variable, field, 0));
+                }
+            }
+            body.extend(self.look_up(site.bridge, table, Call::Table { deepens: true, as_port: None }));
+            let body = self.then_action_set(site.bridge, body);
+            actions.push(Action::Scope(Scope::Recirculate, self.builder.program(body)));
+        }
+        // The packet that carries on here is untracked.
+        actions.extend(clear_conntrack());
+        actions
+    }
+
+    pub(super) fn learn(&mut self, learn: &Learn, site: &Site) -> Action {
+        let why = format!("learn adds flows to table {} as traffic passes", learn.table);
+        if learn.has_result {
+            return self.rewriting(why, Follows::Anything, site);
+        }
+        self.opaque(learn.text.clone(), why, state_named_in(&learn.text), false, site)
+    }
+
+    /// The first flow that holds one of these actions.
+    fn learn_source(&self, bridge: usize, learns: &[&Learn]) -> Source {
+        self.survey(bridge)
+            .learn_places
+            .get(learns.first().map_or("", |learn| &learn.text))
+            .map_or_else(Source::default, |&place| place.into())
+    }
+
+    /// Decides whether a learnt flow matches. It does so anew for each lookup, since the header may have changed.
+    pub(super) fn sample_learnt(&mut self, bridge: usize, table: u8) -> Vec<Action> {
+        let priorities = self.survey(bridge).learns.get(&table).into_iter().flat_map(|priorities| priorities.values());
+        let sample = |(bit, learns): (u8, &Vec<&Learn>)| {
+            let key = self.qualified(bridge, ' ', learnt_key(learns));
+            let label = format!("a matching learnt flow in {}", self.qualified(bridge, ' ', format!("table {table}")));
+            let source = self.learn_source(bridge, learns);
+            self.sample(Variable::boolean(key, label, ["absent", "present"], Certainty::Zero, source), LEARNT, bit)
+        };
+        (0..LEARNT.width()).zip(priorities).filter_map(sample).collect()
+    }
+
+    /// A rule for each priority at which the table may gain flows.
+    pub(super) fn learnt_rules(&mut self, bridge: usize, table: u8) -> Result<Vec<Rule>, Diagnostic> {
+        let mut rules = Vec::new();
+        for (bit, (&priority, learns)) in self.survey(bridge).learns.get(&table).into_iter().flatten().enumerate() {
+            let source = self.learn_source(bridge, learns).noting("a flow that this action has learnt");
+            if bit >= LEARNT.width().into() {
+                let message = format!("table {table} learns flows at more than {} priorities", LEARNT.width());
+                return Err(Diagnostic::new(source.place, message).hint("compare the bridge without its learn actions"));
+            }
+            let list = ActionList { text: learnt_key(learns), acts: vec![] };
+            let site =
+                Site { bridge, table: Some(table), protocol: Protocol::default(), tagged: None, list: &list, source };
+            let actions = self.learnt_actions(learns, &site);
+            let matches = Match::all([Test::masked(LEARNT, u128::MAX, 1 << bit)]);
+            rules.push(Rule { priority: priority.into(), matches, program: self.builder.program(actions), source });
+        }
+        Ok(rules)
+    }
+
+    fn learnt_actions(&mut self, learns: &[&Learn], site: &Site) -> Vec<Action> {
+        let why = "what a learnt flow does depends on earlier traffic".to_owned();
+        let loads: Option<Vec<_>> = learns.iter().map(|learn| learn.loads.as_ref()).collect();
+        let Some(loads) = loads else { return vec![self.rewriting(why, Follows::Anything, site)] };
+        let text = &site.list.text;
+        let reads = state_named_in(text).into_iter().chain([Field::IN_PORT]).unique().collect();
+        let key = format!("learnt by {text} {:x}", self.reach_digest(site.bridge));
+        let mut actions = vec![self.opaque(key.clone(), why, reads, true, site)];
+        let slices = loads.into_iter().flatten().map(|bits| bits.slice);
+        for slice in slices.sorted_by_key(|slice| (slice.field(), slice.offset(), slice.width())).dedup() {
+            let variable = Variable {
+                key: format!("{slice:?} {key}"),
+                label: "a value that a learnt flow loads".into(),
+                width: slice.width(),
+                values: vec![],
+                certainty: Certainty::Unknown,
+                source: site.source,
+            };
+            actions.extend(self.sample(variable, slice.field(), slice.offset()));
+        }
+        actions
+    }
+}

@@ -1,0 +1,179 @@
+//! What a bridge uses. Lowering leaves out the machinery for whatever it does not.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+use samefate_hsa::{Field, FieldSet, Place};
+
+use crate::actions::{Act, ActionList, Reach};
+use crate::bridge::Bridge;
+use crate::fields::mentioned;
+use crate::port_list::FragmentMode;
+use crate::protocol::is_transport;
+use crate::stateful::Learn;
+
+pub const TUNNEL_FIELDS: [Field; 3] = [Field::TUN_ID, Field::TUN_SRC, Field::TUN_DST];
+
+pub struct Survey<'a> {
+    bridge: &'a Bridge,
+    pub fragments: FragmentMode,
+    pub uses_action_set: bool,
+    pub uses_tunnels: bool,
+    /// Something could see a port that was written to a later fragment.
+    pub reads_fragment_ports: bool,
+    /// The `learn` actions, by the table and priority of what they add.
+    pub learns: BTreeMap<u8, BTreeMap<u16, Vec<&'a Learn>>>,
+    /// The first line with each `learn` action, by its text.
+    pub learn_places: BTreeMap<&'a str, Place>,
+    /// The fields that a match or an action reads.
+    read_fields: FieldSet,
+    pub conjunctive_tables: BTreeSet<u8>,
+    /// A packet only ever moves on to a later table, and takes nothing along but its fields.
+    pub is_single_pass: bool,
+    table_digests: OnceLock<[u64; 256]>,
+    port_digest: OnceLock<u64>,
+    whole_digest: OnceLock<u64>,
+}
+
+pub fn digest(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// The table that a list ends by going to.
+pub fn next_table(list: &ActionList) -> Option<u8> {
+    let mut next = None;
+    list.acts.last()?.visit(&mut |act| {
+        if let Act::Resubmit { table, port: None } = act {
+            next = *table;
+        }
+    });
+    next
+}
+
+/// Whether a list does no more than rewrite, send, and go to another table at its end.
+fn is_straight(list: &ActionList) -> bool {
+    let (mut calls, mut is_plain) = (0, true);
+    for act in &list.acts {
+        act.visit(&mut |act| match act {
+            Act::Resubmit { .. } => calls += 1,
+            Act::Group(_) | Act::Clone(_) | Act::WriteActions(_) | Act::Push(_) | Act::Learn(_) => is_plain = false,
+            Act::Conntrack(_) | Act::OutputField(_) | Act::Output(crate::port_number::TABLE) => is_plain = false,
+            Act::Unmodelled(text, Reach::Rewrites) if text.contains('(') || text.contains("table") => is_plain = false,
+            _ => {}
+        });
+    }
+    is_plain && calls == usize::from(next_table(list).is_some())
+}
+
+impl<'a> Survey<'a> {
+    pub fn of(bridge: &'a Bridge) -> Survey<'a> {
+        let fragments = bridge.port_list.fragments.unwrap_or_default();
+        let mut survey = Survey {
+            bridge,
+            fragments,
+            uses_action_set: false,
+            uses_tunnels: false,
+            reads_fragment_ports: fragments == FragmentMode::NxMatch,
+            learns: BTreeMap::new(),
+            learn_places: BTreeMap::new(),
+            read_fields: FieldSet::default(),
+            conjunctive_tables: BTreeSet::new(),
+            is_single_pass: bridge.lists().all(is_straight),
+            table_digests: OnceLock::new(),
+            port_digest: OnceLock::new(),
+            whole_digest: OnceLock::new(),
+        };
+        bridge.visit_actions(|act| survey.note(act));
+        let traits = bridge.flows.lists.iter().map(|list| (is_clause(list), next_table(list))).collect_vec();
+        for flow in &bridge.flows.flows {
+            let (is_clause, next_table) = traits[flow.actions as usize];
+            survey.conjunctive_tables.extend(is_clause.then_some(flow.table));
+            survey.is_single_pass &= next_table.is_none_or(|next| next > flow.table);
+            survey.read_fields |= flow.tests.fields();
+        }
+        survey.uses_tunnels |= TUNNEL_FIELDS.iter().any(|&field| survey.reads(field));
+        if !survey.learns.is_empty() {
+            survey.place_learns();
+        }
+        survey
+    }
+
+    pub fn reads(&self, field: Field) -> bool {
+        self.read_fields.contains(field)
+    }
+
+    fn place_learns(&mut self) {
+        let flows = &self.bridge.flows;
+        for flow in &flows.flows {
+            for act in &flows.list(flow).acts {
+                act.visit(&mut |act| {
+                    if let Act::Learn(learn) = act {
+                        self.learn_places.entry(&learn.text).or_insert(flows.place(flow));
+                    }
+                });
+            }
+        }
+    }
+
+    fn note(&mut self, act: &'a Act) {
+        let (read, written) = match act {
+            Act::Move(from, to) => (Some(from.named.field), Some(to.named.field)),
+            Act::Push(bits) | Act::OutputField(bits) => (Some(bits.named.field), None),
+            Act::Pop(bits) => (None, Some(bits.named.field)),
+            Act::SetField(named, _) => (None, Some(named.field)),
+            Act::Modify(field, ..) => (None, Some(*field)),
+            _ => (None, None),
+        };
+        self.reads_fragment_ports |= read.is_some_and(is_transport);
+        self.read_fields |= match act {
+            Act::Unmodelled(text, _) => mentioned(text).collect(),
+            Act::Conntrack(ct) => mentioned(&ct.text).collect(),
+            Act::Learn(learn) => mentioned(&learn.text).collect(),
+            _ => read.into_iter().collect(),
+        };
+        self.uses_tunnels |= written.is_some_and(|field| TUNNEL_FIELDS.contains(&field));
+        self.uses_action_set |= matches!(act, Act::WriteActions(_));
+        if let Act::Learn(learn) = act {
+            self.learns.entry(learn.table).or_default().entry(learn.priority).or_default().push(learn);
+        }
+    }
+
+    /// Identifies the flows of this table and all later ones, in whatever order they were written.
+    pub fn digest_from(&self, first_table: u8) -> u64 {
+        let tables = self.table_digests.get_or_init(|| {
+            let mut tables = [0u64; 256];
+            for flow in &self.bridge.flows.flows {
+                let content = (flow.priority, &flow.tests, &flow.unmodelled, &self.bridge.flows.list(flow).text);
+                let sum = &mut tables[usize::from(flow.table)];
+                *sum = sum.wrapping_add(digest(content));
+            }
+            tables
+        });
+        digest(&tables[usize::from(first_table)..])
+    }
+
+    /// Identifies which ports exist, and how they and the bridge are set up.
+    pub fn port_digest(&self) -> u64 {
+        *self.port_digest.get_or_init(|| {
+            let flags = self.bridge.port_list.ports.iter().map(|(number, port)| (number, &port.flags)).collect_vec();
+            digest((&self.bridge.all_ports, flags, self.fragments))
+        })
+    }
+
+    /// Identifies the whole bridge.
+    pub fn whole_digest(&self) -> u64 {
+        *self.whole_digest.get_or_init(|| {
+            let groups = self.bridge.groups.values().map(|group| &group.text).collect_vec();
+            let settings = self.bridge.settings.iter().map(|setting| &setting.text).sorted().collect_vec();
+            digest((self.digest_from(0), self.port_digest(), groups, settings))
+        })
+    }
+}
+
+pub fn is_clause(list: &ActionList) -> bool {
+    list.acts.iter().any(|act| matches!(act, Act::Conjunction { .. }))
+}

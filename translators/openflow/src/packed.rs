@@ -1,0 +1,53 @@
+//! A flow's tests at a quarter of their size, since a switch stays in memory beside its pipeline.
+
+use samefate_hsa::{Field, FieldSet, Pattern, Test};
+
+/// 32 bits of a test.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+struct Word {
+    field: Field,
+    shift: u8,
+    value: u32,
+    mask: u32,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct PackedTests(Box<[Word]>);
+
+impl PackedTests {
+    /// Takes bit patterns, one per field.
+    pub fn new(tests: &[Test]) -> PackedTests {
+        let words = tests.iter().flat_map(|test| {
+            let (value, mask) = match test.pattern() {
+                Pattern::Bits { value, mask } => (value, mask),
+                Pattern::Range { .. } => (0, 0),
+            };
+            let word = move |shift| Word {
+                field: test.field(),
+                shift,
+                value: (value >> shift) as u32,
+                mask: (mask >> shift) as u32,
+            };
+            (0..test.field().width()).step_by(32).map(word).filter(|word| word.mask != 0)
+        });
+        let mut packed = Vec::with_capacity(words.clone().count());
+        packed.extend(words);
+        PackedTests(packed.into())
+    }
+
+    pub fn iter(&self) -> impl Iterator<Item = Test> {
+        self.0.chunk_by(|a, b| a.field == b.field).map(|words| {
+            let join = |part: fn(&Word) -> u32| words.iter().map(|word| u128::from(part(word)) << word.shift).sum();
+            Test::masked(words[0].field, join(|word| word.value), join(|word| word.mask))
+        })
+    }
+
+    /// The value that the flow asks of a field of at most 32 bits.
+    pub fn value(&self, field: Field) -> Option<u32> {
+        self.0.iter().find(|word| word.field == field).map(|word| word.value)
+    }
+
+    pub fn fields(&self) -> FieldSet {
+        self.0.iter().map(|word| word.field).collect()
+    }
+}

@@ -1,0 +1,113 @@
+//! Reads the output of `ovs-ofctl show` and `dump-ports-desc`.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use nom::Parser;
+use nom::bytes::complete::{tag, tag_no_case, take_until};
+use nom::character::complete::{alphanumeric1, char, space0};
+use nom::combinator::{map_opt, opt};
+use nom::sequence::{delimited, preceded};
+use samefate_hsa::{Diagnostic, Place};
+
+use crate::port_number::{LOCAL, PortNames};
+use crate::sections::Section;
+use crate::syntax::{Parsed, excerpt, lower_case, mac};
+
+/// How a bridge looks up IP fragments.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+pub enum FragmentMode {
+    /// With ports and ICMP type at zero, first fragments too.
+    #[default]
+    Normal,
+    Drop,
+    /// First fragments show their ports.
+    NxMatch,
+}
+
+#[derive(Clone, Debug)]
+pub struct ListedPort {
+    pub place: Place,
+    pub name: String,
+    pub mac: Option<u64>,
+    /// The words of its `config` and `state` lines, in upper case.
+    pub flags: BTreeSet<String>,
+}
+
+impl ListedPort {
+    pub fn has(&self, flag: &str) -> bool {
+        self.flags.contains(flag)
+    }
+
+    pub fn is_blocked(&self) -> bool {
+        self.has("STP_BLOCK") || self.has("STP_LEARN")
+    }
+
+    pub fn is_down(&self) -> bool {
+        self.has("PORT_DOWN") || self.has("LINK_DOWN")
+    }
+}
+
+#[derive(Clone, Debug, Default)]
+pub struct PortList {
+    pub ports: BTreeMap<u16, ListedPort>,
+    pub fragments: Option<FragmentMode>,
+}
+
+/// ` 1(eth0): addr:02:00:00:00:00:01`
+pub fn port_line(input: &str) -> Parsed<'_, (u16, &str, Option<u128>)> {
+    let number = map_opt(alphanumeric1, |word| PortNames::default().known(word));
+    let name = delimited(char('('), take_until("):"), tag("):"));
+    (number, name, opt(preceded((space0, tag_no_case("addr:"), space0), mac))).parse(input)
+}
+
+/// The bridge's name, which its `LOCAL` port bears.
+pub fn bridge_name<'a>(section: &Section<'a>) -> Option<&'a str> {
+    let mut ports = section.lines.iter().filter_map(|line| port_line(line.text).ok());
+    ports.find(|(_, (number, ..))| *number == LOCAL).map(|(_, (_, name, _))| name)
+}
+
+impl PortList {
+    pub fn add(&mut self, section: &Section) -> Result<(), Diagnostic> {
+        let mut current = None;
+        for line in &section.lines {
+            let place = Place { file: section.file, line: line.number };
+            let unreadable = || {
+                Diagnostic::new(place, format!("can't read `{}` in this port list", excerpt(line.text)))
+                    .hint("save the output of `ovs-ofctl show BRIDGE` unchanged")
+            };
+            if let Ok((_, (number, name, mac))) = port_line(line.text) {
+                let port =
+                    ListedPort { place, name: name.into(), mac: mac.map(|mac| mac as u64), flags: BTreeSet::new() };
+                if self.ports.entry(number).or_insert(port).name != name {
+                    return Err(Diagnostic::new(place, format!("port {number} is listed under two names"))
+                        .hint("give each bridge its own folder, or assign the files in samefate.yaml"));
+                }
+                current = Some(number);
+                continue;
+            }
+            let text = lower_case(line.text);
+            if let Some((_, mode)) = text.split_once("frags=") {
+                self.fragments = Some(match mode.split_whitespace().next() {
+                    Some("normal") => FragmentMode::Normal,
+                    Some("drop") => FragmentMode::Drop,
+                    Some("nx-match") => FragmentMode::NxMatch,
+                    _ => return Err(unreadable()),
+                });
+                continue;
+            }
+            let (label, words) = text.split_once(':').ok_or_else(unreadable)?;
+            match label.trim() {
+                "config" | "state" => {
+                    let port = current.and_then(|number| self.ports.get_mut(&number)).ok_or_else(unreadable)?;
+                    let says_something = |word: &&str| !["0", "live", "stp_forward"].contains(word);
+                    port.flags.extend(words.split_whitespace().filter(says_something).map(str::to_ascii_uppercase));
+                }
+                "n_tables" | "capabilities" | "actions" | "current" | "advertised" | "supported" | "peer" | "speed" => {
+                }
+                label if label.starts_with("ofpt_") || label.starts_with("ofpst_") => {}
+                _ => return Err(unreadable()),
+            }
+        }
+        Ok(())
+    }
+}

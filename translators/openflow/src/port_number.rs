@@ -1,0 +1,83 @@
+//! OpenFlow's port numbers, and the names that stand for them.
+
+use std::collections::BTreeMap;
+
+use samefate_hsa::PORT_NUMBERS;
+
+use crate::syntax::unquote;
+
+pub const LAST_PHYSICAL: u16 = *PORT_NUMBERS.end();
+pub const IN_PORT: u16 = 0xfff8;
+pub const TABLE: u16 = 0xfff9;
+pub const NORMAL: u16 = 0xfffa;
+pub const FLOOD: u16 = 0xfffb;
+pub const ALL: u16 = 0xfffc;
+pub const CONTROLLER: u16 = 0xfffd;
+pub const LOCAL: u16 = 0xfffe;
+pub const NONE: u16 = 0xffff;
+
+const RESERVED: [(&str, u16); 9] = [
+    ("IN_PORT", IN_PORT),
+    ("TABLE", TABLE),
+    ("NORMAL", NORMAL),
+    ("FLOOD", FLOOD),
+    ("ALL", ALL),
+    ("CONTROLLER", CONTROLLER),
+    ("LOCAL", LOCAL),
+    ("ANY", NONE),
+    ("NONE", NONE),
+];
+
+/// OpenFlow cuts port names to this length.
+const NAME_LENGTH: usize = 15;
+
+/// A port's number, or its word if it is reserved.
+pub fn spell(number: u16) -> String {
+    RESERVED
+        .iter()
+        .find(|(_, reserved)| *reserved == number)
+        .map_or_else(|| number.to_string(), |(word, _)| word.to_string())
+}
+
+/// The port names of one bridge.
+#[derive(Clone, Debug, Default)]
+pub struct PortNames {
+    pub bridge: Option<String>,
+    pub numbers: BTreeMap<String, u16>,
+}
+
+/// Names that no file gives a number for, each with the number that stands in for it.
+pub type Unnumbered = BTreeMap<String, u16>;
+
+impl PortNames {
+    pub fn known(&self, text: &str) -> Option<u16> {
+        if let Ok(number) = text.parse::<u32>() {
+            // OpenFlow 1.1 moved the reserved ports to the top of 32 bits.
+            return u16::try_from(number).ok().or((number >= 0xffff_ff00).then_some(number as u16));
+        }
+        if let Some((_, number)) = RESERVED.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)) {
+            return Some(*number);
+        }
+        let name = unquote(text);
+        let listed = self.numbers.get(name).or_else(|| self.numbers.get(name.get(..NAME_LENGTH)?));
+        listed.copied().or_else(|| match name.strip_prefix(self.bridge.as_deref()?)? {
+            "" => Some(LOCAL),
+            // Mininet numbers a port after its interface.
+            suffix => suffix.strip_prefix("-eth")?.parse().ok().filter(|number| PORT_NUMBERS.contains(number)),
+        })
+    }
+
+    /// Like [`known`](Self::known), but a name without a number gets one that depends on the name alone,
+    /// so that both sides of a comparison agree on it.
+    pub fn resolve(&self, text: &str, unnumbered: &mut Unnumbered) -> Option<u16> {
+        self.known(text).or_else(|| {
+            let name = unquote(text);
+            let is_plain = |c: char| c.is_ascii_alphanumeric() || "-_.@".contains(c);
+            let is_name =
+                name.len() < text.len() || name.starts_with(char::is_alphabetic) && name.chars().all(is_plain);
+            let hash = name.bytes().fold(0u32, |hash, byte| hash.wrapping_mul(257).wrapping_add(byte.into()));
+            let number = 0x1000 + (hash % 60_000) as u16;
+            (is_name && !name.is_empty()).then(|| *unnumbered.entry(name.to_owned()).or_insert(number))
+        })
+    }
+}

@@ -1,0 +1,174 @@
+//! Splits a file into the outputs of single commands, and refuses one that is damaged.
+
+use samefate_hsa::{Diagnostic, FileId, Place, Text};
+
+use crate::lines::{Class, Command, Kind, classify, has_actions};
+use crate::syntax::{excerpt, lower_case};
+
+const DUMP_AGAIN: &str = "save the whole output again: ovs-ofctl -O OpenFlow15 dump-flows BRIDGE > flows.txt";
+
+#[derive(Clone, Copy, Debug)]
+pub struct Line<'a> {
+    pub number: u32,
+    pub text: &'a str,
+}
+
+/// What one command printed about one bridge.
+#[derive(Debug)]
+pub struct Section<'a> {
+    pub file: FileId,
+    pub first_line: u32,
+    pub kind: Kind,
+    /// From a prompt or a banner above it.
+    pub bridge: Option<&'a str>,
+    pub lines: Vec<Line<'a>>,
+    /// Its last line is the file's, and has no newline.
+    pub ends_mid_line: bool,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Section<'_> {
+    pub fn place(&self) -> Place {
+        Place { file: self.file, line: self.first_line }
+    }
+}
+
+pub fn cut_off(place: Place, symptom: &str) -> Diagnostic {
+    Diagnostic::new(place, format!("{symptom}, so the text is cut off or wrapped")).hint(DUMP_AGAIN)
+}
+
+pub fn split<'a>(text: &Text<'a>) -> Result<Vec<Section<'a>>, Diagnostic> {
+    let mut splitter = Splitter { file: text.file, ..Splitter::default() };
+    let mut last_number = 0;
+    for (number, line) in (1..=u32::MAX).zip(text.text.lines()) {
+        splitter.take(Line { number, text: line.trim() })?;
+        last_number = number;
+    }
+    if let Some(section) = &mut splitter.open {
+        let is_last = section.lines.last().is_some_and(|line| line.number == last_number);
+        section.ends_mid_line = is_last && !text.text.ends_with('\n');
+    }
+    splitter.next_command(Command::default(), last_number)?;
+    Ok(splitter.sections)
+}
+
+#[derive(Default)]
+struct Splitter<'a> {
+    file: FileId,
+    sections: Vec<Section<'a>>,
+    open: Option<Section<'a>>,
+    command: Command<'a>,
+    command_line: u32,
+    /// The command has printed nothing yet.
+    is_silent: bool,
+    /// The last line was a comment that reads like a command.
+    commented: Option<Command<'a>>,
+    /// The last header of the open section, and whether it promised another part.
+    header: Option<(Place, bool)>,
+    /// The last Mininet command was not about flows, so an empty banner is no empty flow table.
+    banners_are_idle: bool,
+}
+
+impl<'a> Splitter<'a> {
+    fn place(&self, line: u32) -> Place {
+        Place { file: self.file, line }
+    }
+
+    fn take(&mut self, line: Line<'a>) -> Result<(), Diagnostic> {
+        let place = self.place(line.number);
+        let class = classify(line.text);
+        if let Some(command) = self.commented.take()
+            && (matches!(class, Class::Header { .. }) || line.text.contains("duration="))
+        {
+            self.next_command(command, line.number - 1)?;
+        }
+        match class {
+            Class::Blank => {}
+            Class::Prompt(command) if command.may_be_comment => self.commented = Some(command),
+            Class::Prompt(command) if !command.dumps_flows && has_actions(line.text) => {
+                return Err(Diagnostic::new(place, "this is a command that changes flows, not a flow").hint(DUMP_AGAIN));
+            }
+            Class::Prompt(command) => {
+                self.banners_are_idle = line.text.contains("dpctl") && !line.text.contains("dump-flows");
+                self.next_command(command, line.number)?;
+            }
+            Class::Banner(name) => {
+                let command = Command { bridge: Some(name), dumps_flows: !self.banners_are_idle, ..Command::default() };
+                self.next_command(command, line.number)?;
+            }
+            Class::Failure => {
+                let message = format!("the dump holds an error in place of flows: {}", excerpt(line.text));
+                return Err(Diagnostic::new(place, message).hint(DUMP_AGAIN));
+            }
+            Class::Header { kind, more } => self.header(line, kind, more)?,
+            Class::Content(kind, text) => self.section(kind, line.number)?.lines.push(Line { text, ..line }),
+            Class::Other => match &mut self.open {
+                Some(section) if matches!(section.kind, Kind::Ports | Kind::Wiring) => section.lines.push(line),
+                Some(_) => {
+                    let message = format!("`{}` is not a flow, a group or a comment", excerpt(line.text));
+                    return Err(Diagnostic::new(place, message)
+                        .hint("if it continues the line above, join the two; if it is a remark, start it with #"));
+                }
+                // A title. The tail of a flow whose start is lost is none.
+                None if line.text.contains("->") && !line.text.contains(' ') || line.text.contains("output:") => {
+                    return Err(cut_off(place, "this is only the end of a flow"));
+                }
+                None => {}
+            },
+        }
+        Ok(())
+    }
+
+    fn header(&mut self, line: Line<'a>, kind: Kind, more: bool) -> Result<(), Diagnostic> {
+        let place = self.place(line.number);
+        if kind != Kind::Ports && matches!(self.header, Some((_, false))) {
+            self.close()?;
+        }
+        let section = self.section(kind, line.number)?;
+        let lower = lower_case(line.text);
+        if kind == Kind::Ports {
+            section.lines.push(line);
+        } else if kind == Kind::Flows && section.lines.is_empty() && !lower.contains("(of1.") {
+            let message = "this dump speaks OpenFlow 1.0, which leaves out write_actions and blurs VLAN pushes";
+            section
+                .warnings
+                .push(Diagnostic::new(place, message).hint("dump with `ovs-ofctl -O OpenFlow15 dump-flows`"));
+        }
+        self.header = Some((place, more));
+        Ok(())
+    }
+
+    /// The open section, or a new one if that is of another kind.
+    fn section(&mut self, kind: Kind, first_line: u32) -> Result<&mut Section<'a>, Diagnostic> {
+        if self.open.as_ref().is_some_and(|section| section.kind != kind) {
+            self.close()?;
+        }
+        self.is_silent = false;
+        let (file, command, command_place) = (self.file, self.command, self.place(self.command_line));
+        Ok(self.open.get_or_insert_with(|| {
+            let filtered = (command.is_filtered && kind == Kind::Flows).then(|| {
+                Diagnostic::new(command_place, "this command shows only some of the bridge's flows").hint(DUMP_AGAIN)
+            });
+            let (bridge, warnings) = (command.bridge, filtered.into_iter().collect());
+            Section { file, first_line, kind, bridge, lines: Vec::new(), ends_mid_line: false, warnings }
+        }))
+    }
+
+    fn close(&mut self) -> Result<(), Diagnostic> {
+        if let Some((place, true)) = self.header.take() {
+            return Err(cut_off(place, "this reply promises another part that never comes"));
+        }
+        self.sections.extend(self.open.take());
+        Ok(())
+    }
+
+    fn next_command(&mut self, command: Command<'a>, line: u32) -> Result<(), Diagnostic> {
+        // Without statistics, the dump of an empty table prints nothing at all.
+        if self.is_silent && self.command.dumps_flows && self.command.bridge.is_some() {
+            self.section(Kind::Flows, self.command_line)?;
+        }
+        self.close()?;
+        (self.command, self.command_line, self.is_silent) = (command, line, true);
+        Ok(())
+    }
+}

@@ -1,0 +1,186 @@
+//! Sorts files into bridges, and bridges into switches.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use samefate_hsa::{Diagnostic, FileId, PORT_NUMBERS, Pipeline, Place, Text};
+
+use crate::bridge::Bridge;
+use crate::lines::Kind;
+use crate::port_number::spell;
+use crate::sections::{self, Section};
+use crate::wiring::{NamedEnd, Wiring};
+use crate::{exodus, lower, port_list};
+
+/// What `samefate.yaml` or the folder structure states. Whatever is empty is inferred.
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    /// Each bridge's name and files.
+    pub bridges: Vec<(String, Vec<FileId>)>,
+    /// Pairs of `BRIDGE/PORT`.
+    pub wires: Vec<[String; 2]>,
+    /// A port, and another name for it.
+    pub port_names: Vec<(String, String)>,
+}
+
+/// A port of one of a switch's bridges.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct End {
+    pub bridge: usize,
+    pub port: u16,
+}
+
+/// Holds each wire in both directions.
+pub(crate) type Wires = BTreeMap<End, End>;
+
+/// One device: a bridge, or several that are wired together.
+#[derive(Debug)]
+pub struct Switch {
+    pub(crate) name: Option<String>,
+    pub(crate) bridges: Vec<Bridge>,
+    pub(crate) wires: Wires,
+    pub(crate) warnings: Vec<Diagnostic>,
+}
+
+impl Switch {
+    /// The name that a prompt, a port list or the layout gives. Wired bridges join theirs with `+`.
+    pub fn name(&self) -> Option<&str> {
+        self.name.as_deref()
+    }
+
+    pub fn lower(&self) -> Result<Pipeline, Diagnostic> {
+        lower::lower(self)
+    }
+}
+
+/// Reads all the OpenFlow files of a snapshot.
+pub fn read(texts: &[Text], layout: &Layout) -> Result<Vec<Switch>, Diagnostic> {
+    let mut wiring = Wiring::default();
+    let mut sections = Vec::new();
+    for split in texts.par_iter().map(sections::split).collect::<Vec<_>>() {
+        for mut section in split? {
+            match section.kind {
+                Kind::Wiring => wiring.add(&section),
+                Kind::Ports => {
+                    section.bridge = section.bridge.or(port_list::bridge_name(&section));
+                    sections.push(section);
+                }
+                Kind::Flows | Kind::Groups => sections.push(section),
+            }
+        }
+    }
+    let owned = by_bridge(&sections, layout)?;
+    let read_bridge = |(&name, sections): (&Option<&str>, &Vec<&Section>)| {
+        let aliases = layout.port_names.iter().filter_map(|(port, alias)| match port.rsplit_once('/') {
+            Some((bridge, port)) => (name == Some(bridge)).then_some((port, alias.as_str())),
+            None => (owned.len() == 1).then_some((port.as_str(), alias.as_str())),
+        });
+        let mut bridge = Bridge::read(name, sections, &aliases.collect_vec())?;
+        let settings = wiring.settings.iter().filter(|setting| name.is_none_or(|name| name == setting.bridge));
+        bridge.settings = settings.cloned().collect();
+        Ok(bridge)
+    };
+    let bridges: Vec<Result<Bridge, Diagnostic>> = owned.par_iter().map(read_bridge).collect();
+    let switches = assemble(bridges.into_iter().try_collect()?, &wiring, layout)?;
+    switches.iter().flat_map(|switch| &switch.bridges).try_for_each(Bridge::check_unnumbered)?;
+    Ok(switches)
+}
+
+type Owned<'s> = BTreeMap<Option<&'s str>, Vec<&'s Section<'s>>>;
+
+fn by_bridge<'s>(sections: &'s [Section<'s>], layout: &'s Layout) -> Result<Owned<'s>, Diagnostic> {
+    let mut owned = Owned::new();
+    for (file, sections) in &sections.iter().chunk_by(|section| section.file) {
+        let sections = sections.collect_vec();
+        let stated = layout.bridges.iter().filter(|(_, files)| files.contains(&file)).map(|(name, _)| name.as_str());
+        let stated = stated.collect_vec();
+        let own_names = sections.iter().filter_map(|section| section.bridge).unique().collect_vec();
+        for section in sections {
+            let owners = match (own_names.len(), stated.is_empty()) {
+                (0 | 1, false) => stated.iter().copied().map(Some).collect(),
+                (0 | 1, true) => vec![own_names.first().copied()],
+                _ => vec![section.bridge],
+            };
+            owners.into_iter().for_each(|owner| owned.entry(owner).or_default().push(section));
+        }
+    }
+    if owned.len() > 1
+        && let Some(nameless) = owned.remove(&None)
+    {
+        let Ok(sections) = owned.values_mut().exactly_one() else {
+            return Err(Diagnostic::new(
+                nameless.first().map(|section| section.place()),
+                "nothing says which bridge this is from",
+            )
+            .hint("give each bridge its own folder, or assign the files to bridges in samefate.yaml"));
+        };
+        sections.extend(nameless);
+        sections.sort_by_key(|section| section.place());
+    }
+    Ok(owned)
+}
+
+fn assemble(mut bridges: Vec<Bridge>, wiring: &Wiring, layout: &Layout) -> Result<Vec<Switch>, Diagnostic> {
+    if layout.wires.is_empty() && exodus::is_present(&bridges) {
+        return Ok(exodus::routers(bridges));
+    }
+    let mut wires = Wires::new();
+    for wire in &layout.wires {
+        let [a, b] = wire.each_ref().map(|text| {
+            let named =
+                text.rsplit_once('/').map(|(bridge, port)| NamedEnd { bridge: bridge.into(), port: port.into() });
+            named.and_then(|named| find_end(&mut bridges, &named)).ok_or_else(|| {
+                let known = bridges.iter().map(Bridge::label).join(", ");
+                Diagnostic::new(None, format!("the wire's end {text} is not a port of any bridge"))
+                    .hint(format!("write BRIDGE/PORT, where the bridges are: {known}"))
+            })
+        });
+        connect(&mut wires, [a?, b?], None, &bridges)?;
+    }
+    for (place, ends) in &wiring.wires {
+        // An end whose peer is a host, or a bridge that was not dumped, stays an edge port.
+        if let [Some(a), Some(b)] = ends.each_ref().map(|named| find_end(&mut bridges, named)) {
+            connect(&mut wires, [a, b], Some(*place), &bridges)?;
+        }
+    }
+    let mut switch_of = (0..bridges.len()).map(|index| if layout.wires.is_empty() { index } else { 0 }).collect_vec();
+    for (near, far) in &wires {
+        let (a, b) = (switch_of[near.bridge], switch_of[far.bridge]);
+        switch_of.iter_mut().filter(|switch| **switch == a.max(b)).for_each(|switch| *switch = a.min(b));
+    }
+    let mut members: BTreeMap<usize, Vec<(usize, Bridge)>> = BTreeMap::new();
+    bridges.into_iter().enumerate().for_each(|member| members.entry(switch_of[member.0]).or_default().push(member));
+    Ok(members.into_values().map(|members| switch(members, &wires)).collect())
+}
+
+/// Takes bridges, each with the index by which `wires` knows it.
+fn switch(members: Vec<(usize, Bridge)>, wires: &Wires) -> Switch {
+    let (indices, bridges): (Vec<usize>, Vec<Bridge>) = members.into_iter().unzip();
+    let renumber = |end: &End| Some(End { bridge: indices.binary_search(&end.bridge).ok()?, ..*end });
+    let wires = wires.iter().filter_map(|(near, far)| renumber(near).zip(renumber(far))).collect();
+    let names: BTreeSet<&str> = bridges.iter().filter_map(|bridge| bridge.name.as_deref()).collect();
+    let name = (!names.is_empty()).then(|| names.iter().join("+"));
+    let unlisted = bridges.iter().filter(|bridge| bridges.len() > 1 && bridge.all_ports.is_none()).map(|bridge| {
+        let message = format!("{} has no port list, so it has only the ports that its flows name", bridge.label());
+        Diagnostic::new(bridge.place, message).hint("add the output of `ovs-ofctl show BRIDGE`")
+    });
+    Switch { name, warnings: unlisted.collect(), bridges, wires }
+}
+
+fn find_end(bridges: &mut [Bridge], named: &NamedEnd) -> Option<End> {
+    let (index, bridge) = bridges.iter_mut().find_position(|bridge| bridge.name.as_ref() == Some(&named.bridge))?;
+    let port = bridge.names.resolve(&named.port, &mut bridge.unnumbered).filter(|port| PORT_NUMBERS.contains(port))?;
+    bridge.stated_ports.insert(port);
+    bridge.all_ports.as_ref().is_none_or(|ports| ports.contains(&port)).then_some(End { bridge: index, port })
+}
+
+fn connect(wires: &mut Wires, [a, b]: [End; 2], place: Option<Place>, bridges: &[Bridge]) -> Result<(), Diagnostic> {
+    for (near, far) in [(a, b), (b, a)] {
+        if a == b || wires.insert(near, far).is_some_and(|other| other != far) {
+            let message = format!("{}/{} is wired twice", bridges[near.bridge].label(), spell(near.port));
+            return Err(Diagnostic::new(place, message).hint("join each port to one other port"));
+        }
+    }
+    Ok(())
+}

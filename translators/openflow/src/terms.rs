@@ -1,0 +1,93 @@
+//! Gathers the `field=value` terms of a flow, a packet or a packet set into one test per field.
+
+use samefate_hsa::{Diagnostic, Field, Test, vlan};
+
+use crate::fields::{self, Named, Syntax};
+use crate::protocol::{self, Protocol, SHORTHANDS};
+use crate::syntax::{Item, excerpt};
+use crate::values::{self, Masked};
+
+#[derive(Clone, Copy)]
+struct Term {
+    field: Field,
+    bits: Masked,
+    /// The bits in which it overrides earlier terms.
+    covers: u128,
+}
+
+#[derive(Default)]
+pub struct Terms(Vec<Term>);
+
+impl Terms {
+    /// Adds a protocol's name or a field's value. Returns false if the item is neither.
+    pub fn add(&mut self, item: &Item) -> Result<bool, Diagnostic> {
+        if item.value.is_empty()
+            && let Some((_, protocol)) = SHORTHANDS.iter().find(|(word, _)| *word == item.key)
+        {
+            protocol.tests().for_each(|test| self.set(test.field(), test.only_value().unwrap_or(0)));
+            return Ok(true);
+        }
+        let Some(named) = fields::named(&item.key) else { return Ok(false) };
+        let bits = match item.value {
+            "*" => Masked { value: 0, mask: 0 },
+            text => values::parse(named, text).ok_or_else(|| bad_value(item, named))?,
+        };
+        let tag = if named.syntax == Syntax::VlanVid { vlan::PRESENT } else { 0 };
+        self.0.push(Term { field: named.field, bits, covers: named.mask() | bits.mask | tag });
+        Ok(true)
+    }
+
+    pub fn set(&mut self, field: Field, value: u128) {
+        self.0.push(Term { field, bits: Masked { value, mask: field.ones() }, covers: field.ones() });
+    }
+
+    /// Empties the terms into `tests`, in the order of the fields.
+    pub fn drain_into(&mut self, tests: &mut Vec<Test>) {
+        // Each layer decides what the names of the next one mean.
+        for _ in 0..3 {
+            let protocol = self.protocol();
+            self.0.iter_mut().for_each(|term| term.field = meant_field(term.field, protocol));
+        }
+        self.0.sort_by_key(|term| term.field);
+        tests.clear();
+        for terms in self.0.chunk_by(|a, b| a.field == b.field) {
+            let (value, mask) = terms.iter().fold((0, 0), |(value, mask), term| {
+                (value & !term.covers | term.bits.value, mask & !term.covers | term.bits.mask)
+            });
+            tests.extend(terms.first().filter(|_| mask != 0).map(|term| Test::masked(term.field, value, mask)));
+        }
+        self.0.clear();
+    }
+
+    fn protocol(&self) -> Protocol {
+        let value = |field: Field| {
+            let last = self.0.iter().rfind(|term| term.field == field)?;
+            (last.bits.mask & field.ones() == field.ones()).then_some(last.bits.value)
+        };
+        Protocol {
+            eth_type: value(Field::ETH_TYPE).map(|value| value as u16),
+            ip_proto: value(Field::PROTO).map(|value| value as u8),
+            icmp_type: value(Field::ICMP_TYPE).map(|value| value as u8),
+        }
+    }
+}
+
+/// Open vSwitch keeps these pairs in one place, so `arp,nw_dst=A` tests the ARP target.
+fn meant_field(field: Field, protocol: Protocol) -> Field {
+    const TWINS: [(Field, Field); 7] = [
+        (Field::IP_SRC, Field::ARP_SPA),
+        (Field::IP_DST, Field::ARP_TPA),
+        (Field::PROTO, Field::ARP_OP),
+        (Field::SRC_PORT, Field::ICMP_TYPE),
+        (Field::DST_PORT, Field::ICMP_CODE),
+        (Field::ARP_SHA, Field::ND_SLL),
+        (Field::ARP_THA, Field::ND_TLL),
+    ];
+    let twin = TWINS.iter().find_map(|&(a, b)| (field == a).then_some(b).or((field == b).then_some(a)));
+    twin.filter(|&twin| protocol.is(protocol::carriers(twin))).unwrap_or(field)
+}
+
+pub fn bad_value(item: &Item, named: Named) -> Diagnostic {
+    Diagnostic::new(None, format!("`{}` is not a valid value for {}", excerpt(item.value), item.key))
+        .hint(format!("write {}", values::example(named)))
+}
