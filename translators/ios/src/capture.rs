@@ -22,7 +22,6 @@ const DELIMITED: &[&str] = &[
     "ban[ner] s[lip-ppp]",
     "ban[ner] p[rompt-timeout]",
     "ban[ner] c[onfig-save]",
-    "ban[ner]",
     "aaa authentication banner",
     "aaa authentication fail-message",
     "vacant-message",
@@ -81,7 +80,10 @@ impl<'a> Iterator for Lines<'a> {
                 text = command.trim();
                 line = Line { indent: 0, text: text.into(), device: Some(device), is_exec: mode.is_none(), ..line };
             }
-            if let Some(opening) = DELIMITED.iter().find_map(|command| after(text, command)) {
+            // After a bare `banner`, a letter is more likely a keyword than a delimiter.
+            let bare =
+                || after(text, "banner").filter(|rest| rest.trim_start().starts_with(|c: char| !c.is_alphanumeric()));
+            if let Some(opening) = DELIMITED.iter().find_map(|command| after(text, command)).or_else(bare) {
                 match self.skip_banner(opening.trim_start(), place) {
                     Ok(()) => continue,
                     Err(error) => return Some(Err(error)),

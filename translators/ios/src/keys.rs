@@ -63,6 +63,11 @@ impl<'a> Keys<'a> {
                 add(reflexive, 0, vec![name]);
             }
         }
+        for meaning in meanings.values_mut() {
+            meaning.digest = digest((meaning.digest, of_interfaces(router, meaning.words.iter().copied())));
+        }
+        let names: BTreeSet<&str> = meanings.keys().copied().collect();
+        meanings.values_mut().for_each(|meaning| meaning.words.retain(|word| names.contains(word)));
         Keys { router, meanings }
     }
 
@@ -81,14 +86,9 @@ impl<'a> Keys<'a> {
 
     /// Covers all that the line names, but not its own text.
     pub fn of_names(&self, line: &str) -> u128 {
-        let meanings: Vec<_> =
-            self.named(names_in(line)).into_iter().filter_map(|name| self.meanings.get(name)).collect();
-        let words = names_in(line).chain(meanings.iter().flat_map(|meaning| meaning.words.iter().copied()));
-        let config = &self.router.config;
-        let interfaces = words.filter_map(|word| config.interfaces.get(&InterfaceName::new(word)));
-        let states =
-            interfaces.map(|found| (self.router.shared_name(&found.name), found.subnets(), config.is_up(found)));
-        digest((meanings.iter().map(|meaning| meaning.digest).collect_vec(), states.collect_vec()))
+        let meanings =
+            self.named(names_in(line)).into_iter().filter_map(|name| Some((name, self.meanings.get(name)?.digest)));
+        digest((meanings.collect_vec(), of_interfaces(self.router, names_in(line))))
     }
 
     /// Covers what a list does, whatever its name, numbering and remarks.
@@ -105,7 +105,12 @@ impl<'a> Keys<'a> {
             config.live_interfaces().flat_map(|owner| owner.unmodelled.iter().map(move |line| (Some(owner), line)));
         let in_force = global.chain(local).filter(|(_, line)| match line.effect {
             Effect::Metric => learns,
-            Effect::Guard => after(&line.text, "no").is_some() || !self.named(names_in(&line.text)).is_empty(),
+            // In these the list is optional, and without one they guard nothing.
+            Effect::Guard
+                if ["snmp[-server]", "tftp-server"].iter().any(|start| after(&line.text, start).is_some()) =>
+            {
+                !self.named(names_in(&line.text)).is_empty()
+            }
             _ => true,
         });
         let mut repeats: HashMap<u128, u32> = HashMap::new();
@@ -127,6 +132,13 @@ impl<'a> Keys<'a> {
 pub fn names_in(line: &str) -> impl Iterator<Item = &str> {
     let is_process = after(line, "router").is_some();
     line.split_whitespace().filter(move |_| !is_process)
+}
+
+/// Covers the state of the interfaces that these words name.
+fn of_interfaces<'w>(router: &Router, words: impl Iterator<Item = &'w str>) -> u128 {
+    let interfaces = words.filter_map(|word| router.config.interfaces.get(&InterfaceName::new(word)));
+    let states = interfaces.map(|found| (router.shared_name(&found.name), found.subnets(), router.config.is_up(found)));
+    digest(states.collect_vec())
 }
 
 fn contents(acl: &Acl) -> u128 {

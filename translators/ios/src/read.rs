@@ -10,7 +10,7 @@ use crate::config::{Effect, Script, Unmodelled, catalogue, is_modelled};
 use crate::recognise::{Kind, recognise};
 use crate::router::Router;
 use crate::tables::{ArpRow, CefReader, MacRow, Table, is_decoration};
-use crate::words::{after, word};
+use crate::words::after;
 
 /// `show` commands that print a config.
 const CONFIG_LISTINGS: &[&str] = &["ru[nning-config]", "star[tup-config]", "conf[iguration]"];
@@ -51,6 +51,7 @@ pub fn read(texts: &[Text]) -> Result<Router, Diagnostic> {
         return Err(Diagnostic::new(first, "there is no IOS config among these files")
             .hint("add the output of `show running-config`"));
     }
+    reader.script.config.flag_overlapping_subnets();
     let routes = reader.cef.map(|(heading, table)| table.finish(heading)).transpose()?;
     reader.arp.as_deref().map_or(Ok(()), check_arp)?;
     Ok(Router::new(reader.script.config, routes.map(Arc::new), reader.arp.map(Arc::new), reader.macs.map(Arc::new)))
@@ -77,7 +78,7 @@ impl Reader {
 
     fn line(&mut self, line: &Line, section: Section) -> Result<Section, Diagnostic> {
         let (text, place) = (&*line.text, line.place);
-        if line.is_exec {
+        if line.is_exec || section == Section::Title && after(text, "sh[ow]").is_some_and(|rest| !rest.is_empty()) {
             return Ok(self.exec(text));
         }
         if !text.starts_with(|c: char| c.is_ascii_digit())
@@ -157,11 +158,12 @@ fn is_config_start(line: &Line) -> bool {
 
 /// A line above a config that no one would take for a command: those start in lower case, or with a keyword.
 fn is_title(text: &str) -> bool {
-    let is_keyword = |first: &str| ["ip", "no", "permit", "deny"].iter().any(|known| first.eq_ignore_ascii_case(known));
+    let unnumbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
+    let has_keyword = ["ip", "no", "permit", "deny"].iter().any(|start| after(unnumbered, start).is_some());
     // `Router R1, saved on Monday` is a title, and `ROUTER OSPF 1` is not.
     let is_prose = text.contains(char::is_lowercase) && after(text, "router").is_some() && !names_protocol(text);
     let is_known = is_modelled(text) || catalogue::global(text).is_some() && !is_prose;
-    !is_known && !text.starts_with(char::is_lowercase) && !word(text).is_ok_and(|(_, first)| is_keyword(first))
+    !is_known && !text.starts_with(char::is_lowercase) && !has_keyword
 }
 
 fn names_protocol(text: &str) -> bool {

@@ -10,6 +10,8 @@ use crate::words::{after, whole, word};
 
 /// Enough to get past the certificates at the top of a config.
 const LINES_EXAMINED: usize = 5000;
+/// A sentence speaks against a config this many times as much as an unknown command does.
+const WEIGHT_OF_SENTENCE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Kind {
@@ -73,6 +75,8 @@ pub fn recognise(text: &str) -> Option<Kind> {
             in_listing = after(text, "sh[ow]").is_some();
         } else if Table::headed_by(text).is_some() {
             (has_table, in_listing) = (true, true);
+        } else if line.indent == 0 && is_sentence(text) {
+            unknown += if in_listing { 0 } else { WEIGHT_OF_SENTENCE };
         } else if !text.starts_with(|c: char| c.is_ascii_digit()) {
             let marked = vendor_of(&line);
             (vendor, dialect) = (vendor.or(marked), dialect.or_else(|| dialect_of(text)));
@@ -89,6 +93,13 @@ pub fn recognise(text: &str) -> Option<Kind> {
         _ if is_config => Some(Kind::Config),
         _ => has_table.then_some(Kind::Table),
     }
+}
+
+fn is_sentence(text: &str) -> bool {
+    text.starts_with(char::is_uppercase)
+        && text.contains(char::is_lowercase)
+        && text.ends_with(['.', ':', '?'])
+        && text.split_whitespace().count() > 3
 }
 
 /// A line that little but a config holds.
@@ -114,8 +125,8 @@ fn vendor_of(line: &Line) -> Option<&'static str> {
     if text.starts_with("! device:") && text.contains("EOS") {
         return Some("Arista EOS");
     }
-    // Inside a block IOS has `feature` too.
-    if line.indent > 0 && after(text, "feature").is_some() {
+    // Inside a block IOS has `feature` too, and prose has it with a capital.
+    if after(text, "feature").is_some() && (line.indent > 0 || !text.starts_with('f')) {
         return None;
     }
     let (vendor, _) = FOREIGN.iter().find(|(_, starts)| starts.iter().any(|start| after(text, start).is_some()))?;

@@ -205,8 +205,11 @@ impl<'a> Reader<'a> {
             preceded(keyword("match-all"), many1(signed_flag.map(|test| vec![test]))),
             named(names::TCP_FLAGS).map(|bit| vec![vec![set(bit)]]),
         ));
-        let further_flag =
-            alt((named(names::TCP_FLAGS).map(drop), signed_flag.map(drop), keyword("est[ablished]").map(drop)));
+        let further_flag = alt((
+            named(names::TCP_FLAGS).map(drop),
+            verify(word, |term: &str| term.starts_with(['+', '-'])).map(drop),
+            keyword("est[ablished]").map(drop),
+        ));
         let (conditions, ()) = self.take(verify((flags, not(further_flag)), |_| is_first))?;
         self.entry.transport.extend(conditions);
         Some(())

@@ -59,7 +59,7 @@ const GLOBAL: &[(Treatment, &str)] = &[
         "hostn[ame], version, service, boot, boot-start-marker, boot-end-marker, enable, user[name], aaa, logg[ing], \
          snmp[-server], snmp mib, ntp, sntp, scheduler, alias, privilege, parser, prompt, security, login, password, \
          license, diagnostic, memory, memory-size, process, exception, file, warm-reboot, configuration, \
-         tacacs-server, radius-server, tftp-server, rmon, cdp, lldp, no banner, no mop, multilink bundle-name, \
+         tacacs-server, radius-server, rmon, cdp, lldp, no banner, no mop, multilink bundle-name, \
          subscriber templating, environment, power, platform punt-keepalive, platform qfp utilization, \
          platform console, netconf, netconf-yang, restconf, no vstack, no mpls ip, no dspfarm, mmi, \
          crypto key, crypto pki token, no crypto ipsec nat-transparency, access-list compiled, \
@@ -94,8 +94,8 @@ const GLOBAL: &[(Treatment, &str)] = &[
         Opaque(Guard, "an access list that guards the router itself"),
         "access-c[lass], ipv6 access-class, snmp[-server] comm[unity], snmp[-server] group, snmp[-server] user, \
          snmp[-server] tftp-server-list, snmp[-server] file-transfer, ntp access-group, ip http access-class, \
-         ip ssh access-class, ip ssh server access-list, login quiet-mode, netconf-yang ssh, netconf ssh, restconf ipv4, \
-         restconf ipv6, tftp-server",
+         ip ssh access-class, ip ssh server access-list, login quiet-mode, netconf-yang ssh, netconf ssh, \
+         restconf ipv4, restconf ipv6, tftp-server",
     ),
     (Opaque(Learning, "a routing protocol"), "router"),
     (Opaque(Setting, "a policy for the router's own traffic"), "service-policy, ip local policy, management-interface"),
@@ -131,7 +131,7 @@ const INTERFACE: &[(Treatment, &str)] = &[
          physical-layer, fair-queue, cdp, lldp, mop, logging event, snmp trap, snmp ifindex, ntp, arp timeout, \
          ip redirects, ip unreachables, ip proxy-arp, ip mask-reply, ip route-cache, ip mroute-cache, ip flow, \
          ip accounting, ip nbar protocol-discovery, no ip directed-broadcast, no ip virtual-reassembly, \
-         do sh[ow], do wr[ite]",
+         ip tcp adjust-mss, do sh[ow], do wr[ite]",
     ),
     (Opaque(Metric, "a routing metric"), "band[width], delay"),
     (
@@ -149,7 +149,7 @@ const INTERFACE: &[(Treatment, &str)] = &[
     (Opaque(Packets(Reach::Any), "a traffic policy"), "service-policy, rate-limit"),
     (Opaque(Packets(Reach::Any), "NAT"), "ip nat, ip virtual-reassembly"),
     (Opaque(Packets(Reach::Any), "a shared gateway address"), "standby, vrrp, glbp"),
-    (Opaque(Packets(Reach::Any), "an encapsulation"), "encap[sulation], tunnel"),
+    (Opaque(Packets(Reach::Any), "an encapsulation"), "encap[sulation], tunnel, service instance"),
     (Opaque(Packets(Reach::Any), "IPsec"), "crypto map, crypto ipsec client"),
     (Opaque(Packets(Reach::Any), "a stateful firewall"), "zone-member, ip inspect"),
     (Opaque(Packets(Reach::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
@@ -167,13 +167,18 @@ const NEVER_IN_INTERFACE: &str = "ip nat inside source, ip nat inside destinatio
     spanning-tree extend";
 
 /// Lines that belong to the block above them even if they are not indented.
-const SUBCOMMANDS: &str = "des[cription], rem[ark], name, match, set, continue, per[mit], den[y], sequence, class, police, \
-    periodic, absolute, host, range, group-object, tcp, udp, tcp-udp, icmp, key, key-string, net[work], nei[ghbor], \
-    area, router-id, passive[-interface], redist[ribute], default-information, distribute-list, distance, bgp, \
-    address-family, exit-address-family, maximum-paths, auto-summary, log-adjacency-changes, version, rd, route-target, \
-    login, password, transport, exec, exec-timeout, session-timeout, logging synchronous, privilege level, stopbits, \
-    length, history, access-c[lass], ipv6 access-class, service-policy, default-router, dns-server, domain-name, lease, \
-    certificate, quit, shut[down]";
+const SUBCOMMANDS: &str = "des[cription], rem[ark], name, match, set, continue, per[mit], den[y], sequence, class, \
+    police, periodic, absolute, host, range, group-object, tcp, udp, tcp-udp, icmp, key, key-string, net[work], \
+    nei[ghbor], area, router-id, passive[-interface], redist[ribute], default-information, distribute-list, distance, \
+    bgp, address-family, exit-address-family, maximum-paths, auto-summary, log-adjacency-changes, version, rd, \
+    route-target, login, password, transport, exec, exec-timeout, session-timeout, logging synchronous, \
+    privilege level, stopbits, length, history, access-c[lass], ipv6 access-class, service-policy, default-router, \
+    dns-server, domain-name, lease, certificate, quit, shut[down]";
+
+/// Commands whose `no` form restores the default. That of any other may switch a default off.
+const OFF_BY_DEFAULT: &str = "router, ip nat inside, ip nat outside, ip policy, ip verify, ip unn[umbered], \
+    vrf for[warding], ip vrf for[warding], service-policy, crypto map, zone-member, access-c[lass], \
+    ip helper[-address]";
 
 type Phrases<T> = Vec<(Vec<&'static str>, T)>;
 
@@ -212,6 +217,11 @@ pub fn in_interface(line: &str) -> Option<Treatment> {
 
 pub fn is_never_in_interface(line: &str) -> bool {
     static PHRASES: LazyLock<Phrases<()>> = LazyLock::new(|| phrases(&[((), NEVER_IN_INTERFACE)]));
+    look_up(&PHRASES, line).is_some()
+}
+
+pub fn is_off_by_default(line: &str) -> bool {
+    static PHRASES: LazyLock<Phrases<()>> = LazyLock::new(|| phrases(&[((), OFF_BY_DEFAULT)]));
     look_up(&PHRASES, line).is_some()
 }
 

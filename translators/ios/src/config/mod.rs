@@ -8,6 +8,7 @@ mod script;
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
+use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Place};
 
 pub use catalogue::{Effect, Reach};
@@ -16,7 +17,7 @@ pub use route::StaticRoute;
 pub use script::{Script, is_modelled};
 
 use crate::acl::Acl;
-use crate::interface_name::InterfaceName;
+use crate::interface_name::{InterfaceName, Medium};
 use crate::words::{after, tidy};
 
 #[derive(Clone, Debug, Default)]
@@ -59,14 +60,15 @@ impl Unmodelled {
         Unmodelled { place, context: String::new(), text: tidy(text), effect, what }
     }
 
-    /// Adds the line to a list, unless it is the `no` form of lines there, which it removes.
+    /// Adds the line to a list, unless it is a `no` that surely does nothing but undo lines there.
     fn record(self, lines: &mut Vec<Unmodelled>) {
-        // An unknown feature may be on by default, so its `no` form is more than an undo.
-        if let Some(undone) = after(&self.text, "no").map(str::trim).filter(|_| self.what != catalogue::UNKNOWN) {
-            let count = lines.len();
-            lines.retain(|line| !(line.text == undone && line.context == self.context || line.context == undone));
-            if lines.len() < count {
-                return;
+        if let Some(undone) = after(&self.text, "no").map(str::trim).filter(|line| catalogue::is_off_by_default(line)) {
+            let is_undone = |line: &Unmodelled| line.text == undone && line.context == self.context;
+            // A line may have replaced an earlier one of its kind, which the `no` doesn't bring back.
+            let mut rivals = lines.iter().filter(|line| line.what == self.what && line.context == self.context);
+            let is_exact = self.effect == Effect::Learning || rivals.all(is_undone);
+            if is_exact && lines.iter().any(is_undone) {
+                return lines.retain(|line| !is_undone(line) && line.context != undone);
             }
         }
         lines.push(self);
@@ -88,10 +90,26 @@ impl Config {
         self.interfaces.values().filter(|interface| interface.name.is_port())
     }
 
+    /// IOS refuses an address whose subnet overlaps another interface's, so a running config has none.
+    pub fn flag_overlapping_subnets(&mut self) {
+        let routed = self.live_interfaces().filter(|it| !it.in_vrf && it.name.medium() == Medium::Ethernet);
+        let subnets = routed.flat_map(|it| it.addresses().map(|(net, place)| (net.trunc(), place, it.name.clone())));
+        for ((outer, _, first), (inner, place, second)) in subnets.sorted().tuple_windows() {
+            if first == second || !outer.contains(&inner) {
+                continue;
+            }
+            let warning = Diagnostic::new(place, format!("{inner} on {second} overlaps {outer} on {first}"));
+            self.warnings.push(warning.hint("IOS refuses whichever address comes second"));
+            if let Some(interface) = self.interfaces.get_mut(&second).filter(|_| inner == outer) {
+                interface.record(place, &inner.to_string(), Effect::Packets(Reach::Any), "a subnet on two interfaces");
+            }
+        }
+    }
+
     /// A line through which the router gets routes that the config doesn't state.
     pub fn learning_line(&self) -> Option<Place> {
         let lines = self.unmodelled.iter().chain(self.live_interfaces().flat_map(|interface| &interface.unmodelled));
-        lines.into_iter().find(|line| line.effect == Effect::Learning).map(|line| line.place)
+        lines.filter(|line| line.effect == Effect::Learning).map(|line| line.place).min()
     }
 
     /// The list that filters one direction of an interface. A missing or empty one filters nothing.

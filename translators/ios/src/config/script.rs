@@ -14,6 +14,9 @@ use crate::capture::Line;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::words::{after, is_just, named, number, tidy, whole, word};
 
+const ROUTING_OFF: &str = "routing that is switched off";
+const UNKNOWN_BLOCK: Mode = Mode::Opaque(Effect::Packets(Reach::Any), UNKNOWN);
+
 #[derive(Clone, Default)]
 enum Mode {
     #[default]
@@ -34,6 +37,8 @@ pub struct Script {
     /// Since the header, no line was indented and none was `!`, so the layout doesn't show where the block ends.
     is_flat: bool,
     has_ended: bool,
+    /// The last line and its indentation, if it was unknown and left a flat block open.
+    stray: Option<(String, usize)>,
 }
 
 /// A global command that we model, with the rest of its line.
@@ -78,6 +83,9 @@ impl Script {
 
     pub fn run(&mut self, line: &Line) -> Result<(), Diagnostic> {
         let (text, place) = (&*line.text, line.place);
+        if let Some((header, indent)) = self.stray.take().filter(|(_, indent)| line.indent > *indent) {
+            (self.mode, self.header, self.header_indent) = (UNKNOWN_BLOCK, header, indent);
+        }
         let is_nested = line.indent > self.header_indent;
         if text.starts_with('!') {
             self.is_flat = false;
@@ -200,22 +208,26 @@ impl Script {
                     if effect == Effect::Guard { Mode::Global } else { Mode::Opaque(effect, what) }
                 }
                 Some((Treatment::Defines, _)) | None => {
-                    let mut unknown = Unmodelled::new(place, text, Effect::Packets(Reach::Any), UNKNOWN);
-                    if self.is_flat {
-                        // It may belong to the block above, and so may the lines after it.
-                        unknown.context = self.header.clone();
-                        self.config.unmodelled.push(unknown);
-                        return Ok(());
-                    }
-                    self.config.unmodelled.push(unknown);
-                    self.open(Mode::Opaque(Effect::Packets(Reach::Any), UNKNOWN), line);
-                    self.is_flat = false;
+                    self.run_unknown(line);
                     return Ok(());
                 }
             },
         };
         self.open(mode, line);
         Ok(())
+    }
+
+    fn run_unknown(&mut self, line: &Line) {
+        let mut unknown = Unmodelled::new(line.place, &line.text, Effect::Packets(Reach::Any), UNKNOWN);
+        if self.is_flat {
+            // It may belong to the block above, and so may the lines after it.
+            unknown.context = self.header.clone();
+            self.stray = Some((unknown.text.clone(), line.indent));
+        } else {
+            self.open(UNKNOWN_BLOCK, line);
+            self.is_flat = false;
+        }
+        self.config.unmodelled.push(unknown);
     }
 
     fn open(&mut self, mode: Mode, line: &Line) {
@@ -303,8 +315,6 @@ impl Script {
         Ok(acl)
     }
 }
-
-const ROUTING_OFF: &str = "routing that is switched off";
 
 /// `access-list NAME ...`, which is not IOS. Other numbers are lists for other protocols.
 fn is_stray_acl(text: &str, name: &str) -> bool {

@@ -53,7 +53,7 @@ impl<'a> Lowering<'a> {
         let id = self.builder.stage(format!("access list {name}"));
         let stage = self.builder.stage_mut(id);
         (stage.rules, stage.miss) = (rules, deny);
-        stage.miss_source = Source::from(acl.place).noting("implicit deny");
+        stage.miss_source = Source::implied("implicit deny");
         self.acl_stages.insert((name, direction, permit), id);
         id
     }

@@ -17,7 +17,7 @@ use super::{Lowering, address_bits, call};
 use crate::config::{Direction, Interface};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::keys::digest;
-use crate::routes::{self, Hop, Route};
+use crate::routes::{self, Hop, Route, find};
 use crate::tables::ArpRow;
 
 /// Stands for the next hop of a route that no file gives.
@@ -57,6 +57,14 @@ impl<'a> Lowering<'a> {
                 .or_insert_with(|| forwarding.route_program(route, overriding));
             rules.push(rule(route.prefix, program, route.source));
         }
+        // No router resolves a subnet's broadcast address, even if an abridged table has no row for it.
+        let subnets = routes::own_addresses(config).filter(|(_, net, _)| net.prefix_len() + 1 < net.max_prefix_len());
+        for (_, subnet, source) in subnets.unique_by(|(_, subnet, _)| subnet.broadcast()) {
+            let broadcast = subnet.broadcast().into();
+            if find(&routes, subnet.trunc()).is_some() && find(&routes, broadcast).is_none() && !is_own(&broadcast) {
+                rules.push(rule(broadcast, ProgramId::NOTHING, source.noting("a directed broadcast")));
+            }
+        }
         let local = self.builder.program([Action::Local]);
         rules.extend(
             own.iter().map(|(&address, source)| rule(address, local, source.noting("the router's own address"))),
@@ -72,7 +80,10 @@ impl<'a> Lowering<'a> {
         let mut neighbours: HashMap<_, BTreeMap<_, _>> = HashMap::new();
         for row in rows {
             let by_subnet = || covering_prefixes(row.address).find_map(|net| subnets.get(&net).copied());
-            if let Some(interface) = row.interface.as_ref().or_else(by_subnet) {
+            // The row of an address that the router once had names no neighbour.
+            let is_foreign =
+                |name: &&InterfaceName| !row.is_permanent || self.router.own_macs.get(*name) != Some(&row.mac);
+            if let Some(interface) = row.interface.as_ref().or_else(by_subnet).filter(is_foreign) {
                 neighbours.entry(interface).or_default().insert(row.address, row);
             }
         }

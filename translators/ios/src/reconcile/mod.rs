@@ -36,7 +36,7 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
 
     let exits = before.possible_exits().chain(after.possible_exits()).sorted().dedup().collect_vec();
     let changed_filters = changed_filters(before, after);
-    let forwarding_changed = forwarding(before) != forwarding(after);
+    let forwarding_changed = forwarding(before) != forwarding(after) || !stale_table::is_shared(before, after);
     after.comparison.doubts = reordered_line(before, after).into_iter().chain(routing_switch(before, after)).collect();
     for side in [before, after] {
         side.comparison.learnt_exits = Some(exits.clone());
@@ -116,12 +116,11 @@ fn changed_filters(before: &Router, after: &Router) -> Vec<(InterfaceName, Direc
     old.symmetric_difference(&new).map(|(name, direction, _)| (name.clone(), *direction)).dedup().collect()
 }
 
-/// Covers all that the routing stage is made from. It may differ where the stage doesn't.
+/// Covers all that the routing stage is made from, a given table apart. It may differ where the stage doesn't.
 fn forwarding(router: &Router) -> u128 {
     let offered = routes::candidates(&router.config).into_iter().map(|route| (route.prefix, route.distance, route.via));
-    let given = router.routes.iter().flat_map(|table| table.iter()).map(|route| (route.prefix, &route.hops));
     let neighbours = router.arp.iter().flat_map(|rows| rows.iter()).map(|row| (row.address, row.mac, &row.interface));
-    digest((offered.sorted().collect_vec(), digest(given.collect_vec()), neighbours.sorted().collect_vec()))
+    digest((offered.sorted().collect_vec(), neighbours.sorted().collect_vec()))
 }
 
 fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {

@@ -15,14 +15,20 @@ use crate::routes::{self, Candidate, Hop, Route, find};
 /// The table doesn't give a learnt route's distance. This is the best that a protocol has by default.
 const LEARNT_DISTANCE: u8 = 20;
 
+/// Whether both sides have the same rows, or neither has a table.
+pub fn is_shared(before: &Router, after: &Router) -> bool {
+    let [old, new] = [before, after].map(|router| router.routes.iter().flat_map(|table| table.iter()).map(contents));
+    old.eq(new)
+}
+
 pub fn update(before: &mut Router, after: &mut Router) -> Option<Diagnostic> {
     let (old_table, new_table) = before.routes.clone().zip(after.routes.clone())?;
     let offered = [&*before, &*after].map(|router| routes::candidates(&router.config));
     let summary = |side: &[Candidate]| {
         side.iter().map(|route| (route.prefix, route.distance, route.via.clone())).collect::<BTreeSet<_>>()
     };
-    let is_same_table = old_table.iter().map(contents).eq(new_table.iter().map(contents));
-    if !is_same_table || summary(&offered[0]) == summary(&offered[1]) {
+
+    if summary(&offered[0]) == summary(&offered[1]) || !is_shared(before, after) {
         return None;
     }
 
