@@ -12,7 +12,7 @@ use crate::values::{self, Masked};
 const MAX_NESTING: usize = 32;
 pub const LAST_TABLE: u8 = 254;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Act {
     /// To a physical or a reserved port.
     Output(u16),
@@ -56,7 +56,7 @@ pub enum Act {
 }
 
 /// How far the effect of an unmodelled action can go.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reach {
     /// It changes only state.
     Observes,
@@ -83,10 +83,8 @@ impl Act {
 }
 
 /// The actions of a flow or a bucket.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct ActionList {
-    /// Without spaces, so that it identifies the list.
-    pub text: String,
     pub acts: Vec<Act>,
 }
 
@@ -102,8 +100,7 @@ impl ActionReader<'_> {
     }
 
     pub fn list_of(&mut self, items: &[Item]) -> ActionList {
-        let text = items.iter().map(|item| compact(item.text)).collect::<Vec<_>>().join(",");
-        ActionList { text, acts: self.acts(items, 0) }
+        ActionList { acts: self.acts(items, 0) }
     }
 
     fn acts(&mut self, items: &[Item], depth: usize) -> Vec<Act> {

@@ -31,7 +31,7 @@ pub fn pipeline_state() -> impl Iterator<Item = Field> {
 }
 
 /// How a field's values are written, where that is not the notation of the header field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Syntax {
     Plain,
     Port,
@@ -48,7 +48,7 @@ pub enum Syntax {
 }
 
 /// A field as Open vSwitch names it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Named {
     pub field: Field,
     pub offset: u8,
@@ -187,7 +187,7 @@ pub fn subfield(text: &str) -> Option<Named> {
 }
 
 /// Bits that an action reads or writes as a unit.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Bits {
     pub slice: Slice,
     pub named: Named,

@@ -102,7 +102,8 @@ pub fn read(section: &Section, names: &PortNames) -> Result<Flows, Diagnostic> {
         all.lists.push(list);
         all.unnumbered.extend(unnumbered);
     }
-    if let Some(last) = all.flows.last().filter(|_| section.ends_mid_line)
+    let is_dump = section.lines.last().is_some_and(|line| line.text.contains("duration="));
+    if let Some(last) = all.flows.last().filter(|_| is_dump && section.ends_mid_line)
         && matches!(all.list(last).acts.last(), Some(Act::Unmodelled(text, _)) if is_unfinished(text))
     {
         return Err(cut_off(all.place(last), "the file ends within an action"));
@@ -111,7 +112,7 @@ pub fn read(section: &Section, names: &PortNames) -> Result<Flows, Diagnostic> {
     Ok(all)
 }
 
-/// Whether the last action of a file without a final newline is more likely cut short than unknown.
+/// Whether the last action of a dump without a final newline is more likely cut short than unknown.
 fn is_unfinished(action: &str) -> bool {
     let is_whole = action.ends_with([')', ']']) || action.contains("mpls") || action.starts_with("meter:");
     !is_whole && !action.contains("->tun_")
@@ -194,7 +195,7 @@ impl<'a> Batch<'a> {
             if let Ok((actions, ())) = actions_keyword(rest) {
                 break actions.trim();
             }
-            let (after, term) = item(rest).map_err(|_| cut_off(place, "this flow has no `actions=`"))?;
+            let (after, term) = item(rest).map_err(|_| no_actions(place, is_dumped))?;
             rest = after;
             match &*term.key {
                 "table" => table = table_number(term.value).ok_or_else(|| out_of_range(&term, LAST_TABLE.into()))?,
@@ -265,4 +266,13 @@ impl<'a> Batch<'a> {
 fn out_of_range(term: &Item, highest: u16) -> Diagnostic {
     Diagnostic::new(None, format!("`{}` is not a valid value for {}", excerpt(term.value), term.key))
         .hint(format!("write a number from 0 to {highest}"))
+}
+
+fn no_actions(place: Place, is_dumped: bool) -> Diagnostic {
+    let symptom = "this flow has no `actions=`";
+    if is_dumped {
+        return cut_off(place, symptom);
+    }
+    Diagnostic::new(place, symptom)
+        .hint("end it with its actions, such as actions=drop; if it is cut off, save it again")
 }

@@ -4,13 +4,13 @@ use std::collections::BTreeMap;
 
 use samefate_hsa::{Diagnostic, Place};
 
-use crate::actions::{ActionList, ActionReader, compact};
+use crate::actions::{ActionList, ActionReader};
 use crate::flows::actions_keyword;
 use crate::port_number;
 use crate::sections::{Section, cut_off};
 use crate::syntax::{Item, excerpt, integer, item, items, lower_case};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum GroupType {
     /// Also `indirect`, which is the same with one bucket.
     All,
@@ -18,7 +18,7 @@ pub enum GroupType {
     FastFailover,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Hash)]
 pub struct Bucket {
     pub weight: Option<u16>,
     pub watch_port: Option<u16>,
@@ -29,7 +29,6 @@ pub struct Bucket {
 #[derive(Clone, Debug)]
 pub struct Group {
     pub place: Place,
-    pub text: String,
     pub kind: GroupType,
     pub buckets: Vec<Bucket>,
 }
@@ -86,7 +85,7 @@ fn group(place: Place, text: &str, reader: &mut ActionReader) -> Result<(u32, Gr
     }
     let (id, kind) = id.zip(kind).ok_or_else(|| cut_off(place, "this group lacks its id or its type"))?;
     let buckets = buckets.into_iter().map(|(bucket, actions)| Bucket { actions: reader.list_of(&actions), ..bucket });
-    Ok((id, Group { place, text: compact(text), kind, buckets: buckets.collect() }))
+    Ok((id, Group { place, kind, buckets: buckets.collect() }))
 }
 
 fn group_type(word: &str) -> Option<GroupType> {

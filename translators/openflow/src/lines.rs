@@ -150,10 +150,13 @@ fn is_flow_term(term: &Item) -> bool {
     }
 }
 
-/// A flow that has lost its actions, or one that asks for a deletion. Neither may pass for a title.
+/// A flow whose actions are lost or misspelt, or a deletion. Neither may pass for a title.
 fn is_bare_match(line: &str) -> bool {
     let is_verb = |term: &Item| ["add", "delete", "delete_strict"].contains(&term.text);
-    items(line).is_some_and(|terms| !terms.is_empty() && terms.iter().all(|term| is_flow_term(term) || is_verb(term)))
+    let starts_as_flow = line.contains('=') && item(line).is_ok_and(|(_, first)| is_flow_term(&first));
+    let only_terms =
+        |terms: Vec<Item>| !terms.is_empty() && terms.iter().all(|term| is_flow_term(term) || is_verb(term));
+    starts_as_flow || items(line).is_some_and(only_terms)
 }
 
 /// Whether a line is a flow rather than a sentence about one.

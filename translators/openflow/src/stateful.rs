@@ -5,14 +5,14 @@ use crate::fields::Bits;
 use crate::flows::DEFAULT_PRIORITY;
 use crate::syntax::{Item, integer, items};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Zone {
     Number(u16),
     Field(Bits),
 }
 
 /// A `ct` action that leaves the header alone.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Conntrack {
     /// The action without its table, which is followed instead of being compared.
     pub text: String,
@@ -47,7 +47,7 @@ impl Conntrack {
     }
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Learn {
     pub text: String,
     pub table: u8,

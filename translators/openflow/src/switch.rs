@@ -140,6 +140,11 @@ fn assemble(mut bridges: Vec<Bridge>, wiring: &Wiring, layout: &Layout) -> Resul
     }
     for (place, ends) in &wiring.wires {
         // An end whose peer is a host, or a bridge that was not dumped, stays an edge port.
+        let bridge_of = |end: &NamedEnd| bridges.iter().find(|bridge| bridge.name.as_ref() == Some(&end.bridge));
+        let is_numbered = |end: &NamedEnd| bridge_of(end).is_some_and(|bridge| bridge.names.known(&end.port).is_some());
+        if !ends.iter().all(|end| bridge_of(end).is_some()) && !ends.iter().any(is_numbered) {
+            continue;
+        }
         if let [Some(a), Some(b)] = ends.each_ref().map(|named| find_end(&mut bridges, named)) {
             connect(&mut wires, [a, b], Some(*place), &bridges)?;
         }

@@ -19,7 +19,7 @@ pub const FRAGMENT_WORDS: &[(&str, u128, u128)] =
 const NO_VLAN: u128 = 0xffff;
 
 /// Bits in their place in a header field.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Masked {
     pub value: u128,
     pub mask: u128,

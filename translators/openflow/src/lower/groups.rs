@@ -6,6 +6,7 @@ use itertools::Itertools;
 use samefate_hsa::{Action, Call, Opaque, Scope};
 
 use super::opaque::Follows;
+use super::survey::digest;
 use super::{Lowering, Site};
 use crate::bridge::Bridge;
 use crate::groups::{Bucket, GroupType};
@@ -53,7 +54,7 @@ impl Lowering<'_> {
             if group.kind != GroupType::All && buckets.len() < group.buckets.len() {
                 let why = "this group has standby buckets, which are compared only as text".into();
                 let buckets =
-                    group.buckets.iter().map(|it| (it.watch_port, it.watch_group, &it.actions.text)).collect_vec();
+                    group.buckets.iter().map(|it| (it.watch_port, it.watch_group, digest(&it.actions))).collect_vec();
                 let key = self.qualified(index, ' ', format!("{:?} {buckets:?}", group.kind));
                 self.builder.setting(Opaque { key, why, source, reads: vec![], decides: true });
             }

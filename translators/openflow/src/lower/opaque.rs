@@ -50,8 +50,7 @@ impl Lowering<'_> {
         } else {
             digest((self.switch_digest(), site.table))
         };
-        // A digest keeps the key short, however long the list is.
-        let key = format!("{why} in {:x} before {after:x}", digest(&site.list.text));
+        let key = format!("{why} in {:x} before {after:x}", digest(site.list));
         self.opaque(key, why, pipeline_state().collect(), true, site)
     }
 

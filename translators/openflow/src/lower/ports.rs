@@ -1,13 +1,14 @@
 //! The edge ports of a switch, and what a packet meets when it arrives at a bridge.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Field, Match, Opaque, PortInfo, Source, Test, frag};
+use samefate_hsa::{Action, Call, Diagnostic, Field, Match, Opaque, PortInfo, Source, Test, frag};
 
 use super::Lowering;
 use crate::port_list::FragmentMode;
 use crate::port_number::{CONTROLLER, LOCAL, spell};
 use crate::switch::End;
 
+const MAX_PORTS_NAMED: usize = 10;
 const SPANNING_TREE_MAC: u128 = 0x0180_c200_0000;
 const MODELLED_FLAGS: [&str; 4] = ["NO_FLOOD", "NO_FWD", "NO_RECV", "NO_RECV_STP"];
 
@@ -20,6 +21,13 @@ impl Lowering<'_> {
     pub(super) fn add_ports(&mut self, index: usize) {
         let bridge = self.bridge(index);
         let mut numbers = bridge.all_ports.clone().unwrap_or_else(|| bridge.mentioned_ports());
+        let missing = bridge.mentioned_ports().difference(&numbers).take(MAX_PORTS_NAMED).join(", ");
+        if !missing.is_empty() {
+            let message =
+                format!("flows name ports that the port list lacks, so nothing passes through them: {missing}");
+            self.builder
+                .warn(Diagnostic::new(bridge.place, message).hint("check that the port list is whole and current"));
+        }
         numbers.extend(bridge.matched_ports().into_iter().filter(|port| [LOCAL, CONTROLLER].contains(port)));
         if self.has_other_ports() {
             numbers.insert(LOCAL);

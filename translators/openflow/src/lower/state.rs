@@ -110,7 +110,7 @@ impl Lowering<'_> {
                 let message = format!("table {table} learns flows at more than {} priorities", LEARNT.width());
                 return Err(Diagnostic::new(source.place, message).hint("compare the bridge without its learn actions"));
             }
-            let list = ActionList { text: learnt_key(learns), acts: vec![] };
+            let list = ActionList::default();
             let site =
                 Site { bridge, table: Some(table), protocol: Protocol::default(), tagged: None, list: &list, source };
             let actions = self.learnt_actions(learns, &site);
@@ -124,7 +124,7 @@ impl Lowering<'_> {
         let why = "what a learnt flow does depends on earlier traffic".to_owned();
         let loads: Option<Vec<_>> = learns.iter().map(|learn| learn.loads.as_ref()).collect();
         let Some(loads) = loads else { return vec![self.rewriting(why, Follows::Anything, site)] };
-        let text = &site.list.text;
+        let text = &learnt_key(learns);
         let reads = state_named_in(text).into_iter().chain([Field::IN_PORT]).unique().collect();
         let key = format!("learnt by {text} {:x}", self.reach_digest(site.bridge));
         let mut actions = vec![self.opaque(key.clone(), why, reads, true, site)];

@@ -147,7 +147,7 @@ impl<'a> Survey<'a> {
         let tables = self.table_digests.get_or_init(|| {
             let mut tables = [0u64; 256];
             for flow in &self.bridge.flows.flows {
-                let content = (flow.priority, &flow.tests, &flow.unmodelled, &self.bridge.flows.list(flow).text);
+                let content = (flow.priority, &flow.tests, &flow.unmodelled, &self.bridge.flows.list(flow).acts);
                 let sum = &mut tables[usize::from(flow.table)];
                 *sum = sum.wrapping_add(digest(content));
             }
@@ -167,7 +167,7 @@ impl<'a> Survey<'a> {
     /// Identifies the whole bridge.
     pub fn whole_digest(&self) -> u64 {
         *self.whole_digest.get_or_init(|| {
-            let groups = self.bridge.groups.values().map(|group| &group.text).collect_vec();
+            let groups = self.bridge.groups.iter().map(|(id, group)| (id, group.kind, &group.buckets)).collect_vec();
             let settings = self.bridge.settings.iter().map(|setting| &setting.text).sorted().collect_vec();
             digest((self.digest_from(0), self.port_digest(), groups, settings))
         })

@@ -1,0 +1,75 @@
+use crate::{PORTS, check, fate, lower};
+
+#[test]
+fn one_rewrite_has_three_spellings_and_one_program() {
+    let flows = "ip,in_port=1 actions=mod_nw_dst:10.0.0.9,2\nip,in_port=3 actions=set_field:10.0.0.9->ip_dst,output:2
+        ip,in_port=4 actions=load:0x0a000009->NXM_OF_IP_DST[],OUTPUT=2";
+    check(&[flows], &[("ip", "2 nw_dst=10.0.0.9")]);
+    let pipeline = lower(&[flows]);
+    let (_, port) = pipeline.ports().next().unwrap();
+    let [samefate_hsa::Action::Call(table, _)] = pipeline.program(port.entry) else { panic!() };
+    let rules = &pipeline.stage(*table).rules;
+    assert_eq!([rules[1].program, rules[2].program], [rules[0].program; 2]);
+}
+
+#[test]
+fn a_write_skips_packets_without_the_field() {
+    let flows = "actions=mod_nw_dst:10.0.0.9,mod_tp_dst:7,output:2";
+    check(&[flows], &[("arp", "2"), ("udp6", "2 tp_dst=7"), ("icmp", "2 nw_dst=10.0.0.9 icmp_code=7")]);
+}
+
+#[test]
+fn only_in_port_sends_a_packet_back() {
+    let flows =
+        "tcp actions=output:1\nudp actions=IN_PORT\nicmp actions=load:0->NXM_OF_IN_PORT[],output:1\narp actions=LOCAL";
+    check(&[flows], &[("tcp", "drop"), ("udp", "1"), ("icmp", "1"), ("arp", "local")]);
+    let pipeline = lower(&[flows]);
+    assert_eq!(fate(&pipeline, "77", "udp"), "77");
+    assert_eq!([fate(&pipeline, "LOCAL", "udp"), fate(&pipeline, "LOCAL", "arp")], ["local", "drop"]);
+}
+
+#[test]
+fn floods_and_outputs_obey_the_port_list() {
+    let flows = "tcp actions=FLOOD\nudp actions=ALL\nicmp actions=4,9,output:\"eth3\"";
+    check(&[flows, PORTS], &[("tcp", "2; local"), ("udp", "2; 3; local"), ("icmp", "3")]);
+    assert_eq!(fate(&lower(&[flows, PORTS]), "4", "udp"), "drop");
+    check(&["actions=FLOOD"], &[("tcp", "opaque")]);
+}
+
+#[test]
+fn tags_are_pushed_and_popped() {
+    let flows = "tcp actions=push_vlan:0x8100,set_field:4106->vlan_vid,2\nudp actions=mod_vlan_vid:10,2\narp actions=pop_vlan,2";
+    check(
+        &[flows],
+        &[
+            ("tcp", "2 vlan_tci=0x100a"),
+            ("tcp,dl_vlan=5", "2 vlan_tci=0x100a inner_vlan_tci=0x1005"),
+            ("udp,dl_vlan=5,dl_vlan_pcp=1", "2 vlan_tci=0x300a"),
+            ("arp,dl_vlan=5", "2 vlan_tci=0x0"),
+        ],
+    );
+}
+
+#[test]
+fn the_action_set_runs_in_its_own_order_even_after_a_ttl_expires() {
+    let flows = "tcp actions=write_actions(output:2,mod_nw_ttl:9,dec_ttl,output:3)
+        udp actions=write_actions(output:2),goto_table:1\ntable=1,udp actions=dec_ttl,clear_actions";
+    check(&[flows], &[("tcp", "3 nw_ttl=9"), ("udp", "drop"), ("udp,nw_ttl=1", "2")]);
+}
+
+#[test]
+fn clones_restore_and_resubmits_do_not() {
+    let flows = "tcp actions=clone(dec_ttl,2),3\nudp actions=resubmit(5,1),3\narp actions=2,resubmit(,0)
+        table=1,ip,in_port=5 actions=dec_ttl";
+    check(&[flows], &[("tcp", "2 nw_ttl=63; 3"), ("udp", "3 nw_ttl=63"), ("arp", "loop")]);
+}
+
+#[test]
+fn groups_copy_choose_and_fail_over() {
+    let groups = "group_id=1,type=all,bucket=actions=output:2,dec_ttl,bucket=actions=group:3
+        group_id=2,type=select,bucket=weight:5,actions=output:2,bucket=output:3
+        group_id=3,type=ff,bucket=bucket_id:0,watch_port:4,actions=output:4,bucket=watch_port:3,actions=output:3
+        group_id=4,type=indirect,bucket=actions=group:4";
+    let flows = "tcp actions=group:1\nudp actions=group:2\narp actions=group:4\nicmp actions=group:5";
+    check(&[flows, groups, PORTS], &[("tcp", "2 nw_ttl=63; 3"), ("udp", "2 | 3"), ("arp", "loop"), ("icmp", "opaque")]);
+}

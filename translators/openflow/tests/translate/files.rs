@@ -1,0 +1,106 @@
+use samefate_openflow::{Kind, Layout, parse_match, parse_packet, quote, recognise};
+
+use crate::{PORTS, check, fate, lower, port_names, refusal, switches};
+
+const DUMP: &str = "OFPST_FLOW reply (OF1.5) (xid=0x2): flags=[more]
+ cookie=0x1, duration=0.011s, table=0, n_packets=0, n_bytes=0, idle_timeout=9, send_flow_rem idle_age=0, priority=30,tcp actions=output:2
+OFPST_FLOW reply (OF1.5) (xid=0x2):
+ cookie=0x0, duration=0.011s, table=0, n_packets=0, n_bytes=0, reset_counts priority=0 actions=dec_ttl,output:3
+";
+
+#[test]
+fn files_are_recognised_by_content() {
+    for (text, kind) in [
+        (DUMP, Some(Kind::Flows)),
+        ("NXST_FLOW reply (xid=0x4):\n", Some(Kind::Flows)),
+        ("My flows\n\n# web\nIN_PORT=1, Actions = drop\n", Some(Kind::Flows)),
+        ("$ sudo ovs-ofctl --no-stats dump-flows br0\n", Some(Kind::Flows)),
+        ("group_id=1,type=all,bucket=actions=output:1", Some(Kind::Groups)),
+        (PORTS, Some(Kind::Ports)),
+        (&format!("{PORTS}{DUMP}"), Some(Kind::Flows)),
+        ("mininet> links\nh1-eth0<->s1-eth1 (OK OK)", Some(Kind::Wiring)),
+        ("5f1c\n    Bridge br0\n        Port br0\n", Some(Kind::Wiring)),
+        ("hostname R1\n!\ninterface Gi0/1\n ip address 10.0.0.1 255.0.0.0\n", None),
+        ("We replaced every flow that had actions=drop in it.\n", None),
+        ("# Notes\n\n```\ntcp actions=drop\n```\n", None),
+        ("", None),
+    ] {
+        assert_eq!(recognise(text), kind, "{text}");
+    }
+}
+
+#[test]
+fn a_dump_reads_as_users_save_it() {
+    let saved = format!("Taken on Monday\n[root@sw ~]# ovs-ofctl -O OpenFlow15 dump-flows br7\n{DUMP}\n[root@sw ~]# ");
+    let saved = saved.replace('\n', "\r\n");
+    check(&[&saved], &[("tcp", "2"), ("udp", "3 nw_ttl=63")]);
+    assert_eq!(switches(&[&saved], &Layout::default()).unwrap()[0].name(), Some("br7"));
+    check(&["add Priority = 5, TCP\ttp_dst:80,ACTIONS = Output:2 # web"], &[("tcp,tp_dst=80", "2"), ("tcp", "drop")]);
+}
+
+#[test]
+fn quoting_strips_statistics() {
+    assert_eq!(quote(DUMP.lines().nth(1).unwrap()), "table=0, priority=30,tcp actions=output:2");
+    assert_eq!(quote(" 1(eth1): addr:02:00:00:00:00:01"), "1(eth1): addr:02:00:00:00:00:01");
+}
+
+#[test]
+fn damaged_files_are_refused() {
+    let cut = |at: &str| &DUMP[..DUMP.rfind(at).unwrap()];
+    for (text, line, words) in [
+        (cut("OFPST"), 1, "promises another part"),
+        (cut("actions"), 4, "has no `actions=`"),
+        (cut("output"), 4, "stop short"),
+        (cut("put:3"), 4, "ends within an action"),
+        ("actions=clone(output:1\n", 1, "don't pair up"),
+        ("NXST_FLOW reply (xid=0x4): ***decode error: OFPBAC_BAD_TYPE***\n", 1, "holds an error"),
+        ("tcp,tp_dst=80 actons=drop\nip actions=2\n", 1, "has no `actions=`"),
+        ("ip actions=dec_ttl\noutput:2\n", 2, "is not a flow"),
+        ("ip actions=2\nip,nw_dst=10.0.0.300 actions=2\n", 2, "not a valid value for nw_dst"),
+        ("priority=65536 actions=2\n", 1, "not a valid value for priority"),
+        ("ip actions=2\ndelete ip\n", 2, "edits flows"),
+        (&format!("{DUMP}{DUMP}"), 5, "second list of flows"),
+    ] {
+        let (found, message) = refusal(&[text]);
+        assert!(found == line && message.contains(words), "{text}: line {found}: {message}");
+    }
+    assert!(refusal(&[DUMP, "ip actions=2"]).1.contains("second list of flows"));
+    assert!(refusal(&[PORTS]).1.contains("no file holds the flows"));
+}
+
+#[test]
+fn port_names_need_numbers_only_where_those_matter() {
+    let flows = "in_port=eth1 actions=output:\"eth2\"";
+    check(&[flows, PORTS], &[("ip", "2")]);
+    let unlisted = lower(&[flows]);
+    assert_eq!(port_names(&unlisted), ["eth1", "eth2", "LOCAL"]);
+    assert_eq!(fate(&unlisted, "eth1", "ip"), "eth2");
+    assert!(refusal(&["in_port=eth1 actions=output:2"]).1.contains("the number of port eth1"));
+}
+
+#[test]
+fn deep_nesting_is_opaque() {
+    let flows = format!("actions={}output:2{}", "clone(".repeat(50_000), ")".repeat(50_000));
+    check(&[&flows], &[("ip", "opaque")]);
+}
+
+#[test]
+fn no_edit_of_a_file_panics() {
+    let text = format!(
+        "{PORTS}group_id=1,type=ff,bucket=watch_port:2,actions=output:2
+        table=1,tcp6,ipv6_dst=::1/127,tcp_flags=+syn,reg1=1/3 actions=move:xxreg3[0..127]->ipv6_src[],output:reg0[1..20],group:1
+        ip,in_port=\"eth1\" actions=ct(table=1,zone=reg0[0..15]),learn(table=1,load:1->reg0[3]),write_actions(resubmit(2,1))
+        arp,dl_vlan=1 actions=conjunction(1,2/2)"
+    );
+    for (index, _) in text.char_indices() {
+        let (before, after) = text.split_at(index);
+        let edits = ["9", "99999", "(", ")", "é", "\"", "\n", "/"].map(|extra| format!("{before}{extra}{after}"));
+        for edited in edits.iter().map(String::as_str).chain([before, &format!("{before}{}", &after[1..])]) {
+            let line = edited.lines().nth(before.lines().count().saturating_sub(1)).unwrap_or("");
+            let _ = (recognise(edited), quote(line), parse_packet(line), parse_match(line));
+            for switch in switches(&[edited], &Layout::default()).unwrap_or_default() {
+                let _ = switch.lower();
+            }
+        }
+    }
+}

@@ -1,0 +1,88 @@
+//! Each test reads text, lowers it, and walks packets through the result.
+
+#![allow(clippy::unwrap_used, reason = "the helpers of tests may panic as tests do")]
+
+mod actions;
+mod files;
+mod matches;
+mod opaque;
+mod packets;
+mod wiring;
+
+use itertools::Itertools;
+use samefate_hsa::{Diagnostic, Fate, Field, FileId, Pipeline, Text, Walk, trace};
+use samefate_openflow::{Layout, Switch, parse_packet, read};
+
+fn switches(files: &[&str], layout: &Layout) -> Result<Vec<Switch>, Diagnostic> {
+    read(&(0..).zip(files).map(|(id, text)| Text { file: FileId(id), text }).collect_vec(), layout)
+}
+
+fn lower(files: &[&str]) -> Pipeline {
+    switches(files, &Layout::default()).unwrap().into_iter().exactly_one().unwrap().lower().unwrap()
+}
+
+/// The line and the message with which the files are refused.
+fn refusal(files: &[&str]) -> (u32, String) {
+    let error = switches(files, &Layout::default()).unwrap_err();
+    assert!(error.hint.is_some(), "{error} has no hint");
+    (error.place.unwrap().line, error.message)
+}
+
+fn port_names(pipeline: &Pipeline) -> Vec<&str> {
+    pipeline.ports().map(|(_, port)| port.info.name.as_str()).collect()
+}
+
+fn fates(pipeline: &Pipeline, port: &str, packet: &str) -> Vec<Fate> {
+    let listed = pipeline.ports().find(|(_, candidate)| candidate.info.name == port).map(|(id, _)| id);
+    let port = listed.or_else(|| pipeline.port_numbered(port.parse().ok()?)).unwrap();
+    trace(pipeline, port, &parse_packet(packet).unwrap().header, Walk::default()).unwrap()
+}
+
+/// Such as `2 nw_ttl=63; controller`, with ` | ` between possible fates.
+fn fate(pipeline: &Pipeline, port: &str, packet: &str) -> String {
+    let sent = parse_packet(packet).unwrap().header;
+    let describe = |fate: &Fate| {
+        let copies = fate.outputs.iter().map(|copy| {
+            let changed = Field::outputs().filter(|&field| copy.header.get(field) != sent.get(field));
+            let changes = changed.map(|field| format!(" {}={}", field.name(), field.format(copy.header.get(field))));
+            pipeline.port_name(copy.port) + &changes.collect::<String>()
+        });
+        let flags = [
+            (fate.controller, "controller"),
+            (fate.local, "local"),
+            (fate.looped, "loop"),
+            (!fate.opaque.is_empty(), "opaque"),
+        ];
+        let text =
+            copies.chain(flags.iter().filter(|(is_set, _)| *is_set).map(|(_, word)| word.to_string())).join("; ");
+        if text.is_empty() { "drop".into() } else { text }
+    };
+    fates(pipeline, port, packet).iter().map(describe).sorted().dedup().join(" | ")
+}
+
+/// Checks the fates of packets that arrive on port 1.
+#[track_caller]
+fn check(files: &[&str], cases: &[(&str, &str)]) {
+    let pipeline = lower(files);
+    for (packet, expected) in cases {
+        assert_eq!(fate(&pipeline, "1", packet), *expected, "{packet}");
+    }
+}
+
+const PORTS: &str = "OFPT_FEATURES_REPLY (xid=0x2): dpid:0000000000000001
+n_tables:254, n_buffers:0
+actions: output enqueue
+ 1(eth1): addr:02:00:00:00:00:01
+     config:     0
+     state:      0
+ 2(eth2): addr:02:00:00:00:00:02
+     config:     0
+ 3(eth3): addr:02:00:00:00:00:03
+     config:     NO_FLOOD
+ 4(eth4): addr:02:00:00:00:00:04
+     config:     NO_FWD NO_RECV
+     state:      LINK_DOWN
+ LOCAL(br0): addr:02:00:00:00:00:05
+     config:     PORT_DOWN
+OFPT_GET_CONFIG_REPLY (xid=0x4): frags=normal miss_send_len=0
+";

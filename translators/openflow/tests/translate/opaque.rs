@@ -1,0 +1,53 @@
+use crate::{PORTS, check, fates, lower};
+
+fn key(files: &[&str]) -> String {
+    lower(files).opaques()[0].key.clone()
+}
+
+#[test]
+fn an_unknown_match_may_hold_or_not() {
+    check(&["priority=2,tcp,tun_metadata0=1 actions=2\npriority=1 actions=3"], &[("tcp", "2 | 3"), ("udp", "3")]);
+    check(&["TPC,tp_dst=80 actions=2"], &[("tcp,tp_dst=80", "2 | drop")]);
+}
+
+#[test]
+fn an_opaque_action_cites_the_flow_that_the_packet_met() {
+    let pipeline = lower(&["tcp actions=NORMAL\nudp actions=NORMAL"]);
+    let (met, _) = fates(&pipeline, "1", "udp")[0].opaque[0];
+    assert_eq!(pipeline.opaque(met).source.place.unwrap().line, 2);
+}
+
+#[test]
+fn an_unknown_rewrite_changes_with_all_that_follows_it() {
+    let flows = "ip actions=push_mpls:0x8847,goto_table:2\narp actions=4\ntable=2,mpls actions=output:2";
+    assert_eq!(key(&[flows]), key(&[&flows.replace("actions=4", "actions=5")]));
+    assert_ne!(key(&[flows]), key(&[&flows.replace("output:2", "output:3")]));
+    assert_ne!(key(&["actions=set_field:9->tun_ttl,2"]), key(&["actions=2,set_field:9->tun_ttl"]));
+    let called = "actions=resubmit(,1),2\ntable=1 actions=set_field:9->tun_ttl";
+    assert_ne!(key(&[called]), key(&[&called.replace("resubmit(,1),2", "2,resubmit(,1)")]));
+}
+
+#[test]
+fn normal_changes_with_the_ports_and_their_vlans() {
+    let show = "Bridge br0\n  Port eth1\n    tag: 10\n    Interface eth1";
+    let flows = "actions=NORMAL";
+    assert_eq!(key(&[flows, PORTS, show]), key(&["arp actions=normal", PORTS, show]));
+    assert_ne!(key(&[flows, PORTS, show]), key(&[flows, PORTS, &show.replace("10", "20")]));
+    assert_ne!(key(&[flows, PORTS]), key(&[flows, &PORTS.replace("NO_FLOOD", "0")]));
+}
+
+#[test]
+fn ct_is_followed_in_every_state() {
+    let flows = "tcp,ct_state=-trk actions=ct(zone=5,table=1)\ntable=1,ct_state=+trk+est,ct_zone=5 actions=2";
+    check(&[flows], &[("tcp", "2; opaque | opaque")]);
+    let pipeline = lower(&[flows]);
+    let passing = fates(&pipeline, "1", "tcp").into_iter().find(|fate| !fate.outputs.is_empty()).unwrap().given[0];
+    assert_eq!(pipeline.variable(passing.variable).describe(passing.value), "ct_state is +est+trk");
+}
+
+#[test]
+fn a_learnt_flow_may_hide_lower_ones_only() {
+    let flows = "arp actions=learn(table=1,priority=5,eth_dst=eth_src,output:in_port)\nip actions=resubmit(,1)
+        table=1,priority=6,tcp actions=2\ntable=1,priority=4 actions=3";
+    check(&[flows], &[("tcp", "2"), ("udp", "3 | opaque")]);
+}
