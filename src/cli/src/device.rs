@@ -1,0 +1,157 @@
+//! One device of a snapshot, whoever made it.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use samefate_hsa::{FileId, Pipeline, PortId, PortInfo};
+use samefate_ios::Router;
+use samefate_openflow::Layout;
+
+use crate::error::{Error, name_hint};
+use crate::snapshot::{Plan, Shape, Snapshot};
+use crate::sources::Sources;
+
+#[derive(Clone)]
+pub(crate) enum Model {
+    /// Not lowered yet, since it may borrow MACs and tables from the other side.
+    Ios(Router),
+    OpenFlow(Arc<Pipeline>),
+}
+
+pub(crate) struct Device<'a> {
+    pub name: String,
+    pub model: Model,
+    pub files: Vec<FileId>,
+    pub plan: &'a Plan,
+}
+
+pub(crate) fn read_devices<'a>(snapshot: &'a Snapshot, side: usize, sources: &Sources) -> Result<Vec<Device<'a>>, Error> {
+    let read: Vec<_> = snapshot.plans.par_iter().map(|plan| read_plan(plan, snapshot, side, sources)).collect();
+    let devices: Vec<Device> = read.into_iter().flatten_ok().try_collect()?;
+    if let Some(twin) = devices.iter().duplicates_by(|device| device.name.to_lowercase()).next() {
+        let same_name = devices.iter().filter(|device| device.name.eq_ignore_ascii_case(&twin.name));
+        let files = same_name.filter_map(|device| device.files.first()).map(|&file| &sources.file(file).name).join(" and ");
+        let hint = "keep one of them in this snapshot, or name the devices in a samefate.yaml";
+        return Err(Error::new(format!("{files} are both the device {}", twin.name)).at(&snapshot.path).hint(hint));
+    }
+    Ok(devices)
+}
+
+fn read_plan<'a>(plan: &'a Plan, snapshot: &Snapshot, side: usize, sources: &Sources) -> Result<Vec<Device<'a>>, Error> {
+    let ids = |files: &[usize]| files.iter().map(|&index| sources.id(side, index)).collect_vec();
+    let files = ids(&plan.files());
+    let texts = files.iter().map(|&file| sources.text(file)).collect_vec();
+    let failed = |problem| sources.error(problem, &snapshot.path);
+    let Shape::Switches { bridges, .. } = &plan.shape else {
+        let mut router = Router::read(&texts).map_err(failed)?;
+        if let Some((unknown, _)) = plan.macs.iter().find(|(interface, mac)| !router.set_mac(interface, *mac)) {
+            let hint = name_hint(unknown, router.ports().iter().map(|port| port.name.as_str()));
+            return Err(Error::new(format!("samefate.yaml gives a MAC to {unknown}, which is no interface")).at(&snapshot.path).hint(hint));
+        }
+        return Ok(vec![Device { name: plan.name.clone().unwrap_or_default(), model: Model::Ios(router), files, plan }]);
+    };
+
+    let layout = Layout {
+        bridges: bridges.iter().map(|bridge| (bridge.name.clone(), ids(&bridge.files))).collect(),
+        wires: plan.wires.clone(),
+        port_names: plan.port_names.clone(),
+    };
+    let switches = samefate_openflow::read(&texts, &layout).map_err(failed)?;
+    let stated = plan.name.as_deref().filter(|_| switches.len() == 1);
+    let devices = switches.iter().map(|switch| {
+        let name = stated.or(switch.name()).or(bridges.first().map(|bridge| bridge.name.as_str())).unwrap_or_default();
+        Ok(Device { name: name.into(), model: Model::OpenFlow(switch.lower().map_err(failed)?.into()), files: files.clone(), plan })
+    });
+    devices.collect()
+}
+
+impl Device<'_> {
+    pub fn vendor(&self) -> &'static str {
+        match self.model {
+            Model::Ios(_) => "Cisco IOS",
+            Model::OpenFlow(_) => "OpenFlow",
+        }
+    }
+
+    /// With the names and MACs that `samefate.yaml` adds.
+    pub fn ports(&self) -> Vec<PortInfo> {
+        let mut ports = match &self.model {
+            Model::Ios(router) => router.ports(),
+            Model::OpenFlow(pipeline) => pipeline.ports().map(|(_, port)| port.info.clone()).collect(),
+        };
+        for (port, name) in &self.plan.port_names {
+            if let Some(index) = find_port(&ports, port).filter(|&index| !ports[index].aliases.contains(name)) {
+                ports[index].aliases.push(name.clone());
+            }
+        }
+        for (port, mac) in &self.plan.macs {
+            find_port(&ports, port).into_iter().for_each(|index| ports[index].macs = vec![*mac]);
+        }
+        ports
+    }
+}
+
+impl Model {
+    pub fn lower(&self, device: &str, sources: &Sources) -> Result<Arc<Pipeline>, Error> {
+        let lowered = match self {
+            Model::OpenFlow(pipeline) => return Ok(pipeline.clone()),
+            Model::Ios(router) if router.ports().is_empty() => {
+                router.lower_acls(&router.acl_names().into_iter().map(|name| (name.clone(), name)).collect_vec())
+            }
+            Model::Ios(router) => router.lower(),
+        };
+        lowered.map(Arc::new).map_err(|problem| sources.error(problem, device))
+    }
+}
+
+pub(crate) fn find_port(ports: &[PortInfo], name: &str) -> Option<usize> {
+    let name = name.trim();
+    let by = |same: fn(&str, &str) -> bool| {
+        let alias = || ports.iter().position(|port| port.aliases.iter().any(|alias| same(alias, name)));
+        ports.iter().position(|port| same(&port.name, name)).or_else(alias)
+    };
+    by(|a, b| a == b).or_else(|| by(str::eq_ignore_ascii_case)).or_else(|| by(samefate_ios::same_interface))
+}
+
+/// A port that a pipeline with no port list has without mentioning it.
+pub(crate) fn unlisted_port(pipeline: &Pipeline, name: &str) -> Option<PortId> {
+    pipeline.port_numbered(name.trim().parse().ok()?).filter(|port| port.as_unlisted().is_some())
+}
+
+pub(crate) fn find_device(devices: &[Device], name: &str) -> Result<usize, Error> {
+    devices.iter().position(|device| device.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
+        Error::new(format!("there is no device {name}")).hint(name_hint(name, devices.iter().map(|device| device.name.as_str())))
+    })
+}
+
+/// The device that `--device` or a `DEVICE:PORT` names, or the only one. With it, what is left of `at`.
+pub(crate) fn pick_device<'d, 'a, 'p>(devices: &'d [Device<'a>], named: Option<&str>, at: &'p str) -> Result<(&'d Device<'a>, &'p str), Error> {
+    // A port's name may hold a colon too.
+    let prefixed = at.split_once(':').map(|(device, port)| (find_device(devices, device), port));
+    match (prefixed, named, devices) {
+        (Some((Ok(index), port)), ..) => Ok((&devices[index], port)),
+        (_, Some(name), _) => Ok((&devices[find_device(devices, name)?], at)),
+        (_, None, [only]) => Ok((only, at)),
+        (Some((Err(unknown), _)), ..) => Err(unknown),
+        _ => {
+            let names = devices.iter().take(12).map(|device| &device.name).join(", ");
+            Err(Error::new(format!("the snapshot holds {} devices", devices.len())).hint(format!("pick one with --device: {names}")))
+        }
+    }
+}
+
+/// A port by any of its names, or a subinterface or SVI, which implies its tag.
+pub(crate) fn find_arrival(device: &Device, pipeline: &Pipeline, name: &str) -> Result<(PortId, Option<u16>), Error> {
+    let mut ports = device.ports();
+    ports.extend(pipeline.ports().skip(ports.len()).map(|(_, port)| port.info.clone()));
+    let listed = find_port(&ports, name).and_then(|index| pipeline.ports().nth(index)).map(|(port, _)| port);
+    let routed = || {
+        let interface = pipeline.interfaces().iter().find(|interface| samefate_ios::same_interface(&interface.name, name))?;
+        interface.attachments.first().copied()
+    };
+    listed.or_else(|| unlisted_port(pipeline, name)).map(|port| (port, None)).or_else(routed).ok_or_else(|| {
+        let hint = name_hint(name, ports.iter().map(|port| port.name.as_str()));
+        Error::new(format!("{} has no port {name} that a packet can arrive on", device.name)).at("--at").hint(hint)
+    })
+}

@@ -1,0 +1,219 @@
+//! What the comparison of one pair of devices found, in the terms of the files.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use samefate_hsa::{
+    Cause, Comparison, Condition, Difference, Doubt, Example, Field, FieldSet, Kind, MAX_EDGES, MAX_POINTS, Pipeline, Source, Undecided, Word,
+};
+use serde::Serialize;
+
+use super::changes::Changes;
+use crate::fate::{FateView, FateViewer, StepView};
+use crate::prose::describe;
+use crate::sources::Sources;
+
+#[derive(Serialize)]
+pub(super) struct Entry {
+    pub device: String,
+    pub in_port: String,
+    #[serde(rename = "kind")]
+    kind_name: &'static str,
+    #[serde(rename = "cause")]
+    pub title: String,
+    pub ignorable_as: Option<&'static str>,
+    pub summary: Vec<String>,
+    packets: Vec<String>,
+    packets_complete: bool,
+    pub upper_bound: bool,
+    count: String,
+    pub five_tuples: String,
+    pub example: String,
+    pub given: Vec<String>,
+    pub before: Vec<FateView>,
+    pub after: Vec<FateView>,
+    down: [String; 0],
+    pub on_unlisted_ports: bool,
+    #[serde(skip)]
+    pub kind: Kind,
+    #[serde(skip)]
+    pub cause: Cause,
+    /// The other side's name for the port, if it differs.
+    #[serde(skip)]
+    pub after_port: Option<String>,
+    /// The lines of the example's paths that the other side lacks, and what the blamed one became.
+    #[serde(skip)]
+    pub changed: Vec<StepView>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Open {
+    pub device: Option<String>,
+    pub why: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub text: Option<String>,
+    pub in_port: Option<String>,
+    pub example: Option<String>,
+}
+
+pub(super) struct Narrator<'a> {
+    pub names: [&'a str; 2],
+    pub pipelines: [&'a Pipeline; 2],
+    pub sources: &'a Sources<'a>,
+    pub changes: &'a Changes<'a>,
+}
+
+impl Narrator<'_> {
+    fn port_names(&self, example: &Example) -> [Option<String>; 2] {
+        [0, 1].map(|side| example.ports[side].map(|port| self.pipelines[side].port_name(port)))
+    }
+
+    fn port_name(&self, example: &Example) -> String {
+        self.port_names(example).into_iter().flatten().next().unwrap_or_default()
+    }
+
+    /// Text that `trace` reads as this packet on either side.
+    fn packet(&self, example: &Example, conditions: &[Condition]) -> String {
+        let mac = example.header.get(Field::ETH_DST);
+        let default_mac = |side: usize| {
+            let interface = self.pipelines[side].interface_for(example.ports[side]?, &example.header);
+            Some(interface.map_or(0, |interface| interface.mac.into()))
+        };
+        let mut packet = samefate_openflow::format_packet(&example.header, FieldSet::from_iter([Field::ETH_DST]));
+        if (0..2).filter_map(default_mac).any(|default| default != mac) {
+            packet += &format!(",dl_dst={}", Field::ETH_DST.format(mac));
+        }
+        for Condition { label, value, .. } in conditions.iter().unique_by(|condition| &condition.label) {
+            let stated = format!("{packet},{label}={value:#x}");
+            if samefate_openflow::parse_packet(&stated).is_ok_and(|read| !read.state.is_empty()) {
+                packet = stated;
+            }
+        }
+        packet
+    }
+
+    pub fn entry(&self, difference: &Difference) -> Entry {
+        let Difference { kind, cause, word, packets, example, conditions, fates, .. } = difference;
+        let [before, after] = [0, 1].map(|side| {
+            let viewer = FateViewer { device: self.names[side], pipeline: self.pipelines[side], sources: self.sources };
+            fates[side].iter().map(|fate| viewer.view(fate, &example.header)).collect_vec()
+        });
+        let steps = before.iter().chain(&after).flat_map(|fate| &fate.because);
+        let mut changed = steps.filter(|step| step.source.place.is_some_and(|place| self.changes.is_changed(place))).cloned().collect_vec();
+        if let Cause::Line(_, Source { place: Some(place), .. }) = cause {
+            changed.extend(self.changes.counterpart(*place).map(|other| StepView::of(other.into(), None, self.sources)));
+        }
+        let [before_port, after_port] = self.port_names(example);
+        Entry {
+            device: self.names[0].into(),
+            in_port: self.port_name(example),
+            kind_name: kind_name(*kind),
+            title: self.title(difference),
+            ignorable_as: word.map(Word::name),
+            summary: describe(&packets.description),
+            packets: packets.matches.iter().map(|tests| samefate_openflow::format_match(tests)).collect(),
+            packets_complete: !packets.matches_are_cut,
+            upper_bound: packets.is_upper_bound,
+            count: packets.count.to_string(),
+            five_tuples: packets.five_tuples.to_string(),
+            example: self.packet(example, conditions),
+            given: conditions.iter().map(|condition| condition.wording.clone()).collect(),
+            before,
+            after,
+            down: [],
+            on_unlisted_ports: difference.on_unlisted_ports,
+            kind: *kind,
+            cause: *cause,
+            after_port: after_port.filter(|after| before_port.is_some_and(|before| before != *after)),
+            changed,
+        }
+    }
+
+    fn title(&self, difference: &Difference) -> String {
+        match (difference.cause, difference.kind) {
+            (Cause::Line(side, source), _) => {
+                let side = ["before", "after"][side.index()];
+                let note = source.note.map(|note| format!(": {note}")).unwrap_or_default();
+                match source.place {
+                    Some(place) => {
+                        let changed = if self.changes.is_changed(place) { "Changed line" } else { "Decided by" };
+                        format!("{changed} {}:{} ({side}){note}", self.sources.file(place.file).name, place.line)
+                    }
+                    None => format!("Decided by default ({side}){note}"),
+                }
+            }
+            (Cause::Hosts(side, stage), _) => format!("Entries for single hosts in {}", self.pipelines[side.index()].stage(stage).name),
+            (Cause::LonePort, _) => match self.pipelines.map(|pipeline| pipeline.ports().next().is_none() && pipeline.other_ports().is_none()) {
+                [true, _] => "The device is new",
+                [_, true] => "The device is gone",
+                _ if difference.example.ports[0].is_none() => "The port is new",
+                _ => "The port is gone",
+            }
+            .into(),
+            (Cause::Others, _) => "Further causes (--all tells more of them apart)".into(),
+            (_, Kind::Rewritten(Field::TTL)) => "The TTL is not lowered alike".into(),
+            (Cause::Word(word), _) => word_title(word).into(),
+            (_, Kind::Rewritten(field)) => format!("{} is not rewritten alike", field.name()),
+            (Cause::Whole, _) => "No rule takes these packets".into(),
+        }
+    }
+
+    pub fn open(&self, Undecided { doubt, example }: &Undecided) -> Open {
+        let (why, source) = match doubt {
+            Doubt::Action { why, source, changed: true } => (format!("only one side has this line as it stands: {why}"), *source),
+            Doubt::Action { why, source, .. } => (format!("different packets reach this line: {why}"), *source),
+            Doubt::Setting { why, source } => (format!("this changed: {why}"), *source),
+            Doubt::Variable { label, source } => (format!("whether the fates differ depends on {label}"), *source),
+            Doubt::SymbolicMac => ("a next hop's MAC is given on one side only; add `show ip arp` output, or use --ignore mac".into(), Source::default()),
+            Doubt::Copies => ("fields are copied differently, and no packet was found that shows it".into(), Source::default()),
+            Doubt::Unconfirmed => ("the sides seem to differ, but replaying a packet did not confirm it".into(), Source::default()),
+            Doubt::TooLarge => {
+                (format!("the proof outgrew a limit ({MAX_EDGES} diagram edges, {MAX_POINTS} paths); narrow it with --packets"), Source::default())
+            }
+        };
+        let StepView { file, line, text, .. } = StepView::of(source, None, self.sources);
+        let (in_port, example) = example.as_ref().map(|example| (self.port_name(example), self.packet(example, &[]))).unzip();
+        Open { device: Some(self.names[0].into()), why, file, line, text, in_port, example }
+    }
+
+    pub fn loops(&self, found: &Comparison) -> Vec<String> {
+        let note = |example| format!("some packets loop until a limit ends it, such as {} on {}", self.packet(example, &[]), self.port_name(example));
+        found.loops.iter().map(note).collect()
+    }
+
+    /// What is taken to act alike because it is unchanged.
+    pub fn assumptions(&self) -> Vec<String> {
+        let [before, after] = self.pipelines.map(|pipeline| {
+            let actions = pipeline.opaques().iter().chain(pipeline.settings()).map(|action| (&action.key, &action.why, action.source));
+            actions.chain(pipeline.variables().iter().map(|variable| (&variable.key, &variable.label, variable.source))).collect_vec()
+        });
+        let known: HashSet<&String> = before.iter().map(|line| line.0).collect();
+        let shared = after.into_iter().filter(|line| known.contains(line.0)).unique_by(|line| line.2.place.ok_or(line.1));
+        let at = |source: Source| source.place.map(|place| format!("{}: ", self.sources.location(place))).unwrap_or_default();
+        shared.map(|(_, what, source)| format!("{}unchanged, so taken to act alike: {what}", at(source))).collect()
+    }
+}
+
+pub(super) fn kind_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Permitted => "newly-permitted",
+        Kind::Dropped => "newly-dropped",
+        Kind::Elsewhere => "sent-elsewhere",
+        Kind::Rewritten(_) => "rewritten-differently",
+        Kind::Control => "control-traffic",
+    }
+}
+
+fn word_title(word: Word) -> &'static str {
+    match word {
+        Word::Ttl => "Packets whose TTL should expire",
+        Word::Control => "ARP, other non-IP frames, and packets for the controller or the device itself",
+        Word::Fragments => "IP fragments",
+        Word::Hairpin => "Hairpin traffic, which leaves by the port that it came in on",
+        Word::Tagged => "Frames that arrive with a VLAN tag",
+        Word::Ipv6 => "IPv6 packets",
+        Word::Multicast => "Multicast and broadcast",
+        Word::OwnMac | Word::Mac => "MAC addresses",
+    }
+}

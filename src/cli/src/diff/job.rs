@@ -1,0 +1,92 @@
+//! Compares one pair of devices.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use samefate_hsa::{Comparison, Coverage, Detail, Doubt, Field, Kind, Place, Question, Word, compare};
+
+use super::changes::Changes;
+use super::findings::Narrator;
+use super::ports::Stated;
+use super::prepare::{Prepared, prepare};
+use super::{DevicePair, Findings, PortPair};
+use crate::error::Error;
+use crate::options::{Options, no_packets};
+use crate::sources::Sources;
+
+const USUAL: Detail = Detail { causes: 12, rows: 4, matches: 1000 };
+const FULL: Detail = Detail { causes: 500, rows: 100, matches: 100_000 };
+/// Enough to tell which word covers each difference.
+const BARE: Detail = Detail { causes: 12, rows: 1, matches: 0 };
+
+pub(super) struct Job<'a> {
+    pub devices: DevicePair<'a>,
+    pub stated: Vec<Stated>,
+    pub sources: &'a Sources<'a>,
+    pub options: &'a Options,
+}
+
+impl Job<'_> {
+    /// With the findings, the further words under which the devices are equivalent, if there are such.
+    pub fn run(&self, coverage: &Coverage) -> Result<(Findings, Option<BTreeSet<Word>>), Error> {
+        let prepared = prepare(self.devices, &self.stated, coverage, self.sources)?;
+        let files = match self.devices {
+            [Some(before), Some(after)] if before.vendor() == after.vendor() => [&before.files[..], &after.files].concat(),
+            _ => vec![],
+        };
+        let changes = Changes::new(files, self.sources);
+        let found = match self.compare(&prepared, coverage, if self.options.all { FULL } else { USUAL }, &|place| changes.is_changed(place)) {
+            Some(found) => found,
+            None if prepared.pipelines.iter().all(|pipeline| pipeline.ports().next().is_none()) => Comparison::default(),
+            None => return Err(no_packets()),
+        };
+
+        let name = |side: usize| self.devices[side].or(self.devices[1 - side]).map_or("", |device| &device.name);
+        let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
+        let narrator = Narrator { names: [name(0), name(1)], pipelines, sources: self.sources, changes: &changes };
+        // A warning that both sides have is given once, with its place after the change.
+        let warnings = pipelines.into_iter().rev().flat_map(|pipeline| pipeline.warnings()).unique_by(|warning| &warning.message);
+        let one_has_every_port = pipelines.iter().filter(|pipeline| pipeline.other_ports().is_some()).count() == 1;
+        let unlisted = "one side has no port list, so it is taken to have only the ports that are paired or that its flows name";
+        let pair = |([before, after], basis): ([String; 2], _)| PortPair { device: name(0).into(), before, after, basis };
+        let findings = Findings {
+            ports: prepared.names.iter().cloned().map(pair).collect(),
+            differences: found.differences.iter().map(|difference| narrator.entry(difference)).collect(),
+            undecided: found.undecided.iter().map(|undecided| narrator.open(undecided)).collect(),
+            warnings: warnings.map(|warning| self.sources.note(warning)).chain(prepared.warnings.clone()).chain(narrator.loops(&found)).collect(),
+            notes: [prepared.assumptions.clone(), Vec::from_iter(one_has_every_port.then(|| unlisted.into())), narrator.assumptions()].concat(),
+            ..Findings::default()
+        };
+        Ok((findings, self.excuses(found, prepared, coverage)))
+    }
+
+    fn compare(&self, prepared: &Prepared, coverage: &Coverage, detail: Detail, is_changed: &(dyn Fn(Place) -> bool + Sync)) -> Option<Comparison> {
+        let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
+        compare(Question { pipelines, pairs: &prepared.pairs, coverage, detail, is_changed }).ok()
+    }
+
+    /// Leaves out what the differences suggest and compares again, since one can hide another.
+    fn excuses(&self, mut found: Comparison, mut prepared: Prepared, asked: &Coverage) -> Option<BTreeSet<Word>> {
+        let mut coverage = asked.clone();
+        while !(found.differences.is_empty() && found.undecided.is_empty()) {
+            let rewrites = |field| found.differences.iter().any(|difference| difference.kind == Kind::Rewritten(field));
+            let symbolic = found.undecided.iter().any(|undecided| undecided.doubt == Doubt::SymbolicMac);
+            let own_macs = prepared.macs_differ || rewrites(Field::ETH_SRC);
+            let mac_words = [(Word::OwnMac, own_macs), (Word::Mac, rewrites(Field::ETH_SRC) || rewrites(Field::ETH_DST) || symbolic)];
+            let mac_word = mac_words.into_iter().find(|&(word, fits)| fits && !coverage.ignored.contains(&word));
+            let known = coverage.ignored.len();
+            if let Some((word, _)) = mac_word {
+                coverage.ignored.insert(word);
+                prepared = prepare(self.devices, &self.stated, &coverage, self.sources).ok()?;
+            } else {
+                let words: Option<Vec<Word>> = found.differences.iter().map(|difference| difference.word).collect();
+                coverage.ignored.extend(words?);
+            }
+            if coverage.ignored.len() == known {
+                return None;
+            }
+            found = self.compare(&prepared, &coverage, BARE, &|_| false)?;
+        }
+        Some(&coverage.ignored - &asked.ignored)
+    }
+}

@@ -1,0 +1,165 @@
+//! `diff`: whether two snapshots give every packet the same fate.
+
+mod changes;
+mod findings;
+mod job;
+mod ports;
+mod prepare;
+mod text;
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use samefate_hsa::with_deep_stacks;
+use samefate_network::Basis;
+use serde::Serialize;
+
+use crate::device::{Device, find_device, read_devices};
+use crate::error::Error;
+use crate::options::{Options, word_names};
+use crate::page::counted;
+use crate::report::{Report, Verdict};
+use crate::snapshot::{Content, Snapshot};
+use crate::sources::Sources;
+use findings::{Entry, Open};
+use job::Job;
+use ports::Stated;
+
+pub(crate) use prepare::accept_any_mac;
+
+#[derive(Serialize)]
+struct PortPair {
+    device: String,
+    before: String,
+    after: String,
+    #[serde(skip)]
+    basis: Basis,
+}
+
+#[derive(Default, Serialize)]
+struct Findings {
+    verdict: Option<Verdict>,
+    ignored: Vec<&'static str>,
+    scope: String,
+    ports: Vec<PortPair>,
+    differences: Vec<Entry>,
+    undecided: Vec<Open>,
+    /// Words that, added to `--ignore`, were shown to make the sides equivalent.
+    equivalent_ignoring: Vec<&'static str>,
+    notes: Vec<String>,
+    #[serde(skip)]
+    warnings: Vec<String>,
+}
+
+/// Compares two snapshots, device by device.
+pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
+    with_deep_stacks(|| {
+        let coverage = options.coverage()?;
+        let snapshots = [before, after];
+        let sources = Sources::new(&snapshots, &options.ignore_lines)?;
+        let (old, new) = rayon::join(|| read_devices(before, 0, &sources), || read_devices(after, 1, &sources));
+        let devices = [old?, new?];
+        let pairs = pair_devices(&devices, options.device.as_deref())?;
+        let jobs: Vec<Job> = (pairs.iter())
+            .map(|&devices| Ok(Job { devices, stated: stated_ports(devices, snapshots, options, pairs.len() > 1)?, sources: &sources, options }))
+            .try_collect::<_, _, Error>()?;
+        let results: Vec<_> = jobs.par_iter().map(|job| job.run(&coverage)).collect();
+        let results: Vec<_> = results.into_iter().try_collect()?;
+
+        let mut all = Findings { ignored: word_names(&coverage.ignored), scope: options.scope(&coverage), ..Findings::default() };
+        let mut words = Some(BTreeSet::new());
+        for (found, excuses) in results {
+            all.ports.extend(found.ports);
+            all.differences.extend(found.differences);
+            all.undecided.extend(found.undecided);
+            all.notes.extend(found.notes);
+            all.warnings.extend(found.warnings);
+            words = words.zip(excuses).map(|(known, more)| &known | &more);
+        }
+        if options.device.is_none() && !account_for_unread(&mut all, snapshots, &sources) {
+            words = None;
+        }
+        all.equivalent_ignoring = word_names(&words.unwrap_or_default());
+        all.differences.sort_by_key(|entry| (entry.kind, entry.ignorable_as.is_some()));
+        all.notes.extend((!options.ignore_lines.is_empty()).then(|| format!("--ignore-line took out {}", counted(sources.vouched, "line"))));
+        all.warnings = all.warnings.into_iter().unique().collect();
+        all.notes = all.warnings.iter().cloned().chain(all.notes).unique().collect();
+        all.verdict = Some(match (all.differences.is_empty(), all.undecided.is_empty()) {
+            (false, _) => Verdict::Different,
+            (true, false) => Verdict::Inconclusive,
+            (true, true) => Verdict::Equivalent,
+        });
+
+        let text = text::write(&all, snapshots, &pairs, &sources, options);
+        Ok(Report { verdict: all.verdict, text, json: serde_json::to_value(&all).unwrap_or_default(), warnings: all.warnings })
+    })
+}
+
+type DevicePair<'d> = [Option<&'d Device<'d>>; 2];
+
+fn pair_devices<'d>([before, after]: &'d [Vec<Device>; 2], chosen: Option<&str>) -> Result<Vec<DevicePair<'d>>, Error> {
+    if let Some(chosen) = chosen {
+        let (old, new) = chosen.split_once('=').unwrap_or((chosen, chosen));
+        // A lone device needs no name, as long as the name picks something on the other side.
+        let found = [find_device(before, old), find_device(after, new)];
+        let lone = |devices: &[Device], other: usize| (devices.len() == 1 && found[other].is_ok()).then_some(0);
+        let old = found[0].clone().or_else(|unknown| lone(before, 1).ok_or(unknown.at("--device")))?;
+        let new = found[1].clone().or_else(|unknown| lone(after, 0).ok_or(unknown.at("--device")))?;
+        return Ok(vec![[before.get(old), after.get(new)]]);
+    }
+    if let ([old], [new]) = (&before[..], &after[..]) {
+        return Ok(vec![[Some(old), Some(new)]]);
+    }
+    let by_name = |devices: &'d [Device]| devices.iter().map(|device| (device.name.to_lowercase(), device)).sorted_by(|a, b| a.0.cmp(&b.0));
+    let joined = by_name(before).merge_join_by(by_name(after), |a, b| a.0.cmp(&b.0));
+    let pairs = joined.map(|pair| <[_; 2]>::from(pair.left_and_right()).map(|named| named.map(|named| named.1))).collect_vec();
+    if pairs.iter().any(|pair| pair.iter().all(Option::is_some)) {
+        return Ok(pairs);
+    }
+    let names = |devices: &[Device]| devices.iter().take(12).map(|device| &device.name).join(", ");
+    let message = format!("the two sides have no device name in common. Before: {}. After: {}", names(before), names(after));
+    Err(Error::new(message).hint("pair two with --device BEFORE=AFTER"))
+}
+
+fn stated_ports(devices: DevicePair, snapshots: [&Snapshot; 2], options: &Options, is_network: bool) -> Result<Vec<Stated>, Error> {
+    let mut stated = Vec::new();
+    for flag in &options.ports {
+        let malformed = || Error::new(format!("`{flag}` is not a pair")).at("--port").hint("write BEFORE=AFTER, as in Gi0/1=1");
+        let (before, after) = flag.split_once('=').ok_or_else(malformed)?;
+        let is_ours = |name: &str| devices[0].is_some_and(|device| device.name.eq_ignore_ascii_case(name));
+        let own_port = before.split_once(':').filter(|(device, _)| is_ours(device)).map(|(_, port)| port);
+        let names = [own_port.unwrap_or(before), after].map(String::from);
+        stated.push(Stated { names, is_reversible: false, is_optional: is_network && own_port.is_none() });
+    }
+    for (device, snapshot) in devices.into_iter().flatten().zip(snapshots) {
+        // A file's pairs are for one comparison, and its snapshot may be in others, even with itself.
+        let pairs = device.plan.pairs.iter().chain(&snapshot.pairs);
+        stated.extend(pairs.map(|(a, b)| Stated { names: [a.clone(), b.clone()], is_reversible: true, is_optional: true }));
+    }
+    Ok(stated)
+}
+
+/// Lists the files that no device holds, and returns whether all are unchanged.
+fn account_for_unread(all: &mut Findings, snapshots: [&Snapshot; 2], sources: &Sources) -> bool {
+    let unread = [0, 1].map(|side| snapshots[side].unread().into_iter().map(|index| sources.id(side, index)).collect_vec());
+    let lines = |file| sources.text(file).text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect_vec();
+    let contents = unread.each_ref().map(|files| files.iter().map(|&file| lines(file)).collect::<BTreeSet<_>>());
+    let undecided = all.undecided.len();
+    for &id in unread[1].iter().chain(&unread[0]).unique_by(|&&id| (&sources.file(id).name, lines(id))) {
+        let file = sources.file(id);
+        let what = match file.content {
+            Content::OtherVendor(vendor) => format!("a {vendor} config"),
+            Content::Unknown => "no kind of file that samefate recognises".into(),
+            _ => "part of no device".into(),
+        };
+        let content = lines(id);
+        if content.is_empty() || contents.iter().all(|side| side.contains(&content)) {
+            all.notes.push(format!("{}: unchanged, and not read: it is {what}", file.path));
+        } else {
+            let why = format!("this file changed, and was not read: it is {what}");
+            all.undecided.push(Open { device: None, why, file: Some(file.path.clone()), line: Some(1), text: None, in_port: None, example: None });
+        }
+    }
+    all.undecided.len() == undecided
+}

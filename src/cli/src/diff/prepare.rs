@@ -1,0 +1,127 @@
+//! Turns two devices into two pipelines that can be compared, filling what one lacks from the other.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use samefate_hsa::{Coverage, Field, Pipeline, PortId, Word, accepted_macs};
+use samefate_ios::Router;
+use samefate_network::Basis;
+
+use super::ports::{self, Ports, Stated};
+use crate::device::{Device, Model};
+use crate::error::Error;
+use crate::sources::Sources;
+
+pub(super) struct Prepared {
+    pub pipelines: [Arc<Pipeline>; 2],
+    pub pairs: Vec<[PortId; 2]>,
+    pub names: Vec<([String; 2], Basis)>,
+    /// Some paired ports have different MACs.
+    pub macs_differ: bool,
+    pub assumptions: Vec<String>,
+    pub warnings: Vec<String>,
+}
+
+impl Prepared {
+    fn new(pipelines: [Arc<Pipeline>; 2]) -> Prepared {
+        Prepared { pipelines, pairs: vec![], names: vec![], macs_differ: false, assumptions: vec![], warnings: vec![] }
+    }
+}
+
+/// A device that one side lacks is compared with one that has no ports.
+pub(super) fn prepare(devices: [Option<&Device>; 2], stated: &[Stated], coverage: &Coverage, sources: &Sources) -> Result<Prepared, Error> {
+    let [Some(before), Some(after)] = devices else {
+        let [before, after] = devices.map(|device| device.map_or(Ok(Arc::default()), |device| device.model.lower(&device.name, sources)));
+        return Ok(Prepared::new([before?, after?]));
+    };
+    if let (Model::Ios(old), Model::Ios(new)) = (&before.model, &after.model)
+        && old.ports().is_empty() && new.ports().is_empty()
+    {
+        return access_lists([old, new], &before.name, sources);
+    }
+
+    let ports = ports::pair([before, after], stated)?;
+    let forget_macs = coverage.ignored.contains(&Word::OwnMac);
+    let mut models = [before.model.clone(), after.model.clone()];
+    let assumptions = match &mut models {
+        [Model::Ios(old), Model::Ios(new)] => {
+            [&mut *old, &mut *new].into_iter().filter(|_| forget_macs).for_each(Router::forget_own_macs);
+            let names = ports.names().into_iter().map(|([before, after], _)| (before, after)).collect_vec();
+            samefate_ios::reconcile(old, new, &names).iter().map(|note| sources.note(note)).collect()
+        }
+        [Model::Ios(router), Model::OpenFlow(switch)] => borrow_macs(router, 0, switch, &ports, forget_macs),
+        [Model::OpenFlow(switch), Model::Ios(router)] => borrow_macs(router, 1, switch, &ports, forget_macs),
+        [Model::OpenFlow(old), Model::OpenFlow(new)] if forget_macs => {
+            let [old_macs, new_macs] = [(&*old, 0), (&*new, 1)].map(|(switch, side)| own_macs(switch, side, &ports));
+            let replacements = new_macs.into_iter().zip(old_macs).filter_map(|(new, old)| new.zip(old)).collect_vec();
+            Arc::make_mut(new).replace_macs(&replacements);
+            vec![]
+        }
+        _ => vec![],
+    };
+    let (old, new) = rayon::join(|| models[0].lower(&before.name, sources), || models[1].lower(&after.name, sources));
+    let mut pipelines = [old?, new?];
+    for pipeline in pipelines.iter_mut().filter(|_| coverage.ignored.contains(&Word::Mac)) {
+        let accepted = accepted_macs(pipeline);
+        accept_any_mac(Arc::make_mut(pipeline), &accepted);
+    }
+    let macs_differ = ports.pairing.pairs.iter().map(|&(pair, _)| ports.infos(pair)).any(|[old, new]| {
+        !old.macs.is_empty() && !new.macs.is_empty() && !old.macs.iter().any(|mac| new.macs.contains(mac))
+    });
+    let pairs = ports.ids([&pipelines[0], &pipelines[1]]);
+    Ok(Prepared { pipelines, pairs, names: ports.names(), macs_differ, assumptions, warnings: ports.warnings() })
+}
+
+/// Each list is a port. Two lone lists are paired whatever their names.
+fn access_lists(routers: [&Router; 2], device: &str, sources: &Sources) -> Result<Prepared, Error> {
+    let names: Vec<[String; 2]> = match routers.map(Router::acl_names).each_ref().map(Vec::as_slice) {
+        [[], []] => return Err(Error::new("neither side has an interface or an access list").at(device).hint("give the whole config")),
+        [[before], [after]] => vec![[before.clone(), after.clone()]],
+        [before, after] => before.iter().chain(after).unique().map(|name| [name.clone(), name.clone()]).collect(),
+    };
+    let [before, after] = [0, 1].map(|side| {
+        let lists = names.iter().map(|pair| (pair[side].clone(), pair[side].clone())).collect_vec();
+        routers[side].lower_acls(&lists).map(Arc::new).map_err(|problem| sources.error(problem, device))
+    });
+    let pipelines = [before?, after?];
+    let pairs = pipelines[0].ports().zip(pipelines[1].ports()).map(|(before, after)| [before.0, after.0]).collect();
+    Ok(Prepared { pairs, names: names.into_iter().map(|pair| (pair, Basis::Name)).collect(), ..Prepared::new(pipelines) })
+}
+
+/// For each pair, the one MAC that this side's port answers to, else the one that a port list gives.
+fn own_macs(switch: &Pipeline, side: usize, ports: &Ports) -> Vec<Option<u64>> {
+    let accepted = accepted_macs(switch);
+    let own = |index: usize| {
+        let answers_to = accepted.iter().find(|(port, _)| port.index() == index).map(|(_, macs)| macs);
+        answers_to.unwrap_or(&ports.sides[side][index].macs).iter().copied().dedup().exactly_one().ok()
+    };
+    ports.pairing.pairs.iter().map(|(pair, _)| own(pair[side])).collect()
+}
+
+fn borrow_macs(router: &mut Router, side: usize, switch: &Pipeline, ports: &Ports, forget: bool) -> Vec<String> {
+    let infos = ports.pairing.pairs.iter().map(|&(pair, _)| ports.infos(pair)).collect_vec();
+    if forget {
+        router.forget_own_macs();
+    } else if infos.iter().all(|pair| !pair[side].macs.is_empty()) {
+        return vec![];
+    }
+    let lacking = infos.into_iter().zip(own_macs(switch, 1 - side, ports)).filter(|(pair, _)| forget || pair[side].macs.is_empty());
+    let borrowed = lacking.filter_map(|(pair, mac)| {
+        let [own, other] = [side, 1 - side].map(|side| &pair[side].name);
+        let mac = mac.filter(|&mac| router.set_mac(own, mac) && !forget)?;
+        Some(format!("no file gives the MAC of {own}, so it is taken to be {}, as on {other}", Field::ETH_DST.format(mac.into())))
+    });
+    borrowed.collect()
+}
+
+/// Switches off the check of the destination MAC on each port that has one MAC of its own.
+/// Any other port picks a path by that address, and forcing it would hide the other paths.
+pub(crate) fn accept_any_mac(pipeline: &mut Pipeline, accepted: &[(PortId, Vec<u64>)]) {
+    for (port, macs) in accepted {
+        let routed = pipeline.interfaces().iter().filter(|interface| interface.attachments.iter().any(|attached| attached.0 == *port));
+        let own = routed.map(|interface| interface.mac).all_equal_value().ok().filter(|mac| macs.contains(mac));
+        if let Some(mac) = own.or(macs.iter().copied().exactly_one().ok()) {
+            pipeline.address_arrivals_to(*port, mac);
+        }
+    }
+}

@@ -1,0 +1,219 @@
+//! The report of a comparison, for people: the verdict and its scope, then the causes, worst first.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use samefate_hsa::{Cause, Kind};
+use samefate_network::Basis;
+
+use super::findings::{Entry, Open, kind_name};
+use super::{DevicePair, Findings};
+use crate::fate::{FateView, StepView};
+use crate::options::{EXODUS, Options};
+use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, counted, shell_word};
+use crate::report::Verdict;
+use crate::snapshot::Snapshot;
+use crate::sources::Sources;
+
+const MAX_CAUSES_PER_KIND: usize = 6;
+const MAX_PORTS_DESCRIBED: usize = 2;
+const MAX_PORTS_NAMED: usize = 8;
+const MAX_FATES: usize = 3;
+const MAX_STEPS: usize = 2;
+const MAX_LISTED: usize = 8;
+const MAX_QUOTE: usize = 150;
+
+struct Writer<'a> {
+    page: Page,
+    sources: &'a Sources<'a>,
+    options: &'a Options,
+    is_network: bool,
+}
+
+pub(super) fn write(findings: &Findings, snapshots: [&Snapshot; 2], devices: &[DevicePair], sources: &Sources, options: &Options) -> String {
+    let mut writer = Writer { page: Page::default(), sources, options, is_network: devices.len() > 1 };
+    let mut causes: IndexMap<_, Vec<&Entry>> = IndexMap::new();
+    for entry in &findings.differences {
+        causes.entry((entry.kind, entry.cause, &entry.device)).or_default().push(entry);
+    }
+    writer.opening(findings, causes.len(), snapshots, devices);
+
+    let mut number = 0;
+    for (name, causes) in &causes.values().chunk_by(|entries| kind_name(entries[0].kind)) {
+        let causes = causes.collect_vec();
+        let colour = if causes[0][0].kind <= Kind::Dropped { RED } else { YELLOW };
+        writer.page.heading(colour, &name.replace('-', " ").to_uppercase());
+        let shown = causes.len().min(options.cap(MAX_CAUSES_PER_KIND));
+        for (entries, nth) in causes[..shown].iter().zip(0..) {
+            number += 1;
+            (nth > 0).then(|| writer.page.line(&[]));
+            writer.cause(number, entries);
+        }
+        writer.page.more(causes.len() - shown, "more cause");
+    }
+    writer.undecided(&findings.undecided);
+    writer.page.list("Notes", &findings.notes, options.cap(MAX_LISTED));
+    writer.closing(findings, snapshots);
+    writer.page.finish()
+}
+
+impl Writer<'_> {
+    fn opening(&mut self, findings: &Findings, causes: usize, snapshots: [&Snapshot; 2], devices: &[DevicePair]) {
+        let (colour, word, meaning) = match findings.verdict {
+            Some(Verdict::Equivalent) => (GREEN, "EQUIVALENT", "every packet in scope meets the same fate".into()),
+            Some(Verdict::Different) => (RED, "DIFFERENT", format!("some packets meet another fate, from {}", counted(causes, "cause"))),
+            _ => (YELLOW, "INCONCLUSIVE", "no difference is confirmed, but some packets can't be decided".into()),
+        };
+        self.page.line(&[(colour.bold(), word), (BOLD, ": "), (BOLD, &meaning)]);
+        self.page.item("scope", &[(PLAIN, &findings.scope)]);
+        for (side, label) in ["before", "after"].into_iter().enumerate() {
+            let what = match devices.iter().filter_map(|pair| pair[side]).exactly_one() {
+                Ok(device) => format!("{}, {}", device.name, device.vendor()),
+                Err(several) => counted(several.count(), "device"),
+            };
+            self.page.item(label, &[(PLAIN, &snapshots[side].path), (DIM, &format!(" ({what})"))]);
+        }
+        let by_basis = findings.ports.iter().into_group_map_by(|pair| pair.basis);
+        for ((basis, pairs), label) in by_basis.into_iter().sorted_by_key(|group| group.0).zip(labels("ports")) {
+            let names = pairs.iter().map(|pair| match pair.before == pair.after {
+                true => self.port(&pair.device, &pair.before),
+                false => format!("{} = {}", self.port(&pair.device, &pair.before), pair.after),
+            });
+            let basis = match basis {
+                Basis::Stated => "as stated",
+                Basis::Name => "by name",
+                Basis::Mac => "by MAC",
+                Basis::Subnet => "by subnet",
+                Basis::Vlans => "by VLANs",
+            };
+            let names = self.first_few(names.collect());
+            self.page.item(label, &[(PLAIN, &names), (DIM, &format!(" (paired {basis})"))]);
+        }
+    }
+
+    fn port(&self, device: &str, port: &str) -> String {
+        if self.is_network { format!("{device}:{port}") } else { port.into() }
+    }
+
+    fn first_few(&self, names: Vec<String>) -> String {
+        let shown = names.len().min(self.options.cap(MAX_PORTS_NAMED));
+        let more = if shown < names.len() { format!(" and {} more (see --all)", names.len() - shown) } else { String::new() };
+        format!("{}{more}", names[..shown].join(", "))
+    }
+
+    fn cause(&mut self, number: usize, entries: &[&Entry]) {
+        let first = entries[0];
+        let word = entries.iter().map(|entry| entry.ignorable_as).all_equal_value().ok().flatten();
+        let word = word.map(|word| format!("  [{word}]")).unwrap_or_default();
+        let device = if self.is_network { format!("{}: ", first.device) } else { String::new() };
+        self.page.line(&[(BOLD, &format!("{number}. {device}{}", first.title)), (DIM, &word)]);
+
+        let mut alike: IndexMap<&[String], Vec<String>> = IndexMap::new();
+        for entry in entries {
+            alike.entry(&entry.summary).or_default().push(if entry.on_unlisted_ports { "any other port".into() } else { entry.in_port.clone() });
+        }
+        let described = alike.len().min(self.options.cap(MAX_PORTS_DESCRIBED));
+        for ((summary, ports), label) in alike.iter().take(described).zip(labels("packets")) {
+            let ports = format!("in on {}: ", self.first_few(ports.iter().unique().cloned().collect()));
+            self.page.item(label, &[(BOLD, &ports), (PLAIN, summary.first().map_or("", String::as_str))]);
+            summary.iter().skip(1).for_each(|line| self.page.item("", &[(PLAIN, "  "), (PLAIN, line)]));
+        }
+        if described < alike.len() {
+            let ports = self.first_few(alike.into_values().skip(described).flatten().collect());
+            self.page.item("", &[(PLAIN, &format!("and others in on {ports}")), (DIM, " (--all describes them)")]);
+        }
+        if first.upper_bound {
+            self.page.item("", &[(PLAIN, "but only those whose copied fields are unequal")]);
+        }
+        first.given.iter().for_each(|given| self.page.item("if", &[(PLAIN, given)]));
+        let after_port = first.after_port.as_ref().map(|port| format!("  (after: --at {})", shell_word(port))).unwrap_or_default();
+        self.example(&first.device, &first.in_port, &first.example, &after_port);
+        self.fates("before", &first.before, first);
+        self.fates("after", &first.after, first);
+    }
+
+    fn example(&mut self, device: &str, port: &str, packet: &str, remark: &str) {
+        let flags = format!("--at {} --packet {}", shell_word(&self.port(device, port)), shell_word(packet));
+        self.page.item("example", &[(PLAIN, &flags), (DIM, remark)]);
+    }
+
+    fn fates(&mut self, label: &'static str, fates: &[FateView], entry: &Entry) {
+        let shown = fates.len().min(self.options.cap(MAX_FATES));
+        let lines = fates[..shown].iter().zip(0..).flat_map(|(fate, nth)| {
+            let lead = move |first: bool| if first && nth > 0 { "or " } else { "" };
+            fate.lines(self.options.all).into_iter().enumerate().map(move |(at, line)| format!("{}{line}", lead(at == 0)))
+        });
+        for (line, label) in lines.collect_vec().iter().zip(labels(label)) {
+            self.page.item(label, &[(BOLD, line)]);
+        }
+        self.page.more(fates.len() - shown, "more fate");
+
+        // What changed and what is blamed always shows. The rest of the room goes to the last steps.
+        let side = usize::from(label == "after");
+        let is_changed = |step: &StepView| entry.changed.iter().any(|changed| changed.source == step.source);
+        let is_blamed = |step: &StepView| matches!(entry.cause, Cause::Line(_, source) if source == step.source);
+        let mut steps = fates.iter().flat_map(|fate| &fate.steps).unique_by(|step| step.source).collect_vec();
+        let room = self.options.cap(MAX_STEPS);
+        let mut kept = (0..steps.len()).rev().sorted_by_key(|&at| (!is_blamed(steps[at]), !is_changed(steps[at]))).collect_vec();
+        kept.truncate(room.max(steps.iter().filter(|step| is_changed(step)).count().min(2 * MAX_STEPS)));
+        steps = kept.into_iter().sorted().map(|at| steps[at]).collect();
+        let is_ours = |step: &&StepView| step.source.place.is_some_and(|place| self.sources.side(place.file) == side);
+        let walked = |step: &&StepView| fates.iter().flat_map(|fate| &fate.steps).any(|met| met.source.place == step.source.place);
+        let passed_by = entry.changed.iter().filter(is_ours).filter(|step| !walked(step)).collect_vec();
+        for (step, remark) in steps.into_iter().map(|step| (step, "")).chain(passed_by.into_iter().map(|step| (step, "  (not met)"))) {
+            let (place, text) = step.columns(self.sources);
+            let mark = if is_changed(step) { [(RED, "- "), (GREEN, "+ ")][side] } else { (PLAIN, "  ") };
+            let gap = if place.is_empty() { "" } else { "  " };
+            self.page.item("", &[mark, (CYAN, &place), (PLAIN, gap), (mark.0, &self.shortened(&text)), (DIM, remark)]);
+        }
+    }
+
+    fn shortened(&self, text: &str) -> String {
+        match text.char_indices().nth(self.options.cap(MAX_QUOTE)) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text.into(),
+        }
+    }
+
+    fn undecided(&mut self, undecided: &[Open]) {
+        if !undecided.is_empty() {
+            self.page.heading(YELLOW, "UNDECIDED");
+        }
+        let shown = undecided.len().min(self.options.cap(MAX_LISTED));
+        for open in &undecided[..shown] {
+            let device = open.device.as_ref().filter(|_| self.is_network).map(|device| format!("{device}: ")).unwrap_or_default();
+            self.page.line(&[(PLAIN, " - "), (BOLD, &device), (BOLD, &open.why)]);
+            if let Some(file) = &open.file {
+                let place = open.text.as_ref().and(open.line).map_or(file.clone(), |line| format!("{file}:{line}  "));
+                self.page.item("at", &[(CYAN, &place), (PLAIN, &self.shortened(open.text.as_deref().unwrap_or_default()))]);
+            }
+            if let (Some(device), Some(port), Some(packet)) = (&open.device, &open.in_port, &open.example) {
+                self.example(device, port, packet, "");
+            }
+        }
+        self.page.more(undecided.len() - shown, "more line");
+        if undecided.iter().any(|open| open.text.is_some()) {
+            self.page.line(&[(DIM, "   If a line can't change any fate, vouch for it with --ignore-line REGEX.")]);
+        }
+    }
+
+    fn closing(&mut self, findings: &Findings, snapshots: [&Snapshot; 2]) {
+        if findings.verdict == Some(Verdict::Equivalent) {
+            return;
+        }
+        self.page.line(&[]);
+        if !findings.equivalent_ignoring.is_empty() {
+            let words = findings.ignored.iter().chain(&findings.equivalent_ignoring).collect_vec();
+            let within_exodus = words.len() > 3 && words.iter().all(|&&name| EXODUS.iter().any(|word| word.name() == name));
+            let shorter = if within_exodus { ", or --ignore exodus" } else { "" };
+            self.page.line(&[(BOLD, &format!("The two sides are equivalent under --ignore {}{shorter}.", words.iter().join(",")))]);
+        }
+        if !findings.differences.is_empty() {
+            self.page.line(&[(DIM, &format!("To follow an example: samefate trace {} --at ... --packet ...", shell_word(&snapshots[1].path)))]);
+        }
+    }
+}
+
+/// The label for a first line, and none for the rest.
+fn labels(first: &'static str) -> impl Iterator<Item = &'static str> {
+    [first].into_iter().chain(std::iter::repeat(""))
+}

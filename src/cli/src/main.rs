@@ -1,0 +1,137 @@
+//! The `samefate` command.
+
+use std::io::{ErrorKind, IsTerminal, Write};
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anstyle::AnsiColor;
+use anyhow::Context;
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use samefate::{Options, Report, Snapshot, Verdict};
+
+const DIFFERENT: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const INCONCLUSIVE: u8 = 3;
+const MAX_WARNINGS: usize = 10;
+
+/// Proves that two routers or switches give every packet the same fate, or shows which packets differ.
+///
+/// A snapshot is a Cisco IOS config, a dump of OpenFlow flows, a folder of such files, or a samefate.yaml.
+#[derive(Parser)]
+#[command(version, after_help = "Exit status: 0 equivalent, 1 different, 2 bad input or usage, 3 inconclusive.")]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    format: Format,
+    /// Pick one device out of a network: NAME, or BEFORE=AFTER
+    #[arg(long, global = true, value_name = "NAME")]
+    device: Option<String>,
+    /// Vouch for the lines that match: they are read as if blank
+    #[arg(long, global = true, value_name = "REGEX")]
+    ignore_line: Vec<String>,
+    /// Don't cap long lists
+    #[arg(long, global = true)]
+    all: bool,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Format {
+    Text,
+    Json,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Does every packet meet the same fate in both snapshots?
+    Diff {
+        before: PathBuf,
+        after: PathBuf,
+        #[command(flatten)]
+        scope: Scope,
+        /// Pair two ports
+        #[arg(long, value_name = "BEFORE=AFTER")]
+        port: Vec<String>,
+    },
+    /// What happens to this packet, and why?
+    Trace {
+        snapshot: PathBuf,
+        /// Where the packet arrives
+        #[arg(long, value_name = "[DEVICE:]PORT")]
+        at: String,
+        /// In ovs-ofctl syntax: tcp,nw_src=10.0.0.1,nw_dst=10.0.1.1,tp_dst=80
+        #[arg(long)]
+        packet: String,
+    },
+    /// Print what a device does to every packet, as ternary rules in normal form
+    Show {
+        snapshot: PathBuf,
+        #[command(flatten)]
+        scope: Scope,
+        /// Only the rules of this port
+        #[arg(long, value_name = "[DEVICE:]PORT")]
+        at: Option<String>,
+        /// Print matches, masks and rewrites as vectors of 0, 1 and X
+        #[arg(long)]
+        bits: bool,
+    },
+}
+
+#[derive(Args)]
+struct Scope {
+    /// Leave out any of: ttl, control, fragments, hairpin, tagged, ipv6, multicast, own-mac, mac, exodus
+    #[arg(long, value_name = "LIST")]
+    ignore: Vec<String>,
+    /// Only the packets that match, in ovs-ofctl syntax: tcp,nw_dst=10.0.0.0/8
+    #[arg(long, value_name = "MATCH")]
+    packets: Option<String>,
+}
+
+fn answer(cli: Cli) -> Result<Report, samefate::Error> {
+    let mut options = Options::default();
+    (options.device, options.ignore_lines, options.all) = (cli.device, cli.ignore_line, cli.all);
+    match cli.command {
+        Command::Diff { before, after, scope, port } => {
+            (options.ignore, options.packets, options.ports) = (scope.ignore, scope.packets, port);
+            let (before, after) = rayon::join(|| Snapshot::open(before), || Snapshot::open(after));
+            samefate::diff(&before?, &after?, &options)
+        }
+        Command::Trace { snapshot, at, packet } => samefate::trace(&Snapshot::open(snapshot)?, &at, &packet, &options),
+        Command::Show { snapshot, scope, at, bits } => {
+            (options.ignore, options.packets, options.at, options.bits) = (scope.ignore, scope.packets, at, bits);
+            samefate::show(&Snapshot::open(snapshot)?, &options)
+        }
+    }
+}
+
+fn run(cli: Cli) -> anyhow::Result<u8> {
+    let format = cli.format;
+    let report = answer(cli)?;
+    // Someone who sends the report elsewhere would not see the warnings in it.
+    if !std::io::stdout().is_terminal() {
+        report.warnings().iter().take(MAX_WARNINGS).for_each(|warning| tell(AnsiColor::Yellow, "warning", warning));
+    }
+    let written = match format {
+        Format::Text => write!(anstream::stdout().lock(), "{}", report.to_ansi()),
+        Format::Json => writeln!(std::io::stdout().lock(), "{}", report.to_json()),
+    };
+    // A reader that stops early, such as `head`, does not change the verdict.
+    written.or_else(|problem| if problem.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(problem) }).context("can't write the report")?;
+    Ok(match report.verdict() {
+        None | Some(Verdict::Equivalent) => 0,
+        Some(Verdict::Different) => DIFFERENT,
+        Some(_) => INCONCLUSIVE,
+    })
+}
+
+fn tell(colour: AnsiColor, label: &str, message: &str) {
+    let style = colour.on_default().bold();
+    _ = writeln!(anstream::stderr(), "{style}{label}{style:#}: {message}");
+}
+
+fn main() -> ExitCode {
+    ExitCode::from(run(Cli::parse()).unwrap_or_else(|error| {
+        tell(AnsiColor::Red, "error", &format!("{error:#}"));
+        if error.downcast_ref().is_some_and(samefate::Error::is_limit) { INCONCLUSIVE } else { BAD_INPUT }
+    }))
+}

@@ -1,0 +1,77 @@
+//! What narrows or steers a question.
+
+use std::collections::BTreeSet;
+
+use samefate_hsa::{Coverage, Diagnostic, Match, Word};
+
+use crate::error::{Error, name_hint};
+
+/// What the published proof of the Exodus migration left out.
+pub(crate) const EXODUS: [Word; 6] = [Word::Ttl, Word::Control, Word::Fragments, Word::Hairpin, Word::Tagged, Word::Ipv6];
+
+/// Each field means what the command line's flag of that name does.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Options {
+    /// `--ignore`: words, or lists of them with commas.
+    pub ignore: Vec<String>,
+    /// `--ignore-line`: regular expressions.
+    pub ignore_lines: Vec<String>,
+    /// `--port`: each `BEFORE=AFTER`.
+    pub ports: Vec<String>,
+    /// `--packets`: a match in `ovs-ofctl` syntax.
+    pub packets: Option<String>,
+    /// `--device`: `NAME`, or `BEFORE=AFTER`.
+    pub device: Option<String>,
+    /// `--at`: `[DEVICE:]PORT`, for `show`.
+    pub at: Option<String>,
+    /// `--bits`, for `show`.
+    pub bits: bool,
+    /// `--all`: don't cap long lists.
+    pub all: bool,
+}
+
+impl Options {
+    pub(crate) fn coverage(&self) -> Result<Coverage, Error> {
+        let mut ignored = BTreeSet::new();
+        for name in self.ignore.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty()) {
+            match Word::ALL.into_iter().find(|word| word.name().eq_ignore_ascii_case(name)) {
+                Some(word) => _ = ignored.insert(word),
+                None if name.eq_ignore_ascii_case("exodus") => ignored.extend(EXODUS),
+                None => {
+                    let known = Word::ALL.map(Word::name).into_iter().chain(["exodus"]);
+                    return Err(Error::new(format!("unknown word `{name}`")).at("--ignore").hint(name_hint(name, known)));
+                }
+            }
+        }
+        let packets = self.packets.as_deref().map_or(Ok(Match::default()), samefate_openflow::parse_match);
+        Ok(Coverage { ignored, packets: packets.map_err(|problem| in_flag("--packets", problem))? })
+    }
+
+    /// How many lines of a long list to print.
+    pub(crate) fn cap(&self, usual: usize) -> usize {
+        if self.all { usize::MAX } else { usual }
+    }
+
+    /// What a report covers, in words.
+    pub(crate) fn scope(&self, coverage: &Coverage) -> String {
+        let packets = self.packets.as_ref().map_or("every packet".into(), |packets| format!("packets that match {packets}"));
+        match coverage.ignored.is_empty() {
+            true => packets,
+            false => format!("{packets}, ignoring {}", word_names(&coverage.ignored).join(", ")),
+        }
+    }
+}
+
+pub(crate) fn word_names(words: &BTreeSet<Word>) -> Vec<&'static str> {
+    words.iter().map(|word| word.name()).collect()
+}
+
+pub(crate) fn in_flag(flag: &str, problem: Diagnostic) -> Error {
+    let hint = problem.hint.unwrap_or("write it as ovs-ofctl does: tcp,nw_dst=10.0.0.1,tp_dst=80".into());
+    Error::new(problem.message).at(flag).hint(hint)
+}
+
+pub(crate) fn no_packets() -> Error {
+    Error::new("the scope leaves no packet, so there is nothing to prove").hint("widen --packets, or take a word out of --ignore")
+}

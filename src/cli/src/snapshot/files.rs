@@ -1,0 +1,148 @@
+//! Reads files, and tells from their content what they are.
+
+use std::io::Read;
+use std::path::Path;
+
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use crate::error::Error;
+
+const MAX_FILE_BYTES: u64 = 1 << 30;
+const MAX_FILES: usize = 50_000;
+
+const DOCUMENT_TYPES: [&str; 8] = ["md", "markdown", "rst", "adoc", "html", "pdf", "docx", "odt"];
+const IMAGE_TYPES: [&str; 9] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "bmp", "drawio", "vsdx"];
+const PROSE_NAMES: [&str; 7] = ["readme", "license", "licence", "notice", "notes", "changelog", "todo"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Content {
+    Config,
+    /// The output of an IOS `show` command.
+    Table,
+    Flows,
+    /// A bridge's groups or ports.
+    BridgeDetail,
+    Wiring,
+    OtherVendor(&'static str),
+    /// Prose or an image.
+    Document,
+    Unknown,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct File {
+    /// As the user would name it from where they stand.
+    pub path: String,
+    /// Within the snapshot, with `/` between folders.
+    pub name: String,
+    pub text: String,
+    pub content: Content,
+}
+
+pub(super) fn read_text(path: &Path) -> Result<String, Error> {
+    let failed = |problem: std::io::Error| match problem.kind() {
+        std::io::ErrorKind::NotFound => Error::new("no such file or folder").at(path.display()).hint("check the path"),
+        _ => Error::new(format!("can't be read: {problem}")).at(path.display()),
+    };
+    let too_large = || Error::new("the file is over the limit of 1 GiB").at(path.display()).hint("move it out of the snapshot");
+    let file = std::fs::File::open(path).map_err(failed)?;
+    let size = file.metadata().map_err(failed)?.len();
+    if size > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    let mut bytes = Vec::with_capacity(size as usize);
+    // A pipe has no size to check beforehand.
+    if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > MAX_FILE_BYTES {
+        return Err(too_large());
+    }
+    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+}
+
+impl File {
+    pub(super) fn read(path: &Path, name: String) -> Result<File, Error> {
+        let text = read_text(path)?;
+        Ok(File { path: path.display().to_string(), content: recognise(&name, &text), name, text })
+    }
+
+    pub fn folder(&self) -> &str {
+        self.name.rsplit_once('/').map_or("", |(folder, _)| folder)
+    }
+
+    pub fn base_name(&self) -> &str {
+        self.name.rsplit('/').next().unwrap_or_default()
+    }
+
+    /// Why it can't stand for a device, if it can't.
+    pub(super) fn refusal(&self) -> Option<Error> {
+        let wanted = "give a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow13 dump-flows`";
+        let (message, hint) = match self.content {
+            Content::OtherVendor(vendor) => (format!("this is a {vendor} config, which samefate can't read"), wanted),
+            Content::Unknown | Content::Document if self.text.trim().is_empty() => ("the file is empty".into(), wanted),
+            Content::Unknown | Content::Document if self.text.contains('\0') => {
+                ("this is not text, or is UTF-16 without a byte order mark".into(), "save it as UTF-8")
+            }
+            Content::Unknown | Content::Document => ("this is no kind of file that samefate recognises".into(), wanted),
+            _ => return None,
+        };
+        Some(Error::new(message).at(&self.path).hint(hint))
+    }
+}
+
+/// All but the hidden ones, in the order of their names.
+pub(super) fn read_folder(root: &Path) -> Result<Vec<File>, Error> {
+    let is_shown = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let mut paths = Vec::new();
+    for entry in WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
+        let entry = entry.map_err(|problem| Error::new(problem.to_string()).hint("move it out of the snapshot"))?;
+        paths.extend(entry.file_type().is_file().then(|| entry.into_path()));
+        if paths.len() > MAX_FILES {
+            let message = format!("the folder holds more than {MAX_FILES} files");
+            return Err(Error::new(message).at(root.display()).hint("name the folder that holds only the devices' files"));
+        }
+    }
+    let read = |path: &std::path::PathBuf| {
+        let parts: Vec<_> = path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
+        File::read(path, parts.join("/"))
+    };
+    paths.par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
+}
+
+fn recognise(name: &str, text: &str) -> Content {
+    let lower = |part: Option<&std::ffi::OsStr>| part.unwrap_or_default().to_string_lossy().to_lowercase();
+    let (stem, extension) = (lower(Path::new(name).file_stem()), lower(Path::new(name).extension()));
+    let named_as_document = DOCUMENT_TYPES.contains(&&*extension) || PROSE_NAMES.contains(&&*stem);
+    // A document may quote a config.
+    let is_marked_up = || text.lines().any(|line| line.starts_with("```") || line.starts_with("# ") || line.starts_with('<'));
+    if named_as_document && (is_marked_up() || text.lines().next().is_some_and(is_prose)) {
+        return Content::Document;
+    }
+    let as_openflow = || {
+        samefate_openflow::recognise(text).map(|kind| match kind {
+            samefate_openflow::Kind::Flows => Content::Flows,
+            samefate_openflow::Kind::Groups | samefate_openflow::Kind::Ports => Content::BridgeDetail,
+            samefate_openflow::Kind::Wiring => Content::Wiring,
+        })
+    };
+    let as_ios = || {
+        samefate_ios::recognise(text).map(|kind| match kind {
+            samefate_ios::Kind::Config => Content::Config,
+            samefate_ios::Kind::Table => Content::Table,
+            samefate_ios::Kind::OtherVendor(vendor) => Content::OtherVendor(vendor),
+        })
+    };
+    match as_openflow().or_else(as_ios) {
+        Some(content) => content,
+        None if named_as_document || IMAGE_TYPES.contains(&&*extension) || is_prose(text) => Content::Document,
+        None => Content::Unknown,
+    }
+}
+
+/// Sentences, and little but plain words.
+fn is_prose(text: &str) -> bool {
+    let is_plain = |word: &&str| word.trim_matches(|c: char| c.is_ascii_punctuation()).chars().all(|c| c.is_alphabetic() || c == '\'');
+    let words = || text.split_whitespace();
+    let sentences = words().filter(|word| word.len() > 2 && word.ends_with(['.', '?'])).count();
+    let count = words().count();
+    sentences > 0 && count <= 40 * sentences && 5 * words().filter(is_plain).count() >= 4 * count
+}

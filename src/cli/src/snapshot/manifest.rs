@@ -1,0 +1,112 @@
+//! `samefate.yaml`: what can't be inferred from the files themselves.
+
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::files::{Content, File, read_text};
+use super::{Bridge, Plan, Shape};
+use crate::error::Error;
+
+pub(super) const NAMES: [&str; 2] = ["samefate.yaml", "samefate.yml"];
+const VERSION: u32 = 1;
+/// Each alias can repeat most of the file, so the two limits together bound the memory.
+const MAX_BYTES: usize = 1 << 20;
+const MAX_ALIASES: usize = 100;
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct Manifest {
+    version: Option<u32>,
+    devices: BTreeMap<String, Device>,
+    /// For any device that has the port.
+    pub pairs: BTreeMap<String, String>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Device {
+    files: Vec<String>,
+    bridges: BTreeMap<String, Vec<String>>,
+    wires: Vec<[String; 2]>,
+    names: BTreeMap<String, String>,
+    macs: BTreeMap<String, String>,
+    pairs: BTreeMap<String, String>,
+}
+
+impl Manifest {
+    pub fn read(path: &Path) -> Result<Manifest, Error> {
+        let text = read_text(path)?;
+        let failed = |message: String| Error::new(message).at(path.display()).hint("docs/snapshots.md gives the format");
+        if text.len() > MAX_BYTES || text.matches('*').count() > MAX_ALIASES {
+            return Err(failed(format!("the file is over the limit of 1 MiB, or of {MAX_ALIASES} aliases")));
+        }
+        let manifest: Option<Manifest> = serde_yaml::from_str(&text).map_err(|problem| {
+            let line = problem.location().map_or(1, |location| location.line());
+            failed(problem.to_string()).at(format!("{}:{line}", path.display()))
+        })?;
+        match manifest.unwrap_or_default() {
+            Manifest { version: Some(other), .. } if other != VERSION => {
+                Err(failed(format!("this samefate reads format version {VERSION}, not {other}")).hint("upgrade samefate"))
+            }
+            manifest => Ok(manifest),
+        }
+    }
+
+    pub fn lists_devices(&self) -> bool {
+        !self.devices.is_empty()
+    }
+
+    /// Adds to `files` those that it names and that aren't there yet.
+    pub fn plans(&self, path: &Path, files: &mut Vec<File>) -> Result<Vec<Plan>, Error> {
+        let folder = path.parent().unwrap_or(path);
+        let mut plans = Vec::new();
+        for (name, device) in &self.devices {
+            let failed = |message: &str| Error::new(format!("device {name}: {message}")).at(path.display());
+            let mut find_all = |names: &[String]| names.iter().map(|name| find(folder, name, files)).collect::<Result<Vec<_>, _>>();
+            let own = find_all(&device.files)?;
+            let bridges = device.bridges.iter().map(|(name, names)| Ok(Bridge { name: name.clone(), files: find_all(names)? }));
+            let mut bridges = bridges.collect::<Result<Vec<_>, Error>>()?;
+            let all = || own.iter().chain(bridges.iter().flat_map(|bridge| &bridge.files)).map(|&index| files[index].content);
+            let is_ios = |content| matches!(content, Content::Config | Content::Table);
+            let shape = if all().next().is_none() {
+                return Err(failed("it has no files").hint("list them under `files` or `bridges`"));
+            } else if !all().any(is_ios) {
+                let (wiring, own): (Vec<usize>, _) = own.iter().partition(|&&index| files[index].content == Content::Wiring);
+                bridges.extend((!own.is_empty()).then(|| Bridge { name: name.clone(), files: own }));
+                Shape::Switches { bridges, wiring }
+            } else if all().all(is_ios) && bridges.is_empty() && device.wires.is_empty() {
+                Shape::Router(own)
+            } else {
+                return Err(failed("it mixes IOS files with OpenFlow files or bridges").hint("make them two devices"));
+            };
+            let mac = |(port, text): (&String, &String)| match parse_mac(text) {
+                Some(mac) => Ok((port.clone(), mac)),
+                None => Err(failed(&format!("`{text}` is not a MAC address")).hint("write it as 02:00:00:00:00:01")),
+            };
+            plans.push(Plan {
+                wires: device.wires.clone(),
+                port_names: device.names.clone().into_iter().collect(),
+                macs: device.macs.iter().map(mac).collect::<Result<_, _>>()?,
+                pairs: device.pairs.clone().into_iter().collect(),
+                ..Plan::new(Some(name.clone()), shape)
+            });
+        }
+        Ok(plans)
+    }
+}
+
+fn find(folder: &Path, name: &str, files: &mut Vec<File>) -> Result<usize, Error> {
+    let name = name.trim_start_matches("./");
+    let index = files.iter().position(|file| file.name == name).unwrap_or(files.len());
+    if index == files.len() {
+        files.push(File::read(&folder.join(name), name.into())?);
+    }
+    files[index].refusal().map_or(Ok(index), Err)
+}
+
+fn parse_mac(text: &str) -> Option<u64> {
+    let digits = text.replace([':', '.', '-'], "");
+    u64::from_str_radix(&digits, 16).ok().filter(|_| digits.len() == 12 && !digits.starts_with('+'))
+}

@@ -1,0 +1,101 @@
+//! A device or a network, as the files that were saved from it.
+
+mod discover;
+mod files;
+mod manifest;
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use crate::error::Error;
+use manifest::Manifest;
+
+pub(crate) use files::{Content, File};
+
+/// The files of one side, read and sorted into devices.
+#[derive(Clone, Debug)]
+pub struct Snapshot {
+    pub(crate) path: String,
+    pub(crate) files: Vec<File>,
+    pub(crate) plans: Vec<Plan>,
+    /// Stated port pairs, for any device that has the port.
+    pub(crate) pairs: Vec<(String, String)>,
+}
+
+/// How to make devices from some of the files, which are given by their places in the list.
+#[derive(Clone, Debug)]
+pub(crate) struct Plan {
+    /// `None` if the files are left to say.
+    pub name: Option<String>,
+    pub shape: Shape,
+    pub wires: Vec<[String; 2]>,
+    pub port_names: Vec<(String, String)>,
+    pub macs: Vec<(String, u64)>,
+    pub pairs: Vec<(String, String)>,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) enum Shape {
+    Router(Vec<usize>),
+    /// Bridges that are wired together become one device.
+    Switches { bridges: Vec<Bridge>, wiring: Vec<usize> },
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Bridge {
+    pub name: String,
+    pub files: Vec<usize>,
+}
+
+impl Plan {
+    fn new(name: Option<String>, shape: Shape) -> Plan {
+        Plan { name, shape, wires: vec![], port_names: vec![], macs: vec![], pairs: vec![] }
+    }
+
+    pub fn files(&self) -> Vec<usize> {
+        match &self.shape {
+            Shape::Router(files) => files.clone(),
+            Shape::Switches { bridges, wiring } => bridges.iter().flat_map(|bridge| &bridge.files).chain(wiring).copied().collect(),
+        }
+    }
+}
+
+impl Snapshot {
+    /// Opens a file, a folder or a `samefate.yaml`.
+    pub fn open(path: impl AsRef<Path>) -> Result<Snapshot, Error> {
+        let path = path.as_ref();
+        let base_name = path.file_name().unwrap_or_default().to_string_lossy();
+        let manifest_path = match path.is_dir() {
+            true => manifest::NAMES.iter().map(|name| path.join(name)).find(|candidate| candidate.is_file()),
+            false => path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml").then(|| path.to_path_buf()),
+        };
+        let manifest = manifest_path.as_deref().map(Manifest::read).transpose()?.unwrap_or_default();
+        let mut files = match &manifest_path {
+            _ if path.is_dir() => files::read_folder(path)?,
+            Some(_) if manifest.lists_devices() => vec![],
+            Some(_) => files::read_folder(path.parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new(".")))?,
+            None => {
+                let file = File::read(path, base_name.to_string())?;
+                vec![file.refusal().map_or(Ok(file), Err)?]
+            }
+        };
+        files.retain(|file| !manifest_path.iter().any(|manifest| manifest.file_name() == Some(file.name.as_ref())));
+        let plans = match manifest_path.filter(|_| manifest.lists_devices()) {
+            Some(manifest_path) => manifest.plans(&manifest_path, &mut files)?,
+            None => discover::plans(&files, &base_name)?,
+        };
+        if plans.is_empty() {
+            let other_vendor = files.iter().find(|file| matches!(file.content, Content::OtherVendor(_)));
+            let refusal = other_vendor.or(files.iter().find(|file| file.content == Content::Unknown)).and_then(File::refusal);
+            let hint = "add a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow13 dump-flows`";
+            return Err(refusal.unwrap_or(Error::new("there is no config or dump of flows here").at(path.display()).hint(hint)));
+        }
+        Ok(Snapshot { path: path.display().to_string(), files, plans, pairs: manifest.pairs.into_iter().collect() })
+    }
+
+    /// The places of the files that could matter, but that are part of no device.
+    pub(crate) fn unread(&self) -> Vec<usize> {
+        let read: HashSet<usize> = self.plans.iter().flat_map(Plan::files).collect();
+        (0..self.files.len()).filter(|index| !read.contains(index) && self.files[*index].content != Content::Document).collect()
+    }
+}

@@ -1,0 +1,86 @@
+//! `trace`: what happens to one packet, and why.
+
+use itertools::Itertools;
+use samefate_hsa::{Field, Variable, Walk, vlan, with_deep_stacks};
+use serde_json::json;
+
+use crate::device::{Model, find_arrival, pick_device, read_devices};
+use crate::error::Error;
+use crate::fate::{FateView, FateViewer};
+use crate::options::{Options, in_flag};
+use crate::page::{BOLD, CYAN, DIM, PLAIN, Page, counted};
+use crate::report::Report;
+use crate::snapshot::Snapshot;
+use crate::sources::Sources;
+
+const MAX_FATES_SHOWN: usize = 8;
+const MAX_STEPS_SHOWN: usize = 40;
+const GROUP_BIT: u128 = 1 << 40;
+
+/// Follows a packet, in `ovs-ofctl` syntax, that arrives `at` a `[DEVICE:]PORT`.
+pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> Result<Report, Error> {
+    with_deep_stacks(|| {
+        let packet = samefate_openflow::parse_packet(packet).map_err(|problem| in_flag("--packet", problem))?;
+        let sources = Sources::new(&[snapshot], &options.ignore_lines)?;
+        let devices = read_devices(snapshot, 0, &sources)?;
+        let (device, port_name) = pick_device(&devices, options.device.as_deref(), at)?;
+        let mut pipeline = device.model.lower(&device.name, &sources)?;
+        let (port, tag) = find_arrival(device, &pipeline, port_name)?;
+        if let Some(other) = packet.in_port.as_deref().filter(|other| find_arrival(device, &pipeline, other).map_or(true, |found| found.0 != port)) {
+            return Err(Error::new(format!("in_port={other} is not the port that --at names")).at("--packet").hint("leave in_port out"));
+        }
+
+        let mut header = packet.header;
+        if let Some(tag) = tag.filter(|_| !packet.given.contains(Field::VLAN)) {
+            header.set(Field::VLAN, vlan::PRESENT | u128::from(tag));
+        }
+        let mut notes = Vec::new();
+        if let Some(interface) = pipeline.interface_for(port, &header).cloned() {
+            let addressed_to = header.get(Field::ETH_DST);
+            // On a switch port the frame may be for any host, but on a routed port it can only be for the router.
+            let is_routed = samefate_ios::same_interface(interface.name.split('.').next().unwrap_or_default(), &pipeline.port_name(port));
+            if !packet.given.contains(Field::ETH_DST) {
+                header.set(Field::ETH_DST, interface.mac.into());
+            } else if let Model::Ios(router) = &device.model
+                && interface.mac_is_symbol && is_routed && addressed_to != 0 && addressed_to & GROUP_BIT == 0
+            {
+                let mut router = router.clone();
+                router.set_mac(&interface.name, addressed_to as u64);
+                pipeline = Model::Ios(router).lower(&device.name, &sources)?;
+                notes.push(format!("no file gives the MAC of {}, so dl_dst is taken to be it", interface.name));
+            }
+        }
+        notes.extend((devices.len() > 1).then(|| format!("the trace ends where the packet leaves {}", device.name)));
+
+        let stated = |variable: &Variable, _| packet.state.iter().find(|(label, _)| *label == variable.label).map(|state| state.1);
+        let fates = samefate_hsa::trace(&pipeline, port, &header, Walk { values: Some(&stated), ..Walk::default() })
+            .map_err(|limit| Error::limit(limit.to_string()))?;
+        let viewer = FateViewer { device: &device.name, pipeline: &pipeline, sources: &sources };
+        let fates = fates.iter().map(|fate| viewer.view(fate, &header)).collect_vec();
+
+        let warnings = pipeline.warnings().iter().map(|warning| sources.note(warning)).collect_vec();
+        notes.extend(warnings.iter().cloned());
+        let mut page = Page::default();
+        let arrival = format!(" arrives at {} on {}", device.name, pipeline.port_name(port));
+        page.line(&[(BOLD, &samefate_openflow::format_packet(&header, [Field::ETH_DST].into_iter().filter(|&mac| !packet.given.contains(mac)).collect())), (PLAIN, &arrival)]);
+        write_fates(&mut page, &fates, &sources, options);
+        page.list("Notes", &notes, options.cap(8));
+        Ok(Report { verdict: None, text: page.finish(), json: json!({ "fates": fates, "notes": notes }), warnings })
+    })
+}
+
+fn write_fates(page: &mut Page, fates: &[FateView], sources: &Sources, options: &Options) {
+    for (fate, number) in fates.iter().take(options.cap(MAX_FATES_SHOWN)).zip(1..) {
+        page.line(&[]);
+        if fates.len() > 1 {
+            page.line(&[(BOLD, &format!("Fate {number} of {}", counted(fates.len(), "possible one")))]);
+        }
+        fate.given.iter().for_each(|given| page.item("if", &[(PLAIN, given)]));
+        let steps = fate.steps.iter().take(options.cap(MAX_STEPS_SHOWN)).map(|step| step.columns(sources)).collect_vec();
+        let width = steps.iter().map(|(place, _)| place.chars().count()).max().unwrap_or(0);
+        steps.iter().for_each(|(place, text)| page.line(&[(CYAN, &format!("   {place:<width$}  ")), (PLAIN, text)]));
+        page.more(fate.steps.len() - steps.len(), "more step");
+        fate.lines(options.all).iter().for_each(|line| page.line(&[(DIM, "=> "), (BOLD, line)]));
+    }
+    page.more(fates.len().saturating_sub(options.cap(MAX_FATES_SHOWN)), "more fate");
+}
