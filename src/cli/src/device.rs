@@ -26,19 +26,29 @@ pub(crate) struct Device<'a> {
     pub plan: &'a Plan,
 }
 
-pub(crate) fn read_devices<'a>(snapshot: &'a Snapshot, side: usize, sources: &Sources) -> Result<Vec<Device<'a>>, Error> {
+pub(crate) fn read_devices<'a>(
+    snapshot: &'a Snapshot,
+    side: usize,
+    sources: &Sources,
+) -> Result<Vec<Device<'a>>, Error> {
     let read: Vec<_> = snapshot.plans.par_iter().map(|plan| read_plan(plan, snapshot, side, sources)).collect();
     let devices: Vec<Device> = read.into_iter().flatten_ok().try_collect()?;
     if let Some(twin) = devices.iter().duplicates_by(|device| device.name.to_lowercase()).next() {
         let same_name = devices.iter().filter(|device| device.name.eq_ignore_ascii_case(&twin.name));
-        let files = same_name.filter_map(|device| device.files.first()).map(|&file| &sources.file(file).name).join(" and ");
+        let files =
+            same_name.filter_map(|device| device.files.first()).map(|&file| &sources.file(file).name).join(" and ");
         let hint = "keep one of them in this snapshot, or name the devices in a samefate.yaml";
         return Err(Error::new(format!("{files} are both the device {}", twin.name)).at(&snapshot.path).hint(hint));
     }
     Ok(devices)
 }
 
-fn read_plan<'a>(plan: &'a Plan, snapshot: &Snapshot, side: usize, sources: &Sources) -> Result<Vec<Device<'a>>, Error> {
+fn read_plan<'a>(
+    plan: &'a Plan,
+    snapshot: &Snapshot,
+    side: usize,
+    sources: &Sources,
+) -> Result<Vec<Device<'a>>, Error> {
     let ids = |files: &[usize]| files.iter().map(|&index| sources.id(side, index)).collect_vec();
     let files = ids(&plan.files());
     let texts = files.iter().map(|&file| sources.text(file)).collect_vec();
@@ -47,9 +57,16 @@ fn read_plan<'a>(plan: &'a Plan, snapshot: &Snapshot, side: usize, sources: &Sou
         let mut router = Router::read(&texts).map_err(failed)?;
         if let Some((unknown, _)) = plan.macs.iter().find(|(interface, mac)| !router.set_mac(interface, *mac)) {
             let hint = name_hint(unknown, router.ports().iter().map(|port| port.name.as_str()));
-            return Err(Error::new(format!("samefate.yaml gives a MAC to {unknown}, which is no interface")).at(&snapshot.path).hint(hint));
+            return Err(Error::new(format!("samefate.yaml gives a MAC to {unknown}, which is no interface"))
+                .at(&snapshot.path)
+                .hint(hint));
         }
-        return Ok(vec![Device { name: plan.name.clone().unwrap_or_default(), model: Model::Ios(router), files, plan }]);
+        return Ok(vec![Device {
+            name: plan.name.clone().unwrap_or_default(),
+            model: Model::Ios(router),
+            files,
+            plan,
+        }]);
     };
 
     let layout = Layout {
@@ -61,7 +78,12 @@ fn read_plan<'a>(plan: &'a Plan, snapshot: &Snapshot, side: usize, sources: &Sou
     let stated = plan.name.as_deref().filter(|_| switches.len() == 1);
     let devices = switches.iter().map(|switch| {
         let name = stated.or(switch.name()).or(bridges.first().map(|bridge| bridge.name.as_str())).unwrap_or_default();
-        Ok(Device { name: name.into(), model: Model::OpenFlow(switch.lower().map_err(failed)?.into()), files: files.clone(), plan })
+        Ok(Device {
+            name: name.into(),
+            model: Model::OpenFlow(switch.lower().map_err(failed)?.into()),
+            files: files.clone(),
+            plan,
+        })
     });
     devices.collect()
 }
@@ -121,12 +143,17 @@ pub(crate) fn unlisted_port(pipeline: &Pipeline, name: &str) -> Option<PortId> {
 
 pub(crate) fn find_device(devices: &[Device], name: &str) -> Result<usize, Error> {
     devices.iter().position(|device| device.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        Error::new(format!("there is no device {name}")).hint(name_hint(name, devices.iter().map(|device| device.name.as_str())))
+        Error::new(format!("there is no device {name}"))
+            .hint(name_hint(name, devices.iter().map(|device| device.name.as_str())))
     })
 }
 
 /// The device that `--device` or a `DEVICE:PORT` names, or the only one. With it, what is left of `at`.
-pub(crate) fn pick_device<'d, 'a, 'p>(devices: &'d [Device<'a>], named: Option<&str>, at: &'p str) -> Result<(&'d Device<'a>, &'p str), Error> {
+pub(crate) fn pick_device<'d, 'a, 'p>(
+    devices: &'d [Device<'a>],
+    named: Option<&str>,
+    at: &'p str,
+) -> Result<(&'d Device<'a>, &'p str), Error> {
     // A port's name may hold a colon too.
     let prefixed = at.split_once(':').map(|(device, port)| (find_device(devices, device), port));
     match (prefixed, named, devices) {
@@ -136,7 +163,8 @@ pub(crate) fn pick_device<'d, 'a, 'p>(devices: &'d [Device<'a>], named: Option<&
         (Some((Err(unknown), _)), ..) => Err(unknown),
         _ => {
             let names = devices.iter().take(12).map(|device| &device.name).join(", ");
-            Err(Error::new(format!("the snapshot holds {} devices", devices.len())).hint(format!("pick one with --device: {names}")))
+            Err(Error::new(format!("the snapshot holds {} devices", devices.len()))
+                .hint(format!("pick one with --device: {names}")))
         }
     }
 }
@@ -147,7 +175,8 @@ pub(crate) fn find_arrival(device: &Device, pipeline: &Pipeline, name: &str) -> 
     ports.extend(pipeline.ports().skip(ports.len()).map(|(_, port)| port.info.clone()));
     let listed = find_port(&ports, name).and_then(|index| pipeline.ports().nth(index)).map(|(port, _)| port);
     let routed = || {
-        let interface = pipeline.interfaces().iter().find(|interface| samefate_ios::same_interface(&interface.name, name))?;
+        let interface =
+            pipeline.interfaces().iter().find(|interface| samefate_ios::same_interface(&interface.name, name))?;
         interface.attachments.first().copied()
     };
     listed.or_else(|| unlisted_port(pipeline, name)).map(|port| (port, None)).or_else(routed).ok_or_else(|| {

@@ -8,6 +8,7 @@ use serde_json::{Map, Value, json};
 use crate::sources::Sources;
 
 const MAX_COPIES_SHOWN: usize = 6;
+const TAG_DETAILS: [&str; 3] = ["vlan_tpid", "inner_vlan_pcp", "inner_vlan_tpid"];
 
 #[derive(Clone, Serialize)]
 pub(crate) struct FateView {
@@ -31,6 +32,9 @@ pub(crate) struct OutputView {
     port: String,
     interface: Option<String>,
     set: Map<String, Value>,
+    /// Changes to the tags that Open vSwitch's traces have no name for.
+    #[serde(skip_serializing_if = "Map::is_empty")]
+    tags: Map<String, Value>,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -42,6 +46,9 @@ pub(crate) struct StepView {
     pub stage: Option<String>,
     #[serde(skip)]
     pub source: Source,
+    /// How many things about a packet's addresses and ports the rule asks, which is how much it says.
+    #[serde(skip)]
+    pub weight: usize,
 }
 
 impl StepView {
@@ -53,6 +60,7 @@ impl StepView {
             note: source.note,
             stage,
             source,
+            weight: 0,
         }
     }
 
@@ -77,29 +85,53 @@ pub(crate) struct FateViewer<'a> {
 impl FateViewer<'_> {
     pub fn view(&self, fate: &Fate, input: &Header) -> FateView {
         let step = |step: &Step| {
-            let stage = if let Event::Lookup(stage, _) = step.event { Some(self.pipeline.stage(stage).name.clone()) } else { None };
-            StepView::of(step.source, stage.filter(|name| !name.is_empty()), self.sources)
+            let Event::Lookup(stage, winner) = step.event else { return StepView::of(step.source, None, self.sources) };
+            let stage = self.pipeline.stage(stage);
+            let tests = winner.iter().flat_map(|&index| &stage.rules[index as usize].matches.tests);
+            let weight = tests.filter(|test| (Field::IP_DST..=Field::TTL).contains(&test.field())).count();
+            StepView {
+                weight,
+                ..StepView::of(step.source, Some(stage.name.clone()).filter(|name| !name.is_empty()), self.sources)
+            }
         };
-        let opaque = fate.opaque.iter().map(|&(id, _)| StepView::of(self.pipeline.opaque(id).source, None, self.sources));
+        let opaque =
+            fate.opaque.iter().map(|&(id, _)| StepView::of(self.pipeline.opaque(id).source, None, self.sources));
         let walked = fate.steps.iter().filter(|step| step.source.is_shown()).unique().map(step);
-        let steps = walked.chain(opaque).unique_by(|step| step.source.place.ok_or((step.note, step.stage.clone()))).collect_vec();
+        let steps = walked
+            .chain(opaque)
+            .unique_by(|step| step.source.place.ok_or((step.note, step.stage.clone())))
+            .collect_vec();
         FateView {
             outputs: fate.outputs.iter().map(|sent| self.output(sent, input)).collect(),
             controller: fate.controller,
             local: fate.local,
             looped: fate.looped,
             unknown: self.unknown(fate),
-            given: fate.given.iter().map(|given| self.pipeline.variable(given.variable).describe(given.value)).collect(),
+            given: fate
+                .given
+                .iter()
+                .map(|given| self.pipeline.variable(given.variable).describe(given.value))
+                .collect(),
             because: steps.iter().filter(|step| step.line.is_some()).cloned().collect(),
             steps,
         }
     }
 
     fn unknown(&self, fate: &Fate) -> Option<String> {
-        let at = |source: Source| source.place.map(|place| format!(" ({})", self.sources.location(place))).unwrap_or_default();
-        let actions = fate.opaque.iter().map(|&(id, _)| self.pipeline.opaque(id)).map(|action| format!("{}{}", action.why, at(action.source)));
-        let ties = fate.ties.iter().map(|tied| format!("rules of equal priority overlap{}", tied.iter().copied().map(at).join("")));
-        let guessed = fate.given.iter().filter(|given| !given.supplied).map(|given| self.pipeline.variable(given.variable));
+        let at = |source: Source| {
+            source.place.map(|place| format!(" ({})", self.sources.location(place))).unwrap_or_default()
+        };
+        let actions = fate
+            .opaque
+            .iter()
+            .map(|&(id, _)| self.pipeline.opaque(id))
+            .map(|action| format!("{}{}", action.why, at(action.source)));
+        let ties = fate
+            .ties
+            .iter()
+            .map(|tied| format!("rules of equal priority overlap{}", tied.iter().copied().map(at).join("")));
+        let guessed =
+            fate.given.iter().filter(|given| !given.supplied).map(|given| self.pipeline.variable(given.variable));
         let guesses = guessed.map(|variable| format!("it depends on {}{}", variable.label, at(variable.source)));
         Some(actions.chain(ties).chain(guesses).unique().join("; ")).filter(|why| !why.is_empty())
     }
@@ -108,11 +140,20 @@ impl FateViewer<'_> {
         let interface = sent.interface.map(|id| self.pipeline.interface(id));
         let [old, mut set] = [input, &sent.header].map(named_values);
         set.retain(|name, value| old.get(name) != Some(value));
-        if let Some(own) = interface.filter(|own| own.mac_is_symbol && sent.header.get(Field::ETH_SRC) == own.mac.into()) {
+        if let Some(own) =
+            interface.filter(|own| own.mac_is_symbol && sent.header.get(Field::ETH_SRC) == own.mac.into())
+        {
             set.insert("dl_src".into(), format!("mac-of({})", own.name).into());
         }
+        let tags = TAG_DETAILS.into_iter().filter_map(|name| set.shift_remove_entry(name)).collect();
         let port = self.pipeline.port_name(sent.port);
-        OutputView { device: self.device.into(), port, interface: interface.map(|interface| interface.name.clone()), set }
+        OutputView {
+            device: self.device.into(),
+            port,
+            interface: interface.map(|interface| interface.name.clone()),
+            set,
+            tags,
+        }
     }
 }
 
@@ -135,7 +176,10 @@ fn named_values(header: &Header) -> Map<String, Value> {
     values.insert("inner_vlan_pcp".into(), json!((header.get(Field::INNER_VLAN) >> 13) as u8));
     values.insert("inner_vlan_tpid".into(), json!(kind(Field::INNER_VLAN_8021AD)));
     if let family @ 1.. = header.get(Field::NEXT_HOP_FAMILY) {
-        let address = if family == 4 { Field::IP_DST } else { Field::IPV6_DST }.format(header.get(Field::NEXT_HOP));
+        let address = match header.get(Field::NEXT_HOP) {
+            0 => "a learnt next hop".into(),
+            address => if family == 4 { Field::IP_DST } else { Field::IPV6_DST }.format(address),
+        };
         values.insert("dl_dst".into(), format!("mac-of({address})").into());
     }
     values
@@ -154,22 +198,31 @@ impl FateView {
             lines.push("dropped".into());
         }
         lines.extend(self.looped.then(|| "caught in a loop".into()));
-        lines.extend(self.unknown.iter().map(|why| format!("{}unknown: {why}", if self.outputs.is_empty() { "no copy known; " } else { "" })));
+        lines.extend(
+            self.unknown
+                .iter()
+                .map(|why| format!("{}unknown: {why}", if self.outputs.is_empty() { "no copy known; " } else { "" })),
+        );
         lines
     }
 }
 
 impl OutputView {
     fn line(&self) -> String {
-        let through = self.interface.as_ref().filter(|name| **name != self.port).map(|name| format!(" ({name})")).unwrap_or_default();
+        let through = self
+            .interface
+            .as_ref()
+            .filter(|name| **name != self.port)
+            .map(|name| format!(" ({name})"))
+            .unwrap_or_default();
         let change = |(name, value): (&String, &Value)| match value {
             Value::Null => "no tag".into(),
             Value::String(text) => format!("{name}={text}"),
             other => format!("{name}={other}"),
         };
-        match self.set.is_empty() {
-            true => format!("out {}{through}, unchanged", self.port),
-            false => format!("out {}{through} with {}", self.port, self.set.iter().map(change).join(", ")),
+        match self.set.iter().chain(&self.tags).map(change).join(", ").as_str() {
+            "" => format!("out {}{through}, unchanged", self.port),
+            changes => format!("out {}{through} with {changes}", self.port),
         }
     }
 }

@@ -116,7 +116,9 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
         Format::Json => writeln!(std::io::stdout().lock(), "{}", report.to_json()),
     };
     // A reader that stops early, such as `head`, does not change the verdict.
-    written.or_else(|problem| if problem.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(problem) }).context("can't write the report")?;
+    written
+        .or_else(|problem| if problem.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(problem) })
+        .context("can't write the report")?;
     Ok(match report.verdict() {
         None | Some(Verdict::Equivalent) => 0,
         Some(Verdict::Different) => DIFFERENT,

@@ -7,7 +7,8 @@ use samefate_hsa::{Coverage, Diagnostic, Match, Word};
 use crate::error::{Error, name_hint};
 
 /// What the published proof of the Exodus migration left out.
-pub(crate) const EXODUS: [Word; 6] = [Word::Ttl, Word::Control, Word::Fragments, Word::Hairpin, Word::Tagged, Word::Ipv6];
+pub(crate) const EXODUS: [Word; 6] =
+    [Word::Ttl, Word::Control, Word::Fragments, Word::Hairpin, Word::Tagged, Word::Ipv6];
 
 /// Each field means what the command line's flag of that name does.
 #[derive(Clone, Debug, Default)]
@@ -40,7 +41,9 @@ impl Options {
                 None if name.eq_ignore_ascii_case("exodus") => ignored.extend(EXODUS),
                 None => {
                     let known = Word::ALL.map(Word::name).into_iter().chain(["exodus"]);
-                    return Err(Error::new(format!("unknown word `{name}`")).at("--ignore").hint(name_hint(name, known)));
+                    return Err(Error::new(format!("unknown word `{name}`"))
+                        .at("--ignore")
+                        .hint(name_hint(name, known)));
                 }
             }
         }
@@ -55,7 +58,8 @@ impl Options {
 
     /// What a report covers, in words.
     pub(crate) fn scope(&self, coverage: &Coverage) -> String {
-        let packets = self.packets.as_ref().map_or("every packet".into(), |packets| format!("packets that match {packets}"));
+        let packets =
+            self.packets.as_ref().map_or("every packet".into(), |packets| format!("packets that match {packets}"));
         match coverage.ignored.is_empty() {
             true => packets,
             false => format!("{packets}, ignoring {}", word_names(&coverage.ignored).join(", ")),
@@ -73,5 +77,6 @@ pub(crate) fn in_flag(flag: &str, problem: Diagnostic) -> Error {
 }
 
 pub(crate) fn no_packets() -> Error {
-    Error::new("the scope leaves no packet, so there is nothing to prove").hint("widen --packets, or take a word out of --ignore")
+    Error::new("the scope leaves no packet, so there is nothing to prove")
+        .hint("widen --packets, or take a word out of --ignore")
 }

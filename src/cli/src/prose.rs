@@ -5,26 +5,34 @@ use samefate_hsa::{Constraint, Description, Field, Notation, Pattern, eth_type, 
 
 const TCP_FLAG_NAMES: [&str; 9] = ["fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr", "ns"];
 
-/// A few lines that read as one sentence.
+/// Wider than this, a description takes a line for each row.
+const WIDTH: usize = 96;
+
+/// What all the packets share, then the rows or the exceptions.
 pub(crate) fn describe(description: &Description) -> Vec<String> {
     let Description { common, rows, except, is_cut } = description;
-    // What all rows share is said once, unless a row reads better with it.
-    let (shared_flow, qualifiers): (Vec<_>, Vec<_>) = common.iter().partition(|constraint| is_of_the_flow(constraint.field));
-    let with_shared = |row: &[Constraint]| phrase(&shared_flow.iter().copied().chain(row).collect_vec(), "any packet");
-    let mut lines = match rows.is_empty() {
-        true => vec![with_shared(&[])],
-        false => rows.iter().zip(0..).map(|(row, nth)| format!("{}{}", if nth > 0 { "or " } else { "" }, with_shared(row))).collect(),
-    };
-    lines.extend(except.iter().map(|row| format!("except {}", phrase(&row.iter().collect_vec(), "").trim_start())));
-    let more = if except.is_empty() { "or others" } else { "and other exceptions" };
-    lines.extend(is_cut.then(|| format!("{more} (--all shows more)")));
-    let qualifiers = qualifiers.into_iter().map(qualifier).join(", ");
-    if let [only] = &mut lines[..] && only.len() + qualifiers.len() < 100 && !qualifiers.is_empty() {
-        *only = format!("{only} ({qualifiers})");
-    } else if !qualifiers.is_empty() {
-        lines.push(format!("({qualifiers})"));
+    let (flow, qualifiers): (Vec<_>, Vec<_>) = common.iter().partition(|constraint| is_of_the_flow(constraint.field));
+    let (head, qualifiers) = (phrase(&flow, "any packet"), qualifiers.into_iter().map(qualifier).join(", "));
+    let qualifiers = Some(format!("({qualifiers})")).filter(|text| text.len() > 2);
+    let (first, next) = if rows.is_empty() { ("except ", "except ") } else { ("", "or ") };
+    let listed = rows.iter().chain(except).zip([first].into_iter().chain(std::iter::repeat(next)));
+    let mut listed =
+        listed.map(|(row, lead)| format!("{lead}{}", phrase(&row.iter().collect_vec(), "").trim_start())).collect_vec();
+    listed.extend(is_cut.then(|| format!("{next}others (--all shows more)")));
+
+    let flow = if listed.is_empty() { head.clone() } else { format!("{head}: {}", listed.join("; ")) };
+    let whole = [flow.clone()].into_iter().chain(qualifiers.clone()).join(" ");
+    let indented = |line: String| format!("  {line}");
+    if whole.len() <= WIDTH {
+        vec![whole]
+    } else if flow.len() <= WIDTH || listed.is_empty() {
+        [flow].into_iter().chain(qualifiers.map(indented)).collect()
+    } else {
+        [[head].into_iter().chain(qualifiers).join(" ") + ":"]
+            .into_iter()
+            .chain(listed.into_iter().map(indented))
+            .collect()
     }
-    lines
 }
 
 fn is_of_the_flow(field: Field) -> bool {
@@ -33,24 +41,28 @@ fn is_of_the_flow(field: Field) -> bool {
 
 /// "tcp from A port 1 to B port 2", then any other fields.
 fn phrase(row: &[&Constraint], anything: &str) -> String {
-    let find = |fields: &[Field]| row.iter().find(|constraint| fields.contains(&constraint.field)).map(|found| values(found));
+    let find =
+        |fields: &[Field]| row.iter().find(|constraint| fields.contains(&constraint.field)).map(|found| values(found));
     let kind = match (find(&[Field::ETH_TYPE]), find(&[Field::PROTO])) {
         (Some(frame), Some(protocol)) if protocol.starts_with("any") => format!("{frame}, protocol {protocol},"),
         (None, Some(protocol)) if protocol.starts_with("any") => format!("protocol {protocol},"),
         (Some(frame), Some(protocol)) if frame != "IPv4" => format!("{frame} {protocol}"),
-        (Some(frame), None) if frame.starts_with("any") => format!("frames of {},", frame.replacen("any", "any type", 1)),
+        (Some(frame), None) if frame.starts_with("any") => format!("{},", frame.replacen("any", "any frame", 1)),
         (frame, protocol) => protocol.or(frame).unwrap_or(anything.into()),
     };
     let end = |word: &str, addresses: [Field; 2], port: Field| match (find(&addresses), find(&[port])) {
         (None, None) => String::new(),
         (Some(address), None) => format!(" {word} {address}"),
         (None, Some(port)) => format!(" {word} port {port}"),
-        (Some(address), Some(port)) => format!(" {word} {address}{} port {port}", if address.contains(' ') { "," } else { "" }),
+        (Some(address), Some(port)) => {
+            format!(" {word} {address}{} port {port}", if address.contains(' ') { "," } else { "" })
+        }
     };
     let from = end("from", [Field::IP_SRC, Field::IPV6_SRC], Field::SRC_PORT);
     let to = end("to", [Field::IP_DST, Field::IPV6_DST], Field::DST_PORT);
     let flow = format!("{kind}{from}{to}");
-    let others = row.iter().filter(|constraint| !is_of_the_flow(constraint.field)).map(|constraint| qualifier(constraint));
+    let others =
+        row.iter().filter(|constraint| !is_of_the_flow(constraint.field)).map(|constraint| qualifier(constraint));
     [flow.trim_end_matches(',').to_string()].into_iter().filter(|flow| !flow.is_empty()).chain(others).join(", ")
 }
 
@@ -87,8 +99,12 @@ fn fragments(constraint: &Constraint) -> &'static str {
 }
 
 fn tags(constraint: &Constraint) -> String {
-    let priorities_of = |id: u128| (0..8).filter(|priority| accepts(constraint, priority << 13 | vlan::PRESENT | id)).collect_vec();
-    let ids = (0..=vlan::ID).into_group_map_by(|&id| priorities_of(id)).into_iter().filter(|(priorities, _)| !priorities.is_empty());
+    let priorities_of =
+        |id: u128| (0..8).filter(|priority| accepts(constraint, priority << 13 | vlan::PRESENT | id)).collect_vec();
+    let ids = (0..=vlan::ID)
+        .into_group_map_by(|&id| priorities_of(id))
+        .into_iter()
+        .filter(|(priorities, _)| !priorities.is_empty());
     let tagged = ids.sorted_by_key(|(_, ids)| ids[0]).map(|(priorities, ids)| {
         let vlans = if ids.len() > vlan::ID as usize { "tagged".into() } else { format!("VLAN {}", runs(&ids)) };
         if priorities.len() == 8 { vlans } else { format!("{vlans} at priority {}", runs(&priorities)) }
@@ -118,18 +134,24 @@ fn pattern(field: Field, pattern: Pattern) -> String {
     match pattern {
         Pattern::Bits { value, mask } if field == Field::TCP_FLAGS => {
             let tested = (0..field.width()).filter(|bit| mask >> bit & 1 == 1);
-            let name = |bit: u8| TCP_FLAG_NAMES.get(usize::from(bit)).map_or(format!("[{:x}]", 1 << bit), |name| name.to_string());
+            let name = |bit: u8| {
+                TCP_FLAG_NAMES.get(usize::from(bit)).map_or(format!("[{:x}]", 1 << bit), |name| name.to_string())
+            };
             tested.map(|bit| format!("{}{}", if value >> bit & 1 == 1 { '+' } else { '-' }, name(bit))).join("")
         }
         Pattern::Bits { value, mask } if mask == field.ones() => one_value(field, value),
         Pattern::Range { low, high } if low == high => one_value(field, low),
-        Pattern::Bits { value, mask } if is_address && mask.count_ones() + mask.trailing_zeros() == u32::from(field.width()) => {
+        Pattern::Bits { value, mask }
+            if is_address && mask.count_ones() + mask.trailing_zeros() == u32::from(field.width()) =>
+        {
             format!("{}/{}", field.format(value), mask.count_ones())
         }
         Pattern::Bits { value, mask } if field.notation() == Notation::Decimal => format!("{value:#x}/{mask:#x}"),
         Pattern::Bits { value, mask } => format!("{}/{}", field.format(value), field.format(mask)),
         Pattern::Range { low, high } => match low ^ high {
-            free if is_address && free & free.wrapping_add(1) == 0 && low & free == 0 => self::pattern(field, Pattern::Bits { value: low, mask: field.ones() & !free }),
+            free if is_address && free & free.wrapping_add(1) == 0 && low & free == 0 => {
+                self::pattern(field, Pattern::Bits { value: low, mask: field.ones() & !free })
+            }
             _ => format!("{}-{}", field.format(low), field.format(high)),
         },
     }

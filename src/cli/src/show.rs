@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Effect, Field, FieldSet, FlatRule, Pipeline, PortId, RuleCounts, Table, Ternary, Transfer, Unprintable, Word, Write, accepted_macs,
-    normal_form, with_deep_stacks,
+    Effect, Field, FieldSet, FlatRule, Pipeline, PortId, RuleCounts, Table, Ternary, Transfer, Unprintable, Word,
+    Write, accepted_macs, normal_form, with_deep_stacks,
 };
 use serde_json::{Map, Value, json};
 
@@ -34,7 +34,8 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
             let accepted = accepted_macs(&pipeline);
             accept_any_mac(Arc::make_mut(&mut pipeline), &accepted);
         }
-        let only = options.at.as_ref().map(|_| find_arrival(device, &pipeline, at)).transpose()?.map(|arrival| arrival.0);
+        let only =
+            options.at.as_ref().map(|_| find_arrival(device, &pipeline, at)).transpose()?.map(|arrival| arrival.0);
         let limit = options.cap(MAX_RULES_SHOWN).min(MAX_RULES);
         let tables = normal_form(&pipeline, &coverage, only, limit).map_err(|problem| match problem {
             Unprintable::NoPackets => no_packets(),
@@ -42,24 +43,34 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
         })?;
 
         let printer = Printer { pipeline: &pipeline, fields: used_fields(&tables), bits: options.bits };
-        let RuleCounts { transfer, controller, drop } = tables.iter().map(|table| &table.counts).fold(RuleCounts::default(), |sum, more| RuleCounts {
-            transfer: sum.transfer + &more.transfer,
-            controller: sum.controller + &more.controller,
-            drop: sum.drop + &more.drop,
-        });
+        let RuleCounts { transfer, controller, drop } =
+            tables.iter().map(|table| &table.counts).fold(RuleCounts::default(), |sum, more| RuleCounts {
+                transfer: sum.transfer + &more.transfer,
+                controller: sum.controller + &more.controller,
+                drop: sum.drop + &more.drop,
+            });
         let unlisted = &transfer + &controller + &drop - tables.iter().map(|table| table.rules.len()).sum::<usize>();
         let warnings = pipeline.warnings().iter().map(|warning| sources.note(warning)).collect_vec();
 
         let mut page = Page::default();
         let totals = [(&transfer, "transfer rule"), (&controller, "controller rule"), (&drop, "drop rule")];
-        page.line(&[(BOLD, &format!("{}: {}", device.name, totals.map(|(count, noun)| counted(count, noun)).join(", ")))]);
+        page.line(&[(
+            BOLD,
+            &format!("{}: {}", device.name, totals.map(|(count, noun)| counted(count, noun)).join(", ")),
+        )]);
         page.line(&[(PLAIN, &format!("Scope: {}. The first rule that matches decides.", options.scope(&coverage)))]);
         if options.bits {
             page.line(&[(PLAIN, &format!("Fields: {}", printer.fields.iter().map(|field| field.name()).join(" ")))]);
         }
         tables.iter().filter(|table| !table.rules.is_empty()).for_each(|table| printer.write_table(&mut page, table));
         if unlisted.bits() > 0 {
-            page.line(&[(DIM, &format!("   ... and {} (use --all, or narrow it with --at or --packets)", counted(&unlisted, "more rule")))]);
+            page.line(&[(
+                DIM,
+                &format!(
+                    "   ... and {} (use --all, or narrow it with --at or --packets)",
+                    counted(&unlisted, "more rule")
+                ),
+            )]);
         }
         page.list("Notes", &warnings, options.cap(8));
 
@@ -77,7 +88,10 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
 
 fn used_fields(tables: &[Table]) -> Vec<Field> {
     let rules = || tables.iter().flat_map(|table| &table.rules);
-    let writes = rules().flat_map(|rule| &rule.effects).flat_map(|effect| &effect.transfers).flat_map(|transfer| &transfer.writes);
+    let writes = rules()
+        .flat_map(|rule| &rule.effects)
+        .flat_map(|effect| &effect.transfers)
+        .flat_map(|transfer| &transfer.writes);
     let tested = rules().flat_map(|rule| &rule.tests).map(|test| test.field());
     tested.chain(writes.map(|write| write.field)).collect::<FieldSet>().iter().collect()
 }
@@ -90,7 +104,11 @@ struct Printer<'a> {
 
 impl Printer<'_> {
     fn in_ports(&self, table: &Table) -> Vec<String> {
-        table.in_ports.iter().map(|port| port.map_or("any other".into(), |port| self.pipeline.port_name(port))).collect()
+        table
+            .in_ports
+            .iter()
+            .map(|port| port.map_or("any other".into(), |port| self.pipeline.port_name(port)))
+            .collect()
     }
 
     fn out_port(&self, port: Option<PortId>) -> String {
@@ -111,12 +129,21 @@ impl Printer<'_> {
     /// The mask, in which a 1 keeps a bit, and the rewrite. Fields that are kept whole are left out.
     fn mask_and_rewrite(&self, transfer: &Transfer) -> [Value; 2] {
         if self.bits {
-            return [Ternary::of_mask, Ternary::of_rewrite].map(|of| self.vector(|field| of(field, &transfer.writes)).into());
+            return [Ternary::of_mask, Ternary::of_rewrite]
+                .map(|of| self.vector(|field| of(field, &transfer.writes)).into());
         }
         let by_field = |value: fn(&Write) -> String| {
-            transfer.writes.iter().map(|write| (write.field.name().to_string(), value(write).into())).collect::<Map<_, _>>().into()
+            transfer
+                .writes
+                .iter()
+                .map(|write| (write.field.name().to_string(), value(write).into()))
+                .collect::<Map<_, _>>()
+                .into()
         };
-        [by_field(|write| write.field.format(write.mask)), by_field(|write| write.computed.clone().unwrap_or(write.field.format(write.rewrite)))]
+        [
+            by_field(|write| write.field.format(write.mask)),
+            by_field(|write| write.computed.clone().unwrap_or(write.field.format(write.rewrite))),
+        ]
     }
 
     fn write_table(&self, page: &mut Page, table: &Table) {
@@ -138,7 +165,9 @@ impl Printer<'_> {
         for transfer in &effect.transfers {
             for (label, values) in ["mask", "rewrite"].into_iter().zip(self.mask_and_rewrite(transfer)) {
                 let text = |value: &Value| value.as_str().unwrap_or_default().to_string();
-                let listed = values.as_object().map(|fields| fields.iter().map(|(name, value)| format!("{name}={}", text(value))).join(","));
+                let listed = values
+                    .as_object()
+                    .map(|fields| fields.iter().map(|(name, value)| format!("{name}={}", text(value))).join(","));
                 lines.extend(Some((label, listed.unwrap_or_else(|| text(&values)))).filter(|line| !line.1.is_empty()));
             }
             lines.push(("out", self.out_port(transfer.out_port)));

@@ -80,7 +80,8 @@ impl<'a> Sources<'a> {
 
     pub fn quote(&self, place: Place) -> String {
         let Entry { text, line_starts, .. } = self.entry(place.file);
-        let starts = line_starts.get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let starts =
+            line_starts.get_or_init(|| [0].into_iter().chain(text.match_indices('\n').map(|(at, _)| at + 1)).collect());
         let start = (place.line as usize).checked_sub(1).and_then(|index| starts.get(index));
         self.quoted(place.file, start.and_then(|&start| text[start..].lines().next()).unwrap_or_default())
     }

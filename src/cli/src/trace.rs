@@ -26,8 +26,14 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         let (device, port_name) = pick_device(&devices, options.device.as_deref(), at)?;
         let mut pipeline = device.model.lower(&device.name, &sources)?;
         let (port, tag) = find_arrival(device, &pipeline, port_name)?;
-        if let Some(other) = packet.in_port.as_deref().filter(|other| find_arrival(device, &pipeline, other).map_or(true, |found| found.0 != port)) {
-            return Err(Error::new(format!("in_port={other} is not the port that --at names")).at("--packet").hint("leave in_port out"));
+        if let Some(other) = packet
+            .in_port
+            .as_deref()
+            .filter(|other| find_arrival(device, &pipeline, other).map_or(true, |found| found.0 != port))
+        {
+            return Err(Error::new(format!("in_port={other} is not the port that --at names"))
+                .at("--packet")
+                .hint("leave in_port out"));
         }
 
         let mut header = packet.header;
@@ -38,11 +44,17 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         if let Some(interface) = pipeline.interface_for(port, &header).cloned() {
             let addressed_to = header.get(Field::ETH_DST);
             // On a switch port the frame may be for any host, but on a routed port it can only be for the router.
-            let is_routed = samefate_ios::same_interface(interface.name.split('.').next().unwrap_or_default(), &pipeline.port_name(port));
+            let is_routed = samefate_ios::same_interface(
+                interface.name.split('.').next().unwrap_or_default(),
+                &pipeline.port_name(port),
+            );
             if !packet.given.contains(Field::ETH_DST) {
                 header.set(Field::ETH_DST, interface.mac.into());
             } else if let Model::Ios(router) = &device.model
-                && interface.mac_is_symbol && is_routed && addressed_to != 0 && addressed_to & GROUP_BIT == 0
+                && interface.mac_is_symbol
+                && is_routed
+                && addressed_to != 0
+                && addressed_to & GROUP_BIT == 0
             {
                 let mut router = router.clone();
                 router.set_mac(&interface.name, addressed_to as u64);
@@ -52,7 +64,9 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         }
         notes.extend((devices.len() > 1).then(|| format!("the trace ends where the packet leaves {}", device.name)));
 
-        let stated = |variable: &Variable, _| packet.state.iter().find(|(label, _)| *label == variable.label).map(|state| state.1);
+        let stated = |variable: &Variable, _| {
+            packet.state.iter().find(|(label, _)| *label == variable.label).map(|state| state.1)
+        };
         let fates = samefate_hsa::trace(&pipeline, port, &header, Walk { values: Some(&stated), ..Walk::default() })
             .map_err(|limit| Error::limit(limit.to_string()))?;
         let viewer = FateViewer { device: &device.name, pipeline: &pipeline, sources: &sources };
@@ -62,7 +76,16 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         notes.extend(warnings.iter().cloned());
         let mut page = Page::default();
         let arrival = format!(" arrives at {} on {}", device.name, pipeline.port_name(port));
-        page.line(&[(BOLD, &samefate_openflow::format_packet(&header, [Field::ETH_DST].into_iter().filter(|&mac| !packet.given.contains(mac)).collect())), (PLAIN, &arrival)]);
+        page.line(&[
+            (
+                BOLD,
+                &samefate_openflow::format_packet(
+                    &header,
+                    [Field::ETH_DST].into_iter().filter(|&mac| !packet.given.contains(mac)).collect(),
+                ),
+            ),
+            (PLAIN, &arrival),
+        ]);
         write_fates(&mut page, &fates, &sources, options);
         page.list("Notes", &notes, options.cap(8));
         Ok(Report { verdict: None, text: page.finish(), json: json!({ "fates": fates, "notes": notes }), warnings })
@@ -76,7 +99,8 @@ fn write_fates(page: &mut Page, fates: &[FateView], sources: &Sources, options: 
             page.line(&[(BOLD, &format!("Fate {number} of {}", counted(fates.len(), "possible one")))]);
         }
         fate.given.iter().for_each(|given| page.item("if", &[(PLAIN, given)]));
-        let steps = fate.steps.iter().take(options.cap(MAX_STEPS_SHOWN)).map(|step| step.columns(sources)).collect_vec();
+        let steps =
+            fate.steps.iter().take(options.cap(MAX_STEPS_SHOWN)).map(|step| step.columns(sources)).collect_vec();
         let width = steps.iter().map(|(place, _)| place.chars().count()).max().unwrap_or(0);
         steps.iter().for_each(|(place, text)| page.line(&[(CYAN, &format!("   {place:<width$}  ")), (PLAIN, text)]));
         page.more(fate.steps.len() - steps.len(), "more step");

@@ -5,7 +5,7 @@ use num_bigint::BigUint;
 
 use crate::coverage::Universe;
 use crate::diagram::{ALL, EMPTY, Node, Store};
-use crate::field::{Field, FieldSet, Notation};
+use crate::field::{Field, FieldSet, Notation, eth_type, frag};
 use crate::matching::{Pattern, Test};
 
 /// How much to spell out.
@@ -43,7 +43,8 @@ pub struct Description {
 
 #[derive(Clone, Debug)]
 pub struct Packets {
-    pub description: Description,
+    /// Of each kind of packet in the set.
+    pub descriptions: Vec<Description>,
     /// Disjoint ternary matches.
     pub matches: Vec<Vec<Test>>,
     pub matches_are_cut: bool,
@@ -75,13 +76,60 @@ impl Packets {
             );
         }
         Packets {
-            description: Describer { store, care: universe.not_ignored, limit: detail.rows }.describe(set),
+            descriptions: describe_by_kind(set, universe.not_ignored, detail.rows, store),
             matches_are_cut: matches.len() > detail.matches,
             matches: matches.into_iter().take(detail.matches).collect(),
             count: store.count(set, Field::inputs().collect()),
             five_tuples: store.count(tuples, five_tuple),
             is_upper_bound: false,
         }
+    }
+}
+
+/// Protocols have different fields, and later fragments no ports, so each reads best by itself.
+fn describe_by_kind(set: Node, care: Node, limit: usize, store: &mut Store) -> Vec<Description> {
+    if store.simplify(set, care) == ALL {
+        return vec![Description::default()];
+    }
+    let mut types = [eth_type::IPV4, eth_type::IPV6, eth_type::ARP]
+        .map(|kind| store.cube(&[Test::exact(Field::ETH_TYPE, kind)]))
+        .to_vec();
+    let named = store.or_all(types.clone());
+    types.push(store.not(named));
+    let fragments = [frag::NO, frag::FIRST, frag::LATER].map(|kind| store.cube(&[Test::exact(Field::FRAG, kind)]));
+    let mut descriptions = Vec::new();
+    for frames in types {
+        let care_here = store.and(care, frames);
+        // Kinds of fragment share a description if one serves for both.
+        let mut groups: Vec<(Node, Node)> = Vec::new();
+        for kind in fragments {
+            let care = store.and(care_here, kind);
+            let members = store.and(set, care);
+            match groups.iter_mut().find(|group| store.and(group.0, care) == members) {
+                Some(group) if members != EMPTY || care == EMPTY => group.1 = store.or(group.1, kind),
+                _ if members != EMPTY => groups.push((store.simplify(members, care), kind)),
+                _ => {}
+            }
+        }
+        for (bare, kinds) in groups {
+            let mut description = Describer { care: store.and(care_here, kinds), store, limit }.describe(bare);
+            let is_whole = store.is_subset(care_here, kinds);
+            let mut describer = Describer { store, care, limit };
+            description.common.splice(0..0, (!is_whole).then(|| describer.constraint(Field::FRAG, kinds)));
+            let frames = describer.store.and(frames, set);
+            let frames = describer.store.project(frames, |field| field == Field::ETH_TYPE);
+            if description.fields().all(|field| field != Field::ETH_TYPE) {
+                description.common.insert(0, describer.constraint(Field::ETH_TYPE, frames));
+            }
+            descriptions.push(description);
+        }
+    }
+    descriptions
+}
+
+impl Description {
+    fn fields(&self) -> impl Iterator<Item = Field> {
+        self.rows.iter().chain([&self.common]).flatten().map(|constraint| constraint.field)
     }
 }
 
@@ -94,7 +142,7 @@ struct Describer<'a> {
 
 impl Describer<'_> {
     fn describe(&mut self, set: Node) -> Description {
-        let mut rest = self.store.simplify(set, self.care);
+        let mut rest = set;
         let (mut common, mut hull) = (Product::new(), Product::new());
         for field in self.store.support(rest) {
             let values = self.store.project(rest, |other| other == field);
@@ -114,8 +162,7 @@ impl Describer<'_> {
         let holes = self.store.and(holes, context);
         let holes = self.products_within(holes, context);
 
-        // Where both lists are too long, what is left out of a hull says more than a few scraps of the set.
-        let by_exception = holes.len() < rows.len() || rows.len() > self.limit;
+        let by_exception = 2 * holes.len() < rows.len() || rows.len() > self.limit && holes.len() <= self.limit;
         let listed = if by_exception { holes } else { rows };
         let is_cut = listed.len() > self.limit;
         let listed = listed
@@ -219,7 +266,7 @@ impl Describer<'_> {
         let ranges = self.store.ranges(values, field, limit);
         let patterns = self.store.patterns(values, field, limit + 1);
         match ranges {
-            Some(ranges) if ranges.len() < patterns.len() || field.notation() == Notation::Decimal => {
+            Some(ranges) if ranges.len() <= 2 * patterns.len() && field != Field::TCP_FLAGS => {
                 Some(ranges.into_iter().map(|(low, high)| Pattern::Range { low, high }).collect())
             }
             _ => (patterns.len() <= limit)

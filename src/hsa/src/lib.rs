@@ -41,8 +41,8 @@ pub use interpret::{TooManyPaths, Values, Walk, trace};
 pub use matching::{Match, Pattern, Test};
 pub use normal::{Effect, FlatRule, RuleCounts, Table, Ternary, Transfer, Unprintable, Write, normal_form};
 pub use pipeline::{
-    Certainty, Interface, InterfaceId, Opaque, OpaqueId, PORT_NUMBERS, Pipeline, Port, PortId, PortInfo, ProgramId,
-    Rule, Stage, StageId, Variable, VariableId,
+    Certainty, Interface, InterfaceId, Opaque, OpaqueId, PORT_NUMBERS, Pipeline, Port, PortId, PortInfo, Power,
+    ProgramId, Rule, Stage, StageId, Variable, VariableId,
 };
 pub use source::{Diagnostic, FileId, Place, Source, Text};
 pub use threads::with_deep_stacks;

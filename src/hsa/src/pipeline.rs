@@ -116,9 +116,19 @@ pub struct Opaque {
     pub source: Source,
     /// Registers, or `IN_PORT`, that it reads besides the header.
     pub reads: Vec<Field>,
-    /// It may send, drop or rewrite the packet in ways that the actions after it don't show.
-    /// If false it only updates state, so a difference in the copies sent stands beside it.
-    pub decides: bool,
+    pub power: Power,
+}
+
+/// What an opaque action can do, and so which differences stand beside it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Power {
+    /// It updates state, or drops packets only at times. Any difference in the copies sent stands.
+    #[default]
+    Observes,
+    /// It sends copies of its own. A difference stands if the same headers reach it on both sides.
+    Sends,
+    /// It may drop, steer or rewrite the packet. No difference after it stands.
+    Decides,
 }
 
 /// Something that a fate depends on and no header shows: a clock, a connection's state, a test that we can't read.

@@ -65,16 +65,24 @@ impl Pairer<'_> {
     }
 
     /// Pairs the free ports that have a key which no other free port has.
-    fn by<K: Ord>(&mut self, basis: Basis, keys: impl Fn(&PortInfo) -> Vec<K>, fit: impl Fn(&PortInfo, &PortInfo) -> bool) {
+    fn by<K: Ord>(
+        &mut self,
+        basis: Basis,
+        keys: impl Fn(&PortInfo) -> Vec<K>,
+        fit: impl Fn(&PortInfo, &PortInfo) -> bool,
+    ) {
         let mut holders: BTreeMap<K, [BTreeSet<usize>; 2]> = BTreeMap::new();
         for side in 0..2 {
             for &index in &self.free[side] {
-                keys(&self.sides[side][index]).into_iter().for_each(|key| _ = holders.entry(key).or_default()[side].insert(index));
+                keys(&self.sides[side][index])
+                    .into_iter()
+                    .for_each(|key| _ = holders.entry(key).or_default()[side].insert(index));
             }
         }
         let mut proposals = BTreeSet::new();
         for [ours, theirs] in holders.into_values() {
-            let fitting = ours.iter().cartesian_product(&theirs).filter(|&(&a, &b)| fit(&self.sides[0][a], &self.sides[1][b]));
+            let fitting =
+                ours.iter().cartesian_product(&theirs).filter(|&(&a, &b)| fit(&self.sides[0][a], &self.sides[1][b]));
             let fitting = fitting.map(|(&a, &b)| [a, b]);
             if basis == Basis::Name || (ours.len(), theirs.len()) == (1, 1) {
                 proposals.extend(fitting);
@@ -99,15 +107,29 @@ mod tests {
     use super::*;
 
     fn port(name: &str, macs: &[u64], subnet: &str) -> PortInfo {
-        PortInfo { name: name.into(), macs: macs.to_vec(), subnets: subnet.parse().into_iter().collect(), ..PortInfo::default() }
+        PortInfo {
+            name: name.into(),
+            macs: macs.to_vec(),
+            subnets: subnet.parse().into_iter().collect(),
+            ..PortInfo::default()
+        }
     }
 
     #[test]
     fn each_kind_of_evidence_yields_to_the_one_before() {
-        let before = [port("a1", &[1], ""), port("b2", &[2], ""), port("c3", &[3], "10.0.1.1/24"), port("d4", &[], "10.0.2.1/24")];
-        let after = [port("x", &[], "10.0.2.9/24"), port("B2", &[3], ""), port("y", &[3], "10.0.2.1/24"), port("z", &[2], "")];
+        let before = [
+            port("a1", &[1], ""),
+            port("b2", &[2], ""),
+            port("c3", &[3], "10.0.1.1/24"),
+            port("d4", &[], "10.0.2.1/24"),
+        ];
+        let after =
+            [port("x", &[], "10.0.2.9/24"), port("B2", &[3], ""), port("y", &[3], "10.0.2.1/24"), port("z", &[2], "")];
         let pairing = pair_ports([&before, &after], &[[0, 3]], str::eq_ignore_ascii_case);
-        assert_eq!(pairing.pairs, [([0, 3], Basis::Stated), ([1, 1], Basis::Name), ([2, 2], Basis::Mac), ([3, 0], Basis::Subnet)]);
+        assert_eq!(
+            pairing.pairs,
+            [([0, 3], Basis::Stated), ([1, 1], Basis::Name), ([2, 2], Basis::Mac), ([3, 0], Basis::Subnet)]
+        );
     }
 
     #[test]

@@ -12,12 +12,14 @@ use crate::sources::Sources;
 const MAX_CANDIDATES: usize = 200;
 const MAX_LINE_BYTES: usize = 1000;
 
+/// For each line, how many more times it occurs after than before, and where it last does on each side.
+type Surplus = HashMap<String, (isize, [Option<Place>; 2])>;
+
 pub(super) struct Changes<'a> {
     sources: &'a Sources<'a>,
     /// Empty if the sides are written in different languages.
     files: Vec<FileId>,
-    /// For each line, how many more times it occurs after than before, and where it last does on each side.
-    surplus: OnceLock<HashMap<String, (isize, [Option<Place>; 2])>>,
+    surplus: OnceLock<Surplus>,
 }
 
 impl<'a> Changes<'a> {
@@ -25,9 +27,9 @@ impl<'a> Changes<'a> {
         Changes { sources, files, surplus: OnceLock::new() }
     }
 
-    fn surplus(&self) -> &HashMap<String, (isize, [Option<Place>; 2])> {
+    fn surplus(&self) -> &Surplus {
         self.surplus.get_or_init(|| {
-            let mut lines: HashMap<String, (isize, [Option<Place>; 2])> = HashMap::new();
+            let mut lines: Surplus = HashMap::new();
             for &file in &self.files {
                 let side = self.sources.side(file);
                 for (text, line) in self.sources.quoted_lines(file).zip(1..) {
@@ -43,7 +45,11 @@ impl<'a> Changes<'a> {
 
     pub fn is_changed(&self, place: Place) -> bool {
         let is_after = self.sources.side(place.file) == 1;
-        !self.files.is_empty() && self.surplus().get(&self.sources.quote(place).to_lowercase()).is_some_and(|line| (line.0 > 0) == is_after)
+        !self.files.is_empty()
+            && self
+                .surplus()
+                .get(&self.sources.quote(place).to_lowercase())
+                .is_some_and(|line| (line.0 > 0) == is_after)
     }
 
     /// The changed line of the other side that this one most looks like.
@@ -53,7 +59,8 @@ impl<'a> Changes<'a> {
         if !self.is_changed(place) || self.surplus().len() > MAX_CANDIDATES || text.len() > MAX_LINE_BYTES {
             return None;
         }
-        let candidates = self.surplus().iter().filter(|(text, line)| (line.0 > 0) == (other == 1) && text.len() <= MAX_LINE_BYTES);
+        let candidates =
+            self.surplus().iter().filter(|(text, line)| (line.0 > 0) == (other == 1) && text.len() <= MAX_LINE_BYTES);
         let candidates = candidates.map(|(text, _)| text.as_str()).sorted().collect_vec();
         let closest = similar::get_close_matches(text.as_str(), &candidates, 1, 0.75);
         self.surplus().get(*closest.first()?)?.1[other]

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Cause, Comparison, Condition, Difference, Doubt, Example, Field, FieldSet, Kind, MAX_EDGES, MAX_POINTS, Pipeline, Source, Undecided, Word,
+    Cause, Comparison, Condition, Difference, Doubt, Example, Field, FieldSet, Kind, MAX_EDGES, MAX_POINTS, Pipeline,
+    Source, Undecided, Word,
 };
 use serde::Serialize;
 
@@ -100,9 +101,13 @@ impl Narrator<'_> {
             fates[side].iter().map(|fate| viewer.view(fate, &example.header)).collect_vec()
         });
         let steps = before.iter().chain(&after).flat_map(|fate| &fate.because);
-        let mut changed = steps.filter(|step| step.source.place.is_some_and(|place| self.changes.is_changed(place))).cloned().collect_vec();
+        let mut changed = steps
+            .filter(|step| step.source.place.is_some_and(|place| self.changes.is_changed(place)))
+            .cloned()
+            .collect_vec();
         if let Cause::Line(_, Source { place: Some(place), .. }) = cause {
-            changed.extend(self.changes.counterpart(*place).map(|other| StepView::of(other.into(), None, self.sources)));
+            changed
+                .extend(self.changes.counterpart(*place).map(|other| StepView::of(other.into(), None, self.sources)));
         }
         let [before_port, after_port] = self.port_names(example);
         Entry {
@@ -111,7 +116,7 @@ impl Narrator<'_> {
             kind_name: kind_name(*kind),
             title: self.title(difference),
             ignorable_as: word.map(Word::name),
-            summary: describe(&packets.description),
+            summary: packets.descriptions.iter().flat_map(describe).collect(),
             packets: packets.matches.iter().map(|tests| samefate_openflow::format_match(tests)).collect(),
             packets_complete: !packets.matches_are_cut,
             upper_bound: packets.is_upper_bound,
@@ -143,8 +148,13 @@ impl Narrator<'_> {
                     None => format!("Decided by default ({side}){note}"),
                 }
             }
-            (Cause::Hosts(side, stage), _) => format!("Entries for single hosts in {}", self.pipelines[side.index()].stage(stage).name),
-            (Cause::LonePort, _) => match self.pipelines.map(|pipeline| pipeline.ports().next().is_none() && pipeline.other_ports().is_none()) {
+            (Cause::Hosts(side, stage), _) => {
+                format!("Entries for single hosts in {}", self.pipelines[side.index()].stage(stage).name)
+            }
+            (Cause::LonePort, _) => match self
+                .pipelines
+                .map(|pipeline| pipeline.ports().next().is_none() && pipeline.other_ports().is_none())
+            {
                 [true, _] => "The device is new",
                 [_, true] => "The device is gone",
                 _ if difference.example.ports[0].is_none() => "The port is new",
@@ -161,36 +171,68 @@ impl Narrator<'_> {
 
     pub fn open(&self, Undecided { doubt, example }: &Undecided) -> Open {
         let (why, source) = match doubt {
-            Doubt::Action { why, source, changed: true } => (format!("only one side has this line as it stands: {why}"), *source),
-            Doubt::Action { why, source, .. } => (format!("different packets reach this line: {why}"), *source),
+            Doubt::Action { why, source, changed: true } => {
+                (format!("only one side has this line as it stands: {why}"), *source)
+            }
+            Doubt::Action { why, source, .. } => {
+                (format!("the sides differ around this unchanged line: {why}"), *source)
+            }
             Doubt::Setting { why, source } => (format!("this changed: {why}"), *source),
             Doubt::Variable { label, source } => (format!("whether the fates differ depends on {label}"), *source),
-            Doubt::SymbolicMac => ("a next hop's MAC is given on one side only; add `show ip arp` output, or use --ignore mac".into(), Source::default()),
-            Doubt::Copies => ("fields are copied differently, and no packet was found that shows it".into(), Source::default()),
-            Doubt::Unconfirmed => ("the sides seem to differ, but replaying a packet did not confirm it".into(), Source::default()),
-            Doubt::TooLarge => {
-                (format!("the proof outgrew a limit ({MAX_EDGES} diagram edges, {MAX_POINTS} paths); narrow it with --packets"), Source::default())
+            Doubt::SymbolicMac => (
+                "a next hop's MAC is given on one side only; add `show ip arp` output, or use --ignore mac".into(),
+                Source::default(),
+            ),
+            Doubt::Copies => {
+                ("fields are copied differently, and no packet was found that shows it".into(), Source::default())
             }
+            Doubt::Unconfirmed => {
+                ("the sides seem to differ, but replaying a packet did not confirm it".into(), Source::default())
+            }
+            Doubt::TooLarge => (
+                format!(
+                    "the proof outgrew a limit ({MAX_EDGES} diagram edges, {MAX_POINTS} paths); narrow it with --packets"
+                ),
+                Source::default(),
+            ),
         };
         let StepView { file, line, text, .. } = StepView::of(source, None, self.sources);
-        let (in_port, example) = example.as_ref().map(|example| (self.port_name(example), self.packet(example, &[]))).unzip();
+        let (in_port, example) =
+            example.as_ref().map(|example| (self.port_name(example), self.packet(example, &[]))).unzip();
         Open { device: Some(self.names[0].into()), why, file, line, text, in_port, example }
     }
 
     pub fn loops(&self, found: &Comparison) -> Vec<String> {
-        let note = |example| format!("some packets loop until a limit ends it, such as {} on {}", self.packet(example, &[]), self.port_name(example));
+        let note = |example| {
+            format!(
+                "some packets loop until a limit ends it, such as {} on {}",
+                self.packet(example, &[]),
+                self.port_name(example)
+            )
+        };
         found.loops.iter().map(note).collect()
     }
 
     /// What is taken to act alike because it is unchanged.
     pub fn assumptions(&self) -> Vec<String> {
         let [before, after] = self.pipelines.map(|pipeline| {
-            let actions = pipeline.opaques().iter().chain(pipeline.settings()).map(|action| (&action.key, &action.why, action.source));
-            actions.chain(pipeline.variables().iter().map(|variable| (&variable.key, &variable.label, variable.source))).collect_vec()
+            let actions = pipeline
+                .opaques()
+                .iter()
+                .chain(pipeline.settings())
+                .map(|action| (&action.key, &action.why, action.source));
+            actions
+                .chain(pipeline.variables().iter().map(|variable| (&variable.key, &variable.label, variable.source)))
+                .collect_vec()
         });
         let known: HashSet<&String> = before.iter().map(|line| line.0).collect();
-        let shared = after.into_iter().filter(|line| known.contains(line.0)).unique_by(|line| line.2.place.ok_or(line.1));
-        let at = |source: Source| source.place.map(|place| format!("{}: ", self.sources.location(place))).unwrap_or_default();
+        let shared = after
+            .into_iter()
+            .filter(|line| known.contains(line.0) && line.2.place.is_some())
+            .unique_by(|line| line.2.place);
+        let at = |source: Source| {
+            source.place.map(|place| format!("{}: ", self.sources.location(place))).unwrap_or_default()
+        };
         shared.map(|(_, what, source)| format!("{}unchanged, so taken to act alike: {what}", at(source))).collect()
     }
 }

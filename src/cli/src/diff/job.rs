@@ -31,13 +31,19 @@ impl Job<'_> {
     pub fn run(&self, coverage: &Coverage) -> Result<(Findings, Option<BTreeSet<Word>>), Error> {
         let prepared = prepare(self.devices, &self.stated, coverage, self.sources)?;
         let files = match self.devices {
-            [Some(before), Some(after)] if before.vendor() == after.vendor() => [&before.files[..], &after.files].concat(),
+            [Some(before), Some(after)] if before.vendor() == after.vendor() => {
+                [&before.files[..], &after.files].concat()
+            }
             _ => vec![],
         };
         let changes = Changes::new(files, self.sources);
-        let found = match self.compare(&prepared, coverage, if self.options.all { FULL } else { USUAL }, &|place| changes.is_changed(place)) {
+        let found = match self.compare(&prepared, coverage, if self.options.all { FULL } else { USUAL }, &|place| {
+            changes.is_changed(place)
+        }) {
             Some(found) => found,
-            None if prepared.pipelines.iter().all(|pipeline| pipeline.ports().next().is_none()) => Comparison::default(),
+            None if prepared.pipelines.iter().all(|pipeline| pipeline.ports().next().is_none()) => {
+                Comparison::default()
+            }
             None => return Err(no_packets()),
         };
 
@@ -45,22 +51,40 @@ impl Job<'_> {
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
         let narrator = Narrator { names: [name(0), name(1)], pipelines, sources: self.sources, changes: &changes };
         // A warning that both sides have is given once, with its place after the change.
-        let warnings = pipelines.into_iter().rev().flat_map(|pipeline| pipeline.warnings()).unique_by(|warning| &warning.message);
+        let warnings =
+            pipelines.into_iter().rev().flat_map(|pipeline| pipeline.warnings()).unique_by(|warning| &warning.message);
         let one_has_every_port = pipelines.iter().filter(|pipeline| pipeline.other_ports().is_some()).count() == 1;
-        let unlisted = "one side has no port list, so it is taken to have only the ports that are paired or that its flows name";
-        let pair = |([before, after], basis): ([String; 2], _)| PortPair { device: name(0).into(), before, after, basis };
+        let unlisted =
+            "one side has no port list, so it is taken to have only the ports that are paired or that its flows name";
+        let pair =
+            |([before, after], basis): ([String; 2], _)| PortPair { device: name(0).into(), before, after, basis };
         let findings = Findings {
             ports: prepared.names.iter().cloned().map(pair).collect(),
             differences: found.differences.iter().map(|difference| narrator.entry(difference)).collect(),
             undecided: found.undecided.iter().map(|undecided| narrator.open(undecided)).collect(),
-            warnings: warnings.map(|warning| self.sources.note(warning)).chain(prepared.warnings.clone()).chain(narrator.loops(&found)).collect(),
-            notes: [prepared.assumptions.clone(), Vec::from_iter(one_has_every_port.then(|| unlisted.into())), narrator.assumptions()].concat(),
+            warnings: warnings
+                .map(|warning| self.sources.note(warning))
+                .chain(prepared.warnings.clone())
+                .chain(narrator.loops(&found))
+                .collect(),
+            notes: [
+                prepared.assumptions.clone(),
+                Vec::from_iter(one_has_every_port.then(|| unlisted.into())),
+                narrator.assumptions(),
+            ]
+            .concat(),
             ..Findings::default()
         };
         Ok((findings, self.excuses(found, prepared, coverage)))
     }
 
-    fn compare(&self, prepared: &Prepared, coverage: &Coverage, detail: Detail, is_changed: &(dyn Fn(Place) -> bool + Sync)) -> Option<Comparison> {
+    fn compare(
+        &self,
+        prepared: &Prepared,
+        coverage: &Coverage,
+        detail: Detail,
+        is_changed: &(dyn Fn(Place) -> bool + Sync),
+    ) -> Option<Comparison> {
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
         compare(Question { pipelines, pairs: &prepared.pairs, coverage, detail, is_changed }).ok()
     }
@@ -72,7 +96,10 @@ impl Job<'_> {
             let rewrites = |field| found.differences.iter().any(|difference| difference.kind == Kind::Rewritten(field));
             let symbolic = found.undecided.iter().any(|undecided| undecided.doubt == Doubt::SymbolicMac);
             let own_macs = prepared.macs_differ || rewrites(Field::ETH_SRC);
-            let mac_words = [(Word::OwnMac, own_macs), (Word::Mac, rewrites(Field::ETH_SRC) || rewrites(Field::ETH_DST) || symbolic)];
+            let mac_words = [
+                (Word::OwnMac, own_macs),
+                (Word::Mac, rewrites(Field::ETH_SRC) || rewrites(Field::ETH_DST) || symbolic),
+            ];
             let mac_word = mac_words.into_iter().find(|&(word, fits)| fits && !coverage.ignored.contains(&word));
             let known = coverage.ignored.len();
             if let Some((word, _)) = mac_word {

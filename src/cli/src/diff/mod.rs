@@ -62,12 +62,20 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         let devices = [old?, new?];
         let pairs = pair_devices(&devices, options.device.as_deref())?;
         let jobs: Vec<Job> = (pairs.iter())
-            .map(|&devices| Ok(Job { devices, stated: stated_ports(devices, snapshots, options, pairs.len() > 1)?, sources: &sources, options }))
+            .map(|&devices| {
+                Ok(Job {
+                    devices,
+                    stated: stated_ports(devices, snapshots, options, pairs.len() > 1)?,
+                    sources: &sources,
+                    options,
+                })
+            })
             .try_collect::<_, _, Error>()?;
         let results: Vec<_> = jobs.par_iter().map(|job| job.run(&coverage)).collect();
         let results: Vec<_> = results.into_iter().try_collect()?;
 
-        let mut all = Findings { ignored: word_names(&coverage.ignored), scope: options.scope(&coverage), ..Findings::default() };
+        let mut all =
+            Findings { ignored: word_names(&coverage.ignored), scope: options.scope(&coverage), ..Findings::default() };
         let mut words = Some(BTreeSet::new());
         for (found, excuses) in results {
             all.ports.extend(found.ports);
@@ -82,7 +90,10 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         }
         all.equivalent_ignoring = word_names(&words.unwrap_or_default());
         all.differences.sort_by_key(|entry| (entry.kind, entry.ignorable_as.is_some()));
-        all.notes.extend((!options.ignore_lines.is_empty()).then(|| format!("--ignore-line took out {}", counted(sources.vouched, "line"))));
+        all.notes.extend(
+            (!options.ignore_lines.is_empty())
+                .then(|| format!("--ignore-line took out {}", counted(sources.vouched, "line"))),
+        );
         all.warnings = all.warnings.into_iter().unique().collect();
         all.notes = all.warnings.iter().cloned().chain(all.notes).unique().collect();
         all.verdict = Some(match (all.differences.is_empty(), all.undecided.is_empty()) {
@@ -92,7 +103,12 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         });
 
         let text = text::write(&all, snapshots, &pairs, &sources, options);
-        Ok(Report { verdict: all.verdict, text, json: serde_json::to_value(&all).unwrap_or_default(), warnings: all.warnings })
+        Ok(Report {
+            verdict: all.verdict,
+            text,
+            json: serde_json::to_value(&all).unwrap_or_default(),
+            warnings: all.warnings,
+        })
     })
 }
 
@@ -111,21 +127,31 @@ fn pair_devices<'d>([before, after]: &'d [Vec<Device>; 2], chosen: Option<&str>)
     if let ([old], [new]) = (&before[..], &after[..]) {
         return Ok(vec![[Some(old), Some(new)]]);
     }
-    let by_name = |devices: &'d [Device]| devices.iter().map(|device| (device.name.to_lowercase(), device)).sorted_by(|a, b| a.0.cmp(&b.0));
+    let by_name = |devices: &'d [Device]| {
+        devices.iter().map(|device| (device.name.to_lowercase(), device)).sorted_by(|a, b| a.0.cmp(&b.0))
+    };
     let joined = by_name(before).merge_join_by(by_name(after), |a, b| a.0.cmp(&b.0));
-    let pairs = joined.map(|pair| <[_; 2]>::from(pair.left_and_right()).map(|named| named.map(|named| named.1))).collect_vec();
+    let pairs =
+        joined.map(|pair| <[_; 2]>::from(pair.left_and_right()).map(|named| named.map(|named| named.1))).collect_vec();
     if pairs.iter().any(|pair| pair.iter().all(Option::is_some)) {
         return Ok(pairs);
     }
     let names = |devices: &[Device]| devices.iter().take(12).map(|device| &device.name).join(", ");
-    let message = format!("the two sides have no device name in common. Before: {}. After: {}", names(before), names(after));
+    let message =
+        format!("the two sides have no device name in common. Before: {}. After: {}", names(before), names(after));
     Err(Error::new(message).hint("pair two with --device BEFORE=AFTER"))
 }
 
-fn stated_ports(devices: DevicePair, snapshots: [&Snapshot; 2], options: &Options, is_network: bool) -> Result<Vec<Stated>, Error> {
+fn stated_ports(
+    devices: DevicePair,
+    snapshots: [&Snapshot; 2],
+    options: &Options,
+    is_network: bool,
+) -> Result<Vec<Stated>, Error> {
     let mut stated = Vec::new();
     for flag in &options.ports {
-        let malformed = || Error::new(format!("`{flag}` is not a pair")).at("--port").hint("write BEFORE=AFTER, as in Gi0/1=1");
+        let malformed =
+            || Error::new(format!("`{flag}` is not a pair")).at("--port").hint("write BEFORE=AFTER, as in Gi0/1=1");
         let (before, after) = flag.split_once('=').ok_or_else(malformed)?;
         let is_ours = |name: &str| devices[0].is_some_and(|device| device.name.eq_ignore_ascii_case(name));
         let own_port = before.split_once(':').filter(|(device, _)| is_ours(device)).map(|(_, port)| port);
@@ -135,14 +161,19 @@ fn stated_ports(devices: DevicePair, snapshots: [&Snapshot; 2], options: &Option
     for (device, snapshot) in devices.into_iter().flatten().zip(snapshots) {
         // A file's pairs are for one comparison, and its snapshot may be in others, even with itself.
         let pairs = device.plan.pairs.iter().chain(&snapshot.pairs);
-        stated.extend(pairs.map(|(a, b)| Stated { names: [a.clone(), b.clone()], is_reversible: true, is_optional: true }));
+        stated.extend(pairs.map(|(a, b)| Stated {
+            names: [a.clone(), b.clone()],
+            is_reversible: true,
+            is_optional: true,
+        }));
     }
     Ok(stated)
 }
 
 /// Lists the files that no device holds, and returns whether all are unchanged.
 fn account_for_unread(all: &mut Findings, snapshots: [&Snapshot; 2], sources: &Sources) -> bool {
-    let unread = [0, 1].map(|side| snapshots[side].unread().into_iter().map(|index| sources.id(side, index)).collect_vec());
+    let unread =
+        [0, 1].map(|side| snapshots[side].unread().into_iter().map(|index| sources.id(side, index)).collect_vec());
     let lines = |file| sources.text(file).text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect_vec();
     let contents = unread.each_ref().map(|files| files.iter().map(|&file| lines(file)).collect::<BTreeSet<_>>());
     let undecided = all.undecided.len();
@@ -158,7 +189,15 @@ fn account_for_unread(all: &mut Findings, snapshots: [&Snapshot; 2], sources: &S
             all.notes.push(format!("{}: unchanged, and not read: it is {what}", file.path));
         } else {
             let why = format!("this file changed, and was not read: it is {what}");
-            all.undecided.push(Open { device: None, why, file: Some(file.path.clone()), line: Some(1), text: None, in_port: None, example: None });
+            all.undecided.push(Open {
+                device: None,
+                why,
+                file: Some(file.path.clone()),
+                line: Some(1),
+                text: None,
+                in_port: None,
+                example: None,
+            });
         }
     }
     all.undecided.len() == undecided

@@ -29,15 +29,25 @@ impl Prepared {
 }
 
 /// A device that one side lacks is compared with one that has no ports.
-pub(super) fn prepare(devices: [Option<&Device>; 2], stated: &[Stated], coverage: &Coverage, sources: &Sources) -> Result<Prepared, Error> {
+pub(super) fn prepare(
+    devices: [Option<&Device>; 2],
+    stated: &[Stated],
+    coverage: &Coverage,
+    sources: &Sources,
+) -> Result<Prepared, Error> {
     let [Some(before), Some(after)] = devices else {
-        let [before, after] = devices.map(|device| device.map_or(Ok(Arc::default()), |device| device.model.lower(&device.name, sources)));
+        let [before, after] =
+            devices.map(|device| device.map_or(Ok(Arc::default()), |device| device.model.lower(&device.name, sources)));
         return Ok(Prepared::new([before?, after?]));
     };
     if let (Model::Ios(old), Model::Ios(new)) = (&before.model, &after.model)
-        && old.ports().is_empty() && new.ports().is_empty()
+        && old.ports().is_empty()
+        && new.ports().is_empty()
     {
-        return access_lists([old, new], &before.name, sources);
+        let (mut old, mut new) = (old.clone(), new.clone());
+        let assumptions =
+            samefate_ios::reconcile(&mut old, &mut new, &[]).iter().map(|note| sources.note(note)).collect();
+        return Ok(Prepared { assumptions, ..access_lists([&old, &new], &before.name, sources)? });
     }
 
     let ports = ports::pair([before, after], stated)?;
@@ -75,7 +85,11 @@ pub(super) fn prepare(devices: [Option<&Device>; 2], stated: &[Stated], coverage
 /// Each list is a port. Two lone lists are paired whatever their names.
 fn access_lists(routers: [&Router; 2], device: &str, sources: &Sources) -> Result<Prepared, Error> {
     let names: Vec<[String; 2]> = match routers.map(Router::acl_names).each_ref().map(Vec::as_slice) {
-        [[], []] => return Err(Error::new("neither side has an interface or an access list").at(device).hint("give the whole config")),
+        [[], []] => {
+            return Err(Error::new("neither side has an interface or an access list")
+                .at(device)
+                .hint("give the whole config"));
+        }
         [[before], [after]] => vec![[before.clone(), after.clone()]],
         [before, after] => before.iter().chain(after).unique().map(|name| [name.clone(), name.clone()]).collect(),
     };
@@ -85,7 +99,11 @@ fn access_lists(routers: [&Router; 2], device: &str, sources: &Sources) -> Resul
     });
     let pipelines = [before?, after?];
     let pairs = pipelines[0].ports().zip(pipelines[1].ports()).map(|(before, after)| [before.0, after.0]).collect();
-    Ok(Prepared { pairs, names: names.into_iter().map(|pair| (pair, Basis::Name)).collect(), ..Prepared::new(pipelines) })
+    Ok(Prepared {
+        pairs,
+        names: names.into_iter().map(|pair| (pair, Basis::Name)).collect(),
+        ..Prepared::new(pipelines)
+    })
 }
 
 /// For each pair, the one MAC that this side's port answers to, else the one that a port list gives.
@@ -105,11 +123,17 @@ fn borrow_macs(router: &mut Router, side: usize, switch: &Pipeline, ports: &Port
     } else if infos.iter().all(|pair| !pair[side].macs.is_empty()) {
         return vec![];
     }
-    let lacking = infos.into_iter().zip(own_macs(switch, 1 - side, ports)).filter(|(pair, _)| forget || pair[side].macs.is_empty());
+    let lacking = infos
+        .into_iter()
+        .zip(own_macs(switch, 1 - side, ports))
+        .filter(|(pair, _)| forget || pair[side].macs.is_empty());
     let borrowed = lacking.filter_map(|(pair, mac)| {
         let [own, other] = [side, 1 - side].map(|side| &pair[side].name);
         let mac = mac.filter(|&mac| router.set_mac(own, mac) && !forget)?;
-        Some(format!("no file gives the MAC of {own}, so it is taken to be {}, as on {other}", Field::ETH_DST.format(mac.into())))
+        Some(format!(
+            "no file gives the MAC of {own}, so it is taken to be {}, as on {other}",
+            Field::ETH_DST.format(mac.into())
+        ))
     });
     borrowed.collect()
 }
@@ -118,7 +142,10 @@ fn borrow_macs(router: &mut Router, side: usize, switch: &Pipeline, ports: &Port
 /// Any other port picks a path by that address, and forcing it would hide the other paths.
 pub(crate) fn accept_any_mac(pipeline: &mut Pipeline, accepted: &[(PortId, Vec<u64>)]) {
     for (port, macs) in accepted {
-        let routed = pipeline.interfaces().iter().filter(|interface| interface.attachments.iter().any(|attached| attached.0 == *port));
+        let routed = pipeline
+            .interfaces()
+            .iter()
+            .filter(|interface| interface.attachments.iter().any(|attached| attached.0 == *port));
         let own = routed.map(|interface| interface.mac).all_equal_value().ok().filter(|mac| macs.contains(mac));
         if let Some(mac) = own.or(macs.iter().copied().exactly_one().ok()) {
             pipeline.address_arrivals_to(*port, mac);

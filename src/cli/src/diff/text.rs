@@ -29,7 +29,13 @@ struct Writer<'a> {
     is_network: bool,
 }
 
-pub(super) fn write(findings: &Findings, snapshots: [&Snapshot; 2], devices: &[DevicePair], sources: &Sources, options: &Options) -> String {
+pub(super) fn write(
+    findings: &Findings,
+    snapshots: [&Snapshot; 2],
+    devices: &[DevicePair],
+    sources: &Sources,
+    options: &Options,
+) -> String {
     let mut writer = Writer { page: Page::default(), sources, options, is_network: devices.len() > 1 };
     let mut causes: IndexMap<_, Vec<&Entry>> = IndexMap::new();
     for entry in &findings.differences {
@@ -60,7 +66,9 @@ impl Writer<'_> {
     fn opening(&mut self, findings: &Findings, causes: usize, snapshots: [&Snapshot; 2], devices: &[DevicePair]) {
         let (colour, word, meaning) = match findings.verdict {
             Some(Verdict::Equivalent) => (GREEN, "EQUIVALENT", "every packet in scope meets the same fate".into()),
-            Some(Verdict::Different) => (RED, "DIFFERENT", format!("some packets meet another fate, from {}", counted(causes, "cause"))),
+            Some(Verdict::Different) => {
+                (RED, "DIFFERENT", format!("some packets meet another fate, from {}", counted(causes, "cause")))
+            }
             _ => (YELLOW, "INCONCLUSIVE", "no difference is confirmed, but some packets can't be decided".into()),
         };
         self.page.line(&[(colour.bold(), word), (BOLD, ": "), (BOLD, &meaning)]);
@@ -96,7 +104,8 @@ impl Writer<'_> {
 
     fn first_few(&self, names: Vec<String>) -> String {
         let shown = names.len().min(self.options.cap(MAX_PORTS_NAMED));
-        let more = if shown < names.len() { format!(" and {} more (see --all)", names.len() - shown) } else { String::new() };
+        let more =
+            if shown < names.len() { format!(" and {} more (see --all)", names.len() - shown) } else { String::new() };
         format!("{}{more}", names[..shown].join(", "))
     }
 
@@ -109,13 +118,19 @@ impl Writer<'_> {
 
         let mut alike: IndexMap<&[String], Vec<String>> = IndexMap::new();
         for entry in entries {
-            alike.entry(&entry.summary).or_default().push(if entry.on_unlisted_ports { "any other port".into() } else { entry.in_port.clone() });
+            alike.entry(&entry.summary).or_default().push(if entry.on_unlisted_ports {
+                "any other port".into()
+            } else {
+                entry.in_port.clone()
+            });
         }
         let described = alike.len().min(self.options.cap(MAX_PORTS_DESCRIBED));
         for ((summary, ports), label) in alike.iter().take(described).zip(labels("packets")) {
             let ports = format!("in on {}: ", self.first_few(ports.iter().unique().cloned().collect()));
             self.page.item(label, &[(BOLD, &ports), (PLAIN, summary.first().map_or("", String::as_str))]);
-            summary.iter().skip(1).for_each(|line| self.page.item("", &[(PLAIN, "  "), (PLAIN, line)]));
+            for line in summary.iter().skip(1) {
+                self.page.item("", &[(PLAIN, if line.starts_with(' ') { "  " } else { "  and " }), (PLAIN, line)]);
+            }
         }
         if described < alike.len() {
             let ports = self.first_few(alike.into_values().skip(described).flatten().collect());
@@ -125,7 +140,8 @@ impl Writer<'_> {
             self.page.item("", &[(PLAIN, "but only those whose copied fields are unequal")]);
         }
         first.given.iter().for_each(|given| self.page.item("if", &[(PLAIN, given)]));
-        let after_port = first.after_port.as_ref().map(|port| format!("  (after: --at {})", shell_word(port))).unwrap_or_default();
+        let after_port =
+            first.after_port.as_ref().map(|port| format!("  (after: --at {})", shell_word(port))).unwrap_or_default();
         self.example(&first.device, &first.in_port, &first.example, &after_port);
         self.fates("before", &first.before, first);
         self.fates("after", &first.after, first);
@@ -140,26 +156,35 @@ impl Writer<'_> {
         let shown = fates.len().min(self.options.cap(MAX_FATES));
         let lines = fates[..shown].iter().zip(0..).flat_map(|(fate, nth)| {
             let lead = move |first: bool| if first && nth > 0 { "or " } else { "" };
-            fate.lines(self.options.all).into_iter().enumerate().map(move |(at, line)| format!("{}{line}", lead(at == 0)))
+            fate.lines(self.options.all)
+                .into_iter()
+                .enumerate()
+                .map(move |(at, line)| format!("{}{line}", lead(at == 0)))
         });
         for (line, label) in lines.collect_vec().iter().zip(labels(label)) {
             self.page.item(label, &[(BOLD, line)]);
         }
         self.page.more(fates.len() - shown, "more fate");
 
-        // What changed and what is blamed always shows. The rest of the room goes to the last steps.
+        // What changed and what is blamed always shows. Then comes the step that drops, then those that say most.
         let side = usize::from(label == "after");
         let is_changed = |step: &StepView| entry.changed.iter().any(|changed| changed.source == step.source);
         let is_blamed = |step: &StepView| matches!(entry.cause, Cause::Line(_, source) if source == step.source);
         let mut steps = fates.iter().flat_map(|fate| &fate.steps).unique_by(|step| step.source).collect_vec();
         let room = self.options.cap(MAX_STEPS);
-        let mut kept = (0..steps.len()).rev().sorted_by_key(|&at| (!is_blamed(steps[at]), !is_changed(steps[at]))).collect_vec();
+        let is_final = |at: usize| at + 1 == steps.len() && fates.iter().any(|fate| fate.outputs.is_empty());
+        let rank = |&at: &usize| (is_blamed(steps[at]), is_changed(steps[at]), is_final(at), steps[at].weight, at);
+        let mut kept = (0..steps.len()).sorted_by_key(rank).rev().collect_vec();
         kept.truncate(room.max(steps.iter().filter(|step| is_changed(step)).count().min(2 * MAX_STEPS)));
         steps = kept.into_iter().sorted().map(|at| steps[at]).collect();
         let is_ours = |step: &&StepView| step.source.place.is_some_and(|place| self.sources.side(place.file) == side);
-        let walked = |step: &&StepView| fates.iter().flat_map(|fate| &fate.steps).any(|met| met.source.place == step.source.place);
+        let walked = |step: &&StepView| {
+            fates.iter().flat_map(|fate| &fate.steps).any(|met| met.source.place == step.source.place)
+        };
         let passed_by = entry.changed.iter().filter(is_ours).filter(|step| !walked(step)).collect_vec();
-        for (step, remark) in steps.into_iter().map(|step| (step, "")).chain(passed_by.into_iter().map(|step| (step, "  (not met)"))) {
+        for (step, remark) in
+            steps.into_iter().map(|step| (step, "")).chain(passed_by.into_iter().map(|step| (step, "  (not met)")))
+        {
             let (place, text) = step.columns(self.sources);
             let mark = if is_changed(step) { [(RED, "- "), (GREEN, "+ ")][side] } else { (PLAIN, "  ") };
             let gap = if place.is_empty() { "" } else { "  " };
@@ -180,11 +205,17 @@ impl Writer<'_> {
         }
         let shown = undecided.len().min(self.options.cap(MAX_LISTED));
         for open in &undecided[..shown] {
-            let device = open.device.as_ref().filter(|_| self.is_network).map(|device| format!("{device}: ")).unwrap_or_default();
+            let device = open
+                .device
+                .as_ref()
+                .filter(|_| self.is_network)
+                .map(|device| format!("{device}: "))
+                .unwrap_or_default();
             self.page.line(&[(PLAIN, " - "), (BOLD, &device), (BOLD, &open.why)]);
             if let Some(file) = &open.file {
                 let place = open.text.as_ref().and(open.line).map_or(file.clone(), |line| format!("{file}:{line}  "));
-                self.page.item("at", &[(CYAN, &place), (PLAIN, &self.shortened(open.text.as_deref().unwrap_or_default()))]);
+                self.page
+                    .item("at", &[(CYAN, &place), (PLAIN, &self.shortened(open.text.as_deref().unwrap_or_default()))]);
             }
             if let (Some(device), Some(port), Some(packet)) = (&open.device, &open.in_port, &open.example) {
                 self.example(device, port, packet, "");
@@ -203,12 +234,22 @@ impl Writer<'_> {
         self.page.line(&[]);
         if !findings.equivalent_ignoring.is_empty() {
             let words = findings.ignored.iter().chain(&findings.equivalent_ignoring).collect_vec();
-            let within_exodus = words.len() > 3 && words.iter().all(|&&name| EXODUS.iter().any(|word| word.name() == name));
+            let within_exodus =
+                words.len() > 3 && words.iter().all(|&&name| EXODUS.iter().any(|word| word.name() == name));
             let shorter = if within_exodus { ", or --ignore exodus" } else { "" };
-            self.page.line(&[(BOLD, &format!("The two sides are equivalent under --ignore {}{shorter}.", words.iter().join(",")))]);
+            self.page.line(&[(
+                BOLD,
+                &format!("The two sides are equivalent under --ignore {}{shorter}.", words.iter().join(",")),
+            )]);
         }
         if !findings.differences.is_empty() {
-            self.page.line(&[(DIM, &format!("To follow an example: samefate trace {} --at ... --packet ...", shell_word(&snapshots[1].path)))]);
+            self.page.line(&[(
+                DIM,
+                &format!(
+                    "To follow an example: samefate trace {} --at ... --packet ...",
+                    shell_word(&snapshots[1].path)
+                ),
+            )]);
         }
     }
 }

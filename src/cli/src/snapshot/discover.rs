@@ -7,7 +7,8 @@ use super::{Bridge, Plan, Shape};
 use crate::error::Error;
 
 /// What people add to a device's name to name its file.
-const SUFFIXES: [&str; 8] = ["running-config", "startup-config", "config", "confg", "dump-flows", "flows", "openflow", "dump"];
+const SUFFIXES: [&str; 8] =
+    ["running-config", "startup-config", "config", "confg", "dump-flows", "flows", "openflow", "dump"];
 const SEPARATORS: [char; 4] = ['_', '-', '.', ' '];
 
 /// A config or a dump of flows, with the files that belong to it.
@@ -30,19 +31,31 @@ pub(super) fn plans(files: &[File], root_name: &str) -> Result<Vec<Plan>, Error>
         return Err(Error::new("no flow here is in table 0, so no packet would meet any").at(&part.path).hint(hint));
     }
     let wiring = files.iter().positions(|file| file.content == Content::Wiring).collect();
-    let bridges = bridges.into_iter().map(|group| Bridge { name: name(&group, files, root_name), files: group.files }).collect_vec();
+    let bridges = bridges
+        .into_iter()
+        .map(|group| Bridge { name: name(&group, files, root_name), files: group.files })
+        .collect_vec();
     plans.extend((!bridges.is_empty()).then(|| Plan::new(None, Shape::Switches { bridges, wiring })));
     Ok(plans)
 }
 
 fn lacks_first_table(file: &File) -> bool {
     let mut flows = file.text.lines().filter(|line| line.contains("actions=")).peekable();
-    flows.peek().is_some() && flows.all(|flow| flow.split_once("table=").is_some_and(|(head, rest)| !head.contains("actions=") && !rest.starts_with('0')))
+    flows.peek().is_some()
+        && flows.all(|flow| {
+            flow.split_once("table=").is_some_and(|(head, rest)| !head.contains("actions=") && !rest.starts_with('0'))
+        })
 }
 
-fn groups(files: &[File], main: Content, detail: Content, stated_name: fn(&File) -> Option<String>) -> Result<Vec<Group>, Error> {
+fn groups(
+    files: &[File],
+    main: Content,
+    detail: Content,
+    stated_name: fn(&File) -> Option<String>,
+) -> Result<Vec<Group>, Error> {
     let of = |content| files.iter().enumerate().filter(move |(_, file)| file.content == content);
-    let mut groups = of(main).map(|(index, file)| Group { stated_name: stated_name(file), files: vec![index] }).collect_vec();
+    let mut groups =
+        of(main).map(|(index, file)| Group { stated_name: stated_name(file), files: vec![index] }).collect_vec();
     for (index, file) in of(detail) {
         let prompt = stated_name(file);
         let closeness = |group: &Group| {
@@ -51,7 +64,13 @@ fn groups(files: &[File], main: Content, detail: Content, stated_name: fn(&File)
             let in_its_folder = !file.folder().is_empty() && file.folder() == main.folder();
             let shared = shared_prefix(file.base_name(), main.base_name()).len();
             let named_after = file.base_name().split(SEPARATORS).any(is_named);
-            (prompt.as_deref().is_some_and(is_named), file.folder().split('/').any(is_named), in_its_folder, named_after, shared)
+            (
+                prompt.as_deref().is_some_and(is_named),
+                file.folder().split('/').any(is_named),
+                in_its_folder,
+                named_after,
+                shared,
+            )
         };
         let owners = (0..groups.len()).max_set_by_key(|&group| closeness(&groups[group]));
         let (message, hint) = match owners[..] {
@@ -59,11 +78,18 @@ fn groups(files: &[File], main: Content, detail: Content, stated_name: fn(&File)
                 groups[only].files.push(index);
                 continue;
             }
-            [] if main == Content::Config => ("this `show` output has no config beside it".into(), "add the output of `show running-config`"),
-            [] => ("this output has no flows beside it".into(), "add the output of `ovs-ofctl -O OpenFlow13 dump-flows`"),
+            [] if main == Content::Config => {
+                ("this `show` output has no config beside it".into(), "add the output of `show running-config`")
+            }
+            [] => {
+                ("this output has no flows beside it".into(), "add the output of `ovs-ofctl -O OpenFlow13 dump-flows`")
+            }
             [first, second, ..] => {
                 let [first, second] = [first, second].map(|group| &files[groups[group].files[0]].name);
-                (format!("this could belong to {first} or to {second}"), "give each device a folder, or list its files in a samefate.yaml")
+                (
+                    format!("this could belong to {first} or to {second}"),
+                    "give each device a folder, or list its files in a samefate.yaml",
+                )
             }
         };
         return Err(Error::new(message).at(&file.path).hint(hint));
@@ -82,7 +108,8 @@ fn name(group: &Group, files: &[File], root_name: &str) -> String {
     let stem = main.base_name().rsplit_once('.').map_or(main.base_name(), |(stem, _)| stem);
     let shared = group.files[1..].iter().fold(stem, |prefix, &other| shared_prefix(prefix, files[other].base_name()));
     let stem = if shared.is_empty() { stem } else { shared };
-    let bare = SUFFIXES.iter().find_map(|suffix| stem.strip_suffix(suffix)).unwrap_or(stem).trim_end_matches(SEPARATORS);
+    let bare =
+        SUFFIXES.iter().find_map(|suffix| stem.strip_suffix(suffix)).unwrap_or(stem).trim_end_matches(SEPARATORS);
     let folder = main.folder().rsplit('/').next().unwrap_or_default();
     let candidates = [group.stated_name.as_deref().unwrap_or_default(), bare, folder, root_name, stem];
     candidates.into_iter().find(|name| !name.is_empty()).unwrap_or_default().to_string()

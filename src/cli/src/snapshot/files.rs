@@ -45,7 +45,8 @@ pub(super) fn read_text(path: &Path) -> Result<String, Error> {
         std::io::ErrorKind::NotFound => Error::new("no such file or folder").at(path.display()).hint("check the path"),
         _ => Error::new(format!("can't be read: {problem}")).at(path.display()),
     };
-    let too_large = || Error::new("the file is over the limit of 1 GiB").at(path.display()).hint("move it out of the snapshot");
+    let too_large =
+        || Error::new("the file is over the limit of 1 GiB").at(path.display()).hint("move it out of the snapshot");
     let file = std::fs::File::open(path).map_err(failed)?;
     let size = file.metadata().map_err(failed)?.len();
     if size > MAX_FILE_BYTES {
@@ -91,14 +92,17 @@ impl File {
 
 /// All but the hidden ones, in the order of their names.
 pub(super) fn read_folder(root: &Path) -> Result<Vec<File>, Error> {
-    let is_shown = |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     let mut paths = Vec::new();
     for entry in WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
         let entry = entry.map_err(|problem| Error::new(problem.to_string()).hint("move it out of the snapshot"))?;
         paths.extend(entry.file_type().is_file().then(|| entry.into_path()));
         if paths.len() > MAX_FILES {
             let message = format!("the folder holds more than {MAX_FILES} files");
-            return Err(Error::new(message).at(root.display()).hint("name the folder that holds only the devices' files"));
+            return Err(Error::new(message)
+                .at(root.display())
+                .hint("name the folder that holds only the devices' files"));
         }
     }
     let read = |path: &std::path::PathBuf| {
@@ -113,7 +117,8 @@ fn recognise(name: &str, text: &str) -> Content {
     let (stem, extension) = (lower(Path::new(name).file_stem()), lower(Path::new(name).extension()));
     let named_as_document = DOCUMENT_TYPES.contains(&&*extension) || PROSE_NAMES.contains(&&*stem);
     // A document may quote a config.
-    let is_marked_up = || text.lines().any(|line| line.starts_with("```") || line.starts_with("# ") || line.starts_with('<'));
+    let is_marked_up =
+        || text.lines().any(|line| line.starts_with("```") || line.starts_with("# ") || line.starts_with('<'));
     if named_as_document && (is_marked_up() || text.lines().next().is_some_and(is_prose)) {
         return Content::Document;
     }
@@ -140,7 +145,9 @@ fn recognise(name: &str, text: &str) -> Content {
 
 /// Sentences, and little but plain words.
 fn is_prose(text: &str) -> bool {
-    let is_plain = |word: &&str| word.trim_matches(|c: char| c.is_ascii_punctuation()).chars().all(|c| c.is_alphabetic() || c == '\'');
+    let is_plain = |word: &&str| {
+        word.trim_matches(|c: char| c.is_ascii_punctuation()).chars().all(|c| c.is_alphabetic() || c == '\'')
+    };
     let words = || text.split_whitespace();
     let sentences = words().filter(|word| word.len() > 2 && word.ends_with(['.', '?'])).count();
     let count = words().count();

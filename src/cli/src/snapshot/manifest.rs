@@ -38,7 +38,8 @@ struct Device {
 impl Manifest {
     pub fn read(path: &Path) -> Result<Manifest, Error> {
         let text = read_text(path)?;
-        let failed = |message: String| Error::new(message).at(path.display()).hint("docs/snapshots.md gives the format");
+        let failed =
+            |message: String| Error::new(message).at(path.display()).hint("docs/snapshots.md gives the format");
         if text.len() > MAX_BYTES || text.matches('*').count() > MAX_ALIASES {
             return Err(failed(format!("the file is over the limit of 1 MiB, or of {MAX_ALIASES} aliases")));
         }
@@ -48,7 +49,8 @@ impl Manifest {
         })?;
         match manifest.unwrap_or_default() {
             Manifest { version: Some(other), .. } if other != VERSION => {
-                Err(failed(format!("this samefate reads format version {VERSION}, not {other}")).hint("upgrade samefate"))
+                Err(failed(format!("this samefate reads format version {VERSION}, not {other}"))
+                    .hint("upgrade samefate"))
             }
             manifest => Ok(manifest),
         }
@@ -64,16 +66,20 @@ impl Manifest {
         let mut plans = Vec::new();
         for (name, device) in &self.devices {
             let failed = |message: &str| Error::new(format!("device {name}: {message}")).at(path.display());
-            let mut find_all = |names: &[String]| names.iter().map(|name| find(folder, name, files)).collect::<Result<Vec<_>, _>>();
+            let mut find_all =
+                |names: &[String]| names.iter().map(|name| find(folder, name, files)).collect::<Result<Vec<_>, _>>();
             let own = find_all(&device.files)?;
-            let bridges = device.bridges.iter().map(|(name, names)| Ok(Bridge { name: name.clone(), files: find_all(names)? }));
+            let bridges =
+                device.bridges.iter().map(|(name, names)| Ok(Bridge { name: name.clone(), files: find_all(names)? }));
             let mut bridges = bridges.collect::<Result<Vec<_>, Error>>()?;
-            let all = || own.iter().chain(bridges.iter().flat_map(|bridge| &bridge.files)).map(|&index| files[index].content);
+            let all =
+                || own.iter().chain(bridges.iter().flat_map(|bridge| &bridge.files)).map(|&index| files[index].content);
             let is_ios = |content| matches!(content, Content::Config | Content::Table);
             let shape = if all().next().is_none() {
                 return Err(failed("it has no files").hint("list them under `files` or `bridges`"));
             } else if !all().any(is_ios) {
-                let (wiring, own): (Vec<usize>, _) = own.iter().partition(|&&index| files[index].content == Content::Wiring);
+                let (wiring, own): (Vec<usize>, _) =
+                    own.iter().partition(|&&index| files[index].content == Content::Wiring);
                 bridges.extend((!own.is_empty()).then(|| Bridge { name: name.clone(), files: own }));
                 Shape::Switches { bridges, wiring }
             } else if all().all(is_ios) && bridges.is_empty() && device.wires.is_empty() {

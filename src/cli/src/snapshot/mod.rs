@@ -38,7 +38,10 @@ pub(crate) struct Plan {
 pub(crate) enum Shape {
     Router(Vec<usize>),
     /// Bridges that are wired together become one device.
-    Switches { bridges: Vec<Bridge>, wiring: Vec<usize> },
+    Switches {
+        bridges: Vec<Bridge>,
+        wiring: Vec<usize>,
+    },
 }
 
 #[derive(Clone, Debug)]
@@ -55,7 +58,9 @@ impl Plan {
     pub fn files(&self) -> Vec<usize> {
         match &self.shape {
             Shape::Router(files) => files.clone(),
-            Shape::Switches { bridges, wiring } => bridges.iter().flat_map(|bridge| &bridge.files).chain(wiring).copied().collect(),
+            Shape::Switches { bridges, wiring } => {
+                bridges.iter().flat_map(|bridge| &bridge.files).chain(wiring).copied().collect()
+            }
         }
     }
 }
@@ -86,9 +91,12 @@ impl Snapshot {
         };
         if plans.is_empty() {
             let other_vendor = files.iter().find(|file| matches!(file.content, Content::OtherVendor(_)));
-            let refusal = other_vendor.or(files.iter().find(|file| file.content == Content::Unknown)).and_then(File::refusal);
+            let refusal =
+                other_vendor.or(files.iter().find(|file| file.content == Content::Unknown)).and_then(File::refusal);
             let hint = "add a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow13 dump-flows`";
-            return Err(refusal.unwrap_or(Error::new("there is no config or dump of flows here").at(path.display()).hint(hint)));
+            return Err(
+                refusal.unwrap_or(Error::new("there is no config or dump of flows here").at(path.display()).hint(hint))
+            );
         }
         Ok(Snapshot { path: path.display().to_string(), files, plans, pairs: manifest.pairs.into_iter().collect() })
     }
@@ -96,6 +104,8 @@ impl Snapshot {
     /// The places of the files that could matter, but that are part of no device.
     pub(crate) fn unread(&self) -> Vec<usize> {
         let read: HashSet<usize> = self.plans.iter().flat_map(Plan::files).collect();
-        (0..self.files.len()).filter(|index| !read.contains(index) && self.files[*index].content != Content::Document).collect()
+        (0..self.files.len())
+            .filter(|index| !read.contains(index) && self.files[*index].content != Content::Document)
+            .collect()
     }
 }

@@ -11,6 +11,7 @@ use crate::diagram::{ALL, EMPTY, Node, Store};
 use crate::field::{Field, FieldSet, Slice};
 use crate::header::carriers;
 use crate::matching::{Pattern, Test};
+use crate::pipeline::Power;
 
 /// "These two input bits are equal" doubles a diagram, so only this many are built into one.
 const MAX_EXACT_LINKS: usize = 4;
@@ -92,7 +93,16 @@ impl Equality<'_> {
         let left_over = self.store.or_all(left_over);
         let flags_differ = lens.control && (before.controller, before.local) != (after.controller, after.local);
         let mut same = if flags_differ { EMPTY } else { self.store.not(left_over) };
-        if !lens.opaque || before.opaque == after.opaque {
+        if !lens.opaque {
+            return same;
+        }
+        let keys = before.opaque.iter().chain(&after.opaque).map(|met| met.0);
+        let deciding = keys.filter(|&key| self.names.opaque_power(key) == Power::Decides).collect_vec();
+        if lens.leniency == Leniency::Possible && !deciding.is_empty() {
+            self.doubts.opaque_keys.extend(deciding);
+            return ALL;
+        }
+        if before.opaque == after.opaque {
             return same;
         }
 
@@ -108,7 +118,7 @@ impl Equality<'_> {
             self.doubts.opaque_keys.insert(key);
             if !is_possible {
                 same = self.store.minus(same, alone);
-            } else if self.names.opaque_decides(key) {
+            } else if self.names.opaque_power(key) == Power::Sends {
                 same = self.store.or(same, alone);
             }
         }

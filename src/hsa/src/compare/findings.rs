@@ -130,7 +130,7 @@ impl Run<'_> {
     /// Takes one cause after another off the packets of a class.
     fn peel(&mut self, arrival: Arrival, kind: Kind, hairpin: bool, mut packets: Node) {
         let mut causes: Vec<(Cause, Node, Confirmed)> = Vec::new();
-        let words = self.words_for(kind, hairpin);
+        let words = self.words_for(kind, hairpin, arrival.ingress);
         for round in 0.. {
             if packets == EMPTY || self.composer.store.is_exhausted() {
                 break;
@@ -158,8 +158,9 @@ impl Run<'_> {
     }
 
     /// Each word that would leave out part of a class, with that part.
-    fn words_for(&mut self, kind: Kind, hairpin: bool) -> Vec<(Word, Node)> {
+    fn words_for(&mut self, kind: Kind, hairpin: bool, ingress: Ingress) -> Vec<(Word, Node)> {
         let whole = match kind {
+            _ if ingress.is_control(self.composer.pipelines) => Some(Word::Control),
             _ if hairpin => Some(Word::Hairpin),
             Kind::Control => Some(Word::Control),
             Kind::Rewritten(Field::TTL) => Some(Word::Ttl),

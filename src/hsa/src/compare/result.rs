@@ -78,7 +78,7 @@ pub struct Difference {
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Doubt {
-    /// An opaque action that changed, or that different packets reach.
+    /// An opaque action that changed, or before or after which the sides differ.
     Action { why: String, source: Source, changed: bool },
     /// A setting that changed.
     Setting { why: String, source: Source },

@@ -7,7 +7,7 @@ use rustc_hash::FxBuildHasher;
 
 use super::value::{Rewrite, Value};
 use crate::field::Field;
-use crate::pipeline::{Certainty, OpaqueId, Pipeline, PortId, Variable};
+use crate::pipeline::{Certainty, OpaqueId, Pipeline, PortId, Power, Variable};
 
 /// The most variables that fit in a [`Field`].
 const MAX_VARIABLES: usize = 60_000;
@@ -47,21 +47,21 @@ pub(crate) struct Shared {
 pub(crate) struct Names {
     pub exits: Exits,
     headers: IndexSet<Rewrite, FxBuildHasher>,
-    /// For each key, whether it decides, and an action that has it on each side.
-    opaque: Vec<(bool, [Option<OpaqueId>; 2])>,
+    /// For each key, its power, and an action that has it on each side.
+    opaque: Vec<(Power, [Option<OpaqueId>; 2])>,
     opaque_keys: [Vec<u32>; 2],
     variables: IndexMap<(String, u16), Shared>,
 }
 
 impl Names {
     pub fn new(pipelines: [&Pipeline; 2], exits: Exits) -> Names {
-        let mut opaque: IndexMap<&str, (bool, [Option<OpaqueId>; 2])> = IndexMap::new();
+        let mut opaque: IndexMap<&str, (Power, [Option<OpaqueId>; 2])> = IndexMap::new();
         let opaque_keys = Side::BOTH.map(|side| {
             let keys = (0..).zip(pipelines[side.index()].opaques()).map(|(index, action)| {
                 let entry = opaque.entry(&action.key);
                 let key = entry.index() as u32;
-                let (decides, ids) = entry.or_default();
-                *decides |= action.decides;
+                let (power, ids) = entry.or_default();
+                *power = action.power.max(*power);
                 ids[side.index()].get_or_insert(OpaqueId(index));
                 key
             });
@@ -102,7 +102,7 @@ impl Names {
         self.opaque_keys[side.index()][id.index()]
     }
 
-    pub fn opaque_decides(&self, key: u32) -> bool {
+    pub fn opaque_power(&self, key: u32) -> Power {
         self.opaque[key as usize].0
     }
 

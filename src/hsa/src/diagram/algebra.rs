@@ -11,9 +11,6 @@ use crate::field::Field;
 /// Remembered results of each binary operation, beyond which they are forgotten.
 const MAX_MEMO: usize = 2_000_000;
 
-/// A test with more distinct children than this is not worth trying to leave out.
-const MAX_CANDIDATES: usize = 3;
-
 /// Each end of a diagram, with the set that leads to it.
 type Parts = Rc<[(Node, Node)]>;
 
@@ -238,18 +235,11 @@ impl Store {
         let mut parts = Vec::new();
         for last in both.iter().map(|edges| edges.iter().map(|edge| edge.last)).kmerge().dedup() {
             let children = both.each_ref().map(|edges| edges[edges.partition_point(|edge| edge.last < last)].child);
-            parts.push((last, (children[1] != EMPTY).then(|| self.simplified(children, memo)), children));
+            parts.push((last, (children[1] != EMPTY).then(|| self.simplified(children, memo))));
         }
-        // The test is moot if one child serves for all.
-        let cared = || parts.iter().filter_map(|&(_, simple, children)| Some((simple?, children)));
-        let candidates = cared().map(|part| part.0).unique().take(MAX_CANDIDATES + 1).collect_vec();
-        let serves_all = |&candidate: &Node| {
-            cared().all(|(simple, [child, care])| simple == candidate || self.and(candidate, care) == child)
-        };
-        let result = candidates.iter().copied().filter(|_| candidates.len() <= MAX_CANDIDATES).find(serves_all);
-        let result = result.unwrap_or_else(|| {
+        let result = parts.iter().filter_map(|part| part.1).all_equal_value().unwrap_or_else(|_| {
             let mut edges = Edges::default();
-            parts.iter().for_each(|&(last, simple, _)| edges.push(last, simple.unwrap_or(EMPTY)));
+            parts.iter().for_each(|&(last, simple)| edges.push(last, simple.unwrap_or(EMPTY)));
             self.make(level, &edges)
         });
         memo.insert(nodes, result);

@@ -8,7 +8,7 @@ use ipnet::IpNet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{
-    Action, Certainty, Diagnostic, Field, Match, Opaque, Output, Place, ProgramId, Rule, Source, StageId, Test,
+    Action, Certainty, Diagnostic, Field, Match, Opaque, Output, Place, Power, ProgramId, Rule, Source, StageId, Test,
     Variable,
 };
 use samefate_network::routing::{covering_prefixes, resolve};
@@ -227,7 +227,7 @@ impl<'a> Forwarding<'_, 'a> {
             };
             let key = format!("ios exit {:x}", digest((lowering.router.shared_name(name), interface.is_some())));
             let source = interface.map_or(route, |interface| interface.place.into());
-            lowering.builder.opaque(Opaque { key, why, source, reads: vec![], decides: true })
+            lowering.builder.opaque(Opaque { key, why, source, reads: vec![], power: Power::Decides })
         };
         self.departures.entry(name.clone()).or_insert_with(opaque).clone()
     }

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Certainty, Field, Match, Opaque, Place, ProgramId, Rule, Source, StageId, Test, Variable, eth_type,
+    Action, Certainty, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, StageId, Test, Variable, eth_type,
 };
 
 use super::{Lowering, call, is_type};
@@ -22,7 +22,7 @@ const GROUP_MAC_BIT: u128 = 1 << 40;
 const GROUP_ADDRESSES: u128 = 0xe000_0000;
 
 fn opaque(key: String, why: String, place: impl Into<Option<Place>>) -> Opaque {
-    Opaque { key, why, source: Source { place: place.into(), note: None }, reads: vec![], decides: true }
+    Opaque { key, why, source: Source { place: place.into(), note: None }, reads: vec![], power: Power::Decides }
 }
 
 fn describe(keyed: &KeyedLine) -> Opaque {

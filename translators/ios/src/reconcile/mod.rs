@@ -6,7 +6,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Opaque, Place};
+use samefate_hsa::{Diagnostic, Opaque, Place, Power};
 
 use crate::config::Direction;
 use crate::interface_name::InterfaceName;
@@ -151,7 +151,13 @@ fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
 }
 
 fn doubt(why: &str, place: Place) -> Opaque {
-    Opaque { key: format!("ios doubt: {why}"), why: why.into(), source: place.into(), reads: vec![], decides: true }
+    Opaque {
+        key: format!("ios doubt: {why}"),
+        why: why.into(),
+        source: place.into(),
+        reads: vec![],
+        power: Power::Decides,
+    }
 }
 
 /// Keys say nothing of order, but a later line may override an earlier one of its kind.

@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Opaque, Scope};
+use samefate_hsa::{Action, Call, Opaque, Power, Scope};
 
 use super::opaque::Follows;
 use super::survey::digest;
@@ -56,7 +56,7 @@ impl Lowering<'_> {
                 let buckets =
                     group.buckets.iter().map(|it| (it.watch_port, it.watch_group, digest(&it.actions))).collect_vec();
                 let key = self.qualified(index, ' ', format!("{:?} {buckets:?}", group.kind));
-                self.builder.setting(Opaque { key, why, source, reads: vec![], decides: true });
+                self.builder.setting(Opaque { key, why, source, reads: vec![], power: Power::Decides });
             }
             if group.kind == GroupType::Select && buckets.len() > 1 {
                 buckets =

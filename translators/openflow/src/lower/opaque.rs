@@ -2,7 +2,7 @@
 //! so a key must cover all that the real effect depends on and the model does not show.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Certainty, Field, Opaque, Test, Variable};
+use samefate_hsa::{Action, Certainty, Field, Opaque, Power, Test, Variable};
 
 use super::survey::{digest, next_table};
 use super::{Lowering, Site};
@@ -26,10 +26,10 @@ pub fn state_named_in(text: &str) -> Vec<Field> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn opaque(&mut self, key: String, why: String, reads: Vec<Field>, decides: bool, site: &Site) -> Action {
+    pub(super) fn opaque(&mut self, key: String, why: String, reads: Vec<Field>, power: Power, site: &Site) -> Action {
         self.opaques_made += 1;
         let key = self.qualified(site.bridge, ' ', key);
-        self.builder.opaque(Opaque { key, why, source: site.source, reads, decides })
+        self.builder.opaque(Opaque { key, why, source: site.source, reads, power })
     }
 
     fn switch_digest(&self) -> u64 {
@@ -51,17 +51,19 @@ impl Lowering<'_> {
             digest((self.switch_digest(), site.table))
         };
         let key = format!("{why} in {:x} before {after:x}", digest(site.list));
-        self.opaque(key, why, pipeline_state().collect(), true, site)
+        self.opaque(key, why, pipeline_state().collect(), Power::Decides, site)
     }
 
     pub(super) fn unmodelled(&mut self, text: &str, reach: Reach, site: &Site) -> Action {
         let why = format!("the action {} is not modelled", excerpt(text));
         match reach {
-            Reach::Observes => self.opaque(text.into(), why, state_named_in(text), false, site),
-            Reach::Forwards if text.starts_with("meter") => self.opaque(text.into(), why, vec![], true, site),
+            Reach::Observes => self.opaque(text.into(), why, state_named_in(text), Power::Observes, site),
+            Reach::Forwards if text.starts_with("meter") => {
+                self.opaque(text.into(), why, vec![], Power::Observes, site)
+            }
             Reach::Forwards => {
                 let key = format!("{text} {:x}", self.reach_digest(site.bridge));
-                self.opaque(key, why, vec![Field::IN_PORT], true, site)
+                self.opaque(key, why, vec![Field::IN_PORT], Power::Sends, site)
             }
             Reach::Rewrites => self.rewriting(why, Follows::RestOfFlow, site),
         }
@@ -71,13 +73,13 @@ impl Lowering<'_> {
         let settings = self.bridge(site.bridge).settings.iter().map(|setting| &setting.text).sorted().collect_vec();
         let key = format!("NORMAL {:x}", digest((settings, self.reach_digest(site.bridge))));
         let why = "NORMAL depends on learnt addresses and port settings";
-        self.opaque(key, why.into(), vec![Field::IN_PORT], true, site)
+        self.opaque(key, why.into(), vec![Field::IN_PORT], Power::Sends, site)
     }
 
     pub(super) fn flood_to_unknown_ports(&mut self, how: u16, site: &Site) -> Action {
         let key = format!("{} {:x}", spell(how), self.reach_digest(site.bridge));
         let why = format!("{} needs the list of ports: add the output of `ovs-ofctl show`", spell(how));
-        self.opaque(key, why, vec![Field::IN_PORT], true, site)
+        self.opaque(key, why, vec![Field::IN_PORT], Power::Sends, site)
     }
 
     /// A free condition in place of a term that we can't read.

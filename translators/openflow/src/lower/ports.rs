@@ -1,7 +1,7 @@
 //! The edge ports of a switch, and what a packet meets when it arrives at a bridge.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Diagnostic, Field, Match, Opaque, PortInfo, Source, Test, frag};
+use samefate_hsa::{Action, Call, Diagnostic, Field, Match, Opaque, PortInfo, Power, Source, Test, frag};
 
 use super::Lowering;
 use crate::port_list::FragmentMode;
@@ -75,7 +75,7 @@ impl Lowering<'_> {
         {
             let key = self.qualified(index, ' ', text);
             let why = "this state or setting of a port is not modelled".into();
-            self.builder.setting(Opaque { key, why, source: place.into(), reads: vec![], decides: true });
+            self.builder.setting(Opaque { key, why, source: place.into(), reads: vec![], power: Power::Decides });
         }
     }
 

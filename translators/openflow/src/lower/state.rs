@@ -1,7 +1,9 @@
 //! Lowers `ct` and `learn`: each is opaque, and what later depends on it is a variable.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Certainty, Diagnostic, Field, Match, Rule, Scope, Slice, Source, Test, Variable};
+use samefate_hsa::{
+    Action, Call, Certainty, Diagnostic, Field, Match, Power, Rule, Scope, Slice, Source, Test, Variable,
+};
 
 use super::opaque::{Follows, state_named_in};
 use super::{Lowering, Site};
@@ -46,7 +48,7 @@ impl Lowering<'_> {
 
     pub(super) fn conntrack(&mut self, ct: &Conntrack, site: &Site) -> Vec<Action> {
         let why = "ct depends on the connections seen so far".into();
-        let mut actions = vec![self.opaque(ct.text.clone(), why, state_named_in(&ct.text), false, site)];
+        let mut actions = vec![self.opaque(ct.text.clone(), why, state_named_in(&ct.text), Power::Observes, site)];
         if let Some(table) = ct.table {
             let mut body = Vec::from_iter(match ct.zone {
                 Zone::Number(zone) => Some(Action::set(CT_ZONE, zone.into())),
@@ -78,7 +80,7 @@ impl Lowering<'_> {
         if learn.has_result {
             return self.rewriting(why, Follows::Anything, site);
         }
-        self.opaque(learn.text.clone(), why, state_named_in(&learn.text), false, site)
+        self.opaque(learn.text.clone(), why, state_named_in(&learn.text), Power::Observes, site)
     }
 
     /// The first flow that holds one of these actions.
@@ -127,7 +129,7 @@ impl Lowering<'_> {
         let text = &learnt_key(learns);
         let reads = state_named_in(text).into_iter().chain([Field::IN_PORT]).unique().collect();
         let key = format!("learnt by {text} {:x}", self.reach_digest(site.bridge));
-        let mut actions = vec![self.opaque(key.clone(), why, reads, true, site)];
+        let mut actions = vec![self.opaque(key.clone(), why, reads, Power::Sends, site)];
         let slices = loads.into_iter().flatten().map(|bits| bits.slice);
         for slice in slices.sorted_by_key(|slice| (slice.field(), slice.offset(), slice.width())).dedup() {
             let variable = Variable {
