@@ -6,10 +6,34 @@ use samefate_hsa::{Constraint, Description, Field, Notation, Pattern, eth_type, 
 const TCP_FLAG_NAMES: [&str; 9] = ["fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr", "ns"];
 
 /// Wider than this, a description takes a line for each row.
-const WIDTH: usize = 96;
+const WIDTH: usize = 104;
+
+/// Lines for each kind of packet. `own_mac` is the device's MAC on the ingress port.
+pub(crate) fn describe_all<'a>(kinds: impl IntoIterator<Item = &'a Description>, own_mac: Option<u64>) -> Vec<String> {
+    let own_mac = own_mac.map(|mac| format!("to MAC {}", Field::ETH_DST.format(mac.into())));
+    let shorten = |line: String| own_mac.iter().fold(line, |line, mac| line.replace(mac, "to own MAC"));
+    kinds.into_iter().flat_map(describe).map(shorten).collect()
+}
+
+/// As [`describe_all`], but fragments that come with whole packets are only mentioned.
+pub(crate) fn describe_briefly(kinds: &[Description], own_mac: Option<u64>) -> Vec<String> {
+    let frag_test = |kind: &Description| kind.common.iter().find(|constraint| constraint.field == Field::FRAG).cloned();
+    let (fragments, whole): (Vec<_>, Vec<_>) =
+        kinds.iter().partition(|kind| frag_test(kind).is_some_and(|test| !accepts(&test, frag::NO)));
+    if fragments.is_empty() || whole.iter().all(|kind| frag_test(kind).is_none()) {
+        return describe_all(kinds, own_mac);
+    }
+    let without_frag = |kind: &&Description| Description {
+        common: kind.common.iter().filter(|constraint| constraint.field != Field::FRAG).cloned().collect(),
+        ..(*kind).clone()
+    };
+    let mut lines = describe_all(&whole.iter().map(without_frag).collect_vec(), own_mac);
+    lines.push("some fragments (--all describes them)".into());
+    lines
+}
 
 /// What all the packets share, then the rows or the exceptions.
-pub(crate) fn describe(description: &Description) -> Vec<String> {
+fn describe(description: &Description) -> Vec<String> {
     let Description { common, rows, except, is_cut } = description;
     let (flow, qualifiers): (Vec<_>, Vec<_>) = common.iter().partition(|constraint| is_of_the_flow(constraint.field));
     let (head, qualifiers) = (phrase(&flow, "any packet"), qualifiers.into_iter().map(qualifier).join(", "));
@@ -55,7 +79,7 @@ fn phrase(row: &[&Constraint], anything: &str) -> String {
         (Some(address), None) => format!(" {word} {address}"),
         (None, Some(port)) => format!(" {word} port {port}"),
         (Some(address), Some(port)) => {
-            format!(" {word} {address}{} port {port}", if address.contains(' ') { "," } else { "" })
+            format!(" {word} {address}{} port {port}", if address.contains(' ') { ", on" } else { "" })
         }
     };
     let from = end("from", [Field::IP_SRC, Field::IPV6_SRC], Field::SRC_PORT);
@@ -170,5 +194,27 @@ fn one_value(field: Field, value: u128) -> String {
         (Field::PROTO, proto::SCTP) => "sctp".into(),
         (Field::PROTO, _) => format!("protocol {value}"),
         _ => field.format(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn exactly(field: Field, value: u128) -> Constraint {
+        Constraint { field, within: vec![Pattern::Range { low: value, high: value }], except: vec![], cut_from: None }
+    }
+
+    #[test]
+    fn fragments_are_spelt_out_only_where_no_whole_packet_differs() {
+        let kind = |fragment| Description {
+            common: vec![exactly(Field::PROTO, proto::TCP), exactly(Field::FRAG, fragment), exactly(Field::ETH_DST, 7)],
+            ..Description::default()
+        };
+        assert_eq!(describe_briefly(&[kind(frag::LATER)], Some(7)), ["tcp (later fragment, to own MAC)"]);
+        assert_eq!(
+            describe_briefly(&[kind(frag::NO), kind(frag::LATER)], None),
+            ["tcp (to MAC 00:00:00:00:00:07)", "some fragments (--all describes them)"]
+        );
     }
 }

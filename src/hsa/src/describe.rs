@@ -239,7 +239,8 @@ impl Describer<'_> {
         let mut options = Vec::from_iter(self.list(field, values).map(|within| whole(within, vec![])));
         let others = self.store.not(values);
         let others = self.possible(field, others);
-        options.extend(self.list(field, others).map(|except| whole(vec![], except)));
+        options
+            .extend(self.list(field, others).filter(|except| !except.is_empty()).map(|except| whole(vec![], except)));
         if matches!(field.notation(), Notation::Ipv4 | Notation::Ipv6) {
             let cover = self.store.covering(values, field);
             let prefix = self.store.cube(&[cover]);

@@ -11,7 +11,7 @@ use serde::Serialize;
 
 use super::changes::Changes;
 use crate::fate::{FateView, FateViewer, StepView};
-use crate::prose::describe;
+use crate::prose::{describe_all, describe_briefly};
 use crate::sources::Sources;
 
 #[derive(Serialize)]
@@ -24,6 +24,8 @@ pub(super) struct Entry {
     pub title: String,
     pub ignorable_as: Option<&'static str>,
     pub summary: Vec<String>,
+    #[serde(skip)]
+    pub brief: Vec<String>,
     packets: Vec<String>,
     packets_complete: bool,
     pub upper_bound: bool,
@@ -74,6 +76,16 @@ impl Narrator<'_> {
         self.port_names(example).into_iter().flatten().next().unwrap_or_default()
     }
 
+    /// The MAC of the ingress port, if it has the same one on each side that knows it.
+    fn own_mac(&self, example: &Example) -> Option<u64> {
+        let on = |side: usize| {
+            let port = example.ports[side];
+            let interfaces = self.pipelines[side].interfaces().iter();
+            interfaces.filter(move |interface| interface.attachments.iter().any(|attached| Some(attached.0) == port))
+        };
+        on(0).chain(on(1)).map(|interface| interface.mac).all_equal_value().ok()
+    }
+
     /// Text that `trace` reads as this packet on either side.
     fn packet(&self, example: &Example, conditions: &[Condition]) -> String {
         let mac = example.header.get(Field::ETH_DST);
@@ -114,9 +126,10 @@ impl Narrator<'_> {
             device: self.names[0].into(),
             in_port: self.port_name(example),
             kind_name: kind_name(*kind),
-            title: self.title(difference),
+            title: self.title(difference, [&before, &after]),
             ignorable_as: word.map(Word::name),
-            summary: packets.descriptions.iter().flat_map(describe).collect(),
+            summary: describe_all(&packets.descriptions, None),
+            brief: describe_briefly(&packets.descriptions, self.own_mac(example)),
             packets: packets.matches.iter().map(|tests| samefate_openflow::format_match(tests)).collect(),
             packets_complete: !packets.matches_are_cut,
             upper_bound: packets.is_upper_bound,
@@ -135,9 +148,11 @@ impl Narrator<'_> {
         }
     }
 
-    fn title(&self, difference: &Difference) -> String {
+    fn title(&self, difference: &Difference, fates: [&[FateView]; 2]) -> String {
         match (difference.cause, difference.kind) {
             (Cause::Line(side, source), _) => {
+                let mut steps = fates[side.index()].iter().flat_map(|fate| &fate.steps);
+                let stage = steps.rfind(|step| step.source == source).and_then(|step| step.stage.as_ref());
                 let side = ["before", "after"][side.index()];
                 let note = source.note.map(|note| format!(": {note}")).unwrap_or_default();
                 match source.place {
@@ -145,7 +160,7 @@ impl Narrator<'_> {
                         let changed = if self.changes.is_changed(place) { "Changed line" } else { "Decided by" };
                         format!("{changed} {}:{} ({side}){note}", self.sources.file(place.file).name, place.line)
                     }
-                    None => format!("Decided by default ({side}){note}"),
+                    None => format!("Decided by {} ({side}){note}", stage.map_or("default", String::as_str)),
                 }
             }
             (Cause::Hosts(side, stage), _) => {

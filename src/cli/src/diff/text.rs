@@ -16,6 +16,9 @@ use crate::sources::Sources;
 
 const MAX_CAUSES_PER_KIND: usize = 6;
 const MAX_PORTS_DESCRIBED: usize = 2;
+const MAX_LINES: usize = 8;
+/// For a difference that a word of `--ignore` covers.
+const MAX_ROUTINE_LINES: usize = 3;
 const MAX_PORTS_NAMED: usize = 8;
 const MAX_FATES: usize = 3;
 const MAX_STEPS: usize = 2;
@@ -118,7 +121,8 @@ impl Writer<'_> {
 
         let mut alike: IndexMap<&[String], Vec<String>> = IndexMap::new();
         for entry in entries {
-            alike.entry(&entry.summary).or_default().push(if entry.on_unlisted_ports {
+            let lines = if self.options.all { &entry.summary } else { &entry.brief };
+            alike.entry(lines).or_default().push(if entry.on_unlisted_ports {
                 "any other port".into()
             } else {
                 entry.in_port.clone()
@@ -128,8 +132,12 @@ impl Writer<'_> {
         for ((summary, ports), label) in alike.iter().take(described).zip(labels("packets")) {
             let ports = format!("in on {}: ", self.first_few(ports.iter().unique().cloned().collect()));
             self.page.item(label, &[(BOLD, &ports), (PLAIN, summary.first().map_or("", String::as_str))]);
-            for line in summary.iter().skip(1) {
-                self.page.item("", &[(PLAIN, if line.starts_with(' ') { "  " } else { "  and " }), (PLAIN, line)]);
+            let shown =
+                summary.len().min(self.options.cap(if word.is_empty() { MAX_LINES } else { MAX_ROUTINE_LINES }));
+            for (line, nth) in summary[..shown].iter().zip(1..).skip(1) {
+                let lead = if line.starts_with(' ') { "" } else { "  and " };
+                let cut = if nth == shown && shown < summary.len() { " ... (--all goes on)" } else { "" };
+                self.page.item("", &[(PLAIN, lead), (PLAIN, line), (DIM, cut)]);
             }
         }
         if described < alike.len() {
@@ -171,7 +179,13 @@ impl Writer<'_> {
         let is_changed = |step: &StepView| entry.changed.iter().any(|changed| changed.source == step.source);
         let is_blamed = |step: &StepView| matches!(entry.cause, Cause::Line(_, source) if source == step.source);
         let mut steps = fates.iter().flat_map(|fate| &fate.steps).unique_by(|step| step.source).collect_vec();
-        let room = self.options.cap(MAX_STEPS);
+        // The title of a routine difference says most of why.
+        let is_routine = entry.ignorable_as.is_some() && !matches!(entry.cause, Cause::Line(..));
+        let room = self.options.cap(if is_routine && fates.iter().all(|fate| !fate.outputs.is_empty()) {
+            1
+        } else {
+            MAX_STEPS
+        });
         let is_final = |at: usize| at + 1 == steps.len() && fates.iter().any(|fate| fate.outputs.is_empty());
         let rank = |&at: &usize| (is_blamed(steps[at]), is_changed(steps[at]), is_final(at), steps[at].weight, at);
         let mut kept = (0..steps.len()).sorted_by_key(rank).rev().collect_vec();

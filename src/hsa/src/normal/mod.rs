@@ -16,6 +16,7 @@ use crate::compose::{Composer, Exploration, NOWHERE, Outcome, Point, Side, Value
 use crate::coverage::{Coverage, Word};
 use crate::diagram::{EMPTY, Node};
 use crate::field::Field;
+use crate::header::carriers;
 use crate::matching::{Pattern, Test};
 use crate::pipeline::{Pipeline, PortId};
 use crate::threads::with_deep_stacks;
@@ -132,15 +133,22 @@ pub fn normal_form(
             functions.entry(composer.store.simplify(function, moot)).or_default().push(port);
         }
 
+        // Where the scope leaves one type of frame no rule tests for it, but `ovs-ofctl` syntax needs it named.
+        let types = composer.store.project(universe.not_ignored, |field| field == Field::ETH_TYPE);
+        let only_type =
+            Some(composer.store.covering(types, Field::ETH_TYPE)).filter(|test| test.only_value().is_some());
         let mut rules = Rules::new(universe.not_ignored);
         let (mut tables, mut room) = (Vec::new(), limit);
         for (function, in_ports) in functions {
             let counts = rules.count(function, None, &effects, &mut composer.store);
             let listed = rules.list(function, room, &mut composer.store);
             room -= listed.len();
-            let rules =
-                listed.into_iter().map(|(tests, leaf)| flat_rule(tests, effects.get(leaf), &composer)).collect();
-            tables.push(Table { in_ports, rules, counts });
+            let flatten = |(mut tests, leaf): (Vec<Test>, usize)| {
+                let needs_type = tests.iter().any(|test| carriers(test.field()) != [vec![]]);
+                tests.splice(0..0, only_type.filter(|_| needs_type));
+                flat_rule(tests, effects.get(leaf), &composer)
+            };
+            tables.push(Table { in_ports, rules: listed.into_iter().map(flatten).collect(), counts });
         }
         if composer.store.is_exhausted() { Err(Unprintable::TooLarge) } else { Ok(tables) }
     })
