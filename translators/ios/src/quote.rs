@@ -49,9 +49,13 @@ pub fn quote(line: &str) -> String {
     let (command, start) = (negation.unwrap_or(&line), usize::from(negation.is_some()));
     if after(command, "snmp[-server] comm[unity]").is_some() {
         // The string may follow a digit that says how it is encrypted.
-        let length = if words.get(start + 2).is_some_and(|word| word.len() == 1) { 2 } else { 1 };
-        words.iter_mut().skip(start + 2).take(length).for_each(|word| *word = MASK);
-    } else if !is_plain(command, &words) {
+        let shortest = if words.get(start + 2).is_some_and(|word| word.len() == 1) { 2 } else { 1 };
+        // In quotes it may hold spaces.
+        let length = words.iter().skip(start + 2).rposition(|word| word.contains('"')).map_or(0, |last| last + 1);
+        words.iter_mut().skip(start + 2).take(length.max(shortest)).for_each(|word| *word = MASK);
+    } else if is_plain(command, &words) {
+        hide_trailing_secret(&mut words);
+    } else {
         let announced = words.iter().position(|word| announces_secret(word)).map(|mark| mark + 1);
         let fixed = UNANNOUNCED.iter().find(|(phrase, _)| after(command, phrase).is_some());
         let shown = announced.into_iter().chain(fixed.map(|(_, length)| start + length)).min().unwrap_or(words.len());
@@ -65,6 +69,23 @@ pub fn quote(line: &str) -> String {
     }
     words.dedup_by(|a, b| *a == MASK && *b == MASK);
     words.join(" ")
+}
+
+/// A comment, or a line that a bad paste ran on, can put a secret where the grammar has none.
+fn hide_trailing_secret(words: &mut [&str]) {
+    let is_mark =
+        |word: &&str| ["password", "secret", "key", "key-string", "community"].iter().any(|mark| spells(word, mark));
+    let comment = words.iter().position(|word| word.starts_with('!'));
+    let shown = comment.into_iter().chain(words.iter().position(is_mark).map(|mark| mark + 1)).min();
+    words.iter_mut().skip(shown.unwrap_or(usize::MAX)).for_each(|word| *word = MASK);
+}
+
+/// The first words of the part of a line that can't be read, as a message may show them.
+pub(crate) fn excerpt(rest: &str) -> String {
+    let mut words: Vec<&str> = rest.split_whitespace().take(3).collect();
+    let is_comment = words.first().is_some_and(|word| word.starts_with('!'));
+    hide_trailing_secret(&mut words);
+    if is_comment { "!".into() } else { words.join(" ") }
 }
 
 /// A line whose grammar has no room for a secret: one that we model, or a row of a table.
@@ -93,8 +114,12 @@ fn announces_secret(word: &str) -> bool {
         || ["pas[sword]", "sec[ret]", "comm[unity]"].into_iter().any(is_short_for)
 }
 
+/// Mixed case past the first letter is the mark of a password.
 fn is_keyword(word: &str) -> bool {
-    word.len() <= 24 && word.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
+    let has_one_case = |tail: &str| !tail.contains(char::is_lowercase) || !tail.contains(char::is_uppercase);
+    word.len() <= 24
+        && word.chars().all(|c| c.is_ascii_alphabetic() || c == '-')
+        && word.get(1..).is_none_or(has_one_case)
 }
 
 /// An address, an interface or a small number.

@@ -3,7 +3,6 @@
 //! Each term of an entry only narrows it. So where reading stops early, the terms read so far
 //! bound the packets that the entry can match, and an unknown condition stands for the rest.
 
-use itertools::Itertools;
 use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map_opt, not, opt, peek, value, verify};
@@ -12,6 +11,7 @@ use nom::sequence::preceded;
 use samefate_hsa::{Field, Test, frag, proto};
 
 use super::{Style, names};
+use crate::quote::excerpt;
 use crate::words::{Parsed, address, after, end, keyword, named, number, spells, tidy, whole, word};
 
 const MAX_VALUES_AFTER_EQ: usize = 10;
@@ -66,9 +66,7 @@ impl Entry {
             let fault = match word(reader.rest) {
                 Ok((_, term)) if UNMODELLED_TERMS.iter().any(|known| spells(term, known)) => None,
                 _ if entry.verdict.is_none() => Some("it is neither `permit` nor `deny`".into()),
-                Ok(_) => {
-                    Some(format!("it stops making sense at `{}`", reader.rest.split_whitespace().take(3).join(" ")))
-                }
+                Ok(_) => Some(format!("it stops making sense at `{}`", excerpt(reader.rest))),
                 Err(_) => Some("it is cut off, or its terms don't go together".into()),
             };
             entry.unread = Some(Unread { text: tidy(text), fault });
