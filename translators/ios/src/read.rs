@@ -10,7 +10,7 @@ use crate::config::{Effect, Script, Unmodelled, catalogue, is_modelled};
 use crate::recognise::{Kind, recognise};
 use crate::router::Router;
 use crate::tables::{ArpRow, CefReader, MacRow, Table, is_decoration};
-use crate::words::after;
+use crate::words::{after, is_just};
 
 /// `show` commands that print a config.
 const CONFIG_LISTINGS: &[&str] = &["ru[nning-config]", "star[tup-config]", "conf[iguration]"];
@@ -39,6 +39,9 @@ struct Reader {
     /// The lines of a listing that no heading has claimed yet.
     unclaimed: Vec<Unmodelled>,
     is_vrf_listing: bool,
+    has_hostname: bool,
+    /// A config with a `hostname` has been read up to its `end`.
+    has_whole_config: bool,
 }
 
 pub fn read(texts: &[Text]) -> Result<Router, Diagnostic> {
@@ -95,12 +98,29 @@ impl Reader {
                 self.unclaimed.extend((!is_harmless).then(|| Unmodelled::new(place, text, Effect::Setting, what)));
             }
             _ => {
+                self.check_single_config(line)?;
                 self.has_config = true;
                 self.script.run(line)?;
                 return Ok(Section::Config);
             }
         }
         Ok(section)
+    }
+
+    /// Run on top of the first, a second config would hide the changes that it overwrites.
+    fn check_single_config(&mut self, line: &Line) -> Result<(), Diagnostic> {
+        // What is typed at a prompt does edit the config.
+        if line.device.is_some() || line.indent > 0 {
+            return Ok(());
+        }
+        let is_hostname = after(&line.text, "hostn[ame]").is_some();
+        if is_hostname && self.has_whole_config {
+            return Err(Diagnostic::new(line.place, "a second config starts here")
+                .hint("save each device's config in a file of its own, and keep one config for each"));
+        }
+        self.has_hostname |= is_hostname;
+        self.has_whole_config |= self.has_hostname && is_just(&line.text, "end");
+        Ok(())
     }
 
     fn exec(&mut self, command: &str) -> Section {
