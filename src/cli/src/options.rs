@@ -47,6 +47,12 @@ impl Options {
                 }
             }
         }
+        // The engine numbers ports in its own way, so a user's number would pick another port, or none.
+        if self.packets.as_deref().is_some_and(samefate_openflow::names_in_port) {
+            return Err(Error::new("in_port is not a part of a packet's header")
+                .at("--packets")
+                .hint("leave it out: `diff` reports each port apart, and `show` takes --at"));
+        }
         let packets = self.packets.as_deref().map_or(Ok(Match::default()), samefate_openflow::parse_match);
         Ok(Coverage { ignored, packets: packets.map_err(|problem| in_flag("--packets", problem))? })
     }

@@ -118,6 +118,12 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
     Ok(matches)
 }
 
+/// Whether a match tests the ingress port, under any of that field's names.
+pub fn names_in_port(text: &str) -> bool {
+    let is_in_port = |item: &Item| fields::named(&item.key).is_some_and(|named| named.field == Field::IN_PORT);
+    items(text).is_some_and(|items| items.iter().any(is_in_port))
+}
+
 fn split(text: &str) -> Result<Vec<Item<'_>>, Diagnostic> {
     items(text).ok_or_else(|| {
         Diagnostic::new(None, format!("`{}` is not a list of fields", excerpt(text)))
