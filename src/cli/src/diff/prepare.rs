@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
-use samefate_hsa::{Coverage, Field, Pipeline, PortId, Word, accepted_macs};
+use samefate_hsa::{Builder, Coverage, Field, Pipeline, PortId, Word, accepted_macs};
 use samefate_ios::Router;
 use samefate_network::Basis;
 
@@ -36,8 +36,9 @@ pub(super) fn prepare(
     sources: &Sources,
 ) -> Result<Prepared, Error> {
     let [Some(before), Some(after)] = devices else {
+        let absent = || Builder::default().finish().map(Arc::new).map_err(|problem| sources.error(problem, ""));
         let [before, after] =
-            devices.map(|device| device.map_or(Ok(Arc::default()), |device| device.model.lower(&device.name, sources)));
+            devices.map(|device| device.map_or_else(absent, |device| device.model.lower(&device.name, sources)));
         return Ok(Prepared::new([before?, after?]));
     };
     if let (Model::Ios(old), Model::Ios(new)) = (&before.model, &after.model)
