@@ -33,6 +33,9 @@ pub(crate) fn read_devices<'a>(
 ) -> Result<Vec<Device<'a>>, Error> {
     let read: Vec<_> = snapshot.plans.par_iter().map(|plan| read_plan(plan, snapshot, side, sources)).collect();
     let devices: Vec<Device> = read.into_iter().flatten_ok().try_collect()?;
+    if devices.is_empty() {
+        return Err(Error::new("no line is left to read").at(&snapshot.path).hint("narrow --ignore-line"));
+    }
     if let Some(twin) = devices.iter().duplicates_by(|device| device.name.to_lowercase()).next() {
         let same_name = devices.iter().filter(|device| device.name.eq_ignore_ascii_case(&twin.name));
         let files =
@@ -85,7 +88,14 @@ fn read_plan<'a>(
             plan,
         })
     });
-    devices.collect()
+    let devices: Vec<Device> = devices.try_collect()?;
+    if let Some((unknown, _)) = plan.macs.iter().find(|(port, _)| !devices.iter().any(|device| device.has_port(port))) {
+        let ports = devices.iter().flat_map(Device::ports).collect_vec();
+        return Err(Error::new(format!("samefate.yaml gives a MAC to {unknown}, which is no port"))
+            .at(&snapshot.path)
+            .hint(name_hint(unknown, ports.iter().map(|port| port.name.as_str()))));
+    }
+    Ok(devices)
 }
 
 impl Device<'_> {
@@ -94,6 +104,11 @@ impl Device<'_> {
             Model::Ios(_) => "Cisco IOS",
             Model::OpenFlow(_) => "OpenFlow",
         }
+    }
+
+    pub fn has_port(&self, name: &str) -> bool {
+        find_port(&self.ports(), name).is_some()
+            || matches!(&self.model, Model::OpenFlow(pipeline) if unlisted_port(pipeline, name).is_some())
     }
 
     /// With the names and MACs that `samefate.yaml` adds.

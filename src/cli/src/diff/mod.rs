@@ -6,6 +6,7 @@ mod job;
 mod ports;
 mod prepare;
 mod text;
+mod unread;
 
 use std::collections::BTreeSet;
 
@@ -20,7 +21,7 @@ use crate::error::Error;
 use crate::options::{Options, word_names};
 use crate::page::counted;
 use crate::report::{Report, Verdict};
-use crate::snapshot::{Content, Snapshot};
+use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 use findings::{Entry, Open};
 use job::Job;
@@ -71,6 +72,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
                 })
             })
             .try_collect::<_, _, Error>()?;
+        check_port_flags(&jobs, options)?;
         let results: Vec<_> = jobs.par_iter().map(|job| job.run(&coverage)).collect();
         let results: Vec<_> = results.into_iter().try_collect()?;
 
@@ -85,7 +87,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
             all.warnings.extend(found.warnings);
             words = words.zip(excuses).map(|(known, more)| &known | &more);
         }
-        if options.device.is_none() && !account_for_unread(&mut all, snapshots, &sources) {
+        if !unread::account_for(&mut all, snapshots, &devices, options.device.as_ref().map(|_| pairs[0]), &sources) {
             words = None;
         }
         all.equivalent_ignoring = word_names(&words.unwrap_or_default());
@@ -117,9 +119,10 @@ type DevicePair<'d> = [Option<&'d Device<'d>>; 2];
 fn pair_devices<'d>([before, after]: &'d [Vec<Device>; 2], chosen: Option<&str>) -> Result<Vec<DevicePair<'d>>, Error> {
     if let Some(chosen) = chosen {
         let (old, new) = chosen.split_once('=').unwrap_or((chosen, chosen));
-        // A lone device needs no name, as long as the name picks something on the other side.
+        // A lone device needs no name, as long as the one name given picks something on the other side.
         let found = [find_device(before, old), find_device(after, new)];
-        let lone = |devices: &[Device], other: usize| (devices.len() == 1 && found[other].is_ok()).then_some(0);
+        let lone =
+            |devices: &[Device], other: usize| (devices.len() == 1 && old == new && found[other].is_ok()).then_some(0);
         let old = found[0].clone().or_else(|unknown| lone(before, 1).ok_or(unknown.at("--device")))?;
         let new = found[1].clone().or_else(|unknown| lone(after, 0).ok_or(unknown.at("--device")))?;
         return Ok(vec![[before.get(old), after.get(new)]]);
@@ -153,10 +156,12 @@ fn stated_ports(
         let malformed =
             || Error::new(format!("`{flag}` is not a pair")).at("--port").hint("write BEFORE=AFTER, as in Gi0/1=1");
         let (before, after) = flag.split_once('=').ok_or_else(malformed)?;
-        let is_ours = |name: &str| devices[0].is_some_and(|device| device.name.eq_ignore_ascii_case(name));
-        let own_port = before.split_once(':').filter(|(device, _)| is_ours(device)).map(|(_, port)| port);
-        let names = [own_port.unwrap_or(before), after].map(String::from);
-        stated.push(Stated { names, is_reversible: false, is_optional: is_network && own_port.is_none() });
+        let own_ports = [(0, before), (1, after)].map(|(side, name)| {
+            let (device, port) = name.split_once(':')?;
+            devices[side]?.name.eq_ignore_ascii_case(device).then_some(port)
+        });
+        let names = [own_ports[0].unwrap_or(before), own_ports[1].unwrap_or(after)].map(String::from);
+        stated.push(Stated { names, is_reversible: false, is_optional: is_network && own_ports == [None, None] });
     }
     for (device, snapshot) in devices.into_iter().flatten().zip(snapshots) {
         // A file's pairs are for one comparison, and its snapshot may be in others, even with itself.
@@ -170,35 +175,20 @@ fn stated_ports(
     Ok(stated)
 }
 
-/// Lists the files that no device holds, and returns whether all are unchanged.
-fn account_for_unread(all: &mut Findings, snapshots: [&Snapshot; 2], sources: &Sources) -> bool {
-    let unread =
-        [0, 1].map(|side| snapshots[side].unread().into_iter().map(|index| sources.id(side, index)).collect_vec());
-    let lines = |file| sources.text(file).text.lines().map(str::trim_end).filter(|line| !line.is_empty()).collect_vec();
-    let contents = unread.each_ref().map(|files| files.iter().map(|&file| lines(file)).collect::<BTreeSet<_>>());
-    let undecided = all.undecided.len();
-    for &id in unread[1].iter().chain(&unread[0]).unique_by(|&&id| (&sources.file(id).name, lines(id))) {
-        let file = sources.file(id);
-        let what = match file.content {
-            Content::OtherVendor(vendor) => format!("a {vendor} config"),
-            Content::Unknown => "no kind of file that samefate recognises".into(),
-            _ => "part of no device".into(),
+/// In a network a `--port` is for whichever devices have its ports. If none has, it is a slip.
+fn check_port_flags(jobs: &[Job], options: &Options) -> Result<(), Error> {
+    for (index, flag) in options.ports.iter().enumerate() {
+        // Each job's pairs start with those of the flags.
+        let applies = |job: &Job| {
+            let Stated { names, is_optional, .. } = &job.stated[index];
+            let has_port = |side: usize| job.devices[side].is_some_and(|device| device.has_port(&names[side]));
+            !is_optional || has_port(0) && has_port(1)
         };
-        let content = lines(id);
-        if content.is_empty() || contents.iter().all(|side| side.contains(&content)) {
-            all.notes.push(format!("{}: unchanged, and not read: it is {what}", file.path));
-        } else {
-            let why = format!("this file changed, and was not read: it is {what}");
-            all.undecided.push(Open {
-                device: None,
-                why,
-                file: Some(file.path.clone()),
-                line: Some(1),
-                text: None,
-                in_port: None,
-                example: None,
-            });
+        if !jobs.iter().any(applies) {
+            return Err(Error::new(format!("no device has both ports of {flag}"))
+                .at("--port")
+                .hint("check the names, or write DEVICE:BEFORE=AFTER"));
         }
     }
-    all.undecided.len() == undecided
+    Ok(())
 }

@@ -1,9 +1,13 @@
 //! Reads files, and tells from their content what they are.
 
+use std::borrow::Cow;
+use std::hash::{DefaultHasher, Hasher};
 use std::io::Read;
 use std::path::Path;
+use std::sync::LazyLock;
 
 use rayon::prelude::*;
+use regex::Regex;
 use walkdir::WalkDir;
 
 use crate::error::Error;
@@ -38,9 +42,25 @@ pub(crate) struct File {
     pub name: String,
     pub text: String,
     pub content: Content,
+    /// A hash of the bytes, if `text` lost some: two such files can differ and still read alike.
+    pub undecoded: Option<u64>,
 }
 
 pub(super) fn read_text(path: &Path) -> Result<String, Error> {
+    Ok(decode(&read_bytes(path)?).0)
+}
+
+/// The text with plain line ends and no terminal colours, and whether any bytes were lost.
+fn decode(bytes: &[u8]) -> (String, bool) {
+    static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").ok());
+    let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
+    let text = COLOUR.as_ref().map_or(Cow::Borrowed(&*text), |colour| colour.replace_all(&text, ""));
+    // Among other line ends, a lone CR is a pager rubbing out its prompt.
+    let ends_lines_in_cr = !text.trim_end().contains('\n');
+    (if ends_lines_in_cr { text.replace('\r', "\n") } else { text.into_owned() }, is_lossy)
+}
+
+fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     let failed = |problem: std::io::Error| match problem.kind() {
         std::io::ErrorKind::NotFound => Error::new("no such file or folder").at(path.display()).hint("check the path"),
         _ => Error::new(format!("can't be read: {problem}")).at(path.display()),
@@ -57,13 +77,19 @@ pub(super) fn read_text(path: &Path) -> Result<String, Error> {
     if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > MAX_FILE_BYTES {
         return Err(too_large());
     }
-    Ok(encoding_rs::UTF_8.decode(&bytes).0.into_owned())
+    Ok(bytes)
 }
 
 impl File {
     pub(super) fn read(path: &Path, name: String) -> Result<File, Error> {
-        let text = read_text(path)?;
-        Ok(File { path: path.display().to_string(), content: recognise(&name, &text), name, text })
+        let bytes = read_bytes(path)?;
+        let (text, is_lossy) = decode(&bytes);
+        let undecoded = is_lossy.then(|| {
+            let mut hasher = DefaultHasher::new();
+            hasher.write(&bytes);
+            hasher.finish()
+        });
+        Ok(File { path: path.display().to_string(), content: recognise(&name, &text), name, text, undecoded })
     }
 
     pub fn folder(&self) -> &str {

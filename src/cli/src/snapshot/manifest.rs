@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::files::{Content, File, read_text};
+use super::unique_keys::without_repeats;
 use super::{Bridge, Plan, Shape};
 use crate::error::Error;
 
@@ -19,8 +20,10 @@ const MAX_ALIASES: usize = 100;
 #[serde(default, deny_unknown_fields)]
 pub(super) struct Manifest {
     version: Option<u32>,
+    #[serde(deserialize_with = "without_repeats")]
     devices: BTreeMap<String, Device>,
     /// For any device that has the port.
+    #[serde(deserialize_with = "without_repeats")]
     pub pairs: BTreeMap<String, String>,
 }
 
@@ -28,10 +31,14 @@ pub(super) struct Manifest {
 #[serde(default, deny_unknown_fields)]
 struct Device {
     files: Vec<String>,
+    #[serde(deserialize_with = "without_repeats")]
     bridges: BTreeMap<String, Vec<String>>,
     wires: Vec<[String; 2]>,
+    #[serde(deserialize_with = "without_repeats")]
     names: BTreeMap<String, String>,
+    #[serde(deserialize_with = "without_repeats")]
     macs: BTreeMap<String, String>,
+    #[serde(deserialize_with = "without_repeats")]
     pairs: BTreeMap<String, String>,
 }
 

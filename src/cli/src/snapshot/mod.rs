@@ -3,6 +3,7 @@
 mod discover;
 mod files;
 mod manifest;
+mod unique_keys;
 
 use std::collections::HashSet;
 use std::path::Path;

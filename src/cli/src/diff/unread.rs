@@ -1,0 +1,75 @@
+//! Accounts for the files that no device holds: a proof stands only if they are unchanged.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use samefate_hsa::FileId;
+
+use super::findings::Open;
+use super::{DevicePair, Findings};
+use crate::device::Device;
+use crate::snapshot::{Content, File, Snapshot};
+use crate::sources::Sources;
+
+/// Lists them, and returns whether all are unchanged. `chosen` is the pair that `--device` picked.
+pub(super) fn account_for(
+    all: &mut Findings,
+    snapshots: [&Snapshot; 2],
+    devices: &[Vec<Device>; 2],
+    chosen: Option<DevicePair>,
+    sources: &Sources,
+) -> bool {
+    let content = |file: FileId| {
+        let lines = sources.text(file).text.lines().map(str::trim_end).filter(|line| !line.is_empty());
+        (lines.collect_vec(), sources.file(file).undecoded)
+    };
+    let unread = [0, 1].map(|side| {
+        let ids = snapshots[side].unread().into_iter().map(|index| sources.id(side, index));
+        ids.filter(|&id| chosen.is_none_or(|pair| may_concern(sources.file(id), pair, devices)))
+            .map(|id| (&sources.file(id).name, (id, content(id))))
+            .collect::<BTreeMap<_, _>>()
+    });
+    // Only a name that the other side lacks can have been renamed. Files that trade contents have changed.
+    let renamed = [0, 1].map(|side| {
+        let alone = unread[side].iter().filter(|(name, _)| !unread[1 - side].contains_key(*name));
+        alone.map(|(_, (_, content))| content).collect::<BTreeSet<_>>()
+    });
+    let undecided = all.undecided.len();
+    for (name, (id, content)) in unread[1].iter().chain(&unread[0]).unique_by(|(name, (_, content))| (*name, content)) {
+        let (file, other) = (sources.file(*id), 1 - sources.side(*id));
+        let what = match file.content {
+            Content::OtherVendor(vendor) => format!("a {vendor} config"),
+            Content::Unknown => "no kind of file that samefate recognises".into(),
+            _ => "part of no device".into(),
+        };
+        let is_unchanged = match unread[other].get(name) {
+            Some((_, namesake)) => namesake == content,
+            None => renamed[other].contains(content),
+        };
+        // A file that was emptied is no empty file that came or went.
+        let is_placeholder = content.0.is_empty() && snapshots[other].files.iter().all(|file| file.name != **name);
+        if is_unchanged || is_placeholder {
+            all.notes.push(format!("{}: unchanged, and not read: it is {what}", file.path));
+        } else {
+            all.undecided.push(Open {
+                device: None,
+                why: format!("this file changed, and was not read: it is {what}"),
+                file: Some(file.path.clone()),
+                line: Some(1),
+                text: None,
+                in_port: None,
+                example: None,
+            });
+        }
+    }
+    all.undecided.len() == undecided
+}
+
+/// A file that we can't recognise may be the chosen device's, unless its path names only another.
+fn may_concern(file: &File, chosen: DevicePair, devices: &[Vec<Device>; 2]) -> bool {
+    let words = |name: &str| format!(" {} ", name.to_lowercase().replace(|c: char| !c.is_alphanumeric(), " "));
+    let path = words(&file.name);
+    let is_named = |device: &Device| path.contains(&words(&device.name));
+    file.content == Content::Unknown
+        && (chosen.into_iter().flatten().any(is_named) || !devices.iter().flatten().any(is_named))
+}
