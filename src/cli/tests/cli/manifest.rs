@@ -1,0 +1,40 @@
+//! `samefate.yaml`.
+
+use serde_json::json;
+
+use crate::sandbox::*;
+
+#[test]
+fn it_gives_macs_and_pairs_that_no_file_does() {
+    let yaml = "devices:\n  core:\n    files: [r]\n    macs: {Gi0/0: 0200.0000.00aa}\npairs: {Gi0/0: 1, Gi0/1: 2}\n";
+    let sandbox = Sandbox::new(&[("a/r", CONFIG), ("a/samefate.yaml", yaml), ("b", FLOWS)]);
+    assert_eq!(column(&sandbox.diff("", "different")["ports"], "after"), json!(["1", "2"]));
+    let traced = sandbox.json("trace a/samefate.yaml --at core:Gi0/1 --packet ip,nw_dst=8.8.8.8", 0);
+    assert_eq!(traced["fates"][0]["outputs"][0]["set"]["dl_src"], "02:00:00:00:00:aa");
+}
+
+#[test]
+fn it_wires_bridges_into_one_device() {
+    let yaml = "devices:\n  s:\n    bridges: {x: [x], y: [y]}\n    wires: [[x/2, y/1]]\n";
+    let flow = "in_port=1 actions=output:2\n";
+    let sandbox = Sandbox::new(&[("a/x", flow), ("a/y", flow), ("a/samefate.yaml", yaml)]);
+    let traced = sandbox.json("trace a --at x/1 --packet ip", 0);
+    assert_eq!(column(&traced["fates"][0]["outputs"], "port"), json!(["y/2"]));
+}
+
+#[test]
+fn mistakes_are_named() {
+    for (yaml, cause) in [
+        ("device: {}", "unknown field `device`"),
+        ("version: 2", "version 1"),
+        ("devices: {r: {files: [gone]}}", "no such file"),
+        ("devices: {r: {files: [r, flows]}}", "mixes"),
+        ("devices:\n  r: {files: [r]}\n  r: {files: [flows]}", "`r` is given twice"),
+        ("pairs:\n  Gi0/0: 1\n  Gi0/0: 2", "`Gi0/0` is given twice"),
+        ("devices: {r: {files: [r], macs: {Gi0/0: nope}}}", "not a MAC"),
+        ("devices: {r: {files: [r], macs: {Gi0/7: 0200.0000.00aa}}}", "Gi0/7"),
+        ("devices: {r: {files: [flows], macs: {eth7: 0200.0000.00aa}}}", "eth7"),
+    ] {
+        Sandbox::new(&[("a/r", CONFIG), ("a/flows", FLOWS), ("a/samefate.yaml", yaml)]).refuses("show a", &[cause]);
+    }
+}

@@ -1,0 +1,109 @@
+//! A temporary folder to write snapshots into and run the binary in.
+
+use std::process::Command;
+
+use serde_json::Value;
+use tempfile::TempDir;
+
+pub const CONFIG: &str = include_str!("../../../../testdata/migration/ios/running-config.txt");
+pub const ARP: &str = include_str!("../../../../testdata/migration/ios/arp.txt");
+pub const FLOWS: &str = include_str!("../../../../testdata/migration/openflow/flows.txt");
+pub const DRAFT: &str = include_str!("../../../../testdata/migration/openflow-draft/flows.txt");
+
+/// The sample config with more lines at its end.
+pub fn config_with(lines: &str) -> String {
+    CONFIG.replace("\nend", &format!("\n{lines}\nend"))
+}
+
+/// Puts an entry at the top of the sample's access list.
+pub fn with_entry(config: &str, entry: &str) -> String {
+    config.replace(" deny ip 10.", &format!(" {entry}\n deny ip 10."))
+}
+
+pub fn config_of(hostname: &str) -> String {
+    CONFIG.replace("branch", hostname)
+}
+
+pub struct Sandbox(TempDir);
+
+#[derive(Debug)]
+pub struct Run {
+    pub status: Option<i32>,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+impl Sandbox {
+    pub fn new(files: &[(&str, &str)]) -> Sandbox {
+        let sandbox = Sandbox(TempDir::new().unwrap());
+        files.iter().for_each(|(name, text)| sandbox.write(name, text));
+        sandbox
+    }
+
+    /// The files `a` and `b`.
+    pub fn pair(before: &str, after: &str) -> Sandbox {
+        Sandbox::new(&[("a", before), ("b", after)])
+    }
+
+    /// The sample router in the folder `a`, and these flows in the file `b`.
+    pub fn migration(flows: &str) -> Sandbox {
+        Sandbox::new(&[("a/config", CONFIG), ("a/arp", ARP), ("b", flows)])
+    }
+
+    pub fn write(&self, name: &str, bytes: impl AsRef<[u8]>) {
+        let path = self.0.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+
+    /// The arguments are split as a shell would.
+    pub fn run(&self, arguments: &str) -> Run {
+        self.run_on_threads(arguments, 2)
+    }
+
+    pub fn run_on_threads(&self, arguments: &str, threads: usize) -> Run {
+        let output = Command::new(env!("CARGO_BIN_EXE_samefate"))
+            .args(shlex::split(arguments).unwrap())
+            .current_dir(self.0.path())
+            .env("RAYON_NUM_THREADS", threads.to_string())
+            .env("NO_COLOR", "1")
+            .output()
+            .unwrap();
+        let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+        Run { status: output.status.code(), stdout, stderr }
+    }
+
+    #[track_caller]
+    pub fn json(&self, arguments: &str, status: i32) -> Value {
+        let run = self.run(&format!("{arguments} --format json"));
+        assert_eq!(run.status, Some(status), "{arguments}\n{}{}", run.stdout, run.stderr);
+        let document: Value = serde_json::from_str(&run.stdout).unwrap();
+        assert_eq!(document["schema"], 1);
+        document
+    }
+
+    /// Compares `a` with `b`, and checks both the verdict and its exit status.
+    #[track_caller]
+    pub fn diff(&self, flags: &str, verdict: &str) -> Value {
+        let status = match verdict {
+            "equivalent" => 0,
+            "different" => 1,
+            _ => 3,
+        };
+        let report = self.json(&format!("diff a b {flags}"), status);
+        assert_eq!(report["verdict"], verdict);
+        report
+    }
+
+    #[track_caller]
+    pub fn refuses(&self, arguments: &str, causes: &[&str]) {
+        let run = self.run(arguments);
+        assert_eq!((run.status, run.stdout.as_str()), (Some(2), ""), "{arguments}\n{}", run.stderr);
+        causes.iter().for_each(|cause| assert!(run.stderr.contains(cause), "no `{cause}` in: {}", run.stderr));
+    }
+}
+
+/// The value of one key in each element of an array.
+pub fn column(rows: &Value, key: &str) -> Value {
+    rows.as_array().unwrap().iter().map(|row| row[key].clone()).collect()
+}

@@ -1,0 +1,76 @@
+//! Which files make a device, and what becomes of the rest.
+
+use serde_json::json;
+
+use crate::sandbox::*;
+
+const NEXUS: &str = "feature ospf\ninterface Ethernet1/1\n  ip address 10.0.0.1/24\n";
+
+#[test]
+fn a_file_that_is_no_device_is_refused_by_name() {
+    let sandbox =
+        Sandbox::new(&[("a", CONFIG), ("empty", ""), ("odd", "x 1\n"), ("nexus", NEXUS), ("tables/arp", ARP)]);
+    for (path, cause) in [
+        ("missing", "no such file"),
+        ("empty", "is empty"),
+        ("odd", "recognises"),
+        ("nexus", "NX-OS"),
+        ("tables", "no config"),
+    ] {
+        sandbox.refuses(&format!("diff a {path}"), &[path, cause]);
+    }
+}
+
+#[test]
+fn two_configs_in_one_file_are_not_run_as_one() {
+    // The second would overwrite the address that changed.
+    let [before, after] = ["10.1.0.1 ", "10.2.0.1 "].map(|own| CONFIG.replace("10.1.0.1 ", own) + &config_of("edge"));
+    Sandbox::pair(&before, &after).refuses("diff a b", &["a:20", "second config"]);
+    let log = format!("branch#show run\n{CONFIG}branch#show start\n{CONFIG}");
+    Sandbox::pair(CONFIG, &log).refuses("diff a b", &["b:22", "second config"]);
+}
+
+#[test]
+fn two_files_for_one_device_are_refused() {
+    Sandbox::new(&[("a/new", CONFIG), ("a/old", CONFIG)]).refuses("show a", &["new and old", "branch"]);
+}
+
+#[test]
+fn a_table_goes_to_the_device_that_its_prompt_names() {
+    let sandbox = Sandbox::new(&[("a/1", &config_of("edge")), ("a/2", CONFIG), ("a/3", ARP)]);
+    let traced = sandbox.json("trace a --at branch:Gi0/1 --packet ip,nw_dst=8.8.8.8", 0);
+    assert_eq!(traced["fates"][0]["outputs"][0]["set"]["dl_dst"], "02:00:00:00:00:fe");
+}
+
+#[test]
+fn prose_and_hidden_files_are_passed_over() {
+    let readme = "# Branch\n\n```\ninterface Gi0/0\n shutdown\n```\n";
+    Sandbox::new(&[("a/r", CONFIG), ("b/r", CONFIG), ("b/README.md", readme), ("b/.r.swp", "x 1")])
+        .diff("", "equivalent");
+}
+
+#[test]
+fn an_unread_file_blocks_a_proof_only_if_it_changed() {
+    let with = |files: &[(&str, &str)]| Sandbox::new(&[&[("a/r", CONFIG), ("b/r", CONFIG)], files].concat());
+    with(&[("a/x", NEXUS), ("b/x", NEXUS)]).diff("", "equivalent");
+    with(&[("a/x", NEXUS), ("b/renamed", NEXUS), ("b/empty", "")]).diff("", "equivalent");
+    assert_eq!(column(&with(&[("b/x", NEXUS)]).diff("", "inconclusive")["undecided"], "file"), json!(["b/x"]));
+    with(&[("a/x", NEXUS), ("b/x", NEXUS), ("b/copy", NEXUS)]).diff("", "inconclusive");
+    with(&[("a/x", "x 1"), ("a/y", "y 2"), ("b/x", "y 2"), ("b/y", "x 1")]).diff("", "inconclusive");
+
+    let binary = with(&[]);
+    binary.write("a/vlan.dat", [1, 0x80]);
+    binary.write("b/vlan.dat", [1, 0x81]);
+    binary.diff("", "inconclusive");
+}
+
+#[test]
+fn device_keeps_the_unread_files_that_may_be_its_own() {
+    let edge = config_of("edge");
+    let sandbox = Sandbox::new(&[("a/1", CONFIG), ("a/2", &edge), ("b/1", CONFIG), ("b/2", &edge)]);
+    sandbox.write("b/edge-state.txt", "x 1");
+    sandbox.diff("--device branch", "equivalent");
+    sandbox.diff("--device edge", "inconclusive");
+    sandbox.write("b/state.txt", "x 1");
+    sandbox.diff("--device branch", "inconclusive");
+}
