@@ -89,9 +89,10 @@ fn read_plan<'a>(
         })
     });
     let devices: Vec<Device> = devices.try_collect()?;
-    if let Some((unknown, _)) = plan.macs.iter().find(|(port, _)| !devices.iter().any(|device| device.has_port(port))) {
+    let mut stated_ports = plan.macs.iter().map(|(port, _)| port).chain(plan.port_names.iter().map(|(port, _)| port));
+    if let Some(unknown) = stated_ports.find(|port| !devices.iter().any(|device| device.has_port(port))) {
         let ports = devices.iter().flat_map(Device::ports).collect_vec();
-        return Err(Error::new(format!("samefate.yaml gives a MAC to {unknown}, which is no port"))
+        return Err(Error::new(format!("samefate.yaml names {unknown}, which is no port"))
             .at(&snapshot.path)
             .hint(name_hint(unknown, ports.iter().map(|port| port.name.as_str()))));
     }

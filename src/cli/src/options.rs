@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use samefate_hsa::{Coverage, Diagnostic, Match, Word};
+use samefate_hsa::{Coverage, Diagnostic, Word};
 
 use crate::error::{Error, name_hint};
 
@@ -47,14 +47,14 @@ impl Options {
                 }
             }
         }
-        // The engine numbers ports in its own way, so a user's number would pick another port, or none.
-        if self.packets.as_deref().is_some_and(samefate_openflow::names_in_port) {
-            return Err(Error::new("in_port is not a part of a packet's header")
-                .at("--packets")
-                .hint("leave it out: `diff` reports each port apart, and `show` takes --at"));
-        }
-        let packets = self.packets.as_deref().map_or(Ok(Match::default()), samefate_openflow::parse_match);
-        Ok(Coverage { ignored, packets: packets.map_err(|problem| in_flag("--packets", problem))? })
+        let packets = samefate_openflow::parse_match(&self.split_packets()?.1);
+        Ok(Coverage { ignored, packets: packets.map_err(|problem| in_flag("--packets", problem))?, ingress: None })
+    }
+
+    /// The port that `--packets` names, which only a device can resolve, and the rest of the match.
+    pub(crate) fn split_packets(&self) -> Result<(Option<&str>, String), Error> {
+        samefate_openflow::split_in_port(self.packets.as_deref().unwrap_or_default())
+            .map_err(|problem| in_flag("--packets", problem))
     }
 
     /// How many lines of a long list to print.

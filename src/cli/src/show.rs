@@ -28,14 +28,14 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
         let coverage = options.coverage()?;
         let sources = Sources::new(&[snapshot], &options.ignore_lines)?;
         let devices = read_devices(snapshot, 0, &sources)?;
-        let (device, at) = pick_device(&devices, options.device.as_deref(), options.at.as_deref().unwrap_or_default())?;
+        let named_port = options.at.as_deref().or(options.split_packets()?.0);
+        let (device, at) = pick_device(&devices, options.device.as_deref(), named_port.unwrap_or_default())?;
         let mut pipeline = device.model.lower(&device.name, &sources)?;
         if coverage.ignored.contains(&Word::Mac) {
             let accepted = accepted_macs(&pipeline);
             accept_any_mac(Arc::make_mut(&mut pipeline), &accepted);
         }
-        let only =
-            options.at.as_ref().map(|_| find_arrival(device, &pipeline, at)).transpose()?.map(|arrival| arrival.0);
+        let only = named_port.map(|_| find_arrival(device, &pipeline, at)).transpose()?.map(|arrival| arrival.0);
         let limit = options.cap(MAX_RULES_SHOWN).min(MAX_RULES);
         let tables = normal_form(&pipeline, &coverage, only, limit).map_err(|problem| match problem {
             Unprintable::NoPackets => no_packets(),
@@ -186,7 +186,8 @@ impl Printer<'_> {
         };
         let fate = |effect: &Effect| {
             let outputs = effect.transfers.iter().map(transfer).collect_vec();
-            json!({ "outputs": outputs, "controller": effect.controller, "local": effect.local, "unknown": effect.unknown })
+            let unknown = Some(effect.unknown.join("; ")).filter(|why| !why.is_empty());
+            json!({ "outputs": outputs, "controller": effect.controller, "local": effect.local, "unknown": unknown })
         };
         let fates = rule.effects.iter().map(fate).collect_vec();
         json!({ "in_ports": self.in_ports(table), "match": self.matches(rule), "given": rule.conditions, "fates": fates })

@@ -6,6 +6,7 @@ use crate::diagram::{ALL, EMPTY, Node, Store};
 use crate::field::{Field, FieldSet, eth_type, frag, vlan};
 use crate::header::carriers;
 use crate::matching::{Match, Test};
+use crate::pipeline::PortId;
 
 /// Something that a comparison can leave out.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -82,6 +83,8 @@ impl Word {
 pub struct Coverage {
     pub ignored: BTreeSet<Word>,
     pub packets: Match,
+    /// Only the packets that arrive on this port of the first side.
+    pub ingress: Option<PortId>,
 }
 
 /// The packets of a [`Coverage`], each set within the one before.

@@ -194,7 +194,7 @@ impl Pipeline {
     }
 
     pub fn program(&self, id: ProgramId) -> &[Action] {
-        &self.programs[id.index()]
+        self.programs.get(id.index()).map_or(&[], |actions| actions)
     }
 
     pub fn ports(&self) -> impl Iterator<Item = (PortId, &Port)> {
@@ -276,6 +276,14 @@ impl Pipeline {
             port.entry = ProgramId(self.programs.len() as u32);
             self.programs.push(actions.into());
         }
+    }
+
+    /// The source MACs that it writes, which are its own.
+    pub fn written_source_macs(&self) -> impl Iterator<Item = u64> {
+        self.programs.iter().flatten().filter_map(|action| match *action {
+            Action::Set { field: Field::ETH_SRC, value, mask } if mask == Field::ETH_SRC.ones() => Some(value as u64),
+            _ => None,
+        })
     }
 
     /// Replaces the device's own MACs, old by new, wherever a rule tests or writes a whole one.

@@ -60,8 +60,10 @@ pub fn quote(line: &str) -> String {
         let fixed = UNANNOUNCED.iter().find(|(phrase, _)| after(command, phrase).is_some());
         let shown = announced.into_iter().chain(fixed.map(|(_, length)| start + length)).min().unwrap_or(words.len());
         let is_known = is_known(&line);
+        // A word by itself may be a password typed at the wrong prompt.
+        let keywords = if words.len() > 1 { start + KEYWORDS_OF_UNKNOWN } else { 0 };
         for (index, word) in words.iter_mut().enumerate() {
-            let is_safe = is_known || index < start + KEYWORDS_OF_UNKNOWN && is_keyword(word) || is_value(word);
+            let is_safe = is_known || index < keywords && is_keyword(word) || is_value(word);
             if index >= shown || !is_safe || word.contains(['@', '$', '=']) {
                 *word = MASK;
             }

@@ -38,5 +38,5 @@ mod wiring;
 
 pub use format::{format_match, format_packet};
 pub use lines::{Kind, quote, recognise};
-pub use packet::{Packet, names_in_port, parse_match, parse_packet};
+pub use packet::{Packet, parse_match, parse_packet, split_in_port};
 pub use switch::{Layout, Switch, read};

@@ -118,10 +118,13 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
     Ok(matches)
 }
 
-/// Whether a match tests the ingress port, under any of that field's names.
-pub fn names_in_port(text: &str) -> bool {
+/// The ingress port that a match names, under any of that field's names, and the rest of the match.
+pub fn split_in_port(text: &str) -> Result<(Option<&str>, String), Diagnostic> {
     let is_in_port = |item: &Item| fields::named(&item.key).is_some_and(|named| named.field == Field::IN_PORT);
-    items(text).is_some_and(|items| items.iter().any(is_in_port))
+    let (ports, rest): (Vec<Item>, Vec<Item>) = split(text)?.into_iter().partition(is_in_port);
+    let port =
+        ports.iter().at_most_one().map_err(|_| Diagnostic::new(None, "in_port is given twice").hint("give it once"))?;
+    Ok((port.map(|item| unquote(item.value)), rest.iter().map(|item| item.text).join(",")))
 }
 
 fn split(text: &str) -> Result<Vec<Item<'_>>, Diagnostic> {

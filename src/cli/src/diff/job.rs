@@ -3,13 +3,16 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use samefate_hsa::{Comparison, Coverage, Detail, Doubt, Field, Kind, Place, Question, Word, compare};
+use samefate_hsa::{
+    Comparison, Coverage, Detail, Doubt, Field, Kind, Match, Place, Question, Test, Word, compare, vlan,
+};
 
 use super::changes::Changes;
 use super::findings::Narrator;
 use super::ports::Stated;
 use super::prepare::{Prepared, prepare};
 use super::{DevicePair, Findings, PortPair};
+use crate::device::find_arrival;
 use crate::error::Error;
 use crate::options::{Options, no_packets};
 use crate::sources::Sources;
@@ -30,6 +33,7 @@ impl Job<'_> {
     /// With the findings, the further words under which the devices are equivalent, if there are such.
     pub fn run(&self, coverage: &Coverage) -> Result<(Findings, Option<BTreeSet<Word>>), Error> {
         let prepared = prepare(self.devices, &self.stated, coverage, self.sources)?;
+        let coverage = &self.at_named_port(coverage, &prepared)?;
         let files = match self.devices {
             [Some(before), Some(after)] if before.vendor() == after.vendor() => {
                 [&before.files[..], &after.files].concat()
@@ -76,6 +80,20 @@ impl Job<'_> {
             ..Findings::default()
         };
         Ok((findings, self.excuses(found, prepared, coverage)))
+    }
+
+    /// Narrows the coverage to the port that `--packets` names.
+    fn at_named_port(&self, coverage: &Coverage, prepared: &Prepared) -> Result<Coverage, Error> {
+        let mut coverage = coverage.clone();
+        if let (Some(name), Some(before)) = (self.options.split_packets()?.0, self.devices[0]) {
+            let (port, tag) =
+                find_arrival(before, &prepared.pipelines[0], name).map_err(|error| error.at("--packets"))?;
+            let tagged =
+                tag.map(|id| Test::masked(Field::VLAN, vlan::PRESENT | u128::from(id), vlan::PRESENT | vlan::ID));
+            coverage.packets = coverage.packets.and_any([Match::all(tagged)]);
+            coverage.ingress = Some(port);
+        }
+        Ok(coverage)
     }
 
     fn compare(

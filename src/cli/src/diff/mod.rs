@@ -62,6 +62,12 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         let (old, new) = rayon::join(|| read_devices(before, 0, &sources), || read_devices(after, 1, &sources));
         let devices = [old?, new?];
         let pairs = pair_devices(&devices, options.device.as_deref())?;
+        if pairs.len() > 1 && options.split_packets()?.0.is_some() {
+            return Err(Error::new("in_port does not say which device's port it is")
+                .at("--packets")
+                .hint("add --device"));
+        }
+        check_stated_pairs(snapshots, &devices)?;
         let jobs: Vec<Job> = (pairs.iter())
             .map(|&devices| {
                 Ok(Job {
@@ -173,6 +179,20 @@ fn stated_ports(
         }));
     }
     Ok(stated)
+}
+
+/// A pair in a `samefate.yaml` names a port of its own snapshot, on one side or the other.
+fn check_stated_pairs(snapshots: [&Snapshot; 2], devices: &[Vec<Device>; 2]) -> Result<(), Error> {
+    for (snapshot, devices) in snapshots.into_iter().zip(devices) {
+        let is_known = |name: &str| devices.iter().any(|device| device.has_port(name));
+        let mut pairs = snapshot.plans.iter().flat_map(|plan| &plan.pairs).chain(&snapshot.pairs);
+        if let Some((a, b)) = pairs.find(|(a, b)| !is_known(a) && !is_known(b)) {
+            return Err(Error::new(format!("samefate.yaml pairs {a} with {b}, and neither is a port here"))
+                .at(&snapshot.path)
+                .hint("check the names"));
+        }
+    }
+    Ok(())
 }
 
 /// In a network a `--port` is for whichever devices have its ports. If none has, it is a slip.

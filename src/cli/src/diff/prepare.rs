@@ -1,5 +1,6 @@
 //! Turns two devices into two pipelines that can be compared, filling what one lacks from the other.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -63,7 +64,12 @@ pub(super) fn prepare(
         [Model::Ios(router), Model::OpenFlow(switch)] => borrow_macs(router, 0, switch, &ports, forget_macs),
         [Model::OpenFlow(switch), Model::Ios(router)] => borrow_macs(router, 1, switch, &ports, forget_macs),
         [Model::OpenFlow(old), Model::OpenFlow(new)] if forget_macs => {
-            let [old_macs, new_macs] = [(&*old, 0), (&*new, 1)].map(|(switch, side)| own_macs(switch, side, &ports));
+            // A port that forwards to one host accepts one MAC too. Only a router also sends from it.
+            let [old_macs, new_macs] = [(&*old, 0), (&*new, 1)].map(|(switch, side)| {
+                let listed = ports.sides[side].iter().flat_map(|port| port.macs.iter().copied());
+                let own: HashSet<u64> = switch.written_source_macs().chain(listed).collect();
+                own_macs(switch, side, &ports).into_iter().map(|mac| mac.filter(|mac| own.contains(mac))).collect_vec()
+            });
             let replacements = new_macs.into_iter().zip(old_macs).filter_map(|(new, old)| new.zip(old)).collect_vec();
             Arc::make_mut(new).replace_macs(&replacements);
             vec![]

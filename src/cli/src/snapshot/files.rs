@@ -143,9 +143,10 @@ fn recognise(name: &str, text: &str) -> Content {
     let (stem, extension) = (lower(Path::new(name).file_stem()), lower(Path::new(name).extension()));
     let named_as_document = DOCUMENT_TYPES.contains(&&*extension) || PROSE_NAMES.contains(&&*stem);
     // A document may quote a config.
-    let is_marked_up =
-        || text.lines().any(|line| line.starts_with("```") || line.starts_with("# ") || line.starts_with('<'));
-    if named_as_document && (is_marked_up() || text.lines().next().is_some_and(is_prose)) {
+    let is_marked_up = || text.lines().any(|line| line.starts_with("```") || line.starts_with('<'));
+    // But a config may be called `notes`, and start with a comment.
+    let has_sentence = || text.lines().filter(|line| !line.starts_with(['#', '!', ' '])).any(is_prose);
+    if named_as_document && (is_marked_up() || has_sentence()) {
         return Content::Document;
     }
     let as_openflow = || {

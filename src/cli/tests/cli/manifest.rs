@@ -38,3 +38,12 @@ fn mistakes_are_named() {
         Sandbox::new(&[("a/r", CONFIG), ("a/flows", FLOWS), ("a/samefate.yaml", yaml)]).refuses("show a", &[cause]);
     }
 }
+
+#[test]
+fn a_pair_or_a_name_for_no_port_is_refused() {
+    let sandbox = Sandbox::migration(FLOWS);
+    sandbox.write("a/samefate.yaml", "pairs: {Gi0/9: 1}");
+    sandbox.refuses("diff a b", &["Gi0/9", "neither"]);
+    let sandbox = Sandbox::new(&[("a/f", FLOWS), ("a/samefate.yaml", "devices: {s: {files: [f], names: {x1: wan}}}")]);
+    sandbox.refuses("show a", &["x1"]);
+}

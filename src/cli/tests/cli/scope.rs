@@ -51,10 +51,23 @@ fn a_scope_that_means_nothing_is_refused() {
 }
 
 #[test]
-fn in_port_in_packets_never_gives_an_empty_proof() {
+fn in_port_in_packets_picks_a_port_of_before() {
     let sandbox = Sandbox::migration(DRAFT);
-    sandbox.refuses("diff a b --packets in_port=1,tcp --ignore control", &["--packets", "in_port"]);
-    sandbox.refuses("show a --packets in_port=Gi0/0", &["--packets", "--at"]);
+    sandbox.diff("--packets in_port=Gi0/0,tcp --ignore control,fragments", "different");
+    sandbox.diff("--packets in_port=Gi0/1,tcp --ignore control,fragments", "equivalent");
+    sandbox.refuses("diff a b --packets in_port=1", &["--packets", "no port 1"]);
+    let shown = sandbox.json("show a --packets in_port=Gi0/1", 0);
+    assert_eq!(shown["rules"][0]["in_ports"], serde_json::json!(["GigabitEthernet0/1"]));
+
+    let bridges = Sandbox::pair("actions=output:1\n", "actions=output:1\npriority=40000,in_port=2 actions=drop\n");
+    bridges.diff("--packets in_port=2", "different");
+    bridges.diff("--packets in_port=9", "equivalent");
+}
+
+#[test]
+fn own_mac_does_not_excuse_the_mac_of_a_host() {
+    let flows = |host| format!("in_port=1,dl_dst=02:00:00:00:00:0{host} actions=output:2\n");
+    Sandbox::pair(&flows(1), &flows(9)).diff("--ignore own-mac", "different");
 }
 
 #[test]

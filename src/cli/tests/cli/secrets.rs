@@ -48,3 +48,10 @@ fn a_masked_line_is_still_recognisable() {
     let report = sandbox.run("diff a b --all --format json").stdout;
     assert!(report.contains("neighbor 192.0.2.1 password <hidden>"), "{report}");
 }
+
+#[test]
+fn a_lone_unknown_word_is_not_printed() {
+    let run = Sandbox::pair(CONFIG, &config_with("letmein")).run("diff a b");
+    assert_eq!(run.status, Some(3));
+    assert!(!(run.stdout + &run.stderr).contains("letmein"));
+}

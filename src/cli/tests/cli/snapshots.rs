@@ -74,3 +74,11 @@ fn device_keeps_the_unread_files_that_may_be_its_own() {
     sandbox.write("b/state.txt", "x 1");
     sandbox.diff("--device branch", "inconclusive");
 }
+
+#[test]
+fn a_config_that_is_named_like_prose_is_still_read() {
+    let notes = |config: &str| format!("! saved\n# on Monday\n{config}");
+    let (other, edited) = (config_of("other"), notes(&with_entry(CONFIG, "deny ip any any")));
+    Sandbox::new(&[("a/r", &other), ("b/r", &other), ("a/notes.txt", &notes(CONFIG)), ("b/notes.txt", &edited)])
+        .diff("", "different");
+}

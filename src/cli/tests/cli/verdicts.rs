@@ -60,3 +60,12 @@ fn output_is_the_same_at_any_thread_count() {
         assert_eq!((one.status, one.stdout, one.stderr), (four.status, four.stdout, four.stderr));
     }
 }
+
+#[test]
+fn a_flow_that_drops_hairpin_traffic_is_blamed_by_its_line() {
+    let flows = format!("{FLOWS}table=2,priority=99,ip,in_port=2,nw_dst=10.1.0.10 actions=drop\n");
+    let report = Sandbox::migration(&flows).diff("--ignore control,fragments", "different");
+    let line = flows.lines().count();
+    assert_eq!(column(&report["differences"], "cause"), json!([format!("Decided by b:{line} (after)")]));
+    assert_eq!(report["equivalent_ignoring"], json!(["hairpin"]));
+}

@@ -13,7 +13,7 @@ use crate::compose::{Point, Side};
 use crate::coverage::Word;
 use crate::describe::Packets;
 use crate::diagram::{ALL, EMPTY, Node};
-use crate::fate::Fate;
+use crate::fate::{Event, Fate};
 use crate::field::Field;
 
 /// Where the packets in question arrive.
@@ -130,7 +130,12 @@ impl Run<'_> {
     /// Takes one cause after another off the packets of a class.
     fn peel(&mut self, arrival: Arrival, kind: Kind, hairpin: bool, mut packets: Node) {
         let mut causes: Vec<(Cause, Node, Confirmed)> = Vec::new();
-        let words = self.words_for(kind, hairpin, arrival.ingress);
+        // A line that drops a packet is the cause, even if the packet would have turned back.
+        let is_held_back = |(_, fates): Confirmed| {
+            fates.iter().flatten().flat_map(|fate| &fate.steps).any(|step| step.event == Event::NotSentBack)
+        };
+        let is_for_turning = hairpin && packets != EMPTY && self.confirm(arrival, packets).is_some_and(is_held_back);
+        let words = self.words_for(kind, is_for_turning, arrival.ingress);
         for round in 0.. {
             if packets == EMPTY || self.composer.store.is_exhausted() {
                 break;
@@ -153,7 +158,7 @@ impl Run<'_> {
         for (cause, packets, confirmed) in causes {
             let covering = words.iter().find(|(_, covered)| self.composer.store.is_subset(packets, *covered));
             let word = if let Cause::Word(word) = cause { Some(word) } else { covering.map(|word| word.0) };
-            self.report(arrival, (kind, cause, word), packets, confirmed);
+            self.report(arrival, (kind, cause, word.or(hairpin.then_some(Word::Hairpin))), packets, confirmed);
         }
     }
 

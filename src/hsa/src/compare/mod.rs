@@ -19,6 +19,8 @@ use crate::compose::{Composer, Exploration, Side};
 use crate::coverage::{Coverage, Universe, Word};
 use crate::describe::Detail;
 use crate::diagram::EMPTY;
+use crate::field::Field;
+use crate::matching::Test;
 use crate::pipeline::{Pipeline, PortId};
 use crate::source::Place;
 use crate::threads::with_deep_stacks;
@@ -58,7 +60,16 @@ pub fn compare(question: Question) -> Result<Comparison, NoPackets> {
         let coverage = question.coverage;
         let mut composer = Composer::new(question.pipelines, exits, !coverage.ignores(Word::Ttl));
         let universe = coverage.universe(&mut composer.store);
-        let other_numbers = ports::other_numbers(&ingresses, &mut composer.store);
+        let mut other_numbers = ports::other_numbers(&ingresses, &mut composer.store);
+        if let Some(only) = coverage.ingress {
+            let number =
+                only.as_unlisted().map(|number| composer.store.cube(&[Test::exact(Field::IN_PORT, number.into())]));
+            other_numbers = composer.store.and(other_numbers, number.unwrap_or(EMPTY));
+            ingresses.retain(|ingress| match ingress {
+                Ingress::Port { ports, .. } => ports[0] == Some(only),
+                Ingress::Others => other_numbers != EMPTY,
+            });
+        }
         ingresses.retain(|ingress| !(coverage.ignores(Word::Control) && ingress.is_control(question.pipelines)));
         if universe.covered == EMPTY || ingresses.is_empty() {
             return Err(NoPackets);
