@@ -1,7 +1,7 @@
 //! The edge ports of a switch, and what a packet meets when it arrives at a bridge.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Diagnostic, Field, Match, Opaque, PortInfo, Power, Source, Test, frag};
+use samefate_hsa::{Action, Call, Diagnostic, Field, Match, Opaque, PortInfo, Power, Scope, Source, Test, frag};
 
 use super::Lowering;
 use crate::port_list::FragmentMode;
@@ -88,6 +88,12 @@ impl Lowering<'_> {
         };
         let actions = self.look_up(bridge, 0, call);
         let mut actions = self.then_action_set(bridge, actions);
+        // Behind a wire, the action set runs as deep as table 0 did. A bucket deepens without counting as a lookup.
+        if matches!(call, Call::Table { deepens: true, .. })
+            && let Some(last @ Action::RunDeferred) = actions.last_mut()
+        {
+            *last = Action::Scope(Scope::Bucket, self.builder.program([Action::RunDeferred]));
+        }
         if survey.fragments == FragmentMode::Drop {
             let fragments = Match::all([Test::range(Field::FRAG, frag::FIRST, frag::LATER)]);
             actions = vec![self.unless(fragments, "the bridge drops all fragments", actions)];

@@ -73,3 +73,11 @@ fn groups_copy_choose_and_fail_over() {
     let flows = "tcp actions=group:1\nudp actions=group:2\narp actions=group:4\nicmp actions=group:5";
     check(&[flows, groups, PORTS], &[("tcp", "2 nw_ttl=63; 3"), ("udp", "2 | 3"), ("arp", "loop"), ("icmp", "opaque")]);
 }
+
+#[test]
+fn an_action_set_behind_a_wire_counts_towards_the_depth_limit() {
+    let flows = "*** s1 ---\nin_port=1 actions=2\nin_port=2 actions=3,write_actions(IN_PORT)
+*** s2 ---\nactions=write_actions(IN_PORT)";
+    let pipeline = lower(&[flows, "s1-eth2<->s2-eth1 (OK OK)"]);
+    assert_eq!(fate(&pipeline, "s1/1", "tcp"), "s1/3; ".repeat(32) + "loop");
+}
