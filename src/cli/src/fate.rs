@@ -140,6 +140,10 @@ impl FateViewer<'_> {
         let interface = sent.interface.map(|id| self.pipeline.interface(id));
         let [old, mut set] = [input, &sent.header].map(named_values);
         set.retain(|name, value| old.get(name) != Some(value));
+        // A new ICMP type can take the neighbour discovery fields away, which is no write to them.
+        for lost in Field::inputs().filter(|&field| !sent.header.has(field)) {
+            set.shift_remove(lost.name());
+        }
         if let Some(own) =
             interface.filter(|own| own.mac_is_symbol && sent.header.get(Field::ETH_SRC) == own.mac.into())
         {

@@ -51,3 +51,10 @@ fn a_wrong_port_or_packet_is_refused() {
     sandbox.refuses("trace a --at Gi0/0 --packet ip,tp_dst=80", &["--packet", "tcp"]);
     sandbox.refuses("trace b --at 1 --packet ip,in_port=2", &["in_port=2"]);
 }
+
+#[test]
+fn a_field_that_a_new_icmp_type_takes_away_is_not_shown_as_written() {
+    let sandbox = Sandbox::new(&[("a", "icmp6 actions=set_field:1->icmpv6_type,output:2\n")]);
+    let trace = sandbox.json("trace a --at 1 --packet icmp6,icmp_type=135,nd_target=fe80::1", 0);
+    assert_eq!(trace["fates"][0]["outputs"][0]["set"], json!({"icmp_type": 1}));
+}
