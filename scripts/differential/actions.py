@@ -1,5 +1,6 @@
 """Draws action lists that Open vSwitch accepts after a given match."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from random import Random
 
@@ -47,7 +48,7 @@ class Actions:
         return ",".join(filter(None, actions)) or "output:2"
 
     def _list(self, length: int, nesting: int) -> list[str]:
-        weights = {
+        weights: dict[Callable[[], str], float] = {
             self._output: 3.0,
             self._set_field: 3,
             self._load: 1.5,
@@ -98,6 +99,12 @@ class Actions:
         self.tagged &= field.name != "vlan_tci"
         return field
 
+    def _overwritten(self) -> Field:
+        """A field that may take any value. Not the ARP opcode: as with IP protocol 0, the datapath rewrites
+        nothing in a packet whose opcode is 0, which by design is not modelled."""
+        field = self._written()
+        return FIELDS["arp_tpa"] if field.name == "arp_op" else field
+
     def _set_field(self) -> str:
         field = self._written()
         return f"set_field:{draw_term(self.rng, field).operand()}->{field.name}"
@@ -116,16 +123,16 @@ class Actions:
         return self.rng.choice([2, min(most, 8), most])
 
     def _load(self) -> str:
-        field = self._written()
+        field = self._overwritten()
         return f"load:{self.rng.randrange(4)}->{self._bits(field, min(64, self._width(field)))}"
 
     def _move(self) -> str:
-        source, target = self._field(writable=False), self._written()
+        source, target = self._field(writable=False), self._overwritten()
         width = self._width(source, target)
         return f"move:{self._bits(source, width)}->{self._bits(target, width)}"
 
     def _stack(self) -> str:
-        source, target = self._field(writable=False), self._written()
+        source, target = self._field(writable=False), self._overwritten()
         push, pop = f"push:{self._bits(source, self._width(source))}", f"pop:{self._bits(target, self._width(target))}"
         swap = "push:eth_src[],push:eth_dst[],pop:eth_src[],pop:eth_dst[]"
         return self.rng.choice([push, pop, f"{push},{pop}", swap])

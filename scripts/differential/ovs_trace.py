@@ -31,6 +31,7 @@ _REWRITABLE = {name for layer in NAMES.values() for name in layer.values()}
 class Header:
     fields: dict[str, int]
     tags: Tags
+    is_later_fragment: bool
 
     def changes_from(self, old: "Header") -> Changes:
         fields = sorted((name, value) for name, value in self.fields.items() if value != old.fields.get(name, 0))
@@ -91,7 +92,8 @@ def _header(flow: str) -> Header:
     fields = {name: number(value) for name, value in given.items() if name in _REWRITABLE}
     if "nw_tos" in fields:
         fields["nw_tos"] |= int(given["nw_ecn"])
-    return Header(fields, ((0x8100, int(given["dl_vlan"]), int(given["dl_vlan_pcp"])),) if "dl_vlan" in given else ())
+    tags = ((0x8100, int(given["dl_vlan"]), int(given["dl_vlan_pcp"])),) if "dl_vlan" in given else ()
+    return Header(fields, tags, given.get("nw_frag") == "later")
 
 
 def _split(actions: str) -> list[str]:
@@ -105,6 +107,9 @@ def _split(actions: str) -> list[str]:
 
 
 def _rewritten(header: Header, layer: str, writes: str) -> Header:
+    # A `pop` can ask for this, but there is no such header to write to.
+    if header.is_later_fragment and layer in ("tcp", "udp", "sctp", "icmp", "icmpv6"):
+        return header
     fields = dict(header.fields)
     for write in writes.split(","):
         key, _, operand = write.rpartition("=")

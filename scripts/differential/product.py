@@ -13,7 +13,7 @@ from .packets import Packet
 from .pipeline import LONE
 
 Json = Any
-TIMEOUT = 3
+TIMEOUT = 2
 # This much is said of every fate that passes a `ct`, and takes nothing from it once the state is given.
 _CT_CAVEAT = re.compile(r"ct depends on the connections|it depends on ct_state")
 

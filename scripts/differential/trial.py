@@ -184,6 +184,11 @@ class Trial:
                 self._count(f"witnesses {STORM}")
             elif any(old != new for old, new in fitting):
                 self._count("witnesses confirmed")
+            elif (
+                why_unknown(difference["before"] + difference["after"])
+                and len(set(map(frozenset, real[packets[0]]))) > 1
+            ):
+                self._count("witnesses confirmed, though a tie leaves their exact fates unknown")
             elif fitting and ours[0] == ours[1] and sets_tun_id(difference):
                 self._count("witnesses that fit, but differ only in tun_id, which no dummy port shows")
             elif fitting and ours[0] != ours[1] and max(map(len, ours)) > 2:
