@@ -30,7 +30,8 @@ def draw_mutant(rng: Random, pipeline: Pipeline) -> Mutant:
 
 def _change(rng: Random, style: Style, bridge: Bridge, flow: Flow) -> tuple[Flow, ...]:
     match rng.choice(["delete", "priority", "value", "actions", "drop an action", "swap actions", "add"]):
-        case "delete":
+        # samefate refuses a bridge with nothing in table 0, taking it for part of a dump.
+        case "delete" if flow.table or sum(other.table == 0 for other in bridge.flows) > 1:
             return ()
         case "priority":
             return (replace(flow, priority=rng.randrange(50)),)

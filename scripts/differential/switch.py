@@ -78,6 +78,8 @@ class Switch:
             command += f" -- add-port {name} {name}-p{port}"
             command += f" -- set interface {name}-p{port} ofport_request={port} {kind}"
         self._run("ovs-vsctl", *command.split())
+        # By default a miss goes to any OpenFlow 1.0 peer, and an ovs-ofctl that has just exited can still count as one.
+        self._run("ovs-ofctl", "-O", "OpenFlow11", "mod-table", name, "all", "drop")
         for port, flag in ((1, "up"), (2, "up"), (3, "up"), (3, "no-flood"), (4, "down"), (4, "no-forward")):
             self._run("ovs-ofctl", "mod-port", name, str(port), flag)
 
