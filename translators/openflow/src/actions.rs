@@ -60,6 +60,8 @@ pub enum Act {
 pub enum Reach {
     /// It changes only state.
     Observes,
+    /// It is a meter, which may end the packet's way.
+    Drops,
     /// It may send or drop the packet, but leaves it as it is for what follows.
     Forwards,
     /// It may do anything.
@@ -121,7 +123,10 @@ impl ActionReader<'_> {
         match &*item.key {
             "output" => self.output(value),
             "controller" => controller(value),
-            "enqueue" => Some(Act::Output(self.port(value.split([':', ',']).next()?)?).list_only()),
+            "enqueue" => {
+                let (port, _) = value.split_once([':', ',']).or_else(|| value.rsplit_once('q'))?;
+                Some(Act::Output(self.port(port)?).list_only())
+            }
             "set_field" => self.set_field(value),
             "load" => load(value),
             "move" => {
@@ -137,8 +142,11 @@ impl ActionReader<'_> {
             "mod_nw_dst" => modify("nw_dst", value),
             "mod_nw_tos" => modify("nw_tos", value),
             "mod_nw_ecn" => modify("nw_ecn", value),
-            "mod_nw_ttl" => modify("nw_ttl", value),
-            "mod_vlan_vid" => integer::<u16>(value).filter(|&id| id <= 0xfff).and_then(|_| modify("dl_vlan", value)),
+            "mod_nw_ttl" | "set_nw_ttl" => modify("nw_ttl", value),
+            "mod_vlan_vid" => modify_vlan(value),
+            // OpenFlow 1.1's spellings, which a flow may use only on a tagged packet.
+            "set_vlan_vid" => modify_vlan(value).map(Act::list_only),
+            "set_vlan_pcp" => modify("dl_vlan_pcp", value).map(Act::list_only),
             "mod_vlan_pcp" => modify("dl_vlan_pcp", value),
             "set_tunnel" | "set_tunnel64" => modify("tun_id", value),
             "mod_tp_src" => Some(Act::ModifyPort(Field::SRC_PORT, integer(value)?)),
@@ -221,7 +229,8 @@ pub fn table_number(text: &str) -> Option<u8> {
 fn reach(item: &Item) -> Reach {
     match &*item.key {
         "sample" | "fin_timeout" => Reach::Observes,
-        "meter" | "bundle" => Reach::Forwards,
+        "meter" => Reach::Drops,
+        "bundle" => Reach::Forwards,
         "output" if item.value.contains("max_len") => Reach::Forwards,
         _ => Reach::Rewrites,
     }
@@ -230,6 +239,10 @@ fn reach(item: &Item) -> Reach {
 fn modify(name: &str, value: &str) -> Option<Act> {
     let named = fields::named(name).filter(|_| !value.contains('/'))?;
     Some(Act::Modify(named.field, values::parse(named, value)?, protocol::carriers(named.field)))
+}
+
+fn modify_vlan(id: &str) -> Option<Act> {
+    integer::<u16>(id).filter(|&id| id <= 0xfff).and_then(|_| modify("dl_vlan", id))
 }
 
 fn load(text: &str) -> Option<Act> {

@@ -24,6 +24,10 @@ pub const CT_LABEL: Field = Field::register(XXREGS + 4);
 pub const CONJ_ID: Field = Field::register(XXREGS + 5);
 /// One bit for each priority at which the table being looked up may hold a learnt flow.
 pub const LEARNT: Field = Field::register(XXREGS + 6);
+/// Gains a bit at each `ct`, so that each one shows its place among the others.
+pub const CT_COUNT: Field = Field::register(XXREGS + 7);
+/// Whether the last meter drops the packet.
+pub const OVER_RATE: Field = Field::register(XXREGS + 8);
 
 /// All that a flow can read besides the header.
 pub fn pipeline_state() -> impl Iterator<Item = Field> {

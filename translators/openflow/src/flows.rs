@@ -226,7 +226,7 @@ impl<'a> Batch<'a> {
                 Ok(true)
             }
             // All that arrives is Ethernet.
-            ("add" | "eth", "") | ("packet_type", "(0,0)") => Ok(true),
+            ("add" | "eth" | "no_readonly_table" | "allow_hidden_fields", "") | ("packet_type", "(0,0)") => Ok(true),
             ("modify" | "modify_strict" | "delete" | "delete_strict", _) => {
                 Err(Diagnostic::new(None, format!("`{}` edits flows that this file may not hold", term.key))
                     .hint("load the file into a bridge, and save `ovs-ofctl dump-flows`"))

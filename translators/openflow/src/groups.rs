@@ -64,6 +64,7 @@ fn group(place: Place, text: &str, reader: &mut ActionReader) -> Result<(u32, Gr
             term = first;
         }
         match (buckets.last_mut(), &*term.key) {
+            (None, "add") => {}
             (None, "group_id") => id = integer(term.value),
             (None, "type") => kind = Some(group_type(term.value).ok_or_else(|| unreadable(&term))?),
             // How a bucket is picked does not change which ones can be.
@@ -82,6 +83,11 @@ fn group(place: Place, text: &str, reader: &mut ActionReader) -> Result<(u32, Gr
             }
             (Some((_, actions)), _) => actions.push(term),
         }
+    }
+    // A dump spells an empty bucket `actions=drop`.
+    let is_unfinished = text.ends_with('=') || text.ends_with(',') && text.contains("bucket_id:");
+    if is_unfinished || text.contains("bucket_id:") && buckets.last().is_some_and(|(_, actions)| actions.is_empty()) {
+        return Err(cut_off(place, "this group's last bucket stops short"));
     }
     let (id, kind) = id.zip(kind).ok_or_else(|| cut_off(place, "this group lacks its id or its type"))?;
     let buckets = buckets.into_iter().map(|(bucket, actions)| Bucket { actions: reader.list_of(&actions), ..bucket });

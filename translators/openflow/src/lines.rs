@@ -84,7 +84,7 @@ pub fn classify(line: &str) -> Class<'_> {
     let content = without_comment(line);
     match () {
         () if line.is_empty() => Class::Blank,
-        () if lower.starts_with("group_id") => Class::Content(Kind::Groups, content),
+        () if is_group(&lower_case(content)) => Class::Content(Kind::Groups, content),
         () if port_line(line).is_ok() => Class::Content(Kind::Ports, line),
         () if link_line(line).is_ok() || bridge_line(line).is_some() => Class::Content(Kind::Wiring, line),
         () if has_actions(content) || is_bare_match(content) => Class::Content(Kind::Flows, content),
@@ -94,6 +94,11 @@ pub fn classify(line: &str) -> Class<'_> {
 
 fn without_comment(line: &str) -> &str {
     line.split_once('#').map_or(line, |(content, _)| content.trim_end())
+}
+
+fn is_group(lower: &str) -> bool {
+    let starts_as_group = ["add ", "add,", "type="].iter().any(|start| lower.starts_with(start));
+    lower.starts_with("group_id") || starts_as_group && lower.contains("group_id=")
 }
 
 fn reply_kind(lower: &str) -> Option<Kind> {

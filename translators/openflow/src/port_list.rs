@@ -10,7 +10,7 @@ use nom::sequence::{delimited, preceded};
 use samefate_hsa::{Diagnostic, Place};
 
 use crate::port_number::{LOCAL, PortNames};
-use crate::sections::Section;
+use crate::sections::{Section, cut_off};
 use crate::syntax::{Parsed, excerpt, lower_case, mac};
 
 /// How a bridge looks up IP fragments.
@@ -68,6 +68,13 @@ pub fn bridge_name<'a>(section: &Section<'a>) -> Option<&'a str> {
 
 impl PortList {
     pub fn add(&mut self, section: &Section) -> Result<(), Diagnostic> {
+        let holds = |words: &str| section.lines.iter().any(|line| lower_case(line.text).contains(words));
+        // A list that lost ports would make outputs to them count as nothing.
+        if let Some(last) = section.lines.last().filter(|_| holds("capabilities:") && !holds("frags=")) {
+            let place = Place { file: section.file, line: last.number };
+            return Err(cut_off(place, "this port list lacks its last line, which gives `frags=`")
+                .hint("save the whole output of `ovs-ofctl show BRIDGE`"));
+        }
         let mut current = None;
         for line in &section.lines {
             let place = Place { file: section.file, line: line.number };

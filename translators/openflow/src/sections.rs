@@ -52,6 +52,16 @@ pub fn split<'a>(text: &Text<'a>) -> Result<Vec<Section<'a>>, Diagnostic> {
     Ok(splitter.sections)
 }
 
+/// What a dump may have lost, going by the version in its header.
+fn losses(header: &str) -> Option<&'static str> {
+    match header.split_once("(of1.").and_then(|(_, minor)| minor.chars().next()) {
+        None => Some("this dump speaks OpenFlow 1.0, which leaves out write_actions and blurs VLAN pushes"),
+        Some('1') => Some("this dump speaks OpenFlow 1.1, which leaves out meters and the masks of rewrites"),
+        Some('2') => Some("this dump speaks OpenFlow 1.2, which leaves out meters"),
+        Some(_) => None,
+    }
+}
+
 #[derive(Default)]
 struct Splitter<'a> {
     file: FileId,
@@ -128,8 +138,10 @@ impl<'a> Splitter<'a> {
         let lower = lower_case(line.text);
         if kind == Kind::Ports {
             section.lines.push(line);
-        } else if kind == Kind::Flows && section.lines.is_empty() && !lower.contains("(of1.") {
-            let message = "this dump speaks OpenFlow 1.0, which leaves out write_actions and blurs VLAN pushes";
+        } else if kind == Kind::Flows
+            && section.lines.is_empty()
+            && let Some(message) = losses(&lower)
+        {
             section
                 .warnings
                 .push(Diagnostic::new(place, message).hint("dump with `ovs-ofctl -O OpenFlow15 dump-flows`"));

@@ -47,6 +47,16 @@ impl Conntrack {
     }
 }
 
+/// For a `ct` that translates addresses, the table at which it goes on, if it does. `None` for other actions.
+pub fn translating_table(action: &str) -> Option<Option<u8>> {
+    let options = items(action.strip_prefix("ct(")?.strip_suffix(')')?)?;
+    options.iter().find(|option| option.key == "nat")?;
+    match options.iter().rfind(|option| option.key == "table") {
+        Some(table) => table_number(table.value).map(Some),
+        None => Some(None),
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Learn {
     pub text: String,

@@ -82,7 +82,7 @@ fn groups(
                 ("this `show` output has no config beside it".into(), "add the output of `show running-config`")
             }
             [] => {
-                ("this output has no flows beside it".into(), "add the output of `ovs-ofctl -O OpenFlow13 dump-flows`")
+                ("this output has no flows beside it".into(), "add the output of `ovs-ofctl -O OpenFlow15 dump-flows`")
             }
             [first, second, ..] => {
                 let [first, second] = [first, second].map(|group| &files[groups[group].files[0]].name);

@@ -102,7 +102,7 @@ impl File {
 
     /// Why it can't stand for a device, if it can't.
     pub(super) fn refusal(&self) -> Option<Error> {
-        let wanted = "give a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow13 dump-flows`";
+        let wanted = "give a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow15 dump-flows`";
         let (message, hint) = match self.content {
             Content::OtherVendor(vendor) => (format!("this is a {vendor} config, which samefate can't read"), wanted),
             Content::Unknown | Content::Document if self.text.trim().is_empty() => ("the file is empty".into(), wanted),

@@ -94,7 +94,7 @@ impl Snapshot {
             let other_vendor = files.iter().find(|file| matches!(file.content, Content::OtherVendor(_)));
             let refusal =
                 other_vendor.or(files.iter().find(|file| file.content == Content::Unknown)).and_then(File::refusal);
-            let hint = "add a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow13 dump-flows`";
+            let hint = "add a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow15 dump-flows`";
             return Err(
                 refusal.unwrap_or(Error::new("there is no config or dump of flows here").at(path.display()).hint(hint))
             );

@@ -5,7 +5,7 @@ use samefate_hsa::{Action, Call, Scope};
 use super::opaque::Follows;
 use super::state::clear_conntrack;
 use super::{Lowering, Site};
-use crate::actions::Act;
+use crate::actions::{Act, Reach};
 
 impl Lowering<'_> {
     pub(super) fn actions(&mut self, acts: &[Act], site: &mut Site) -> Vec<Action> {
@@ -43,6 +43,7 @@ impl Lowering<'_> {
             Act::Learn(learn) => vec![self.learn(learn, site)],
             Act::Conjunction { .. } | Act::Harmless => vec![],
             Act::ListOnly(inner) => self.action(inner, site),
+            Act::Unmodelled(text, Reach::Drops) => self.meter(text, site),
             Act::Unmodelled(text, reach) => vec![self.unmodelled(text, *reach, site)],
         }
     }

@@ -32,7 +32,7 @@ impl Lowering<'_> {
         self.builder.opaque(Opaque { key, why, source: site.source, reads, power })
     }
 
-    fn switch_digest(&self) -> u64 {
+    pub(super) fn switch_digest(&self) -> u64 {
         digest((self.surveys.iter().map(|survey| survey.whole_digest()).collect_vec(), &self.switch.wires))
     }
 
@@ -41,14 +41,20 @@ impl Lowering<'_> {
         if self.switch.wires.is_empty() { self.survey(bridge).port_digest() } else { self.switch_digest() }
     }
 
+    /// Also covers what each port number stands for, since sides pair ports by name, and what `NORMAL` reads.
+    pub(super) fn named_reach_digest(&self, bridge: usize) -> u64 {
+        let names = self.surveys.iter().map(|survey| survey.name_digest()).collect_vec();
+        digest((self.reach_digest(bridge), names))
+    }
+
     /// An action after which the model no longer knows the header. It is unchanged only if all that can
     /// run after it is unchanged too.
     pub(super) fn rewriting(&mut self, why: String, follows: Follows, site: &Site) -> Action {
         let survey = self.survey(site.bridge);
         let after = if follows == Follows::RestOfFlow && survey.is_single_pass {
-            digest((next_table(site.list).map(|table| survey.digest_from(table)), self.reach_digest(site.bridge)))
+            digest((next_table(site.list).map(|table| survey.digest_from(table)), self.named_reach_digest(site.bridge)))
         } else {
-            digest((self.switch_digest(), site.table))
+            digest((self.switch_digest(), self.named_reach_digest(site.bridge), site.table))
         };
         let key = format!("{why} in {:x} before {after:x}", digest(site.list));
         self.opaque(key, why, pipeline_state().collect(), Power::Decides, site)
@@ -57,12 +63,11 @@ impl Lowering<'_> {
     pub(super) fn unmodelled(&mut self, text: &str, reach: Reach, site: &Site) -> Action {
         let why = format!("the action {} is not modelled", excerpt(text));
         match reach {
-            Reach::Observes => self.opaque(text.into(), why, state_named_in(text), Power::Observes, site),
-            Reach::Forwards if text.starts_with("meter") => {
-                self.opaque(text.into(), why, vec![], Power::Observes, site)
+            Reach::Observes | Reach::Drops => {
+                self.opaque(text.into(), why, state_named_in(text), Power::Observes, site)
             }
             Reach::Forwards => {
-                let key = format!("{text} {:x}", self.reach_digest(site.bridge));
+                let key = format!("{text} {:x}", self.named_reach_digest(site.bridge));
                 self.opaque(key, why, vec![Field::IN_PORT], Power::Sends, site)
             }
             Reach::Rewrites => self.rewriting(why, Follows::RestOfFlow, site),

@@ -1,4 +1,4 @@
-//! Lowers `ct` and `learn`: each is opaque, and what later depends on it is a variable.
+//! Lowers `ct`, `learn` and meters: each is opaque, and what later depends on it is a variable.
 
 use itertools::Itertools;
 use samefate_hsa::{
@@ -8,9 +8,10 @@ use samefate_hsa::{
 use super::opaque::{Follows, state_named_in};
 use super::{Lowering, Site};
 use crate::actions::ActionList;
-use crate::fields::{CT_LABEL, CT_MARK, CT_STATE, CT_ZONE, LEARNT};
+use crate::fields::{CT_COUNT, CT_LABEL, CT_MARK, CT_STATE, CT_ZONE, LEARNT, OVER_RATE};
 use crate::protocol::Protocol;
 use crate::stateful::{Conntrack, Learn, Zone};
+use crate::syntax::excerpt;
 use crate::values::CT_FLAGS;
 
 /// The states that `ct` can leave a packet in, when it translates no address.
@@ -35,6 +36,13 @@ pub fn clear_conntrack() -> Vec<Action> {
     [CT_STATE, CT_ZONE, CT_MARK, CT_LABEL].map(|field| Action::set(field, 0)).into()
 }
 
+fn count_conntrack() -> Vec<Action> {
+    const MOST: u8 = 16;
+    let slices = Slice::new(CT_COUNT, 0, MOST).zip(Slice::new(CT_COUNT, 1, MOST));
+    let shift = slices.map(|(from, to)| Action::Copy { from, to });
+    shift.into_iter().chain([Action::Set { field: CT_COUNT, value: 1, mask: 1 }]).collect()
+}
+
 /// Identifies the flows that some `learn` actions add.
 fn learnt_key(learns: &[&Learn]) -> String {
     learns.iter().map(|learn| &learn.text).sorted().dedup().join(" ")
@@ -48,7 +56,9 @@ impl Lowering<'_> {
 
     pub(super) fn conntrack(&mut self, ct: &Conntrack, site: &Site) -> Vec<Action> {
         let why = "ct depends on the connections seen so far".into();
-        let mut actions = vec![self.opaque(ct.text.clone(), why, state_named_in(&ct.text), Power::Observes, site)];
+        let mut reads = state_named_in(&ct.text);
+        reads.push(CT_COUNT);
+        let mut actions = count_conntrack();
         if let Some(table) = ct.table {
             let mut body = Vec::from_iter(match ct.zone {
                 Zone::Number(zone) => Some(Action::set(CT_ZONE, zone.into())),
@@ -61,17 +71,36 @@ impl Lowering<'_> {
                 ("ct_label", CT_LABEL, 128, vec![], marks),
             ] {
                 if field == CT_STATE || self.survey(site.bridge).reads(field) {
-                    let key = format!("{label} {certainty:?}");
+                    let key = format!("{label} {certainty:?} {:?}", ct.zone);
                     let variable = Variable { key, label: label.into(), width, values, certainty, source: site.source };
                     body.extend(self.sample(variable, field, 0));
                 }
             }
+            // Reading the answer ties it to this lookup: the two sides can't swap the answers of two lookups.
+            reads.push(CT_STATE);
+            body.push(self.opaque(format!("{} and its answer", ct.text), why, reads, Power::Observes, site));
             body.extend(self.look_up(site.bridge, table, Call::Table { deepens: true, as_port: None }));
             let body = self.then_action_set(site.bridge, body);
             actions.push(Action::Scope(Scope::Recirculate, self.builder.program(body)));
+        } else {
+            actions.push(self.opaque(ct.text.clone(), why, reads, Power::Observes, site));
         }
         // The packet that carries on here is untracked.
         actions.extend(clear_conntrack());
+        actions
+    }
+
+    /// A meter drops only the copies that are sent after it, so its place among the outputs counts.
+    pub(super) fn meter(&mut self, text: &str, site: &Site) -> Vec<Action> {
+        // A drop ends only the clone that it happens in, whereas `Exit` ends everything.
+        let context = self.survey(site.bridge).meters_in_clone().then(|| self.switch_digest());
+        let key = format!("{text} {context:x?}");
+        let why = format!("{} depends on the rate of traffic", excerpt(text));
+        let mut actions = vec![self.opaque(key.clone(), why, vec![], Power::Observes, site)];
+        let (key, label) = (self.qualified(site.bridge, ' ', key), excerpt(text));
+        let over = Variable::boolean(key, label, ["within its rate", "over its rate"], Certainty::Zero, site.source);
+        actions.extend(self.sample(over, OVER_RATE, 0));
+        actions.push(self.only_if(Match::all([Test::masked(OVER_RATE, 1, 1)]), vec![Action::Exit]));
         actions
     }
 
@@ -128,7 +157,7 @@ impl Lowering<'_> {
         let Some(loads) = loads else { return vec![self.rewriting(why, Follows::Anything, site)] };
         let text = &learnt_key(learns);
         let reads = state_named_in(text).into_iter().chain([Field::IN_PORT]).unique().collect();
-        let key = format!("learnt by {text} {:x}", self.reach_digest(site.bridge));
+        let key = format!("learnt by {text} {:x}", self.named_reach_digest(site.bridge));
         let mut actions = vec![self.opaque(key.clone(), why, reads, Power::Sends, site)];
         let slices = loads.into_iter().flatten().map(|bits| bits.slice);
         for slice in slices.sorted_by_key(|slice| (slice.field(), slice.offset(), slice.width())).dedup() {

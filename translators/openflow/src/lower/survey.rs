@@ -11,8 +11,9 @@ use crate::actions::{Act, ActionList, Reach};
 use crate::bridge::Bridge;
 use crate::fields::mentioned;
 use crate::port_list::FragmentMode;
+use crate::port_number::{LOCAL, TABLE};
 use crate::protocol::is_transport;
-use crate::stateful::Learn;
+use crate::stateful::{Learn, translating_table};
 
 pub const TUNNEL_FIELDS: [Field; 3] = [Field::TUN_ID, Field::TUN_SRC, Field::TUN_DST];
 
@@ -34,7 +35,9 @@ pub struct Survey<'a> {
     pub is_single_pass: bool,
     table_digests: OnceLock<[u64; 256]>,
     port_digest: OnceLock<u64>,
+    name_digest: OnceLock<u64>,
     whole_digest: OnceLock<u64>,
+    meters_in_clone: OnceLock<bool>,
 }
 
 pub fn digest(value: impl Hash) -> u64 {
@@ -46,12 +49,24 @@ pub fn digest(value: impl Hash) -> u64 {
 /// The table that a list ends by going to.
 pub fn next_table(list: &ActionList) -> Option<u8> {
     let mut next = None;
-    list.acts.last()?.visit(&mut |act| {
-        if let Act::Resubmit { table, port: None } = act {
-            next = *table;
-        }
+    list.acts.last()?.visit(&mut |act| match act {
+        Act::Resubmit { table, port: None } => next = *table,
+        Act::Conntrack(ct) => next = ct.table,
+        Act::Unmodelled(text, _) => next = translating_table(text).flatten(),
+        _ => {}
     });
     next
+}
+
+fn may_meter(act: &Act) -> bool {
+    matches!(
+        act,
+        Act::Unmodelled(_, Reach::Drops)
+            | Act::Resubmit { .. }
+            | Act::Group(_)
+            | Act::OutputField(_)
+            | Act::Output(TABLE)
+    )
 }
 
 /// Whether a list does no more than rewrite, send, and go to another table at its end.
@@ -61,7 +76,11 @@ fn is_straight(list: &ActionList) -> bool {
         act.visit(&mut |act| match act {
             Act::Resubmit { .. } => calls += 1,
             Act::Group(_) | Act::Clone(_) | Act::WriteActions(_) | Act::Push(_) | Act::Learn(_) => is_plain = false,
-            Act::Conntrack(_) | Act::OutputField(_) | Act::Output(crate::port_number::TABLE) => is_plain = false,
+            Act::OutputField(_) | Act::Output(TABLE) => is_plain = false,
+            Act::Conntrack(ct) => calls += usize::from(ct.table.is_some()),
+            Act::Unmodelled(text, _) if translating_table(text).is_some() => {
+                calls += translating_table(text).flatten().iter().count();
+            }
             Act::Unmodelled(text, Reach::Rewrites) if text.contains('(') || text.contains("table") => is_plain = false,
             _ => {}
         });
@@ -85,7 +104,9 @@ impl<'a> Survey<'a> {
             is_single_pass: bridge.lists().all(is_straight),
             table_digests: OnceLock::new(),
             port_digest: OnceLock::new(),
+            name_digest: OnceLock::new(),
             whole_digest: OnceLock::new(),
+            meters_in_clone: OnceLock::new(),
         };
         bridge.visit_actions(|act| survey.note(act));
         let traits = bridge.flows.lists.iter().map(|list| (is_clause(list), next_table(list))).collect_vec();
@@ -161,6 +182,28 @@ impl<'a> Survey<'a> {
         *self.port_digest.get_or_init(|| {
             let flags = self.bridge.port_list.ports.iter().map(|(number, port)| (number, &port.flags)).collect_vec();
             digest((&self.bridge.all_ports, flags, self.fragments))
+        })
+    }
+
+    /// Identifies the ports' names and their settings in the database.
+    pub fn name_digest(&self) -> u64 {
+        *self.name_digest.get_or_init(|| {
+            let physical = self.bridge.port_list.ports.iter().filter(|(number, _)| **number != LOCAL);
+            let names = physical.map(|(number, port)| (number, &port.name)).collect_vec();
+            digest((names, self.bridge.settings.iter().map(|setting| &setting.text).sorted().collect_vec()))
+        })
+    }
+
+    /// Whether a meter could run inside a `clone`.
+    pub fn meters_in_clone(&self) -> bool {
+        *self.meters_in_clone.get_or_init(|| {
+            let mut found = false;
+            self.bridge.visit_actions(|act| {
+                if let Act::Clone(_) = act {
+                    act.visit(&mut |inner| found |= may_meter(inner));
+                }
+            });
+            found
         })
     }
 

@@ -39,6 +39,23 @@ fn a_dump_reads_as_users_save_it() {
 }
 
 #[test]
+fn rarer_spellings_are_modelled() {
+    check(&["no_readonly_table,ip actions=set_nw_ttl:4,enqueue:2q1"], &[("ip", "2 nw_ttl=4")]);
+    let old = lower(&["actions=push_vlan:0x8100,set_vlan_vid:5,set_vlan_pcp:3,2"]);
+    let new = lower(&["actions=push_vlan:0x8100,set_field:4101->vlan_vid,set_field:3->vlan_pcp,2"]);
+    assert_eq!(fate(&old, "1", "ip"), fate(&new, "1", "ip"));
+    let groups = "add group_id=1,type=all,bucket=2\ntype=indirect,group_id=2,bucket=3";
+    check(&["actions=group:1,group:2", groups], &[("ip", "2; 3")]);
+}
+
+#[test]
+fn dumps_in_lossy_versions_get_a_warning() {
+    for (version, warnings) in [("", 1), ("(OF1.1)", 1), ("(OF1.2)", 1), ("(OF1.3)", 0)] {
+        assert_eq!(lower(&[&DUMP.replace("(OF1.5)", version)]).warnings().len(), warnings, "{version}");
+    }
+}
+
+#[test]
 fn quoting_strips_statistics() {
     assert_eq!(quote(DUMP.lines().nth(1).unwrap()), "table=0, priority=30,tcp actions=output:2");
     assert_eq!(quote(" 1(eth1): addr:02:00:00:00:00:01"), "1(eth1): addr:02:00:00:00:00:01");
@@ -59,6 +76,13 @@ fn damaged_files_are_refused() {
         ("ip actions=2\nip,nw_dst=10.0.0.300 actions=2\n", 2, "not a valid value for nw_dst"),
         ("priority=65536 actions=2\n", 1, "not a valid value for priority"),
         ("ip actions=2\ndelete ip\n", 2, "edits flows"),
+        ("group_id=1,type=all,bucket=bucket_id:0,actions=output:2,bucket=bucket_id:1\nactions=2", 1, "stops short"),
+        ("actions=2\ngroup_id=1,type=all,bucket=actions=output:2,bucket=actions=", 2, "stops short"),
+        (
+            "actions=2\nOFPT_FEATURES_REPLY (xid=0x2):\ncapabilities: FLOW_STATS\n 1(eth1): addr:2:0:0:0:0:1",
+            4,
+            "last line",
+        ),
         (&format!("{DUMP}{DUMP}"), 5, "second list of flows"),
     ] {
         let (found, message) = refusal(&[text]);

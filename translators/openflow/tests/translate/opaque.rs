@@ -1,3 +1,6 @@
+use itertools::Itertools;
+use samefate_hsa::Fate;
+
 use crate::{PORTS, check, fates, lower};
 
 fn key(files: &[&str]) -> String {
@@ -50,4 +53,46 @@ fn a_learnt_flow_may_hide_lower_ones_only() {
     let flows = "arp actions=learn(table=1,priority=5,eth_dst=eth_src,output:in_port)\nip actions=resubmit(,1)
         table=1,priority=6,tcp actions=2\ntable=1,priority=4 actions=3";
     check(&[flows], &[("tcp", "2"), ("udp", "3 | opaque")]);
+}
+
+#[test]
+fn a_meter_drops_only_later_copies() {
+    check(&["actions=2,goto_table:1\ntable=1 actions=meter:1,3"], &[("ip", "2; 3; opaque | 2; opaque")]);
+    assert_ne!(key(&["actions=clone(meter:1,2),3"]), key(&["actions=clone(meter:1,2,3)"]));
+}
+
+#[test]
+fn a_ct_shows_its_place_and_its_answer() {
+    let seen = |flows: &str| {
+        let pipeline = lower(&[flows]);
+        let of_fate = |fate: &Fate| {
+            let met = fate.opaque.iter().map(|(id, header)| format!("{} {header:?}", pipeline.opaque(*id).key));
+            (met.sorted().collect_vec(), fate.outputs.len())
+        };
+        fates(&pipeline, "1", "tcp").iter().map(of_fate).sorted().dedup().collect_vec()
+    };
+    let [one, two] = [1, 2].map(|mark| format!("ct(commit,exec(set_field:{mark}->ct_mark))"));
+    assert_ne!(seen(&format!("ip actions={one},{two}")), seen(&format!("ip actions={two},{one}")));
+    let lookups = |first: u8, second: u8| {
+        let clone = |host, table| format!("clone(mod_nw_dst:10.0.0.{host},ct(table={table}))");
+        format!("ip actions={},{}\ntable=1,ct_state=+est actions=2", clone(first, 1), clone(second, 2))
+    };
+    assert_ne!(seen(&lookups(1, 2)), seen(&lookups(2, 1)));
+}
+
+#[test]
+fn nat_changes_only_with_the_tables_after_it() {
+    let flows = "ip actions=ct(commit,nat(src=192.0.2.1),table=1)\narp actions=4\ntable=1,ip actions=ct(commit),2";
+    assert_eq!(key(&[flows]), key(&[&flows.replace("actions=4", "actions=5")]));
+    assert_ne!(key(&[flows]), key(&[&flows.replace("),2", "),3")]));
+}
+
+#[test]
+fn an_unknown_action_changes_with_what_its_ports_stand_for() {
+    let renumbered = PORTS.replace("1(eth1)", "1(eth2)").replace("2(eth2)", "2(eth1)");
+    for flows in ["actions=output(port=2,max_len=99)", "ip actions=push_mpls:0x8847,2"] {
+        assert_ne!(key(&[flows, PORTS]), key(&[flows, &renumbered]));
+    }
+    let (flows, show) = ("ip actions=push_mpls:0x8847,NORMAL", "Bridge br0\n  Port eth1\n    tag: 10");
+    assert_ne!(key(&[flows, PORTS, show]), key(&[flows, PORTS, &show.replace("10", "20")]));
 }
