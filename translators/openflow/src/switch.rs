@@ -8,7 +8,7 @@ use samefate_hsa::{Diagnostic, FileId, PORT_NUMBERS, Pipeline, Place, Text};
 
 use crate::bridge::Bridge;
 use crate::lines::Kind;
-use crate::port_number::spell;
+use crate::port_number::{LOCAL, spell};
 use crate::sections::{self, Section};
 use crate::wiring::{NamedEnd, Wiring};
 use crate::{exodus, lower, port_list};
@@ -77,7 +77,10 @@ pub fn read(texts: &[Text], layout: &Layout) -> Result<Vec<Switch>, Diagnostic> 
             None => (owned.len() == 1).then_some((port.as_str(), alias.as_str())),
         });
         let mut bridge = Bridge::read(name, sections, &aliases.collect_vec())?;
-        let settings = wiring.settings.iter().filter(|setting| name.is_none_or(|name| name == setting.bridge));
+        // A name taken from a file may not be the database's. If neither name is, any setting could be its own.
+        let names = [bridge.listed(LOCAL).map(|port| port.name.as_str()), name];
+        let own = names.into_iter().flatten().find(|name| wiring.bridges.iter().any(|known| known == name));
+        let settings = wiring.settings.iter().filter(|setting| own.is_none_or(|own| own == setting.bridge));
         bridge.settings = settings.cloned().collect();
         Ok(bridge)
     };

@@ -31,6 +31,7 @@ pub struct Setting {
 pub struct Wiring {
     pub wires: Vec<(Place, [NamedEnd; 2])>,
     pub settings: Vec<Setting>,
+    pub bridges: Vec<String>,
 }
 
 /// `s1-eth2<->s2-eth1 (OK OK)`
@@ -65,7 +66,10 @@ impl Wiring {
                 continue;
             }
             match (word, peer(value)) {
-                ("Bridge", _) => (bridge, port) = (unquote(value), ""),
+                ("Bridge", _) => {
+                    (bridge, port) = (unquote(value), "");
+                    self.bridges.push(bridge.into());
+                }
                 ("Port", _) => port = unquote(value),
                 ("Interface", _) => interface = unquote(value),
                 ("options:", Some(peer)) => {

@@ -96,3 +96,10 @@ fn an_unknown_action_changes_with_what_its_ports_stand_for() {
     let (flows, show) = ("ip actions=push_mpls:0x8847,NORMAL", "Bridge br0\n  Port eth1\n    tag: 10");
     assert_ne!(key(&[flows, PORTS, show]), key(&[flows, PORTS, &show.replace("10", "20")]));
 }
+
+#[test]
+fn settings_reach_a_bridge_whose_file_has_another_name() {
+    let flows = "$ ovs-ofctl dump-flows unix:/run/switch\nactions=NORMAL";
+    let show = "Bridge br0\n  Port eth1\n    tag: 10";
+    assert_ne!(key(&[flows, show]), key(&[flows, &show.replace("10", "20")]));
+}
