@@ -161,7 +161,8 @@ fn is_bare_match(line: &str) -> bool {
     let starts_as_flow = line.contains('=') && item(line).is_ok_and(|(_, first)| is_flow_term(&first));
     let only_terms =
         |terms: Vec<Item>| !terms.is_empty() && terms.iter().all(|term| is_flow_term(term) || is_verb(term));
-    starts_as_flow || items(line).is_some_and(only_terms)
+    let ends_as_flow = line.rsplit([' ', ',']).next() == Some("drop");
+    starts_as_flow || ends_as_flow || items(line).is_some_and(only_terms)
 }
 
 /// Whether a line is a flow rather than a sentence about one.

@@ -187,7 +187,7 @@ impl Narrator<'_> {
     pub fn open(&self, Undecided { doubt, example }: &Undecided) -> Open {
         let (why, source) = match doubt {
             Doubt::Action { why, source, changed: true } => {
-                (format!("only one side has this line as it stands: {why}"), *source)
+                (format!("this line, or what it depends on, changed: {why}"), *source)
             }
             Doubt::Action { why, source, .. } => {
                 (format!("the sides differ around this unchanged line: {why}"), *source)

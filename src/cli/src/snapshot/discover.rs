@@ -41,7 +41,9 @@ pub(super) fn plans(files: &[File], root_name: &str) -> Result<Vec<Plan>, Error>
 
 fn lacks_first_table(file: &File) -> bool {
     let mut flows = file.text.lines().filter(|line| line.contains("actions=")).peekable();
+    // Under the switch's own heading, it is a whole bridge's.
     flows.peek().is_some()
+        && !file.text.contains("_FLOW reply")
         && flows.all(|flow| {
             flow.split_once("table=").is_some_and(|(head, rest)| !head.contains("actions=") && !rest.starts_with('0'))
         })

@@ -82,3 +82,15 @@ fn a_config_that_is_named_like_prose_is_still_read() {
     Sandbox::new(&[("a/r", &other), ("b/r", &other), ("a/notes.txt", &notes(CONFIG)), ("b/notes.txt", &edited)])
         .diff("", "different");
 }
+
+#[test]
+fn a_garbled_first_flow_is_no_title() {
+    let sandbox = Sandbox::pair("prority 5 tcp drop\nactions=output:2\n", "actions=output:2\n");
+    sandbox.refuses("diff a b", &["a:1"]);
+}
+
+#[test]
+fn a_dump_with_nothing_in_table_0_is_a_bridge() {
+    let dump = |table| format!("OFPST_FLOW reply (OF1.3) (xid=0x2):\n table={table}, priority=1 actions=output:2\n");
+    Sandbox::new(&[("a/x", &dump(0)), ("a/y", &dump(0)), ("b/x", &dump(0)), ("b/y", &dump(1))]).diff("", "different");
+}
