@@ -25,6 +25,33 @@ pub enum Hop<I> {
     Neighbour(I, IpAddr),
 }
 
+impl<I: Clone> Hop<I> {
+    /// Where a packet goes whose next hop, `address`, has a route with this hop.
+    pub fn towards(&self, address: IpAddr) -> Option<Hop<I>> {
+        match self {
+            Hop::Receive => None,
+            Hop::Attached(interface) => Some(Hop::Neighbour(interface.clone(), address)),
+            other => Some(other.clone()),
+        }
+    }
+
+    pub fn interface(&self) -> Option<&I> {
+        match self {
+            Hop::Attached(interface) | Hop::Neighbour(interface, _) => Some(interface),
+            _ => None,
+        }
+    }
+
+    pub fn map<J>(&self, rename: impl FnOnce(&I) -> J) -> Hop<J> {
+        match self {
+            Hop::Discard => Hop::Discard,
+            Hop::Receive => Hop::Receive,
+            Hop::Attached(interface) => Hop::Attached(rename(interface)),
+            Hop::Neighbour(interface, address) => Hop::Neighbour(rename(interface), *address),
+        }
+    }
+}
+
 /// Where a route says that it leads.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Via<I> {
@@ -102,12 +129,7 @@ impl<I: Clone + Ord> Resolver<'_, I> {
         let Some(route) = covering_prefixes(address).find_map(|prefix| self.route(prefix, depth)) else {
             return vec![];
         };
-        let onward = |hop: &Hop<I>| match hop {
-            Hop::Receive => None,
-            Hop::Attached(interface) => Some(Hop::Neighbour(interface.clone(), address)),
-            other => Some(other.clone()),
-        };
-        route.hops.iter().filter_map(onward).collect()
+        route.hops.iter().filter_map(|hop| hop.towards(address)).collect()
     }
 }
 

@@ -9,15 +9,17 @@ use crate::words::spells;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Medium {
     Ethernet,
-    /// A port without MACs or ARP.
+    /// A port without MACs or ARP: a serial line, or a tunnel, a dialer and the like.
     PointToPoint,
     Loopback,
     Null,
     Subinterface,
-    /// Reached through switch ports or bundled ports.
+    /// The routed interface of a VLAN.
+    Vlan,
+    /// A port channel.
+    Bundle,
+    /// The routed interface of a bridge group or a bridge domain.
     Bridged,
-    /// A tunnel, a dialer and the like.
-    Virtual,
 }
 
 const TYPES: &[(&str, Medium)] = &[
@@ -38,20 +40,20 @@ const TYPES: &[(&str, Medium)] = &[
     ("Ce[llular]", Medium::PointToPoint),
     ("L[oopback]", Medium::Loopback),
     ("Nu[ll]", Medium::Null),
-    ("Vl[an]", Medium::Bridged),
-    ("Po[rt-channel]", Medium::Bridged),
+    ("Vl[an]", Medium::Vlan),
+    ("Po[rt-channel]", Medium::Bundle),
     ("BV[I]", Medium::Bridged),
     ("BD[I]", Medium::Bridged),
-    ("Tu[nnel]", Medium::Virtual),
-    ("Di[aler]", Medium::Virtual),
-    ("Mu[ltilink]", Medium::Virtual),
-    ("Group-Async", Medium::Virtual),
-    ("Virtual-T[emplate]", Medium::Virtual),
-    ("Virtual-A[ccess]", Medium::Virtual),
-    ("Virtual-PPP", Medium::Virtual),
-    ("VirtualPortGroup", Medium::Virtual),
-    ("NVI", Medium::Virtual),
-    ("nve", Medium::Virtual),
+    ("Tu[nnel]", Medium::PointToPoint),
+    ("Di[aler]", Medium::PointToPoint),
+    ("Mu[ltilink]", Medium::PointToPoint),
+    ("Group-Async", Medium::PointToPoint),
+    ("Virtual-T[emplate]", Medium::PointToPoint),
+    ("Virtual-A[ccess]", Medium::PointToPoint),
+    ("Virtual-PPP", Medium::PointToPoint),
+    ("VirtualPortGroup", Medium::PointToPoint),
+    ("NVI", Medium::PointToPoint),
+    ("nve", Medium::PointToPoint),
 ];
 
 /// Whether two names mean one interface, as `Gi0/1` and `GigabitEthernet0/1` do.
@@ -99,6 +101,15 @@ impl InterfaceName {
 
     pub fn is_port(&self) -> bool {
         matches!(self.medium, Medium::Ethernet | Medium::PointToPoint)
+    }
+
+    /// The VLAN that it routes for.
+    pub fn vlan(&self) -> Option<u16> {
+        self.full.strip_prefix("Vlan")?.parse().ok()
+    }
+
+    pub fn is_ethernet_subinterface(&self) -> bool {
+        self.parent().is_some_and(|parent| matches!(parent.medium, Medium::Ethernet | Medium::Bundle))
     }
 
     /// The interface that carries this subinterface.

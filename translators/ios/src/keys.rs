@@ -99,7 +99,7 @@ impl<'a> Keys<'a> {
     /// Every unmodelled line in force, in order.
     pub fn lines(&self) -> Vec<KeyedLine<'a>> {
         let config = &self.router.config;
-        let learns = config.learning_line().is_some();
+        let learns = config.learns_routes();
         let global = config.unmodelled.iter().map(|line| (None, line));
         let local =
             config.live_interfaces().flat_map(|owner| owner.unmodelled.iter().map(move |line| (Some(owner), line)));
@@ -117,9 +117,7 @@ impl<'a> Keys<'a> {
         let keyed = in_force.map(|(owner, line)| {
             // A new community string changes no fate.
             let text = if after(&line.text, "snmp[-server]").is_some() { quote(&line.text) } else { line.text.clone() };
-            // The addresses in a VRF are in no stage, so they go here.
-            let place =
-                owner.map(|owner| (self.router.shared_name(&owner.name), owner.in_vrf.then(|| owner.subnets())));
+            let place = owner.map(|owner| self.router.shared_name(&owner.name));
             let key = digest((place, &line.context, text, line.effect, self.of_names(&line.text)));
             let repeat = repeats.entry(key).and_modify(|count| *count += 1).or_default();
             KeyedLine { line, owner, key: format!("ios line {key:x} {repeat}") }

@@ -7,6 +7,7 @@
 mod acl;
 mod capture;
 mod config;
+mod features;
 mod interface_name;
 mod keys;
 mod lower;

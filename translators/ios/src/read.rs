@@ -9,7 +9,8 @@ use crate::capture::{self, Line};
 use crate::config::{Effect, Script, Unmodelled, catalogue, is_modelled};
 use crate::recognise::{Kind, recognise};
 use crate::router::Router;
-use crate::tables::{ArpRow, CefReader, MacRow, Table, is_decoration};
+use crate::routes::TableId;
+use crate::tables::{ArpRow, CefReader, MacRow, Table, Tables, is_decoration};
 use crate::words::{after, is_just};
 
 /// `show` commands that print a config.
@@ -44,7 +45,7 @@ struct Reader {
     has_whole_config: bool,
 }
 
-pub fn read(texts: &[Text]) -> Result<Router, Diagnostic> {
+pub fn read(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> {
     let mut reader = Reader::default();
     for &text in texts {
         reader.file(text)?;
@@ -54,10 +55,15 @@ pub fn read(texts: &[Text]) -> Result<Router, Diagnostic> {
         return Err(Diagnostic::new(first, "there is no IOS config among these files")
             .hint("add the output of `show running-config`"));
     }
-    reader.script.config.flag_overlapping_subnets();
+    if let Some(change) = change {
+        reader.script.apply(change)?;
+    }
+    let config = reader.script.finish()?;
     let routes = reader.cef.map(|(heading, table)| table.finish(heading)).transpose()?;
     reader.arp.as_deref().map_or(Ok(()), check_arp)?;
-    Ok(Router::new(reader.script.config, routes.map(Arc::new), reader.arp.map(Arc::new), reader.macs.map(Arc::new)))
+    let routes = routes.map(|routes| (TableId::default(), Arc::new(routes))).into_iter().collect();
+    let (arp, macs) = (reader.arp.map(Arc::new), reader.macs.map(Arc::new));
+    Ok(Router::new(config, Tables { routes, arp, macs, ..Tables::default() }))
 }
 
 impl Reader {

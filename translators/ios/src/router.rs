@@ -1,16 +1,17 @@
 //! One device: its config, and what it has learnt.
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::sync::Arc;
 
 use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Opaque, Pipeline, PortInfo, Text};
 
-use crate::config::{Config, Direction, Interface};
+use crate::config::{Config, Direction, Interface, SharedAddress, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::keys::digest;
-use crate::routes::Route;
-use crate::tables::{ArpRow, MacRow};
+use crate::routes::{Family, TableId};
+use crate::tables::Tables;
+use crate::words::after;
 use crate::{lower, read};
 
 /// Locally administered, and unlike the MACs that people make up.
@@ -21,10 +22,7 @@ const GROUP_BIT: u64 = 1 << 40;
 #[derive(Clone)]
 pub struct Router {
     pub(crate) config: Arc<Config>,
-    /// Sorted by prefix.
-    pub(crate) routes: Option<Arc<Vec<Route>>>,
-    pub(crate) arp: Option<Arc<Vec<ArpRow>>>,
-    pub(crate) mac_table: Option<Arc<Vec<MacRow>>>,
+    pub(crate) tables: Tables,
     pub(crate) own_macs: HashMap<InterfaceName, u64>,
     pub(crate) comparison: Comparison,
 }
@@ -32,14 +30,16 @@ pub struct Router {
 /// What [`reconcile`](crate::reconcile) found out about the other side.
 #[derive(Clone, Default)]
 pub(crate) struct Comparison {
+    /// The other side is IOS too.
+    pub is_paired: bool,
     /// The name that both sides use for an interface, where it is not this side's.
     pub shared_names: HashMap<InterfaceName, InterfaceName>,
     /// The filters that differ, by shared name, in one order on both sides.
-    pub changed_filters: Vec<(InterfaceName, Direction)>,
+    pub changed_filters: Vec<(InterfaceName, Family, Direction)>,
     /// Routes or neighbours may differ.
     pub forwarding_changed: bool,
     /// The interfaces that a learnt route could use on either side, by shared name.
-    pub learnt_exits: Option<Vec<InterfaceName>>,
+    pub learnt_exits: BTreeMap<TableId, Vec<InterfaceName>>,
     /// The table holds routes that neither config explains.
     pub table_has_learnt_routes: bool,
     /// Changes that only a look at both sides reveals.
@@ -49,37 +49,70 @@ pub(crate) struct Comparison {
 impl Router {
     /// Reads one config and any of its CEF, ARP and MAC tables, in any order.
     pub fn read(texts: &[Text]) -> Result<Router, Diagnostic> {
-        read::read(texts)
+        read::read(texts, None)
     }
 
-    pub(crate) fn new(
-        config: Config,
-        routes: Option<Arc<Vec<Route>>>,
-        arp: Option<Arc<Vec<ArpRow>>>,
-        mac_table: Option<Arc<Vec<MacRow>>>,
-    ) -> Router {
-        let own_macs =
-            own_macs(&config, arp.as_deref().map_or(&[], |rows| rows), mac_table.as_deref().map_or(&[], |rows| rows));
-        Router { config: Arc::new(config), routes, arp, mac_table, own_macs, comparison: Comparison::default() }
+    /// As [`read`](Self::read), then runs the commands of `change` as if they were pasted in.
+    pub fn read_and_apply(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> {
+        read::read(texts, change)
     }
 
-    /// The physical ports, in the config's order. Those that are shut down are among them.
+    pub(crate) fn new(config: Config, tables: Tables) -> Router {
+        let own_macs = own_macs(&config, &tables);
+        let mut router = Router { config: Arc::new(config), tables, own_macs, comparison: Comparison::default() };
+        router.apply_link_states();
+        router
+    }
+
+    /// Takes down the interfaces that `show interfaces` says have no link.
+    pub(crate) fn apply_link_states(&mut self) {
+        let Some(rows) = self.tables.links.clone() else { return };
+        let config = Arc::make_mut(&mut self.config);
+        let mut unplugged = Vec::new();
+        // What rests on ports follows from them, also after a change to the config.
+        for row in rows.iter().filter(|row| row.has_no_link && row.interface.is_port()) {
+            if let Some(port) = config.interfaces.get_mut(&row.interface).filter(|port| port.shutdown.is_none()) {
+                port.no_link = Some(row.place);
+                unplugged.push(row);
+            }
+        }
+        if let Some(first) = unplugged.first() {
+            let message =
+                format!("{} ports have no link, such as {}, so no packet uses them", unplugged.len(), first.interface);
+            config
+                .warnings
+                .push(Diagnostic::new(first.place, message).hint("leave `show interfaces` out to compare them too"));
+        }
+        config.settle_states();
+    }
+
+    /// The physical ports and the tunnels, in the config's order. Those that are shut down are among them.
     pub fn ports(&self) -> Vec<PortInfo> {
-        let describe = |port: &Interface| PortInfo {
-            name: port.name.to_string(),
-            macs: self.own_macs.get(&port.name).copied().into_iter().collect(),
-            subnets: port.addresses().map(|(address, _)| address.trunc()).collect(),
-            source: port.place.into(),
-            ..PortInfo::default()
+        let config = &self.config;
+        let children = config.interfaces.values().filter_map(|it| Some((it.name.parent()?, it))).into_group_map();
+        let describe = |port: &Interface| {
+            let logical = config.logical_port(port);
+            let children = || children.get(&logical.name).into_iter().flatten().copied();
+            let carried = config.carriage(logical).filter(|_| config.is_up(port)).map(|carriage| carriage.vlans());
+            let tags = children().filter_map(|it| Some(it.tag?.vlan));
+            PortInfo {
+                name: port.name.to_string(),
+                macs: self.known_mac(&logical.name).filter(|_| carried.is_none()).into_iter().collect(),
+                subnets: children().chain([logical]).flat_map(Interface::subnets).map(|net| net.trunc()).collect(),
+                vlans: carried.unwrap_or_default().iter().chain(tags).collect(),
+                source: port.place.into(),
+                ..PortInfo::default()
+            }
         };
-        self.config.ports().map(describe).collect()
+        config.ports().map(describe).collect()
     }
 
     /// Sets the router's own MAC on an interface. `false` if there is no such interface.
     pub fn set_mac(&mut self, interface: &str, mac: u64) -> bool {
         let name = InterfaceName::new(interface);
         let exists = self.config.interfaces.contains_key(&name);
-        self.own_macs.extend(exists.then_some((name, mac)));
+        let logical = self.config.interfaces.get(&name).map(|it| self.config.logical_port(it).name.clone());
+        self.own_macs.extend(logical.map(|name| (name.parent().unwrap_or(name), mac)));
         exists
     }
 
@@ -113,32 +146,72 @@ impl Router {
         self.config.live_interfaces().map(|interface| (self.shared_name(&interface.name), interface)).collect()
     }
 
-    /// The interfaces that a learnt route could use, by shared name.
-    pub(crate) fn possible_exits(&self) -> impl Iterator<Item = InterfaceName> {
-        let is_exit = |interface: &&Interface| {
-            interface.runs_ip() && !interface.in_vrf && interface.name.medium() != Medium::Loopback
+    /// The interfaces that a learnt route of a table could use, by shared name.
+    pub(crate) fn possible_exits(&self, table: &TableId) -> impl Iterator<Item = InterfaceName> {
+        let imports = |line: &Unmodelled| after(&line.text, "route-t[arget]").or(after(&line.text, "import")).is_some();
+        let leaks = self.config.unmodelled.iter().any(imports);
+        let is_exit = move |it: &&Interface| {
+            it.runs(table.family) && (leaks || it.vrf == table.vrf) && it.name.medium() != Medium::Loopback
         };
         self.config.live_interfaces().filter(is_exit).map(|interface| self.shared_name(&interface.name).clone())
     }
 
+    /// The tables that some live interface uses.
+    pub(crate) fn table_ids(&self) -> BTreeSet<TableId> {
+        let uses = self.config.live_interfaces().cartesian_product(Family::BOTH);
+        uses.filter(|(it, family)| it.runs(*family)).map(|(it, family)| it.table(family)).collect()
+    }
+
+    /// A subinterface has the MAC of its port.
+    pub(crate) fn known_mac(&self, name: &InterfaceName) -> Option<u64> {
+        self.own_macs.get(name).or_else(|| self.own_macs.get(&name.parent()?)).copied()
+    }
+
     /// The router's MAC on an interface, or a stand-in that the other side has too.
     pub(crate) fn mac(&self, name: &InterfaceName) -> u64 {
-        let stand_in = || STAND_IN_PREFIX | digest(self.shared_name(name)) as u64 >> 24;
-        self.own_macs.get(name).copied().unwrap_or_else(stand_in)
+        let stand_in =
+            || STAND_IN_PREFIX | digest(self.shared_name(name.parent().as_ref().unwrap_or(name))) as u64 >> 24;
+        self.known_mac(name).unwrap_or_else(stand_in)
+    }
+
+    /// The HSRP and VRRP addresses that the router answers for: all but those that its tables show it to stand by for.
+    pub(crate) fn shared_addresses<'a>(&'a self, interface: &'a Interface) -> impl Iterator<Item = SharedAddress> + 'a {
+        interface.gateways.addresses().filter(|shared| {
+            let is_ours =
+                |name: Option<&InterfaceName>, address| shared.group == address && name == Some(&interface.name);
+            let mut groups = self.tables.gateways.iter().flat_map(|rows| rows.iter());
+            let stated = groups.find(|row| is_ours(Some(&row.interface), row.address)).map(|row| row.is_active);
+            // A router that has had to learn the address's MAC is not its owner.
+            let mut arp = self.tables.arp.iter().flat_map(|rows| rows.iter());
+            let implied = || arp.find(|row| is_ours(row.interface.as_ref(), row.address)).map(|row| row.is_permanent);
+            interface.runs_ip() && stated.or_else(implied).unwrap_or(true)
+        })
     }
 }
 
-/// From `mac-address`, else the ARP row of an own address, else the one static MAC row of a routed interface.
-fn own_macs(config: &Config, arp: &[ArpRow], mac_table: &[MacRow]) -> HashMap<InterfaceName, u64> {
-    let static_rows = mac_table.iter().filter(|row| row.is_static && row.mac & GROUP_BIT == 0);
+/// From `mac-address`, else `show interfaces`, else the ARP row of an own address, else the one static MAC row of a
+/// routed interface.
+fn own_macs(config: &Config, tables: &Tables) -> HashMap<InterfaceName, u64> {
+    let rows = tables.macs.iter().flat_map(|rows| rows.iter());
+    let static_rows = rows.filter(|row| row.is_static && row.mac & GROUP_BIT == 0);
     let by_port = static_rows.filter_map(|row| Some((row.ports.iter().exactly_one().ok()?, row.mac))).into_group_map();
-    let permanent = arp.iter().filter(|row| row.is_permanent).into_group_map_by(|row| row.address);
+    let rows = tables.arp.iter().flat_map(|rows| rows.iter());
+    let permanent = rows.filter(|row| row.is_permanent).into_group_map_by(|row| row.address);
+    let rows = tables.links.iter().flat_map(|rows| rows.iter());
+    let listed: HashMap<_, _> = rows.filter_map(|row| Some((&row.interface, row.mac?))).collect();
     let find = |interface: &Interface| {
         let rows = interface.addresses().filter_map(|(address, _)| permanent.get(&address.addr())).flatten();
         let from_arp = rows.into_iter().find(|row| row.interface.as_ref().is_none_or(|name| *name == interface.name));
         let from_mac_table =
             || by_port.get(&interface.name).filter(|_| interface.runs_ip())?.iter().all_equal_value().ok().copied();
-        interface.mac.or(from_arp.map(|row| row.mac)).or_else(from_mac_table)
+        let listed = listed.get(&interface.name).copied();
+        interface.mac.or(listed).or(from_arp.map(|row| row.mac)).or_else(from_mac_table)
     };
-    config.interfaces.values().filter_map(|interface| Some((interface.name.clone(), find(interface)?))).collect()
+    let mut macs = HashMap::new();
+    for interface in config.interfaces.values() {
+        let Some(mac) = find(interface) else { continue };
+        let of_port = *macs.entry(interface.name.parent().unwrap_or(interface.name.clone())).or_insert(mac);
+        macs.extend((of_port != mac).then(|| (interface.name.clone(), mac)));
+    }
+    macs
 }

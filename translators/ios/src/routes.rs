@@ -1,10 +1,11 @@
 //! The routes that a config gives: connected, static, and those that CEF always has.
 
-use std::net::Ipv4Addr;
+use std::cell::LazyCell;
+use std::net::{IpAddr, Ipv6Addr};
 
-use ipnet::{IpNet, Ipv4Net};
-use samefate_hsa::Source;
-use samefate_network::routing::{self, Via};
+use ipnet::IpNet;
+use samefate_hsa::{Field, Source, Test, eth_type};
+use samefate_network::routing::{self, Via, covering_prefixes, resolve};
 
 use crate::config::{Config, StaticRoute};
 use crate::interface_name::{InterfaceName, Medium};
@@ -12,6 +13,20 @@ use crate::interface_name::{InterfaceName, Medium};
 pub type Hop = routing::Hop<InterfaceName>;
 pub type Route = routing::Route<InterfaceName>;
 pub type Candidate = routing::Candidate<InterfaceName>;
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Family {
+    #[default]
+    V4,
+    V6,
+}
+
+/// One of a router's route tables. The default is the global one for IPv4.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct TableId {
+    pub vrf: Option<String>,
+    pub family: Family,
+}
 
 const RESERVED: [([u8; 4], u8, Hop); 7] = [
     ([0, 0, 0, 0], 8, Hop::Discard),
@@ -23,27 +38,59 @@ const RESERVED: [([u8; 4], u8, Hop); 7] = [
     ([255, 255, 255, 255], 32, Hop::Receive),
 ];
 
-/// Each address of the router in the global table, with its interface and line.
-pub fn own_addresses(config: &Config) -> impl Iterator<Item = (&InterfaceName, IpNet, Source)> {
-    config.live_interfaces().filter(|interface| !interface.in_vrf).flat_map(|interface| {
-        interface.addresses().map(|(address, place)| (&interface.name, address, Source::from(place)))
+const RESERVED_IPV6: [(u128, u8, Hop); 3] =
+    [(0, 127, Hop::Discard), (0xfe80 << 112, 10, Hop::Receive), (0xff << 120, 8, Hop::Discard)];
+
+impl Family {
+    pub const BOTH: [Family; 2] = [Family::V4, Family::V6];
+
+    pub fn of(address: IpAddr) -> Family {
+        if address.is_ipv4() { Family::V4 } else { Family::V6 }
+    }
+
+    pub fn frame_type(self) -> Test {
+        Test::exact(Field::ETH_TYPE, if self == Family::V4 { eth_type::IPV4 } else { eth_type::IPV6 })
+    }
+
+    pub fn destination(self) -> Field {
+        if self == Family::V4 { Field::IP_DST } else { Field::IPV6_DST }
+    }
+}
+
+/// Each address of the router in one table, with its interface and line.
+pub fn own_addresses<'a>(
+    config: &'a Config,
+    table: &TableId,
+) -> impl Iterator<Item = (&'a InterfaceName, IpNet, Source)> {
+    config.live_interfaces().filter(|interface| interface.vrf == table.vrf).flat_map(|interface| {
+        interface.addresses_of(table.family).map(|(address, place)| (&interface.name, address, Source::from(place)))
     })
 }
 
+fn direct(prefix: IpNet, hop: Hop, source: Source) -> Candidate {
+    Candidate { prefix, distance: 0, via: Via::Direct(hop), source }
+}
+
+/// The routes that every table has, though only CEF lists them.
+pub fn reserved(family: Family) -> Vec<Candidate> {
+    let ipv4 = RESERVED.map(|(address, length, hop)| (IpAddr::from(address), length, hop));
+    let ipv6 = RESERVED_IPV6.map(|(address, length, hop)| (Ipv6Addr::from(address).into(), length, hop));
+    let rows = ipv4.into_iter().chain(ipv6).filter(|row| Family::of(row.0) == family);
+    let route = |(address, length, hop)| {
+        Some(direct(IpNet::new(address, length).ok()?, hop, Source::implied("a reserved address")))
+    };
+    rows.filter_map(route).collect()
+}
+
 /// The routes that need no `ip route`.
-pub fn connected(config: &Config) -> Vec<Candidate> {
-    let direct = |prefix, hop, source| Candidate { prefix, distance: 0, via: Via::Direct(hop), source };
-    let mut routes = Vec::new();
-    for (address, length, hop) in RESERVED {
-        let prefix = Ipv4Net::new(Ipv4Addr::from(address), length).into_iter();
-        routes.extend(prefix.map(|prefix| direct(prefix.into(), hop.clone(), Source::implied("a reserved address"))));
-    }
-    for (interface, address, source) in own_addresses(config) {
+pub fn connected(config: &Config, table: &TableId) -> Vec<Candidate> {
+    let mut routes = reserved(table.family);
+    for (interface, address, source) in own_addresses(config, table) {
         routes.push(direct(address.addr().into(), Hop::Receive, source.noting("the router's own address")));
         if address.prefix_len() < address.max_prefix_len() {
             routes.push(direct(address.trunc(), Hop::Attached(interface.clone()), source.noting("a connected subnet")));
         }
-        if address.prefix_len() + 1 < address.max_prefix_len() {
+        if table.family == Family::V4 && address.prefix_len() < 31 {
             let source = source.noting("the subnet's first or last address");
             routes.extend([address.network(), address.broadcast()].map(|end| direct(end.into(), Hop::Receive, source)));
         }
@@ -51,13 +98,28 @@ pub fn connected(config: &Config) -> Vec<Candidate> {
     routes
 }
 
-pub fn candidates(config: &Config) -> Vec<Candidate> {
-    let mut routes = connected(config);
-    routes.extend(config.static_routes.iter().filter_map(|route| {
-        let via = via(config, route)?;
-        Some(Candidate { prefix: route.prefix, distance: route.distance, via, source: route.place.into() })
-    }));
+/// With the tracked objects in `down` down, and the others up.
+pub fn candidates(config: &Config, table: &TableId, down: &[u16]) -> Vec<Candidate> {
+    let mut routes = connected(config, table);
+    let global = LazyCell::new(|| resolve(&candidates(config, &TableId { vrf: None, ..*table }, down)));
+    let in_force = |route: &&StaticRoute| route.table == *table && route.track.is_none_or(|id| !down.contains(&id));
+    for route in config.static_routes.iter().filter(in_force) {
+        let vias = match via(config, route) {
+            Some(Via::Recursive(address)) if route.is_via_global && table.vrf.is_some() => {
+                hops_towards(&global, address).into_iter().map(Via::Direct).collect()
+            }
+            via => Vec::from_iter(via),
+        };
+        let (prefix, distance, source) = (route.prefix, route.distance, route.place.into());
+        routes.extend(vias.into_iter().map(|via| Candidate { prefix, distance, via, source }));
+    }
     routes
+}
+
+/// Where a table, sorted by prefix, sends what is meant for a next hop.
+pub fn hops_towards(routes: &[Route], address: IpAddr) -> Vec<Hop> {
+    let route = covering_prefixes(address).find_map(|prefix| find(routes, prefix));
+    route.iter().flat_map(|route| route.hops.iter()).filter_map(|hop| hop.towards(address)).collect()
 }
 
 /// `None` if the route's interface is down. One that the config lacks is kept, and lowered as opaque.
@@ -66,10 +128,10 @@ fn via(config: &Config, route: &StaticRoute) -> Option<Via<InterfaceName>> {
     if name.medium() == Medium::Null {
         return Some(Via::Direct(Hop::Discard));
     }
-    let is_usable = config.interfaces.get(name).is_none_or(|interface| config.is_up(interface) && interface.runs_ip());
+    let is_usable = config.interfaces.get(name).is_none_or(|it| config.is_up(it) && it.runs(route.table.family));
     let hop =
         route.target.next_hop.map_or(Hop::Attached(name.clone()), |address| Hop::Neighbour(name.clone(), address));
-    is_usable.then_some(Via::Direct(hop))
+    is_usable.then_some(hop).or(route.is_permanent.then_some(Hop::Discard)).map(Via::Direct)
 }
 
 /// The route for exactly this prefix, in a table sorted by prefix.

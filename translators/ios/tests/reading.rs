@@ -84,7 +84,7 @@ fn bad_lines_are_errors_with_a_place_and_a_hint() {
     for (lines, line, message) in [
         ("interface Gi0/1\n ip address 10.0.1.1 255.0.255.0", 12, "can't read this address and mask"),
         ("interface Gi0/1\n ip address 10.0.1.0 255.255.255.0", 12, "10.0.1.0/24 is not the address of a host"),
-        ("interface Gi0/1\n ip access-group IN", 12, "can't read this `ip access-group`"),
+        ("interface Gi0/1\n ip access-group IN", 12, "can't read which list this applies"),
         ("ip route 9.0.0.1 255.0.0.0 Null0", 11, "9.0.0.1/8 has bits set outside its mask"),
         ("ip route 9.0.0.0 255.0.0.0 10.0.1", 11, "can't read this route's next hop"),
         ("access-list 101", 11, "this access list entry is cut off"),

@@ -82,11 +82,11 @@ fn a_filter_change_is_never_hidden_by_what_we_cannot_see() {
     assert_eq!(pair(""), "equivalent");
     assert_eq!(pair("router eigrp 1"), "different");
     assert_eq!(pair("interface Gi0/0\n ip policy route-map M"), "inconclusive");
-    assert_eq!(pair("interface Tunnel0\n tunnel destination 8.8.8.8"), "inconclusive");
+    assert_eq!(pair("interface BVI1\n ip address 10.9.0.1 255.255.255.0"), "inconclusive");
 
     let subinterface =
         "interface Gi0/2.5\n encapsulation dot1Q 5\n ip address 10.0.5.1 255.255.255.0\n ip access-group 9 in\n";
-    assert_eq!(verdict(subinterface, &format!("{subinterface}access-list 9 deny any")), "inconclusive");
+    assert_eq!(verdict(subinterface, &format!("{subinterface}access-list 9 deny any")), "different");
 }
 
 #[test]

@@ -11,6 +11,8 @@ use samefate_hsa::{Diagnostic, Place};
 
 pub use entry::{Entry, Spans, Unread, Verdict};
 
+use crate::config::{Config, Direction, Interface};
+use crate::routes::Family;
 use crate::words::{after, end, number};
 
 const SEQUENCE_STEP: u64 = 10;
@@ -111,5 +113,18 @@ impl Acl {
     pub fn resequence(&mut self, start: u32, step: u32) {
         let numbers = (u64::from(start)..).step_by(step.max(1) as usize);
         self.entries = numbers.zip(std::mem::take(&mut self.entries).into_values()).collect();
+    }
+}
+
+impl Config {
+    /// The list that filters one direction of an interface. A missing or empty one filters nothing.
+    pub fn filter<'a>(
+        &'a self,
+        interface: &'a Interface,
+        family: Family,
+        direction: Direction,
+    ) -> Option<(&'a str, &'a Acl)> {
+        let (name, _) = interface.access_group(family, direction)?;
+        self.acls.get(name).filter(|acl| acl.entries().next().is_some()).map(|acl| (name.as_str(), acl))
     }
 }

@@ -34,6 +34,8 @@ pub enum Effect {
     Metric,
     /// Guards the router itself, if it names an access list.
     Guard,
+    /// Shapes state that we take as given, such as which router is active. Only a change to it is in doubt.
+    State,
     /// No packet meets it, but it could change fates.
     Setting,
 }
@@ -50,7 +52,7 @@ pub enum Treatment {
     Opaque(Effect, &'static str),
 }
 
-use Effect::{Guard, Learning, Metric, Packets, Setting};
+use Effect::{Guard, Learning, Metric, Packets, Setting, State};
 use Treatment::{Defines, Harmless, HarmlessBlock, Opaque, Qualifies};
 
 const GLOBAL: &[(Treatment, &str)] = &[
@@ -71,7 +73,9 @@ const GLOBAL: &[(Treatment, &str)] = &[
          ip dhcp excluded-address, ip dhcp conflict, ip dhcp ping, ip dhcp use, ip dhcp bootp, ip sla responder, \
          ip sla enable, ip access-list log-update, ip access-list logging, ip access-list persistent, \
          ip admission max-nodata-conns, ip auth-proxy max-nodata-conns, ip audit po, ip audit notify, \
-         ipv6 cef, no ipv6 unicast-routing, no ipv6 source-route, vlan access-log, vlan internal allocation, \
+         ipv6 cef, no ipv6 source-route, vlan access-log, vlan internal allocation, \
+         vtp domain, vtp password, vtp version, errdisable, udld, port-channel load-balance, switch, system mtu, \
+         mac address-table aging-time, mac-address-table aging-time, mac address-table notification, \
          wr[ite], copy run[ning-config] start[up-config], do wr[ite], do sh[ow], ter[minal] len[gth]",
     ),
     (
@@ -97,14 +101,15 @@ const GLOBAL: &[(Treatment, &str)] = &[
          ip ssh access-class, ip ssh server access-list, login quiet-mode, netconf-yang ssh, netconf ssh, \
          restconf ipv4, restconf ipv6, tftp-server",
     ),
-    (Opaque(Learning, "a routing protocol"), "router"),
+    (Opaque(Learning, "a routing protocol"), "router, ipv6 router"),
+    (Opaque(State, "spanning tree"), "spanning-tree"),
     (Opaque(Setting, "a policy for the router's own traffic"), "service-policy, ip local policy, management-interface"),
     (Opaque(Setting, "a script that can change the config"), "event manager, kron"),
     (Opaque(Setting, "a gateway for when routing is off"), "ip default-gateway"),
     (Opaque(Packets(Reach::Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
     (Opaque(Packets(Reach::Any), "a static ARP entry"), "arp"),
     (Opaque(Packets(Reach::Featured), "NAT"), "ip nat"),
-    (Opaque(Packets(Reach::Featured), "a VRF"), "ip vrf, vrf definition, ip route vrf"),
+    (Opaque(State, "which routes a VRF exchanges"), "ip vrf, vrf definition"),
     (Opaque(Packets(Reach::Featured), "IPsec"), "crypto"),
     (
         Opaque(Packets(Reach::Featured), "a stateful firewall"),
@@ -112,8 +117,8 @@ const GLOBAL: &[(Treatment, &str)] = &[
     ),
     (
         Opaque(Packets(Reach::Switched), "switching"),
-        "vlan, vtp, spanning-tree, mac address-table, mac-address-table, errdisable, udld, port-channel, switch, \
-         system mtu, ip dhcp snooping, ip arp inspection, ip igmp snooping, dot1x",
+        "vlan, vtp, mac address-table, mac-address-table, port-channel, \
+         ip dhcp snooping, ip arp inspection, ip igmp snooping, dot1x",
     ),
     (Opaque(Packets(Reach::Ipv6), "IPv6"), "ipv6"),
     (Opaque(Packets(Reach::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
@@ -131,32 +136,39 @@ const INTERFACE: &[(Treatment, &str)] = &[
          physical-layer, fair-queue, cdp, lldp, mop, logging event, snmp trap, snmp ifindex, ntp, arp timeout, \
          ip redirects, ip unreachables, ip proxy-arp, ip mask-reply, ip route-cache, ip mroute-cache, ip flow, \
          ip accounting, ip nbar protocol-discovery, no ip directed-broadcast, no ip virtual-reassembly, \
-         ip tcp adjust-mss, do sh[ow], do wr[ite]",
+         ip tcp adjust-mss, spanning-tree portfast, udld, channel-protocol, ipv6 nd, ipv6 mtu, ipv6 redirects, \
+         ipv6 unreachables, do sh[ow], do wr[ite]",
     ),
     (Opaque(Metric, "a routing metric"), "band[width], delay"),
     (
-        Opaque(Setting, "a routing protocol"),
-        "ip ospf, ip rip, ip router, isis, bfd, ip summary-address, ip split-horizon, ip hello-interval, ip hold-time, \
+        Opaque(State, "a routing protocol"),
+        "ip rip, ip router, isis, bfd, ip summary-address, ip split-horizon, ip hello-interval, ip hold-time, \
          ip authentication, ip bandwidth-percent, ip next-hop-self",
+    ),
+    (Opaque(Learning, "a routing protocol"), "ip ospf, ospfv3, ipv6 ospf, ipv6 rip, ipv6 eigrp, ipv6 router"),
+    (Opaque(State, "spanning tree"), "spanning-tree"),
+    (Opaque(State, "how a link is negotiated"), "sw[itchport] m[ode] dy[namic], sw[itchport] non[egotiate], lacp"),
+    (Opaque(State, "which router is the gateway"), "standby, vrrp"),
+    (Opaque(State, "where broadcasts are relayed to"), "ip helper[-address]"),
+    (
+        Opaque(State, "how a link carries packets"),
+        "tunnel, ppp, dialer, dialer-group, encap[sulation] ppp, encap[sulation] hdlc, encap[sulation] slip",
     ),
     (Opaque(Packets(Reach::Ingress), "policy routing"), "ip policy"),
     (Opaque(Packets(Reach::Ingress), "a check of the source address"), "ip verify"),
     (Opaque(Packets(Reach::Ingress), "a traffic policy"), "service-policy in[put], rate-limit input"),
-    (
-        Opaque(Packets(Reach::Ingress), "switching"),
-        "sw[itchport], spanning-tree, storm-control, channel-group, channel-protocol, lacp, udld",
-    ),
+    (Opaque(Packets(Reach::Ingress), "switching"), "sw[itchport], storm-control, channel-group"),
     (Opaque(Packets(Reach::Any), "a traffic policy"), "service-policy, rate-limit"),
     (Opaque(Packets(Reach::Any), "NAT"), "ip nat, ip virtual-reassembly"),
-    (Opaque(Packets(Reach::Any), "a shared gateway address"), "standby, vrrp, glbp"),
-    (Opaque(Packets(Reach::Any), "an encapsulation"), "encap[sulation], tunnel, service instance"),
+    (Opaque(Packets(Reach::Any), "a shared gateway address"), "glbp"),
+    (Opaque(Packets(Reach::Any), "an encapsulation"), "encap[sulation], service instance"),
     (Opaque(Packets(Reach::Any), "IPsec"), "crypto map, crypto ipsec client"),
     (Opaque(Packets(Reach::Any), "a stateful firewall"), "zone-member, ip inspect"),
     (Opaque(Packets(Reach::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
     (Opaque(Packets(Reach::Ipv6), "IPv6"), "ipv6"),
     (
         Opaque(Packets(Reach::Group), "multicast routing or broadcast relay"),
-        "ip pim, ip igmp, ip cgmp, ip dvmrp, ip multicast, ip helper[-address]",
+        "ip pim, ip igmp, ip cgmp, ip dvmrp, ip multicast",
     ),
 ];
 

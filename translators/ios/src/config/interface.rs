@@ -1,16 +1,22 @@
 //! An interface, and the commands of its block that we model.
 
+use std::net::{Ipv4Addr, Ipv6Addr};
+
 use indexmap::IndexMap;
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv6Net};
 use nom::Parser;
 use nom::bytes::complete::{tag, take_while};
 use nom::character::complete::u16 as unit;
 use nom::combinator::opt;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Diagnostic, Place, Source};
 
-use super::{Effect, Reach, Unmodelled};
+use super::attachment::{Tag, TunnelSource};
+use super::gateway::Gateways;
+use super::switchport::Switchport;
+use super::{Effect, Unmodelled};
 use crate::interface_name::InterfaceName;
-use crate::words::{Parsed, address_and_mask, after, end, is_just, keyword, mac, named, whole, word};
+use crate::routes::{Family, TableId};
+use crate::words::{Parsed, address_and_mask, after, end, is_just, keyword, mac, named, spells, whole, word};
 
 const MAX_RANGE: usize = 4096;
 
@@ -26,15 +32,30 @@ pub struct Interface {
     pub place: Place,
     primary: Option<(IpNet, Place)>,
     secondaries: IndexMap<IpNet, Place>,
+    /// Where the rest of an address comes from the MAC, only the subnet is given.
+    pub ipv6: IndexMap<IpNet, Place>,
+    /// It runs IPv6 on a link-local address at least.
+    has_link_local: bool,
     pub shutdown: Option<Place>,
+    /// Where `show interfaces` says so.
+    pub no_link: Option<Place>,
+    /// Why it is down, for whatever reason.
+    pub down: Option<Source>,
     pub mac: Option<u64>,
-    access_groups: [Option<(String, Place)>; 2],
-    /// Its addresses are not in the global table.
-    pub in_vrf: bool,
+    access_groups: [[Option<(String, Place)>; 2]; 2],
+    pub vrf: Option<String>,
     /// It runs IP on an address that the config doesn't state.
     pub has_unstated_address: bool,
     /// A line says that it is no switch port.
     pub is_routed: bool,
+    pub switchport: Option<Switchport>,
+    pub bundle: Option<(InterfaceName, Place)>,
+    pub tag: Option<Tag>,
+    /// A VLAN's interface goes down with the VLAN's last port.
+    pub follows_ports: bool,
+    pub gateways: Gateways,
+    pub tunnel_source: Option<TunnelSource>,
+    pub tunnel_destination: Option<(Ipv4Addr, Place)>,
     pub unmodelled: Vec<Unmodelled>,
 }
 
@@ -45,14 +66,41 @@ impl Interface {
             place,
             primary: None,
             secondaries: IndexMap::new(),
+            ipv6: IndexMap::new(),
+            has_link_local: false,
             shutdown: None,
+            no_link: None,
+            down: None,
             mac: None,
-            access_groups: [None, None],
-            in_vrf: false,
+            access_groups: Default::default(),
+            vrf: None,
             has_unstated_address: false,
             is_routed: false,
+            switchport: None,
+            bundle: None,
+            tag: None,
+            follows_ports: true,
+            gateways: Gateways::default(),
+            tunnel_source: None,
+            tunnel_destination: None,
             unmodelled: vec![],
         }
+    }
+
+    pub fn table(&self, family: Family) -> TableId {
+        TableId { vrf: self.vrf.clone(), family }
+    }
+
+    pub fn runs(&self, family: Family) -> bool {
+        match family {
+            Family::V4 => self.runs_ip(),
+            Family::V6 => self.has_link_local || !self.ipv6.is_empty(),
+        }
+    }
+
+    pub fn addresses_of(&self, family: Family) -> impl Iterator<Item = (IpNet, Place)> + Clone {
+        let all = self.addresses().chain(self.ipv6.iter().map(|(&address, &place)| (address, place)));
+        all.filter(move |(address, _)| Family::of(address.addr()) == family)
     }
 
     /// The primary first. Secondaries count only beside a primary.
@@ -69,8 +117,8 @@ impl Interface {
         self.primary.is_some() || self.has_unstated_address
     }
 
-    pub fn access_group(&self, direction: Direction) -> Option<&(String, Place)> {
-        self.access_groups[direction as usize].as_ref()
+    pub fn access_group(&self, family: Family, direction: Direction) -> Option<&(String, Place)> {
+        self.access_groups[family as usize][direction as usize].as_ref()
     }
 
     /// Runs a line. `false` if it is not a command that we model.
@@ -78,33 +126,67 @@ impl Interface {
         let negation = after(line, "no");
         let (command, negated) = (negation.unwrap_or(line), negation.is_some());
         if let Some(rest) = after(command, "ip add[ress]") {
-            self.is_routed = true;
-            if negated { self.remove_address(rest, place)? } else { self.add_address(line, rest, place)? }
+            if negated {
+                self.remove_address(rest, place)?
+            } else {
+                self.add_address(line, rest, place)?
+            }
+            self.is_routed |= self.switchport.is_none();
+            if self.switchport.is_some() && !negated {
+                return Err(Diagnostic::new(place, "a switch port takes no IP address")
+                    .hint("IOS refuses this: put `no switchport` before it"));
+            }
+        } else if let Some(rest) = after(command, "ipv6 add[ress]") {
+            return self.run_ipv6_address(rest, negated, place);
+        } else if is_just(command, "ipv6 en[able]") {
+            self.has_link_local = !negated;
         } else if let Some(rest) = after(command, "ip access-g[roup]") {
-            self.set_access_group(rest, negated, place)?;
+            self.set_access_group(Family::V4, rest, negated, place)?;
+        } else if let Some(rest) = after(command, "ipv6 tr[affic-filter]") {
+            self.set_access_group(Family::V6, rest, negated, place)?;
         } else if is_just(command, "sh[utdown]") {
             self.shutdown = (!negated).then_some(place);
         } else if let Some(rest) = after(command, "mac-a[ddress]") {
             let bad = || Diagnostic::new(place, "can't read this MAC address").hint("write it as 0011.2233.4455");
             self.mac = if negated { None } else { Some(whole(rest, mac).ok_or_else(bad)?) };
-        } else if is_just(line, "no sw[itchport]") {
-            self.is_routed = true;
-            self.unmodelled.retain(|line| after(&line.text, "sw[itchport]").is_none());
-        } else if after(command, "vrf for[warding]").or(after(command, "ip vrf for[warding]")).is_some() {
+        } else if let Some(rest) = after(command, "vrf for[warding]").or(after(command, "ip vrf for[warding]")) {
+            let Some(vrf) = whole(rest, opt(word)).filter(|name| name.is_some() || negated) else { return Ok(false) };
+            let vrf = vrf.filter(|_| !negated).map(str::to_owned);
             // IOS erases the addresses when an interface changes tables.
-            if self.in_vrf || !negated {
+            if self.vrf != vrf {
                 self.clear_addresses();
+                self.ipv6.clear();
             }
-            self.in_vrf = !negated;
-            self.record(place, line, Effect::Packets(Reach::Any), "a VRF");
+            self.vrf = vrf;
         } else if after(command, "ip unn[umbered]").is_some() {
             if !negated {
                 self.clear_addresses();
             }
             self.has_unstated_address = !negated;
-            self.record(place, line, Effect::Packets(Reach::Any), "a borrowed address");
+            self.record(place, line, Effect::State, "a borrowed address");
         } else {
-            return Ok(false);
+            return self.run_attachment(command, negated, place);
+        }
+        Ok(true)
+    }
+
+    fn run_ipv6_address(&mut self, rest: &str, negated: bool, place: Place) -> Result<bool, Diagnostic> {
+        let Some((address, kind)) = whole(rest, (opt(word), opt(word))) else { return Ok(false) };
+        let is_kind = |name| kind.is_some_and(|kind| spells(kind, name));
+        let prefix =
+            address.and_then(|text| text.parse::<Ipv6Net>().ok()).filter(|_| kind.is_none() || is_kind("e[ui-64]"));
+        match (address, prefix.map(|net| IpNet::V6(if kind.is_some() { net.trunc() } else { net }))) {
+            (None, _) if negated => self.ipv6.clear(),
+            (_, Some(prefix)) if negated => drop(self.ipv6.shift_remove(&prefix)),
+            (_, Some(prefix)) => drop(self.ipv6.insert(prefix, place)),
+            (Some(text), _) if text.parse::<Ipv6Addr>().is_ok() && is_kind("l[ink-local]") => {
+                self.has_link_local = !negated;
+            }
+            (Some(text), _) if !text.contains(':') || kind.is_some() => {
+                self.has_link_local |= !negated;
+                return Ok(false);
+            }
+            _ => return Err(Diagnostic::new(place, "can't read this IPv6 address").hint("write it as 2001:db8::1/64")),
         }
         Ok(true)
     }
@@ -113,7 +195,7 @@ impl Interface {
         Unmodelled::new(place, line, effect, what).record(&mut self.unmodelled);
     }
 
-    fn clear_addresses(&mut self) {
+    pub(super) fn clear_addresses(&mut self) {
         (self.primary, self.has_unstated_address) = (None, false);
         self.secondaries.clear();
         self.unmodelled.retain(|line| after(&line.text, "ip add[ress]").is_none());
@@ -123,9 +205,7 @@ impl Interface {
         if ["dhcp", "nego[tiated]", "pool"].iter().any(|source| after(rest, source).is_some()) {
             self.clear_addresses();
             self.has_unstated_address = true;
-            for effect in [Effect::Packets(Reach::Any), Effect::Learning] {
-                self.record(place, line, effect, "an address that the router is given");
-            }
+            self.record(place, line, Effect::Learning, "an address that the router is given");
             return Ok(());
         }
         let (address, is_secondary) = read_address(rest, place)?;
@@ -165,15 +245,15 @@ impl Interface {
         Ok(())
     }
 
-    fn set_access_group(&mut self, rest: &str, negated: bool, place: Place) -> Result<(), Diagnostic> {
+    fn set_access_group(&mut self, family: Family, rest: &str, negated: bool, place: Place) -> Result<(), Diagnostic> {
         let direction = || named(&[("i[n]", Direction::In), ("o[ut]", Direction::Out)]);
         let parsed = whole(rest, (word.map(Some), direction()))
             .or_else(|| whole(rest, direction()).filter(|_| negated).map(|direction| (None, direction)));
         let Some((name, direction)) = parsed else {
-            return Err(Diagnostic::new(place, "can't read this `ip access-group`")
+            return Err(Diagnostic::new(place, "can't read which list this applies")
                 .hint("it takes the name of a list, then `in` or `out`"));
         };
-        let group = &mut self.access_groups[direction as usize];
+        let group = &mut self.access_groups[family as usize][direction as usize];
         if negated && name.zip(group.as_ref()).is_some_and(|(name, (held, _))| name != held) {
             return Err(Diagnostic::new(place, "this removes a list other than the one that is applied")
                 .hint("releases differ on what that does: name the list that is applied"));

@@ -1,24 +1,35 @@
 //! The state that a config leaves a router in.
 
+mod attachment;
 pub mod catalogue;
+mod gateway;
 mod interface;
 mod route;
 mod script;
+mod switchport;
+mod topology;
 
 use std::collections::BTreeMap;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
+use nom::combinator::opt;
 use samefate_hsa::{Diagnostic, Place};
 
+pub use attachment::TunnelSource;
 pub use catalogue::{Effect, Reach};
+pub use gateway::SharedAddress;
 pub use interface::{Direction, Interface};
 pub use route::StaticRoute;
 pub use script::{Script, is_modelled};
+pub use switchport::{Carriage, VLAN_IDS, VlanSet};
 
 use crate::acl::Acl;
+use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
-use crate::words::{after, tidy};
+use crate::routes::Family;
+use crate::tables::ArpRow;
+use crate::words::{address, after, is_just, keyword, mac, tidy, whole};
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
@@ -27,6 +38,11 @@ pub struct Config {
     pub static_routes: route::StaticRoutes,
     /// Route maps, object groups and the like, by name alone. They matter only to the lines that name them.
     pub definitions: BTreeMap<String, Definition>,
+    pub features: Features,
+    pub vlans: topology::Vlans,
+    /// `arp` commands.
+    pub static_arp: Vec<ArpRow>,
+    pub routes_ipv6: bool,
     pub unmodelled: Vec<Unmodelled>,
     /// Where `ip routing` is switched on.
     pub ip_routing: Option<Place>,
@@ -40,7 +56,9 @@ pub struct Config {
 #[derive(Clone, Debug)]
 pub struct Definition {
     pub place: Place,
+    /// Headers and their blocks, as they were run.
     pub lines: Vec<String>,
+    pub places: Vec<Place>,
 }
 
 /// A line that is neither modelled nor harmless.
@@ -76,10 +94,8 @@ impl Unmodelled {
 }
 
 impl Config {
-    /// Not shut down, itself or through the port that carries it.
     pub fn is_up(&self, interface: &Interface) -> bool {
-        let parent = interface.name.parent().and_then(|parent| self.interfaces.get(&parent));
-        interface.shutdown.is_none() && parent.is_none_or(|parent| parent.shutdown.is_none())
+        interface.down.is_none()
     }
 
     pub fn live_interfaces(&self) -> impl Iterator<Item = &Interface> + Clone {
@@ -90,12 +106,45 @@ impl Config {
         self.interfaces.values().filter(|interface| interface.name.is_port())
     }
 
+    /// Works out what can be told only once every line has run.
+    fn settle(&mut self) {
+        for (name, place) in self.interfaces.values().filter_map(|port| port.bundle.clone()).collect_vec() {
+            self.interfaces.entry(name.clone()).or_insert_with(|| Interface::new(name, place));
+        }
+        self.take_vlans();
+        self.take_routing_lines();
+        self.settle_states();
+        self.flag_overlapping_subnets();
+    }
+
+    /// Takes `arp` and `ipv6 unicast-routing` out of the unmodelled lines.
+    fn take_routing_lines(&mut self) {
+        self.unmodelled.retain(|line| {
+            let negation = after(&line.text, "no");
+            let command = negation.unwrap_or(&line.text);
+            let entry = whole(command, (keyword("arp"), address, opt((mac, keyword("a[rpa]")))));
+            if is_just(command, "ipv6 uni[cast-routing]") {
+                self.routes_ipv6 = negation.is_none();
+            } else if let Some((_, address, hardware)) = entry.filter(|entry| entry.2.is_some() || negation.is_some()) {
+                let (address, place) = (address.into(), line.place);
+                self.static_arp.retain(|row| row.address != address);
+                let row = |(mac, _)| ArpRow { address, mac, interface: None, is_permanent: true, place };
+                self.static_arp.extend(hardware.filter(|_| negation.is_none()).map(row));
+            } else {
+                return true;
+            }
+            false
+        });
+    }
+
     /// IOS refuses an address whose subnet overlaps another interface's, so a running config has none.
-    pub fn flag_overlapping_subnets(&mut self) {
-        let routed = self.live_interfaces().filter(|it| !it.in_vrf && it.name.medium() == Medium::Ethernet);
-        let subnets = routed.flat_map(|it| it.addresses().map(|(net, place)| (net.trunc(), place, it.name.clone())));
-        for ((outer, _, first), (inner, place, second)) in subnets.sorted().tuple_windows() {
-            if first == second || !outer.contains(&inner) {
+    fn flag_overlapping_subnets(&mut self) {
+        let routed =
+            self.live_interfaces().filter(|it| !matches!(it.name.medium(), Medium::PointToPoint | Medium::Loopback));
+        let subnets = routed
+            .flat_map(|it| it.addresses().map(|(net, place)| (it.vrf.clone(), net.trunc(), place, it.name.clone())));
+        for ((vrf, outer, _, first), (other_vrf, inner, place, second)) in subnets.sorted().tuple_windows() {
+            if first == second || vrf != other_vrf || !outer.contains(&inner) {
                 continue;
             }
             let warning = Diagnostic::new(place, format!("{inner} on {second} overlaps {outer} on {first}"));
@@ -107,14 +156,17 @@ impl Config {
     }
 
     /// A line through which the router gets routes that the config doesn't state.
-    pub fn learning_line(&self) -> Option<Place> {
+    pub fn learning_line(&self, family: Family) -> Option<Place> {
         let lines = self.unmodelled.iter().chain(self.live_interfaces().flat_map(|interface| &interface.unmodelled));
-        lines.filter(|line| line.effect == Effect::Learning).map(|line| line.place).min()
+        let serves = |line: &&Unmodelled| {
+            let says = |phrase| [&line.text, &line.context].iter().any(|text| after(text, phrase).is_some());
+            let may_be_either = ["ospfv3", "router ospfv3", "router isis"].into_iter().any(says);
+            may_be_either || (says("ipv6") || says("address-f[amily] ipv6")) == (family == Family::V6)
+        };
+        lines.filter(|line| line.effect == Effect::Learning).filter(serves).map(|line| line.place).min()
     }
 
-    /// The list that filters one direction of an interface. A missing or empty one filters nothing.
-    pub fn filter<'a>(&'a self, interface: &'a Interface, direction: Direction) -> Option<(&'a str, &'a Acl)> {
-        let (name, _) = interface.access_group(direction)?;
-        self.acls.get(name).filter(|acl| acl.entries().next().is_some()).map(|acl| (name.as_str(), acl))
+    pub fn learns_routes(&self) -> bool {
+        Family::BOTH.into_iter().any(|family| self.learning_line(family).is_some())
     }
 }

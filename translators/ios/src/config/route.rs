@@ -1,4 +1,4 @@
-//! `ip route`.
+//! `ip route` and `ipv6 route`.
 
 use std::collections::BTreeMap;
 use std::net::IpAddr;
@@ -7,14 +7,15 @@ use ipnet::IpNet;
 use nom::Parser;
 use nom::branch::alt;
 use nom::bytes::complete::{tag, take_until, take_while};
-use nom::combinator::{opt, verify};
+use nom::combinator::{map_opt, opt, verify};
 use nom::multi::many0;
 use nom::sequence::{delimited, preceded};
 use samefate_hsa::{Diagnostic, Place};
 
 use super::interface;
 use crate::interface_name::InterfaceName;
-use crate::words::{Parsed, address, address_and_mask, end, keyword, number, spells, whole, word};
+use crate::routes::{Family, TableId};
+use crate::words::{Parsed, address_and_mask, end, keyword, number, spells, whole, word};
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Target {
@@ -24,19 +25,29 @@ pub struct Target {
 
 #[derive(Clone, Debug)]
 pub struct StaticRoute {
+    pub table: TableId,
     pub prefix: IpNet,
     pub target: Target,
     pub distance: u8,
     pub tag: Option<u32>,
+    /// It is in use only while this tracked object is up.
+    pub track: Option<u16>,
+    /// It stays when its interface is down.
+    pub is_permanent: bool,
+    /// Its next hop is looked up outside its VRF.
+    pub is_via_global: bool,
     pub place: Place,
 }
 
 #[derive(Clone, Debug, Default)]
-pub struct StaticRoutes(BTreeMap<IpNet, BTreeMap<Target, StaticRoute>>);
+pub struct StaticRoutes(BTreeMap<(TableId, IpNet), BTreeMap<Target, StaticRoute>>);
 
 enum Extra {
     Distance(u8),
     Tag(u32),
+    Track(u16),
+    Permanent,
+    Global,
     Name,
 }
 
@@ -45,36 +56,57 @@ impl StaticRoutes {
         self.0.values().flat_map(BTreeMap::values)
     }
 
-    /// Runs what follows `[no] ip route`. `false` if it has terms that we don't model, such as `track`.
-    pub(super) fn run(&mut self, text: &str, negated: bool, place: Place) -> Result<bool, Diagnostic> {
+    /// Runs what follows `[no] ip route`. `false` if it has terms that we don't model.
+    pub(super) fn run(&mut self, family: Family, text: &str, negated: bool, place: Place) -> Result<bool, Diagnostic> {
         let fail = |message: &str| {
             Diagnostic::new(place, message).hint("write `ip route 10.0.0.0 255.0.0.0`, then an interface or a next hop")
         };
-        let (rest, prefix) = address_and_mask(text).map_err(|_| fail("can't read this route's address and mask"))?;
+        let destination = |input| match family {
+            Family::V4 => address_and_mask(input),
+            Family::V6 => map_opt(word, |typed| typed.parse().ok().map(IpNet::V6)).parse(input),
+        };
+        let (rest, (vrf, prefix)) = (opt(preceded(keyword("vrf"), word)), destination)
+            .parse(text)
+            .map_err(|_| fail("can't read this route's address and mask"))?;
+        let table = TableId { vrf: vrf.map(str::to_owned), family };
         if prefix != prefix.trunc() {
             return Err(Diagnostic::new(place, format!("{prefix} has bits set outside its mask"))
                 .hint(format!("IOS refuses this route: did you mean {}?", prefix.trunc())));
         }
         if negated && end(rest).is_ok() {
-            self.0.remove(&prefix);
+            self.0.remove(&(table, prefix));
             return Ok(true);
         }
         if word(rest).is_ok_and(|(_, first)| spells(first, "dhcp")) {
             return Ok(false);
         }
-        let (rest, target) = target(rest).map_err(|_| fail("can't read this route's next hop"))?;
+        let fits = |(_, target): &(&str, Target)| target.next_hop.is_none_or(|address| Family::of(address) == family);
+        let (rest, target) = target(rest).ok().filter(fits).ok_or_else(|| fail("can't read this route's next hop"))?;
         if word(rest).is_ok_and(|(_, next)| next.contains('.') && next.starts_with(|c: char| c.is_ascii_digit())) {
             return Err(fail("can't read this route's next hop"));
         }
-        let rivals = self.0.entry(prefix).or_default();
+        let rivals = self.0.entry((table.clone(), prefix)).or_default();
         // Stating a route again replaces it, whatever its other terms.
         rivals.remove(&target);
         let Some(extras) = whole(rest, many0(extra)) else { return Ok(false) };
-        let mut route = StaticRoute { prefix, target, distance: 1, tag: None, place };
+        let mut route = StaticRoute {
+            table,
+            prefix,
+            target,
+            distance: 1,
+            tag: None,
+            track: None,
+            is_permanent: false,
+            is_via_global: false,
+            place,
+        };
         for extra in extras {
             match extra {
                 Extra::Distance(distance) => route.distance = distance,
                 Extra::Tag(tag) => route.tag = Some(tag),
+                Extra::Track(object) => route.track = Some(object),
+                Extra::Permanent => route.is_permanent = true,
+                Extra::Global => route.is_via_global = true,
                 Extra::Name => {}
             }
         }
@@ -86,9 +118,11 @@ impl StaticRoutes {
 }
 
 fn target(input: &str) -> Parsed<'_, Target> {
-    let interface = verify(interface::name, |name| name.as_str().starts_with(char::is_alphabetic));
-    alt((address.map(|next_hop| (None, Some(next_hop))), (interface.map(Some), opt(address))))
-        .map(|(interface, next_hop)| Target { interface, next_hop: next_hop.map(IpAddr::V4) })
+    let is_name = |name: &str| name.starts_with(char::is_alphabetic) && !name.contains("::");
+    let interface = verify(interface::name, |name| is_name(name.as_str()));
+    let address = || map_opt(word, |typed| typed.parse::<IpAddr>().ok());
+    alt((address().map(|next_hop| (None, Some(next_hop))), (interface.map(Some), opt(address()))))
+        .map(|(interface, next_hop)| Target { interface, next_hop })
         .parse(input)
 }
 
@@ -96,6 +130,9 @@ fn extra(input: &str) -> Parsed<'_, Extra> {
     let quoted = delimited((take_while(char::is_whitespace), tag("\"")), take_until("\""), tag("\""));
     alt((
         verify(number, |&distance| distance > 0).map(Extra::Distance),
+        preceded(keyword("tr[ack]"), number).map(Extra::Track),
+        keyword("p[ermanent]").map(|_| Extra::Permanent),
+        keyword("g[lobal]").map(|_| Extra::Global),
         preceded(keyword("tag"), number).map(Extra::Tag),
         preceded(keyword("na[me]"), alt((quoted, word))).map(|_| Extra::Name),
     ))

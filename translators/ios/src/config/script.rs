@@ -4,14 +4,16 @@
 //! Indentation means nothing to it. We use it only to place lines that we don't model.
 
 use nom::Parser;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Diagnostic, Place, Text};
 
 use super::catalogue::{self, Treatment, UNKNOWN};
 use super::interface::{self, Interface};
 use super::{Config, Definition, Effect, Reach, Unmodelled};
 use crate::acl::{Acl, Style};
-use crate::capture::Line;
+use crate::capture::{self, Line};
+use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
+use crate::routes::Family;
 use crate::words::{after, is_just, named, number, tidy, whole, word};
 
 const ROUTING_OFF: &str = "routing that is switched off";
@@ -48,7 +50,7 @@ enum Command<'a> {
     NumberedAcl(&'a str, Style, &'a str),
     NamedAcl(Style, &'a str),
     Resequence(&'a str),
-    Route(&'a str),
+    Route(Family, &'a str),
     Routing,
 }
 
@@ -68,8 +70,11 @@ fn command(line: &str) -> Option<Command<'_>> {
         let list = style.map(|(rest, style)| Command::NamedAcl(style, rest));
         return list.or(after(rest, "res[equence]").map(Command::Resequence));
     }
-    let route = after(line, "ip route").filter(|rest| !rest.trim_start().starts_with(char::is_alphabetic));
-    (route.map(Command::Route))
+    let is_route = |rest: &&str| !rest.trim_start().starts_with(char::is_alphabetic) || after(rest, "vrf").is_some();
+    (after(line, "ip route").filter(is_route).map(|rest| Command::Route(Family::V4, rest)))
+        .or_else(|| {
+            after(line, "ipv6 route").filter(|rest| rest.contains(':')).map(|rest| Command::Route(Family::V6, rest))
+        })
         .or_else(|| after(line, "int[erface]").map(Command::Interface))
         .or_else(|| after(line, "default int[erface]").map(Command::DefaultInterface))
         .or_else(|| is_just(line, "ip routi[ng]").then_some(Command::Routing))
@@ -79,6 +84,21 @@ impl Script {
     /// Starts over in global mode, as `configure terminal` does.
     pub fn enter(&mut self) {
         (self.mode, self.is_flat, self.has_ended) = (Mode::Global, false, false);
+    }
+
+    /// Runs commands as if they were pasted at the prompt.
+    pub fn apply(&mut self, change: Text) -> Result<(), Diagnostic> {
+        self.enter();
+        for line in capture::lines(change) {
+            self.run(&line?)?;
+        }
+        Ok(())
+    }
+
+    pub fn finish(mut self) -> Result<Config, Diagnostic> {
+        self.config.settle();
+        self.config.features = Features::take_from(&mut self.config)?;
+        Ok(self.config)
     }
 
     pub fn run(&mut self, line: &Line) -> Result<(), Diagnostic> {
@@ -239,7 +259,10 @@ impl Script {
     }
 
     fn define(&mut self, name: String, text: &str, place: Place) {
-        self.config.definitions.entry(name).or_insert(Definition { place, lines: vec![] }).lines.push(tidy(text));
+        let definition =
+            self.config.definitions.entry(name).or_insert(Definition { place, lines: vec![], places: vec![] });
+        definition.lines.push(tidy(text));
+        definition.places.push(place);
     }
 
     fn run_command(&mut self, command: Command, text: &str, place: Place) -> Result<Mode, Diagnostic> {
@@ -277,9 +300,9 @@ impl Script {
                 let (name, start, step) = parsed.ok_or_else(|| unreadable("give the list, a start and a step"))?;
                 config.acls.get_mut(name).into_iter().for_each(|acl| acl.resequence(start, step));
             }
-            Command::Route(rest) => {
+            Command::Route(family, rest) => {
                 // A `no` that we can read may remove a route that we can't.
-                let is_modelled = config.static_routes.run(rest, negated, place)?;
+                let is_modelled = config.static_routes.run(family, rest, negated, place)?;
                 if !is_modelled || negated && config.has_conditional_route {
                     config.has_conditional_route = true;
                     let what = "a static route with a condition or an unknown term";
@@ -299,7 +322,7 @@ impl Script {
     fn open_interfaces(&mut self, text: &str, place: Place) -> Result<Mode, Diagnostic> {
         let names = interface::read_names(text, place)?;
         for name in names.iter().flat_map(|name| name.parent().into_iter().chain([name.clone()])) {
-            self.config.can_switch |= name.medium() == Medium::Bridged && name.as_str().starts_with("Vlan");
+            self.config.can_switch |= name.medium() == Medium::Vlan;
             self.config.interfaces.entry(name.clone()).or_insert_with(|| Interface::new(name, place));
         }
         Ok(Mode::Interfaces(names))

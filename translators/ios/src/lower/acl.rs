@@ -8,11 +8,12 @@ use super::{Lowering, call};
 use crate::acl::{Acl, Entry, Spans, Unread, Verdict};
 use crate::config::{Direction, Interface};
 use crate::keys::digest;
+use crate::routes::Family;
 
 impl<'a> Lowering<'a> {
     /// An action that stops the packets which the interface's list denies, and lets the rest carry on.
-    pub(super) fn filter(&mut self, interface: &'a Interface, direction: Direction) -> Option<Action> {
-        let (name, acl) = self.router.config.filter(interface, direction)?;
+    pub(super) fn filter(&mut self, interface: &'a Interface, family: Family, direction: Direction) -> Option<Action> {
+        let (name, acl) = self.router.config.filter(interface, family, direction)?;
         let stop = self.builder.program([Action::Exit]);
         Some(call(self.acl_stage(name, acl, direction, ProgramId::NOTHING, stop)))
     }
@@ -95,4 +96,22 @@ fn matches(entry: &Entry, verdict: Verdict, condition: Option<Test>) -> Vec<Matc
     let initial = with(Some(Test::range(Field::FRAG, frag::NO, frag::FIRST)), &entry.transport);
     let later = (verdict == Verdict::Permit).then(|| with(Some(Test::exact(Field::FRAG, frag::LATER)), &[]));
     [initial].into_iter().chain(later).collect()
+}
+
+impl Lowering<'_> {
+    pub(super) fn warn_of_missing_lists(&mut self) {
+        let config = &self.router.config;
+        for interface in config.live_interfaces() {
+            for direction in [Direction::In, Direction::Out] {
+                if let Some((name, place)) = interface.access_group(Family::V4, direction)
+                    && config.filter(interface, Family::V4, direction).is_none()
+                {
+                    let state = if config.acls.contains_key(name) { "has no entries" } else { "is not defined" };
+                    let warning =
+                        Diagnostic::new(*place, format!("access list {name} {state}, so it permits everything"));
+                    self.builder.warn(warning.hint("check its name, and that the whole config was captured"));
+                }
+            }
+        }
+    }
 }

@@ -1,19 +1,19 @@
 //! Lines two IOS devices up, so that what only one of them states makes no false difference, and hides no real one.
 
+mod borrow;
 mod stale_table;
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 use samefate_hsa::{Diagnostic, Opaque, Place, Power};
 
-use crate::config::Direction;
+use crate::config::{Direction, VlanSet};
 use crate::interface_name::InterfaceName;
 use crate::keys::{Keys, digest, names_in};
 use crate::router::Router;
-use crate::routes;
-use crate::tables::{ArpRow, MacRow};
+use crate::routes::{self, Family, TableId};
 
 type Pairs = [(InterfaceName, InterfaceName)];
 
@@ -21,29 +21,72 @@ type Pairs = [(InterfaceName, InterfaceName)];
 /// Returns the notes and assumptions that the report should list.
 pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, String)]) -> Vec<Diagnostic> {
     let mut pairs = pairs.iter().map(|(old, new)| (InterfaceName::new(old), InterfaceName::new(new))).collect_vec();
-    let in_both = |name: &&InterfaceName| !name.is_port() && after.config.interfaces.contains_key(*name);
-    pairs.extend(before.config.interfaces.keys().filter(in_both).map(|name| (name.clone(), name.clone())));
+    pair_logical_interfaces(before, after, &mut pairs);
+    forget_undeclared_vlans(before, after);
     let reversed = pairs.iter().map(|(old, new)| (new.clone(), old.clone())).collect_vec();
     share_names(after, &reversed);
 
     let mut notes = Vec::new();
-    notes.extend(borrow_macs(after, before, &pairs, "AFTER"));
-    notes.extend(borrow_macs(before, after, &reversed, "BEFORE"));
-    notes.extend(borrow_tables(after, before, &pairs, ["AFTER", "BEFORE"]));
-    notes.extend(borrow_tables(before, after, &reversed, ["BEFORE", "AFTER"]));
+    notes.extend(borrow::macs(after, before, &pairs, "AFTER"));
+    notes.extend(borrow::macs(before, after, &reversed, "BEFORE"));
+    notes.extend(borrow::tables(after, before, &pairs, ["AFTER", "BEFORE"]));
+    notes.extend(borrow::tables(before, after, &reversed, ["BEFORE", "AFTER"]));
     notes.extend(stale_table::update(before, after));
     notes.extend(unused_changed_lists(before, after));
 
-    let exits = before.possible_exits().chain(after.possible_exits()).sorted().dedup().collect_vec();
+    let exits_of =
+        |table: &TableId| before.possible_exits(table).chain(after.possible_exits(table)).sorted().dedup().collect();
+    let exits: BTreeMap<_, _> =
+        before.table_ids().union(&after.table_ids()).map(|table| (table.clone(), exits_of(table))).collect();
     let changed_filters = changed_filters(before, after);
-    let forwarding_changed = forwarding(before) != forwarding(after) || !stale_table::is_shared(before, after);
+    let forwarding_changed = forwarding(before) != forwarding(after)
+        || exits.keys().any(|table| !stale_table::is_shared(before, after, table));
     after.comparison.doubts = reordered_line(before, after).into_iter().chain(routing_switch(before, after)).collect();
     for side in [before, after] {
-        side.comparison.learnt_exits = Some(exits.clone());
+        side.comparison.is_paired = true;
+        side.comparison.learnt_exits = exits.clone();
         side.comparison.changed_filters = changed_filters.clone();
         side.comparison.forwarding_changed = forwarding_changed;
     }
     notes
+}
+
+/// Pairs bundles by their members, subinterfaces by their port and tag, and the rest by name.
+fn pair_logical_interfaces(before: &Router, after: &Router, pairs: &mut Vec<(InterfaceName, InterfaceName)>) {
+    let [old, new] = [before, after].map(|router| &router.config.interfaces);
+    let bundles =
+        pairs.iter().filter_map(|(a, b)| Some((old.get(a)?.bundle.clone()?.0, new.get(b)?.bundle.clone()?.0)));
+    pairs.extend(bundles.unique_by(|pair| pair.0.clone()).unique_by(|pair| pair.1.clone()).collect_vec());
+
+    let partners: HashMap<_, _> = pairs.iter().cloned().collect();
+    let by_tag: HashMap<_, _> =
+        new.values().filter_map(|it| Some(((it.name.parent()?, it.tag?.vlan), &it.name))).collect();
+    let tagged = old.values().filter_map(|it| {
+        let partner = by_tag.get(&(partners.get(&it.name.parent()?)?.clone(), it.tag?.vlan))?;
+        Some((it.name.clone(), (*partner).clone()))
+    });
+    pairs.extend(tagged);
+
+    let (taken_old, taken_new): (HashSet<_>, HashSet<_>) = pairs.iter().cloned().unzip();
+    let is_free = |name: &&InterfaceName| !name.is_port() && !taken_old.contains(*name) && !taken_new.contains(*name);
+    pairs.extend(
+        old.keys().filter(is_free).filter(|name| new.contains_key(*name)).map(|name| (name.clone(), name.clone())),
+    );
+}
+
+/// A config need not list its VLANs. But one that lists some, or did, lacks those that only the other lists.
+fn forget_undeclared_vlans(before: &mut Router, after: &mut Router) {
+    let [old, new] =
+        [&*before, &*after].map(|router| router.config.vlans.declared.keys().copied().collect::<VlanSet>());
+    let added = if old == VlanSet::default() { old } else { new.without(old) };
+    for (router, lacking) in [(before, added), (after, old.without(new))] {
+        let lacking = lacking.without([1].into_iter().collect());
+        if lacking != VlanSet::default() {
+            let config = Arc::make_mut(&mut router.config);
+            config.vlans.absent = config.vlans.absent.with(lacking);
+            config.settle_states();
+        }
+    }
 }
 
 /// Gives each of `router`'s interfaces its partner's name, and keeps any other from being taken for that one.
@@ -56,71 +99,34 @@ fn share_names(router: &mut Router, pairs: &Pairs) {
     router.comparison.shared_names = names;
 }
 
-/// In `pairs`, the lender's name is first.
-fn borrow_macs(borrower: &mut Router, lender: &Router, pairs: &Pairs, side: &str) -> Option<Diagnostic> {
-    let mut assumed = Vec::new();
-    for (theirs, ours) in pairs {
-        if let Some(&mac) = lender.own_macs.get(theirs).filter(|_| !borrower.own_macs.contains_key(ours)) {
-            borrower.own_macs.insert(ours.clone(), mac);
-            assumed.push(ours);
-        }
-    }
-    let ports = match assumed.as_slice() {
-        [] => return None,
-        [first, _, _, _, ..] => format!("{first} and {} other interfaces", assumed.len() - 1),
-        few => few.iter().join(", "),
-    };
-    Some(Diagnostic::new(
-        None,
-        format!("no file gives {side}'s own MAC on {ports}: it is assumed to be the other side's"),
-    ))
-}
-
-/// In `pairs`, the lender's name is first.
-fn borrow_tables(
-    borrower: &mut Router,
-    lender: &Router,
-    pairs: &Pairs,
-    [side, other]: [&str; 2],
-) -> Option<Diagnostic> {
-    let names: HashMap<_, _> = pairs.iter().map(|(theirs, ours)| (theirs, ours)).collect();
-    let rename = |name: &InterfaceName| names.get(name).copied().unwrap_or(name).clone();
-    let mut borrowed = Vec::new();
-    if let (None, Some(rows)) = (&borrower.arp, &lender.arp) {
-        let rows = rows.iter().map(|row| ArpRow { interface: row.interface.as_ref().map(rename), ..row.clone() });
-        borrower.arp = Some(Arc::new(rows.collect()));
-        borrowed.push("ARP");
-    }
-    if let (None, Some(rows)) = (&borrower.mac_table, &lender.mac_table) {
-        let rows = rows.iter().map(|row| MacRow { ports: row.ports.iter().map(rename).collect(), ..row.clone() });
-        borrower.mac_table = Some(Arc::new(rows.collect()));
-        borrowed.push("MAC");
-    }
-    let message = format!("{side} has no {} table, so it borrows {other}'s entries", borrowed.join(" or "));
-    (!borrowed.is_empty()).then(|| Diagnostic::new(None, message))
-}
-
-fn changed_filters(before: &Router, after: &Router) -> Vec<(InterfaceName, Direction)> {
+fn changed_filters(before: &Router, after: &Router) -> Vec<(InterfaceName, Family, Direction)> {
     let filters = |router: &Router| {
         let keys = Keys::new(router);
-        let lists: HashMap<_, _> =
-            router.config.acls.iter().map(|(name, acl)| (name.as_str(), keys.of_acl(acl))).collect();
-        let applied = router.config.live_interfaces().cartesian_product([Direction::In, Direction::Out]);
-        let filters = applied.filter_map(|(interface, direction)| {
-            let (list, _) = router.config.filter(interface, direction)?;
-            Some((router.shared_name(&interface.name).clone(), direction, *lists.get(list)?))
+        let mut digests = HashMap::new();
+        let applied = iproduct!(router.config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out]);
+        let filters = applied.filter_map(|(interface, family, direction)| {
+            let (list, acl) = router.config.filter(interface, family, direction)?;
+            let digest = *digests.entry((family, list)).or_insert_with(|| keys.of_acl(acl));
+            Some((router.shared_name(&interface.name).clone(), family, direction, digest))
         });
         filters.collect::<BTreeSet<_>>()
     };
     let (old, new) = (filters(before), filters(after));
-    old.symmetric_difference(&new).map(|(name, direction, _)| (name.clone(), *direction)).dedup().collect()
+    old.symmetric_difference(&new)
+        .map(|(name, family, direction, _)| (name.clone(), *family, *direction))
+        .dedup()
+        .collect()
 }
 
 /// Covers all that the routing stage is made from, a given table apart. It may differ where the stage doesn't.
 fn forwarding(router: &Router) -> u128 {
-    let offered = routes::candidates(&router.config).into_iter().map(|route| (route.prefix, route.distance, route.via));
-    let neighbours = router.arp.iter().flat_map(|rows| rows.iter()).map(|row| (row.address, row.mac, &row.interface));
-    digest((offered.sorted().collect_vec(), neighbours.sorted().collect_vec()))
+    let offered = |table: TableId| {
+        let routes = routes::candidates(&router.config, &table, &[]).into_iter();
+        routes.map(|route| (route.prefix, route.distance, route.via)).sorted().collect_vec()
+    };
+    let rows = router.tables.arp.iter().flat_map(|rows| rows.iter()).chain(&router.config.static_arp);
+    let neighbours = rows.map(|row| (row.address, row.mac, &row.interface));
+    digest((router.table_ids().into_iter().map(offered).collect_vec(), neighbours.sorted().collect_vec()))
 }
 
 fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
@@ -132,7 +138,9 @@ fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
     let mut used = HashSet::new();
     for (config, keys) in &sides {
         let groups = config.live_interfaces().cartesian_product([Direction::In, Direction::Out]);
-        let applied = groups.filter_map(|(interface, way)| interface.access_group(way)).map(|(name, _)| name.as_str());
+        let applied = groups
+            .filter_map(|(interface, way)| interface.access_group(Family::V4, way))
+            .map(|(name, _)| name.as_str());
         used.extend(keys.named(applied.chain(keys.lines().iter().flat_map(|keyed| names_in(&keyed.line.text)))));
     }
     let names: BTreeSet<_> = sides.iter().flat_map(|(config, _)| config.acls.keys()).collect();

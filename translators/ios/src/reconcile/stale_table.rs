@@ -1,7 +1,7 @@
 //! A route table that comes with both configs was captured under at most one of them.
 //! Each side's copy gets that side's connected and static routes wherever the two differ.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::Arc;
 
 use ipnet::IpNet;
@@ -9,28 +9,53 @@ use itertools::Itertools;
 use samefate_hsa::Diagnostic;
 use samefate_network::routing::{Via, covering_prefixes, resolve};
 
+use super::borrow::renamed;
 use crate::router::Router;
-use crate::routes::{self, Candidate, Hop, Route, find};
+use crate::routes::{self, Candidate, Hop, Route, TableId, find};
 
 /// The table doesn't give a learnt route's distance. This is the best that a protocol has by default.
 const LEARNT_DISTANCE: u8 = 20;
 
-/// Whether both sides have the same rows, or neither has a table.
-pub fn is_shared(before: &Router, after: &Router) -> bool {
-    let [old, new] = [before, after].map(|router| router.routes.iter().flat_map(|table| table.iter()).map(contents));
-    old.eq(new)
+/// Whether both sides have the same rows, or neither has the table.
+pub fn is_shared(before: &Router, after: &Router, table: &TableId) -> bool {
+    let [old, new] = [before, after].map(|router| router.tables.routes.get(table).map_or(&[][..], |rows| rows));
+    let shared_hops =
+        |route: &Route| route.hops.iter().map(|hop| hop.map(|name| after.shared_name(name).clone())).sorted();
+    let is_renamed = after.comparison.shared_names.iter().any(|(own, shared)| own != shared);
+    let same_hops =
+        |a: &Route, b: &Route| if is_renamed { a.hops.iter().cloned().eq(shared_hops(b)) } else { a.hops == b.hops };
+    old.len() == new.len() && old.iter().zip(new).all(|(a, b)| a.prefix == b.prefix && same_hops(a, b))
 }
 
 pub fn update(before: &mut Router, after: &mut Router) -> Option<Diagnostic> {
-    let (old_table, new_table) = before.routes.clone().zip(after.routes.clone())?;
-    let offered = [&*before, &*after].map(|router| routes::candidates(&router.config));
+    let tables = before.tables.routes.keys().cloned().collect_vec();
+    let updated = tables.iter().filter_map(|table| update_table(before, after, table)).count();
+    let message =
+        "both sides come with the same route table, so the change to connected and static routes is applied to it";
+    (updated > 0).then(|| {
+        Diagnostic::new(None, message).hint("capture `show ip cef` after the change to compare the real tables")
+    })
+}
+
+/// Works under the names that both sides share. `None` if there was nothing to do.
+fn update_table(before: &mut Router, after: &mut Router, id: &TableId) -> Option<()> {
+    let offered = [&*before, &*after].map(|router| {
+        let shared = |route: Candidate| match &route.via {
+            Via::Direct(hop) => {
+                Candidate { via: Via::Direct(hop.map(|name| router.shared_name(name).clone())), ..route }
+            }
+            Via::Recursive(_) => route,
+        };
+        routes::candidates(&router.config, id, &[]).into_iter().map(shared).collect_vec()
+    });
     let summary = |side: &[Candidate]| {
         side.iter().map(|route| (route.prefix, route.distance, route.via.clone())).collect::<BTreeSet<_>>()
     };
-
-    if summary(&offered[0]) == summary(&offered[1]) || !is_shared(before, after) {
+    if summary(&offered[0]) == summary(&offered[1]) || !is_shared(before, after, id) {
         return None;
     }
+    let old_table = before.tables.routes.get(id)?.clone();
+    let new_table = Arc::new(renamed(after.tables.routes.get(id)?, &|name| after.shared_name(name).clone()));
 
     let stated = offered.each_ref().map(|side| resolve(side));
     let is_learnt = |route: &Route| {
@@ -50,12 +75,14 @@ pub fn update(before: &mut Router, after: &mut Router) -> Option<Diagnostic> {
         let kept =
             table.iter().filter(|route| !changed.contains(&route.prefix) && !is_stale_host(route, &changed_subnets));
         let restated = own.iter().filter(|route| changed.contains(&route.prefix));
-        router.routes = Some(Arc::new(kept.merge_by(restated, |a, b| a.prefix <= b.prefix).cloned().collect()));
-        router.comparison.table_has_learnt_routes = has_learnt_routes;
+        let updated = kept.merge_by(restated, |a, b| a.prefix <= b.prefix).cloned().collect_vec();
+        let own_names: HashMap<_, _> =
+            router.comparison.shared_names.iter().map(|(own, shared)| (shared, own)).collect();
+        let updated = renamed(&updated, &|name| own_names.get(name).copied().unwrap_or(name).clone());
+        router.tables.routes.insert(id.clone(), Arc::new(updated));
+        router.comparison.table_has_learnt_routes |= has_learnt_routes;
     }
-    let message =
-        "both sides come with the same route table, so the change to connected and static routes is applied to it";
-    Some(Diagnostic::new(None, message).hint("capture `show ip cef` after the change to compare the real tables"))
+    Some(())
 }
 
 fn contents(route: &Route) -> (IpNet, &[Hop]) {

@@ -8,7 +8,53 @@ pub use arp::ArpRow;
 pub use cef::CefReader;
 pub use mac::MacRow;
 
+use std::collections::BTreeMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use samefate_hsa::Place;
+
+use crate::interface_name::InterfaceName;
+use crate::routes::{Route, TableId};
 use crate::words::{after, is_just};
+
+/// All that was captured. `None` where that kind of output was not given.
+#[derive(Clone, Default)]
+pub struct Tables {
+    /// Each is sorted by prefix, with every next hop resolved to an interface.
+    pub routes: BTreeMap<TableId, Arc<Vec<Route>>>,
+    pub arp: Option<Arc<Vec<ArpRow>>>,
+    pub macs: Option<Arc<Vec<MacRow>>>,
+    pub blocked: Option<Arc<Vec<BlockedPort>>>,
+    pub gateways: Option<Arc<Vec<GatewayRow>>>,
+    pub links: Option<Arc<Vec<LinkRow>>>,
+}
+
+/// A port or a bundle that spanning tree keeps from forwarding a VLAN.
+#[derive(Clone, Debug)]
+pub struct BlockedPort {
+    pub vlan: u16,
+    pub port: InterfaceName,
+    pub place: Place,
+}
+
+/// An HSRP or VRRP group.
+#[derive(Clone, Debug)]
+pub struct GatewayRow {
+    pub interface: InterfaceName,
+    pub address: IpAddr,
+    pub is_active: bool,
+}
+
+/// What `show interfaces` says of one.
+#[derive(Clone, Debug)]
+pub struct LinkRow {
+    pub interface: InterfaceName,
+    /// It is not shut down, but its line or its protocol is down.
+    pub has_no_link: bool,
+    pub mac: Option<u64>,
+    pub place: Place,
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Table {

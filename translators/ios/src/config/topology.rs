@@ -1,0 +1,114 @@
+//! How interfaces rest on ports: bundles, VLANs, and so which of them are up.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use samefate_hsa::{Place, Source};
+
+use super::switchport::{Carriage, VlanSet};
+use super::{Config, Interface};
+use crate::interface_name::Medium;
+use crate::words::{after, is_just};
+
+/// The VLANs that a switch has. They are in its config only if VTP is off.
+#[derive(Clone, Debug, Default)]
+pub struct Vlans {
+    pub declared: BTreeMap<u16, Place>,
+    /// Known not to exist.
+    pub absent: VlanSet,
+    is_complete: bool,
+}
+
+impl Config {
+    /// Takes `vlan` and `vtp mode` out of the unmodelled lines.
+    pub(super) fn take_vlans(&mut self) {
+        let vlans = &mut self.vlans;
+        self.unmodelled.retain(|line| {
+            let negation = after(&line.text, "no");
+            let command = negation.unwrap_or(&line.text);
+            if let Some(ids) = after(command, "vlan").and_then(VlanSet::read) {
+                vlans.absent = if negation.is_some() { vlans.absent.with(ids) } else { vlans.absent.without(ids) };
+                vlans.declared.retain(|&id, _| negation.is_none() || !ids.contains(id));
+                vlans.declared.extend(ids.iter().filter(|_| negation.is_none()).map(|id| (id, line.place)));
+            } else if let Some(mode) = after(command, "vtp m[ode]") {
+                vlans.is_complete = negation.is_none() && (is_just(mode, "t[ransparent]") || is_just(mode, "o[ff]"));
+            } else {
+                return true;
+            }
+            false
+        });
+        if self.vlans.is_complete {
+            let assigned =
+                self.interfaces.values().flat_map(|it| it.switchport.iter().flat_map(|it| it.assigned_vlans()));
+            let known = self.vlans.declared.keys().copied().chain(assigned).chain([1]).collect();
+            self.vlans.absent = self.vlans.absent.with(VlanSet::all().without(known));
+        }
+    }
+
+    /// The bundle that a port belongs to, or else the port itself.
+    pub fn logical_port<'a>(&'a self, port: &'a Interface) -> &'a Interface {
+        port.bundle.as_ref().and_then(|(name, _)| self.interfaces.get(name)).unwrap_or(port)
+    }
+
+    /// The live ports that make up a port or a bundle.
+    pub fn members<'a>(&'a self, logical: &'a Interface) -> Vec<&'a Interface> {
+        let is_member = |port: &&Interface| port.bundle.as_ref().is_some_and(|(name, _)| *name == logical.name);
+        match logical.name.medium() {
+            Medium::Bundle => self.ports().filter(is_member).filter(|port| port.down.is_none()).collect(),
+            _ => Vec::from_iter((logical.name.is_port() && logical.down.is_none()).then_some(logical)),
+        }
+    }
+
+    /// The VLANs of a port or a bundle, if it is a switch port.
+    pub fn carriage(&self, logical: &Interface) -> Option<Carriage> {
+        let is_bundle = logical.name.medium() == Medium::Bundle;
+        let has_subinterface = || self.interfaces.keys().any(|name| name.parent().as_ref() == Some(&logical.name));
+        if logical.is_routed || !(is_bundle || logical.name.medium() == Medium::Ethernet) {
+            return None;
+        }
+        // A bundle with no lines of its own takes those of its first member.
+        let inherited = || self.members(logical).into_iter().find_map(|port| port.switchport.as_ref());
+        let carriage = match logical.switchport.as_ref().or_else(inherited) {
+            Some(stated) => stated.carriage(logical.place),
+            None if self.can_switch && !logical.runs_ip() && logical.ipv6.is_empty() && !has_subinterface() => {
+                super::switchport::Switchport::default().carriage(logical.place)
+            }
+            None => return None,
+        };
+        Some(carriage.without(self.vlans.absent))
+    }
+
+    /// The live switch ports and bundles.
+    pub fn switch_ports(&self) -> impl Iterator<Item = (&Interface, Carriage)> {
+        let logical = self.live_interfaces().filter(|port| self.logical_port(port).name == port.name);
+        logical.filter_map(|port| Some((port, self.carriage(port)?)))
+    }
+
+    /// Works out which interfaces are down. Each kind rests only on the kinds before it.
+    pub fn settle_states(&mut self) {
+        for interface in self.interfaces.values_mut() {
+            let shut = interface.shutdown.map(|place| Source::from(place).noting("it is shut down"));
+            interface.down = shut.or(interface.no_link.map(|place| Source::from(place).noting("it has no link")));
+        }
+        self.take_down(|config, it| config.logical_port(it).down.filter(|_| it.bundle.is_some()));
+        self.take_down(|config, it| {
+            let is_empty = it.name.medium() == Medium::Bundle && config.members(it).is_empty();
+            is_empty.then(|| Source::from(it.place).noting("no member of the bundle is up"))
+        });
+        self.take_down(|config, it| config.interfaces.get(&it.name.parent()?)?.down);
+        self.take_down(|_, it| {
+            let lacks_tag = it.name.is_ethernet_subinterface() && it.tag.is_none() && it.unmodelled.is_empty();
+            lacks_tag.then(|| Source::from(it.place).noting("the subinterface has no encapsulation"))
+        });
+        let carried = self.switch_ports().fold(VlanSet::default(), |all, (_, carriage)| all.with(carriage.vlans()));
+        self.take_down(|_, it| {
+            let is_alone = it.name.vlan().is_some_and(|id| !carried.contains(id)) && it.follows_ports;
+            is_alone.then(|| Source::from(it.place).noting("no live port carries its VLAN"))
+        });
+    }
+
+    fn take_down(&mut self, why: impl Fn(&Config, &Interface) -> Option<Source>) {
+        let reasons = self.interfaces.values().map(|it| it.down.or_else(|| why(self, it))).collect_vec();
+        self.interfaces.values_mut().zip(reasons).for_each(|(interface, reason)| interface.down = reason);
+    }
+}

@@ -1,0 +1,100 @@
+//! The ports, the routed interfaces on them, and how a frame enters or leaves a bundle.
+
+use itertools::Itertools;
+use samefate_hsa::{Action, Field, InterfaceId, Match, Output, PortId, ProgramId, Test};
+
+use super::switching::Member;
+use super::{Lowering, port_numbers};
+use crate::config::Interface;
+use crate::interface_name::Medium;
+use crate::routes::Family;
+
+/// Holds the number of the bundle that the frame arrived on.
+const INGRESS_BUNDLE: Field = Field::register(0);
+
+impl<'a> Lowering<'a> {
+    pub(super) fn declare_ports(&mut self) {
+        let (router, config) = (self.router, &self.router.config);
+        for ((port, info), number) in config.ports().zip(router.ports()).zip(port_numbers()) {
+            self.ports.insert(&port.name, self.builder.port(info, number));
+        }
+        // A native subinterface comes before its port, whose untagged frames it takes.
+        for interface in config.interfaces.values().sorted_by_key(|it| !it.tag.is_some_and(|tag| tag.is_native)) {
+            let Some(attachments) = self.attachments(interface) else { continue };
+            let id = self.builder.interface(samefate_hsa::Interface {
+                name: interface.name.to_string(),
+                mac: router.mac(&interface.name),
+                mac_is_symbol: router.known_mac(&interface.name).is_none(),
+                attachments,
+                addresses: Family::BOTH.into_iter().flat_map(|it| interface.addresses_of(it)).map(|it| it.0).collect(),
+            });
+            self.interface_ids.insert(&interface.name, id);
+        }
+    }
+
+    /// The ports and tags that reach a routed interface. `None` if it is none, or of a kind that we don't model.
+    fn attachments(&self, interface: &'a Interface) -> Option<Vec<(PortId, Option<u16>)>> {
+        let config = &self.router.config;
+        let on = |logical: &'a Interface, tag| {
+            let members = if logical.name.is_port() { vec![logical] } else { config.members(logical) };
+            members.into_iter().map(move |port| (self.ports[&port.name], tag))
+        };
+        if let Some(vlan) = interface.name.vlan() {
+            let members = self.switch.members(vlan).iter();
+            let on_member =
+                |&(name, is_tagged): &Member<'a>| on(self.switch.ports[name].interface, is_tagged.then_some(vlan));
+            return Some(members.flat_map(on_member).collect());
+        }
+        if let Some(tag) = interface.tag {
+            let port = config.interfaces.get(&interface.name.parent()?)?;
+            return Some(on(port, None).filter(|_| tag.is_native).chain(on(port, Some(tag.vlan))).collect());
+        }
+        let is_logical =
+            interface.name.is_port() && interface.bundle.is_none() || interface.name.medium() == Medium::Bundle;
+        (is_logical && config.carriage(interface).is_none()).then(|| on(interface, None).collect())
+    }
+
+    pub(super) fn fill_entries(&mut self) {
+        let config = &self.router.config;
+        for port in config.ports() {
+            let logical = config.logical_port(port);
+            let mut actions = self.on_ingress.get(&port.name).cloned().unwrap_or_default();
+            if let Some(why) = port.down {
+                actions = vec![Action::Cite(why)];
+            } else if self.switch.ports.contains_key(&logical.name) {
+                actions.extend(self.bundle_number(logical).map(|number| Action::set(INGRESS_BUNDLE, number)));
+                actions.extend(self.switch_port(logical));
+            } else {
+                actions.push(self.routed_port(logical));
+            }
+            let entry = self.builder.program(actions);
+            self.builder.set_entry(self.ports[&port.name], entry);
+        }
+    }
+
+    fn bundle_number(&self, logical: &Interface) -> Option<u128> {
+        let index = self.router.config.interfaces.get_index_of(&logical.name)?;
+        (logical.name.medium() == Medium::Bundle).then_some(index as u128 + 1)
+    }
+
+    /// Sends one copy by a port, or by any member of a bundle.
+    pub(super) fn transmit(
+        &mut self,
+        logical: &'a Interface,
+        interface: Option<InterfaceId>,
+        unless_ingress: bool,
+    ) -> Vec<Action> {
+        let output =
+            |port: &Interface| vec![Action::Output(Output { port: self.ports[&port.name], unless_ingress, interface })];
+        let outputs = self.router.config.members(logical).into_iter().map(output).collect();
+        let actions = self.any_of(outputs);
+        let Some(number) = self.bundle_number(logical).filter(|_| unless_ingress) else { return actions };
+        let send = self.builder.program(actions);
+        let came_from_it = Match::all([Test::exact(INGRESS_BUNDLE, number)]);
+        let action = self
+            .bundle_exits
+            .entry(number)
+            .or_insert_with(|| self.builder.branch(came_from_it, ProgramId::NOTHING, send));
+        vec![action.clone()]
+    }
+}

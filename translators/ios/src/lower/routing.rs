@@ -1,0 +1,182 @@
+//! One stage for each route table.
+
+use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use samefate_hsa::{Action, Certainty, Match, Place, ProgramId, Rule, Source, StageId, Test, Variable};
+use samefate_network::routing::resolve;
+
+use super::unmodelled::opaque;
+use super::{Lowering, call};
+use crate::keys::digest;
+use crate::routes::{self, Family, Hop, Route, TableId, find};
+
+/// The routes are resolved once for each state of the tracked objects.
+const MAX_TRACKED: usize = 8;
+
+/// Routes, and the tests of variables under which they hold.
+type State = (Vec<Test>, Arc<Vec<Route>>);
+
+pub(super) fn rule(prefix: IpNet, program: ProgramId, source: Source) -> Rule {
+    let matches = Match::all([Test::prefix(Family::of(prefix.addr()).destination(), prefix)]);
+    Rule { priority: prefix.prefix_len().into(), matches, program, source }
+}
+
+impl Lowering<'_> {
+    /// The table as captured, or as the config gives it with every tracked object up.
+    pub(super) fn routes(&mut self, table: &TableId) -> Arc<Vec<Route>> {
+        let computed = || Arc::new(resolve(&routes::candidates(&self.router.config, table, &[])));
+        let given = self.router.tables.routes.get(table).cloned();
+        self.route_tables.entry(table.clone()).or_insert_with(|| given.unwrap_or_else(computed)).clone()
+    }
+
+    /// The line through which a table gets routes that no file gives.
+    pub(super) fn unseen_routes(&self, table: &TableId) -> Option<Place> {
+        self.router.config.learning_line(table.family).filter(|_| !self.router.tables.routes.contains_key(table))
+    }
+
+    /// Looks up the destination, and sends the packet on its way.
+    pub(super) fn route_lookup(&mut self, table: &TableId) -> Action {
+        if let Some(lookup) = self.lookups.get(table) {
+            return lookup.clone();
+        }
+        let id = self.builder.stage(table.vrf.as_ref().map_or("routing".into(), |vrf| format!("routing in VRF {vrf}")));
+        let lookup = self.shared(vec![call(id)]);
+        self.lookups.insert(table.clone(), lookup.clone());
+        self.fill_routing(id, table);
+        lookup
+    }
+
+    fn fill_routing(&mut self, id: StageId, table: &TableId) {
+        let (router, config) = (self.router, &*self.router.config);
+        let own = routes::own_addresses(config, table).map(|(_, address, source)| (address.addr().into(), source));
+        let interfaces = config.live_interfaces().filter(|it| it.vrf == table.vrf && table.family == Family::V4);
+        let shared = interfaces.flat_map(|it| router.shared_addresses(it));
+        let own: BTreeMap<IpNet, Source> = shared
+            .map(|shared| (std::net::IpAddr::from(shared.address).into(), shared.place.into()))
+            .chain(own)
+            .collect();
+        let local = self.builder.program([Action::Local]);
+        let mut rules = own
+            .iter()
+            .map(|(&address, source)| rule(address, local, source.noting("the router's own address")))
+            .collect_vec();
+        let (mut miss, mut miss_source) = (ProgramId::NOTHING, Source::implied("IPv6 routing is off"));
+
+        if table.family == Family::V4 || config.routes_ipv6 {
+            let learnt = self.unseen_routes(table).map(|line| self.learnt(table, line));
+            self.add_routes(&mut rules, table, &own, learnt.as_ref());
+            (miss, miss_source) = (self.builder.program(learnt), Source::implied("no route"));
+        } else {
+            let link_local = routes::reserved(Family::V6).into_iter().filter(|route| route.prefix.prefix_len() == 10);
+            rules.extend(link_local.map(|route| rule(route.prefix, local, route.source)));
+        }
+        let stage = self.builder.stage_mut(id);
+        (stage.rules, stage.miss, stage.miss_source) = (rules, miss, miss_source);
+    }
+
+    fn add_routes(
+        &mut self,
+        rules: &mut Vec<Rule>,
+        table: &TableId,
+        own: &BTreeMap<IpNet, Source>,
+        learnt: Option<&Action>,
+    ) {
+        let config = &*self.router.config;
+        let is_own = |prefix: &IpNet| prefix.prefix_len() == prefix.max_prefix_len() && own.contains_key(prefix);
+        let fixed: HashSet<IpNet> = routes::connected(config, table).iter().map(|route| route.prefix).collect();
+        let states = self.states(table);
+        let mut programs: FxHashMap<(&[Hop], bool), ProgramId> = FxHashMap::default();
+        for (index, (conditions, routes)) in states.iter().enumerate() {
+            for route in routes.iter().filter(|route| !is_own(&route.prefix)) {
+                let has_it = |(_, routes): &State| find(routes, route.prefix).is_some_and(|it| it.hops == route.hops);
+                let is_steady = states.len() == 1 || states.iter().all(has_it);
+                if is_steady && index > 0 {
+                    continue;
+                }
+                let overriding = learnt.filter(|_| !fixed.contains(&route.prefix));
+                let program = *programs.entry((&route.hops, overriding.is_some())).or_insert_with(|| {
+                    let onward = self.send_by(&route.hops, table.family, route.source);
+                    self.builder.program(overriding.cloned().into_iter().chain(onward))
+                });
+                let mut rule = rule(route.prefix, program, route.source);
+                if !is_steady {
+                    rule.matches = Match::all(rule.matches.tests.iter().chain(conditions).copied());
+                }
+                rules.push(rule);
+            }
+        }
+        // No router resolves a subnet's broadcast address, even if an abridged table has no row for it.
+        let routes = self.routes(table);
+        let subnets =
+            routes::own_addresses(config, table).filter(|(_, net, _)| net.addr().is_ipv4() && net.prefix_len() < 31);
+        for (_, subnet, source) in subnets.unique_by(|(_, subnet, _)| subnet.broadcast()) {
+            let broadcast = subnet.broadcast().into();
+            if find(&routes, subnet.trunc()).is_some() && find(&routes, broadcast).is_none() && !is_own(&broadcast) {
+                rules.push(rule(broadcast, ProgramId::NOTHING, source.noting("a directed broadcast")));
+            }
+        }
+    }
+
+    /// The routes in each state of the objects that static routes track. A captured table shows one state.
+    fn states(&mut self, table: &TableId) -> Vec<State> {
+        let config = &*self.router.config;
+        let tracked = config.static_routes.iter().filter(|route| route.table == *table);
+        let objects: BTreeMap<u16, Place> = tracked.filter_map(|route| Some((route.track?, route.place))).collect();
+        let key = |id: u16| format!("ios track {id} {:x}", self.keys.of_names(&id.to_string()));
+        let objects = objects.into_iter().map(|(id, place)| (id, key(id), place)).collect_vec();
+        let is_given = self.router.tables.routes.contains_key(table);
+        if objects.is_empty() || is_given || objects.len() > MAX_TRACKED {
+            for (id, key, place) in objects.into_iter().filter(|_| self.router.comparison.is_paired || !is_given) {
+                // With too many to try, nothing about them may be taken as known.
+                let key = if is_given { key } else { format!("{key} {place:?}") };
+                self.builder.setting(opaque(key, format!("track {id}, which a static route depends on"), place));
+            }
+            return vec![(vec![], self.routes(table))];
+        }
+        let variable = |(id, key, place): (u16, String, Place)| {
+            let variable =
+                Variable::boolean(key, format!("track {id}"), ["up", "down"], Certainty::Unknown, place.into());
+            (id, self.builder.variable(variable).field())
+        };
+        let fields = objects.into_iter().map(variable).collect_vec();
+        let state = |down: Vec<u16>| {
+            let tests = fields.iter().map(|&(id, field)| Test::exact(field, down.contains(&id).into())).collect();
+            (tests, Arc::new(resolve(&routes::candidates(config, table, &down))))
+        };
+        fields.iter().map(|&(id, _)| id).powerset().map(state).collect()
+    }
+
+    /// Sends the packet by whichever interface a learnt route may pick, or carries on if there is no such route.
+    fn learnt(&mut self, table: &TableId, line: Place) -> Action {
+        let router = self.router;
+        let usable: BTreeSet<_> = router.possible_exits(table).collect();
+        let exits =
+            router.comparison.learnt_exits.get(table).cloned().unwrap_or_else(|| usable.iter().cloned().collect());
+        let wordings = std::iter::once("absent".to_owned()).chain(exits.iter().map(|exit| format!("through {exit}")));
+        let variable = self.builder.variable(Variable {
+            key: format!("ios learnt route {:x}", digest((table.family, &exits))),
+            label: "a learnt route to the destination".into(),
+            width: (usize::BITS - exits.len().leading_zeros()).max(1) as u8,
+            values: (0..).zip(wordings).collect(),
+            certainty: Certainty::EveryValue,
+            source: line.into(),
+        });
+        let id = self.builder.stage("learnt routes");
+        let live = router.live_by_shared_name();
+        let source = Source::from(line).noting("a learnt route that no file gives");
+        for (value, exit) in (1..).zip(&exits).filter(|(_, exit)| usable.contains(exit)) {
+            let Some(interface) = live.get(exit) else { continue };
+            let hop = Hop::Neighbour(interface.name.clone(), super::egress::unknown_neighbour(table.family));
+            let mut actions = self.send_by(&[hop], table.family, source);
+            actions.push(Action::Exit);
+            let program = self.builder.program(actions);
+            let matches = Match::all([Test::exact(variable.field(), value)]);
+            self.builder.stage_mut(id).rules.push(Rule { priority: 0, matches, program, source });
+        }
+        call(id)
+    }
+}
