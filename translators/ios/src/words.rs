@@ -38,6 +38,10 @@ pub fn keyword<'a>(spelling: &'static str) -> impl Parser<&'a str, Output = &'a 
 
 /// What follows a phrase of keywords, if the line starts with it.
 pub fn after<'a>(line: &'a str, phrase: &'static str) -> Option<&'a str> {
+    // Each line is tried against hundreds of phrases, and nearly all fail at the first letter.
+    if line.trim_start().bytes().next()? | 0x20 != phrase.bytes().next()? | 0x20 {
+        return None;
+    }
     phrase.split(' ').try_fold(line, |rest, spelling| Some(keyword(spelling).parse(rest).ok()?.0))
 }
 

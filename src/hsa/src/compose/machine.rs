@@ -105,6 +105,7 @@ pub(crate) struct Machine<'a> {
     pub pipeline: &'a Pipeline,
     pub analysis: &'a Analysis,
     pub names: &'a mut Names,
+    pub last_sent: Option<(Rewrite, HeaderId)>,
 }
 
 impl State {
@@ -367,7 +368,11 @@ impl Machine<'_> {
         {
             return Ok(None);
         }
-        let header = self.names.header_id(fields.leaving()?);
+        // A flood sends one header many times.
+        let header = match &self.last_sent {
+            Some((held, id)) if held == fields.header => *id,
+            _ => self.last_sent.insert((fields.header.clone(), self.names.header_id(fields.leaving()?))).1,
+        };
         Ok(Some(Emitted {
             exit: port.map(|port| self.names.exit(self.side, port)),
             header,

@@ -162,6 +162,7 @@ impl<'a> Composer<'a> {
             pipeline: self.pipelines[side.index()],
             analysis: &self.analyses[side.index()],
             names: &mut self.names,
+            last_sent: None,
         }
     }
 

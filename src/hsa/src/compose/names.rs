@@ -1,9 +1,7 @@
 //! What the two sides must call by one name: ports, headers, opaque actions and variables.
 
-use std::collections::HashMap;
-
 use indexmap::{IndexMap, IndexSet};
-use rustc_hash::FxBuildHasher;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::value::{Rewrite, Value};
 use crate::field::Field;
@@ -34,7 +32,7 @@ pub(crate) type HeaderId = u32;
 /// How each side's ports are numbered for the comparison.
 #[derive(Clone, Default)]
 pub(crate) struct Exits {
-    pub paired: [HashMap<PortId, ExitId>; 2],
+    pub paired: [FxHashMap<PortId, ExitId>; 2],
     /// Added to the number of a port that no pair names.
     pub others_from: ExitId,
 }
