@@ -6,13 +6,14 @@
 use std::collections::{BTreeSet, HashMap};
 use std::hash::{DefaultHasher, Hash, Hasher};
 
-use itertools::Itertools;
+use itertools::{Itertools, iproduct};
 
-use crate::acl::Acl;
-use crate::config::{Effect, Interface, Unmodelled};
+use crate::acl::{Acl, Entry, split_name};
+use crate::config::{Direction, Effect, Interface, Unmodelled};
 use crate::interface_name::InterfaceName;
 use crate::quote::quote;
 use crate::router::Router;
+use crate::routes::Family;
 use crate::words::after;
 
 pub fn digest(value: impl Hash) -> u128 {
@@ -53,14 +54,23 @@ impl<'a> Keys<'a> {
         for (name, definition) in &router.config.definitions {
             add(name, digest(&definition.lines), definition.lines.iter().flat_map(|line| names_in(line)).collect());
         }
+        let mut attachments: HashMap<&str, BTreeSet<_>> = HashMap::new();
+        for (it, family, way) in
+            iproduct!(router.config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out])
+        {
+            if let Some((list, _)) = router.config.filter(it, family, way) {
+                attachments.entry(list).or_default().insert((router.shared_name(&it.name), way));
+            }
+        }
         for (name, acl) in &router.config.acls {
-            add(name, contents(acl), unread_lines(acl).flat_map(str::split_whitespace).collect());
-            // What `evaluate` matches depends on the whole list that holds the `reflect`.
-            for (_, reflexive) in unread_lines(acl)
-                .flat_map(|line| line.split_whitespace().tuple_windows())
-                .filter(|(term, _)| term.eq_ignore_ascii_case("reflect"))
-            {
-                add(reflexive, 0, vec![name]);
+            let (family, bare_name) = split_name(name);
+            add(bare_name, digest((family, contents(entries(acl)))), entries(acl).flat_map(Entry::names).collect());
+            // What `evaluate` matches depends on the packets that reach the last `reflect`.
+            let reflects = entries(acl).zip(1..).flat_map(|(entry, count)| entry.reflects().map(move |it| (it, count)));
+            for (reflexive, count) in reflects.collect::<HashMap<_, _>>() {
+                let deciding = || entries(acl).take(count);
+                let state = digest((contents(deciding()), attachments.get(name.as_str())));
+                add(reflexive, state, deciding().flat_map(Entry::names).collect());
             }
         }
         for meaning in meanings.values_mut() {
@@ -93,7 +103,8 @@ impl<'a> Keys<'a> {
 
     /// Covers what a list does, whatever its name, numbering and remarks.
     pub fn of_acl(&self, acl: &Acl) -> u128 {
-        digest((contents(acl), unread_lines(acl).map(|line| self.of_names(line)).collect_vec()))
+        let names = entries(acl).flat_map(Entry::names).unique().join(" ");
+        digest((contents(entries(acl)), self.of_names(&names)))
     }
 
     /// Every unmodelled line in force, in order.
@@ -139,11 +150,11 @@ fn of_interfaces<'w>(router: &Router, words: impl Iterator<Item = &'w str>) -> u
     digest(states.collect_vec())
 }
 
-fn contents(acl: &Acl) -> u128 {
-    let entries = acl.entries().map(|(entry, _)| (entry.verdict, &entry.network, &entry.transport, &entry.unread));
-    digest(entries.collect_vec())
+fn entries(acl: &Acl) -> impl Iterator<Item = &Entry> {
+    acl.entries().map(|(entry, _)| entry)
 }
 
-fn unread_lines(acl: &Acl) -> impl Iterator<Item = &str> {
-    acl.entries().filter_map(|(entry, _)| entry.unread.as_ref()).map(|unread| unread.text.as_str())
+fn contents<'e>(entries: impl Iterator<Item = &'e Entry>) -> u128 {
+    let terms = entries.map(|it| (it.verdict, &it.network, &it.transport, &it.references, &it.reflect, &it.unread));
+    digest(terms.collect_vec())
 }

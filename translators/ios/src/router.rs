@@ -121,7 +121,7 @@ impl Router {
         self.own_macs.clear();
     }
 
-    /// The IPv4 access lists, in the order in which they first appear.
+    /// The access lists, in the order in which they first appear. An IPv6 list is called `ipv6 NAME`.
     pub fn acl_names(&self) -> Vec<String> {
         self.config.acls.iter().sorted_by_key(|(_, acl)| acl.place).map(|(name, _)| name.clone()).collect()
     }

@@ -155,5 +155,5 @@ fn beside_lists_alone_other_changes_still_count() {
         router.lower_acls(&[("1".into(), "1".into())]).unwrap()
     };
     assert_eq!(judge(&lower(""), &lower("access-list 1 deny any")), "equivalent");
-    assert_eq!(judge(&lower(""), &lower("ipv6 access-list SIX\n deny ipv6 any any")), "inconclusive");
+    assert_eq!(judge(&lower(""), &lower("mac access-list extended M\n deny any any")), "inconclusive");
 }

@@ -1,26 +1,48 @@
-//! IPv4 access lists, and the commands that edit them.
+//! Access lists, and the commands that edit them.
 
 mod entry;
+mod member;
 mod names;
+mod objects;
+mod reader;
+mod terms;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use nom::Parser;
 use nom::combinator::opt;
+use nom::sequence::preceded;
 use samefate_hsa::{Diagnostic, Place};
 
-pub use entry::{Entry, Spans, Unread, Verdict};
+use entry::Logging;
+pub use entry::{Entry, Reference, Spans, Unread, Verdict};
+pub use member::{GroupKind, Member};
+pub use objects::{Contents, Objects};
 
 use crate::config::{Config, Direction, Interface};
+use crate::keys::digest;
 use crate::routes::Family;
-use crate::words::{after, end, number};
+use crate::words::{after, end, keyword, number, whole, word};
 
+/// IPv6 lists have names of their own. No name holds a space, so this prefix keeps them apart.
+const IPV6_PREFIX: &str = "ipv6 ";
 const SEQUENCE_STEP: u64 = 10;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Style {
     Standard,
     Extended,
+    Ipv6,
+}
+
+/// What [`Config::acls`] and reports call the list that a config calls `name`.
+pub fn full_name(family: Family, name: &str) -> String {
+    if family == Family::V6 { format!("{IPV6_PREFIX}{name}") } else { name.to_owned() }
+}
+
+/// The reverse of [`full_name`].
+pub fn split_name(full_name: &str) -> (Family, &str) {
+    full_name.strip_prefix(IPV6_PREFIX).map_or((Family::V4, full_name), |name| (Family::V6, name))
 }
 
 impl Style {
@@ -41,12 +63,16 @@ pub struct Acl {
     pub place: Place,
     /// The first entry of an extended list that is written like one of a standard list.
     pub short_form: Option<Place>,
+    /// Entries that IOS ignores as repeats, though their numbers would have moved them up.
+    pub ignored_moves: Vec<Place>,
     entries: BTreeMap<u64, (Entry, Place)>,
+    /// The sequence number of each entry, by its digest.
+    numbers: HashMap<u128, u64>,
 }
 
 impl Acl {
     pub fn new(style: Style, place: Place) -> Acl {
-        Acl { style, place, short_form: None, entries: BTreeMap::new() }
+        Acl { style, place, short_form: None, ignored_moves: vec![], entries: BTreeMap::new(), numbers: HashMap::new() }
     }
 
     /// In the order in which they are tried.
@@ -57,7 +83,7 @@ impl Acl {
     /// Whether a line has the look of a command in a list's block.
     pub fn takes(line: &str) -> bool {
         let line = after(line, "no").unwrap_or(line);
-        let starts = ["p[ermit]", "d[eny]", "rem[ark]", "eval[uate]", "dyn[amic]"];
+        let starts = ["p[ermit]", "d[eny]", "rem[ark]", "eval[uate]", "dyn[amic]", "seq[uence]"];
         number::<u64>(line).is_ok() || starts.iter().any(|start| after(line, start).is_some())
     }
 
@@ -65,18 +91,39 @@ impl Acl {
     pub fn edit(&mut self, line: &str, place: Place) -> Result<(), Diagnostic> {
         let removal = after(line, "no");
         let line = removal.unwrap_or(line);
-        let (text, sequence) = opt(number::<u32>).parse(line).unwrap_or((line, None));
+        let (text, sequence) = self.split_sequence(line);
         match (removal, sequence) {
             _ if after(text, "rem[ark]").is_some() => Ok(()),
             (Some(_), Some(sequence)) => {
-                self.entries.remove(&sequence.into());
+                if let Some((entry, _)) = self.entries.remove(&sequence.into()) {
+                    self.numbers.remove(&digest(entry));
+                }
                 Ok(())
             }
             _ if end(text).is_ok() => Err(Diagnostic::new(place, "this access list entry is cut off")
                 .hint("add `permit` or `deny`, and what to match")),
+            (None, Some(0)) => Err(Diagnostic::new(place, "IOS refuses sequence number 0").hint("start at 1")),
             (Some(_), None) => self.remove(text, place),
             (None, _) => self.add(sequence, text, place),
         }
+    }
+
+    /// An IPv6 entry has `sequence N` at either end.
+    fn split_sequence<'a>(&self, line: &'a str) -> (&'a str, Option<u32>) {
+        let marked = || preceded(keyword("seq[uence]"), number::<u32>);
+        if self.style == Style::Ipv6 {
+            if let Ok((text, sequence)) = marked().parse(line) {
+                return (text, Some(sequence));
+            }
+            let mut rest = line;
+            while let Ok((next, _)) = word(rest) {
+                if let Some(sequence) = whole(next, marked()) {
+                    return (&line[..line.len() - next.len()], Some(sequence));
+                }
+                rest = next;
+            }
+        }
+        opt(number::<u32>).parse(line).unwrap_or((line, None))
     }
 
     fn add(&mut self, sequence: Option<u32>, text: &str, place: Place) -> Result<(), Diagnostic> {
@@ -93,16 +140,24 @@ impl Acl {
                     Diagnostic::new(place, message).hint(format!("IOS refuses this: put `no {sequence}` first"))
                 );
             }
-            None => drop(self.entries.insert(sequence, (entry, place))),
+            // An entry that is there already, under any number, changes nothing.
+            None => match *self.numbers.entry(digest(&entry)).or_insert(sequence) {
+                held if held == sequence => drop(self.entries.insert(sequence, (entry, place))),
+                held if held < sequence => {}
+                held if self.style == Style::Ipv6 => {
+                    return Err(Diagnostic::new(place, format!("this entry is already there, with number {held}"))
+                        .hint(format!("to move it, put `no sequence {held}` first")));
+                }
+                _ => self.ignored_moves.push(place),
+            },
         }
         Ok(())
     }
 
     fn remove(&mut self, text: &str, place: Place) -> Result<(), Diagnostic> {
         let unwanted = Entry::read(text, self.style);
-        let count = self.entries.len();
-        self.entries.retain(|_, (entry, _)| *entry != unwanted);
-        if unwanted.unread.is_some() && count == self.entries.len() {
+        let removed = self.numbers.remove(&digest(&unwanted)).and_then(|sequence| self.entries.remove(&sequence));
+        if unwanted.unread.is_some() && removed.is_none() {
             return Err(
                 Diagnostic::new(place, "can't tell which entry this removes").hint("remove it by sequence number")
             );
@@ -113,6 +168,7 @@ impl Acl {
     pub fn resequence(&mut self, start: u32, step: u32) {
         let numbers = (u64::from(start)..).step_by(step.max(1) as usize);
         self.entries = numbers.zip(std::mem::take(&mut self.entries).into_values()).collect();
+        self.numbers = self.entries.iter().map(|(sequence, (entry, _))| (digest(entry), *sequence)).collect();
     }
 }
 
@@ -125,6 +181,12 @@ impl Config {
         direction: Direction,
     ) -> Option<(&'a str, &'a Acl)> {
         let (name, _) = interface.access_group(family, direction)?;
-        self.acls.get(name).filter(|acl| acl.entries().next().is_some()).map(|acl| (name.as_str(), acl))
+        self.list(family, name)
+    }
+
+    /// A list that has entries, with its full name.
+    pub fn list(&self, family: Family, name: &str) -> Option<(&str, &Acl)> {
+        let (name, acl) = self.acls.get_key_value(&full_name(family, name))?;
+        acl.entries().next().map(|_| (name.as_str(), acl))
     }
 }

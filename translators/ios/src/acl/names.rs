@@ -15,6 +15,11 @@ pub const PROTOCOLS: &[(&str, u8)] = &[
 ];
 
 #[rustfmt::skip]
+pub const IPV6_PROTOCOLS: &[(&str, u8)] = &[
+    ("tc[p]", 6), ("ud[p]", 17), ("ic[mp]", 58), ("esp", 50), ("ahp", 51), ("pcp", 108), ("sctp", 132),
+];
+
+#[rustfmt::skip]
 pub const TCP_PORTS: &[(&str, u16)] = &[
     ("echo", 7), ("discard", 9), ("daytime", 13), ("chargen", 19), ("ftp-data", 20), ("ftp", 21), ("tel[net]", 23),
     ("smtp", 25), ("time", 37), ("whois", 43), ("tacacs", 49), ("dom[ain]", 53), ("gopher", 70), ("finger", 79),
@@ -53,6 +58,37 @@ pub const ICMP_MESSAGES: &[(&str, (u8, Option<u8>))] = &[
     ("information-request", (15, None)), ("information-reply", (16, None)), ("mask-request", (17, None)),
     ("mask-reply", (18, None)), ("traceroute", (30, None)), ("conversion-error", (31, None)),
     ("mobile-redirect", (32, None)),
+];
+
+/// `destination-unreachable` is left out: some references give it code 3, and others any code.
+#[rustfmt::skip]
+pub const ICMPV6_MESSAGES: &[(&str, (u8, Option<u8>))] = &[
+    ("unreachable", (1, None)), ("no-route", (1, Some(0))), ("no-admin", (1, Some(1))), ("beyond-scope", (1, Some(2))),
+    ("port-unreachable", (1, Some(4))), ("source-policy", (1, Some(5))), ("reject-route", (1, Some(6))),
+    ("packet-too-big", (2, None)), ("time-exceeded", (3, None)), ("hop-limit", (3, Some(0))),
+    ("reassembly-timeout", (3, Some(1))), ("parameter-problem", (4, None)), ("header", (4, Some(0))),
+    ("next-header", (4, Some(1))), ("parameter-option", (4, Some(2))), ("echo-request", (128, None)),
+    ("echo-reply", (129, None)), ("mld-query", (130, None)), ("mld-report", (131, None)),
+    ("mld-reduction", (132, None)), ("router-solicitation", (133, None)), ("router-advertisement", (134, None)),
+    ("nd-ns", (135, None)), ("nd-na", (136, None)), ("redirect", (137, None)), ("router-renumbering", (138, None)),
+    ("renum-command", (138, Some(0))), ("renum-result", (138, Some(1))), ("renum-seq-number", (138, Some(255))),
+    ("dhaad-request", (144, None)), ("dhaad-reply", (145, None)), ("mpd-solicitation", (146, None)),
+    ("mpd-advertisement", (147, None)),
+];
+
+#[rustfmt::skip]
+pub const IP_OPTIONS: &[&str] = &[
+    "add-ext", "any-options", "com-security", "dps", "encode", "eool", "ext-ip", "ext-security", "finn", "imitd", "lsr",
+    "mtup", "mtur", "no-op", "nsapa", "record-route", "router-alert", "sdb", "security", "ssr", "stream-id",
+    "timestamp", "traceroute", "ump", "visa", "zsu",
+];
+
+pub const IPV6_HEADERS: &[&str] = &["routing", "mobility", "dest-option", "auth"];
+
+/// The four bits after the precedence, as in RFC 1349.
+#[rustfmt::skip]
+pub const TYPES_OF_SERVICE: &[(&str, u8)] = &[
+    ("normal", 0), ("min-monetary-cost", 1), ("max-reliability", 2), ("max-throughput", 4), ("min-delay", 8),
 ];
 
 #[rustfmt::skip]

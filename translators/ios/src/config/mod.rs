@@ -24,7 +24,7 @@ pub use route::StaticRoute;
 pub use script::{Script, is_modelled};
 pub use switchport::{Carriage, VLAN_IDS, VlanSet};
 
-use crate::acl::Acl;
+use crate::acl::{Acl, Objects};
 use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
@@ -34,7 +34,10 @@ use crate::words::{address, after, is_just, keyword, mac, tidy, whole};
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub interfaces: IndexMap<InterfaceName, Interface>,
+    /// By [full name](crate::acl::full_name).
     pub acls: BTreeMap<String, Acl>,
+    /// The object groups and time ranges among the definitions.
+    pub objects: Objects,
     pub static_routes: route::StaticRoutes,
     /// Route maps, object groups and the like, by name alone. They matter only to the lines that name them.
     pub definitions: BTreeMap<String, Definition>,
@@ -111,6 +114,7 @@ impl Config {
         for (name, place) in self.interfaces.values().filter_map(|port| port.bundle.clone()).collect_vec() {
             self.interfaces.entry(name.clone()).or_insert_with(|| Interface::new(name, place));
         }
+        self.objects = Objects::read(&self.definitions);
         self.take_vlans();
         self.take_routing_lines();
         self.settle_states();

@@ -9,7 +9,7 @@ use samefate_hsa::{Diagnostic, Place, Text};
 use super::catalogue::{self, Treatment, UNKNOWN};
 use super::interface::{self, Interface};
 use super::{Config, Definition, Effect, Reach, Unmodelled};
-use crate::acl::{Acl, Style};
+use crate::acl::{Acl, Style, full_name};
 use crate::capture::{self, Line};
 use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
@@ -69,6 +69,10 @@ fn command(line: &str) -> Option<Command<'_>> {
         let style = named(&[("s[tandard]", Style::Standard), ("e[xtended]", Style::Extended)]).parse(rest).ok();
         let list = style.map(|(rest, style)| Command::NamedAcl(style, rest));
         return list.or(after(rest, "res[equence]").map(Command::Resequence));
+    }
+    let is_list = |rest: &&str| ["log-update", "role-based"].iter().all(|other| after(rest, other).is_none());
+    if let Some(rest) = after(line, "ipv6 access-l[ist]").filter(is_list) {
+        return Some(Command::NamedAcl(Style::Ipv6, rest));
     }
     let is_route = |rest: &&str| !rest.trim_start().starts_with(char::is_alphabetic) || after(rest, "vrf").is_some();
     (after(line, "ip route").filter(is_route).map(|rest| Command::Route(Family::V4, rest)))
@@ -289,6 +293,7 @@ impl Script {
             Command::NumberedAcl(name, style, rest) => self.acl(name, style, place)?.edit(rest, place)?,
             Command::NamedAcl(style, rest) => {
                 let name = whole(rest, word).ok_or_else(|| unreadable("end it with the list's name"))?;
+                let name = &full_name(if style == Style::Ipv6 { Family::V6 } else { Family::V4 }, name);
                 self.acl(name, style, place)?;
                 if !negated {
                     return Ok(Mode::Acl(name.to_owned()));

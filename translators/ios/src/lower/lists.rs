@@ -1,8 +1,9 @@
 //! Access lists by themselves, each behind a port of its own.
 
-use samefate_hsa::{Action, Diagnostic, Match, Pipeline, PortInfo, ProgramId, eth_type};
+use samefate_hsa::{Action, Diagnostic, Match, Pipeline, PortInfo, ProgramId};
 
-use super::{Lowering, call, is_type, port_numbers};
+use super::{Lowering, call, port_numbers};
+use crate::acl::split_name;
 use crate::config::Direction;
 use crate::router::Router;
 
@@ -17,15 +18,15 @@ pub fn lists(router: &Router, lists: &[(String, String)]) -> Result<Pipeline, Di
     }
     let permit = lowering.builder.program(ports.last().map(|&port| Action::output(port)));
     for (&port, (_, list)) in ports.iter().zip(lists) {
-        let list = router.config.acls.get_key_value(list).filter(|(_, acl)| acl.entries().next().is_some());
-        let filtered = match list {
+        let (family, list) = split_name(list);
+        let filtered = match router.config.list(family, list) {
             Some((name, acl)) => {
                 let stage = lowering.acl_stage(name, acl, Direction::In, permit, ProgramId::NOTHING);
                 lowering.builder.program([call(stage)])
             }
             None => permit,
         };
-        let branch = lowering.builder.branch(Match::all([is_type(eth_type::IPV4)]), filtered, ProgramId::NOTHING);
+        let branch = lowering.builder.branch(Match::all([family.frame_type()]), filtered, ProgramId::NOTHING);
         let entry = lowering.builder.program([branch]);
         lowering.builder.set_entry(port, entry);
     }

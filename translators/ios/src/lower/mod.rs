@@ -2,6 +2,7 @@
 //! table, then each next hop.
 
 mod acl;
+mod conditions;
 mod egress;
 mod features;
 mod ingress;
@@ -21,6 +22,7 @@ use samefate_hsa::{
     StageId, Test, vlan,
 };
 
+use crate::acl::{Contents, GroupKind};
 use crate::config::{Direction, Interface};
 use crate::interface_name::InterfaceName;
 use crate::keys::Keys;
@@ -50,8 +52,9 @@ struct Lowering<'a> {
     on_egress: ByInterface<'a, Vec<Action>>,
 
     // What has been lowered already.
-    /// By the list's name, its direction, and what a permit runs.
-    acl_stages: HashMap<(&'a str, Direction, ProgramId), StageId>,
+    /// By the list's name, its direction, and what a permit and a deny run.
+    acl_stages: HashMap<(&'a str, Direction, ProgramId, ProgramId), StageId>,
+    groups: HashMap<(GroupKind, String), Arc<Contents<'a>>>,
     faults_reported: HashSet<Place>,
     #[expect(dead_code, reason = "no feature is modelled yet")]
     features: features::FeatureStages,
@@ -108,6 +111,10 @@ impl<'a> Lowering<'a> {
             let message = "an extended list has entries with a source only: they are read as `ip SOURCE any`";
             builder.warn(Diagnostic::new(place, message).hint("IOS itself refuses this form"));
         }
+        for &place in router.config.acls.values().flat_map(|acl| &acl.ignored_moves) {
+            let warning = Diagnostic::new(place, "IOS ignores this entry, as the list has it under a higher number");
+            builder.warn(warning.hint("to move an entry, remove it first"));
+        }
         let children =
             router.config.interfaces.values().filter_map(|it| Some((it.name.parent()?, it))).into_group_map();
         let switch = switching::Switch::of(router);
@@ -124,6 +131,7 @@ impl<'a> Lowering<'a> {
             on_ingress: HashMap::new(),
             on_egress: HashMap::new(),
             acl_stages: HashMap::new(),
+            groups: HashMap::new(),
             faults_reported: HashSet::new(),
             features: Default::default(),
             admissions: HashMap::new(),

@@ -299,13 +299,14 @@ impl<'a> Lowering<'a> {
         self.keys.lines().iter().for_each(|keyed| self.builder.setting(describe(keyed)));
         self.router.comparison.doubts.iter().for_each(|doubt| self.builder.setting(doubt.clone()));
         self.set_aside_static_routes("a static route, in a file without ports");
-        for (name, definition) in config.definitions.iter().filter(|(name, _)| *name != "time-range") {
+        for (name, definition) in config.definitions.iter().filter(|(name, _)| !config.objects.is_all_of(name)) {
             let key = format!("ios definition {:x}", digest((name, self.keys.of_names(name))));
-            self.builder.setting(opaque(key, format!("{name} is not an IPv4 access list"), definition.place));
+            self.builder.setting(opaque(key, format!("{name} is not an access list"), definition.place));
         }
         for interface in config.live_interfaces() {
-            let groups = [Direction::In, Direction::Out]
-                .map(|way| interface.access_group(Family::V4, way).map(|(name, _)| name));
+            let groups = Family::BOTH.map(|family| {
+                [Direction::In, Direction::Out].map(|way| interface.access_group(family, way).map(|(name, _)| name))
+            });
             let key = format!("ios bare interface {:x}", digest((&interface.name, interface.subnets(), groups)));
             self.builder.setting(opaque(key, format!("{} is reached by no port", interface.name), interface.place));
         }

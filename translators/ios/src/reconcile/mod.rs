@@ -9,6 +9,7 @@ use std::sync::Arc;
 use itertools::{Itertools, iproduct};
 use samefate_hsa::{Diagnostic, Opaque, Place, Power};
 
+use crate::acl::split_name;
 use crate::config::{Direction, VlanSet};
 use crate::interface_name::InterfaceName;
 use crate::keys::{Keys, digest, names_in};
@@ -137,10 +138,9 @@ fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
     let sides = [after, before].map(|router| (&router.config, Keys::new(router)));
     let mut used = HashSet::new();
     for (config, keys) in &sides {
-        let groups = config.live_interfaces().cartesian_product([Direction::In, Direction::Out]);
-        let applied = groups
-            .filter_map(|(interface, way)| interface.access_group(Family::V4, way))
-            .map(|(name, _)| name.as_str());
+        let groups = iproduct!(config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out]);
+        let applied =
+            groups.filter_map(|(it, family, way)| it.access_group(family, way)).map(|(name, _)| name.as_str());
         used.extend(keys.named(applied.chain(keys.lines().iter().flat_map(|keyed| names_in(&keyed.line.text)))));
     }
     let names: BTreeSet<_> = sides.iter().flat_map(|(config, _)| config.acls.keys()).collect();
@@ -155,7 +155,7 @@ fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
         };
         Some(Diagnostic::new(place, format!("access list {name} {change}, but nothing that is up uses it")))
     };
-    names.into_iter().filter(|name| !used.contains(name.as_str())).filter_map(note).collect()
+    names.into_iter().filter(|name| !used.contains(split_name(name).1)).filter_map(note).collect()
 }
 
 fn doubt(why: &str, place: Place) -> Opaque {
