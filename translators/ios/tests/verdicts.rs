@@ -48,7 +48,7 @@ fn an_unchanged_opaque_line_does_not_block_a_proof() {
 #[test]
 fn a_line_changes_with_all_that_it_names() {
     for (uses, what) in [
-        ("interface Gi0/0\n ip policy route-map M\nroute-map M permit 10\n match ip address 5", "policy routing"),
+        ("interface Gi0/0\n ip policy route-map M\nroute-map M\n match ip address 5\n set vrf B", "policy routing"),
         ("line vty 0 4\n access-class 5 in", "a vty"),
         ("snmp-server community x RO 5", "SNMP"),
         ("router ospf 1\n distribute-list 5 in", "a route filter"),
@@ -81,7 +81,7 @@ fn a_filter_change_is_never_hidden_by_what_we_cannot_see() {
     };
     assert_eq!(pair(""), "equivalent");
     assert_eq!(pair("router eigrp 1"), "different");
-    assert_eq!(pair("interface Gi0/0\n ip policy route-map M"), "inconclusive");
+    assert_eq!(pair("interface Gi0/0\n ip policy route-map M\nroute-map M\n set vrf B"), "inconclusive");
     assert_eq!(pair("interface BVI1\n ip address 10.9.0.1 255.255.255.0"), "inconclusive");
 
     let subinterface =

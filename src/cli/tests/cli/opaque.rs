@@ -25,7 +25,7 @@ fn a_changed_opaque_flow_is_undecided() {
 
 #[test]
 fn packets_behind_a_line_that_may_drop_or_redirect_them_are_undecided() {
-    for line in ["ip verify unicast source reachable-via rx", "ip policy route-map STEER"] {
+    for line in ["ip wccp 61 redirect in", "ip frobnicate route-map STEER"] {
         let before = config_with(&format!("interface Gi0/0\n {line}\nroute-map STEER\n set ip next-hop 10.1.0.20"));
         Sandbox::pair(&before, &before).diff("", "equivalent");
         let report = Sandbox::pair(&before, &with_entry(&before, "deny tcp any any eq 443")).diff("", "inconclusive");

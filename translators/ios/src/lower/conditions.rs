@@ -121,7 +121,14 @@ impl<'a> Lowering<'a> {
         self.holds(key, label.into(), MATCHED, Certainty::Unknown, place)
     }
 
-    fn holds(&mut self, key: String, label: String, wording: [&str; 2], certainty: Certainty, place: Place) -> Test {
+    pub(super) fn holds(
+        &mut self,
+        key: String,
+        label: String,
+        wording: [&str; 2],
+        certainty: Certainty,
+        place: Place,
+    ) -> Test {
         Test::exact(self.builder.variable(Variable::boolean(key, label, wording, certainty, place.into())).field(), 1)
     }
 }

@@ -56,7 +56,6 @@ struct Lowering<'a> {
     acl_stages: HashMap<(&'a str, Direction, ProgramId, ProgramId), StageId>,
     groups: HashMap<(GroupKind, String), Arc<Contents<'a>>>,
     faults_reported: HashSet<Place>,
-    #[expect(dead_code, reason = "no feature is modelled yet")]
     features: features::FeatureStages,
     admissions: ByInterface<'a, Vec<Action>>,
     route_tables: HashMap<TableId, Arc<Vec<Route>>>,

@@ -204,8 +204,18 @@ impl<'a> Lowering<'a> {
         Some(self.builder.branch(matches, program, ProgramId::NOTHING))
     }
 
-    /// Does nothing if its variable is zero. Each other value tries one changed filter, or the routing, on any header.
+    /// An opaque step, before the route lookup, that may rewrite or steer the packets which meet it.
+    pub(super) fn steering(&mut self, line: Opaque) -> Vec<Action> {
+        self.probes().into_iter().chain([self.builder.opaque(line)]).collect()
+    }
+
     fn probes(&mut self) -> Option<Action> {
+        let probes = self.features.probes.clone().unwrap_or_else(|| self.make_probes());
+        self.features.probes.insert(probes).clone()
+    }
+
+    /// Does nothing if its variable is zero. Each other value tries one changed filter, or the routing, on any header.
+    fn make_probes(&mut self) -> Option<Action> {
         let comparison = &self.router.comparison;
         if comparison.changed_filters.is_empty() && !comparison.forwarding_changed {
             return None;
@@ -219,13 +229,17 @@ impl<'a> Lowering<'a> {
             certainty: Certainty::Zero,
             source: Source::default(),
         });
-        let passed = self.builder.opaque(opaque("ios probe".into(), why.into(), None));
         let live = self.router.live_by_shared_name();
         let mut probes: Vec<(Family, Vec<Action>)> = Vec::new();
         for &(ref name, family, direction) in &comparison.changed_filters {
             let filter = live.get(name).and_then(|interface| self.filter(interface, family, direction));
-            probes.push((family, filter.into_iter().chain([passed.clone(), Action::Exit]).collect()));
+            let list = live.get(name).and_then(|interface| self.router.config.filter(interface, family, direction));
+            let place = list.map(|(_, acl)| acl.place).or(live.get(name).map(|interface| interface.place));
+            let key = format!("ios probe {:x}", digest((name, family, direction)));
+            let passed = self.builder.opaque(opaque(key, why.into(), place));
+            probes.push((family, filter.into_iter().chain([passed, Action::Exit]).collect()));
         }
+        let passed = self.builder.opaque(opaque("ios probe".into(), why.into(), None));
         for table in comparison.learnt_exits.keys().filter(|_| comparison.forwarding_changed) {
             probes.push((table.family, vec![passed.clone(), self.route_lookup(table), Action::Exit]));
         }

@@ -141,6 +141,7 @@ fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
         let groups = iproduct!(config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out]);
         let applied =
             groups.filter_map(|(it, family, way)| it.access_group(family, way)).map(|(name, _)| name.as_str());
+        used.extend(keys.named(config.features.named_lists()));
         used.extend(keys.named(applied.chain(keys.lines().iter().flat_map(|keyed| names_in(&keyed.line.text)))));
     }
     let names: BTreeSet<_> = sides.iter().flat_map(|(config, _)| config.acls.keys()).collect();

@@ -1,0 +1,79 @@
+//! Access lists, route tables and unknown state as the conditions of an if-then-else.
+
+use ipnet::IpNet;
+use samefate_hsa::{Action, Diagnostic, Field, Match, Place, ProgramId, Rule, Source, Test};
+
+use super::ANSWER;
+use crate::config::Direction;
+use crate::features::marking::Marking;
+use crate::lower::{Lowering, call};
+use crate::routes::TableId;
+
+pub(super) fn answer(value: u128) -> Action {
+    Action::set(ANSWER, value)
+}
+
+pub(super) fn mark(Marking { value, mask }: Marking) -> Action {
+    Action::Set { field: Field::TOS, value: value.into(), mask: mask.into() }
+}
+
+pub(super) fn prefix_rule(field: Field, prefix: IpNet, program: ProgramId, source: Source) -> Rule {
+    Rule { priority: prefix.prefix_len().into(), matches: Match::all([Test::prefix(field, prefix)]), program, source }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn stage_of(&mut self, name: &str, rules: Vec<Rule>, miss: (ProgramId, Source)) -> Action {
+        let id = self.builder.stage(name);
+        let stage = self.builder.stage_mut(id);
+        (stage.rules, (stage.miss, stage.miss_source)) = (rules, miss);
+        call(id)
+    }
+
+    pub(super) fn if_else(&mut self, matches: Match, then: Vec<Action>, otherwise: Vec<Action>) -> Action {
+        let [then, otherwise] = [then, otherwise].map(|actions| self.builder.program(actions));
+        self.builder.branch(matches, then, otherwise)
+    }
+
+    /// Runs `question`, which answers 1 for yes, then one of the branches.
+    pub(super) fn ask(&mut self, mut question: Vec<Action>, yes: Vec<Action>, no: Vec<Action>) -> Vec<Action> {
+        let yes = [answer(0)].into_iter().chain(yes).collect();
+        question.push(self.if_else(Match::all([Test::exact(ANSWER, 1)]), yes, no));
+        question
+    }
+
+    /// Answers 1 if the list permits the packet, and else leaves the answer as it is.
+    pub(super) fn permitted_by(&mut self, name: &'a str, direction: Direction, used_at: Place) -> Action {
+        let Some(acl) = self.router.config.acls.get(name).filter(|acl| acl.entries().next().is_some()) else {
+            self.warn_of_missing("access list", name, "permits everything", used_at);
+            return answer(1);
+        };
+        let yes = self.builder.program([answer(1)]);
+        call(self.acl_stage(name, acl, direction, yes, ProgramId::NOTHING))
+    }
+
+    /// Answers 1 if any of the lists permits the packet, or there are none.
+    pub(super) fn permitted_by_any(&mut self, names: &'a [String], direction: Direction, at: Place) -> Vec<Action> {
+        let lists = names.iter().map(|name| self.permitted_by(name, direction, at));
+        lists.chain(names.is_empty().then(|| answer(1))).collect()
+    }
+
+    pub(super) fn warn_of_missing(&mut self, kind: &'static str, name: &str, outcome: &str, used_at: Place) {
+        if self.features.missing_names.insert((kind, name.to_owned())) {
+            let warning = Diagnostic::new(used_at, format!("{kind} {name} is not defined, so it {outcome}"));
+            self.builder.warn(warning.hint("check its name, and that the whole config was captured"));
+        }
+    }
+
+    /// A stage that is made once for each table.
+    pub(super) fn table_question(
+        &mut self,
+        question: &'static str,
+        table: &TableId,
+        make: impl FnOnce(&mut Self) -> Action,
+    ) -> Action {
+        let key = (question, table.clone());
+        let stage = self.features.table_questions.get(&key).cloned().unwrap_or_else(|| make(self));
+        self.features.table_questions.insert(key, stage.clone());
+        stage
+    }
+}
