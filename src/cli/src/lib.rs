@@ -14,10 +14,12 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod apply;
 mod device;
 mod diff;
 mod error;
 mod fate;
+mod notes;
 mod options;
 mod page;
 mod prose;

@@ -27,6 +27,9 @@ struct Cli {
     /// Pick one device out of a network: NAME, or BEFORE=AFTER
     #[arg(long, global = true, value_name = "NAME")]
     device: Option<String>,
+    /// Run these IOS commands first, as if they were pasted in. `diff` runs them on AFTER
+    #[arg(long, global = true, value_name = "FILE")]
+    apply: Option<PathBuf>,
     /// Vouch for the lines that match: they are read as if blank
     #[arg(long, global = true, value_name = "REGEX")]
     ignore_line: Vec<String>,
@@ -46,12 +49,22 @@ enum Command {
     /// Does every packet meet the same fate in both snapshots?
     Diff {
         before: PathBuf,
-        after: PathBuf,
+        /// With --apply, --acl A=B or --device A=B, it is BEFORE again unless given
+        after: Option<PathBuf>,
         #[command(flatten)]
         scope: Scope,
         /// Pair two ports
         #[arg(long, value_name = "BEFORE=AFTER")]
         port: Vec<String>,
+        /// Draft the port pairing in a new file, to check and edit
+        #[arg(long, value_name = "FILE")]
+        write_ports: Option<PathBuf>,
+        /// Pair ports as this file says
+        #[arg(long, value_name = "FILE")]
+        read_ports: Option<PathBuf>,
+        /// Compare two access lists and nothing else: NAME, or BEFORE=AFTER
+        #[arg(long, value_name = "NAME", conflicts_with_all = ["port", "write_ports", "read_ports"])]
+        acl: Option<String>,
     },
     /// What happens to this packet, and why?
     Trace {
@@ -90,9 +103,16 @@ struct Scope {
 fn answer(cli: Cli) -> Result<Report, samefate::Error> {
     let mut options = Options::default();
     (options.device, options.ignore_lines, options.all) = (cli.device, cli.ignore_line, cli.all);
+    options.apply = cli.apply;
     match cli.command {
-        Command::Diff { before, after, scope, port } => {
+        Command::Diff { before, after, scope, port, write_ports, read_ports, acl } => {
             (options.ignore, options.packets, options.ports) = (scope.ignore, scope.packets, port);
+            (options.write_ports, options.read_ports, options.acl) = (write_ports, read_ports, acl);
+            let Some(after) = after else {
+                require_two_sides(&options);
+                let only = Snapshot::open(before)?;
+                return samefate::diff(&only, &only, &options);
+            };
             let (before, after) = rayon::join(|| Snapshot::open(before), || Snapshot::open(after));
             samefate::diff(&before?, &after?, &options)
         }
@@ -101,6 +121,15 @@ fn answer(cli: Cli) -> Result<Report, samefate::Error> {
             (options.ignore, options.packets, options.at, options.bits) = (scope.ignore, scope.packets, at, bits);
             samefate::show(&Snapshot::open(snapshot)?, &options)
         }
+    }
+}
+
+/// A snapshot compared with itself would pass, and prove nothing.
+fn require_two_sides(options: &Options) {
+    let names_two = |flag: &Option<String>| flag.as_ref().is_some_and(|names| names.contains('='));
+    if options.apply.is_none() && !names_two(&options.acl) && !names_two(&options.device) {
+        let message = "nothing to compare with: give AFTER, --apply FILE, --acl A=B or --device A=B\n";
+        clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).exit();
     }
 }
 

@@ -1,6 +1,7 @@
 //! What narrows or steers a question.
 
 use std::collections::BTreeSet;
+use std::path::PathBuf;
 
 use samefate_hsa::{Coverage, Diagnostic, Word};
 
@@ -20,6 +21,14 @@ pub struct Options {
     pub ignore_lines: Vec<String>,
     /// `--port`: each `BEFORE=AFTER`.
     pub ports: Vec<String>,
+    /// `--read-ports`: a file of port pairs.
+    pub read_ports: Option<PathBuf>,
+    /// `--write-ports`: a new file to draft the port pairs in.
+    pub write_ports: Option<PathBuf>,
+    /// `--apply`: a file of IOS commands. `diff` runs them on its second snapshot.
+    pub apply: Option<PathBuf>,
+    /// `--acl`: `NAME`, or `BEFORE=AFTER`.
+    pub acl: Option<String>,
     /// `--packets`: a match in `ovs-ofctl` syntax.
     pub packets: Option<String>,
     /// `--device`: `NAME`, or `BEFORE=AFTER`.

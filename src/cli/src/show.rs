@@ -9,7 +9,8 @@ use samefate_hsa::{
 };
 use serde_json::{Map, Value, json};
 
-use crate::device::{find_arrival, pick_device, read_devices};
+use crate::apply::read_changed;
+use crate::device::{find_arrival, pick_device};
 use crate::diff::accept_any_mac;
 use crate::error::Error;
 use crate::options::{Options, no_packets, word_names};
@@ -26,9 +27,9 @@ const MAX_RULES: usize = 1_000_000;
 pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let coverage = options.coverage()?;
-        let sources = Sources::new(&[snapshot], &options.ignore_lines)?;
-        let devices = read_devices(snapshot, 0, &sources)?;
+        let sources = Sources::new(&[snapshot], options)?;
         let named_port = options.at.as_deref().or(options.split_packets()?.0);
+        let (devices, mut notes) = read_changed(snapshot, named_port.unwrap_or_default(), &sources, options)?;
         let (device, at) = pick_device(&devices, options.device.as_deref(), named_port.unwrap_or_default())?;
         let mut pipeline = device.model.lower(&device.name, &sources)?;
         if coverage.ignored.contains(&Word::Mac) {
@@ -50,7 +51,8 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
                 drop: sum.drop + &more.drop,
             });
         let unlisted = &transfer + &controller + &drop - tables.iter().map(|table| table.rules.len()).sum::<usize>();
-        let warnings = pipeline.warnings().iter().map(|warning| sources.note(warning)).collect_vec();
+        let warnings = crate::notes::warnings(pipeline.warnings(), &sources, options);
+        notes.extend(warnings.iter().cloned());
 
         let mut page = Page::default();
         let totals = [(&transfer, "transfer rule"), (&controller, "controller rule"), (&drop, "drop rule")];
@@ -72,7 +74,7 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
                 ),
             )]);
         }
-        page.list("Notes", &warnings, options.cap(8));
+        page.list("Notes", &notes, options.cap(8));
 
         let json = json!({
             "device": device.name,
@@ -80,7 +82,7 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
             "counts": { "transfer": transfer.to_string(), "controller": controller.to_string(), "drop": drop.to_string() },
             "complete": unlisted.bits() == 0,
             "rules": tables.iter().flat_map(|table| table.rules.iter().map(|rule| printer.json(table, rule))).collect_vec(),
-            "notes": warnings,
+            "notes": notes,
         });
         Ok(Report { verdict: None, text: page.finish(), json, warnings })
     })

@@ -4,7 +4,8 @@ use itertools::Itertools;
 use samefate_hsa::{Field, Variable, Walk, vlan, with_deep_stacks};
 use serde_json::json;
 
-use crate::device::{Model, find_arrival, pick_device, read_devices};
+use crate::apply::read_changed;
+use crate::device::{Model, find_arrival, pick_device};
 use crate::error::Error;
 use crate::fate::{FateView, FateViewer};
 use crate::options::{Options, in_flag};
@@ -21,8 +22,8 @@ const GROUP_BIT: u128 = 1 << 40;
 pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let packet = samefate_openflow::parse_packet(packet).map_err(|problem| in_flag("--packet", problem))?;
-        let sources = Sources::new(&[snapshot], &options.ignore_lines)?;
-        let devices = read_devices(snapshot, 0, &sources)?;
+        let sources = Sources::new(&[snapshot], options)?;
+        let (devices, mut notes) = read_changed(snapshot, at, &sources, options)?;
         let (device, port_name) = pick_device(&devices, options.device.as_deref(), at)?;
         let mut pipeline = device.model.lower(&device.name, &sources)?;
         let (port, tag) = find_arrival(device, &pipeline, port_name)?;
@@ -40,7 +41,6 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         if let Some(tag) = tag.filter(|_| !packet.given.contains(Field::VLAN)) {
             header.set(Field::VLAN, vlan::PRESENT | u128::from(tag));
         }
-        let mut notes = Vec::new();
         if let Some(interface) = pipeline.interface_for(port, &header).cloned() {
             let addressed_to = header.get(Field::ETH_DST);
             // On a switch port the frame may be for any host, but on a routed port it can only be for the router.
@@ -72,7 +72,7 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         let viewer = FateViewer { device: &device.name, pipeline: &pipeline, sources: &sources };
         let fates = fates.iter().map(|fate| viewer.view(fate, &header)).collect_vec();
 
-        let warnings = pipeline.warnings().iter().map(|warning| sources.note(warning)).collect_vec();
+        let warnings = crate::notes::warnings(pipeline.warnings(), &sources, options);
         notes.extend(warnings.iter().cloned());
         let mut page = Page::default();
         let arrival = format!(" arrives at {} on {}", device.name, pipeline.port_name(port));

@@ -7,6 +7,7 @@
 mod acl;
 mod capture;
 mod config;
+mod facts;
 mod features;
 mod interface_name;
 mod keys;
@@ -20,8 +21,9 @@ mod routes;
 mod tables;
 mod words;
 
+pub use facts::PortRole;
 pub use interface_name::same_interface;
 pub use quote::quote;
 pub use recognise::{Kind, device_name, recognise};
-pub use reconcile::reconcile;
+pub use reconcile::{reconcile, update_routes};
 pub use router::Router;

@@ -6,6 +6,10 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 use samefate_hsa::{FileId, Place};
 
+use super::DevicePair;
+use super::hosts::HostRow;
+use crate::device::Model;
+use crate::snapshot::Content;
 use crate::sources::Sources;
 
 /// With more changed lines than this, the closest one is unlikely to be the counterpart.
@@ -20,11 +24,28 @@ pub(super) struct Changes<'a> {
     /// Empty if the sides are written in different languages.
     files: Vec<FileId>,
     surplus: OnceLock<Surplus>,
+    /// The lines of BEFORE that `--apply` took out, each with the command that did it.
+    undone: HashMap<Place, Place>,
 }
 
 impl<'a> Changes<'a> {
-    pub fn new(files: Vec<FileId>, sources: &'a Sources<'a>) -> Changes<'a> {
-        Changes { sources, files, surplus: OnceLock::new() }
+    pub fn new(devices: DevicePair, sources: &'a Sources<'a>) -> Changes<'a> {
+        let mut changes = Changes { sources, files: vec![], surplus: OnceLock::new(), undone: HashMap::new() };
+        let [Some(before), Some(after)] = devices else { return changes };
+        if before.vendor() == after.vendor() {
+            // A side without tables borrows the other's, so no row has changed.
+            let is_table = |file: &FileId| sources.file(*file).content == Content::Table;
+            let both_have_tables = [before, after].iter().all(|device| device.files.iter().any(is_table));
+            let files = before.files.iter().chain(&after.files).copied();
+            changes.files = files.filter(|file| both_have_tables || !is_table(file)).collect();
+        }
+        if let Model::Ios(router) = &after.model {
+            for &[line, command] in router.undone_lines() {
+                let twin = before.files.iter().find(|&&file| sources.file(file).path == sources.file(line.file).path);
+                changes.undone.extend(twin.map(|&file| (Place { file, ..line }, command)));
+            }
+        }
+        changes
     }
 
     fn surplus(&self) -> &Surplus {
@@ -33,7 +54,7 @@ impl<'a> Changes<'a> {
             for &file in &self.files {
                 let side = self.sources.side(file);
                 for (text, line) in self.sources.quoted_lines(file).zip(1..) {
-                    let (surplus, places) = lines.entry(text.to_lowercase()).or_default();
+                    let (surplus, places) = lines.entry(key(&text)).or_default();
                     *surplus += [-1, 1][side];
                     places[side] = Some(Place { file, line });
                 }
@@ -45,15 +66,42 @@ impl<'a> Changes<'a> {
 
     pub fn is_changed(&self, place: Place) -> bool {
         let is_after = self.sources.side(place.file) == 1;
-        !self.files.is_empty()
-            && self
-                .surplus()
-                .get(&self.sources.quote(place).to_lowercase())
-                .is_some_and(|line| (line.0 > 0) == is_after)
+        Some(place.file) == self.sources.change
+            || self.undone.contains_key(&place)
+            || self.files.contains(&place.file)
+                && self.surplus().get(&key(&self.sources.quote(place))).is_some_and(|line| (line.0 > 0) == is_after)
+    }
+
+    /// One place for each changed line, in no order.
+    pub fn lines(&self) -> impl Iterator<Item = Place> {
+        let applied = self
+            .sources
+            .change
+            .into_iter()
+            .flat_map(|file| self.sources.quoted_lines(file).zip(1..).map(move |(_, line)| Place { file, line }));
+        self.surplus().values().filter_map(|(surplus, places)| places[usize::from(*surplus > 0)]).chain(applied)
+    }
+
+    pub fn host_row(&self, place: Place) -> Option<HostRow> {
+        HostRow::read(&self.sources.quote(place).to_lowercase())
+    }
+
+    /// A comment, or a line around a table that changes with each capture.
+    pub fn is_remark(&self, place: Place) -> bool {
+        let text = self.sources.text_at(place).trim_start();
+        text.is_empty() || ["!", "Total", "Load for", "Time source"].iter().any(|start| text.starts_with(start))
+    }
+
+    /// The command of `--apply` that took this line out.
+    pub fn undone_by(&self, place: Place) -> Option<Place> {
+        self.undone.get(&place).copied()
     }
 
     /// The changed line of the other side that this one most looks like.
     pub fn counterpart(&self, place: Place) -> Option<Place> {
+        if let Some(command) = self.undone_by(place) {
+            return Some(command);
+        }
         let other = 1 - self.sources.side(place.file);
         let text = self.sources.quote(place).to_lowercase();
         if !self.is_changed(place) || self.surplus().len() > MAX_CANDIDATES || text.len() > MAX_LINE_BYTES {
@@ -65,4 +113,9 @@ impl<'a> Changes<'a> {
         let closest = similar::get_close_matches(text.as_str(), &candidates, 1, 0.75);
         self.surplus().get(*closest.first()?)?.1[other]
     }
+}
+
+fn key(line: &str) -> String {
+    let line = line.to_lowercase();
+    HostRow::read(&line).map_or(line, |row| row.key)
 }

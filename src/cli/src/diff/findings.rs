@@ -11,6 +11,7 @@ use serde::Serialize;
 
 use super::changes::Changes;
 use crate::fate::{FateView, FateViewer, StepView};
+use crate::notes::Unchanged;
 use crate::prose::{describe_all, describe_briefly};
 use crate::sources::Sources;
 
@@ -27,7 +28,7 @@ pub(super) struct Entry {
     #[serde(skip)]
     pub brief: Vec<String>,
     packets: Vec<String>,
-    packets_complete: bool,
+    pub packets_complete: bool,
     pub upper_bound: bool,
     count: String,
     pub five_tuples: String,
@@ -37,6 +38,7 @@ pub(super) struct Entry {
     pub after: Vec<FateView>,
     down: [String; 0],
     pub on_unlisted_ports: bool,
+    pub folded: Option<Folded>,
     #[serde(skip)]
     pub kind: Kind,
     #[serde(skip)]
@@ -47,6 +49,13 @@ pub(super) struct Entry {
     /// The lines of the example's paths that the other side lacks, and what the blamed one became.
     #[serde(skip)]
     pub changed: Vec<StepView>,
+}
+
+/// What an entry stands for besides its own packets.
+#[derive(Serialize)]
+pub(super) struct Folded {
+    pub hosts: usize,
+    pub in_ports: Vec<String>,
 }
 
 #[derive(Serialize)]
@@ -72,7 +81,7 @@ impl Narrator<'_> {
         [0, 1].map(|side| example.ports[side].map(|port| self.pipelines[side].port_name(port)))
     }
 
-    fn port_name(&self, example: &Example) -> String {
+    pub fn port_name(&self, example: &Example) -> String {
         self.port_names(example).into_iter().flatten().next().unwrap_or_default()
     }
 
@@ -140,6 +149,7 @@ impl Narrator<'_> {
             before,
             after,
             down: [],
+            folded: None,
             on_unlisted_ports: difference.on_unlisted_ports,
             kind: *kind,
             cause: *cause,
@@ -155,8 +165,13 @@ impl Narrator<'_> {
                 let stage = steps.rfind(|step| step.source == source).and_then(|step| step.stage.as_ref());
                 let side = ["before", "after"][side.index()];
                 let note = source.note.map(|note| format!(": {note}")).unwrap_or_default();
-                match source.place {
-                    Some(place) => {
+                match source.place.map(|place| (place, self.changes.undone_by(place))) {
+                    Some((place, Some(command))) => {
+                        let [command, line] =
+                            [command, place].map(|it| format!("{}:{}", self.sources.file(it.file).name, it.line));
+                        format!("Changed line {command} (after), which undoes {line}")
+                    }
+                    Some((place, None)) => {
                         let changed = if self.changes.is_changed(place) { "Changed line" } else { "Decided by" };
                         format!("{changed} {}:{} ({side}){note}", self.sources.file(place.file).name, place.line)
                     }
@@ -229,26 +244,18 @@ impl Narrator<'_> {
     }
 
     /// What is taken to act alike because it is unchanged.
-    pub fn assumptions(&self) -> Vec<String> {
+    pub fn unchanged(&self) -> Vec<Unchanged> {
         let [before, after] = self.pipelines.map(|pipeline| {
-            let actions = pipeline
-                .opaques()
-                .iter()
-                .chain(pipeline.settings())
-                .map(|action| (&action.key, &action.why, action.source));
-            actions
-                .chain(pipeline.variables().iter().map(|variable| (&variable.key, &variable.label, variable.source)))
-                .collect_vec()
+            let actions = pipeline.opaques().iter().map(|it| (&it.key, &it.why, it.source, false));
+            let variables = pipeline.variables().iter().map(|it| (&it.key, &it.label, it.source, false));
+            actions.chain(variables).chain(pipeline.settings().iter().map(|it| (&it.key, &it.why, it.source, true)))
         });
-        let known: HashSet<&String> = before.iter().map(|line| line.0).collect();
-        let shared = after
-            .into_iter()
-            .filter(|line| known.contains(line.0) && line.2.place.is_some())
-            .unique_by(|line| line.2.place);
-        let at = |source: Source| {
-            source.place.map(|place| format!("{}: ", self.sources.location(place))).unwrap_or_default()
+        let known: HashSet<&String> = before.map(|line| line.0).collect();
+        let shared = after.filter(|line| known.contains(line.0)).unique_by(|line| line.2.place);
+        let describe = |(_, what, source, is_setting): (_, &String, Source, _)| {
+            Some(Unchanged { location: self.sources.location(source.place?), what: what.clone(), is_setting })
         };
-        shared.map(|(_, what, source)| format!("{}unchanged, so taken to act alike: {what}", at(source))).collect()
+        shared.filter_map(describe).collect()
     }
 }
 

@@ -9,11 +9,12 @@ use samefate_hsa::{
 
 use super::changes::Changes;
 use super::findings::Narrator;
-use super::ports::Stated;
 use super::prepare::{Prepared, prepare};
-use super::{DevicePair, Findings, PortPair};
+use super::stated::Stated;
+use super::{DevicePair, Outcome, PortPair, hosts, lists};
 use crate::device::find_arrival;
 use crate::error::Error;
+use crate::notes::Note;
 use crate::options::{Options, no_packets};
 use crate::sources::Sources;
 
@@ -30,17 +31,10 @@ pub(super) struct Job<'a> {
 }
 
 impl Job<'_> {
-    /// With the findings, the further words under which the devices are equivalent, if there are such.
-    pub fn run(&self, coverage: &Coverage) -> Result<(Findings, Option<BTreeSet<Word>>), Error> {
-        let prepared = prepare(self.devices, &self.stated, coverage, self.sources)?;
+    pub fn run(&self, coverage: &Coverage) -> Result<Outcome, Error> {
+        let prepared = self.prepare(coverage)?;
         let coverage = &self.at_named_port(coverage, &prepared)?;
-        let files = match self.devices {
-            [Some(before), Some(after)] if before.vendor() == after.vendor() => {
-                [&before.files[..], &after.files].concat()
-            }
-            _ => vec![],
-        };
-        let changes = Changes::new(files, self.sources);
+        let changes = Changes::new(self.devices, self.sources);
         let found = match self.compare(&prepared, coverage, if self.options.all { FULL } else { USUAL }, &|place| {
             changes.is_changed(place)
         }) {
@@ -55,31 +49,38 @@ impl Job<'_> {
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
         let narrator = Narrator { names: [name(0), name(1)], pipelines, sources: self.sources, changes: &changes };
         // A warning that both sides have is given once, with its place after the change.
-        let warnings =
-            pipelines.into_iter().rev().flat_map(|pipeline| pipeline.warnings()).unique_by(|warning| &warning.message);
+        let warnings = pipelines.into_iter().rev().flat_map(|pipeline| {
+            pipeline.warnings().iter().filter(|it| self.options.acl.is_none() || lists::concerns(it, pipeline))
+        });
+        let warnings = warnings.unique_by(|warning| &warning.message).map(|warning| Note::of(warning, self.sources));
         let one_has_every_port = pipelines.iter().filter(|pipeline| pipeline.other_ports().is_some()).count() == 1;
         let unlisted =
             "one side has no port list, so it is taken to have only the ports that are paired or that its flows name";
         let pair =
             |([before, after], basis): ([String; 2], _)| PortPair { device: name(0).into(), before, after, basis };
-        let findings = Findings {
+        let loops = narrator.loops(&found).into_iter().map(|text| Note { kind: "loop".into(), text });
+        Ok(Outcome {
             ports: prepared.names.iter().cloned().map(pair).collect(),
-            differences: found.differences.iter().map(|difference| narrator.entry(difference)).collect(),
+            differences: hosts::entries(&found.differences, &narrator, !self.options.all),
             undecided: found.undecided.iter().map(|undecided| narrator.open(undecided)).collect(),
-            warnings: warnings
-                .map(|warning| self.sources.note(warning))
-                .chain(prepared.warnings.clone())
-                .chain(narrator.loops(&found))
+            warnings: warnings.chain(prepared.warnings.clone()).chain(loops).collect(),
+            notes: (prepared.assumptions.iter().cloned())
+                .chain(one_has_every_port.then(|| Note::single(unlisted.into())))
                 .collect(),
-            notes: [
-                prepared.assumptions.clone(),
-                Vec::from_iter(one_has_every_port.then(|| unlisted.into())),
-                narrator.assumptions(),
-            ]
-            .concat(),
-            ..Findings::default()
-        };
-        Ok((findings, self.excuses(found, prepared, coverage)))
+            unchanged: narrator
+                .unchanged()
+                .into_iter()
+                .filter(|it| !it.is_setting || self.options.acl.is_none())
+                .collect(),
+            excuses: self.excuses(found, prepared, coverage),
+        })
+    }
+
+    fn prepare(&self, coverage: &Coverage) -> Result<Prepared, Error> {
+        match &self.options.acl {
+            Some(flag) => lists::prepare(self.devices, flag, self.sources),
+            None => prepare(self.devices, &self.stated, coverage, self.sources),
+        }
     }
 
     /// Narrows the coverage to the port that `--packets` names.
@@ -104,7 +105,12 @@ impl Job<'_> {
         is_changed: &(dyn Fn(Place) -> bool + Sync),
     ) -> Option<Comparison> {
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
-        compare(Question { pipelines, pairs: &prepared.pairs, coverage, detail, is_changed }).ok()
+        let mut found = compare(Question { pipelines, pairs: &prepared.pairs, coverage, detail, is_changed }).ok()?;
+        found.undecided.retain(|open| match (&open.doubt, &prepared.strays) {
+            (Doubt::Setting { source, .. }, Some(strays)) => source.place.is_some_and(|place| strays.contains(&place)),
+            _ => true,
+        });
+        Some(found)
     }
 
     /// Leaves out what the differences suggest and compares again, since one can hide another.
@@ -122,7 +128,7 @@ impl Job<'_> {
             let known = coverage.ignored.len();
             if let Some((word, _)) = mac_word {
                 coverage.ignored.insert(word);
-                prepared = prepare(self.devices, &self.stated, &coverage, self.sources).ok()?;
+                prepared = self.prepare(&coverage).ok()?;
             } else {
                 let words: Option<Vec<Word>> = found.differences.iter().map(|difference| difference.word).collect();
                 coverage.ignored.extend(words?);

@@ -1,10 +1,15 @@
 //! `diff`: whether two snapshots give every packet the same fate.
 
 mod changes;
+mod draft;
 mod findings;
+mod hosts;
 mod job;
+mod lists;
 mod ports;
 mod prepare;
+mod stated;
+mod swap;
 mod text;
 mod unread;
 
@@ -12,12 +17,14 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use samefate_hsa::with_deep_stacks;
+use samefate_hsa::{Word, with_deep_stacks};
 use samefate_network::Basis;
 use serde::Serialize;
 
+use crate::apply::apply;
 use crate::device::{Device, find_device, read_devices};
 use crate::error::Error;
+use crate::notes::{self, Note, Unchanged};
 use crate::options::{Options, word_names};
 use crate::page::counted;
 use crate::report::{Report, Verdict};
@@ -25,7 +32,6 @@ use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 use findings::{Entry, Open};
 use job::Job;
-use ports::Stated;
 
 pub(crate) use prepare::accept_any_mac;
 
@@ -53,57 +59,77 @@ struct Findings {
     warnings: Vec<String>,
 }
 
+/// What the comparison of one pair of devices gives.
+struct Outcome {
+    ports: Vec<PortPair>,
+    differences: Vec<Entry>,
+    undecided: Vec<Open>,
+    warnings: Vec<Note>,
+    notes: Vec<Note>,
+    unchanged: Vec<Unchanged>,
+    /// The further words under which the devices are equivalent, if there are such.
+    excuses: Option<BTreeSet<Word>>,
+}
+
 /// Compares two snapshots, device by device.
 pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let coverage = options.coverage()?;
         let snapshots = [before, after];
-        let sources = Sources::new(&snapshots, &options.ignore_lines)?;
+        let sources = Sources::new(&snapshots, options)?;
         let (old, new) = rayon::join(|| read_devices(before, 0, &sources), || read_devices(after, 1, &sources));
-        let devices = [old?, new?];
+        let mut devices = [old?, new?];
+        apply_to_chosen(&mut devices, &sources, options)?;
         let pairs = pair_devices(&devices, options.device.as_deref())?;
+        if pairs.len() > 1 && options.acl.is_some() {
+            return Err(Error::new("there are several devices").at("--acl").hint("add --device NAME, or --device A=B"));
+        }
         if pairs.len() > 1 && options.split_packets()?.0.is_some() {
             return Err(Error::new("in_port does not say which device's port it is")
                 .at("--packets")
                 .hint("add --device"));
         }
-        check_stated_pairs(snapshots, &devices)?;
-        let jobs: Vec<Job> = (pairs.iter())
-            .map(|&devices| {
-                Ok(Job {
-                    devices,
-                    stated: stated_ports(devices, snapshots, options, pairs.len() > 1)?,
-                    sources: &sources,
-                    options,
-                })
-            })
-            .try_collect::<_, _, Error>()?;
-        check_port_flags(&jobs, options)?;
+        stated::check_snapshots(snapshots, &devices)?;
+        let asked = stated::asked(options)?;
+        let job = |&devices| {
+            let stated = stated::for_devices(&asked, devices, snapshots, pairs.len() > 1);
+            Job { devices, stated, sources: &sources, options }
+        };
+        let jobs = pairs.iter().map(job).collect_vec();
+        stated::check_asked(&asked, &jobs)?;
+        let drafted = options.write_ports.as_deref().map(|path| draft::write(path, &jobs)).transpose()?;
         let results: Vec<_> = jobs.par_iter().map(|job| job.run(&coverage)).collect();
-        let results: Vec<_> = results.into_iter().try_collect()?;
+        let results: Vec<_> = results
+            .into_iter()
+            .try_collect()
+            .map_err(|error| drafted.iter().fold(error, |error, it| error.hint(it)))?;
 
         let mut all =
             Findings { ignored: word_names(&coverage.ignored), scope: options.scope(&coverage), ..Findings::default() };
         let mut words = Some(BTreeSet::new());
-        for (found, excuses) in results {
+        let (mut warnings, mut remarks, mut unchanged) = (vec![], vec![], vec![]);
+        for found in results {
             all.ports.extend(found.ports);
             all.differences.extend(found.differences);
             all.undecided.extend(found.undecided);
-            all.notes.extend(found.notes);
-            all.warnings.extend(found.warnings);
-            words = words.zip(excuses).map(|(known, more)| &known | &more);
+            remarks.extend(found.notes);
+            warnings.extend(found.warnings);
+            unchanged.extend(found.unchanged);
+            words = words.zip(found.excuses).map(|(known, more)| &known | &more);
         }
-        if !unread::account_for(&mut all, snapshots, &devices, options.device.as_ref().map(|_| pairs[0]), &sources) {
+        all.warnings = notes::fold(warnings, options);
+        all.notes = [notes::fold(remarks, options), notes::unchanged(&unchanged, options)].concat();
+        let chosen = options.device.as_ref().map(|_| pairs[0]);
+        if options.acl.is_none() && !unread::account_for(&mut all, snapshots, &devices, chosen, &sources, options) {
             words = None;
         }
         all.equivalent_ignoring = word_names(&words.unwrap_or_default());
-        all.differences.sort_by_key(|entry| (entry.kind, entry.ignorable_as.is_some()));
+        all.differences.sort_by_key(|entry| (entry.folded.is_some(), entry.kind, entry.ignorable_as.is_some()));
         all.notes.extend(
             (!options.ignore_lines.is_empty())
                 .then(|| format!("--ignore-line took out {}", counted(sources.vouched, "line"))),
         );
-        all.warnings = all.warnings.into_iter().unique().collect();
-        all.notes = all.warnings.iter().cloned().chain(all.notes).unique().collect();
+        all.notes = drafted.into_iter().chain(all.warnings.clone()).chain(all.notes).unique().collect();
         all.verdict = Some(match (all.differences.is_empty(), all.undecided.is_empty()) {
             (false, _) => Verdict::Different,
             (true, false) => Verdict::Inconclusive,
@@ -118,6 +144,22 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
             warnings: all.warnings,
         })
     })
+}
+
+fn apply_to_chosen(devices: &mut [Vec<Device>; 2], sources: &Sources, options: &Options) -> Result<(), Error> {
+    if options.apply.is_none() {
+        return Ok(());
+    }
+    let name = match pair_devices(devices, options.device.as_deref())?[..] {
+        [[_, Some(after)]] => after.name.clone(),
+        _ => {
+            let names = devices[1].iter().take(12).map(|device| &device.name).join(", ");
+            return Err(Error::new("there are several devices, and the change is for one")
+                .at("--apply")
+                .hint(format!("pick it with --device: {names}")));
+        }
+    };
+    devices[1].iter_mut().filter(|device| device.name == name).try_for_each(|device| apply(device, sources).map(drop))
 }
 
 type DevicePair<'d> = [Option<&'d Device<'d>>; 2];
@@ -149,66 +191,4 @@ fn pair_devices<'d>([before, after]: &'d [Vec<Device>; 2], chosen: Option<&str>)
     let message =
         format!("the two sides have no device name in common. Before: {}. After: {}", names(before), names(after));
     Err(Error::new(message).hint("pair two with --device BEFORE=AFTER"))
-}
-
-fn stated_ports(
-    devices: DevicePair,
-    snapshots: [&Snapshot; 2],
-    options: &Options,
-    is_network: bool,
-) -> Result<Vec<Stated>, Error> {
-    let mut stated = Vec::new();
-    for flag in &options.ports {
-        let malformed =
-            || Error::new(format!("`{flag}` is not a pair")).at("--port").hint("write BEFORE=AFTER, as in Gi0/1=1");
-        let (before, after) = flag.split_once('=').ok_or_else(malformed)?;
-        let own_ports = [(0, before), (1, after)].map(|(side, name)| {
-            let (device, port) = name.split_once(':')?;
-            devices[side]?.name.eq_ignore_ascii_case(device).then_some(port)
-        });
-        let names = [own_ports[0].unwrap_or(before), own_ports[1].unwrap_or(after)].map(String::from);
-        stated.push(Stated { names, is_reversible: false, is_optional: is_network && own_ports == [None, None] });
-    }
-    for (device, snapshot) in devices.into_iter().flatten().zip(snapshots) {
-        // A file's pairs are for one comparison, and its snapshot may be in others, even with itself.
-        let pairs = device.plan.pairs.iter().chain(&snapshot.pairs);
-        stated.extend(pairs.map(|(a, b)| Stated {
-            names: [a.clone(), b.clone()],
-            is_reversible: true,
-            is_optional: true,
-        }));
-    }
-    Ok(stated)
-}
-
-/// A pair in a `samefate.yaml` names a port of its own snapshot, on one side or the other.
-fn check_stated_pairs(snapshots: [&Snapshot; 2], devices: &[Vec<Device>; 2]) -> Result<(), Error> {
-    for (snapshot, devices) in snapshots.into_iter().zip(devices) {
-        let is_known = |name: &str| devices.iter().any(|device| device.has_port(name));
-        let mut pairs = snapshot.plans.iter().flat_map(|plan| &plan.pairs).chain(&snapshot.pairs);
-        if let Some((a, b)) = pairs.find(|(a, b)| !is_known(a) && !is_known(b)) {
-            return Err(Error::new(format!("samefate.yaml pairs {a} with {b}, and neither is a port here"))
-                .at(&snapshot.path)
-                .hint("check the names"));
-        }
-    }
-    Ok(())
-}
-
-/// In a network a `--port` is for whichever devices have its ports. If none has, it is a slip.
-fn check_port_flags(jobs: &[Job], options: &Options) -> Result<(), Error> {
-    for (index, flag) in options.ports.iter().enumerate() {
-        // Each job's pairs start with those of the flags.
-        let applies = |job: &Job| {
-            let Stated { names, is_optional, .. } = &job.stated[index];
-            let has_port = |side: usize| job.devices[side].is_some_and(|device| device.has_port(&names[side]));
-            !is_optional || has_port(0) && has_port(1)
-        };
-        if !jobs.iter().any(applies) {
-            return Err(Error::new(format!("no device has both ports of {flag}"))
-                .at("--port")
-                .hint("check the names, or write DEVICE:BEFORE=AFTER"));
-        }
-    }
-    Ok(())
 }

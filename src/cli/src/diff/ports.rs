@@ -1,31 +1,36 @@
 //! Pairs the ports of two devices, from what the user states and what the files show.
 
+use std::collections::{HashSet, VecDeque};
+
 use itertools::Itertools;
 use samefate_hsa::{Pipeline, PortId, PortInfo, accepted_macs};
+use samefate_ios::PortRole;
 use samefate_network::{Basis, Pairing, pair_ports};
 
+use super::stated::Stated;
+use super::swap;
 use crate::device::{Device, Model, find_port, unlisted_port};
 use crate::error::{Error, name_hint};
+use crate::notes::Note;
 use crate::page::shell_word;
 
-const MAX_FLAGS_SHOWN: usize = 16;
-
-/// A pair that the user states.
-pub(super) struct Stated {
-    pub names: [String; 2],
-    /// From a `samefate.yaml`, which serves whichever side its snapshot is on.
-    pub is_reversible: bool,
-    /// It is for whichever devices have these ports.
-    pub is_optional: bool,
-}
+const MAX_FLAGS_SHOWN: usize = 8;
 
 pub(super) struct Ports {
     /// The listed ports, then any that exist only because there is no port list.
     pub sides: [Vec<PortInfo>; 2],
     pub pairing: Pairing,
+    /// The ports that are in use, and have no partner.
+    open: [Vec<usize>; 2],
 }
 
 pub(super) fn pair(devices: [&Device; 2], stated: &[Stated]) -> Result<Ports, Error> {
+    let ports = propose(devices, stated)?;
+    ports.check(devices).map(|()| ports)
+}
+
+/// As far as the evidence goes.
+pub(super) fn propose(devices: [&Device; 2], stated: &[Stated]) -> Result<Ports, Error> {
     let mut sides = devices.map(Device::ports);
     for side in 0..2 {
         let Model::OpenFlow(pipeline) = &devices[side].model else { continue };
@@ -39,8 +44,16 @@ pub(super) fn pair(devices: [&Device; 2], stated: &[Stated]) -> Result<Ports, Er
         sides[side].extend(unlisted);
     }
     let stated = resolve(stated, &sides, devices)?;
-    let mut pairing = pair_ports([&sides[0], &sides[1]], &stated, samefate_ios::same_interface);
-    if pairing.unpaired.iter().all(|ports| !ports.is_empty()) {
+    let roles = devices.map(|device| match &device.model {
+        Model::Ios(router) => router.port_roles(),
+        Model::OpenFlow(_) => vec![],
+    });
+    let are_routers = roles.iter().all(|roles| !roles.is_empty());
+    let mut pairing = match are_routers {
+        true => swap::pair(&sides, &roles, &stated),
+        false => pair_ports([&sides[0], &sides[1]], &stated, samefate_ios::same_interface),
+    };
+    if !are_routers && pairing.unpaired.iter().all(|ports| !ports.is_empty()) {
         for (ports, device) in sides.iter_mut().zip(devices) {
             if let Model::OpenFlow(pipeline) = &device.model {
                 accepted_macs(pipeline).into_iter().for_each(|(port, macs)| ports[port.index()].macs.extend(macs));
@@ -48,21 +61,27 @@ pub(super) fn pair(devices: [&Device; 2], stated: &[Stated]) -> Result<Ports, Er
         }
         pairing = pair_ports([&sides[0], &sides[1]], &stated, samefate_ios::same_interface);
     }
-    let ports = Ports { sides, pairing };
-    ports.check(devices)?;
-    Ok(ports)
+    let in_use = |side: usize, index: usize| {
+        let port = &sides[side][index];
+        let is_set_up = |role: &PortRole| !role.is_shut_down && port.subnets.len() + port.vlans.len() > 0;
+        !port.control && roles[side].get(index).is_none_or(is_set_up)
+    };
+    let open = [0, 1].map(|side| pairing.unpaired[side].iter().copied().filter(|&it| in_use(side, it)).collect());
+    Ok(Ports { sides, pairing, open })
 }
 
 fn resolve(stated: &[Stated], sides: &[Vec<PortInfo>; 2], devices: [&Device; 2]) -> Result<Vec<[usize; 2]>, Error> {
     let mut pairs: Vec<[usize; 2]> = Vec::new();
-    for Stated { names: [first, second], is_reversible, is_optional } in stated {
+    let mut from_flags = 0;
+    for Stated { names: [first, second], origin, yields, is_reversible, is_optional } in stated {
         let find = |before, after| Some([find_port(&sides[0], before)?, find_port(&sides[1], after)?]);
-        let origin = if *is_reversible { "samefate.yaml" } else { "--port" };
         match find(first, second).or_else(|| find(second, first).filter(|_| *is_reversible)) {
             Some(pair) if pairs.contains(&pair) => {}
             Some(pair) if !pairs.iter().any(|known| known[0] == pair[0] || known[1] == pair[1]) => pairs.push(pair),
             // The command line comes first, and overrides the files.
-            Some(_) if *is_reversible => {}
+            Some(pair)
+                if *is_reversible
+                    || *yields && pairs[..from_flags].iter().any(|it| it[0] == pair[0] || it[1] == pair[1]) => {}
             Some(_) => {
                 return Err(Error::new(format!("{first}={second} names a port that is paired already"))
                     .at(origin)
@@ -77,6 +96,7 @@ fn resolve(stated: &[Stated], sides: &[Vec<PortInfo>; 2], devices: [&Device; 2])
                     .hint(name_hint(name, sides[side].iter().map(|port| port.name.as_str()))));
             }
         }
+        from_flags = if *yields { from_flags } else { pairs.len() };
     }
     Ok(pairs)
 }
@@ -102,7 +122,7 @@ impl Ports {
         self.pairing.pairs.iter().filter_map(|&([before, after], _)| Some([id(0, before)?, id(1, after)?])).collect()
     }
 
-    pub fn warnings(&self) -> Vec<String> {
+    pub fn warnings(&self) -> Vec<Note> {
         let by_name =
             self.pairing.pairs.iter().filter(|(_, basis)| *basis == Basis::Name).map(|&(pair, _)| self.infos(pair));
         let disagreeing = by_name.filter_map(|[before, after]| {
@@ -113,21 +133,31 @@ impl Ports {
                 "{} is paired by name, but is in {old} before and {new} after; --port pairs it otherwise",
                 before.name
             );
-            (!overlap).then_some(message)
+            (!overlap).then_some(Note { kind: "paired by name".into(), text: message })
         });
         disagreeing.collect()
     }
 
+    /// A partner for each open port, in order: first among those that are set up alike, then among the rest.
+    pub fn guesses(&self) -> Vec<[usize; 2]> {
+        let setup = |side: usize, index: usize| (&self.sides[side][index].subnets, &self.sides[side][index].vlans);
+        let alike = self.open[1].iter().copied().into_grouping_map_by(|&index| setup(1, index));
+        let mut alike = alike.collect::<VecDeque<_>>();
+        let mut guesses = self.open[0]
+            .iter()
+            .filter_map(|&old| Some([old, alike.get_mut(&setup(0, old))?.pop_front()?]))
+            .collect_vec();
+        let [before, after] = [0, 1].map(|side| {
+            let taken: HashSet<usize> = guesses.iter().map(|pair| pair[side]).collect();
+            self.open[side].iter().copied().filter(move |index| !taken.contains(index))
+        });
+        guesses.extend(before.zip(after).map(<[_; 2]>::from));
+        guesses
+    }
+
     /// Stops rather than guess.
     fn check(&self, devices: [&Device; 2]) -> Result<(), Error> {
-        let Pairing { pairs, unpaired, ambiguous } = &self.pairing;
-        let in_use = |side: usize, port: &PortInfo| match devices[side].model {
-            Model::Ios(_) => !port.control && port.subnets.len() + port.vlans.len() > 0,
-            Model::OpenFlow(_) => !port.control,
-        };
-        let open = [0, 1].map(|side| {
-            unpaired[side].iter().copied().filter(|&index| in_use(side, &self.sides[side][index])).collect_vec()
-        });
+        let Ports { pairing: Pairing { pairs, ambiguous, .. }, open, .. } = self;
         let all_exist =
             |device: &&Device| matches!(&device.model, Model::OpenFlow(pipeline) if pipeline.other_ports().is_some());
         let none_in_common =
@@ -141,7 +171,8 @@ impl Ports {
         }
 
         let list = |side: usize| {
-            open[side].iter().take(MAX_FLAGS_SHOWN).map(|&index| &self.sides[side][index].name).join(", ")
+            let more = (open[side].len() > MAX_FLAGS_SHOWN).then_some("...");
+            open[side].iter().take(MAX_FLAGS_SHOWN).map(|&index| &*self.sides[side][index].name).chain(more).join(", ")
         };
         let lists = [0, 1].map(|side| Some(list(side)).filter(|list| !list.is_empty()).unwrap_or("none listed".into()));
         let cause = match (ambiguous.is_empty(), none_in_common) {
@@ -151,16 +182,14 @@ impl Ports {
                 "the port pairing is ambiguous, since no name, MAC, subnet or VLAN tells which of these is which"
             }
         };
-        let guesses = if ambiguous.is_empty() {
-            open[0].iter().zip(&open[1]).map(|(&a, &b)| [a, b]).collect()
-        } else {
-            ambiguous
+        let guesses = self.guesses();
+        let flag = |&pair| format!("--port {}", shell_word(&self.infos(pair).map(|port| port.name.as_str()).join("=")));
+        let flags = match guesses.len() {
+            1..=MAX_FLAGS_SHOWN => format!("for example: {}", guesses.iter().map(flag).join(" ")),
+            _ => "with --port BEFORE=AFTER".into(),
         };
-        let flag = |pair| format!("--port {}", shell_word(&self.infos(pair).map(|port| port.name.as_str()).join("=")));
-        let flags =
-            Some(guesses.into_iter().take(MAX_FLAGS_SHOWN).map(flag).join(" ")).filter(|flags| !flags.is_empty());
         Err(Error::new(format!("{cause}. Before: {}. After: {}", lists[0], lists[1]))
             .at(&devices[0].name)
-            .hint(format!("say which is which, for example: {}", flags.unwrap_or("--port BEFORE=AFTER".into()))))
+            .hint(format!("draft the pairing with --write-ports FILE, or say which is which, {flags}")))
     }
 }

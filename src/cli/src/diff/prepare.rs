@@ -4,13 +4,15 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use samefate_hsa::{Builder, Coverage, Field, Pipeline, PortId, Word, accepted_macs};
+use samefate_hsa::{Builder, Coverage, Field, Pipeline, Place, PortId, Word, accepted_macs};
 use samefate_ios::Router;
 use samefate_network::Basis;
 
-use super::ports::{self, Ports, Stated};
+use super::ports::{self, Ports};
+use super::stated::Stated;
 use crate::device::{Device, Model};
 use crate::error::Error;
+use crate::notes::Note;
 use crate::sources::Sources;
 
 pub(super) struct Prepared {
@@ -19,13 +21,23 @@ pub(super) struct Prepared {
     pub names: Vec<([String; 2], Basis)>,
     /// Some paired ports have different MACs.
     pub macs_differ: bool,
-    pub assumptions: Vec<String>,
-    pub warnings: Vec<String>,
+    pub assumptions: Vec<Note>,
+    pub warnings: Vec<Note>,
+    /// Where only two lists are compared, the lines outside them that still count.
+    pub strays: Option<Vec<Place>>,
 }
 
 impl Prepared {
-    fn new(pipelines: [Arc<Pipeline>; 2]) -> Prepared {
-        Prepared { pipelines, pairs: vec![], names: vec![], macs_differ: false, assumptions: vec![], warnings: vec![] }
+    pub fn new(pipelines: [Arc<Pipeline>; 2]) -> Prepared {
+        Prepared {
+            pipelines,
+            pairs: vec![],
+            names: vec![],
+            macs_differ: false,
+            assumptions: vec![],
+            warnings: vec![],
+            strays: None,
+        }
     }
 }
 
@@ -48,7 +60,7 @@ pub(super) fn prepare(
     {
         let (mut old, mut new) = (old.clone(), new.clone());
         let assumptions =
-            samefate_ios::reconcile(&mut old, &mut new, &[]).iter().map(|note| sources.note(note)).collect();
+            samefate_ios::reconcile(&mut old, &mut new, &[]).iter().map(|note| Note::of(note, sources)).collect();
         return Ok(Prepared { assumptions, ..access_lists([&old, &new], &before.name, sources)? });
     }
 
@@ -59,7 +71,7 @@ pub(super) fn prepare(
         [Model::Ios(old), Model::Ios(new)] => {
             [&mut *old, &mut *new].into_iter().filter(|_| forget_macs).for_each(Router::forget_own_macs);
             let names = ports.names().into_iter().map(|([before, after], _)| (before, after)).collect_vec();
-            samefate_ios::reconcile(old, new, &names).iter().map(|note| sources.note(note)).collect()
+            samefate_ios::reconcile(old, new, &names).iter().map(|note| Note::of(note, sources)).collect()
         }
         [Model::Ios(router), Model::OpenFlow(switch)] => borrow_macs(router, 0, switch, &ports, forget_macs),
         [Model::OpenFlow(switch), Model::Ios(router)] => borrow_macs(router, 1, switch, &ports, forget_macs),
@@ -86,7 +98,15 @@ pub(super) fn prepare(
         !old.macs.is_empty() && !new.macs.is_empty() && !old.macs.iter().any(|mac| new.macs.contains(mac))
     });
     let pairs = ports.ids([&pipelines[0], &pipelines[1]]);
-    Ok(Prepared { pipelines, pairs, names: ports.names(), macs_differ, assumptions, warnings: ports.warnings() })
+    Ok(Prepared {
+        pipelines,
+        pairs,
+        names: ports.names(),
+        macs_differ,
+        assumptions,
+        warnings: ports.warnings(),
+        strays: None,
+    })
 }
 
 /// Each list is a port. Two lone lists are paired whatever their names.
@@ -123,7 +143,7 @@ fn own_macs(switch: &Pipeline, side: usize, ports: &Ports) -> Vec<Option<u64>> {
     ports.pairing.pairs.iter().map(|(pair, _)| own(pair[side])).collect()
 }
 
-fn borrow_macs(router: &mut Router, side: usize, switch: &Pipeline, ports: &Ports, forget: bool) -> Vec<String> {
+fn borrow_macs(router: &mut Router, side: usize, switch: &Pipeline, ports: &Ports, forget: bool) -> Vec<Note> {
     let infos = ports.pairing.pairs.iter().map(|&(pair, _)| ports.infos(pair)).collect_vec();
     if forget {
         router.forget_own_macs();
@@ -137,10 +157,11 @@ fn borrow_macs(router: &mut Router, side: usize, switch: &Pipeline, ports: &Port
     let borrowed = lacking.filter_map(|(pair, mac)| {
         let [own, other] = [side, 1 - side].map(|side| &pair[side].name);
         let mac = mac.filter(|&mac| router.set_mac(own, mac) && !forget)?;
-        Some(format!(
+        let text = format!(
             "no file gives the MAC of {own}, so it is taken to be {}, as on {other}",
             Field::ETH_DST.format(mac.into())
-        ))
+        );
+        Some(Note { kind: "borrowed MAC".into(), text })
     });
     borrowed.collect()
 }

@@ -42,14 +42,14 @@ pub(super) fn write(
     let mut writer = Writer { page: Page::default(), sources, options, is_network: devices.len() > 1 };
     let mut causes: IndexMap<_, Vec<&Entry>> = IndexMap::new();
     for entry in &findings.differences {
-        causes.entry((entry.kind, entry.cause, &entry.device)).or_default().push(entry);
+        causes.entry((entry.kind, entry.cause, &entry.device, entry.folded.is_some())).or_default().push(entry);
     }
     writer.opening(findings, causes.len(), snapshots, devices);
 
     let mut number = 0;
-    for (name, causes) in &causes.values().chunk_by(|entries| kind_name(entries[0].kind)) {
+    for (name, causes) in &causes.values().chunk_by(|entries| heading(entries[0], options)) {
         let causes = causes.collect_vec();
-        let colour = if causes[0][0].kind <= Kind::Dropped { RED } else { YELLOW };
+        let colour = if causes[0][0].kind <= Kind::Dropped && causes[0][0].folded.is_none() { RED } else { YELLOW };
         writer.page.heading(colour, &name.replace('-', " ").to_uppercase());
         let shown = causes.len().min(options.cap(MAX_CAUSES_PER_KIND));
         for (entries, nth) in causes[..shown].iter().zip(0..) {
@@ -67,7 +67,14 @@ pub(super) fn write(
 
 impl Writer<'_> {
     fn opening(&mut self, findings: &Findings, causes: usize, snapshots: [&Snapshot; 2], devices: &[DevicePair]) {
+        let lists = self.options.acl.as_deref().map(super::lists::names);
         let (colour, word, meaning) = match findings.verdict {
+            Some(Verdict::Equivalent) if lists.is_some() => {
+                (GREEN, "EQUIVALENT", "the two lists permit the same packets".into())
+            }
+            Some(Verdict::Different) if lists.is_some() => {
+                (RED, "DIFFERENT", format!("one list permits what the other denies, from {}", counted(causes, "cause")))
+            }
             Some(Verdict::Equivalent) => (GREEN, "EQUIVALENT", "every packet in scope meets the same fate".into()),
             Some(Verdict::Different) => {
                 (RED, "DIFFERENT", format!("some packets meet another fate, from {}", counted(causes, "cause")))
@@ -81,7 +88,14 @@ impl Writer<'_> {
                 Ok(device) => format!("{}, {}", device.name, device.vendor()),
                 Err(several) => counted(several.count(), "device"),
             };
-            self.page.item(label, &[(PLAIN, &snapshots[side].path), (DIM, &format!(" ({what})"))]);
+            let mut path = snapshots[side].path.clone();
+            path.extend(self.options.apply.iter().filter(|_| side == 1).map(|it| format!(" with {}", it.display())));
+            let list = lists.map(|names| format!("access list {} of ", names[side])).unwrap_or_default();
+            self.page.item(label, &[(PLAIN, &list), (PLAIN, &path), (DIM, &format!(" ({what})"))]);
+        }
+        let is_plain = self.is_network && !self.options.all && findings.ports.iter().all(|it| it.basis == Basis::Name);
+        if lists.is_some() || is_plain {
+            return;
         }
         let by_basis = findings.ports.iter().into_group_map_by(|pair| pair.basis);
         for ((basis, pairs), label) in by_basis.into_iter().sorted_by_key(|group| group.0).zip(labels("ports")) {
@@ -89,15 +103,8 @@ impl Writer<'_> {
                 true => self.port(&pair.device, &pair.before),
                 false => format!("{} = {}", self.port(&pair.device, &pair.before), pair.after),
             });
-            let basis = match basis {
-                Basis::Stated => "as stated",
-                Basis::Name => "by name",
-                Basis::Mac => "by MAC",
-                Basis::Subnet => "by subnet",
-                Basis::Vlans => "by VLANs",
-            };
             let names = self.first_few(names.collect());
-            self.page.item(label, &[(PLAIN, &names), (DIM, &format!(" (paired {basis})"))]);
+            self.page.item(label, &[(PLAIN, &names), (DIM, &format!(" (paired {})", basis_name(basis)))]);
         }
     }
 
@@ -130,7 +137,10 @@ impl Writer<'_> {
         }
         let described = alike.len().min(self.options.cap(MAX_PORTS_DESCRIBED));
         for ((summary, ports), label) in alike.iter().take(described).zip(labels("packets")) {
-            let ports = format!("in on {}: ", self.first_few(ports.iter().unique().cloned().collect()));
+            let ports = match self.options.acl {
+                Some(_) => String::new(),
+                None => format!("in on {}: ", self.first_few(ports.iter().unique().cloned().collect())),
+            };
             self.page.item(label, &[(BOLD, &ports), (PLAIN, summary.first().map_or("", String::as_str))]);
             let shown =
                 summary.len().min(self.options.cap(if word.is_empty() { MAX_LINES } else { MAX_ROUTINE_LINES }));
@@ -144,6 +154,10 @@ impl Writer<'_> {
             let ports = self.first_few(alike.into_values().skip(described).flatten().collect());
             self.page.item("", &[(PLAIN, &format!("and others in on {ports}")), (DIM, " (--all describes them)")]);
         }
+        if let Some(folded) = &first.folded {
+            let more = format!("and the other hosts' packets, in on {}", counted(folded.in_ports.len(), "port"));
+            self.page.item("", &[(PLAIN, &more), (DIM, " (--all tells them apart)")]);
+        }
         if first.upper_bound {
             self.page.item("", &[(PLAIN, "but only those whose copied fields are unequal")]);
         }
@@ -156,6 +170,9 @@ impl Writer<'_> {
     }
 
     fn example(&mut self, device: &str, port: &str, packet: &str, remark: &str) {
+        if self.options.acl.is_some() {
+            return self.page.item("example", &[(PLAIN, packet)]);
+        }
         let flags = format!("--at {} --packet {}", shell_word(&self.port(device, port)), shell_word(packet));
         self.page.item("example", &[(PLAIN, &flags), (DIM, remark)]);
     }
@@ -164,10 +181,9 @@ impl Writer<'_> {
         let shown = fates.len().min(self.options.cap(MAX_FATES));
         let lines = fates[..shown].iter().zip(0..).flat_map(|(fate, nth)| {
             let lead = move |first: bool| if first && nth > 0 { "or " } else { "" };
-            fate.lines(self.options.all)
-                .into_iter()
-                .enumerate()
-                .map(move |(at, line)| format!("{}{line}", lead(at == 0)))
+            let verdict = if fate.outputs.is_empty() { "denied" } else { "permitted" };
+            let lines = if self.options.acl.is_some() { vec![verdict.into()] } else { fate.lines(self.options.all) };
+            lines.into_iter().enumerate().map(move |(at, line)| format!("{}{line}", lead(at == 0)))
         });
         for (line, label) in lines.collect_vec().iter().zip(labels(label)) {
             self.page.item(label, &[(BOLD, line)]);
@@ -256,15 +272,32 @@ impl Writer<'_> {
                 &format!("The two sides are equivalent under --ignore {}{shorter}.", words.iter().join(",")),
             )]);
         }
-        if !findings.differences.is_empty() {
+        if !findings.differences.is_empty() && self.options.acl.is_none() {
+            let mut words = vec![shell_word(&snapshots[1].path).into_owned()];
+            words.extend(self.options.apply.iter().map(|it| format!("--apply {}", shell_word(&it.to_string_lossy()))));
             self.page.line(&[(
                 DIM,
-                &format!(
-                    "To follow an example: samefate trace {} --at ... --packet ...",
-                    shell_word(&snapshots[1].path)
-                ),
+                &format!("To follow an example: samefate trace {} --at ... --packet ...", words.join(" ")),
             )]);
         }
+    }
+}
+
+fn heading(entry: &Entry, options: &Options) -> &'static str {
+    match entry.kind {
+        _ if entry.folded.is_some() => "learnt hosts",
+        Kind::Dropped if options.acl.is_some() => "newly denied",
+        kind => kind_name(kind),
+    }
+}
+
+pub(super) fn basis_name(basis: Basis) -> &'static str {
+    match basis {
+        Basis::Stated => "as stated",
+        Basis::Name => "by name",
+        Basis::Mac => "by MAC",
+        Basis::Subnet => "by subnet",
+        Basis::Vlans => "by VLANs",
     }
 }
 

@@ -8,8 +8,9 @@ use samefate_hsa::FileId;
 use super::findings::Open;
 use super::{DevicePair, Findings};
 use crate::device::Device;
+use crate::options::Options;
 use crate::snapshot::{Content, File, Snapshot};
-use crate::sources::Sources;
+use crate::sources::{Sources, is_same_file};
 
 /// Lists them, and returns whether all are unchanged. `chosen` is the pair that `--device` picked.
 pub(super) fn account_for(
@@ -18,14 +19,17 @@ pub(super) fn account_for(
     devices: &[Vec<Device>; 2],
     chosen: Option<DevicePair>,
     sources: &Sources,
+    options: &Options,
 ) -> bool {
+    let is_argument = |file| options.apply.iter().chain(&options.read_ports).any(|path| is_same_file(file, path));
     let content = |file: FileId| {
         let lines = sources.text(file).text.lines().map(str::trim_end).filter(|line| !line.is_empty());
         (lines.collect_vec(), sources.file(file).undecoded)
     };
     let unread = [0, 1].map(|side| {
         let ids = snapshots[side].unread().into_iter().map(|index| sources.id(side, index));
-        ids.filter(|&id| chosen.is_none_or(|pair| may_concern(sources.file(id), pair, devices)))
+        ids.filter(|&id| !is_argument(sources.file(id)))
+            .filter(|&id| chosen.is_none_or(|pair| may_concern(sources.file(id), pair, devices)))
             .map(|id| (&sources.file(id).name, (id, content(id))))
             .collect::<BTreeMap<_, _>>()
     });

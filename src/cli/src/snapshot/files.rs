@@ -81,7 +81,7 @@ fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
 }
 
 impl File {
-    pub(super) fn read(path: &Path, name: String) -> Result<File, Error> {
+    pub(crate) fn read(path: &Path, name: String) -> Result<File, Error> {
         let bytes = read_bytes(path)?;
         let (text, is_lossy) = decode(&bytes);
         let undecoded = is_lossy.then(|| {

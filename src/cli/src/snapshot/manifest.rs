@@ -18,7 +18,7 @@ const MAX_ALIASES: usize = 100;
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-pub(super) struct Manifest {
+pub(crate) struct Manifest {
     version: Option<u32>,
     #[serde(deserialize_with = "without_repeats")]
     devices: BTreeMap<String, Device>,

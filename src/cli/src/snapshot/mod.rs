@@ -9,9 +9,9 @@ use std::collections::HashSet;
 use std::path::Path;
 
 use crate::error::Error;
-use manifest::Manifest;
 
 pub(crate) use files::{Content, File};
+pub(crate) use manifest::Manifest;
 
 /// The files of one side, read and sorted into devices.
 #[derive(Clone, Debug)]

@@ -54,6 +54,8 @@ pub struct Config {
     /// Some line shows that the device has switch ports.
     pub can_switch: bool,
     pub warnings: Vec<Diagnostic>,
+    /// Each line that a change took out, with the line of the change that did it.
+    pub undone: Vec<[Place; 2]>,
 }
 
 #[derive(Clone, Debug)]

@@ -3,20 +3,23 @@
 //! IOS tries a line in the current block first, and leaves the block for a global command.
 //! Indentation means nothing to it. We use it only to place lines that we don't model.
 
+mod change;
+
 use nom::Parser;
-use samefate_hsa::{Diagnostic, Place, Text};
+use samefate_hsa::{Diagnostic, Place};
 
 use super::catalogue::{self, Treatment, UNKNOWN};
 use super::interface::{self, Interface};
 use super::{Config, Definition, Effect, Reach, Unmodelled};
 use crate::acl::{Acl, Style, full_name};
-use crate::capture::{self, Line};
+use crate::capture::Line;
 use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
 use crate::words::{after, is_just, named, number, tidy, whole, word};
 
 const ROUTING_OFF: &str = "routing that is switched off";
+const RESET: &str = "a reset to the platform's defaults";
 const UNKNOWN_BLOCK: Mode = Mode::Opaque(Effect::Packets(Reach::Any), UNKNOWN);
 
 #[derive(Clone, Default)]
@@ -88,15 +91,6 @@ impl Script {
     /// Starts over in global mode, as `configure terminal` does.
     pub fn enter(&mut self) {
         (self.mode, self.is_flat, self.has_ended) = (Mode::Global, false, false);
-    }
-
-    /// Runs commands as if they were pasted at the prompt.
-    pub fn apply(&mut self, change: Text) -> Result<(), Diagnostic> {
-        self.enter();
-        for line in capture::lines(change) {
-            self.run(&line?)?;
-        }
-        Ok(())
     }
 
     pub fn finish(mut self) -> Result<Config, Diagnostic> {
@@ -284,7 +278,7 @@ impl Script {
                 for name in interface::read_names(rest, place)? {
                     // Whether the default is up or down depends on the platform.
                     let mut fresh = Interface::new(name.clone(), place);
-                    fresh.record(place, text, Effect::Packets(Reach::Any), "a reset to the platform's defaults");
+                    fresh.record(place, text, Effect::Packets(Reach::Any), RESET);
                     config.interfaces.insert(name, fresh);
                 }
             }

@@ -52,6 +52,11 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
     notes
 }
 
+/// Brings the route tables of a router up to date with a change to it. `false` if they needed nothing.
+pub fn update_routes(before: &mut Router, after: &mut Router) -> bool {
+    stale_table::update(before, after).is_some()
+}
+
 /// Pairs bundles by their members, subinterfaces by their port and tag, and the rest by name.
 fn pair_logical_interfaces(before: &Router, after: &Router, pairs: &mut Vec<(InterfaceName, InterfaceName)>) {
     let [old, new] = [before, after].map(|router| &router.config.interfaces);

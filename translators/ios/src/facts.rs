@@ -1,0 +1,35 @@
+//! What the commands ask of a router besides its stages.
+
+use samefate_hsa::Place;
+
+use crate::config::catalogue::UNKNOWN;
+use crate::router::Router;
+
+/// What tells whether two ports that look alike have to be told apart.
+pub struct PortRole {
+    pub is_shut_down: bool,
+    pub bundle: Option<String>,
+}
+
+impl Router {
+    /// One for each of the [`ports`](Self::ports).
+    pub fn port_roles(&self) -> Vec<PortRole> {
+        let roles = self.config.ports().map(|port| PortRole {
+            is_shut_down: port.shutdown.is_some(),
+            bundle: port.bundle.as_ref().map(|(name, _)| name.to_string()),
+        });
+        roles.collect()
+    }
+
+    /// Each line that the change took out, with the line of the change that did it.
+    pub fn undone_lines(&self) -> &[[Place; 2]] {
+        &self.config.undone
+    }
+
+    /// The lines that we can't read, and that may have been meant for this access list.
+    pub fn strays_of_acl(&self, name: &str) -> Vec<Place> {
+        let lines = self.config.unmodelled.iter().filter(|line| line.what == UNKNOWN);
+        let naming = lines.filter(|line| line.context.split(' ').chain(line.text.split(' ')).any(|word| word == name));
+        naming.map(|line| line.place).collect()
+    }
+}
