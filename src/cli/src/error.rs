@@ -46,6 +46,9 @@ impl fmt::Display for Error {
     }
 }
 
+/// Two names that are this much alike probably differ by a slip of the fingers.
+const SLIP: f64 = 0.6;
+
 /// A hint for a name that is none of the known ones.
 pub(crate) fn name_hint<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
     let known: Vec<&str> = known.into_iter().collect();
@@ -53,6 +56,9 @@ pub(crate) fn name_hint<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str
     match known.iter().copied().max_by(|a, b| closeness(a).total_cmp(&closeness(b))) {
         None => "there are none".into(),
         Some(nearest) if known.len() > 12 => format!("the nearest of {} is {nearest}", known.len()),
+        Some(nearest) if closeness(&nearest) >= SLIP => {
+            format!("did you mean {nearest}? Use one of: {}", known.join(", "))
+        }
         Some(_) => format!("use one of: {}", known.join(", ")),
     }
 }

@@ -2,6 +2,7 @@
 
 use samefate_hsa::Place;
 
+use crate::acl::split_name;
 use crate::config::catalogue::UNKNOWN;
 use crate::router::Router;
 
@@ -28,6 +29,7 @@ impl Router {
 
     /// The lines that we can't read, and that may have been meant for this access list.
     pub fn strays_of_acl(&self, name: &str) -> Vec<Place> {
+        let name = split_name(name).1;
         let lines = self.config.unmodelled.iter().filter(|line| line.what == UNKNOWN);
         let naming = lines.filter(|line| line.context.split(' ').chain(line.text.split(' ')).any(|word| word == name));
         naming.map(|line| line.place).collect()

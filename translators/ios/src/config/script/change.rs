@@ -8,7 +8,7 @@ use itertools::{Itertools, iproduct};
 use samefate_hsa::{Diagnostic, Place, Text};
 
 use super::{Command, Mode, RESET, Script, command, is_modelled};
-use crate::acl::Acl;
+use crate::acl::{Acl, Style, full_name};
 use crate::capture::{self, Line};
 use crate::config::catalogue::{self, Treatment};
 use crate::config::{Direction, Interface, interface};
@@ -251,6 +251,7 @@ impl Session<'_> {
             _ if !is_removal => vec![],
             (None, Mode::Acl(name)) => of_list(name),
             (Some(Command::NumberedAcl(name, ..)), _) => of_list(name),
+            (Some(Command::NamedAcl(Style::Ipv6, name)), _) => of_list(&full_name(Family::V6, name.trim())),
             (Some(Command::NamedAcl(_, name)), _) => of_list(name.trim()),
             (Some(Command::Route(..)), _) => config.static_routes.iter().map(|route| route.place).collect(),
             (Some(Command::Interface(rest) | Command::DefaultInterface(rest)), _) => {
