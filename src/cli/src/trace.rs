@@ -25,7 +25,11 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         let sources = Sources::new(&[snapshot], options)?;
         let (devices, mut notes) = read_changed(snapshot, at, &sources, options)?;
         let (device, port_name) = pick_device(&devices, options.device.as_deref(), at)?;
-        let mut pipeline = device.model.lower(&device.name, &sources)?;
+        let mut model = device.model.clone();
+        if let Model::Ios(router) = &mut model {
+            router.expose_control_port(port_name);
+        }
+        let mut pipeline = model.lower(&device.name, &sources)?;
         let (port, tag) = find_arrival(device, &pipeline, port_name)?;
         if let Some(other) = packet
             .in_port

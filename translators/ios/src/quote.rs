@@ -28,8 +28,10 @@ const SECRET_MARKS: &[&str] = &[
 const INNOCENT: &[&str] = &["passive-interface", "send-community", "shape", "bgp-community", "community-list"];
 /// Commands with a secret that no keyword announces, and how many words come before it can.
 const UNANNOUNCED: &[(&str, usize)] = &[
-    ("snmp[-server] host", 3),
-    ("snmp[-server] user", 3),
+    ("snmp[-server] h[ost]", 3),
+    ("snmp[-server] u[ser]", 3),
+    ("rmon event", 3),
+    ("alias", 3),
     ("snmp mib", 3),
     ("user[name]", 2),
     ("enable", 2),
@@ -47,12 +49,15 @@ pub fn quote(line: &str) -> String {
     let mut words: Vec<&str> = line.split_whitespace().collect();
     let negation = after(&line, "no");
     let (command, start) = (negation.unwrap_or(&line), usize::from(negation.is_some()));
-    if after(command, "snmp[-server] comm[unity]").is_some() {
+    // A group for these versions is named after its community.
+    let is_old_group = after(command, "snmp[-server] g[roup]").is_some() && !words.iter().any(|it| spells(it, "v3"));
+    if is_old_group || after(command, "snmp[-server] com[munity]").is_some() {
         // The string may follow a digit that says how it is encrypted.
         let shortest = if words.get(start + 2).is_some_and(|word| word.len() == 1) { 2 } else { 1 };
         // In quotes it may hold spaces.
         let length = words.iter().skip(start + 2).rposition(|word| word.contains('"')).map_or(0, |last| last + 1);
         words.iter_mut().skip(start + 2).take(length.max(shortest)).for_each(|word| *word = MASK);
+        hide_trailing_secret(words.get_mut(start + 2..).unwrap_or_default());
     } else if is_plain(command, &words) {
         hide_trailing_secret(&mut words);
     } else {
@@ -113,7 +118,7 @@ fn announces_secret(word: &str) -> bool {
     let word = word.to_lowercase();
     let is_short_for = |keyword| spells(&word, keyword);
     !INNOCENT.contains(&word.as_str()) && SECRET_MARKS.iter().any(|mark| word.contains(mark))
-        || ["pas[sword]", "sec[ret]", "comm[unity]"].into_iter().any(is_short_for)
+        || ["pas[sword]", "sec[ret]", "com[munity]", "ke[y]", "aut[hentication]"].into_iter().any(is_short_for)
 }
 
 /// Mixed case past the first letter is the mark of a password.

@@ -6,6 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Opaque, Pipeline, PortInfo, Text};
 
+use crate::acl::{Guard, Guards};
 use crate::config::{Config, Direction, Interface, SharedAddress, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::keys::digest;
@@ -42,6 +43,8 @@ pub(crate) struct Comparison {
     pub learnt_exits: BTreeMap<TableId, Vec<InterfaceName>>,
     /// The table holds routes that neither config explains.
     pub table_has_learnt_routes: bool,
+    /// The ways into the router that get a port, in one order on both sides.
+    pub guards: Option<Vec<Guard>>,
     /// Changes that only a look at both sides reveals.
     pub doubts: Vec<Opaque>,
 }
@@ -126,7 +129,8 @@ impl Router {
         self.config.acls.iter().sorted_by_key(|(_, acl)| acl.place).map(|(name, _)| name.clone()).collect()
     }
 
-    /// The device as stages. Its ports are those of [`ports`](Self::ports), in that order.
+    /// The device as stages. Its ports are those of [`ports`](Self::ports), in that order, then a control port for
+    /// each guarded way into the router. After [`reconcile`](crate::reconcile), both sides have those in one order.
     pub fn lower(&self) -> Result<Pipeline, Diagnostic> {
         lower::device(self)
     }
@@ -135,6 +139,23 @@ impl Router {
     /// permits leaves unchanged by one further port, `permit`.
     pub fn lower_acls(&self, lists: &[(String, String)]) -> Result<Pipeline, Diagnostic> {
         lower::lists(self, lists)
+    }
+
+    /// Gives a way into the router, such as `vty`, its port even if no list guards it.
+    pub fn expose_control_port(&mut self, name: &str) {
+        self.comparison.guards =
+            self.config.guards.named(name).map(|guard| vec![guard]).or(self.comparison.guards.take());
+    }
+
+    pub(crate) fn guards(&self) -> Vec<Guard> {
+        self.comparison.guards.clone().unwrap_or_else(|| {
+            let [own, _] = Guards::pair([&self.config.guards; 2], self.has_vrfs());
+            own
+        })
+    }
+
+    pub(crate) fn has_vrfs(&self) -> bool {
+        self.config.live_interfaces().any(|interface| interface.vrf.is_some())
     }
 
     pub(crate) fn shared_name<'a>(&'a self, name: &'a InterfaceName) -> &'a InterfaceName {

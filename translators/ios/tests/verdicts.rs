@@ -49,8 +49,8 @@ fn an_unchanged_opaque_line_does_not_block_a_proof() {
 fn a_line_changes_with_all_that_it_names() {
     for (uses, what) in [
         ("interface Gi0/0\n ip policy route-map M\nroute-map M\n match ip address 5\n set vrf B", "policy routing"),
-        ("line vty 0 4\n access-class 5 in", "a vty"),
-        ("snmp-server community x RO 5", "SNMP"),
+        ("line vty 0 4\n access-class 5 out", "sessions from a vty"),
+        ("snmp-server tftp-server-list 5", "SNMP"),
         ("router ospf 1\n distribute-list 5 in", "a route filter"),
     ] {
         let with = |host| format!("{uses}\naccess-list 5 permit {host}");

@@ -97,7 +97,11 @@ pub(super) fn prepare(
     let macs_differ = ports.pairing.pairs.iter().map(|&(pair, _)| ports.infos(pair)).any(|[old, new]| {
         !old.macs.is_empty() && !new.macs.is_empty() && !old.macs.iter().any(|mac| new.macs.contains(mac))
     });
-    let pairs = ports.ids([&pipelines[0], &pipelines[1]]);
+    let mut pairs = ports.ids([&pipelines[0], &pipelines[1]]);
+    if let [Model::Ios(_), Model::Ios(_)] = models {
+        let [old, new] = pipelines.each_ref().map(|it| it.ports().filter(|(_, port)| port.info.control));
+        pairs.extend(old.zip(new).map(|(old, new)| [old.0, new.0]));
+    }
     Ok(Prepared {
         pipelines,
         pairs,

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "only tests use this")]
 
 mod encodings;
+mod guards;
 mod manifest;
 mod opaque;
 mod pairing;

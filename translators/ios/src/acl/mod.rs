@@ -1,6 +1,7 @@
 //! Access lists, and the commands that edit them.
 
 mod entry;
+mod guards;
 mod member;
 mod names;
 mod objects;
@@ -16,6 +17,7 @@ use samefate_hsa::{Diagnostic, Place};
 
 use entry::Logging;
 pub use entry::{Entry, Reference, Spans, Unread, Verdict};
+pub use guards::{Access, Guard, Guards};
 pub use member::{GroupKind, Member};
 pub use objects::{Contents, Objects};
 

@@ -96,7 +96,7 @@ const GLOBAL: &[(Treatment, &str)] = &[
     (Qualifies("time-range"), "clock"),
     (
         Opaque(Guard, "an access list that guards the router itself"),
-        "access-c[lass], ipv6 access-class, snmp[-server] comm[unity], snmp[-server] group, snmp[-server] user, \
+        "access-c[lass], ipv6 access-class, snmp[-server] com[munity], snmp[-server] group, snmp[-server] user, \
          snmp[-server] tftp-server-list, snmp[-server] file-transfer, ntp access-group, ip http access-class, \
          ip ssh access-class, ip ssh server access-list, login quiet-mode, netconf-yang ssh, netconf ssh, \
          restconf ipv4, restconf ipv6, tftp-server",

@@ -24,7 +24,7 @@ pub use route::StaticRoute;
 pub use script::{Script, is_modelled};
 pub use switchport::{Carriage, VLAN_IDS, VlanSet};
 
-use crate::acl::{Acl, Objects};
+use crate::acl::{Acl, Guards, Objects};
 use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
@@ -38,6 +38,7 @@ pub struct Config {
     pub acls: BTreeMap<String, Acl>,
     /// The object groups and time ranges among the definitions.
     pub objects: Objects,
+    pub guards: Guards,
     pub static_routes: route::StaticRoutes,
     /// Route maps, object groups and the like, by name alone. They matter only to the lines that name them.
     pub definitions: BTreeMap<String, Definition>,

@@ -195,6 +195,7 @@ impl Script {
         let is_comment = ["des[cription]", "rem[ark]"].iter().any(|start| after(text, start).is_some());
         match (&self.mode, global) {
             _ if !belongs || is_comment => {}
+            (Mode::Harmless, _) if self.config.guards.run_under(&self.header, text, place) => {}
             (Mode::Definition(name), _) => self.define(name.clone(), text, place),
             (Mode::Opaque(Effect::Packets(Reach::Switched), _), _) if after(text, "name").is_some() => {}
             (&Mode::Opaque(effect, what), _) | (_, Some(Treatment::Opaque(effect, what))) => {
@@ -210,6 +211,7 @@ impl Script {
         let (text, place) = (&*line.text, line.place);
         let mode = match command(text) {
             Some(command) => self.run_command(command, text, place)?,
+            None if self.config.guards.run(text, place) => Mode::Global,
             None => match catalogue::global(text) {
                 Some((Treatment::Harmless, _)) => Mode::Global,
                 Some((Treatment::HarmlessBlock, _)) => Mode::Harmless,

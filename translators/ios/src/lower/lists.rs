@@ -31,5 +31,6 @@ pub fn lists(router: &Router, lists: &[(String, String)]) -> Result<Pipeline, Di
         lowering.builder.set_entry(port, entry);
     }
     lowering.set_aside_all_but_lists();
+    lowering.set_aside_guards();
     lowering.builder.finish()
 }

@@ -5,6 +5,7 @@ mod acl;
 mod conditions;
 mod egress;
 mod features;
+mod guards;
 mod ingress;
 mod lists;
 mod ports;
@@ -70,6 +71,7 @@ pub fn device(router: &Router) -> Result<Pipeline, Diagnostic> {
     lowering.declare_ports();
     lowering.place_unmodelled();
     lowering.fill_entries();
+    lowering.add_guard_ports();
     lowering.warn_of_missing_lists();
     lowering.builder.finish()
 }

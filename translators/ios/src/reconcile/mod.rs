@@ -9,7 +9,7 @@ use std::sync::Arc;
 use itertools::{Itertools, iproduct};
 use samefate_hsa::{Diagnostic, Opaque, Place, Power};
 
-use crate::acl::split_name;
+use crate::acl::{Guards, split_name};
 use crate::config::{Direction, VlanSet};
 use crate::interface_name::InterfaceName;
 use crate::keys::{Keys, digest, names_in};
@@ -43,7 +43,9 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
     let forwarding_changed = forwarding(before) != forwarding(after)
         || exits.keys().any(|table| !stale_table::is_shared(before, after, table));
     after.comparison.doubts = reordered_line(before, after).into_iter().chain(routing_switch(before, after)).collect();
-    for side in [before, after] {
+    let guards = Guards::pair([&before.config.guards, &after.config.guards], before.has_vrfs() || after.has_vrfs());
+    for (side, guards) in [before, after].into_iter().zip(guards) {
+        side.comparison.guards = Some(guards);
         side.comparison.is_paired = true;
         side.comparison.learnt_exits = exits.clone();
         side.comparison.changed_filters = changed_filters.clone();
@@ -147,6 +149,7 @@ fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
         let applied =
             groups.filter_map(|(it, family, way)| it.access_group(family, way)).map(|(name, _)| name.as_str());
         used.extend(keys.named(config.features.named_lists()));
+        used.extend(keys.named(config.guards.named_lists()));
         used.extend(keys.named(applied.chain(keys.lines().iter().flat_map(|keyed| names_in(&keyed.line.text)))));
     }
     let names: BTreeSet<_> = sides.iter().flat_map(|(config, _)| config.acls.keys()).collect();

@@ -1,0 +1,53 @@
+//! Each guarded way into the router as a control port: what its list permits is delivered locally.
+
+use itertools::Itertools;
+use samefate_hsa::{Action, Match, PortInfo, ProgramId, Source};
+
+use super::unmodelled::opaque;
+use super::{Lowering, call, port_numbers};
+use crate::acl::Access;
+use crate::config::Direction;
+use crate::keys::digest;
+use crate::routes::Family;
+
+impl Lowering<'_> {
+    pub(super) fn add_guard_ports(&mut self) {
+        for (guard, number) in self.router.guards().into_iter().zip(port_numbers().skip(self.ports.len())) {
+            let mut rules = Vec::new();
+            for family in Family::BOTH {
+                let paths =
+                    guard.doors.iter().map(|door| self.enter(&door[family as usize], family)).unique().collect();
+                let actions = self.any_of(paths);
+                rules.push((Match::all([family.frame_type()]), self.builder.program(actions), Source::default()));
+            }
+            let entry = self.first_match(guard.port.clone(), rules, (ProgramId::NOTHING, Source::default()));
+            let port = self.builder.port(PortInfo { name: guard.port, control: true, ..PortInfo::default() }, number);
+            let entry = self.builder.program([entry]);
+            self.builder.set_entry(port, entry);
+        }
+    }
+
+    fn enter(&mut self, access: &Access, family: Family) -> Vec<Action> {
+        let (name, place) = match access {
+            Access::Open => return vec![Action::Cite(Source::implied("no list guards this way in")), Action::Local],
+            Access::Closed => return vec![Action::Cite(Source::implied("nothing grants this access"))],
+            Access::List(name, place) => (name, *place),
+        };
+        self.warn_if_missing(family, name, place);
+        let local = self.builder.program([Action::Local]);
+        let list = self.router.config.list(family, name);
+        let stage = list.map(|(name, acl)| self.acl_stage(name, acl, Direction::In, local, ProgramId::NOTHING));
+        vec![Action::Cite(place.into()), stage.map_or(Action::Local, call)]
+    }
+
+    /// When only lists are compared, which list guards what must stay the same.
+    pub(super) fn set_aside_guards(&mut self) {
+        for guard in self.router.guards() {
+            for (position, access) in guard.doors.iter().flatten().enumerate() {
+                let Access::List(name, place) = access else { continue };
+                let key = format!("ios guard {:x}", digest((&guard.port, position, name)));
+                self.builder.setting(opaque(key, "an access list that guards the router itself".into(), *place));
+            }
+        }
+    }
+}
