@@ -28,6 +28,9 @@ const DELIMITED: &[&str] = &[
     "refuse-message",
 ];
 
+const PAGER: &str = "--More--";
+const BACKSPACE: char = '\u{8}';
+
 const CHATTER: &[&str] = &[
     "Building configuration...",
     "Current configuration",
@@ -49,15 +52,24 @@ pub struct Line<'a> {
     pub is_exec: bool,
 }
 
+impl<'a> Line<'a> {
+    pub fn new(place: Place, indent: usize, text: &'a str) -> Line<'a> {
+        Line { place, indent, text: text.into(), device: None, is_exec: false }
+    }
+}
+
 pub struct Lines<'a> {
     file: FileId,
     rows: std::str::Split<'a, char>,
     row: u32,
+    /// A pager mark that no output has followed yet.
+    waiting: Option<Place>,
+    abandoned: Option<Place>,
 }
 
 pub fn lines(text: Text<'_>) -> Lines<'_> {
     let separator = if text.text.contains('\n') { '\n' } else { '\r' };
-    Lines { file: text.file, rows: text.text.split(separator), row: 0 }
+    Lines { file: text.file, rows: text.text.split(separator), row: 0, waiting: None, abandoned: None }
 }
 
 impl<'a> Iterator for Lines<'a> {
@@ -65,20 +77,27 @@ impl<'a> Iterator for Lines<'a> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let row = without_pager(self.next_row()?);
+            let printed = self.next_row()?;
+            let row = without_pager(printed);
             let place = Place { file: self.file, line: self.row };
             let mut text = row.trim();
             let indent = row.chars().take_while(|c| c.is_whitespace()).count();
-            let mut line = Line { place, indent, text: text.into(), device: None, is_exec: false };
+            let mut line = Line::new(place, indent, text);
+            let pager = (row.len() < printed.len()).then_some(place);
             if text.is_empty() {
+                self.waiting = pager.or(self.waiting);
                 continue;
             }
+            self.waiting = None;
             if text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains(['#', '>']) {
                 return Some(Ok(line));
             }
             if let Ok((command, (device, mode))) = prompt(text) {
                 text = command.trim();
-                line = Line { indent: 0, text: text.into(), device: Some(device), is_exec: mode.is_none(), ..line };
+                self.abandoned = self.abandoned.or(pager);
+                let exec = after(text, "do").filter(|rest| after(rest, "sh[ow]").is_some()).map(str::trim);
+                let (typed, is_exec) = (as_corrected(exec.unwrap_or(text)), mode.is_none() || exec.is_some());
+                line = Line { indent: 0, text: typed, device: Some(device), is_exec, ..line };
             }
             // After a bare `banner`, a letter is more likely a keyword than a delimiter.
             let bare =
@@ -100,6 +119,11 @@ impl<'a> Iterator for Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
+    /// A pager mark that a prompt or the end of the file follows, once every line has been read.
+    pub fn abandoned_pager(&self) -> Option<Place> {
+        self.abandoned.or(self.waiting)
+    }
+
     fn next_row(&mut self) -> Option<&'a str> {
         self.row = self.row.saturating_add(1);
         self.rows.next()
@@ -129,10 +153,22 @@ fn starts_in_any_case(text: &str, start: &str) -> bool {
 
 /// The pager prints `--More--`, rubs it out, and carries on in the same row.
 fn without_pager(row: &str) -> &str {
-    match row.trim_start().strip_prefix("--More--") {
-        Some(rest) => rest.trim_end().rsplit(['\u{8}', '\r']).next().unwrap_or(rest),
-        None => row,
+    match row.trim_start().split_at_checked(PAGER.len()) {
+        Some((mark, rest)) if mark.starts_with('-') && mark.eq_ignore_ascii_case(PAGER) => {
+            rest.trim_end().rsplit([BACKSPACE, '\r']).next().unwrap_or(rest)
+        }
+        _ => row,
     }
+}
+
+/// A log keeps what was typed and then rubbed out.
+fn as_corrected(typed: &str) -> Cow<'_, str> {
+    if !typed.contains(BACKSPACE) {
+        return typed.into();
+    }
+    let mut kept = String::new();
+    typed.chars().for_each(|c| if c == BACKSPACE { drop(kept.pop()) } else { kept.push(c) });
+    kept.into()
 }
 
 /// `R1#`, `R1>` or `R1(config-if)#`: the device, and the config mode if any.

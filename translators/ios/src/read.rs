@@ -1,48 +1,38 @@
 //! Sends each line of a device's files to the reader that it is meant for.
 
-use std::collections::HashMap;
-use std::sync::Arc;
+use std::collections::{BTreeMap, HashSet};
 
 use samefate_hsa::{Diagnostic, Place, Text};
 
 use crate::capture::{self, Line};
-use crate::config::{Effect, Script, Unmodelled, catalogue, is_modelled};
-use crate::recognise::{Kind, recognise};
+use crate::config::{Script, catalogue, is_modelled};
+use crate::recognise::{Kind, hostname, recognise};
 use crate::router::Router;
-use crate::routes::TableId;
-use crate::tables::{ArpRow, CefReader, MacRow, Table, Tables, is_decoration};
-use crate::words::{after, is_just};
+use crate::tables::{Command, Listings, Table};
+use crate::words::{after, is_just, word};
 
-/// `show` commands that print a config.
-const CONFIG_LISTINGS: &[&str] = &["ru[nning-config]", "star[tup-config]", "conf[iguration]"];
-/// `show` commands whose output has no bearing on a fate.
-const HARMLESS_LISTINGS: &[&str] = &["ver[sion]", "clo[ck]", "inv[entory]", "users", "logg[ing]", "proc[esses]"];
+/// IOS shortens a longer name in its prompt.
+const SHORTEST_CUT_PROMPT: usize = 20;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Section {
     /// Above the first command or heading of a file.
     Title,
     Config,
-    Table(Table),
     /// The output of some other command.
-    Listing {
-        is_harmless: bool,
-    },
+    Listing,
 }
 
 #[derive(Default)]
 struct Reader {
     script: Script,
+    listings: Listings,
     has_config: bool,
-    cef: Option<(Place, CefReader)>,
-    arp: Option<Vec<ArpRow>>,
-    macs: Option<Vec<MacRow>>,
-    /// The lines of a listing that no heading has claimed yet.
-    unclaimed: Vec<Unmodelled>,
-    is_vrf_listing: bool,
-    has_hostname: bool,
+    hostname: Option<String>,
     /// A config with a `hostname` has been read up to its `end`.
     has_whole_config: bool,
+    /// The names in the prompts above tables.
+    prompts: BTreeMap<String, Place>,
 }
 
 pub fn read(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> {
@@ -50,20 +40,20 @@ pub fn read(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> 
     for &text in texts {
         reader.file(text)?;
     }
-    if !reader.has_config {
+    let has_lists = reader.listings.has_access_lists();
+    if !reader.has_config && !has_lists {
         let first = texts.first().map(|text| Place { file: text.file, line: 1 });
         return Err(Diagnostic::new(first, "there is no IOS config among these files")
             .hint("add the output of `show running-config`"));
     }
+    reader.check_prompts();
+    let expected = if has_lists && reader.has_whole_config { names_of_lists(texts) } else { HashSet::new() };
+    // The tables were captured before the change.
+    let tables = reader.listings.finish(&mut reader.script, &expected)?;
     if let Some(change) = change {
         reader.script.apply(change)?;
     }
-    let config = reader.script.finish()?;
-    let routes = reader.cef.map(|(heading, table)| table.finish(heading)).transpose()?;
-    reader.arp.as_deref().map_or(Ok(()), check_arp)?;
-    let routes = routes.map(|routes| (TableId::default(), Arc::new(routes))).into_iter().collect();
-    let (arp, macs) = (reader.arp.map(Arc::new), reader.macs.map(Arc::new));
-    Ok(Router::new(config, Tables { routes, arp, macs, ..Tables::default() }))
+    Ok(Router::new(reader.script.finish()?, tables))
 }
 
 impl Reader {
@@ -73,44 +63,53 @@ impl Reader {
                 return Err(Diagnostic::new(Place { file: text.file, line: 1 }, format!("this is {vendor}, not IOS"))
                     .hint("samefate reads Cisco IOS and IOS XE"));
             }
-            Some(Kind::Table) => Section::Listing { is_harmless: false },
+            Some(Kind::Table | Kind::AccessLists) => Section::Listing,
             _ => Section::Title,
         };
         self.script.enter();
-        self.is_vrf_listing = false;
-        for line in capture::lines(text) {
+        let mut lines = capture::lines(text);
+        for line in lines.by_ref() {
             section = self.line(&line?, section)?;
         }
-        self.script.config.unmodelled.append(&mut self.unclaimed);
-        Ok(())
+        self.script.config.warnings.extend(lines.abandoned_pager().map(|place| {
+            Diagnostic::new(place, "the output stops at `--More--`, so it may be cut off")
+                .hint("capture it again after `terminal length 0`")
+        }));
+        self.listings.close()
     }
 
     fn line(&mut self, line: &Line, section: Section) -> Result<Section, Diagnostic> {
-        let (text, place) = (&*line.text, line.place);
-        if line.is_exec || section == Section::Title && after(text, "sh[ow]").is_some_and(|rest| !rest.is_empty()) {
-            return Ok(self.exec(text));
+        let text = &*line.text;
+        // The rows of a large table take this path.
+        if section == Section::Listing && line.device.is_none() && text.starts_with(|c: char| c.is_ascii_digit()) {
+            return self.listings.read(line).map(|()| section);
         }
-        if !text.starts_with(|c: char| c.is_ascii_digit())
-            && let Some(table) = Table::headed_by(text)
-        {
-            return self.heading(table, place);
+        let is_echo = section != Section::Config && after(text, "sh[ow]").is_some_and(|rest| !rest.is_empty());
+        if line.is_exec || is_echo {
+            return self.exec(line);
+        }
+        if let Some(table) = Table::headed_by(text).filter(|_| line.device.is_none()) {
+            return self.listings.read_heading(table, line).map(|()| Section::Listing);
         }
         match section {
-            Section::Title if text.starts_with('!') || is_title(text) => {}
-            Section::Table(_) | Section::Listing { .. } if !is_config_start(line) && is_decoration(text) => {}
-            Section::Table(table) if !is_config_start(line) => self.row(table, text, place)?,
-            Section::Listing { is_harmless } if line.device.is_none() => {
-                let what = "`show` output that samefate doesn't read";
-                self.unclaimed.extend((!is_harmless).then(|| Unmodelled::new(place, text, Effect::Setting, what)));
-            }
-            _ => {
-                self.check_single_config(line)?;
-                self.has_config = true;
-                self.script.run(line)?;
-                return Ok(Section::Config);
-            }
+            Section::Title if text.starts_with('!') || is_title(text) => return Ok(section),
+            Section::Listing if !self.ends_listing(line) => return self.listings.read(line).map(|()| section),
+            Section::Listing => self.listings.close()?,
+            _ => {}
         }
-        Ok(section)
+        self.check_single_config(line)?;
+        self.has_config = true;
+        self.script.run(line)?;
+        Ok(Section::Config)
+    }
+
+    /// Whether a config starts here, with no prompt above it.
+    fn ends_listing(&self, line: &Line) -> bool {
+        let text = &*line.text;
+        let is_plain = line.indent == 0 && text.starts_with(char::is_lowercase);
+        line.device.is_some()
+            || self.listings.is_known() && is_config_start(text)
+            || self.listings.may_end_unmarked() && is_plain && catalogue::global(text).is_some()
     }
 
     /// Run on top of the first, a second config would hide the changes that it overwrites.
@@ -124,62 +123,49 @@ impl Reader {
             return Err(Diagnostic::new(line.place, "a second config starts here")
                 .hint("save each device's config in a file of its own, and keep one config for each"));
         }
-        self.has_hostname |= is_hostname;
-        self.has_whole_config |= self.has_hostname && is_just(&line.text, "end");
+        self.hostname = hostname(&line.text).map(|name| name.trim_matches('"').to_owned()).or(self.hostname.take());
+        self.has_whole_config |= self.hostname.is_some() && is_just(&line.text, "end");
         Ok(())
     }
 
-    fn exec(&mut self, command: &str) -> Section {
+    fn exec(&mut self, line: &Line) -> Result<Section, Diagnostic> {
         self.script.enter();
-        self.script.config.unmodelled.append(&mut self.unclaimed);
-        self.is_vrf_listing = command.split_whitespace().any(|word| word.eq_ignore_ascii_case("vrf"));
-        let is_among = |rest, listings: &[&'static str]| listings.iter().any(|listing| after(rest, listing).is_some());
-        match after(command, "sh[ow]") {
-            Some(rest) if !is_among(rest, CONFIG_LISTINGS) => {
-                Section::Listing { is_harmless: is_among(rest, HARMLESS_LISTINGS) }
-            }
-            _ if self.has_config => Section::Config,
-            _ => Section::Title,
+        self.listings.close()?;
+        let Some(command) = Command::read(&line.text) else {
+            return Ok(if self.has_config { Section::Config } else { Section::Title });
+        };
+        if let Some(device) = line.device.filter(|_| command.table.is_some_and(|table| table != Table::Harmless)) {
+            self.prompts.entry(device.to_owned()).or_insert(line.place);
         }
+        self.listings.open(command, line.place);
+        Ok(Section::Listing)
     }
 
-    fn heading(&mut self, table: Table, place: Place) -> Result<Section, Diagnostic> {
-        if self.is_vrf_listing {
-            return Err(Diagnostic::new(place, "this table belongs to a VRF, and VRFs are not modelled")
-                .hint("leave it out, and capture the global table"));
-        }
-        // What stands above a heading is its title or legend.
-        self.unclaimed.clear();
-        match table {
-            Table::Cef => drop(self.cef.get_or_insert_with(|| (place, CefReader::default()))),
-            Table::Arp => drop(self.arp.get_or_insert_default()),
-            Table::Mac => drop(self.macs.get_or_insert_default()),
-            Table::NoCef => {
-                let warning = Diagnostic::new(place, "CEF is not running, so routes are computed from the config");
-                self.script.config.warnings.push(warning);
-                return Ok(Section::Listing { is_harmless: false });
+    fn check_prompts(&mut self) {
+        let Some(own) = &self.hostname else { return };
+        for (device, &place) in &self.prompts {
+            let shown = own.get(..device.len()).filter(|_| device.len() >= SHORTEST_CUT_PROMPT).unwrap_or(own);
+            if !shown.eq_ignore_ascii_case(device) {
+                let warning = Diagnostic::new(place, format!("this output is from {device}, but the config is {own}'s"));
+                self.script.config.warnings.push(warning.hint("check that both were saved from one router"));
             }
         }
-        Ok(Section::Table(table))
-    }
-
-    fn row(&mut self, table: Table, text: &str, place: Place) -> Result<(), Diagnostic> {
-        match (table, &mut self.cef, &mut self.arp, &mut self.macs) {
-            (Table::Cef, Some((_, routes)), ..) => routes.read(text, place)?,
-            (Table::Arp, _, Some(rows), _) => rows.extend(ArpRow::read(text, place)?),
-            (Table::Mac, .., Some(rows)) => MacRow::read(text, place, rows)?,
-            _ => {}
-        }
-        Ok(())
     }
 }
 
-/// A config that follows a table with no prompt between them.
-fn is_config_start(line: &Line) -> bool {
-    let text = &*line.text;
-    line.device.is_some()
-        || !text.starts_with(|c: char| c.is_ascii_digit())
-            && (is_modelled(text) || ["hostname", "version"].iter().any(|start| after(text, start).is_some()))
+fn is_config_start(text: &str) -> bool {
+    let is_number = |(_, version): (&str, &str)| version.starts_with(|c: char| c.is_ascii_digit());
+    // `show interfaces` says `Interface is unnumbered`.
+    is_modelled(text) && after(text, "interface is").is_none()
+        || after(text, "hostname").is_some()
+        || after(text, "version").is_some_and(|rest| word(rest).is_ok_and(is_number))
+}
+
+/// The words of the lines that may put an access list to use.
+fn names_of_lists<'a>(texts: &[Text<'a>]) -> HashSet<&'a str> {
+    const USES: [&str; 6] = ["access-group", "access-class", "traffic-filter", "match ", "source list", "community"];
+    let lines = texts.iter().flat_map(|text| text.text.lines());
+    lines.filter(|line| USES.iter().any(|usage| line.contains(usage))).flat_map(str::split_whitespace).collect()
 }
 
 /// A line above a config that no one would take for a command: those start in lower case, or with a keyword.
@@ -196,15 +182,4 @@ fn names_protocol(text: &str) -> bool {
     ["router ospf", "router bgp", "router rip", "router eigrp", "router isis"]
         .iter()
         .any(|start| after(text, start).is_some())
-}
-
-fn check_arp(rows: &[ArpRow]) -> Result<(), Diagnostic> {
-    let mut seen = HashMap::new();
-    for row in rows {
-        if seen.insert((&row.interface, row.address), row.mac).is_some_and(|earlier| earlier != row.mac) {
-            return Err(Diagnostic::new(row.place, format!("two ARP entries disagree about {}", row.address))
-                .hint("keep one capture of `show ip arp`"));
-        }
-    }
-    Ok(())
 }

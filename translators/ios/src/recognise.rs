@@ -5,7 +5,7 @@ use samefate_hsa::{FileId, Text};
 use crate::acl::Acl;
 use crate::capture::{self, Line};
 use crate::config::{catalogue, is_modelled};
-use crate::tables::Table;
+use crate::tables::{Command, Table};
 use crate::words::{after, whole, word};
 
 /// Enough to get past the certificates at the top of a config.
@@ -17,8 +17,10 @@ const WEIGHT_OF_SENTENCE: usize = 4;
 pub enum Kind {
     /// An IOS config, or a part of one such as its access lists.
     Config,
-    /// A CEF, ARP or MAC table.
+    /// The output of `show` commands.
     Table,
+    /// `show` output with access lists in it, which can stand without a config.
+    AccessLists,
     /// A config for the system named, which must not be read as IOS.
     OtherVendor(&'static str),
 }
@@ -65,7 +67,7 @@ fn head(text: &str) -> impl Iterator<Item = Line<'_>> {
 pub fn recognise(text: &str) -> Option<Kind> {
     let (mut telling, mut known, mut unknown) = (0, 0, 0);
     let (mut vendor, mut dialect) = (None, None);
-    let (mut has_table, mut in_listing) = (false, false);
+    let (mut has_table, mut has_lists, mut in_listing) = (false, false, false);
     for line in head(text) {
         let text = &*line.text;
         if text.starts_with("```") {
@@ -73,7 +75,9 @@ pub fn recognise(text: &str) -> Option<Kind> {
         }
         if line.is_exec {
             in_listing = after(text, "sh[ow]").is_some();
-        } else if Table::headed_by(text).is_some() {
+            has_table |= Command::read(text).is_some_and(|command| command.table.is_some());
+        } else if let Some(table) = Table::headed_by(text) {
+            has_lists |= table == Table::AccessLists;
             (has_table, in_listing) = (true, true);
         } else if line.indent == 0 && is_sentence(text) {
             unknown += if in_listing { 0 } else { WEIGHT_OF_SENTENCE };
@@ -91,6 +95,7 @@ pub fn recognise(text: &str) -> Option<Kind> {
     match vendor.or(dialect) {
         Some(vendor) if is_config => Some(Kind::OtherVendor(vendor)),
         _ if is_config => Some(Kind::Config),
+        _ if has_lists => Some(Kind::AccessLists),
         _ => has_table.then_some(Kind::Table),
     }
 }
@@ -106,7 +111,8 @@ fn is_sentence(text: &str) -> bool {
 fn is_telling(text: &str) -> bool {
     let is_short = text.split_whitespace().count() <= 3 || text.contains(|c: char| c.is_ascii_digit());
     let is_interface = after(text, "int[erface]").is_some();
-    let is_heading = is_interface && text.starts_with("Interface") && text.split_whitespace().count() > 3;
+    let is_heading = is_interface && text.starts_with("Interface") && text.split_whitespace().count() > 3
+        || after(text, "interface is").is_some();
     is_modelled(text) && (!is_interface || is_short && !is_heading)
         || hostname(text).is_some()
         || dialect_of(text).is_some()
@@ -149,7 +155,7 @@ fn dialect_of(text: &str) -> Option<&'static str> {
     first_word("access-list").is_some_and(is_asa).then_some("Cisco ASA")
 }
 
-fn hostname(text: &str) -> Option<&str> {
+pub fn hostname(text: &str) -> Option<&str> {
     whole(after(text, "hostn[ame]")?, word)
 }
 

@@ -1,6 +1,7 @@
 //! Works out which files make a device, where no `samefate.yaml` says.
 
 use itertools::Itertools;
+use samefate_ios::Kind;
 
 use super::files::{Content, File};
 use super::{Bridge, Plan, Shape};
@@ -56,9 +57,13 @@ fn groups(
     stated_name: fn(&File) -> Option<String>,
 ) -> Result<Vec<Group>, Error> {
     let of = |content| files.iter().enumerate().filter(move |(_, file)| file.content == content);
-    let mut groups =
-        of(main).map(|(index, file)| Group { stated_name: stated_name(file), files: vec![index] }).collect_vec();
-    for (index, file) in of(detail) {
+    // With no config, a listing of access lists stands for one.
+    let lacks_config = main == Content::Config && of(main).next().is_none();
+    let (lists, details): (Vec<_>, Vec<_>) = of(detail)
+        .partition(|(_, file)| lacks_config && samefate_ios::recognise(&file.text) == Some(Kind::AccessLists));
+    let group = |(index, file)| Group { stated_name: stated_name(file), files: vec![index] };
+    let mut groups = of(main).chain(lists).map(group).collect_vec();
+    for (index, file) in details {
         let prompt = stated_name(file);
         let closeness = |group: &Group| {
             let main = &files[group.files[0]];

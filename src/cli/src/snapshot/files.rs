@@ -159,7 +159,7 @@ fn recognise(name: &str, text: &str) -> Content {
     let as_ios = || {
         samefate_ios::recognise(text).map(|kind| match kind {
             samefate_ios::Kind::Config => Content::Config,
-            samefate_ios::Kind::Table => Content::Table,
+            samefate_ios::Kind::Table | samefate_ios::Kind::AccessLists => Content::Table,
             samefate_ios::Kind::OtherVendor(vendor) => Content::OtherVendor(vendor),
         })
     };

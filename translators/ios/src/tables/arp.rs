@@ -1,12 +1,14 @@
 //! `show ip arp`.
 
+use std::collections::HashMap;
 use std::net::IpAddr;
 
 use nom::Parser;
 use nom::branch::alt;
-use nom::combinator::{opt, value};
+use nom::combinator::{map_opt, opt, value};
 use samefate_hsa::{Diagnostic, Place};
 
+use super::port_name;
 use crate::interface_name::InterfaceName;
 use crate::words::{address, keyword, mac, number, whole, word};
 
@@ -26,11 +28,11 @@ impl ArpRow {
     pub fn read(line: &str, place: Place) -> Result<Option<ArpRow>, Diagnostic> {
         let age = alt((value(true, keyword("-")), value(false, number::<u32>)));
         let hardware = alt((mac.map(Some), value(None, keyword("incomplete"))));
-        let row = whole(line, (keyword("internet"), address, age, hardware, word, opt(word)));
+        let interface = opt(map_opt(word, port_name));
+        let row = whole(line, (keyword("internet"), address, age, hardware, word, interface));
         match row {
             Some((_, _, _, None, ..)) => Ok(None),
             Some((_, address, is_permanent, Some(mac), _, interface)) if is_permanent || interface.is_some() => {
-                let interface = interface.map(InterfaceName::new);
                 Ok(Some(ArpRow { address: address.into(), mac, interface, is_permanent, place }))
             }
             _ => Err(Diagnostic::new(place, "can't read this row of the ARP table").hint(
@@ -38,4 +40,15 @@ impl ArpRow {
             )),
         }
     }
+}
+
+pub fn check_arp(rows: &[ArpRow]) -> Result<(), Diagnostic> {
+    let mut seen = HashMap::new();
+    for row in rows {
+        if seen.insert((&row.interface, row.address), row.mac).is_some_and(|earlier| earlier != row.mac) {
+            return Err(Diagnostic::new(row.place, format!("two ARP entries disagree about {}", row.address))
+                .hint("keep one capture of `show ip arp`"));
+        }
+    }
+    Ok(())
 }

@@ -1,6 +1,7 @@
 //! `show ip cef`.
 
 use std::collections::HashMap;
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use ipnet::{IpNet, Ipv4Net};
@@ -11,12 +12,15 @@ use nom::combinator::{map_opt, opt};
 use nom::sequence::preceded;
 use samefate_hsa::{Diagnostic, Place};
 
+use super::port_name;
 use crate::interface_name::{InterfaceName, Medium};
-use crate::routes::{Hop, Route};
+use crate::routes::{Hop, Route, find};
 use crate::words::{Parsed, address, end, keyword, whole, word};
 
-#[derive(Default)]
 pub struct CefReader {
+    /// As the command names it.
+    pub vrf: Option<String>,
+    heading: Place,
     routes: Vec<Route>,
     /// A million rows have few distinct endings, so each is parsed and stored once.
     endings: HashMap<String, Arc<[Hop]>>,
@@ -25,6 +29,22 @@ pub struct CefReader {
 }
 
 impl CefReader {
+    pub fn new(vrf: Option<String>, heading: Place) -> CefReader {
+        CefReader { vrf, heading, routes: vec![], endings: HashMap::new(), further: vec![] }
+    }
+
+    /// The interfaces that have a subnet or a host in the table.
+    pub fn attached(&self) -> impl Iterator<Item = &InterfaceName> {
+        let hops = self.endings.values().flat_map(|hops| hops.iter());
+        hops.filter(|hop| matches!(hop, Hop::Attached(_))).filter_map(Hop::interface)
+    }
+
+    pub fn append(&mut self, mut other: CefReader) {
+        self.close_row();
+        other.close_row();
+        self.routes.append(&mut other.routes);
+    }
+
     pub fn read(&mut self, line: &str, place: Place) -> Result<(), Diagnostic> {
         let unreadable = || {
             Diagnostic::new(place, "can't read this row of the route table")
@@ -57,10 +77,10 @@ impl CefReader {
         }
     }
 
-    /// The routes, sorted by prefix. `heading` is where the table starts.
-    pub fn finish(mut self, heading: Place) -> Result<Vec<Route>, Diagnostic> {
+    /// The routes, sorted by prefix.
+    pub fn finish(mut self, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Route>, Diagnostic> {
         self.close_row();
-        let mut routes = self.routes;
+        let CefReader { mut routes, heading, .. } = self;
         if routes.is_empty() {
             return Err(Diagnostic::new(heading, "this route table has no rows").hint("capture `show ip cef` again"));
         }
@@ -68,9 +88,15 @@ impl CefReader {
         if let Some((_, second)) = routes.iter().tuple_windows().find(|(a, b)| a.prefix == b.prefix && a.hops != b.hops)
         {
             return Err(Diagnostic::new(second.source.place, format!("two rows disagree about {}", second.prefix))
-                .hint("keep one capture of `show ip cef`, for the global table"));
+                .hint("keep one capture of `show ip cef` for each VRF, with its command above it"));
         }
         routes.dedup_by_key(|route| route.prefix);
+        // A router's table has both of these rows, near its start and at its very end.
+        let has = |address: Ipv4Addr| find(&routes, Ipv4Net::from(address).into()).is_some();
+        if has(Ipv4Addr::UNSPECIFIED) && !has(Ipv4Addr::BROADCAST) {
+            let warning = Diagnostic::new(heading, "this route table lacks its last row, so it may be cut off");
+            warnings.push(warning.hint("capture `show ip cef` again after `terminal length 0`"));
+        }
         Ok(routes)
     }
 }
@@ -85,7 +111,7 @@ fn prefix(input: &str) -> Parsed<'_, IpNet> {
 }
 
 fn hop(input: &str) -> Parsed<'_, Hop> {
-    let interface = || word.map(InterfaceName::new);
+    let interface = || map_opt(word, port_name);
     let hop = alt((
         (address, interface()).map(|(next_hop, interface)| match next_hop.is_unspecified() {
             true => Hop::Attached(interface),

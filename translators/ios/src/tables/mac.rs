@@ -2,8 +2,18 @@
 
 use samefate_hsa::{Diagnostic, Place};
 
+use super::port_name;
+use crate::config::VLAN_IDS;
 use crate::interface_name::InterfaceName;
-use crate::words::{mac, number, spells, whole};
+use crate::words::{after, mac, named, number, spells, whole};
+
+/// Whether a row of each type stays when its port leaves the VLAN.
+const TYPES: &[(&str, bool)] =
+    &[("dynamic", false), ("static", true), ("self", true), ("secure", true), ("system", false), ("igmp", false)];
+/// What stands between the type and the ports, apart from numbers.
+const FILLERS: &[&str] = &["yes", "no", "-", "n/a", "pv", "ip", "ipx", "assigned", "other"];
+const OWN_PORTS: &[&str] = &["router", "switch", "cpu", "stby-switch"];
+const CAPTIONS: &[&str] = &["total", "displaying", "multicast entries", "no entries", "module", "active supervisor[:]"];
 
 /// The columns other than the MAC and the ports vary, so they are told apart by their contents.
 #[derive(Clone, Debug)]
@@ -18,24 +28,47 @@ pub struct MacRow {
 impl MacRow {
     /// Adds a row, or the ports that wrapped from the row above. Legends and totals add nothing.
     pub fn read(line: &str, place: Place, rows: &mut Vec<MacRow>) -> Result<(), Diagnostic> {
-        let words: Vec<&str> = line.trim_start_matches('*').split_whitespace().collect();
-        let last = words.last().copied().unwrap_or_default();
-        let ports: Vec<_> = last.split(',').filter(|port| !port.is_empty()).map(InterfaceName::new).collect();
-        let has_type = |kinds: &[&str]| words.iter().any(|word| kinds.iter().any(|kind| spells(word, kind)));
-        match words.iter().find_map(|word| whole(word, mac)) {
-            Some(mac) if words.len() > 2 => {
-                let vlan = words.iter().take(3).find_map(|word| whole(word, number));
-                rows.push(MacRow { vlan, mac, is_static: has_type(&["static", "self"]), ports, place });
-            }
-            None if words.len() == 1 && ports.iter().any(InterfaceName::is_standard) => {
-                rows.last_mut().into_iter().for_each(|row| row.ports.extend_from_slice(&ports));
-            }
-            None if !words.first().is_some_and(|first| first.starts_with(|c: char| c.is_ascii_digit())) => {}
-            _ => {
-                return Err(Diagnostic::new(place, "can't read this row of the MAC table")
-                    .hint("capture `show mac address-table` again if it was cut off"));
-            }
-        }
-        Ok(())
+        let words: Vec<&str> = line.split([' ', '\t', ',', '*']).filter(|word| !word.is_empty()).collect();
+        let is_port = |name: &InterfaceName| name.is_standard() || is_among(name.as_str(), OWN_PORTS);
+        let read = match words.iter().position(|word| whole(word, mac).is_some()) {
+            Some(index) => row(words.split_at(index), place).map(|row| rows.push(row)),
+            None if is_caption(line, &words) => Some(()),
+            None => (ports(&words).filter(|ports| ports.iter().all(is_port)).zip(rows.last_mut()))
+                .map(|(ports, row)| row.ports.extend(ports)),
+        };
+        read.ok_or_else(|| {
+            Diagnostic::new(place, "can't read this row of the MAC table")
+                .hint("capture `show mac address-table` again if it was cut off")
+        })
     }
+}
+
+/// From the words before the MAC, and the rest.
+fn row((before, rest): (&[&str], &[&str]), place: Place) -> Option<MacRow> {
+    let [address, kind, rest @ ..] = rest else { return None };
+    let is_static = whole(kind, named(TYPES))?;
+    let vlan = match before.last().or(rest.first())? {
+        label if is_among(label, &["all", "---", "-", "n/a"]) => None,
+        // A routed port stands for its internal VLAN, which no frame can name.
+        label if port_name(label).is_some_and(|name| name.is_standard()) => Some(0),
+        label => Some(whole(label, number).filter(|id| VLAN_IDS.contains(id))?),
+    };
+    let columns = rest.iter().take_while(|word| is_among(word, FILLERS) || whole(word, number::<u32>).is_some());
+    let ports = ports(rest.get(columns.count()..)?)?;
+    let is_cut = ports.is_empty() && (spells(kind, "dynamic") || rest.is_empty() && is_static);
+    (!is_cut).then_some(MacRow { vlan, mac: whole(address, mac)?, is_static, ports, place })
+}
+
+fn ports(words: &[&str]) -> Option<Vec<InterfaceName>> {
+    words.iter().map(|word| port_name(word)).collect()
+}
+
+fn is_among(word: &str, known: &[&str]) -> bool {
+    known.iter().any(|known| spells(word, known))
+}
+
+fn is_caption(line: &str, words: &[&str]) -> bool {
+    words.get(1) == Some(&"-")
+        || words.iter().any(|word| is_among(word, &["count:", "table:"]))
+        || CAPTIONS.iter().any(|start| after(line, start).is_some())
 }

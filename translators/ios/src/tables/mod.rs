@@ -1,11 +1,24 @@
 //! The `show` output that says what a router has learnt.
 
+mod access_lists;
 mod arp;
 mod cef;
+mod command;
+mod gateways;
+mod heading;
+mod links;
+mod listings;
 mod mac;
+mod rib;
+mod route_tables;
+#[cfg(test)]
+mod samples;
+mod spanning_tree;
 
 pub use arp::ArpRow;
-pub use cef::CefReader;
+pub use command::Command;
+pub use heading::{Table, is_decoration, is_message};
+pub use listings::Listings;
 pub use mac::MacRow;
 
 use std::collections::BTreeMap;
@@ -16,7 +29,6 @@ use samefate_hsa::Place;
 
 use crate::interface_name::InterfaceName;
 use crate::routes::{Route, TableId};
-use crate::words::{after, is_just};
 
 /// All that was captured. `None` where that kind of output was not given.
 #[derive(Clone, Default)]
@@ -56,32 +68,10 @@ pub struct LinkRow {
     pub place: Place,
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Table {
-    Cef,
-    /// What `show ip cef` prints in place of a table.
-    NoCef,
-    Arp,
-    Mac,
-}
-
-impl Table {
-    /// The table that this line is the heading of.
-    pub fn headed_by(line: &str) -> Option<Table> {
-        const MAC_HEADINGS: &[&str] = &["vlan mac address", "destination address address type"];
-        if is_just(line, "prefix next hop interface") {
-            Some(Table::Cef)
-        } else if is_just(line, "%IPv4 CEF not running") || is_just(line, "%CEF not running") {
-            Some(Table::NoCef)
-        } else if after(line, "protocol address").is_some() {
-            Some(Table::Arp)
-        } else {
-            MAC_HEADINGS.iter().any(|heading| after(line, heading).is_some()).then_some(Table::Mac)
-        }
-    }
-}
-
-/// A rule or a comment.
-pub fn is_decoration(line: &str) -> bool {
-    line.starts_with('!') || line.chars().all(|c| "-+= \t".contains(c))
+/// `None` for what is left of a name that was cut off, such as `Gigabit` or `Gi0/`.
+fn port_name(text: &str) -> Option<InterfaceName> {
+    let name = InterfaceName::new(text);
+    let is_word = text.starts_with(char::is_alphabetic) && !text.contains(char::is_whitespace);
+    let lacks_unit = !name.is_standard() && InterfaceName::new(&format!("{text}0")).is_standard();
+    (is_word && !lacks_unit && !text.ends_with(['/', '.', ':'])).then_some(name)
 }

@@ -1,0 +1,117 @@
+//! `show access-lists`, for IPv4 and IPv6. Each list is turned back into the commands that make it.
+
+use std::collections::HashSet;
+
+use itertools::Itertools;
+use nom::Parser;
+use samefate_hsa::{Diagnostic, Place};
+
+use crate::acl::{Acl, Style};
+use crate::capture::Line;
+use crate::config::{Config, Effect, Script, Unmodelled};
+use crate::keys::digest;
+use crate::words::{after, named, spells, word};
+
+/// What IOS adds to an entry in brackets: counters, the state of a time range, and labels for the log.
+const ANNOTATIONS: &[&str] = &["match[es]", "active", "inactive", "tag", "hash"];
+
+pub struct ListedAcl {
+    pub name: String,
+    /// The command that opens the list, and then its entries.
+    pub commands: Vec<(String, Place)>,
+    place: Place,
+    is_ipv6: bool,
+}
+
+impl ListedAcl {
+    pub fn new(heading: &str, place: Place) -> Result<ListedAcl, Diagnostic> {
+        const KINDS: &[(&str, &str)] = &[
+            ("standard", "ip access-list standard"),
+            ("extended", "ip access-list extended"),
+            ("ipv6", "ipv6 access-list"),
+        ];
+        let (rest, command) = named(KINDS).parse(heading).map_err(|_| unreadable(place))?;
+        let rest = after(after(rest, "ip").unwrap_or(rest), "access list");
+        let (_, name) = rest.and_then(|rest| word(rest).ok()).ok_or_else(|| unreadable(place))?;
+        let commands = vec![(format!("{command} {name}"), place)];
+        Ok(ListedAcl { name: name.to_owned(), commands, place, is_ipv6: command.starts_with("ipv6") })
+    }
+
+    pub fn read(&mut self, line: &str, place: Place) -> Result<(), Diagnostic> {
+        // A lock-and-key entry that a login has opened for a while. The `dynamic` entry above stands for it.
+        if line.contains("(time left") {
+            return Ok(());
+        }
+        let bare = without_annotations(line).filter(|bare| Acl::takes(bare)).ok_or_else(|| unreadable(place))?;
+        let mut words = bare.split_whitespace().collect_vec();
+        if let Some(index) = words.windows(2).position(|pair| after(&pair.join(" "), "wildcard bits").is_some()) {
+            words.drain(index..index + 2);
+        }
+        if matches!(words[..], [.., last, _] if self.is_ipv6 && spells(last, "sequence")) {
+            words.rotate_right(2);
+        }
+        self.commands.push((words.iter().map(|word| word.trim_end_matches(',')).join(" "), place));
+        Ok(())
+    }
+
+    fn run(&self, script: &mut Script) -> Result<(), Diagnostic> {
+        script.enter();
+        for (index, (text, place)) in self.commands.iter().enumerate() {
+            script.run(&Line::new(*place, index.min(1), text))?;
+        }
+        script.enter();
+        Ok(())
+    }
+
+    /// What the config holds under this list's name, in a form to compare.
+    fn held_by(&self, config: &Config) -> Option<Vec<impl PartialEq + use<>>> {
+        if self.is_ipv6 {
+            return config.definitions.get(&self.name).map(|_| vec![]);
+        }
+        let acl = config.acls.get(&self.name)?;
+        let mut entries = acl.entries().map(|(entry, _)| digest(entry)).collect_vec();
+        // IOS prints the hosts of a standard list in an order of its own.
+        if acl.style == Style::Standard {
+            entries.sort_unstable();
+        }
+        Some(entries)
+    }
+}
+
+/// Gives the config the lists that it lacks. `expected` holds the names that a whole config uses.
+pub fn add_lists(lists: &[ListedAcl], script: &mut Script, expected: &HashSet<&str>) -> Result<(), Diagnostic> {
+    for list in lists {
+        let Some(stated) = list.held_by(&script.config) else {
+            list.run(script)?;
+            // The listing may be older than a config from which the list was removed.
+            let text = format!("listed-only-{:x}", digest(&list.name));
+            let doubt = Unmodelled::new(list.place, &text, Effect::Setting, "a list that the config uses but lacks");
+            script.config.unmodelled.extend(expected.contains(&*list.name).then_some(doubt));
+            continue;
+        };
+        let mut alone = Script::default();
+        list.run(&mut alone)?;
+        if list.held_by(&alone.config) != Some(stated) {
+            let message = format!("access list {} is listed here with other entries than those in use", list.name);
+            let hint = "the config's entries count, or else the first listing's: capture both at the same time";
+            script.config.warnings.push(Diagnostic::new(list.place, message).hint(hint));
+        }
+    }
+    Ok(())
+}
+
+fn without_annotations(line: &str) -> Option<String> {
+    let mut parts = line.split('(');
+    let mut bare = parts.next()?.to_owned();
+    for part in parts {
+        let (note, rest) = part.split_once(')')?;
+        note.split_whitespace().find(|word| ANNOTATIONS.iter().any(|known| spells(word, known)))?;
+        bare.push_str(rest);
+    }
+    Some(bare)
+}
+
+fn unreadable(place: Place) -> Diagnostic {
+    Diagnostic::new(place, "can't read this line of the access list")
+        .hint("capture `show access-lists` again after `terminal width 0`")
+}

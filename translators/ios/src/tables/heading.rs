@@ -1,0 +1,119 @@
+//! The lines by which each kind of `show` output is known, with or without its command.
+
+use nom::Parser;
+
+use super::spanning_tree::Instance;
+use crate::words::{after, is_just, whole, word};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Table {
+    Cef,
+    /// What `show ip cef` prints in place of a table.
+    NoCef,
+    Routes,
+    Ipv6Routes,
+    Arp,
+    Mac,
+    Links,
+    SpanningTree,
+    Gateways,
+    AccessLists,
+    /// Output that has no bearing on a fate.
+    Harmless,
+}
+
+const STARTS: &[(Table, &[&str])] = &[
+    (Table::NoCef, &["%IPv4 CEF not running", "%CEF not running"]),
+    (Table::Routes, &["routing table:", "gateway of last resort is"]),
+    (Table::Ipv6Routes, &["ipv6 routing table"]),
+    (Table::Arp, &["protocol address"]),
+    (
+        Table::Mac,
+        &[
+            "vlan mac address",
+            "destination address address type",
+            "dynamic address[es] count:",
+            "unicast entries",
+            "legend: * - primary entry",
+        ],
+    ),
+    (Table::SpanningTree, &["interface role sts", "no spanning tree instance[s]"]),
+    (Table::Gateways, &["p indicates configured to", "interface grp pri[o]", "interface grp a-f"]),
+    (Table::AccessLists, &["standard ip access list", "extended ip access list", "ipv6 access list"]),
+    (
+        Table::Harmless,
+        &[
+            "capability codes:",
+            "device id",
+            "device id:",
+            "local intf:",
+            "chassis id:",
+            "cisco ios software,",
+            "cisco ios xe software,",
+            "cisco internetwork operating system",
+            "interface ip-address ok?",
+            "interface status protocol description",
+            "port name status vlan",
+            "port mode encapsulation status",
+            "vlan name status ports",
+            "flags: d - down",
+            "reflexive ip access list",
+            "role-based ip access list",
+            "extended mac access list",
+        ],
+    ),
+];
+
+impl Table {
+    /// The table that this line is a heading of.
+    pub fn headed_by(line: &str) -> Option<Table> {
+        let (rest, first) = word(line).ok()?;
+        let initial = first.bytes().next().filter(|initial| !initial.is_ascii_digit())?;
+        let opens = |start: &&'static str| {
+            start.bytes().next().is_some_and(|it| it.eq_ignore_ascii_case(&initial)) && after(line, start).is_some()
+        };
+        let names_interface = first.ends_with(|c: char| c.is_ascii_digit());
+        let mentions = |text| rest.to_lowercase().contains(text);
+        if let Some((table, _)) = STARTS.iter().find(|(_, starts)| starts.iter().any(opens)) {
+            Some(*table)
+        } else if is_just(line, "prefix next hop interface") {
+            Some(Table::Cef)
+        } else if is_just(line, "mac address table") {
+            Some(Table::Mac)
+        } else if first.eq_ignore_ascii_case("codes:") && mentions("connected") && mentions("static") {
+            Some(Table::Routes)
+        } else if names_interface && after(rest, "is").is_some() && rest.contains(',') && mentions("protocol") {
+            Some(Table::Links)
+        } else if names_interface && after(rest, "- group").is_some() {
+            Some(Table::Gateways)
+        } else {
+            Instance::headed_by(line).map(|_| Table::SpanningTree)
+        }
+    }
+}
+
+/// The VRF that `Routing Table: NAME` or `IPv6 Routing Table - NAME - 6 entries` names.
+pub fn vrf_named_by(heading: &str) -> Option<&str> {
+    let of_ipv6 = || {
+        let (rest, name) = word.parse(after(heading, "ipv6 routing table -")?).ok()?;
+        after(rest, "-").map(|_| name)
+    };
+    after(heading, "routing table:").and_then(|rest| whole(rest, word)).or_else(of_ipv6)
+}
+
+/// A rule or a comment.
+pub fn is_decoration(line: &str) -> bool {
+    line.starts_with('!') || line.chars().all(|c| "-+=|^ \t".contains(c))
+}
+
+/// A log message, or the answer to a mistyped command. A console prints these among any output.
+pub fn is_message(line: &str) -> bool {
+    let is_tag = |tag: &str| {
+        let has_severity = tag.split('-').any(|part| part.len() == 1 && part.parse::<u8>().is_ok());
+        tag.starts_with('%') && tag.ends_with(':') && has_severity
+    };
+    let is_stamp = |part: &&str| part.len() <= 4 || part.contains(':');
+    line.contains('%')
+        && (line.split_whitespace().take_while(is_stamp).any(is_tag)
+            || ["% invalid input", "% incomplete", "% ambiguous"].iter().any(|start| after(line, start).is_some()))
+}

@@ -1,0 +1,210 @@
+//! Gathers a device's `show` output, each kind in its own reader, and makes the tables from it.
+
+use std::collections::HashSet;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use samefate_hsa::{Diagnostic, Place};
+
+use super::access_lists::{ListedAcl, add_lists};
+use super::arp::check_arp;
+use super::cef::CefReader;
+use super::gateways::GatewayReader;
+use super::heading::vrf_named_by;
+use super::links::LinkReader;
+use super::rib::Rib;
+use super::route_tables::{RouteListings, table_id};
+use super::spanning_tree::TreeReader;
+use super::{ArpRow, Command, MacRow, Table, Tables, is_decoration, is_message};
+use crate::capture::Line;
+use crate::config::{Config, Effect, Script, Unmodelled};
+use crate::routes::{self, Family};
+use crate::words::{mac, whole};
+
+#[derive(Default)]
+pub struct Listings {
+    pub(super) routes: RouteListings,
+    pub(super) arp: Option<Vec<ArpRow>>,
+    /// The rows of `show ip arp vrf NAME`, with the name.
+    vrf_arp: Vec<(String, ArpRow)>,
+    pub(super) macs: Option<Vec<MacRow>>,
+    pub(super) links: Option<LinkReader>,
+    pub(super) tree: Option<TreeReader>,
+    gateways: Option<GatewayReader>,
+    pub(super) lists: Vec<ListedAcl>,
+
+    /// The command whose output is being read, if the file has it.
+    command: Option<(Command, Place)>,
+    /// The table that the last heading opened.
+    table: Option<Table>,
+    /// The lines that no heading has claimed yet.
+    unclaimed: Vec<Unmodelled>,
+    unread: Vec<Unmodelled>,
+    /// What commands with a filter printed.
+    excerpts: Vec<(Command, Place, Vec<Unmodelled>)>,
+    warnings: Vec<Diagnostic>,
+}
+
+impl Listings {
+    pub fn open(&mut self, command: Command, place: Place) {
+        self.table = command.table.filter(|table| *table == Table::Harmless);
+        self.command = Some((command, place));
+    }
+
+    /// Ends the output of one command.
+    pub fn close(&mut self) -> Result<(), Diagnostic> {
+        match self.command.take().filter(|(command, _)| command.is_filtered && !self.unclaimed.is_empty()) {
+            Some((command, place)) => self.excerpts.push((command, place, std::mem::take(&mut self.unclaimed))),
+            None => self.unread.append(&mut self.unclaimed),
+        }
+        self.table = None;
+        self.tree.as_mut().map_or(Ok(()), TreeReader::close)?;
+        self.gateways.as_mut().map_or(Ok(()), GatewayReader::close)
+    }
+
+    /// Whether the output being read is of a known kind.
+    pub fn is_known(&self) -> bool {
+        self.table.is_some()
+    }
+
+    /// Whether lines are being passed over, in a file with no prompts to show where that ends.
+    pub fn may_end_unmarked(&self) -> bool {
+        self.command.is_none() && matches!(self.table, Some(Table::Harmless | Table::Gateways))
+    }
+
+    pub fn has_access_lists(&self) -> bool {
+        !self.lists.is_empty()
+    }
+
+    fn vrf(&self) -> Option<&str> {
+        self.command.as_ref()?.0.vrf.as_deref()
+    }
+
+    pub fn read_heading(&mut self, table: Table, line: &Line) -> Result<(), Diagnostic> {
+        let (text, place) = (&*line.text, line.place);
+        let command = self.command.as_ref().map(|(command, _)| command);
+        if command.is_some_and(|command| command.is_filtered) {
+            self.set_aside(line);
+            return Ok(());
+        }
+        let has_command = command.is_some_and(|command| command.table == Some(table));
+        // What stands above a heading is its title or legend, unless it has the look of a row.
+        self.unread.extend(self.unclaimed.drain(..).filter(|line| has_address(&line.text)));
+        let earlier = self.table.replace(table);
+        match table {
+            Table::Cef if earlier != Some(table) => {
+                self.routes.cef.push((CefReader::new(self.vrf().map(str::to_owned), place), has_command));
+            }
+            Table::NoCef => {
+                self.warnings.push(Diagnostic::new(place, "CEF is not running, so this gives no routes"));
+                self.table = None;
+            }
+            Table::Routes | Table::Ipv6Routes => {
+                let is_legend = table == Table::Routes && vrf_named_by(text).is_none();
+                let is_opening = self.routes.ribs.last().is_some_and(|(rib, _)| rib.is_opening());
+                if is_legend && is_opening && matches!(earlier, Some(Table::Routes | Table::Ipv6Routes)) {
+                    self.table = earlier;
+                } else {
+                    let family = if table == Table::Routes { Family::V4 } else { Family::V6 };
+                    let id = table_id(vrf_named_by(text).or(self.vrf()), family);
+                    self.routes.ribs.push((Rib::new(id, place), has_command));
+                }
+                self.routes.ribs.last_mut().into_iter().for_each(|(rib, _)| rib.read_heading(text));
+            }
+            Table::Arp if self.vrf().is_none() => drop(self.arp.get_or_insert_default()),
+            Table::Mac => drop(self.macs.get_or_insert_default()),
+            Table::Links => self.links.get_or_insert_default().read_heading(line)?,
+            Table::SpanningTree => self.tree.get_or_insert_default().read_heading(text, place)?,
+            Table::Gateways => self.gateways.get_or_insert_default().read_heading(text, place)?,
+            Table::AccessLists => self.lists.push(ListedAcl::new(text, place)?),
+            Table::Cef | Table::Arp | Table::Harmless => {}
+        }
+        Ok(())
+    }
+
+    pub fn read(&mut self, line: &Line) -> Result<(), Diagnostic> {
+        let (text, place) = (&*line.text, line.place);
+        if is_decoration(text) {
+            return Ok(());
+        }
+        let read = match self.table {
+            Some(Table::Cef) => self.routes.cef.last_mut().map_or(Ok(()), |(cef, _)| cef.read(text, place)),
+            _ if is_message(text) => Ok(()),
+            Some(Table::Routes | Table::Ipv6Routes) => {
+                self.routes.ribs.last_mut().map_or(Ok(()), |(rib, _)| rib.read(text, place))
+            }
+            Some(Table::Arp) => ArpRow::read(text, place).map(|row| match self.vrf().map(str::to_owned) {
+                Some(vrf) => self.vrf_arp.extend(row.map(|row| (vrf, row))),
+                None => self.arp.get_or_insert_default().extend(row),
+            }),
+            Some(Table::Mac) => MacRow::read(text, place, self.macs.get_or_insert_default()),
+            Some(Table::Links) => self.links.get_or_insert_default().read(line),
+            Some(Table::SpanningTree) => self.tree.get_or_insert_default().read(text, place),
+            Some(Table::Gateways) => self.gateways.get_or_insert_default().read(text, place),
+            Some(Table::AccessLists) => self.lists.last_mut().map_or(Ok(()), |list| list.read(text, place)),
+            Some(Table::Harmless | Table::NoCef) | None => {
+                self.set_aside(line);
+                Ok(())
+            }
+        };
+        // Among the many rows of CEF, only one that fails is looked at twice.
+        read.or_else(|error| if is_message(text) { Ok(()) } else { Err(error) })
+    }
+
+    fn set_aside(&mut self, line: &Line) {
+        let unread = || Unmodelled::new(line.place, &line.text, Effect::Setting, "`show` output that samefate doesn't read");
+        self.unclaimed.extend(self.table.is_none().then(unread));
+    }
+
+    /// `expected` holds the names of the access lists that the config should have.
+    pub fn finish(mut self, script: &mut Script, expected: &HashSet<&str>) -> Result<Tables, Diagnostic> {
+        add_lists(&self.lists, script, expected)?;
+        let config = &mut script.config;
+        for row in self.vrf_arp.into_iter().filter_map(|(vrf, row)| placed_in_vrf(row, &vrf, config)) {
+            self.arp.get_or_insert_default().push(row);
+        }
+        self.arp.as_deref().map_or(Ok(()), check_arp)?;
+        let tables = Tables {
+            routes: self.routes.finish(config)?,
+            arp: self.arp.map(Arc::new),
+            macs: self.macs.map(Arc::new),
+            blocked: self.tree.map(|tree| Arc::new(tree.finish(config))),
+            gateways: self.gateways.map(|reader| Arc::new(reader.rows)),
+            links: self.links.map(|reader| Arc::new(reader.rows)),
+        };
+        for (command, place, lines) in self.excerpts.into_iter().filter(|(command, ..)| !has_whole(&tables, command)) {
+            let warning = Diagnostic::new(place, "this command prints only a part of its table, so it is not used");
+            config.warnings.extend(command.table.map(|_| warning.hint("capture it again with no filter")));
+            config.unmodelled.extend(lines);
+        }
+        config.unmodelled.append(&mut self.unread);
+        config.warnings.append(&mut self.warnings);
+        Ok(tables)
+    }
+}
+
+/// Whether all that the command prints a part of was given too.
+fn has_whole(tables: &Tables, command: &Command) -> bool {
+    let has_routes = |family| tables.routes.contains_key(&table_id(command.vrf.as_deref(), family));
+    match command.table {
+        Some(Table::Cef | Table::Routes) => has_routes(Family::V4),
+        Some(Table::Ipv6Routes) => has_routes(Family::V6),
+        Some(Table::Arp) => tables.arp.is_some() && command.vrf.is_none(),
+        Some(Table::Mac) => tables.macs.is_some(),
+        Some(Table::SpanningTree) => tables.blocked.is_some(),
+        Some(Table::Gateways) => tables.gateways.is_some(),
+        _ => false,
+    }
+}
+
+/// A row with no interface would be taken for one of the global table. `None` if no subnet of the VRF holds it.
+fn placed_in_vrf(row: ArpRow, vrf: &str, config: &Config) -> Option<ArpRow> {
+    let table = table_id(Some(vrf), Family::V4);
+    let by_subnet = || routes::own_addresses(config, &table).find(|(_, subnet, _)| subnet.contains(&row.address));
+    let interface = row.interface.clone().or_else(|| Some(by_subnet()?.0.clone()))?;
+    Some(ArpRow { interface: Some(interface), ..row })
+}
+
+fn has_address(line: &str) -> bool {
+    line.split([' ', '/', ',']).any(|word| word.parse::<IpAddr>().is_ok() || whole(word, mac).is_some())
+}

@@ -1,0 +1,147 @@
+//! Makes each VRF's forwarding table from its listings: CEF if given, else the route table with its next hops resolved.
+
+use std::collections::BTreeMap;
+use std::collections::btree_map::Entry;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use samefate_hsa::{Diagnostic, Source};
+use samefate_network::routing::{Via, resolve};
+
+use super::cef::CefReader;
+use super::rib::{Origin, Path, Rib, RibRow};
+use crate::config::{Config, Effect, Unmodelled};
+use crate::interface_name::{InterfaceName, Medium};
+use crate::keys::digest;
+use crate::routes::{self, Candidate, Family, Hop, Route, TableId};
+
+/// No config has it, so what is routed there has an unknown fate.
+const UNKNOWN_EXIT: &str = "an-unlisted-interface";
+
+pub type RouteTables = BTreeMap<TableId, Arc<Vec<Route>>>;
+
+/// Each listing comes with whether its command was seen.
+#[derive(Default)]
+pub struct RouteListings {
+    pub cef: Vec<(CefReader, bool)>,
+    pub ribs: Vec<(Rib, bool)>,
+}
+
+impl RouteListings {
+    pub fn finish(self, config: &mut Config) -> Result<RouteTables, Diagnostic> {
+        let mut tables = cef_tables(self.cef, config)?;
+        let mut whole: BTreeMap<&TableId, &Rib> = BTreeMap::new();
+        let mut partial = Vec::new();
+        for (rib, has_command) in &self.ribs {
+            rib.close_row()?;
+            if tables.contains_key(&rib.id) {
+                continue;
+            }
+            if let Some(why) = rib.gap().or_else(|| signs_of_filter(rib, config).filter(|_| !has_command)) {
+                partial.push((rib, why));
+            } else if whole.insert(&rib.id, rib).is_some_and(|earlier| contents(earlier) != contents(rib)) {
+                return Err(Diagnostic::new(rib.heading, "this route table disagrees with an earlier capture of it")
+                    .hint("keep one capture of each table"));
+            }
+        }
+        for (rib, why) in partial.into_iter().filter(|(rib, _)| !whole.contains_key(&rib.id)) {
+            let warning = Diagnostic::new(rib.heading, format!("this is not a whole route table, as {why}: it is not used"));
+            config.warnings.push(warning.hint("capture it again with no filter, after `terminal length 0`"));
+            let text = format!("listed-routes-{:x}", contents(rib));
+            config.unmodelled.push(Unmodelled::new(rib.heading, &text, Effect::Setting, "a part of a route table"));
+        }
+        // A next hop in another VRF can be resolved only once that table is.
+        let leaks = |rib: &&Rib| rib.rows.iter().flat_map(|row| &row.paths).any(|path| path.vrf.is_some());
+        for rib in whole.values().copied().chain(whole.values().copied().filter(leaks)) {
+            let routes = resolve(&candidates(rib, &tables));
+            tables.insert(rib.id.clone(), Arc::new(routes));
+        }
+        Ok(tables)
+    }
+}
+
+fn cef_tables(listings: Vec<(CefReader, bool)>, config: &mut Config) -> Result<RouteTables, Diagnostic> {
+    let mut merged: BTreeMap<Option<String>, CefReader> = BTreeMap::new();
+    for (listing, has_command) in listings {
+        // The output doesn't name its VRF, but its subnets are on that VRF's interfaces.
+        let vrfs = listing.attached().filter_map(|name| Some(config.interfaces.get(name)?.vrf.clone()));
+        let implied = vrfs.into_iter().all_equal_value().ok().flatten();
+        match merged.entry(if has_command { listing.vrf.clone() } else { implied }) {
+            Entry::Vacant(entry) => drop(entry.insert(listing)),
+            Entry::Occupied(mut entry) => entry.get_mut().append(listing),
+        }
+    }
+    let finish = |(vrf, listing): (_, CefReader)| {
+        Ok((TableId { vrf, family: Family::V4 }, Arc::new(listing.finish(&mut config.warnings)?)))
+    };
+    merged.into_iter().map(finish).collect()
+}
+
+/// What `show ip route ospf` or `show ip route connected` leaves of a table.
+fn signs_of_filter(rib: &Rib, config: &Config) -> Option<&'static str> {
+    let is_own = |row: &RibRow| matches!(row.origin, Origin::Connected | Origin::Local);
+    let has_addresses = routes::own_addresses(config, &rib.id).next().is_some();
+    let has_other_sources =
+        config.learning_line(rib.id.family).is_some() || config.static_routes.iter().any(|it| it.table == rib.id);
+    if has_addresses && !rib.rows.iter().any(is_own) {
+        Some("it has no connected routes")
+    } else {
+        let is_bare = !rib.rows.is_empty() && rib.rows.iter().all(is_own);
+        (has_other_sources && is_bare).then_some("it has only connected routes, and no command above it")
+    }
+}
+
+fn contents(rib: &Rib) -> impl std::fmt::LowerHex + PartialEq + use<> {
+    digest((&rib.id, rib.rows.iter().map(|row| (row.prefix, row.origin, &row.paths)).collect_vec()))
+}
+
+fn candidates(rib: &Rib, others: &RouteTables) -> Vec<Candidate> {
+    let unknown_exit = InterfaceName::new(UNKNOWN_EXIT);
+    let mut candidates = routes::reserved(rib.id.family);
+    for row in &rib.rows {
+        let (prefix, source) = (row.prefix, Source::from(row.place));
+        for path in &row.paths {
+            let mut vias = vias(row, path, rib.id.family, others);
+            let is_direct = matches!(vias.first(), Some(Via::Direct(_)));
+            candidates.extend(vias.drain(..).map(|via| Candidate { prefix, distance: 1, via, source }));
+            // The router uses this route, even if the table doesn't show how.
+            let fallback = || Candidate { prefix, distance: 2, via: Via::Direct(hop(&unknown_exit, path.next_hop)), source };
+            candidates.extend((!is_direct).then(fallback));
+        }
+        if row.origin == Origin::Connected && rib.id.family == Family::V4 && prefix.prefix_len() < 31 {
+            let source = source.noting("the subnet's first or last address");
+            let receive = |end: IpAddr| Candidate { prefix: end.into(), distance: 0, via: Via::Direct(Hop::Receive), source };
+            candidates.extend([prefix.network(), prefix.broadcast()].map(receive));
+        }
+    }
+    candidates
+}
+
+fn hop(interface: &InterfaceName, next_hop: Option<IpAddr>) -> Hop {
+    match next_hop.filter(|address| !address.is_unspecified()) {
+        _ if interface.medium() == Medium::Null => Hop::Discard,
+        Some(address) => Hop::Neighbour(interface.clone(), address),
+        None => Hop::Attached(interface.clone()),
+    }
+}
+
+/// Empty if the listings don't tell.
+fn vias(row: &RibRow, path: &Path, family: Family, others: &RouteTables) -> Vec<Via<InterfaceName>> {
+    match (&path.interface, path.next_hop, &path.vrf) {
+        _ if row.origin == Origin::Local => vec![Via::Direct(Hop::Receive)],
+        _ if row.origin == Origin::Overridden || path.next_hop.is_some_and(|it| Family::of(it) != family) => vec![],
+        (Some(interface), next_hop, _) => vec![Via::Direct(hop(interface, next_hop))],
+        (None, Some(address), None) => vec![Via::Recursive(address)],
+        (None, Some(address), Some(name)) => {
+            let table = others.get(&table_id(Some(name), family));
+            table.into_iter().flat_map(|table| routes::hops_towards(table, address)).map(Via::Direct).collect()
+        }
+        (None, None, _) => vec![],
+    }
+}
+
+/// `show` output calls the global table `default`.
+pub fn table_id(vrf: Option<&str>, family: Family) -> TableId {
+    TableId { vrf: vrf.filter(|name| !name.eq_ignore_ascii_case("default")).map(str::to_owned), family }
+}
