@@ -50,11 +50,13 @@ pub struct Line<'a> {
     pub device: Option<&'a str>,
     /// Typed at an exec prompt, so no part of a config.
     pub is_exec: bool,
+    /// The pager mark at which the output above this prompt was given up.
+    pub cut_at: Option<Place>,
 }
 
 impl<'a> Line<'a> {
     pub fn new(place: Place, indent: usize, text: &'a str) -> Line<'a> {
-        Line { place, indent, text: text.into(), device: None, is_exec: false }
+        Line { place, indent, text: text.into(), device: None, is_exec: false, cut_at: None }
     }
 }
 
@@ -64,12 +66,11 @@ pub struct Lines<'a> {
     row: u32,
     /// A pager mark that no output has followed yet.
     waiting: Option<Place>,
-    abandoned: Option<Place>,
 }
 
 pub fn lines(text: Text<'_>) -> Lines<'_> {
     let separator = if text.text.contains('\n') { '\n' } else { '\r' };
-    Lines { file: text.file, rows: text.text.split(separator), row: 0, waiting: None, abandoned: None }
+    Lines { file: text.file, rows: text.text.split(separator), row: 0, waiting: None }
 }
 
 impl<'a> Iterator for Lines<'a> {
@@ -77,7 +78,8 @@ impl<'a> Iterator for Lines<'a> {
 
     fn next(&mut self) -> Option<Self::Item> {
         loop {
-            let printed = self.next_row()?;
+            // A terminal pads its output with NULs.
+            let printed = self.next_row()?.trim_matches('\0');
             let row = without_pager(printed);
             let place = Place { file: self.file, line: self.row };
             let mut text = row.trim();
@@ -88,16 +90,18 @@ impl<'a> Iterator for Lines<'a> {
                 self.waiting = pager.or(self.waiting);
                 continue;
             }
-            self.waiting = None;
+            let waiting = self.waiting.take();
             if text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains(['#', '>']) {
                 return Some(Ok(line));
             }
             if let Ok((command, (device, mode))) = prompt(text) {
                 text = command.trim();
-                self.abandoned = self.abandoned.or(pager);
+                line.cut_at = pager.or(waiting);
                 let exec = after(text, "do").filter(|rest| after(rest, "sh[ow]").is_some()).map(str::trim);
                 let (typed, is_exec) = (as_corrected(exec.unwrap_or(text)), mode.is_none() || exec.is_some());
                 line = Line { indent: 0, text: typed, device: Some(device), is_exec, ..line };
+            } else if let Some(command) = titled_command(text) {
+                line = Line { indent: 0, text: command.into(), is_exec: true, ..line };
             }
             // After a bare `banner`, a letter is more likely a keyword than a delimiter.
             let bare =
@@ -119,9 +123,9 @@ impl<'a> Iterator for Lines<'a> {
 }
 
 impl<'a> Lines<'a> {
-    /// A pager mark that a prompt or the end of the file follows, once every line has been read.
-    pub fn abandoned_pager(&self) -> Option<Place> {
-        self.abandoned.or(self.waiting)
+    /// The pager mark that the file ends at, once every line has been read.
+    pub fn cut_at(&self) -> Option<Place> {
+        self.waiting
     }
 
     fn next_row(&mut self) -> Option<&'a str> {
@@ -161,13 +165,26 @@ fn without_pager(row: &str) -> &str {
     }
 }
 
+/// `----- show ip route -----`, as `show tech-support` and collection scripts head each part.
+fn titled_command(text: &str) -> Option<&str> {
+    let is_rule = |c: char| "-=*#".contains(c);
+    let command = text.strip_prefix(is_rule)?.strip_suffix(is_rule)?.trim_matches(is_rule).trim();
+    after(command, "show").map(|_| command)
+}
+
 /// A log keeps what was typed and then rubbed out.
 fn as_corrected(typed: &str) -> Cow<'_, str> {
     if !typed.contains(BACKSPACE) {
         return typed.into();
     }
     let mut kept = String::new();
-    typed.chars().for_each(|c| if c == BACKSPACE { drop(kept.pop()) } else { kept.push(c) });
+    for key in typed.chars() {
+        if key == BACKSPACE {
+            kept.pop();
+        } else {
+            kept.push(key);
+        }
+    }
     kept.into()
 }
 

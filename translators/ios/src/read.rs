@@ -6,7 +6,7 @@ use samefate_hsa::{Diagnostic, Place, Text};
 
 use crate::capture::{self, Line};
 use crate::config::{Script, catalogue, is_modelled};
-use crate::recognise::{Kind, hostname, recognise};
+use crate::recognise::{Kind, hostname, is_telling, recognise};
 use crate::router::Router;
 use crate::tables::{Command, Listings, Table};
 use crate::words::{after, is_just, word};
@@ -36,10 +36,7 @@ struct Reader {
 }
 
 pub fn read(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> {
-    let mut reader = Reader::default();
-    for &text in texts {
-        reader.file(text)?;
-    }
+    let mut reader = Reader::of(texts)?;
     let has_lists = reader.listings.has_access_lists();
     if !reader.has_config && !has_lists {
         let first = texts.first().map(|text| Place { file: text.file, line: 1 });
@@ -56,7 +53,19 @@ pub fn read(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> 
     Ok(Router::new(reader.script.finish()?, tables))
 }
 
+/// The `show` output, as it stands in the files.
+#[cfg(test)]
+pub fn listings(texts: &[Text]) -> Result<Listings, Diagnostic> {
+    Ok(Reader::of(texts)?.listings)
+}
+
 impl Reader {
+    fn of(texts: &[Text]) -> Result<Reader, Diagnostic> {
+        let mut reader = Reader::default();
+        texts.iter().try_for_each(|&text| reader.file(text))?;
+        Ok(reader)
+    }
+
     fn file(&mut self, text: Text) -> Result<(), Diagnostic> {
         let mut section = match recognise(text.text) {
             Some(Kind::OtherVendor(vendor)) => {
@@ -71,11 +80,19 @@ impl Reader {
         for line in lines.by_ref() {
             section = self.line(&line?, section)?;
         }
-        self.script.config.warnings.extend(lines.abandoned_pager().map(|place| {
-            Diagnostic::new(place, "the output stops at `--More--`, so it may be cut off")
-                .hint("capture it again after `terminal length 0`")
-        }));
+        self.note_cut(lines.cut_at(), section);
         self.listings.close()
+    }
+
+    fn note_cut(&mut self, pager: Option<Place>, section: Section) {
+        match (pager, section) {
+            (Some(place), Section::Listing) => self.listings.abandon(place),
+            (Some(place), _) => self.script.config.warnings.push(
+                Diagnostic::new(place, "the config stops at `--More--`, so it may be cut off")
+                    .hint("capture it again after `terminal length 0`"),
+            ),
+            (None, _) => {}
+        }
     }
 
     fn line(&mut self, line: &Line, section: Section) -> Result<Section, Diagnostic> {
@@ -84,7 +101,9 @@ impl Reader {
         if section == Section::Listing && line.device.is_none() && text.starts_with(|c: char| c.is_ascii_digit()) {
             return self.listings.read(line).map(|()| section);
         }
-        let is_echo = section != Section::Config && after(text, "sh[ow]").is_some_and(|rest| !rest.is_empty());
+        self.note_cut(line.cut_at, section);
+        let may_echo = section != Section::Config || line.indent == 0 && line.device.is_none();
+        let is_echo = may_echo && after(text, "sh[ow]").is_some_and(|rest| !rest.is_empty());
         if line.is_exec || is_echo {
             return self.exec(line);
         }
@@ -130,7 +149,7 @@ impl Reader {
 
     fn exec(&mut self, line: &Line) -> Result<Section, Diagnostic> {
         self.script.enter();
-        self.listings.close()?;
+        self.listings.close_at_command()?;
         let Some(command) = Command::read(&line.text) else {
             return Ok(if self.has_config { Section::Config } else { Section::Title });
         };
@@ -146,7 +165,8 @@ impl Reader {
         for (device, &place) in &self.prompts {
             let shown = own.get(..device.len()).filter(|_| device.len() >= SHORTEST_CUT_PROMPT).unwrap_or(own);
             if !shown.eq_ignore_ascii_case(device) {
-                let warning = Diagnostic::new(place, format!("this output is from {device}, but the config is {own}'s"));
+                let warning =
+                    Diagnostic::new(place, format!("this output is from {device}, but the config is {own}'s"));
                 self.script.config.warnings.push(warning.hint("check that both were saved from one router"));
             }
         }
@@ -155,10 +175,7 @@ impl Reader {
 
 fn is_config_start(text: &str) -> bool {
     let is_number = |(_, version): (&str, &str)| version.starts_with(|c: char| c.is_ascii_digit());
-    // `show interfaces` says `Interface is unnumbered`.
-    is_modelled(text) && after(text, "interface is").is_none()
-        || after(text, "hostname").is_some()
-        || after(text, "version").is_some_and(|rest| word(rest).is_ok_and(is_number))
+    is_telling(text) || after(text, "version").is_some_and(|rest| word(rest).is_ok_and(is_number))
 }
 
 /// The words of the lines that may put an access list to use.

@@ -6,7 +6,7 @@ use crate::acl::Acl;
 use crate::capture::{self, Line};
 use crate::config::{catalogue, is_modelled};
 use crate::tables::{Command, Table};
-use crate::words::{after, whole, word};
+use crate::words::{address_and_mask, after, whole, word};
 
 /// Enough to get past the certificates at the top of a config.
 const LINES_EXAMINED: usize = 5000;
@@ -41,7 +41,7 @@ const FOREIGN: &[(&str, &[&str])] = &[
         ],
     ),
     ("Cisco ASA", &["ASA Version", "PIX Version", "nameif", "security-level"]),
-    ("Cisco IOS XR", &["!! IOS XR", "ipv4 access-list", "route-policy", "router static"]),
+    ("Cisco IOS XR", &["!! IOS XR", "ipv4 access-list", "ipv4 access-group", "route-policy", "router static"]),
     (
         "Juniper Junos",
         &[
@@ -108,7 +108,7 @@ fn is_sentence(text: &str) -> bool {
 }
 
 /// A line that little but a config holds.
-fn is_telling(text: &str) -> bool {
+pub fn is_telling(text: &str) -> bool {
     let is_short = text.split_whitespace().count() <= 3 || text.contains(|c: char| c.is_ascii_digit());
     let is_interface = after(text, "int[erface]").is_some();
     let is_heading = is_interface && text.starts_with("Interface") && text.split_whitespace().count() > 3
@@ -150,6 +150,11 @@ fn dialect_of(text: &str) -> Option<&'static str> {
         || first_word("ip access-list").is_some_and(is_bare_name)
     {
         return Some("Cisco NX-OS or Arista EOS");
+    }
+    if after(text, "ipv4 address").and_then(|rest| address_and_mask(rest).ok()).is_some()
+        || first_word("ipv4 address").is_some_and(has_length)
+    {
+        return Some("Cisco IOS XR");
     }
     let is_asa = |(rest, _)| after(rest, "extended").or(after(rest, "standard")).is_some();
     first_word("access-list").is_some_and(is_asa).then_some("Cisco ASA")

@@ -50,3 +50,46 @@ fn utf16_without_a_mark_is_refused() {
     sandbox.write("a", CONFIG.encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<_>>());
     sandbox.refuses("show a", &["UTF-16"]);
 }
+
+#[test]
+fn a_latin1_description_changes_nothing() {
+    let config = config_with("interface GigabitEthernet0/0\n description B~ro");
+    let sandbox = Sandbox::new(&[("a", &config)]);
+    for (text, verdict) in [(&config, "equivalent"), (&with_entry(&config, "deny ip any any"), "different")] {
+        sandbox.write("b", text.bytes().map(|byte| if byte == b'~' { 0xfc } else { byte }).collect::<Vec<_>>());
+        sandbox.diff("", verdict);
+    }
+}
+
+#[test]
+fn upper_case_hides_no_difference() {
+    Sandbox::pair(CONFIG, &with_entry(CONFIG, "deny ip any any").to_uppercase()).diff("", "different");
+}
+
+#[test]
+fn listed_access_lists_are_compared_in_every_form() {
+    let listing = |port| {
+        format!("r1#sh ip access-l\nExtended IP access list IN\n    10 permit tcp any any eq {port} (3 matches)\n")
+    };
+    let sandbox = Sandbox::new(&[("a", "ip access-list extended IN\n permit tcp any any eq 80\n")]);
+    for (port, verdict) in [("www", "equivalent"), ("81", "different")] {
+        for bytes in saved_forms(&listing(port)) {
+            sandbox.write("b", bytes);
+            sandbox.diff("", verdict);
+        }
+    }
+}
+
+#[test]
+fn other_systems_are_refused_by_name() {
+    for (config, name) in [
+        ("version 9.3(8) Bios:version\nhostname n1\nfeature ospf\ninterface Ethernet1/1\n  no switchport\n", "NX-OS"),
+        ("hostname a1\nno aaa root\ninterface Ethernet1\n   ip address 10.0.0.1/24\n", "Arista EOS"),
+        ("ASA Version 9.8(2)\nhostname f1\ninterface GigabitEthernet0/0\n nameif outside\n", "ASA"),
+        ("system {\n    host-name j1;\n}\n", "Junos"),
+        ("hostname x1\ninterface GigabitEthernet0/0/0/0\n ipv4 address 10.0.0.1 255.255.255.0\n", "IOS XR"),
+        ("RP/0/RP0/CPU0:x1#show run\n!! IOS XR Configuration 7.3.2\nhostname x1\n", "IOS XR"),
+    ] {
+        Sandbox::pair(CONFIG, config).refuses("diff a b", &[name]);
+    }
+}

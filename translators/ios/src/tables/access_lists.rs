@@ -1,26 +1,28 @@
 //! `show access-lists`, for IPv4 and IPv6. Each list is turned back into the commands that make it.
 
 use std::collections::HashSet;
+use std::hash::Hash;
 
 use itertools::Itertools;
 use nom::Parser;
 use samefate_hsa::{Diagnostic, Place};
 
-use crate::acl::{Acl, Style};
+use crate::acl::{Acl, Style, full_name, split_name};
 use crate::capture::Line;
 use crate::config::{Config, Effect, Script, Unmodelled};
 use crate::keys::digest;
+use crate::routes::Family;
 use crate::words::{after, named, spells, word};
 
 /// What IOS adds to an entry in brackets: counters, the state of a time range, and labels for the log.
 const ANNOTATIONS: &[&str] = &["match[es]", "active", "inactive", "tag", "hash"];
 
 pub struct ListedAcl {
+    /// Its [full name](full_name).
     pub name: String,
     /// The command that opens the list, and then its entries.
     pub commands: Vec<(String, Place)>,
     place: Place,
-    is_ipv6: bool,
 }
 
 impl ListedAcl {
@@ -34,7 +36,8 @@ impl ListedAcl {
         let rest = after(after(rest, "ip").unwrap_or(rest), "access list");
         let (_, name) = rest.and_then(|rest| word(rest).ok()).ok_or_else(|| unreadable(place))?;
         let commands = vec![(format!("{command} {name}"), place)];
-        Ok(ListedAcl { name: name.to_owned(), commands, place, is_ipv6: command.starts_with("ipv6") })
+        let family = if command.starts_with("ipv6") { Family::V6 } else { Family::V4 };
+        Ok(ListedAcl { name: full_name(family, name), commands, place })
     }
 
     pub fn read(&mut self, line: &str, place: Place) -> Result<(), Diagnostic> {
@@ -46,9 +49,6 @@ impl ListedAcl {
         let mut words = bare.split_whitespace().collect_vec();
         if let Some(index) = words.windows(2).position(|pair| after(&pair.join(" "), "wildcard bits").is_some()) {
             words.drain(index..index + 2);
-        }
-        if matches!(words[..], [.., last, _] if self.is_ipv6 && spells(last, "sequence")) {
-            words.rotate_right(2);
         }
         self.commands.push((words.iter().map(|word| word.trim_end_matches(',')).join(" "), place));
         Ok(())
@@ -63,11 +63,8 @@ impl ListedAcl {
         Ok(())
     }
 
-    /// What the config holds under this list's name, in a form to compare.
-    fn held_by(&self, config: &Config) -> Option<Vec<impl PartialEq + use<>>> {
-        if self.is_ipv6 {
-            return config.definitions.get(&self.name).map(|_| vec![]);
-        }
+    /// The entries that the config holds under this list's name, in a form to compare.
+    fn held_by(&self, config: &Config) -> Option<Vec<u128>> {
         let acl = config.acls.get(&self.name)?;
         let mut entries = acl.entries().map(|(entry, _)| digest(entry)).collect_vec();
         // IOS prints the hosts of a standard list in an order of its own.
@@ -75,6 +72,10 @@ impl ListedAcl {
             entries.sort_unstable();
         }
         Some(entries)
+    }
+
+    fn doubt(&self, contents: impl Hash, what: &'static str) -> Unmodelled {
+        Unmodelled::new(self.place, &format!("listed-{:x}", digest((&self.name, contents))), Effect::Setting, what)
     }
 }
 
@@ -84,17 +85,20 @@ pub fn add_lists(lists: &[ListedAcl], script: &mut Script, expected: &HashSet<&s
         let Some(stated) = list.held_by(&script.config) else {
             list.run(script)?;
             // The listing may be older than a config from which the list was removed.
-            let text = format!("listed-only-{:x}", digest(&list.name));
-            let doubt = Unmodelled::new(list.place, &text, Effect::Setting, "a list that the config uses but lacks");
-            script.config.unmodelled.extend(expected.contains(&*list.name).then_some(doubt));
+            let is_expected = expected.contains(split_name(&list.name).1);
+            script
+                .config
+                .unmodelled
+                .extend(is_expected.then(|| list.doubt((), "a list that the config uses but lacks")));
             continue;
         };
         let mut alone = Script::default();
         list.run(&mut alone)?;
-        if list.held_by(&alone.config) != Some(stated) {
+        if let Some(listed) = list.held_by(&alone.config).filter(|listed| *listed != stated) {
             let message = format!("access list {} is listed here with other entries than those in use", list.name);
             let hint = "the config's entries count, or else the first listing's: capture both at the same time";
             script.config.warnings.push(Diagnostic::new(list.place, message).hint(hint));
+            script.config.unmodelled.push(list.doubt(listed, "a second version of an access list"));
         }
     }
     Ok(())

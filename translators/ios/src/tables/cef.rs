@@ -10,7 +10,7 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map_opt, opt};
 use nom::sequence::preceded;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Diagnostic, Place, Source};
 
 use super::port_name;
 use crate::interface_name::{InterfaceName, Medium};
@@ -20,8 +20,8 @@ use crate::words::{Parsed, address, end, keyword, whole, word};
 pub struct CefReader {
     /// As the command names it.
     pub vrf: Option<String>,
-    heading: Place,
-    routes: Vec<Route>,
+    pub heading: Place,
+    pub(super) routes: Vec<Route>,
     /// A million rows have few distinct endings, so each is parsed and stored once.
     endings: HashMap<String, Arc<[Hop]>>,
     /// The further paths of the last row.
@@ -37,6 +37,16 @@ impl CefReader {
     pub fn attached(&self) -> impl Iterator<Item = &InterfaceName> {
         let hops = self.endings.values().flat_map(|hops| hops.iter());
         hops.filter(|hop| matches!(hop, Hop::Attached(_))).filter_map(Hop::interface)
+    }
+
+    pub fn has_last_row(&self) -> bool {
+        self.routes.last().is_some_and(|route| route.prefix.addr() == Ipv4Addr::BROADCAST)
+    }
+
+    /// A router prints 0.0.0.0/32 near the start of its table, and the broadcast address at the very end.
+    pub fn is_cut_off(&self) -> bool {
+        let has = |address: Ipv4Addr| self.routes.iter().any(|route| route.prefix == Ipv4Net::from(address).into());
+        has(Ipv4Addr::UNSPECIFIED) && !has(Ipv4Addr::BROADCAST)
     }
 
     pub fn append(&mut self, mut other: CefReader) {
@@ -71,14 +81,14 @@ impl CefReader {
         Some(hops)
     }
 
-    fn close_row(&mut self) {
+    pub(super) fn close_row(&mut self) {
         if let Some(route) = self.routes.last_mut().filter(|_| !self.further.is_empty()) {
             route.hops = self.further.drain(..).chain(route.hops.iter().cloned()).sorted().dedup().collect();
         }
     }
 
     /// The routes, sorted by prefix.
-    pub fn finish(mut self, warnings: &mut Vec<Diagnostic>) -> Result<Vec<Route>, Diagnostic> {
+    pub fn finish(mut self) -> Result<Vec<Route>, Diagnostic> {
         self.close_row();
         let CefReader { mut routes, heading, .. } = self;
         if routes.is_empty() {
@@ -91,13 +101,17 @@ impl CefReader {
                 .hint("keep one capture of `show ip cef` for each VRF, with its command above it"));
         }
         routes.dedup_by_key(|route| route.prefix);
-        // A router's table has both of these rows, near its start and at its very end.
-        let has = |address: Ipv4Addr| find(&routes, Ipv4Net::from(address).into()).is_some();
-        if has(Ipv4Addr::UNSPECIFIED) && !has(Ipv4Addr::BROADCAST) {
-            let warning = Diagnostic::new(heading, "this route table lacks its last row, so it may be cut off");
-            warnings.push(warning.hint("capture `show ip cef` again after `terminal length 0`"));
-        }
+        add_loopback_block(&mut routes);
         Ok(routes)
+    }
+}
+
+/// Some releases list the other reserved blocks, but not 127.0.0.0/8.
+fn add_loopback_block(routes: &mut Vec<Route>) {
+    let block = |first| IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(first, 0, 0, 0), 8));
+    if let (Some(_), Err(index)) = (find(routes, block(0)), routes.binary_search_by_key(&block(127), |it| it.prefix)) {
+        let source = Source::implied("a reserved address");
+        routes.insert(index, Route { prefix: block(127), hops: [Hop::Discard].into(), source });
     }
 }
 

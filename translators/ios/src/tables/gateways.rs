@@ -54,6 +54,10 @@ impl GatewayReader {
         Ok(())
     }
 
+    pub fn abandon(&mut self) {
+        self.layout = Layout::Between;
+    }
+
     pub fn close(&mut self) -> Result<(), Diagnostic> {
         match std::mem::take(&mut self.layout) {
             Layout::Block(_, place, _) | Layout::Brief { wrapped: Some((_, place)), .. } => Err(unreadable(place)),

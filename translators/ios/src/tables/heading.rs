@@ -5,7 +5,7 @@ use nom::Parser;
 use super::spanning_tree::Instance;
 use crate::words::{after, is_just, whole, word};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Table {
     Cef,
     /// What `show ip cef` prints in place of a table.

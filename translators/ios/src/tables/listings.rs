@@ -1,6 +1,6 @@
 //! Gathers a device's `show` output, each kind in its own reader, and makes the tables from it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 use std::net::IpAddr;
 use std::sync::Arc;
 
@@ -42,6 +42,8 @@ pub struct Listings {
     unread: Vec<Unmodelled>,
     /// What commands with a filter printed.
     excerpts: Vec<(Command, Place, Vec<Unmodelled>)>,
+    /// Where the pager was left, for each table that was printed. `None` if it was printed in full at least once.
+    cuts: BTreeMap<(Table, Option<String>), Option<Place>>,
     warnings: Vec<Diagnostic>,
 }
 
@@ -51,8 +53,37 @@ impl Listings {
         self.command = Some((command, place));
     }
 
+    /// The output was given up at the pager's mark.
+    pub fn abandon(&mut self, pager: Place) {
+        match self.table {
+            Some(Table::Cef) if self.routes.cef.last().is_some_and(|(cef, _)| cef.has_last_row()) => return,
+            Some(Table::Cef) => drop(self.routes.cef.pop()),
+            Some(Table::Routes | Table::Ipv6Routes) => drop(self.routes.ribs.pop()),
+            Some(Table::AccessLists) => drop(self.lists.pop()),
+            Some(Table::SpanningTree) => self.tree.iter_mut().for_each(TreeReader::abandon),
+            Some(Table::Gateways) => self.gateways.iter_mut().for_each(GatewayReader::abandon),
+            Some(Table::Arp | Table::Mac) => {}
+            // An interface that is not listed counts as up.
+            Some(Table::Links | Table::NoCef | Table::Harmless) | None => return,
+        }
+        if let Some(table) = self.table.take() {
+            self.cuts.entry((table, self.vrf().map(str::to_owned))).or_insert(Some(pager));
+        }
+    }
+
+    /// The next command shows that the output has not lost its end.
+    pub fn close_at_command(&mut self) -> Result<(), Diagnostic> {
+        if matches!(self.table, Some(Table::Routes | Table::Ipv6Routes)) {
+            self.routes.ribs.last_mut().into_iter().for_each(|(rib, _)| rib.has_end = true);
+        }
+        self.close()
+    }
+
     /// Ends the output of one command.
     pub fn close(&mut self) -> Result<(), Diagnostic> {
+        if let Some(table) = self.table {
+            self.cuts.insert((table, self.vrf().map(str::to_owned)), None);
+        }
         match self.command.take().filter(|(command, _)| command.is_filtered && !self.unclaimed.is_empty()) {
             Some((command, place)) => self.excerpts.push((command, place, std::mem::take(&mut self.unclaimed))),
             None => self.unread.append(&mut self.unclaimed),
@@ -152,12 +183,17 @@ impl Listings {
     }
 
     fn set_aside(&mut self, line: &Line) {
-        let unread = || Unmodelled::new(line.place, &line.text, Effect::Setting, "`show` output that samefate doesn't read");
+        let unread =
+            || Unmodelled::new(line.place, &line.text, Effect::Setting, "`show` output that samefate doesn't read");
         self.unclaimed.extend(self.table.is_none().then(unread));
     }
 
     /// `expected` holds the names of the access lists that the config should have.
     pub fn finish(mut self, script: &mut Script, expected: &HashSet<&str>) -> Result<Tables, Diagnostic> {
+        if let Some(&pager) = self.cuts.values().flatten().next() {
+            return Err(Diagnostic::new(pager, "this table stops at `--More--`")
+                .hint("capture it again after `terminal length 0`"));
+        }
         add_lists(&self.lists, script, expected)?;
         let config = &mut script.config;
         for row in self.vrf_arp.into_iter().filter_map(|(vrf, row)| placed_in_vrf(row, &vrf, config)) {

@@ -61,9 +61,13 @@ pub struct Rib {
     pub id: TableId,
     pub heading: Place,
     pub rows: Vec<RibRow>,
+    /// A command follows it, so the file has not lost its end.
+    pub has_end: bool,
     /// Whether `Gateway of last resort` names one. `None` above that line.
     has_gateway: Option<bool>,
     stated_size: usize,
+    /// The major network that the last line belongs to.
+    last_major: Option<Ipv4Net>,
     majors: HashMap<Ipv4Net, Major>,
     /// A million rows have few interfaces.
     names: HashMap<String, InterfaceName>,
@@ -72,7 +76,17 @@ pub struct Rib {
 impl Rib {
     pub fn new(id: TableId, heading: Place) -> Rib {
         let (majors, names) = Default::default();
-        Rib { id, heading, rows: vec![], has_gateway: None, stated_size: 0, majors, names }
+        Rib {
+            id,
+            heading,
+            rows: vec![],
+            has_end: false,
+            has_gateway: None,
+            stated_size: 0,
+            last_major: None,
+            majors,
+            names,
+        }
     }
 
     /// Whether only its title and legend have been read.
@@ -98,7 +112,8 @@ impl Rib {
         if !is_path {
             self.close_row()?;
         }
-        let read = if is_path { self.add_path(line) } else { self.add_major(line).or_else(|| self.add_row(line, place)) };
+        let read =
+            if is_path { self.add_path(line) } else { self.add_major(line).or_else(|| self.add_row(line, place)) };
         read.ok_or_else(|| self.unreadable(place))
     }
 
@@ -106,16 +121,29 @@ impl Rib {
         self.rows.last().filter(|row| row.paths.is_empty()).map_or(Ok(()), |row| Err(self.unreadable(row.place)))
     }
 
-    /// Why it can't be the whole table, if its own lines show that.
+    /// Why its end must be missing, if its own lines show that.
     pub fn gap(&self) -> Option<&'static str> {
-        if self.is_opening() {
+        // Multicast is the last row of every IPv6 table.
+        let has_last_row = self.rows.last().is_some_and(|row| row.prefix.addr().is_multicast());
+        let stops_in_major = self.last_major.and_then(|it| self.majors.get(&it)).is_some_and(|it| it.missing > 0);
+        if self.is_opening() && !(self.has_end && self.id.family == Family::V6) {
             Some("it has no rows")
-        } else if self.rows.len() < self.stated_size || self.majors.values().any(|major| major.missing > 0) {
+        } else if !has_last_row && (stops_in_major || self.rows.len() < self.stated_size) {
             Some("it has fewer rows than it says")
         } else {
-            let lacks_default = self.has_gateway == Some(true) && self.rows.iter().all(|it| it.prefix.prefix_len() > 0);
-            lacks_default.then_some("it lacks the default route that it names")
+            (!self.has_end && self.lacks_default()).then_some("it lacks the default route that it names")
         }
+    }
+
+    /// Whether it names or counts rows that it doesn't have.
+    pub fn lacks_rows(&self) -> bool {
+        self.rows.len() < self.stated_size
+            || self.majors.values().any(|major| major.missing > 0)
+            || self.lacks_default()
+    }
+
+    fn lacks_default(&self) -> bool {
+        self.has_gateway == Some(true) && self.rows.iter().all(|row| row.prefix.prefix_len() > 0)
     }
 
     fn unreadable(&self, place: Place) -> Diagnostic {
@@ -129,7 +157,8 @@ impl Rib {
         let mut heading = (network, keyword("is"), opt(keyword("variably")), keyword("subnetted,"), number);
         let (_, (network, _, varies, _, missing)) = heading.parse(line).ok()?;
         let length = varies.is_none().then_some(network.prefix_len());
-        self.majors.insert(classful(network.addr())?, Major { length, missing });
+        self.last_major = classful(network.addr());
+        self.majors.insert(self.last_major?, Major { length, missing });
         Some(())
     }
 
@@ -162,6 +191,7 @@ impl Rib {
         let (address, length) = text.split_once('/').map_or((text, None), |(address, length)| (address, Some(length)));
         let address = address.parse().ok()?;
         let network = classful(address)?;
+        self.last_major = Some(network);
         let major = self.majors.get_mut(&network);
         let length = match length {
             Some(length) => length.parse().ok()?,

@@ -6,7 +6,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Source};
+use samefate_hsa::{Diagnostic, Place, Source};
 use samefate_network::routing::{Via, resolve};
 
 use super::cef::CefReader;
@@ -28,28 +28,48 @@ pub struct RouteListings {
     pub ribs: Vec<(Rib, bool)>,
 }
 
+/// A listing that lacks some of its table's rows.
+struct Partial {
+    id: TableId,
+    heading: Place,
+    why: &'static str,
+    contents: u128,
+}
+
+impl Partial {
+    /// The missing rows could lead anywhere, as the routes of a protocol could.
+    fn report(self, config: &mut Config) {
+        let message = format!("this is not a whole route table, as {}: it is not used", self.why);
+        let hint = "capture it again with no filter, after `terminal length 0`";
+        config.warnings.push(Diagnostic::new(self.heading, message).hint(hint));
+        let family = if self.id.family == Family::V6 { "ipv6" } else { "ip" };
+        let text = format!("{family} listed-routes-{:x}", self.contents);
+        config.unmodelled.push(Unmodelled::new(self.heading, &text, Effect::Learning, "a part of a route table"));
+    }
+}
+
 impl RouteListings {
     pub fn finish(self, config: &mut Config) -> Result<RouteTables, Diagnostic> {
-        let mut tables = cef_tables(self.cef, config)?;
-        let mut whole: BTreeMap<&TableId, &Rib> = BTreeMap::new();
         let mut partial = Vec::new();
+        let mut tables = cef_tables(self.cef, config, &mut partial)?;
+        let mut whole: BTreeMap<&TableId, &Rib> = BTreeMap::new();
         for (rib, has_command) in &self.ribs {
             rib.close_row()?;
             if tables.contains_key(&rib.id) {
                 continue;
             }
             if let Some(why) = rib.gap().or_else(|| signs_of_filter(rib, config).filter(|_| !has_command)) {
-                partial.push((rib, why));
+                partial.push(Partial { id: rib.id.clone(), heading: rib.heading, why, contents: contents(rib) });
             } else if whole.insert(&rib.id, rib).is_some_and(|earlier| contents(earlier) != contents(rib)) {
                 return Err(Diagnostic::new(rib.heading, "this route table disagrees with an earlier capture of it")
                     .hint("keep one capture of each table"));
             }
         }
-        for (rib, why) in partial.into_iter().filter(|(rib, _)| !whole.contains_key(&rib.id)) {
-            let warning = Diagnostic::new(rib.heading, format!("this is not a whole route table, as {why}: it is not used"));
-            config.warnings.push(warning.hint("capture it again with no filter, after `terminal length 0`"));
-            let text = format!("listed-routes-{:x}", contents(rib));
-            config.unmodelled.push(Unmodelled::new(rib.heading, &text, Effect::Setting, "a part of a route table"));
+        let is_only_listing = |part: &Partial| !whole.contains_key(&part.id) && !tables.contains_key(&part.id);
+        partial.into_iter().filter(is_only_listing).for_each(|part| part.report(config));
+        for rib in whole.values().filter(|rib| rib.lacks_rows()) {
+            let warning = Diagnostic::new(rib.heading, "this route table has fewer rows than it says");
+            config.warnings.push(warning.hint("unless you removed them, capture it again with no filter"));
         }
         // A next hop in another VRF can be resolved only once that table is.
         let leaks = |rib: &&Rib| rib.rows.iter().flat_map(|row| &row.paths).any(|path| path.vrf.is_some());
@@ -61,30 +81,43 @@ impl RouteListings {
     }
 }
 
-fn cef_tables(listings: Vec<(CefReader, bool)>, config: &mut Config) -> Result<RouteTables, Diagnostic> {
+fn cef_tables(
+    listings: Vec<(CefReader, bool)>,
+    config: &Config,
+    partial: &mut Vec<Partial>,
+) -> Result<RouteTables, Diagnostic> {
     let mut merged: BTreeMap<Option<String>, CefReader> = BTreeMap::new();
-    for (listing, has_command) in listings {
+    for (mut listing, has_command) in listings {
         // The output doesn't name its VRF, but its subnets are on that VRF's interfaces.
         let vrfs = listing.attached().filter_map(|name| Some(config.interfaces.get(name)?.vrf.clone()));
         let implied = vrfs.into_iter().all_equal_value().ok().flatten();
-        match merged.entry(if has_command { listing.vrf.clone() } else { implied }) {
+        let vrf = if has_command { listing.vrf.clone() } else { implied };
+        if listing.is_cut_off() {
+            listing.close_row();
+            let contents = digest((&vrf, listing.routes.iter().map(|it| (it.prefix, &it.hops)).collect_vec()));
+            let id = TableId { vrf, family: Family::V4 };
+            partial.push(Partial { id, heading: listing.heading, why: "it lacks its last row", contents });
+            continue;
+        }
+        match merged.entry(vrf) {
             Entry::Vacant(entry) => drop(entry.insert(listing)),
             Entry::Occupied(mut entry) => entry.get_mut().append(listing),
         }
     }
-    let finish = |(vrf, listing): (_, CefReader)| {
-        Ok((TableId { vrf, family: Family::V4 }, Arc::new(listing.finish(&mut config.warnings)?)))
-    };
+    let finish =
+        |(vrf, listing): (_, CefReader)| Ok((TableId { vrf, family: Family::V4 }, Arc::new(listing.finish()?)));
     merged.into_iter().map(finish).collect()
 }
 
-/// What `show ip route ospf` or `show ip route connected` leaves of a table.
+/// What `show ip route ospf`, `show ip route connected` or `| exclude` leaves of a table.
 fn signs_of_filter(rib: &Rib, config: &Config) -> Option<&'static str> {
     let is_own = |row: &RibRow| matches!(row.origin, Origin::Connected | Origin::Local);
     let has_addresses = routes::own_addresses(config, &rib.id).next().is_some();
     let has_other_sources =
         config.learning_line(rib.id.family).is_some() || config.static_routes.iter().any(|it| it.table == rib.id);
-    if has_addresses && !rib.rows.iter().any(is_own) {
+    if rib.lacks_rows() {
+        Some("it has fewer rows than it says, and no command above it")
+    } else if has_addresses && !rib.rows.iter().any(is_own) {
         Some("it has no connected routes")
     } else {
         let is_bare = !rib.rows.is_empty() && rib.rows.iter().all(is_own);
@@ -92,7 +125,7 @@ fn signs_of_filter(rib: &Rib, config: &Config) -> Option<&'static str> {
     }
 }
 
-fn contents(rib: &Rib) -> impl std::fmt::LowerHex + PartialEq + use<> {
+fn contents(rib: &Rib) -> u128 {
     digest((&rib.id, rib.rows.iter().map(|row| (row.prefix, row.origin, &row.paths)).collect_vec()))
 }
 
@@ -102,16 +135,18 @@ fn candidates(rib: &Rib, others: &RouteTables) -> Vec<Candidate> {
     for row in &rib.rows {
         let (prefix, source) = (row.prefix, Source::from(row.place));
         for path in &row.paths {
-            let mut vias = vias(row, path, rib.id.family, others);
+            let vias = vias(row, path, rib.id.family, others);
             let is_direct = matches!(vias.first(), Some(Via::Direct(_)));
-            candidates.extend(vias.drain(..).map(|via| Candidate { prefix, distance: 1, via, source }));
+            candidates.extend(vias.into_iter().map(|via| Candidate { prefix, distance: 1, via, source }));
             // The router uses this route, even if the table doesn't show how.
-            let fallback = || Candidate { prefix, distance: 2, via: Via::Direct(hop(&unknown_exit, path.next_hop)), source };
+            let fallback =
+                || Candidate { prefix, distance: 2, via: Via::Direct(hop(&unknown_exit, path.next_hop)), source };
             candidates.extend((!is_direct).then(fallback));
         }
         if row.origin == Origin::Connected && rib.id.family == Family::V4 && prefix.prefix_len() < 31 {
             let source = source.noting("the subnet's first or last address");
-            let receive = |end: IpAddr| Candidate { prefix: end.into(), distance: 0, via: Via::Direct(Hop::Receive), source };
+            let receive =
+                |end: IpAddr| Candidate { prefix: end.into(), distance: 0, via: Via::Direct(Hop::Receive), source };
             candidates.extend([prefix.network(), prefix.broadcast()].map(receive));
         }
     }

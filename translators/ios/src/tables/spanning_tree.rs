@@ -65,6 +65,10 @@ impl TreeReader {
         Ok(())
     }
 
+    pub fn abandon(&mut self) {
+        self.opening = None;
+    }
+
     pub fn close(&mut self) -> Result<(), Diagnostic> {
         self.current = None;
         self.opening.map_or(Ok(()), |heading| Err(unreadable(heading)))
@@ -102,9 +106,12 @@ impl TreeReader {
                     .or_else(|| mapped.as_ref()?.get(&id).cloned()),
             };
             match vlans {
-                Some(vlans) => blocked.extend(vlans.iter().map(|vlan| BlockedPort { vlan, port: port.clone(), place: *place })),
+                Some(vlans) => {
+                    blocked.extend(vlans.iter().map(|vlan| BlockedPort { vlan, port: port.clone(), place: *place }))
+                }
                 None => {
-                    let (text, what) = (format!("{instance:?} blocks {port}"), "a port that is blocked for unknown VLANs");
+                    let (text, what) =
+                        (format!("{instance:?} blocks {port}"), "a port that is blocked for unknown VLANs");
                     config.unmodelled.push(Unmodelled::new(*place, &text, Effect::Packets(Reach::Switched), what));
                 }
             }
@@ -137,6 +144,7 @@ impl TreeReader {
 }
 
 fn unreadable(place: Place) -> Diagnostic {
-    Diagnostic::new(place, "can't read this part of the spanning tree")
-        .hint("each VLAN has a row `PORT ROLE STATE` for each port: capture `show spanning-tree` again if it was cut off")
+    Diagnostic::new(place, "can't read this part of the spanning tree").hint(
+        "each VLAN has a row `PORT ROLE STATE` for each port: capture `show spanning-tree` again if it was cut off",
+    )
 }
