@@ -110,7 +110,7 @@ fn is_plain(command: &str, words: &[&str]) -> bool {
 }
 
 fn is_known(line: &str) -> bool {
-    let is_subcommand = catalogue::is_subcommand(line) && !line.trim_start().starts_with(|c: char| c.is_ascii_digit());
+    let is_subcommand = catalogue::is_subcommand(line) && !catalogue::is_data(line);
     is_subcommand || is_modelled(line) || catalogue::global(line).is_some() || catalogue::in_interface(line).is_some()
 }
 

@@ -11,7 +11,7 @@ pub const TCP_FLAGS: &[(&str, u8)] = &[
 #[rustfmt::skip]
 pub const PROTOCOLS: &[(&str, u8)] = &[
     ("tc[p]", 6), ("ud[p]", 17), ("ic[mp]", 1), ("igmp", 2), ("ipinip", 4), ("gre", 47), ("esp", 50), ("ahp", 51),
-    ("eigrp", 88), ("ospf", 89), ("nos", 94), ("pim", 103), ("pcp", 108), ("sctp", 132),
+    ("eigrp", 88), ("ospf", 89), ("nos", 94), ("pim", 103), ("pcp", 108), ("sctp", 132), ("igrp", 9),
 ];
 
 #[rustfmt::skip]
@@ -57,7 +57,8 @@ pub const ICMP_MESSAGES: &[(&str, (u8, Option<u8>))] = &[
     ("no-room-for-option", (12, Some(2))), ("timestamp-request", (13, None)), ("timestamp-reply", (14, None)),
     ("information-request", (15, None)), ("information-reply", (16, None)), ("mask-request", (17, None)),
     ("mask-reply", (18, None)), ("traceroute", (30, None)), ("conversion-error", (31, None)),
-    ("mobile-redirect", (32, None)),
+    ("mobile-redirect", (32, None)), ("photuris", (40, None)), ("extended-echo", (42, None)),
+    ("extended-echo-reply", (43, None)),
 ];
 
 /// `destination-unreachable` is left out: some references give it code 3, and others any code.

@@ -15,6 +15,7 @@ use super::{Entry, Logging, Reference, Style, Unread, Verdict, names};
 use crate::quote::excerpt;
 use crate::words::{address, after, end, keyword, named, number, spells, tidy, whole, word};
 
+const IGMP: u128 = 2;
 /// In IPv6 these numbers name headers that come before the protocol.
 const EXTENSION_HEADERS: [u8; 3] = [43, 44, 60];
 
@@ -24,8 +25,11 @@ impl Entry {
         let finished = reader.entry(style).is_some();
         let mut entry = reader.entry;
         if !finished {
+            let is_for = |protocol| entry.network.contains(&vec![Test::exact(Field::PROTO, protocol)]);
+            let has_messages = is_for(IGMP) || is_for(proto::ICMPV6);
             let fault = match word(reader.rest) {
                 Ok((_, term)) if terms::UNMODELLED.iter().any(|known| spells(term, known)) => None,
+                Ok((_, term)) if has_messages && terms::UNMODELLED_MESSAGES.iter().any(|it| spells(term, it)) => None,
                 _ if entry.verdict.is_none() => Some("it is neither `permit` nor `deny`".into()),
                 Ok(_) => Some(format!("it stops making sense at `{}`", excerpt(reader.rest))),
                 Err(_) => Some("it is cut off, or its terms don't go together".into()),

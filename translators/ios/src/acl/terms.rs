@@ -24,6 +24,13 @@ pub const UNMODELLED: &[&str] = &[
     "dest-option-type", "hbh",
 ];
 
+/// The same, for messages whose numbers our headers don't show or the references disagree on.
+#[rustfmt::skip]
+pub const UNMODELLED_MESSAGES: &[&str] = &[
+    "destination-unreachable", "dvmrp", "host-query", "host-report", "mtrace-response", "mtrace-route", "pim", "trace",
+    "v2-leave", "v2-report", "v3-report",
+];
+
 /// The other keywords that can follow a port.
 #[rustfmt::skip]
 const KEYWORDS: &[&str] = &[

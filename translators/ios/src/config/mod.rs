@@ -4,6 +4,7 @@ mod attachment;
 pub mod catalogue;
 mod gateway;
 mod interface;
+mod phrases;
 mod route;
 mod script;
 mod switchport;
@@ -96,6 +97,22 @@ impl Unmodelled {
             }
         }
         lines.push(self);
+    }
+
+    /// A line that states a default is harmless, unless it takes back an opaque one, as `no mpls ip` can.
+    fn record_reversal(place: Place, text: &str, lines: &mut Vec<Unmodelled>) {
+        let negation = after(text, "no");
+        let is_alike = |(a, b): (&str, &str)| a.bytes().zip(b.bytes()).all(|(a, b)| a.eq_ignore_ascii_case(&b));
+        let is_reversed = |line: &&Unmodelled| match (negation, after(&line.text, "no")) {
+            (Some(_), Some(_)) | (None, None) => false,
+            (ours, theirs) => {
+                let theirs = theirs.unwrap_or(&line.text).split_whitespace();
+                ours.unwrap_or(text).split_whitespace().zip(theirs).all(is_alike)
+            }
+        };
+        if let Some(line) = lines.iter().filter(|line| line.context.is_empty()).find(is_reversed) {
+            lines.push(Unmodelled::new(place, text, line.effect, line.what));
+        }
     }
 }
 

@@ -173,7 +173,7 @@ impl Script {
             match catalogue::in_interface(text) {
                 _ if !is_nested && !self.is_flat && catalogue::global(text).is_some() => return Ok(false),
                 Some(Treatment::Opaque(effect, what)) => interface.record(place, text, effect, what),
-                Some(_) => {}
+                Some(_) => Unmodelled::record_reversal(place, text, &mut interface.unmodelled),
                 None if is_nested => interface.record(place, text, Effect::Packets(Reach::Any), UNKNOWN),
                 None => return Ok(false),
             }
@@ -192,9 +192,10 @@ impl Script {
                 is_nested && matches!(global, None | Some(Treatment::Harmless | Treatment::Opaque(Effect::Setting, _)))
             }
         };
-        let is_comment = ["des[cription]", "rem[ark]"].iter().any(|start| after(text, start).is_some());
-        match (&self.mode, global) {
-            _ if !belongs || is_comment => {}
+        let treatment =
+            if matches!(self.mode, Mode::Harmless) { Some(catalogue::in_harmless_block(text)) } else { global };
+        match (&self.mode, treatment) {
+            _ if !belongs || catalogue::is_comment(text) => {}
             (Mode::Harmless, _) if self.config.guards.run_under(&self.header, text, place) => {}
             (Mode::Definition(name), _) => self.define(name.clone(), text, place),
             (Mode::Opaque(Effect::Packets(Reach::Switched), _), _) if after(text, "name").is_some() => {}
@@ -213,7 +214,10 @@ impl Script {
             Some(command) => self.run_command(command, text, place)?,
             None if self.config.guards.run(text, place) => Mode::Global,
             None => match catalogue::global(text) {
-                Some((Treatment::Harmless, _)) => Mode::Global,
+                Some((Treatment::Harmless, _)) => {
+                    Unmodelled::record_reversal(place, text, &mut self.config.unmodelled);
+                    Mode::Global
+                }
                 Some((Treatment::HarmlessBlock, _)) => Mode::Harmless,
                 Some((Treatment::Defines, Some(name))) if !is_stray_acl(text, name) => {
                     self.define(name.to_owned(), text, place);
