@@ -71,7 +71,9 @@ const GLOBAL: &[(Treatment, &str)] = &[
          platform console, platform hardware throughput, platform sslvpn, platform shell, network-clock, \
          network-clock-participate, network-clock-select, subscriber templating, multilink bundle-name, mmi, iox, \
          vstack, setup express, location, clock calendar-valid, resource policy, \
-         config-register, energywise, device classifier, device-sensor",
+         config-register, energywise, device classifier, device-sensor, platform tcam-parity-error, \
+         platform management port, fabric timer, fabric buffer-reserve, system flowcontrol, secure boot-image, \
+         secure boot-config, no macro auto monitor, esmc",
     ),
     // Accounts, and the services that manage the router.
     (
@@ -80,7 +82,8 @@ const GLOBAL: &[(Treatment, &str)] = &[
          login on-failure, login block-for, login delay, password, password encryption, key config-key, \
          tacacs-server, radius-server, kerberos, ip tacacs, ip radius, crypto key, crypto pki token, \
          crypto pki trustpool, no banner, ip ssh, ip scp, ip ftp, ip tftp, ip telnet, ip http, ip finger, ip identd, \
-         ip rcmd, ftp-server, netconf, netconf-yang, restconf, gnxi, gnmi-yang, cns",
+         ip rcmd, ftp-server, netconf, netconf-yang, restconf, gnxi, gnmi-yang, cns, nmsp, crypto pki crl, \
+         crypto engine compliance",
     ),
     // Logs, clocks and monitoring.
     (
@@ -90,7 +93,8 @@ const GLOBAL: &[(Treatment, &str)] = &[
          ip accounting-threshold, mls netflow, mls flow, mls nde, mls aging, mls sampling, \
          mac address-table notification, mac-address-table notification, vlan access-log, ip access-list log-update, \
          ip access-list logging, ipv6 access-list log-update, ip sla responder, ip sla enable, ip sla logging, \
-         ip sla key-chain, ip sla server, no ip sla auto discovery, ip nat log",
+         ip sla key-chain, ip sla server, no ip sla auto discovery, ip nat log, epm logging, \
+         template data timeout",
     ),
     // What the router itself asks, answers or sends.
     (
@@ -100,7 +104,7 @@ const GLOBAL: &[(Treatment, &str)] = &[
          no mop, ip tcp synwait-time, ip tcp path-mtu-discovery, ip tcp selective-ack, ip tcp window-size, \
          ip tcp timestamp, ip tcp mss, ip tcp ecn, ip tcp queuemax, ip dhcp excluded-address, ip dhcp conflict, \
          ip dhcp ping, ip dhcp use, ip dhcp bootp, ip dhcp binding, ip dhcp database, ip dhcp snooping database, \
-         ccm-manager, sccp, no dspfarm",
+         ip dhcp-server, ip dhcp-client broadcast-flag, ccm-manager, sccp, no dspfarm",
     ),
     // Speed, queues and timers. A packet's length and its options are out of scope.
     (
@@ -108,8 +112,9 @@ const GLOBAL: &[(Treatment, &str)] = &[
         "ip cef, ip cef optimize, ip cef load-sharing, ip cef accounting, ipv6 cef, mls ip cef load-sharing, \
          mls cef error, port-channel load-balance, access-list compiled, ip access-list persistent, \
          ip routing protocol purge, ip spd, ipv6 spd, mls qos srr-queue, mls qos queue-set, \
-         qos queue-softmax-multiplier, system mtu, errdisable, udld, mac address-table aging-time, \
-         mac-address-table aging-time, vlan internal allocation, ip source-route, ipv6 source-route",
+         qos queue-softmax-multiplier, system mtu, system jumbomtu, errdisable, udld, \
+         mac address-table aging-time, mac-address-table aging-time, vlan internal allocation, \
+         ip source-route, ipv6 source-route",
     ),
     // Defaults, notation, and exec commands.
     (
@@ -148,6 +153,7 @@ const GLOBAL: &[(Treatment, &str)] = &[
     (Qualifies("mpls"), "no mpls ip, no mpls traffic-eng"),
     (Qualifies("crypto"), "no crypto ipsec nat-transparency"),
     (Qualifies("port-control"), "aaa authentication dot1x, aaa authorization network"),
+    (Qualifies("wccp"), "ip wccp check"),
     (Qualifies("protocol"), "ip nbar"),
     (Qualifies("track"), "track timer, track resolution, ip sla group schedule"),
     (
@@ -167,6 +173,7 @@ const GLOBAL: &[(Treatment, &str)] = &[
         Opaque(State, "which hardware is in use"),
         "controller, card type, hw-module, sdm prefer, switch, stackwise-virtual, no power enable, app-hosting",
     ),
+    (Opaque(State, "wireless access points"), "ap, wireless"),
     (Opaque(State, "a default that other features rest on"), "no ip cef, no ip subnet-zero"),
     (Opaque(Setting, "a filter on IP options"), "ip options"),
     (
@@ -181,8 +188,9 @@ const GLOBAL: &[(Treatment, &str)] = &[
     ),
     (Opaque(Packets(Reach::Any), "QoS marking"), "mls qos"),
     (Opaque(Setting, "QoS marking"), "mls qos map, auto qos"),
+    (Opaque(Packets(Reach::Any), "redirection to a cache"), "ip wccp"),
     (Opaque(Packets(Reach::Any), "port mirroring"), "monitor session"),
-    (Opaque(Setting, "a script that can change the config"), "event manager, kron"),
+    (Opaque(Setting, "a script that can change the config"), "event manager, kron, macro auto"),
     (Opaque(Setting, "a gateway for when routing is off"), "ip default-gateway"),
     (Opaque(Packets(Reach::Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
     (Opaque(Packets(Reach::Any), "a static ARP entry"), "arp"),
@@ -212,14 +220,15 @@ const INTERFACE: &[(Treatment, &str)] = &[
          nonegotiate, media-type, mdix, fec, flowcontrol, power inline, power efficient-ethernet, clock rate, \
          clock source, clockrate, serial, physical-layer, dsl, atm ilmi-keepalive, keepalive, carrier-delay, \
          dampening, link debounce, udld, channel-protocol, lacp rate, spanning-tree portfast, \
-         spanning-tree link-type",
+         spanning-tree link-type, energywise, dsu, framing, cablelength, crc, scramble, service-module t1, \
+         service-module e1",
     ),
     // Lengths, queues and caches.
     (
         Harmless,
         "mtu, ip mtu, ipv6 mtu, ip tcp adjust-mss, ipv6 tcp adjust-mss, hold-queue, fair-queue, tx-ring-limit, \
          srr-queue, wrr-queue, rcv-queue, priority-queue, queue-set, max-reserved-bandwidth, ip route-cache, \
-         ip mroute-cache, ip load-sharing, port-channel load-balance",
+         ip mroute-cache, ip load-sharing, port-channel load-balance, clns route-cache, random-detect",
     ),
     // Monitoring.
     (
@@ -246,6 +255,7 @@ const INTERFACE: &[(Treatment, &str)] = &[
     (Opaque(Learning, "a route from router advertisements"), "ipv6 nd autoconfig"),
     (Opaque(State, "spanning tree"), "spanning-tree"),
     (Opaque(State, "how a link is negotiated"), "sw[itchport] m[ode] dy[namic], sw[itchport] non[egotiate], lacp"),
+    (Opaque(State, "which VLANs are learnt"), "vtp"),
     (Opaque(State, "which router is the gateway"), "standby, vrrp"),
     (Opaque(State, "where broadcasts are relayed to"), "ip helper[-address], ip dhcp relay, ipv6 dhcp relay"),
     (Opaque(State, "how an address is asked for"), "ip dhcp client"),
@@ -272,6 +282,7 @@ const INTERFACE: &[(Treatment, &str)] = &[
     (Opaque(Packets(Reach::Ingress), "switching"), "sw[itchport], channel-group"),
     (Opaque(Packets(Reach::Any), "a traffic policy"), "service-policy, rate-limit"),
     (Opaque(Packets(Reach::Any), "NAT"), "ip nat, ip virtual-reassembly"),
+    (Opaque(Packets(Reach::Any), "redirection to a cache"), "ip wccp"),
     (Opaque(Packets(Reach::Any), "a shared gateway address"), "glbp"),
     (Opaque(Packets(Reach::Any), "an encapsulation"), "encap[sulation], service instance"),
     (Opaque(Packets(Reach::Any), "IPsec"), "crypto map, crypto ipsec client"),
@@ -286,7 +297,9 @@ const INTERFACE: &[(Treatment, &str)] = &[
 ];
 
 /// Global commands that start like a command of an interface.
-const NEVER_IN_INTERFACE: &str = "ip nat inside source, ip nat inside destination, ip nat outside source, ip nat pool, \
+const NEVER_IN_INTERFACE: &str = "\
+    ip wccp check, ip wccp * redirect-list, ip wccp * group-list, \
+    ip nat inside source, ip nat inside destination, ip nat outside source, ip nat pool, \
     ip nat translation, ip inspect name, ipv6 route, ipv6 router, ipv6 unicast-routing, ipv6 access-l[ist], \
     ipv6 prefix[-list], ntp server, ntp peer, ntp source, ntp access-group, cdp run, lldp run, spanning-tree mode, \
     spanning-tree extend, spanning-tree mst configuration, spanning-tree vlan * priority, spanning-tree vlan * root, \
@@ -294,7 +307,8 @@ const NEVER_IN_INTERFACE: &str = "ip nat inside source, ip nat inside destinatio
     spanning-tree portfast bpduguard, spanning-tree portfast bpdufilter, spanning-tree portfast edge bpduguard, \
     spanning-tree portfast edge bpdufilter, dot1x system-auth-control, authentication mac-move, \
     access-session mac-move, device-tracking policy, ip pim rp-address, ip pim ssm, ipv6 cef, ipv6 dhcp pool, \
-    ipv6 multicast-routing, ipv6 nd raguard policy, location civic-location";
+    ipv6 multicast-routing, ipv6 nd raguard policy, location civic-location, vtp m[ode], vtp domain, vtp password, \
+    vtp version, vtp pruning";
 
 /// Lines that belong to the block above them even if they are not indented.
 const SUBCOMMANDS: &str = "des[cription], rem[ark], name, match, set, continue, per[mit], den[y], sequence, class, \
@@ -307,7 +321,7 @@ const SUBCOMMANDS: &str = "des[cription], rem[ark], name, match, set, continue, 
     enrollment, subject-name, revocation-check, rsakeypair, fqdn, serial-number, key-hash, log config, notify, \
     hidekeys, path, maximum, write-memory, time-period, mode, main-cpu, auto-sync, server, server-private, client, \
     address, timeout, retransmit, source, destination, collect, record, exporter, cache, export-protocol, \
-    template data, top, sort-by, option, import, netbios-name-server, next-server, bootfile, client-identifier, \
+    template data timeout, top, sort-by, option, import, netbios-name-server, next-server, bootfile, client-identifier, \
     hardware-address, contact-email-addr, profile, active, absolute-timeout, escape-character, width, speed, \
     flowcontrol, modem, rotary, activation-character, authorization, accounting, icmp-echo, udp-jitter, frequency, \
     threshold, delay, bandwidth, priority, shape, fair-queue, random-detect, queue-limit, encr[yption], hash, \
@@ -346,7 +360,10 @@ fn names_list(line: &str, keywords: usize) -> bool {
 
 /// How to treat a line under a harmless header.
 pub fn in_harmless_block(line: &str) -> Treatment {
-    global(line).map_or(if names_list(line, 0) { GUARD } else { Harmless }, |(treatment, _)| treatment)
+    match global(line) {
+        None | Some((Defines, _)) if names_list(line, 0) => GUARD,
+        found => found.map_or(Harmless, |(treatment, _)| treatment),
+    }
 }
 
 fn list(phrases: &'static str) -> Phrases<()> {

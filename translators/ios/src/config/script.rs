@@ -16,7 +16,7 @@ use crate::capture::Line;
 use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
-use crate::words::{after, is_just, named, number, tidy, whole, word};
+use crate::words::{after, is_just, keyword, named, number, tidy, whole, word};
 
 const ROUTING_OFF: &str = "routing that is switched off";
 const RESET: &str = "a reset to the platform's defaults";
@@ -185,6 +185,8 @@ impl Script {
         let global = catalogue::global(text).map(|(treatment, _)| treatment);
         let belongs = match self.mode {
             Mode::Opaque(_, UNKNOWN) => is_nested,
+            // With nothing after the number, it is a service that names the list.
+            Mode::Harmless if is_nested && whole(text, (keyword("access-list"), word)).is_some() => true,
             _ if is_modelled(text) => false,
             _ if catalogue::is_subcommand(text) => true,
             Mode::Opaque(Effect::Learning, _) => is_nested,
@@ -194,11 +196,12 @@ impl Script {
         };
         let treatment =
             if matches!(self.mode, Mode::Harmless) { Some(catalogue::in_harmless_block(text)) } else { global };
+        let is_harmless_in_vlan = ["name", "mtu"].iter().any(|start| after(text, start).is_some());
         match (&self.mode, treatment) {
             _ if !belongs || catalogue::is_comment(text) => {}
             (Mode::Harmless, _) if self.config.guards.run_under(&self.header, text, place) => {}
             (Mode::Definition(name), _) => self.define(name.clone(), text, place),
-            (Mode::Opaque(Effect::Packets(Reach::Switched), _), _) if after(text, "name").is_some() => {}
+            (Mode::Opaque(Effect::Packets(Reach::Switched), _), _) if is_harmless_in_vlan => {}
             (&Mode::Opaque(effect, what), _) | (_, Some(Treatment::Opaque(effect, what))) => {
                 let line = Unmodelled { context: self.header.clone(), ..Unmodelled::new(place, text, effect, what) };
                 line.record(&mut self.config.unmodelled);
