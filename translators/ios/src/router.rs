@@ -129,6 +129,11 @@ impl Router {
         self.config.acls.iter().sorted_by_key(|(_, acl)| acl.place).map(|(name, _)| name.clone()).collect()
     }
 
+    /// The entries of an access list that are valid, but likely mistakes.
+    pub fn acl_warnings(&self, name: &str) -> Vec<Diagnostic> {
+        self.config.acls.get(name).into_iter().flat_map(|acl| acl.warnings()).collect()
+    }
+
     /// The device as stages. Its ports are those of [`ports`](Self::ports), in that order, then a control port for
     /// each guarded way into the router. After [`reconcile`](crate::reconcile), both sides have those in one order.
     pub fn lower(&self) -> Result<Pipeline, Diagnostic> {

@@ -46,10 +46,12 @@ pub(super) fn prepare(devices: DevicePair, flag: &str, sources: &Sources) -> Res
         router.lower_acls(&lists).map(Arc::new).map_err(|problem| sources.error(problem, device))
     };
     let pipelines = [lower(0)?, lower(1)?];
-    let strays = pairs.iter().flat_map(|pair| sides.iter().zip(pair));
+    let lists = pairs.iter().flat_map(|pair| sides.iter().zip(pair));
+    let mistakes = lists.clone().flat_map(|(side, name)| side.router.acl_warnings(name));
+    warnings.extend(mistakes.map(|warning| Note::of(&warning, sources)));
     Ok(Prepared {
         pairs: pipelines[0].ports().zip(pipelines[1].ports()).map(|(old, new)| [old.0, new.0]).collect(),
-        strays: Some(strays.flat_map(|(side, name)| side.router.strays_of_acl(name)).collect()),
+        strays: Some(lists.flat_map(|(side, name)| side.router.strays_of_acl(name)).collect()),
         names: pairs.into_iter().map(|pair| (pair, Basis::Stated)).collect(),
         warnings,
         ..Prepared::new(pipelines)

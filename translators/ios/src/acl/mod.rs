@@ -9,6 +9,7 @@ mod reader;
 mod terms;
 
 use std::collections::{BTreeMap, HashMap};
+use std::net::Ipv4Addr;
 
 use nom::Parser;
 use nom::combinator::opt;
@@ -66,7 +67,9 @@ pub struct Acl {
     /// The first entry of an extended list that is written like one of a standard list.
     pub short_form: Option<Place>,
     /// Entries that IOS ignores as repeats, though their numbers would have moved them up.
-    pub ignored_moves: Vec<Place>,
+    ignored_moves: Vec<Place>,
+    /// Wildcards that look like subnet masks, by the place of their entry.
+    subnet_masks: HashMap<Place, Ipv4Addr>,
     entries: BTreeMap<u64, (Entry, Place)>,
     /// The sequence number of each entry, by its digest.
     numbers: HashMap<u128, u64>,
@@ -74,12 +77,34 @@ pub struct Acl {
 
 impl Acl {
     pub fn new(style: Style, place: Place) -> Acl {
-        Acl { style, place, short_form: None, ignored_moves: vec![], entries: BTreeMap::new(), numbers: HashMap::new() }
+        Acl {
+            style,
+            place,
+            short_form: None,
+            ignored_moves: vec![],
+            subnet_masks: HashMap::new(),
+            entries: BTreeMap::new(),
+            numbers: HashMap::new(),
+        }
     }
 
     /// In the order in which they are tried.
     pub fn entries(&self) -> impl DoubleEndedIterator<Item = &(Entry, Place)> + Clone {
         self.entries.values()
+    }
+
+    /// Of entries that IOS takes without complaint, but not as they were likely meant.
+    pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
+        let moves = self.ignored_moves.iter().map(|&place| {
+            Diagnostic::new(place, "IOS ignores this entry, as the list has it under a higher number")
+                .hint("to move an entry, remove it first")
+        });
+        let masks = self.entries().filter_map(|&(_, place)| {
+            let mask = *self.subnet_masks.get(&place)?;
+            let message = format!("IOS reads {mask} as a wildcard, so it ignores the network part of the address");
+            Some(Diagnostic::new(place, message).hint(format!("for a subnet, write {}", !mask)))
+        });
+        moves.chain(masks)
     }
 
     /// Whether a line has the look of a command in a list's block.
@@ -134,6 +159,8 @@ impl Acl {
         let short = (self.style == Style::Extended).then(|| Entry::short_form(text)).flatten();
         self.short_form = self.short_form.or(short.as_ref().map(|_| place));
         let entry = short.unwrap_or_else(|| Entry::read(text, self.style));
+        self.subnet_masks
+            .extend(text.contains("255.").then(|| terms::subnet_mask(text)).flatten().map(|it| (place, it)));
         match self.entries.get(&sequence) {
             Some((holder, _)) if *holder == entry => {}
             Some((_, taken)) => {

@@ -1,6 +1,6 @@
 //! Parsers for the terms that entries and object groups share.
 
-use std::net::Ipv6Addr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
 use ipnet::Ipv6Net;
 use nom::Parser;
@@ -124,4 +124,21 @@ pub fn cookie(input: &str) -> Parsed<'_, &str> {
         term.starts_with(char::is_alphanumeric) && !known.any(|known| known.replace(['[', ']'], "").starts_with(&term))
     };
     (verify(word, is_tag), end).map(|(tag, _)| tag).parse(input)
+}
+
+/// The first wildcard of an entry that looks like a subnet mask, as in `10.1.0.0 255.255.0.0`.
+pub fn subnet_mask(mut text: &str) -> Option<Ipv4Addr> {
+    loop {
+        let Ok((rest, (address, counted))) = ipv4_addresses(text) else {
+            text = word(text).ok()?.0;
+            continue;
+        };
+        let wildcard = !(counted as u32);
+        let length = wildcard.leading_ones();
+        // A running config has already lost the address bits under the wildcard, so only a typed line shows it.
+        if (8..32).contains(&length) && length == wildcard.count_ones() && address & !counted != 0 {
+            return Some(wildcard.into());
+        }
+        text = rest;
+    }
 }

@@ -112,10 +112,7 @@ impl<'a> Lowering<'a> {
             let message = "an extended list has entries with a source only: they are read as `ip SOURCE any`";
             builder.warn(Diagnostic::new(place, message).hint("IOS itself refuses this form"));
         }
-        for &place in router.config.acls.values().flat_map(|acl| &acl.ignored_moves) {
-            let warning = Diagnostic::new(place, "IOS ignores this entry, as the list has it under a higher number");
-            builder.warn(warning.hint("to move an entry, remove it first"));
-        }
+        router.config.acls.values().flat_map(|acl| acl.warnings()).for_each(|warning| builder.warn(warning));
         let children =
             router.config.interfaces.values().filter_map(|it| Some((it.name.parent()?, it))).into_group_map();
         let switch = switching::Switch::of(router);
