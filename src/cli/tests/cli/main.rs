@@ -2,8 +2,11 @@
 
 #![allow(clippy::unwrap_used, reason = "only tests use this")]
 
+mod apply;
 mod encodings;
 mod guards;
+mod harmless;
+mod lists;
 mod manifest;
 mod opaque;
 mod pairing;
@@ -11,5 +14,6 @@ mod sandbox;
 mod scope;
 mod secrets;
 mod snapshots;
+mod swap;
 mod trace;
 mod verdicts;

@@ -30,6 +30,6 @@ fn packets_behind_a_line_that_may_drop_or_redirect_them_are_undecided() {
         Sandbox::pair(&before, &before).diff("", "equivalent");
         let report = Sandbox::pair(&before, &with_entry(&before, "deny tcp any any eq 443")).diff("", "inconclusive");
         assert_eq!(report["differences"], json!([]));
-        assert!(column(&report["undecided"], "text").as_array().unwrap().contains(&json!(line)), "{report}");
+        assert!(column(&report["undecided"], "line").as_array().unwrap().contains(&json!(21)), "{report}");
     }
 }

@@ -56,6 +56,10 @@ impl Sandbox {
         std::fs::write(path, bytes).unwrap();
     }
 
+    pub fn read(&self, name: &str) -> String {
+        std::fs::read_to_string(self.0.path().join(name)).unwrap()
+    }
+
     /// The arguments are split as a shell would.
     pub fn run(&self, arguments: &str) -> Run {
         self.run_on_threads(arguments, 2)
