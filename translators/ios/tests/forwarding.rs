@@ -157,7 +157,7 @@ fn an_unreadable_entry_casts_doubt_only_on_what_it_could_match() {
 
 #[test]
 fn an_unmodelled_line_touches_only_its_own_packets() {
-    let router = device("interface Gi0/2\n ip nat outside\n ip pim sparse-mode\n ipv6 frobnicate", &[]);
+    let router = device("interface Gi0/2\n ip nat enable\n ip pim sparse-mode\n ipv6 frobnicate", &[]);
     assert_eq!(outcome(&router, tcp("8.8.8.8", 80)), OUT);
     assert_eq!(outcome(&router, tcp("10.0.2.7", 80)), "unknown");
     assert_eq!(outcome(&router, tcp("239.1.1.1", 80)), "unknown");

@@ -38,7 +38,7 @@ fn no_line_is_lost_in_a_harmless_block() {
 #[test]
 fn an_unchanged_opaque_line_does_not_block_a_proof() {
     for line in
-        ["frobnicate", "interface Gi0/0\n ip nat inside", "router ospf 1", "interface Gi0/1\n ip pim sparse-mode"]
+        ["frobnicate", "interface Gi0/0\n ip nat enable", "router ospf 1", "interface Gi0/1\n ip pim sparse-mode"]
     {
         assert_eq!(verdict(&format!("{TWO_DENIES}{line}"), &format!("{SWAPPED}{line}")), "equivalent", "{line}");
         assert_eq!(verdict(TWO_DENIES, &format!("{TWO_DENIES}{line}")), "inconclusive", "{line}");
@@ -91,7 +91,7 @@ fn a_filter_change_is_never_hidden_by_what_we_cannot_see() {
 
 #[test]
 fn a_confirmed_difference_stands_beside_an_opaque_line() {
-    let nat = "interface Gi0/2\n ip nat inside\n";
+    let nat = "interface Gi0/2\n ip nat enable\n";
     assert_eq!(verdict(nat, &format!("{nat}{TWO_DENIES}")), "different");
 }
 

@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "only tests use this")]
 
 mod apply;
+mod branch;
 mod encodings;
 mod guards;
 mod harmless;

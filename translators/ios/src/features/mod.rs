@@ -2,8 +2,13 @@
 //!
 //! A feature is taken whole or not at all: if one of its lines can't be read, they all stay opaque.
 
+pub mod classes;
+pub mod crypto;
+pub mod firewall;
 pub mod marking;
+pub mod nat;
 pub mod route_map;
+pub mod service_policy;
 pub mod source_check;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
@@ -11,11 +16,16 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use nom::combinator::opt;
 use samefate_hsa::{Diagnostic, Place};
 
-use crate::config::{Config, Interface, Unmodelled};
+use crate::config::catalogue::UNKNOWN;
+use crate::config::{Config, Direction, Effect, Interface, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
 use crate::words::{after, keyword, whole, word};
+use crypto::CryptoMap;
+use firewall::{Inspection, Zones};
+use nat::Nat;
 use route_map::RouteMap;
+use service_policy::ServicePolicy;
 use source_check::SourceCheck;
 
 #[derive(Clone, Debug, Default)]
@@ -25,6 +35,14 @@ pub struct Features {
     pub policies: HashMap<InterfaceName, (String, Place)>,
     /// Those that a feature uses, and that are defined.
     pub route_maps: BTreeMap<String, RouteMap>,
+    pub nat: Nat,
+    /// Where fragments are held until their packet is whole.
+    pub reassembly: HashMap<InterfaceName, Vec<Unmodelled>>,
+    pub crypto_maps: HashMap<InterfaceName, CryptoMap>,
+    pub zones: Zones,
+    pub inspections: Vec<Inspection>,
+    /// Those that do more than queue.
+    pub service_policies: HashMap<(InterfaceName, Direction), ServicePolicy>,
 }
 
 impl Features {
@@ -49,15 +67,25 @@ impl Features {
                 Some(Some((name.to_owned(), place)))
             });
             features.policies.extend(policy.flatten().map(|policy| (interface.name.clone(), policy)));
+            let is_reassembly =
+                |line: &mut Unmodelled| starts_with_any(&line.text, "ip virtual-reassembly, ip virtual-reassembly-out");
+            let lines = interface.unmodelled.extract_if(.., is_reassembly).collect();
+            features.reassembly.insert(interface.name.clone(), lines);
         }
+        features.nat = Nat::take_from(config).unwrap_or_default();
+        features.crypto_maps = crypto::take_from(config);
+        features.zones = Zones::take_from(config).unwrap_or_default();
+        features.inspections = firewall::take_inspections(config);
+        features.service_policies = service_policy::take_from(config);
         Ok(features)
     }
 
-    /// The access lists that features use.
+    /// The access lists that features use, and the policy maps that lead to more.
     pub fn named_lists(&self) -> BTreeSet<&str> {
         let excusing = self.source_checks.values().filter_map(|check| check.excusing.as_ref());
-        let matched = self.route_maps.values().flat_map(|map| map.clauses.values()).flat_map(|clause| &clause.lists);
-        excusing.chain(matched).map(String::as_str).collect()
+        let matched = self.route_maps.values().flat_map(RouteMap::lists);
+        let policies = self.service_policies.values().map(|policy| &policy.name);
+        excusing.chain(matched).chain(policies).chain(self.nat.named_lists()).map(String::as_str).collect()
     }
 }
 
@@ -73,6 +101,20 @@ fn is_lowered(interface: &Interface) -> bool {
 fn command<'a>(line: &'a str, phrase: &'static str) -> Option<(&'a str, bool)> {
     let negation = after(line, "no");
     Some((after(negation.unwrap_or(line), phrase)?, negation.is_some()))
+}
+
+/// Whether a line, with or without `no`, starts with one of the phrases, which commas part.
+fn starts_with_any(line: &str, phrases: &'static str) -> bool {
+    phrases.split(',').any(|phrase| command(line, phrase.trim()).is_some())
+}
+
+/// For the commands and blocks of a feature whose packets we follow: no other packet meets them, but a change is in doubt.
+fn keep_as_state(lines: &mut [Unmodelled], phrases: &'static str) {
+    for line in lines.iter_mut().filter(|line| line.what != UNKNOWN) {
+        if starts_with_any(if line.context.is_empty() { &line.text } else { &line.context }, phrases) {
+            line.effect = Effect::State;
+        }
+    }
 }
 
 /// Takes the lines of a command that holds one value, which each line replaces and `no` clears.

@@ -63,6 +63,10 @@ impl RouteMap {
         Some(map)
     }
 
+    pub fn lists(&self) -> impl Iterator<Item = &String> {
+        self.clauses.values().flat_map(|clause| &clause.lists)
+    }
+
     /// Gives the clause that it opens, if any.
     fn run_header(&mut self, text: &str, negated: bool, place: Place) -> Option<Option<u16>> {
         let verdict = opt(named(&[("p[ermit]", true), ("d[eny]", false)]));
@@ -104,6 +108,12 @@ impl Clause {
             marking: None,
             other_terms: vec![],
         }
+    }
+
+    /// Whether it holds nothing but `match ip address` and `match interface`.
+    pub(super) fn only_matches(&self) -> bool {
+        let steers = |exits: &Exits| !exits.next_hops.is_empty() || !exits.interfaces.is_empty();
+        self.other_terms.is_empty() && self.marking.is_none() && !steers(&self.exits) && !steers(&self.default_exits)
     }
 
     /// `None` if the line is not one that we model.

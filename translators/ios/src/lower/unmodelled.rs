@@ -312,6 +312,10 @@ impl<'a> Lowering<'a> {
         let config = &self.router.config;
         self.keys.lines().iter().for_each(|keyed| self.builder.setting(describe(keyed)));
         self.router.comparison.doubts.iter().for_each(|doubt| self.builder.setting(doubt.clone()));
+        for line in &config.features.nat.lines {
+            let key = format!("ios nat line {:x}", digest((&line.text, self.keys.of_names(&line.text))));
+            self.builder.setting(opaque(key, "NAT, in a file without ports".into(), line.place));
+        }
         self.set_aside_static_routes("a static route, in a file without ports");
         for (name, definition) in config.definitions.iter().filter(|(name, _)| !config.objects.is_all_of(name)) {
             let key = format!("ios definition {:x}", digest((name, self.keys.of_names(name))));

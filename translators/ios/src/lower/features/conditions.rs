@@ -1,11 +1,15 @@
 //! Access lists, route tables and unknown state as the conditions of an if-then-else.
 
 use ipnet::IpNet;
-use samefate_hsa::{Action, Diagnostic, Field, Match, Place, ProgramId, Rule, Source, Test};
+use samefate_hsa::{
+    Action, Certainty, Diagnostic, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, Test, Variable,
+    VariableId,
+};
 
 use super::ANSWER;
 use crate::config::Direction;
 use crate::features::marking::Marking;
+use crate::lower::unmodelled::opaque;
 use crate::lower::{Lowering, call};
 use crate::routes::TableId;
 
@@ -15,6 +19,10 @@ pub(super) fn answer(value: u128) -> Action {
 
 pub(super) fn mark(Marking { value, mask }: Marking) -> Action {
     Action::Set { field: Field::TOS, value: value.into(), mask: mask.into() }
+}
+
+pub(super) fn any_value(field: Field, values: impl IntoIterator<Item = u128>) -> impl Iterator<Item = Match> {
+    values.into_iter().map(move |value| Match::all([Test::exact(field, value)]))
 }
 
 pub(super) fn prefix_rule(field: Field, prefix: IpNet, program: ProgramId, source: Source) -> Rule {
@@ -62,6 +70,25 @@ impl<'a> Lowering<'a> {
             let warning = Diagnostic::new(used_at, format!("{kind} {name} is not defined, so it {outcome}"));
             self.builder.warn(warning.hint("check its name, and that the whole config was captured"));
         }
+    }
+
+    /// An opaque step that keeps state, or drops packets only at times. It is unchanged if its `grounds` are.
+    pub(super) fn observer(&mut self, what: &str, grounds: u128, place: Place) -> Action {
+        let line = opaque(format!("ios {what} {grounds:x}"), format!("{what}, which isn't modelled"), place);
+        self.builder.opaque(Opaque { power: Power::Observes, ..line })
+    }
+
+    /// A number that both sides share if they have the same `grounds`.
+    pub(super) fn unknown(
+        &mut self,
+        label: &str,
+        grounds: u128,
+        width: u8,
+        certainty: Certainty,
+        place: Place,
+    ) -> VariableId {
+        let (key, label) = (format!("ios {label} {grounds:x}"), label.into());
+        self.builder.variable(Variable { key, label, width, values: vec![], certainty, source: place.into() })
     }
 
     /// A stage that is made once for each table.

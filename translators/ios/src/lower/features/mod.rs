@@ -1,25 +1,40 @@
 //! The steps between an interface's access lists and the route lookup, in IOS's order.
 
+mod classes;
 mod conditions;
+mod crypto;
+mod firewall;
+mod nat;
 mod policy;
 mod source_check;
 
 use std::collections::{HashMap, HashSet};
 
-use samefate_hsa::{Action, Field};
+use samefate_hsa::{Action, Field, Match, Test, frag};
 
 use super::Lowering;
-use crate::config::Interface;
+use crate::config::{Direction, Interface};
+use crate::interface_name::InterfaceName;
+use crate::keys::digest;
 use crate::routes::{Family, TableId};
 
 /// Holds the answer of a stage until the next one has read it. It is zero otherwise, so that paths meet again.
 const ANSWER: Field = Field::register(1);
+/// 1 if the packet came in by an `ip nat inside` interface.
+const FROM_INSIDE: Field = Field::register(2);
+/// The two ends of the flow that made a NAT entry.
+const HOST: Field = Field::register(3);
+const PEER: Field = Field::register(4);
+/// The number of the zone that the packet came from, or zero.
+const ZONE: Field = Field::register(5);
 
 /// What the features share between interfaces.
 #[derive(Default)]
 pub(super) struct FeatureStages {
     source_checks: source_check::Stages,
     policies: HashMap<(String, TableId), Action>,
+    inward_nat: Option<Action>,
+    departures: HashMap<(InterfaceName, Family), Vec<Action>>,
     /// By the question that they answer.
     table_questions: HashMap<(&'static str, TableId), Action>,
     missing_names: HashSet<(&'static str, String)>,
@@ -29,9 +44,15 @@ pub(super) struct FeatureStages {
 impl<'a> Lowering<'a> {
     /// Runs the inbound list, which is `filter`, and all else before the route lookup. `Exit` ends the packet.
     pub(super) fn on_arrival(&mut self, interface: &'a Interface, family: Family, filter: Vec<Action>) -> Vec<Action> {
-        let mut actions = filter;
+        let is_ipv4 = family == Family::V4;
+        let mut actions = if is_ipv4 { self.guarded(interface, Direction::In, filter) } else { filter };
         actions.extend(self.check_source(interface, family));
-        if family == Family::V4 {
+        actions.extend(self.service_policy(interface, family, Direction::In));
+        if is_ipv4 {
+            actions.extend(self.translate_on_arrival(interface));
+        }
+        actions.extend(self.enter_zone(interface, family));
+        if is_ipv4 {
             actions.extend(self.route_by_policy(interface));
         }
         actions
@@ -40,10 +61,38 @@ impl<'a> Lowering<'a> {
     /// Runs the outbound list, which is `filter`, and all else between lowering the TTL and framing.
     pub(super) fn on_departure(
         &mut self,
-        _interface: &'a Interface,
-        _family: Family,
+        interface: &'a Interface,
+        family: Family,
         filter: Vec<Action>,
     ) -> Vec<Action> {
-        filter
+        let key = (interface.name.clone(), family);
+        let actions = self.features.departures.get(&key).cloned().unwrap_or_else(|| {
+            // A zone policy names inside hosts by their own addresses.
+            let mut actions = self.leave_zone(interface, family);
+            if family == Family::V4 {
+                actions.extend(self.translate_on_departure(interface));
+                actions.extend(self.guarded(interface, Direction::Out, filter));
+            } else {
+                actions.extend(filter);
+            }
+            actions.extend(self.service_policy(interface, family, Direction::Out));
+            actions
+        });
+        self.features.departures.insert(key, actions.clone());
+        actions
+    }
+
+    /// An IPv4 list, with the features that can take a packet past it.
+    fn guarded(&mut self, interface: &'a Interface, direction: Direction, filter: Vec<Action>) -> Vec<Action> {
+        let filter = self.inspect(interface, direction, filter);
+        let mut actions = self.protect(interface, direction, filter);
+        let lines = self.router.config.features.reassembly.get(&interface.name).map_or(&[][..], Vec::as_slice);
+        if let Some(last) = lines.last() {
+            let texts: Vec<_> = lines.iter().map(|line| &line.text).collect();
+            let grounds = digest((self.router.shared_name(&interface.name), texts));
+            let held = self.observer("the reassembly of fragments", grounds, last.place);
+            actions.push(self.if_else(Match::all([Test::exact(Field::FRAG, frag::NO)]), vec![], vec![held]));
+        }
+        actions
     }
 }

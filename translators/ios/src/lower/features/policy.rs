@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Source};
+use samefate_hsa::{Action, Certainty, Match, Place, ProgramId, Source};
 
 use super::conditions::{answer, mark, prefix_rule};
 use crate::config::{Direction, Interface};
@@ -114,28 +114,30 @@ impl<'a> Lowering<'a> {
     }
 
     /// Answers 1 unless the packet is for the router itself, or for a reserved address.
-    fn is_transit(&mut self, table: &TableId) -> Action {
+    pub(super) fn is_transit(&mut self, table: &TableId) -> Action {
         self.table_question("transit", table, |this| {
             let (router, routes) = (this.router, this.routes(table));
             let received = routes.iter().filter(|route| route.hops.contains(&Hop::Receive)).map(|route| route.prefix);
-            let reserved = routes::reserved(Family::V4).into_iter().map(|route| route.prefix);
+            let reserved = routes::reserved(table.family).into_iter().map(|route| route.prefix);
             let own = routes::own_addresses(&router.config, table).map(|(_, own, _)| own.addr());
             let interfaces = router.config.live_interfaces().filter(|it| it.vrf == table.vrf);
             let shared = interfaces.flat_map(|it| router.shared_addresses(it)).map(|it| IpAddr::from(it.address));
-            this.unless_for(received.chain(reserved).chain(own.chain(shared).map(IpNet::from)))
+            let shared = shared.filter(|_| table.family == Family::V4);
+            this.unless_for(table, received.chain(reserved).chain(own.chain(shared).map(IpNet::from)))
         })
     }
 
     fn lacks_specific_route(&mut self, table: &TableId) -> Action {
         self.table_question("no specific route", table, |this| {
             let routes = this.routes(table);
-            this.unless_for(routes.iter().map(|route| route.prefix).filter(|prefix| prefix.prefix_len() > 0))
+            this.unless_for(table, routes.iter().map(|route| route.prefix).filter(|prefix| prefix.prefix_len() > 0))
         })
     }
 
     /// Answers 1 if the destination is in none of the prefixes.
-    fn unless_for(&mut self, prefixes: impl Iterator<Item = IpNet>) -> Action {
-        let rules = prefixes.map(|prefix| prefix_rule(Field::IP_DST, prefix, ProgramId::NOTHING, Source::default()));
+    fn unless_for(&mut self, table: &TableId, prefixes: impl Iterator<Item = IpNet>) -> Action {
+        let rules = prefixes
+            .map(|prefix| prefix_rule(table.family.destination(), prefix, ProgramId::NOTHING, Source::default()));
         let yes = self.builder.program([answer(1)]);
         self.stage_of("", rules.collect(), (yes, Source::default()))
     }

@@ -1,0 +1,65 @@
+//! Which packets a crypto map protects. How it protects them stays opaque.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::Ipv4Addr;
+
+use nom::Parser;
+use samefate_hsa::Place;
+
+use super::{command, is_lowered, keep_as_state, starts_with_any, take_last};
+use crate::config::{Config, Unmodelled};
+use crate::interface_name::InterfaceName;
+use crate::words::{address, after, number, whole, word};
+
+#[derive(Clone, Debug)]
+pub struct CryptoMap {
+    pub place: Place,
+    pub lists: Vec<String>,
+    /// Some entry leaves it to the peer which packets are protected.
+    pub is_open: bool,
+    /// `None` for one whose address the config doesn't state.
+    pub peers: Vec<Option<Ipv4Addr>>,
+    /// The tunnel doesn't start at the interface's own address.
+    pub has_other_source: bool,
+}
+
+pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap> {
+    let mut maps = HashMap::new();
+    for interface in config.interfaces.values_mut().filter(|it| is_lowered(it)) {
+        let map = take_last(&mut interface.unmodelled, "crypto map", |rest, place| {
+            read(&config.unmodelled, whole(rest, word)?, place)
+        });
+        maps.extend(map.map(|map| (interface.name.clone(), map)));
+    }
+    keep_as_state(&mut config.unmodelled, "crypto");
+    maps
+}
+
+fn read(lines: &[Unmodelled], name: &str, place: Place) -> Option<CryptoMap> {
+    let mut map = CryptoMap { place, lists: vec![], is_open: false, peers: vec![], has_other_source: false };
+    let mut entries: BTreeMap<u16, Option<&str>> = BTreeMap::new();
+    for line in lines {
+        // Routes that come and go with a tunnel can steer any packet.
+        if starts_with_any(&line.text, "reverse-route") {
+            return None;
+        }
+        let header = if line.context.is_empty() { &line.text } else { &line.context };
+        let Some((rest, is_removed)) = command(header, "crypto map") else { continue };
+        let Some((rest, _)) = word(rest).ok().filter(|(_, found)| *found == name) else { continue };
+        if is_removed || after(&line.text, "no").is_some() {
+            return None;
+        }
+        map.has_other_source |= after(rest, "local[-address]").is_some();
+        let Ok((_, sequence)) = number::<u16>.parse(rest) else { continue };
+        let list = entries.entry(sequence).or_default();
+        if let Some(rest) = after(&line.text, "mat[ch] add[ress]") {
+            *list = Some(whole(rest, word)?);
+        } else if let Some(rest) = after(&line.text, "set peer") {
+            map.peers.push(address(rest).ok().map(|(_, peer)| peer));
+        }
+    }
+    map.is_open = entries.values().any(Option::is_none);
+    map.peers.extend((map.is_open || map.peers.is_empty()).then_some(None));
+    map.lists = entries.values().flatten().map(|&list| list.to_owned()).collect();
+    (!entries.is_empty()).then_some(map)
+}

@@ -1,0 +1,97 @@
+//! Crypto maps. A protected packet stands for itself inside the tunnel, so that the lists and routes beyond are compared.
+
+use itertools::{Itertools, iproduct};
+use samefate_hsa::{Action, Certainty, Field, Match, Test, frag, proto};
+
+use super::conditions::answer;
+use crate::acl::{Acl, Verdict};
+use crate::config::{Direction, Interface};
+use crate::features::crypto::CryptoMap;
+use crate::keys::digest;
+use crate::lower::{Lowering, address_bits};
+use crate::routes::Family;
+
+/// The protocols and ports of ESP, AH, IKE, and IPsec through NAT.
+const CARRIERS: [(u128, u128); 4] = [(50, 0), (51, 0), (proto::UDP, 500), (proto::UDP, 4500)];
+
+fn turn_round() -> Vec<Action> {
+    let swap = |[a, b]: [Field; 2]| {
+        [Action::Push(a.into()), Action::Push(b.into()), Action::Pop(a.into()), Action::Pop(b.into())]
+    };
+    [[Field::IP_SRC, Field::IP_DST], [Field::SRC_PORT, Field::DST_PORT]].into_iter().flat_map(swap).collect()
+}
+
+impl<'a> Lowering<'a> {
+    /// Runs `filter`, the interface's list, on the packets that its crypto map leaves alone.
+    pub(super) fn protect(
+        &mut self,
+        interface: &'a Interface,
+        direction: Direction,
+        filter: Vec<Action>,
+    ) -> Vec<Action> {
+        let Some(map) = self.router.config.features.crypto_maps.get(&interface.name) else { return filter };
+        let name = self.router.shared_name(&interface.name);
+        let mut question =
+            map.lists.iter().map(|list| self.permitted_by(list, Direction::Out, map.place)).collect_vec();
+        if direction == Direction::In {
+            question = [turn_round(), question, turn_round()].concat();
+        }
+        if map.is_open {
+            let (key, label) = (format!("ios open tunnel {:x}", digest(name)), "a tunnel that a peer set up".into());
+            let covers = self.holds(key, label, ["absent", "present"], Certainty::Zero, map.place);
+            question.push(self.if_else(Match::all([covers]), vec![answer(1)], vec![]));
+        }
+        let grounds = digest((name, direction, self.fate_of_tunnel(interface, map)));
+        let mut steps = vec![self.observer("IPsec", grounds, map.place)];
+        if direction == Direction::In {
+            let (label, wording) = ("a packet that IPsec protects".into(), ["sent in clear", "decrypted"]);
+            let is_decrypted = self.holds("ios decrypted".into(), label, wording, Certainty::Unknown, map.place);
+            steps.push(self.if_else(Match::all([is_decrypted]), vec![], vec![Action::Exit]));
+        }
+        // Only releases before 12.3(8)T check the packet inside the tunnel against the list.
+        if !filter.is_empty() {
+            let (label, wording) = ("a packet inside a tunnel".into(), ["past the interface's list", "filtered too"]);
+            let is_checked = self.holds("ios clear text check".into(), label, wording, Certainty::Zero, map.place);
+            steps.push(self.if_else(Match::all([is_checked]), filter.clone(), vec![]));
+        }
+        self.ask(question, steps, filter)
+    }
+
+    /// Covers where the tunnel starts, and what the outbound list does to the packets that carry it.
+    fn fate_of_tunnel(&self, interface: &Interface, map: &CryptoMap) -> u128 {
+        let own = interface.addresses().next().filter(|_| !map.has_other_source).map(|it| address_bits(it.0.addr()));
+        let list = self.router.config.filter(interface, Family::V4, Direction::Out);
+        let fates = iproduct!(&map.peers, CARRIERS).map(|(peer, (protocol, port))| {
+            let known = |field| match field {
+                Field::IP_SRC => own,
+                Field::IP_DST => peer.map(|peer| peer.to_bits().into()),
+                Field::PROTO => Some(protocol),
+                Field::SRC_PORT => Some(port),
+                Field::DST_PORT => peer.map(|_| port),
+                Field::FRAG => Some(frag::NO),
+                _ => None,
+            };
+            list.map_or((vec![], true), |(_, acl)| self.decide(acl, known))
+        });
+        digest((own, fates.collect_vec()))
+    }
+
+    /// For a packet of which some fields are known: the entries that may match it, then whether it is else permitted.
+    fn decide(&self, acl: &Acl, known: impl Fn(Field) -> Option<u128>) -> (Vec<u128>, bool) {
+        let mut doubtful = Vec::new();
+        for (entry, _) in acl.entries() {
+            let holds = |if_unknown| {
+                let accepts = |test: &Test| known(test.field()).map_or(if_unknown, |value| test.accepts(value));
+                entry.network.iter().chain(&entry.transport).all(|spans| spans.iter().any(accepts))
+            };
+            match entry.verdict {
+                Some(verdict) if holds(false) && entry.references.is_empty() && entry.unread.is_none() => {
+                    return (doubtful, verdict == Verdict::Permit);
+                }
+                _ if holds(true) => doubtful.push(digest((entry, self.keys.of_names(&entry.names().join(" "))))),
+                _ => {}
+            }
+        }
+        (doubtful, false)
+    }
+}

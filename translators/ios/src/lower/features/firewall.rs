@@ -1,0 +1,123 @@
+//! Stateful firewalls. A flow's first packet is followed; whether a packet belongs to a session is a variable.
+
+use itertools::Itertools;
+use samefate_hsa::{Action, Certainty, Field, Match, Place, Source, Test, proto};
+
+use super::ZONE;
+use super::conditions::any_value;
+use crate::config::{Direction, Interface};
+use crate::features::classes::Class;
+use crate::features::firewall::{SELF, Zones};
+use crate::keys::digest;
+use crate::lower::Lowering;
+use crate::lower::unmodelled::opaque;
+use crate::routes::Family;
+use crate::words::after;
+
+const FIREWALL: &str = "a stateful firewall";
+
+impl<'a> Lowering<'a> {
+    fn zones(&self) -> &'a Zones {
+        &self.router.config.features.zones
+    }
+
+    /// Each zone that has members, with its value in [`ZONE`].
+    fn numbered_zones(&self) -> impl Iterator<Item = (u128, &'a str)> + use<'a> {
+        (1..).zip(self.zones().members.values().map(|(zone, _)| zone.as_str()).sorted().dedup())
+    }
+
+    pub(super) fn enter_zone(&mut self, interface: &Interface, family: Family) -> Vec<Action> {
+        let Some((zone, place)) = self.zones().members.get(&interface.name) else { return vec![] };
+        let number = self.numbered_zones().find(|it| it.1 == zone).map_or(0, |it| it.0);
+        let mut steps = vec![Action::set(ZONE, number)];
+        if self.zones().pairs.contains_key(&(zone.clone(), SELF.into())) {
+            let to_self = self.between_zones(zone, SELF, family, *place);
+            let is_transit = self.is_transit(&interface.table(family));
+            steps.extend(self.ask(vec![is_transit], vec![], to_self));
+        }
+        steps
+    }
+
+    pub(super) fn leave_zone(&mut self, exit: &Interface, family: Family) -> Vec<Action> {
+        let Some(first) = self.zones().members.values().map(|it| it.1).min() else { return vec![] };
+        let refused = |place: Place| {
+            vec![Action::Cite(Source::from(place).noting("only one of the two interfaces is in a zone")), Action::Exit]
+        };
+        let from = |number| Match::all([Test::exact(ZONE, number)]);
+        let Some(&(ref to, place)) = self.zones().members.get(&exit.name) else {
+            return vec![self.if_else(from(0), vec![], refused(first))];
+        };
+        let mut rules = Vec::new();
+        for (number, zone) in self.numbered_zones() {
+            let steps = self.between_zones(zone, to, family, place);
+            rules.push((from(number), self.builder.program(steps), Source::default()));
+        }
+        let miss = (self.builder.program(refused(place)), Source::default());
+        vec![self.first_match(String::new(), rules, miss)]
+    }
+
+    fn between_zones(&mut self, from: &str, to: &str, family: Family, member: Place) -> Vec<Action> {
+        let pair = |from: &str, to: &str| self.zones().pairs.get(&(from.into(), to.into()));
+        let (forward, back, site) = (pair(from, to), pair(to, from), digest((from, to)));
+        let mut steps = match forward {
+            None if from == to => return vec![],
+            None => vec![Action::Cite(Source::from(member).noting("no policy leads into this zone")), Action::Exit],
+            Some((_, place)) if family == Family::V6 => {
+                let why = format!("{FIREWALL} for IPv6, which isn't modelled");
+                vec![self.builder.opaque(opaque(format!("ios zones {site:x}"), why, *place))]
+            }
+            Some((classes, place)) => {
+                let classes = classes.iter().map(|class| (class, self.zone_action(class, site))).collect();
+                self.by_class(classes, site, vec![Action::Cite((*place).into()), Action::Exit])
+            }
+        };
+        if let Some((_, place)) = back {
+            let is_reply = self.in_session(site, *place);
+            steps = vec![self.if_else(Match::all([is_reply]), vec![], steps)];
+        }
+        steps
+    }
+
+    fn zone_action(&mut self, class: &Class, site: u128) -> Vec<Action> {
+        let says = |keyword| class.actions.iter().find(|(text, _)| after(text, keyword).is_some()).map(|it| it.1);
+        match (says("insp[ect]"), says("pass"), says("drop")) {
+            (Some(place), None, None) => vec![self.observer(FIREWALL, site, place)],
+            (None, Some(place), None) => vec![Action::Cite(place.into())],
+            (None, None, Some(place)) => vec![Action::Cite(place.into()), Action::Exit],
+            _ if class.actions.is_empty() => vec![Action::Exit],
+            _ => {
+                let why = format!("an action of {FIREWALL}, which isn't modelled");
+                vec![self.builder.opaque(opaque(format!("ios zone action {site:x}"), why, class.place))]
+            }
+        }
+    }
+
+    fn in_session(&mut self, grounds: u128, place: Place) -> Test {
+        let (key, label) = (format!("ios session {grounds:x}"), "a firewall session from earlier traffic".into());
+        self.holds(key, label, ["absent", "present"], Certainty::Zero, place)
+    }
+
+    /// Runs `filter`, the interface's list, unless `ip inspect` has opened it for a reply. Then inspects the packet.
+    pub(super) fn inspect(
+        &mut self,
+        interface: &Interface,
+        direction: Direction,
+        mut filter: Vec<Action>,
+    ) -> Vec<Action> {
+        let (router, all) = (self.router, &self.router.config.features.inspections);
+        let sites = all.iter().map(|it| (router.shared_name(&it.interface), it.direction, &it.name));
+        let grounds = digest(sites.sorted().collect_vec());
+        // A reply crosses the inspecting interface the other way, and so any other interface the same way.
+        let opening = all.iter().find(|it| (it.interface == interface.name) != (it.direction == direction));
+        if let Some(opening) = opening.filter(|_| !filter.is_empty()) {
+            let is_reply = self.in_session(grounds, opening.place);
+            filter = vec![self.if_else(Match::all([is_reply]), vec![], filter)];
+        }
+        if let Some(own) = all.iter().find(|it| it.interface == interface.name && it.direction == direction) {
+            let inspected = Match::default().and_any(any_value(Field::PROTO, [proto::TCP, proto::UDP, proto::ICMP]));
+            let observer = self.observer(FIREWALL, grounds, own.place);
+            filter.push(self.if_else(inspected, vec![observer], vec![]));
+        }
+        filter
+    }
+}
