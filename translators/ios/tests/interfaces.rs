@@ -1,5 +1,7 @@
 //! Subinterfaces, switch ports, bundles, shared addresses, tunnels, VRFs and IPv6.
 
+#![allow(clippy::unwrap_used, reason = "only tests use this")]
+
 mod common;
 
 use common::*;

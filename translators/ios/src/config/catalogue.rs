@@ -149,7 +149,7 @@ const GLOBAL: &[(Treatment, &str)] = &[
          arp access-list",
     ),
     (Qualifies("time-range"), "clock"),
-    (Qualifies("helper-address"), "service dhcp, ip dhcp relay, ip dhcp smart-relay, ip forward-protocol udp"),
+    (Qualifies("helper-address"), "service dhcp, ip dhcp relay, ip dhcp smart-relay"),
     (Qualifies("mpls"), "no mpls ip, no mpls traffic-eng"),
     (Qualifies("crypto"), "no crypto ipsec nat-transparency"),
     (Qualifies("port-control"), "aaa authentication dot1x, aaa authorization network"),
