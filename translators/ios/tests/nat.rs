@@ -53,7 +53,7 @@ fn an_outside_host_can_have_an_inside_name() {
 
 #[test]
 fn only_packets_from_inside_to_outside_are_translated() {
-    assert!(ends(&[OUTWARD, LAN, OVERLOAD], tcp("8.8.8.8", 80))[0].starts_with("10.0.1.1:"));
+    assert_eq!(ends(&[OUTWARD, LAN, OVERLOAD], tcp("8.8.8.8", 80)), ["10.0.1.1:5000 8.8.8.8:80"]);
     assert_eq!(ends(&[OUTWARD, LAN, OVERLOAD], tcp("10.0.2.7", 80)), ["10.0.0.9:5000 10.0.2.7:80"]);
     let no_inside = "interface Gi0/1\n ip nat outside\n";
     assert_eq!(ends(&[no_inside, LAN, OVERLOAD], tcp("8.8.8.8", 80)), ["10.0.0.9:5000 8.8.8.8:80"]);
@@ -133,4 +133,15 @@ fn a_form_that_is_not_modelled_leaves_nat_opaque() {
         assert_eq!(outcome(&device(&lines, &[]), tcp("8.8.8.8", 80)), "unknown", "{rule}");
         assert_eq!(verdict(&lines, &lines), "equivalent", "{rule}");
     }
+}
+
+#[test]
+fn overload_may_pick_any_port() {
+    let start = format!(
+        "{OUTWARD}{LAN}{OVERLOAD}access-list 3 deny any\ninterface range Gi0/1 - 2\n ip access-group 3 in\n\
+         ip access-list extended IN\n deny ip any any fragments\n permit tcp 10.0.0.0 0.0.0.255 eq 5000 any\n"
+    );
+    let list = "access-list 102 deny tcp any eq 6000 any\naccess-list 102 permit ip any any\n\
+                interface Gi0/1\n ip access-group 102 out";
+    assert_eq!(verdict(&start, &format!("{start}{list}")), "different");
 }

@@ -98,3 +98,13 @@ fn a_service_policy_marks_drops_or_only_queues() {
     assert_eq!(verdict(&policy("frobnicate"), ""), "inconclusive");
     assert_eq!(verdict(&(policy("fair-queue") + "policy-map P\n no class C"), ""), "inconclusive");
 }
+
+#[test]
+fn a_policer_counts_where_only_an_opaque_line_leads() {
+    let with = |host| {
+        let policed = policy("police 8000").replace("any any", &format!("any host {host}")).replace("Gi0/1", "Gi0/2");
+        policed + "interface Gi0/0\n ip policy route-map M\nroute-map M\n set vrf B"
+    };
+    assert_eq!(verdict(&with("8.8.8.8"), &with("8.8.8.8")), "equivalent");
+    assert_eq!(verdict(&with("8.8.8.8"), &with("8.8.4.4")), "inconclusive");
+}

@@ -13,6 +13,7 @@ use crate::words::{address, after, number, whole, word};
 
 #[derive(Clone, Debug)]
 pub struct CryptoMap {
+    pub name: String,
     pub place: Place,
     pub lists: Vec<String>,
     /// Some entry leaves it to the peer which packets are protected.
@@ -36,7 +37,8 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap
 }
 
 fn read(lines: &[Unmodelled], name: &str, place: Place) -> Option<CryptoMap> {
-    let mut map = CryptoMap { place, lists: vec![], is_open: false, peers: vec![], has_other_source: false };
+    let mut map =
+        CryptoMap { name: name.into(), place, lists: vec![], is_open: false, peers: vec![], has_other_source: false };
     let mut entries: BTreeMap<u16, Option<&str>> = BTreeMap::new();
     for line in lines {
         // Routes that come and go with a tunnel can steer any packet.

@@ -36,8 +36,6 @@ pub struct Features {
     /// Those that a feature uses, and that are defined.
     pub route_maps: BTreeMap<String, RouteMap>,
     pub nat: Nat,
-    /// Where fragments are held until their packet is whole.
-    pub reassembly: HashMap<InterfaceName, Vec<Unmodelled>>,
     pub crypto_maps: HashMap<InterfaceName, CryptoMap>,
     pub zones: Zones,
     pub inspections: Vec<Inspection>,
@@ -67,10 +65,7 @@ impl Features {
                 Some(Some((name.to_owned(), place)))
             });
             features.policies.extend(policy.flatten().map(|policy| (interface.name.clone(), policy)));
-            let is_reassembly =
-                |line: &mut Unmodelled| starts_with_any(&line.text, "ip virtual-reassembly, ip virtual-reassembly-out");
-            let lines = interface.unmodelled.extract_if(.., is_reassembly).collect();
-            features.reassembly.insert(interface.name.clone(), lines);
+            keep_as_state(&mut interface.unmodelled, "ip virtual-reassembly, ip virtual-reassembly-out");
         }
         features.nat = Nat::take_from(config).unwrap_or_default();
         features.crypto_maps = crypto::take_from(config);

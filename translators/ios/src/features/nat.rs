@@ -28,7 +28,7 @@ pub enum Side {
 
 #[derive(Clone, Debug, Default)]
 pub struct Nat {
-    pub sides: HashMap<InterfaceName, Side>,
+    pub sides: HashMap<InterfaceName, (Side, Place)>,
     pub statics: Vec<(Static, Place)>,
     pub dynamics: Vec<(Dynamic, Place)>,
     pub route_maps: BTreeMap<String, RouteMap>,
@@ -81,11 +81,12 @@ impl Nat {
     pub(super) fn take_from(config: &mut Config) -> Option<Nat> {
         let mut nat = Nat::default();
         for interface in config.live_interfaces().filter(|it| it.name.medium() != Medium::Loopback) {
-            for (rest, negated) in interface.unmodelled.iter().filter_map(|line| command(&line.text, "ip nat")) {
+            for line in &interface.unmodelled {
+                let Some((rest, negated)) = command(&line.text, "ip nat") else { continue };
                 let side = whole(rest, side).filter(|_| is_lowered(interface) && interface.vrf.is_none())?;
                 if !negated {
-                    nat.sides.insert(interface.name.clone(), side);
-                } else if nat.sides.get(&interface.name) == Some(&side) {
+                    nat.sides.insert(interface.name.clone(), (side, line.place));
+                } else if nat.sides.get(&interface.name).is_some_and(|held| held.0 == side) {
                     nat.sides.remove(&interface.name);
                 }
             }

@@ -170,6 +170,9 @@ impl<'a> Lowering<'a> {
         let featured = self.bundle(placement.featured);
         let is_probed = everywhere.is_some() || on_switched.is_some() || !placement.by_interface.is_empty();
         let probes = if is_probed || !placement.group.is_empty() { self.probes() } else { None };
+        if (is_probed || placement.has_hidden_paths) && self.router.comparison.is_paired {
+            self.set_aside_features();
+        }
         if placement.has_hidden_paths && !is_probed {
             self.set_aside_changed_filters();
         }
@@ -206,6 +209,9 @@ impl<'a> Lowering<'a> {
 
     /// An opaque step, before the route lookup, that may rewrite or steer the packets which meet it.
     pub(super) fn steering(&mut self, line: Opaque) -> Vec<Action> {
+        if self.router.comparison.is_paired {
+            self.set_aside_features();
+        }
         self.probes().into_iter().chain([self.builder.opaque(line)]).collect()
     }
 
@@ -312,10 +318,7 @@ impl<'a> Lowering<'a> {
         let config = &self.router.config;
         self.keys.lines().iter().for_each(|keyed| self.builder.setting(describe(keyed)));
         self.router.comparison.doubts.iter().for_each(|doubt| self.builder.setting(doubt.clone()));
-        for line in &config.features.nat.lines {
-            let key = format!("ios nat line {:x}", digest((&line.text, self.keys.of_names(&line.text))));
-            self.builder.setting(opaque(key, "NAT, in a file without ports".into(), line.place));
-        }
+        self.set_aside_features();
         self.set_aside_static_routes("a static route, in a file without ports");
         for (name, definition) in config.definitions.iter().filter(|(name, _)| !config.objects.is_all_of(name)) {
             let key = format!("ios definition {:x}", digest((name, self.keys.of_names(name))));

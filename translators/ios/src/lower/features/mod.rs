@@ -1,5 +1,6 @@
 //! The steps between an interface's access lists and the route lookup, in IOS's order.
 
+mod aside;
 mod classes;
 mod conditions;
 mod crypto;
@@ -10,12 +11,11 @@ mod source_check;
 
 use std::collections::{HashMap, HashSet};
 
-use samefate_hsa::{Action, Field, Match, Test, frag};
+use samefate_hsa::{Action, Field};
 
 use super::Lowering;
 use crate::config::{Direction, Interface};
 use crate::interface_name::InterfaceName;
-use crate::keys::digest;
 use crate::routes::{Family, TableId};
 
 /// Holds the answer of a stage until the next one has read it. It is zero otherwise, so that paths meet again.
@@ -27,12 +27,15 @@ const HOST: Field = Field::register(3);
 const PEER: Field = Field::register(4);
 /// The number of the zone that the packet came from, or zero.
 const ZONE: Field = Field::register(5);
+/// The port that NAT picks for a flow.
+const PICKED_PORT: Field = Field::register(6);
 
 /// What the features share between interfaces.
 #[derive(Default)]
 pub(super) struct FeatureStages {
     source_checks: source_check::Stages,
     policies: HashMap<(String, TableId), Action>,
+    are_set_aside: bool,
     inward_nat: Option<Action>,
     departures: HashMap<(InterfaceName, Family), Vec<Action>>,
     /// By the question that they answer.
@@ -85,14 +88,6 @@ impl<'a> Lowering<'a> {
     /// An IPv4 list, with the features that can take a packet past it.
     fn guarded(&mut self, interface: &'a Interface, direction: Direction, filter: Vec<Action>) -> Vec<Action> {
         let filter = self.inspect(interface, direction, filter);
-        let mut actions = self.protect(interface, direction, filter);
-        let lines = self.router.config.features.reassembly.get(&interface.name).map_or(&[][..], Vec::as_slice);
-        if let Some(last) = lines.last() {
-            let texts: Vec<_> = lines.iter().map(|line| &line.text).collect();
-            let grounds = digest((self.router.shared_name(&interface.name), texts));
-            let held = self.observer("the reassembly of fragments", grounds, last.place);
-            actions.push(self.if_else(Match::all([Test::exact(Field::FRAG, frag::NO)]), vec![], vec![held]));
-        }
-        actions
+        self.protect(interface, direction, filter)
     }
 }

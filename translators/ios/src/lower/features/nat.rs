@@ -4,7 +4,7 @@ use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Source, Test, frag, proto};
 
 use super::conditions::{answer, any_value};
-use super::{FROM_INSIDE, HOST, PEER};
+use super::{FROM_INSIDE, HOST, PEER, PICKED_PORT};
 use crate::acl::Reference;
 use crate::config::{Direction, Interface};
 use crate::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static};
@@ -32,7 +32,7 @@ impl<'a> Lowering<'a> {
 
     /// From outside, a packet is translated before it is routed.
     pub(super) fn translate_on_arrival(&mut self, interface: &Interface) -> Vec<Action> {
-        match self.nat().sides.get(&interface.name) {
+        match self.nat().sides.get(&interface.name).map(|it| it.0) {
             None => vec![],
             Some(Side::Inside) => vec![Action::set(FROM_INSIDE, 1)],
             Some(Side::Outside) => {
@@ -50,7 +50,7 @@ impl<'a> Lowering<'a> {
 
     /// From inside, it is translated once it is known to leave by an outside interface.
     pub(super) fn translate_on_departure(&mut self, exit: &Interface) -> Vec<Action> {
-        if self.nat().sides.get(&exit.name) != Some(&Side::Outside) {
+        if self.nat().sides.get(&exit.name).is_none_or(|it| it.0 != Side::Outside) {
             return vec![];
         }
         let dynamics = self.dynamics(exit);
@@ -156,8 +156,7 @@ impl<'a> Lowering<'a> {
             let mut steps = vec![Action::Cite(place.into())];
             steps.extend(self.readdress(&rule.global, Field::IP_SRC, place));
             if rule.overloads {
-                let port = self.sample("the port that NAT picks", 0, Field::SRC_PORT, Certainty::EveryValue, place);
-                steps.push(self.if_else(has_ports(), vec![port], vec![]));
+                steps.push(self.pick_port(place));
             }
             // Which of two rules takes a packet that both match depends on the release.
             if !rest.is_empty() {
@@ -175,6 +174,15 @@ impl<'a> Lowering<'a> {
             (rest, any_later) = (chain, any);
         }
         rest
+    }
+
+    /// IOS keeps the source port if it is free. The variable's zero, which is no port, stands for that.
+    fn pick_port(&mut self, place: Place) -> Action {
+        let label = "the port that NAT picks (0 keeps the packet's own)";
+        let variable = self.unknown(label, 0, Field::SRC_PORT.width(), Certainty::EveryValue, place);
+        let is_kept = Match::all([Test::exact(PICKED_PORT, 0)]);
+        let replace = self.if_else(is_kept, vec![], vec![Action::copy(PICKED_PORT, Field::SRC_PORT)]);
+        self.if_else(has_ports(), vec![Action::Sample { variable, to: PICKED_PORT.into() }, replace], vec![])
     }
 
     /// A packet for a global address may belong to a translation of any host that a rule could have picked.
