@@ -133,7 +133,7 @@ impl TreeReader {
             if id == 0 || vlans.iter().any(|vlan| taken.contains(vlan)) {
                 return None;
             }
-            taken = taken.with(vlans.clone());
+            taken = taken.with(vlans);
             let earlier = mapped.remove(&id).unwrap_or_default();
             mapped.insert(id, earlier.with(vlans));
         }
