@@ -12,6 +12,8 @@ use crate::keys::digest;
 use crate::lower::unmodelled::opaque;
 use crate::lower::{Lowering, address_bits};
 
+/// The first and last address, or else a digest of the interface whose address is not known.
+type Bounds = Result<[u128; 2], u128>;
 /// An address field and its port.
 type End = [Field; 2];
 const SOURCE: End = [Field::IP_SRC, Field::SRC_PORT];
@@ -93,7 +95,7 @@ impl<'a> Lowering<'a> {
                 if let Some(((protocol, old), (_, new))) = from(rule).port.zip(to.port) {
                     tests.push(Test::exact(Field::PROTO, protocol));
                     let key = format!("ios nat fragment {:x}", digest((end, self.identity(from(rule)))));
-                    let (label, wording) = ("a later fragment".into(), ["of another flow", "of a translated port"]);
+                    let (label, wording) = ("the flow of a later fragment".into(), ["not translated", "translated"]);
                     let follows = self.holds(key, label, wording, Certainty::Zero, place);
                     cases.push((vec![Test::exact(Field::FRAG, frag::LATER), follows], None));
                     cases.push((
@@ -262,8 +264,7 @@ impl<'a> Lowering<'a> {
         rest
     }
 
-    /// The first and last address, or else a digest of the interface whose address is not known.
-    fn bounds(&self, addresses: &Addresses) -> Result<[u128; 2], u128> {
+    fn bounds(&self, addresses: &Addresses) -> Bounds {
         let ends = match addresses {
             Addresses::Subnet(subnet) => [subnet.network(), subnet.broadcast()].map(Into::into),
             Addresses::Range(first, last) => [*first, *last].map(Into::into),
@@ -277,7 +278,7 @@ impl<'a> Lowering<'a> {
         Ok(ends.map(address_bits))
     }
 
-    fn identity(&self, endpoint: &Endpoint) -> (Result<[u128; 2], u128>, Option<(u128, u16)>) {
+    fn identity(&self, endpoint: &Endpoint) -> (Bounds, Option<(u128, u16)>) {
         (self.bounds(&endpoint.addresses), endpoint.port)
     }
 
