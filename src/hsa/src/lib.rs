@@ -21,7 +21,9 @@ mod interpret;
 mod matching;
 mod normal;
 mod pipeline;
+mod plausible;
 mod source;
+mod space;
 mod threads;
 
 pub use action::{Action, Call, MAX_DEPTH, MAX_LOOKUPS, Output, Scope, Slot};
@@ -45,4 +47,5 @@ pub use pipeline::{
     ProgramId, Rule, Stage, StageId, Variable, VariableId,
 };
 pub use source::{Diagnostic, FileId, Place, Source, Text};
+pub use space::{Branch, Form, Passage, Set, Space};
 pub use threads::with_deep_stacks;

@@ -129,7 +129,7 @@ impl Match {
             && tests(true).all(|test| test.accepts(read(test.field)))
     }
 
-    pub(crate) fn visit_tests(&self, visit: &mut impl FnMut(&Test)) {
+    pub fn visit_tests(&self, visit: &mut impl FnMut(&Test)) {
         self.tests.iter().for_each(&mut *visit);
         self.clauses.iter().flatten().for_each(|alternative| alternative.visit_tests(visit));
     }

@@ -30,6 +30,11 @@ impl ProgramId {
 impl PortId {
     const UNLISTED: u32 = 1 << 31;
 
+    /// The port at this place in a pipeline's list.
+    pub fn listed(index: usize) -> PortId {
+        PortId(index as u32 & !Self::UNLISTED)
+    }
+
     pub(crate) fn unlisted(number: u16) -> PortId {
         PortId(Self::UNLISTED | u32::from(number))
     }
@@ -276,6 +281,26 @@ impl Pipeline {
             port.entry = ProgramId(self.programs.len() as u32);
             self.programs.push(actions.into());
         }
+    }
+
+    /// How many rules its stages have, and programs to go with them.
+    pub fn rule_count(&self) -> usize {
+        self.programs.len() + self.stages.iter().map(|stage| stage.rules.len()).sum::<usize>()
+    }
+
+    /// Whether it does more with the TTL than to lower it.
+    pub fn minds_ttl(&self) -> bool {
+        let mut is_tested = false;
+        for rule in self.stages.iter().flat_map(|stage| &stage.rules) {
+            rule.matches.visit_tests(&mut |test| is_tested |= test.field() == Field::TTL);
+        }
+        is_tested
+            || self.programs.iter().flatten().any(|action| match action {
+                Action::Set { field, .. } => *field == Field::TTL,
+                Action::Copy { from, to } => [from.field, to.field].contains(&Field::TTL),
+                Action::Push(bits) | Action::Pop(bits) | Action::Sample { to: bits, .. } => bits.field == Field::TTL,
+                _ => false,
+            })
     }
 
     /// The source MACs that it writes, which are its own.

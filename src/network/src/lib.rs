@@ -1,6 +1,17 @@
-//! Vendor-neutral descriptions of routers and networks.
+//! Routers and networks in no vendor's terms: links, routes, and where packets go in every state of the links.
+//!
+//! This crate is a part of the `samefate` package, and its API is not stable.
 
+pub mod control;
+pub mod journey;
+mod network;
 mod pairing;
+mod place;
+pub mod reach;
 pub mod routing;
+pub mod states;
+pub mod topology;
 
+pub use network::{Forwarder, Habits, Lowered, Member, Network, Situation, Standing, State, Wanted};
 pub use pairing::{Basis, Pairing, pair_ports};
+pub use place::Place;

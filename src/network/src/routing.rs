@@ -10,9 +10,9 @@ use ipnet::IpNet;
 use samefate_hsa::Source;
 
 /// A route of this distance is never used.
-const UNREACHABLE: u8 = 255;
+pub(crate) const UNREACHABLE: u8 = 255;
 /// Far more levels than a router follows, and few enough for the stack.
-const MAX_RECURSION: usize = 64;
+pub(crate) const MAX_RECURSION: usize = 64;
 
 /// Where a route finally sends a packet.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -71,7 +71,7 @@ pub struct Candidate<I> {
 }
 
 /// A route in use.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Route<I> {
     pub prefix: IpNet,
     /// Sorted, distinct and never empty. The router picks any one.

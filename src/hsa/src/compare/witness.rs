@@ -7,14 +7,14 @@ use itertools::Itertools;
 use super::equal::Lens;
 use super::ports::Ingress;
 use crate::compose::{Composer, ExitId, Side};
-use crate::coverage::any_of;
-use crate::diagram::{EMPTY, Node};
+use crate::diagram::Node;
 use crate::fate::Fate;
-use crate::field::{Field, eth_type, proto, vlan};
+use crate::field::{Field, vlan};
 use crate::header::Header;
 use crate::interpret::{Walk, trace};
 use crate::matching::Test;
 use crate::pipeline::{PortId, Variable};
+use crate::plausible;
 
 pub(super) struct Witness {
     pub ports: [Option<PortId>; 2],
@@ -25,39 +25,15 @@ pub(super) struct Witness {
     pub variables: BTreeMap<Field, u128>,
 }
 
-/// The sets that a plausible packet is in, most wanted first.
-fn preferences(composer: &Composer, ingress: Ingress) -> Vec<Vec<Vec<Test>>> {
-    let ordinary = |field| {
-        vec![vec![Test::range(field, 0x0100_0000, 0x7eff_ffff)], vec![Test::range(field, 0x8000_0000, 0xdfff_ffff)]]
-    };
-    let exactly = |field, value| vec![vec![Test::exact(field, value)]];
-    let mut preferences = vec![
-        exactly(Field::ETH_TYPE, eth_type::IPV4),
-        exactly(Field::ETH_TYPE, eth_type::IPV6),
-        exactly(Field::ETH_TYPE, eth_type::ARP),
-        // Open vSwitch rewrites nothing in a packet of protocol 0.
-        vec![vec![Test::range(Field::PROTO, 1, 255)]],
-        exactly(Field::FRAG, 0),
-        exactly(Field::VLAN, 0),
-        exactly(Field::TTL, 64),
-        ordinary(Field::IP_DST),
-        ordinary(Field::IP_SRC),
-        vec![vec![Test::range(Field::VLAN, vlan::PRESENT | 10, vlan::PRESENT | 4094)]],
-    ];
-    preferences.extend([proto::TCP, proto::UDP, proto::ICMP].map(|protocol| exactly(Field::PROTO, protocol)));
-    if let Ingress::Port { ports, .. } = ingress {
-        let infos = (0..2).filter_map(|side| composer.pipelines[side].port(ports[side]?)).map(|port| &port.info);
-        let subnets = infos.flat_map(|info| &info.subnets).filter(|net| net.addr().is_ipv4() && net.prefix_len() < 29);
-        preferences.push(subnets.map(|&subnet| vec![Test::prefix(Field::IP_SRC, subnet)]).collect());
-    }
-    preferences
-}
-
 impl Witness {
     pub fn pick(composer: &mut Composer, ingress: Ingress, mut set: Node) -> Witness {
-        for cubes in preferences(composer, ingress) {
-            let wanted = any_of(&mut composer.store, &cubes);
-            set = Some(composer.store.and(set, wanted)).filter(|&narrower| narrower != EMPTY).unwrap_or(set);
+        set = plausible::narrow(set, &mut composer.store);
+        if let Ingress::Port { ports, .. } = ingress {
+            let infos = (0..2).filter_map(|side| composer.pipelines[side].port(ports[side]?)).map(|port| &port.info);
+            let subnets =
+                infos.flat_map(|info| &info.subnets).filter(|net| net.addr().is_ipv4() && net.prefix_len() < 29);
+            let local = subnets.map(|&subnet| vec![Test::prefix(Field::IP_SRC, subnet)]).collect_vec();
+            set = plausible::prefer(set, &local, &mut composer.store);
         }
         let (id, ports) = match ingress {
             Ingress::Port { id, ports } => (id, ports),
@@ -69,9 +45,8 @@ impl Witness {
         };
         let mut witness = Witness { ports, header: Header::default(), ingress: id, variables: BTreeMap::new() };
         for field in Field::inputs() {
-            let wish = (witness.wish(composer, field) << (128 - field.width())).to_be_bytes();
             let value;
-            (value, set) = composer.store.choose(set, field, |octet, _| wish[octet]);
+            (value, set) = plausible::nearest(set, field, witness.wish(composer, field), &composer.store);
             witness.header.set(field, value);
         }
         while let Some(field) = composer.store.top_field(set) {
@@ -82,24 +57,12 @@ impl Witness {
         witness
     }
 
-    /// The value that looks most natural, given the fields before it. Addresses are those for documentation.
+    /// The value that looks most natural, given the fields before it.
     fn wish(&self, composer: &Composer, field: Field) -> u128 {
+        let on = |side: usize| composer.pipelines[side].interface_for(self.ports[side]?, &self.header);
         match field {
-            Field::ETH_TYPE => 0x88cc,
-            Field::IP_DST | Field::ARP_TPA => 0xc633_6407,
-            Field::IP_SRC | Field::ARP_SPA => 0xcb00_7109,
-            Field::IPV6_DST | Field::ND_TARGET => 0x2001_0db8_0002 << 80 | 7,
-            Field::IPV6_SRC => 0x2001_0db8_0001 << 80 | 9,
-            Field::PROTO | Field::ARP_OP => 1,
-            Field::DST_PORT => 80,
-            Field::SRC_PORT => 40_000,
-            Field::ICMP_TYPE => 8,
-            Field::TTL => 64,
-            Field::ETH_DST => {
-                let on = |side: usize| composer.pipelines[side].interface_for(self.ports[side]?, &self.header);
-                on(0).or(on(1)).map_or(0, |interface| interface.mac.into())
-            }
-            _ => 0,
+            Field::ETH_DST => on(0).or(on(1)).map_or(0, |interface| interface.mac.into()),
+            _ => plausible::usual_value(field),
         }
     }
 

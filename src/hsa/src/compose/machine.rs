@@ -114,6 +114,12 @@ impl State {
         let thread = Thread { frames: vec![Frame::Run { program: entry, next: 0 }], ..Thread::default() };
         State { ingress, threads: vec![thread], outcomes: vec![] }
     }
+
+    /// The same arrival, of a header that earlier devices have rewritten.
+    pub fn holding(mut self, header: &Rewrite) -> State {
+        self.threads.iter_mut().for_each(|thread| thread.packet.header = header.clone());
+        self
+    }
 }
 
 impl Machine<'_> {

@@ -114,6 +114,12 @@ impl<'a> Composer<'a> {
         self.settle(side, State::arriving(entry, port.map(|port| pipeline.port_number(port))))
     }
 
+    /// As [`arrive`](Self::arrive), for a header that earlier devices have rewritten.
+    pub fn arrive_as(&mut self, side: Side, port: PortId, header: &Rewrite) -> Point {
+        let pipeline = self.pipelines[side.index()];
+        self.settle(side, State::arriving(pipeline.entry(port), Some(pipeline.port_number(port))).holding(header))
+    }
+
     /// Where a packet starts from any port that is not listed.
     pub fn arrive_elsewhere(&mut self, side: Side) -> Point {
         let entry = self.pipelines[side.index()].other_ports().unwrap_or(ProgramId::NOTHING);

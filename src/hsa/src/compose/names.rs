@@ -82,10 +82,11 @@ impl Names {
         self.exits.paired[side.index()].get(&port).copied().unwrap_or_else(unpaired)
     }
 
-    /// The inverse of [`exit`](Self::exit), where every listed port is in a pair.
+    /// The inverse of [`exit`](Self::exit).
     pub fn port(&self, side: Side, exit: ExitId) -> PortId {
         let paired = self.exits.paired[side.index()].iter().find(|(_, id)| **id == exit);
-        paired.map_or(PortId::unlisted(exit as u16), |(port, _)| *port)
+        let unpaired = if exit >> 16 >= 2 { PortId(exit & 0xffff) } else { PortId::unlisted(exit as u16) };
+        paired.map_or(unpaired, |(port, _)| *port)
     }
 
     pub fn header_id(&mut self, header: Rewrite) -> HeaderId {

@@ -1,0 +1,225 @@
+//! Sets of packets that cross one device after another.
+//!
+//! A [`Set`] always holds headers as they entered the network, and a [`Form`] says what they have been rewritten to
+//! since. Sets from different places can thus be intersected, and any member of one can be sent as it is.
+
+use indexmap::IndexSet;
+use rustc_hash::FxBuildHasher;
+
+use crate::compose::{Composer, Exits, Exploration, NOWHERE, Outcome, Point, Rewrite, Side, Value};
+use crate::coverage::{Coverage, Universe};
+use crate::describe::{Detail, Packets};
+use crate::diagram::{EMPTY, Node, Store};
+use crate::field::{Field, FieldSet};
+use crate::header::Header;
+use crate::matching::{Match, Test};
+use crate::pipeline::{Certainty, OpaqueId, Pipeline, PortId, Power, Variable};
+use crate::plausible;
+use crate::source::Source;
+
+/// Belongs to the [`Space`] that made it. Equal sets are equal values.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Set(Node);
+
+/// A rewrite. Belongs to the [`Space`] that made it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Form(u32);
+
+/// Packets that a device treats alike. Branches overlap where a variable picks between them.
+#[derive(Clone, Debug)]
+pub struct Branch {
+    pub packets: Set,
+    /// The device picks any one.
+    pub fates: Vec<Passage>,
+    /// The label and the line of a variable that decides whether the packets take this branch.
+    pub variable: Option<(String, Source)>,
+}
+
+/// One way through a device.
+#[derive(Clone, Debug)]
+pub struct Passage {
+    pub copies: Vec<(PortId, Form)>,
+    pub local: bool,
+    /// The most powerful opaque action on the way.
+    pub opaque: Option<(OpaqueId, Power)>,
+}
+
+pub struct Space {
+    store: Store,
+    universe: Universe,
+    /// Each rewrite, with the fields whose values are not known.
+    forms: IndexSet<(Rewrite, FieldSet), FxBuildHasher>,
+}
+
+impl Set {
+    pub const EMPTY: Set = Set(EMPTY);
+
+    pub fn is_empty(self) -> bool {
+        self == Set::EMPTY
+    }
+}
+
+impl Form {
+    pub const UNCHANGED: Form = Form(0);
+}
+
+impl Default for Space {
+    fn default() -> Space {
+        let mut store = Store::default();
+        let universe = Coverage::default().universe(&mut store);
+        Space { store, universe, forms: IndexSet::from_iter([Default::default()]) }
+    }
+}
+
+impl Space {
+    /// Once a limit is hit, no set means anything.
+    pub fn is_exhausted(&self) -> bool {
+        self.store.is_exhausted()
+    }
+
+    /// The real packets that match.
+    pub fn packets(&mut self, matches: &Match) -> Set {
+        let asked = self.store.matching(matches);
+        Set(self.store.and(asked, self.universe.real))
+    }
+
+    pub fn and(&mut self, a: Set, b: Set) -> Set {
+        Set(self.store.and(a.0, b.0))
+    }
+
+    pub fn or(&mut self, a: Set, b: Set) -> Set {
+        Set(self.store.or(a.0, b.0))
+    }
+
+    pub fn minus(&mut self, a: Set, b: Set) -> Set {
+        Set(self.store.minus(a.0, b.0))
+    }
+
+    /// The packets of `set` that pass a test once they have this form. A field that is not known passes.
+    pub fn passing(&mut self, set: Set, form: Form, test: Test) -> Set {
+        let Some(value) = self.value(form, test.field()) else { return set };
+        let passing = value.matching(test.pattern(), &mut self.store);
+        self.and(set, Set(passing))
+    }
+
+    /// The lowest and the highest value that a field may have in packets of this set and form.
+    pub fn bounds(&mut self, set: Set, form: Form, field: Field) -> (u128, u128) {
+        let mut of_input = |input: Field| {
+            let values = self.store.project(set.0, |other| other == input);
+            [0, u8::MAX].map(|wish| self.store.choose(values, input, |_, _| wish).0)
+        };
+        let (header, unknown) = &self.forms[form.0 as usize];
+        let [low, high] = match header.get(field) {
+            _ if unknown.contains(field) => [0, field.ones()],
+            Value::Constant(value) => [value; 2],
+            Value::Input(input) => of_input(input),
+            Value::Lowered(by) => of_input(Field::TTL).map(|ttl| ttl.saturating_sub(by.into())),
+            Value::Bits(_) => [0, field.ones()],
+        };
+        (low, high)
+    }
+
+    fn value(&self, form: Form, field: Field) -> Option<Value> {
+        let (header, unknown) = &self.forms[form.0 as usize];
+        (!unknown.contains(field)).then(|| header.get(field))
+    }
+
+    /// The form with some fields set. `None` makes a field unknown.
+    pub fn setting(&mut self, form: Form, values: &[(Field, Option<u128>)]) -> Form {
+        let values = values.iter().map(|&(field, value)| (field, value.map(Value::Constant)));
+        self.rewritten(form, values)
+    }
+
+    /// The form with one field as it is in another.
+    pub fn restoring(&mut self, form: Form, field: Field, earlier: Form) -> Form {
+        self.rewritten(form, [(field, self.value(earlier, field))])
+    }
+
+    fn rewritten(&mut self, form: Form, values: impl IntoIterator<Item = (Field, Option<Value>)>) -> Form {
+        let (mut header, mut unknown) = self.forms[form.0 as usize].clone();
+        for (field, value) in values {
+            unknown = unknown.iter().filter(|&other| other != field).chain(value.is_none().then_some(field)).collect();
+            header.set(field, value.unwrap_or(Value::Constant(0)));
+        }
+        Form(self.forms.insert_full((header, unknown)).0 as u32)
+    }
+
+    /// What a device does to the packets of `set` that arrive on `port` in this form.
+    pub fn cross(&mut self, pipeline: &Pipeline, port: PortId, form: Form, set: Set) -> Vec<Branch> {
+        let nothing = Pipeline::default();
+        let mut composer = Composer::new([pipeline, &nothing], Exits::default(), true);
+        std::mem::swap(&mut composer.store, &mut self.store);
+        composer.restrict_to(set.0);
+        let (mut header, unknown) = self.forms[form.0 as usize].clone();
+        for field in unknown.iter() {
+            header.set(field, composer.names.variable(Side::Before, &unknown_value(field), 0));
+        }
+        let start = composer.arrive_as(Side::Before, port, &header);
+        let mut ends: IndexSet<Point, FxBuildHasher> = IndexSet::default();
+        let mut number = |composer: &mut Composer, [point, _]: [Point; 2]| {
+            composer.outcomes(point).map(|_| Node::leaf(1 + ends.insert_full(point).0))
+        };
+        let answer = composer.explore([start, NOWHERE], set.0, &mut Exploration::default(), &mut number);
+        let answer = composer.store.and(answer, set.0);
+        let parts = composer.store.split(answer, |field| field.as_variable().is_none());
+        let is_variable = |field: &Field| field.as_variable().is_some();
+        let is_plain = !composer.store.support(answer).iter().any(is_variable);
+        let conditions = if is_plain { vec![] } else { composer.store.split(answer, |_| true) };
+        let branches = parts.into_iter().filter_map(|(leaf, packets)| {
+            let outcomes = composer.outcomes(*ends.get_index(leaf.checked_sub(1)?)?)?;
+            let fates = outcomes.iter().map(|outcome| self.passage(&composer, outcome, port)).collect();
+            let condition = conditions.iter().find(|it| it.0 == leaf);
+            let field = condition.and_then(|it| composer.store.support(it.1).into_iter().find(is_variable));
+            let variable = field
+                .and_then(|it| composer.names.shared(it))
+                .map(|it| (it.variable.label.clone(), it.variable.source));
+            Some(Branch { packets: Set(packets), fates, variable })
+        });
+        let branches = branches.collect();
+        self.store = composer.store;
+        branches
+    }
+
+    fn passage(&mut self, composer: &Composer, outcome: &Outcome, ingress: PortId) -> Passage {
+        let names = &composer.names;
+        let copies = outcome.copies.iter().filter_map(|copy| {
+            let port = copy.exit.map_or(ingress, |exit| names.port(Side::Before, exit));
+            let changes = names.header(copy.header).changes().iter().map(|(field, value)| {
+                let mut is_known = true;
+                value.visit_inputs(|input| is_known &= input.as_variable().is_none());
+                (*field, is_known.then(|| value.clone()))
+            });
+            (!copy.unless_ingress || port != ingress).then(|| (port, self.rewritten(Form::UNCHANGED, changes)))
+        });
+        let opaque =
+            outcome.opaque.iter().filter_map(|&(key, _)| Some((names.opaque_ids(key)[0]?, names.opaque_power(key))));
+        Passage { copies: copies.collect(), local: outcome.local, opaque: opaque.max_by_key(|&(_, power)| power) }
+    }
+
+    /// An ordinary packet of a set that is not empty.
+    pub fn example(&mut self, set: Set) -> Header {
+        let mut rest = plausible::narrow(set.0, &mut self.store);
+        let pick = |field| {
+            let value;
+            (value, rest) = plausible::nearest(rest, field, plausible::usual_value(field), &self.store);
+            (field, value)
+        };
+        Field::inputs().map(pick).collect()
+    }
+
+    /// Leaves unsaid what all the packets of `within` have in common.
+    pub fn describe(&mut self, set: Set, within: Set, detail: Detail) -> Packets {
+        Packets::of(set.0, Universe { not_ignored: within.0, ..self.universe }, detail, &mut self.store)
+    }
+}
+
+fn unknown_value(field: Field) -> Variable {
+    Variable {
+        key: format!("unknown {}", field.name()),
+        label: field.name().into(),
+        width: field.width(),
+        values: vec![],
+        certainty: Certainty::Unknown,
+        source: Source::default(),
+    }
+}

@@ -1,0 +1,96 @@
+//! Which of its paths to a prefix a router prefers. MEDs are compared as with `bgp deterministic-med`.
+
+use std::cmp::Reverse;
+use std::net::Ipv4Addr;
+
+use itertools::Itertools;
+
+use crate::control::policy::{Attributes, Origin};
+use crate::control::route::Kind;
+use crate::control::speaker::Bgp;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub(super) struct From {
+    pub peering: usize,
+    pub address: Ipv4Addr,
+    pub router_id: u32,
+    pub is_external: bool,
+    pub is_client: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Path {
+    pub attributes: Attributes,
+    /// `None` for the router's own.
+    pub from: Option<From>,
+    pub is_aggregate: bool,
+    pub originator: Option<u32>,
+    pub clusters: Vec<u32>,
+    /// The metric of the route to its next hop.
+    pub distance: u32,
+}
+
+impl Path {
+    pub fn own(attributes: Attributes, is_aggregate: bool) -> Path {
+        Path { attributes, from: None, is_aggregate, originator: None, clusters: vec![], distance: 0 }
+    }
+
+    pub fn kind(&self) -> Kind {
+        match self.from {
+            Some(from) if from.is_external => Kind::Ebgp,
+            Some(_) => Kind::Ibgp,
+            None => Kind::Aggregate,
+        }
+    }
+
+    /// The steps before the MED, which no other path has a bearing on. The lowest wins.
+    pub fn standing(&self) -> (Reverse<(u32, u32)>, bool, bool, usize, Origin) {
+        let Attributes { weight, local_preference, origin, as_path, as_set, .. } = &self.attributes;
+        let length = as_path.len() + usize::from(!as_set.is_empty());
+        (Reverse((*weight, *local_preference)), self.from.is_some(), self.is_aggregate, length, *origin)
+    }
+
+    fn med(&self, bgp: &Bgp) -> u32 {
+        self.attributes.metric.unwrap_or(if bgp.missing_med_is_worst { u32::MAX } else { 0 })
+    }
+
+    fn tie_break(&self) -> impl Ord + use<> {
+        let sender =
+            self.from.map(|from| (self.originator.unwrap_or(from.router_id), self.clusters.len(), from.address));
+        (self.kind(), self.distance, sender, self.attributes.next_hop)
+    }
+
+    /// Whether it may share the load with the best path.
+    pub fn ties_with(&self, best: &Path, bgp: &Bgp) -> bool {
+        let is_as_near = match self.kind() == best.kind() {
+            true => self.distance == best.distance,
+            false => bgp.mixes_paths,
+        };
+        self.standing() == best.standing()
+            && self.med(bgp) == best.med(bgp)
+            && (bgp.relaxes_as_path || self.attributes.as_path == best.attributes.as_path)
+            && is_as_near
+    }
+
+    /// Whether nothing but their ages sets two paths apart.
+    pub fn races(&self, best: &Path, bgp: &Bgp) -> bool {
+        let is_outbid = self.is_outbid_by(best, bgp);
+        !bgp.compares_router_id && self.kind() == Kind::Ebgp && self.standing() == best.standing() && !is_outbid
+    }
+
+    fn is_outbid_by(&self, other: &Path, bgp: &Bgp) -> bool {
+        let is_comparable =
+            bgp.always_compares_med || self.attributes.as_path.first() == other.attributes.as_path.first();
+        self.standing() == other.standing() && is_comparable && other.med(bgp) < self.med(bgp)
+    }
+}
+
+/// The best path first.
+pub(super) fn ranked(paths: Vec<Path>, bgp: &Bgp) -> Vec<Path> {
+    let outbid = paths.iter().map(|path| paths.iter().any(|other| path.is_outbid_by(other, bgp))).collect_vec();
+    let ranked = paths
+        .into_iter()
+        .zip(outbid)
+        .sorted_by_key(|(path, is_outbid)| (path.standing(), *is_outbid, path.tie_break()));
+    ranked.map(|(path, _)| path).collect()
+}

@@ -1,0 +1,214 @@
+//! Which routers may have routes that can't be computed, and why.
+
+use std::collections::VecDeque;
+use std::net::{IpAddr, Ipv4Addr};
+use std::sync::Arc;
+
+use ipnet::Ipv4Net;
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+use super::route::{ipv4, next_hop};
+use super::speaker::{Gap, GapKind, Protocol};
+use super::{Plane, addresses};
+use crate::routing::Via;
+use crate::topology::DeviceId;
+
+/// Routes that a router may have learnt, for all that we know.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Unseen {
+    pub gap: Arc<Gap>,
+    /// The interfaces that they could lead out of. `None` is any.
+    pub exits: Option<Vec<usize>>,
+    /// The destinations that they don't cover.
+    pub spared: Arc<[Ipv4Net]>,
+}
+
+type Vertex = (DeviceId, Protocol);
+
+/// By device: with every link up, and with some down.
+pub(super) fn unseen(plane: &Plane) -> [Vec<Option<Unseen>>; 2] {
+    let outside = Outside::new(plane);
+    let stated = plane
+        .speakers
+        .iter()
+        .enumerate()
+        .flat_map(|(it, speaker)| speaker.gaps.iter().map(move |gap| (it, gap.clone())));
+    let found =
+        (0..plane.speakers.len()).flat_map(|device| outside.gaps(device).into_iter().map(move |gap| (device, gap)));
+    let gaps =
+        stated.chain(found).map(|(device, gap)| (device, Arc::new(gap))).sorted_by_key(|it| it.1.kind).collect_vec();
+    if gaps.is_empty() {
+        return [(); 2].map(|()| vec![None; plane.speakers.len()]);
+    }
+    let connected = plane.catalogue.entries.iter().filter(|it| !it.connected.is_empty()).map(|it| it.prefix);
+    let spared: Arc<[Ipv4Net]> = Ipv4Net::aggregate(&connected.collect()).into();
+    let hearers = hearers(plane, &gaps);
+    [false, true].map(|has_failures| {
+        let mut reasons: Vec<Option<Arc<Gap>>> = vec![None; plane.speakers.len()];
+        let mut seen = FxHashSet::default();
+        let counted = gaps.iter().filter(|it| has_failures || it.1.kind != GapKind::OnFailure);
+        for (_, of_kind) in &counted.chunk_by(|it| it.1.kind) {
+            let mut pending = VecDeque::new();
+            for (device, gap) in of_kind {
+                reasons[*device].get_or_insert(gap.clone());
+                pending.extend(gap.enters.iter().map(|&protocol| ((*device, protocol), gap)));
+            }
+            while let Some((vertex, gap)) = pending.pop_front() {
+                if seen.insert(vertex) {
+                    reasons[vertex.0].get_or_insert(gap.clone());
+                    pending.extend(hearers.get(&vertex).into_iter().flatten().map(|&next| (next, gap)));
+                }
+            }
+        }
+        let describe = |(device, gap): (DeviceId, Option<Arc<Gap>>)| {
+            let gap = gap?;
+            Some(match gap.kind {
+                GapKind::Outside => Unseen { gap, exits: Some(outside.exits(device)), spared: spared.clone() },
+                _ => Unseen { gap, exits: None, spared: Arc::new([]) },
+            })
+        };
+        reasons.into_iter().enumerate().map(describe).collect()
+    })
+}
+
+/// Who may hear what each router knows in each protocol.
+fn hearers(plane: &Plane, gaps: &[(DeviceId, Arc<Gap>)]) -> FxHashMap<Vertex, Vec<Vertex>> {
+    let mut hearers: FxHashMap<Vertex, Vec<Vertex>> = FxHashMap::default();
+    let mut add = |from: Vertex, to: Vertex| hearers.entry(from).or_default().push(to);
+    for (protocol, adjacencies) in [(Protocol::Ospf, &plane.ospf.adjacencies), (Protocol::Rip, &plane.rip.adjacencies)]
+    {
+        for it in adjacencies.iter().flatten() {
+            add((plane.topology.peers(it.device, it.interface)[it.peer].device, protocol), (it.device, protocol));
+        }
+    }
+    for (device, speaker) in plane.speakers.iter().enumerate() {
+        for (into, redistribution) in speaker.redistributions() {
+            redistribution.from.protocol().into_iter().for_each(|from| add((device, from), (device, into)));
+        }
+        let Some(bgp) = &speaker.bgp else { continue };
+        let owners = bgp.neighbours.iter().filter_map(|it| plane.peerings.owners.get(&it.address)).flatten();
+        owners.for_each(|owner| add((owner.0, Protocol::Bgp), (device, Protocol::Bgp)));
+        // A default route from outside can make a router originate one.
+        if speaker.ospf.iter().any(|ospf| ospf.default.as_ref().is_some_and(|it| !it.is_always)) {
+            add((device, Protocol::Bgp), (device, Protocol::Ospf));
+        }
+    }
+    for (device, gap) in gaps.iter().filter(|it| it.1.kind != GapKind::Outside) {
+        // A line that is not read could make neighbours of any routers that share a subnet.
+        let peers =
+            (0..plane.topology.nodes[*device].interfaces.len()).flat_map(|it| plane.topology.peers(*device, it));
+        for (peer, &protocol) in peers.cartesian_product(&gap.enters) {
+            if protocol != Protocol::Bgp && plane.speakers[peer.device].runs(protocol) {
+                add((*device, protocol), (peer.device, protocol));
+            }
+        }
+        // Its sessions, and the next hops of its BGP routes, may rest on the routes that it is not known to have.
+        for &protocol in gap.enters.iter().filter(|_| plane.speakers[*device].runs(Protocol::Bgp)) {
+            add((*device, protocol), (*device, Protocol::Bgp));
+        }
+    }
+    hearers
+}
+
+/// Looks for neighbours that the snapshot lacks.
+struct Outside<'a> {
+    plane: &'a Plane,
+    idle_addresses: FxHashSet<Ipv4Addr>,
+    idle_subnets: FxHashSet<Ipv4Net>,
+}
+
+impl<'a> Outside<'a> {
+    fn new(plane: &'a Plane) -> Outside<'a> {
+        let idle = plane.speakers.iter().flat_map(|speaker| &speaker.idle);
+        Outside {
+            plane,
+            idle_addresses: idle.clone().map(Ipv4Net::addr).collect(),
+            idle_subnets: idle.map(Ipv4Net::trunc).collect(),
+        }
+    }
+
+    /// Those of a process's interfaces that seem to lead to a router which is not there: links between two routers,
+    /// and any interface of a router that has no neighbour at all.
+    fn loose_ends(&self, device: DeviceId, listening: &[usize]) -> Vec<usize> {
+        let topology = &self.plane.topology;
+        let subnet = |index: usize| addresses(topology.interface(device, index)).next().map(|it| it.trunc());
+        let is_met = |index: usize| {
+            !topology.peers(device, index).is_empty() || subnet(index).is_some_and(|it| self.idle_subnets.contains(&it))
+        };
+        let is_alone = !(0..topology.nodes[device].interfaces.len()).any(is_met);
+        let is_loose = |&index: &usize| {
+            let is_link = subnet(index).is_some_and(|it| it.prefix_len() >= 30);
+            !topology.interface(device, index).sockets.is_empty() && !is_met(index) && (is_alone || is_link)
+        };
+        listening.iter().copied().filter(is_loose).collect()
+    }
+
+    /// Each with its protocol and its line.
+    fn loose_interfaces(&self, device: DeviceId) -> Vec<(Protocol, samefate_hsa::Source, usize)> {
+        let speaker = &self.plane.speakers[device];
+        let ospf = speaker.ospf.iter().map(|ospf| {
+            (
+                Protocol::Ospf,
+                ospf.source,
+                ospf.interfaces.iter().filter(|it| !it.is_passive).map(|it| it.interface).collect_vec(),
+            )
+        });
+        let rip = speaker.rip.iter().map(|rip| {
+            (
+                Protocol::Rip,
+                rip.source,
+                rip.interfaces.iter().filter(|it| !it.is_passive).map(|it| it.interface).collect_vec(),
+            )
+        });
+        let loose = ospf.chain(rip).flat_map(|(protocol, source, listening)| {
+            self.loose_ends(device, &listening).into_iter().map(move |index| (protocol, source, index))
+        });
+        loose.collect()
+    }
+
+    fn gaps(&self, device: DeviceId) -> Vec<Gap> {
+        let node = &self.plane.topology.nodes[device];
+        let gap = |protocol, source, why| Gap { kind: GapKind::Outside, why, source, enters: vec![protocol] };
+        let interior = self.loose_interfaces(device).into_iter().map(|(protocol, source, index)| {
+            let name = if protocol == Protocol::Ospf { "OSPF" } else { "RIP" };
+            let why = format!(
+                "{} runs {name} on {}, where the snapshot has no other router",
+                node.name, node.interfaces[index].name
+            );
+            gap(protocol, source, why)
+        });
+        let neighbours = self.plane.speakers[device].bgp.iter().flat_map(|bgp| &bgp.neighbours);
+        let is_known =
+            |address| self.plane.peerings.owners.contains_key(address) || self.idle_addresses.contains(address);
+        let exterior = neighbours.filter(|it| !is_known(&it.address)).map(|it| {
+            gap(
+                Protocol::Bgp,
+                it.source,
+                format!("{}'s BGP neighbour {} is not in the snapshot", node.name, it.address),
+            )
+        });
+        interior.chain(exterior).collect()
+    }
+
+    /// The interfaces on which a router is known to be.
+    fn exits(&self, device: DeviceId) -> Vec<usize> {
+        let (topology, speaker) = (&self.plane.topology, &self.plane.speakers[device]);
+        let next_hops = speaker.statics.iter().filter_map(|route| match &route.via {
+            Via::Direct(hop) => next_hop(hop),
+            Via::Recursive(address) => ipv4(*address),
+        });
+        let neighbours = speaker.bgp.iter().flat_map(|bgp| &bgp.neighbours).map(|it| it.address);
+        let routers = next_hops.chain(neighbours).unique().map(IpAddr::from).collect_vec();
+        let interfaces = topology.nodes[device].interfaces.iter().enumerate().filter(|(index, interface)| {
+            let holds = |router: &IpAddr| interface.addresses.iter().any(|subnet| subnet.contains(router));
+            !interface.sockets.is_empty() && (!topology.peers(device, *index).is_empty() || routers.iter().any(holds))
+        });
+        interfaces
+            .map(|it| it.0)
+            .chain(self.loose_interfaces(device).into_iter().map(|it| it.2))
+            .sorted()
+            .dedup()
+            .collect()
+    }
+}

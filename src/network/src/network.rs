@@ -1,0 +1,241 @@
+//! Devices that are linked, and what each one does in a state of the links.
+//!
+//! A device is lowered with only those routes that the packets in question could match. Few states differ in these,
+//! so most reuse the stages of an earlier one.
+
+use std::ops::RangeInclusive;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, OnceLock, PoisonError};
+
+use ipnet::Ipv4Net;
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
+
+use crate::control::speaker::{Gap, GapKind, Speaker};
+use crate::control::{Converged, Plane, Unseen, Unsettled};
+use crate::routing::Route;
+use crate::topology::{DeviceId, Down, End, LinkId, Links, Node, Topology};
+
+/// The cache of lowered devices starts afresh once it holds this many rules.
+const MAX_CACHED_RULES: usize = 4_000_000;
+
+/// What a translator does for a device of a network.
+pub trait Forwarder: Send + Sync {
+    /// Its ports must have the same ids in every situation.
+    fn lower(&self, situation: &Situation) -> Result<Arc<Pipeline>, Diagnostic>;
+
+    /// Whether these are the routes of its captured table.
+    fn has_captured(&self, _routes: &[Route<usize>]) -> bool {
+        false
+    }
+}
+
+/// All that one state of the links means to one device.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Situation {
+    /// The ports that have lost their links, sorted.
+    pub ports_down: Vec<PortId>,
+    /// Routes of the global IPv4 table, sorted: connected ones too, but none to the router's own addresses.
+    /// An interface is an index into the node's list. `None` if the captured table holds.
+    pub routes: Option<Vec<Route<usize>>>,
+    pub unseen: Option<Unseen>,
+}
+
+/// What a device's treatment of a packet depends on, besides the route to its destination and the link it leaves by.
+#[derive(Clone, Debug, Default)]
+pub struct Habits {
+    /// The first line of its captured route table.
+    pub capture: Option<Source>,
+    /// It looks up source addresses.
+    pub checks_sources: bool,
+    /// What else it looks up: translated destinations, the next hops of policies.
+    pub also_looks_up: Vec<Ipv4Net>,
+    /// The ports whose state can steer packets that leave by other ports.
+    pub watched: Vec<PortId>,
+    /// It does more with the TTL than to lower it.
+    pub minds_ttl: bool,
+}
+
+pub struct Member {
+    pub node: Node,
+    pub speaker: Speaker,
+    pub habits: Habits,
+    pub forwarder: Arc<dyn Forwarder>,
+}
+
+/// A device as stages.
+pub struct Lowered {
+    /// No other of this network has the same.
+    pub id: usize,
+    pub pipeline: Arc<Pipeline>,
+    /// Why it may have routes that the stages only guess at.
+    pub gap: Option<Arc<Gap>>,
+}
+
+struct Device {
+    habits: Habits,
+    forwarder: Arc<dyn Forwarder>,
+    is_capture_explained: OnceLock<bool>,
+}
+
+#[derive(Default)]
+struct Cache {
+    lowered: FxHashMap<(DeviceId, Situation), Arc<Lowered>>,
+    rules: usize,
+}
+
+pub struct Network {
+    pub plane: Plane,
+    devices: Vec<Device>,
+    cache: Mutex<Cache>,
+    next_id: AtomicUsize,
+}
+
+/// The packets that a device is asked about.
+#[derive(Clone, Debug)]
+pub struct Wanted {
+    /// The bounds of the IPv4 packets' addresses.
+    pub destinations: RangeInclusive<u32>,
+    pub sources: RangeInclusive<u32>,
+    pub has_other_frames: bool,
+}
+
+impl Wanted {
+    pub const ALL: Wanted = Wanted { destinations: 0..=u32::MAX, sources: 0..=u32::MAX, has_other_frames: true };
+}
+
+pub struct State<'a> {
+    pub network: &'a Network,
+    pub routes: Converged<'a>,
+}
+
+impl Network {
+    /// `stated` are the pairs of ports that some file says are linked.
+    pub fn new(members: Vec<Member>, stated: &[[End; 2]]) -> Network {
+        let split = |Member { node, speaker, habits, forwarder }| {
+            (node, speaker, Device { habits, forwarder, is_capture_explained: OnceLock::new() })
+        };
+        let (nodes, speakers, devices) = members.into_iter().map(split).multiunzip();
+        let plane = Plane::new(Topology::new(nodes, stated), speakers);
+        Network { plane, devices, cache: Mutex::default(), next_id: AtomicUsize::new(0) }
+    }
+
+    pub fn topology(&self) -> &Topology {
+        &self.plane.topology
+    }
+
+    pub fn habits(&self, device: DeviceId) -> &Habits {
+        &self.devices[device].habits
+    }
+
+    pub fn minds_ttl(&self) -> bool {
+        self.devices.iter().any(|device| device.habits.minds_ttl)
+    }
+
+    /// With `tracks_links`, answers name the links that they rest on.
+    pub fn state(&self, down: Down, tracks_links: bool) -> State<'_> {
+        State { network: self, routes: self.plane.converge(down, tracks_links) }
+    }
+
+    /// Whether the configs give a device the routes that were captured from it.
+    pub fn is_capture_explained(&self, device: DeviceId) -> bool {
+        *self.devices[device].is_capture_explained.get_or_init(|| {
+            let (routes, ..) = self.state(Down::default(), false).computed(device, &Wanted::ALL, &mut Links::new());
+            self.devices[device].forwarder.has_captured(&routes)
+        })
+    }
+
+    pub fn lower(&self, device: DeviceId, situation: Situation) -> Result<Arc<Lowered>, Diagnostic> {
+        let cache = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        let key = (device, situation);
+        if let Some(lowered) = cache().lowered.get(&key) {
+            return Ok(lowered.clone());
+        }
+        let pipeline = self.devices[device].forwarder.lower(&key.1)?;
+        let gap = key.1.unseen.as_ref().map(|unseen| unseen.gap.clone());
+        let lowered = Arc::new(Lowered { id: self.next_id.fetch_add(1, Ordering::Relaxed), pipeline, gap });
+        let mut cache = cache();
+        if cache.rules > MAX_CACHED_RULES {
+            *cache = Cache::default();
+        }
+        cache.rules += lowered.pipeline.rule_count();
+        Ok(cache.lowered.entry(key).or_insert(lowered).clone())
+    }
+}
+
+/// A device in one state, and the line of a route of which it uses only some paths.
+pub struct Standing {
+    pub situation: Situation,
+    pub spare_paths: Option<Source>,
+}
+
+impl State<'_> {
+    pub fn down(&self) -> &Down {
+        self.routes.down()
+    }
+
+    /// Adds the links whose failure could change how the device treats the wanted packets to `used`, apart from the
+    /// links by which it sends them.
+    pub fn standing(&self, device: DeviceId, wanted: &Wanted, used: &mut Links) -> Standing {
+        let (network, topology, down) = (self.network, self.network.topology(), self.down());
+        let habits = network.habits(device);
+        let all_ports = topology.nodes[device].ports.iter().map(|port| port.0).filter(|_| wanted.has_other_frames);
+        let watched = habits.watched.iter().copied().chain(all_ports);
+        self.routes.note(used, watched.filter_map(|port| topology.link_at(End { device, port })));
+        let ports_down = topology.ports_down(device, down).into_iter().sorted().collect();
+
+        let (routes, spare_paths, restless) = self.computed(device, wanted, used);
+        let [at_rest, on_failure] = [false, true].map(|has_failures| network.plane.unseen(device, has_failures));
+        let is_captured = habits.capture.is_some() && down.is_empty();
+        let is_asked = self.routes.tracks_links() || !down.is_empty();
+        let unexplained = habits.capture.filter(|_| is_asked && !network.is_capture_explained(device));
+        if down.is_empty() && (unexplained.is_some() || at_rest != on_failure || is_captured && on_failure.is_some()) {
+            self.routes.note(used, 0..topology.links().len() as LinkId);
+        }
+        if is_captured {
+            return Standing { situation: Situation { ports_down, routes: None, unseen: None }, spare_paths: None };
+        }
+        let name = &topology.nodes[device].name;
+        let unexplained = unexplained.map(|source| {
+            (format!("the configs don't give the route table that was captured from {name}, so its routes after a failure are not known"), source)
+        });
+        let restless = restless.map(|(prefix, source)| {
+            (format!("the routes to {prefix} oscillate, or settle in a way that depends on timing"), source)
+        });
+        let doubt = restless.or(unexplained).map(|(why, source)| Unseen {
+            gap: Arc::new(Gap { kind: GapKind::Unread, why, source, enters: vec![] }),
+            exits: None,
+            spared: Arc::new([]),
+        });
+        let unseen = doubt.or_else(|| if down.is_empty() { at_rest } else { on_failure }.cloned());
+        Standing { situation: Situation { ports_down, routes: Some(routes), unseen }, spare_paths }
+    }
+
+    /// With the line of a route that has spare paths, and a prefix that doesn't settle.
+    fn computed(
+        &self,
+        device: DeviceId,
+        wanted: &Wanted,
+        used: &mut Links,
+    ) -> (Vec<Route<usize>>, Option<Source>, Option<Unsettled>) {
+        let (mut routes, mut spare_paths, mut restless) = (Vec::new(), None, None);
+        if self.network.topology().nodes[device].interfaces.is_empty() {
+            return (routes, spare_paths, restless);
+        }
+        let habits = self.network.habits(device);
+        let others = habits.also_looks_up.iter().map(|it| it.network().to_bits()..=it.broadcast().to_bits());
+        let sources = habits.checks_sources.then(|| wanted.sources.clone());
+        for addresses in [wanted.destinations.clone()].into_iter().chain(sources).chain(others).unique() {
+            let (found, unsettled) = self.routes.routes_to(device, &addresses, used);
+            restless = restless.or(unsettled);
+            for (prefix, route) in found {
+                spare_paths = spare_paths.or((route.spare > 0).then_some(route.source));
+                routes.push(Route { prefix: prefix.into(), hops: route.hops.as_slice().into(), source: route.source });
+            }
+        }
+        routes.sort_by_key(|route| route.prefix);
+        routes.dedup_by_key(|route| route.prefix);
+        (routes, spare_paths, restless)
+    }
+}

@@ -1,0 +1,85 @@
+//! Where traffic enters or leaves a network: a port, or a routed interface.
+
+use ipnet::IpNet;
+use itertools::Itertools;
+use samefate_hsa::PortId;
+
+use crate::topology::{DeviceId, End, Interface, Socket, Topology};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Place {
+    Port(End),
+    /// A subinterface, an SVI, a bundle or a loopback, by its index.
+    Interface(DeviceId, usize),
+}
+
+impl Place {
+    pub fn device(self) -> DeviceId {
+        match self {
+            Place::Port(end) => end.device,
+            Place::Interface(device, _) => device,
+        }
+    }
+
+    /// `DEVICE:PORT`.
+    pub fn name(self, topology: &Topology) -> String {
+        match self {
+            Place::Port(end) => topology.end_name(end),
+            Place::Interface(device, it) => {
+                format!("{}:{}", topology.nodes[device].name, topology.interface(device, it).name)
+            }
+        }
+    }
+
+    /// The socket by which packets come in: one that leads to hosts, if there is one.
+    pub fn entrance(self, topology: &Topology) -> Option<Socket> {
+        match self {
+            Place::Port(end) => Some((end.port, None)),
+            Place::Interface(device, index) => {
+                let sockets = topology.interface(device, index).sockets.iter().copied();
+                sockets.min_by_key(|&(port, _)| !topology.is_edge(End { device, port }))
+            }
+        }
+    }
+
+    pub(crate) fn has(self, end: End, tag: Option<u16>, topology: &Topology) -> bool {
+        match self {
+            Place::Port(own) => own == end,
+            Place::Interface(device, it) => {
+                device == end.device && topology.interface(device, it).sockets.contains(&(end.port, tag))
+            }
+        }
+    }
+
+    /// The routed interfaces that its hosts can use as their gateway, nearest first.
+    pub fn gateways(self, topology: &Topology) -> Vec<&Interface> {
+        match self {
+            Place::Interface(device, index) => vec![topology.interface(device, index)],
+            Place::Port(end) if topology.nodes[end.device].is_programmed => vec![],
+            Place::Port(end) => topology
+                .gateways(end.device, (end.port, None))
+                .into_iter()
+                .map(|(it, index)| topology.interface(it, index))
+                .collect(),
+        }
+    }
+
+    /// The MAC that its hosts send to.
+    pub fn gateway_mac(self, topology: &Topology) -> Option<u64> {
+        let own =
+            || port_info(topology, self.device(), self.entrance(topology)?.0)?.macs.iter().copied().exactly_one().ok();
+        self.gateways(topology).first().map(|gateway| gateway.mac).or_else(own)
+    }
+
+    /// Its addresses, each with the length of its subnet.
+    pub fn subnets(self, topology: &Topology) -> Vec<IpNet> {
+        let routed =
+            self.gateways(topology).first().map(|gateway| gateway.addresses.clone()).filter(|it| !it.is_empty());
+        let own = || Some(port_info(topology, self.device(), self.entrance(topology)?.0)?.subnets.clone());
+        routed.or_else(own).unwrap_or_default()
+    }
+}
+
+fn port_info(topology: &Topology, device: DeviceId, port: PortId) -> Option<&samefate_hsa::PortInfo> {
+    topology.nodes[device].ports.iter().find(|it| it.0 == port).map(|it| &it.1)
+}

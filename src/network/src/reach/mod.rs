@@ -1,0 +1,147 @@
+//! In which states of the links some traffic arrives.
+
+mod arrival;
+mod spread;
+mod traffic;
+
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+use samefate_hsa::{Field, Header, Set, Source};
+
+pub use arrival::{Arrived, Goal};
+pub use spread::{Arriving, Case, Doubt, Leg, Onward, Sets, Spread, Start, Visit, Way};
+pub use traffic::{Aim, Sending, Traffic};
+
+use crate::journey::{self, Stopped, Trip, address_bits, tag_of};
+use crate::network::{Network, State};
+use crate::place::Place;
+use crate::states::{Bounds, Cover, search};
+use crate::topology::{Down, LinkId};
+
+/// A worker starts afresh after this many states, so that the sets of old ones don't pile up.
+const STATES_PER_SPACE: usize = 20_000;
+
+#[derive(Clone, Debug)]
+pub enum Answer {
+    Holds,
+    /// With a packet that the interpreter has confirmed, less its framing.
+    Fails(Arc<Header>),
+    Unknown(Arc<Doubt>),
+    Stopped(Arc<Stopped>),
+}
+
+/// Answers one question about one network, state after state.
+pub struct Reacher<'a> {
+    network: &'a Network,
+    traffic: &'a Traffic,
+    to: Place,
+    pub sets: Sets,
+    pub sending: Sending,
+    examples: FxHashMap<Set, Arc<Header>>,
+    states: usize,
+}
+
+/// The answer in one state.
+pub struct Solved {
+    pub answer: Answer,
+    /// The packets for which the aim is missed, or may be.
+    pub packets: Set,
+    /// A way of the example that shows it.
+    pub trip: Option<Trip>,
+    pub used: Vec<LinkId>,
+}
+
+/// Covers the states within the bounds, in each of which the links of `always` are down too.
+/// `None` if the traffic has no packet, or nowhere to go.
+pub fn in_every_state(network: &Network, traffic: &Traffic, always: &Down, bounds: Bounds) -> Option<Cover<Answer>> {
+    Reacher::new(network, traffic)?;
+    let solve = |reacher: &mut Option<Reacher>, down: &[LinkId]| {
+        let Some(reacher) = reacher else { return (Answer::Holds, vec![]) };
+        let down_too = down.iter().chain(always.links()).copied().collect();
+        let solved = reacher.solve(down_too, true);
+        (solved.answer, solved.used)
+    };
+    Some(search(bounds, || Reacher::new(network, traffic), solve))
+}
+
+impl<'a> Reacher<'a> {
+    pub fn new(network: &'a Network, traffic: &'a Traffic) -> Option<Reacher<'a>> {
+        let mut sets = Sets::default();
+        let sending = traffic.sending(network, &mut sets.space)?;
+        Some(Reacher { network, traffic, to: traffic.to?, sets, sending, examples: FxHashMap::default(), states: 0 })
+    }
+
+    pub fn solve(&mut self, down: Down, tracks_links: bool) -> Solved {
+        self.states += 1;
+        if let Some(fresh) =
+            (self.states > STATES_PER_SPACE).then(|| Reacher::new(self.network, self.traffic)).flatten()
+        {
+            *self = fresh;
+        }
+        let state = self.network.state(down, tracks_links);
+        self.decide(&state).unwrap_or_else(|stopped| Solved {
+            answer: Answer::Stopped(stopped.into()),
+            packets: Set::EMPTY,
+            trip: None,
+            used: vec![],
+        })
+    }
+
+    fn decide(&mut self, state: &State) -> Result<Solved, Stopped> {
+        let (start, aim) = (self.sending.start, self.traffic.aim);
+        let spread = self.sets.spread(state, start)?;
+        let space = &mut self.sets.space;
+        let goal = Goal { topology: self.network.topology(), place: self.to, is_any_path: aim != Aim::EveryPath };
+        let arrived = spread.arrived(goal, space);
+        let [missed, doubted] = match aim {
+            Aim::Blocked => [arrived.sure, arrived.possible],
+            _ => [arrived.possible, arrived.sure].map(|arrived| space.minus(start.packets, arrived)),
+        };
+        if space.is_exhausted() {
+            return Err(Stopped::Limit("the sets of packets outgrew the limit on diagrams".into()));
+        }
+        let used = spread.used.ones().map(|link| link as LinkId).collect();
+        let unknown = |doubt: Option<&Doubt>, why: &str| {
+            let fallback = || Doubt { device: start.at.device, why: why.into(), source: Source::default() };
+            Answer::Unknown(doubt.cloned().unwrap_or_else(fallback).into())
+        };
+        if missed.is_empty() {
+            let answer = match doubted.is_empty() {
+                true => Answer::Holds,
+                false => unknown(spread.doubt_about(doubted, space), "it depends on a MAC that no file gives"),
+            };
+            return Ok(Solved { answer, packets: doubted, trip: None, used });
+        }
+        let example = self.examples.entry(missed).or_insert_with(|| space.example(missed).into()).clone();
+        let trips = journey::follow(state, start.at, &self.sending.framed(&example), Some(self.to), None)?;
+        let (mut arriving, mut others): (Vec<Trip>, Vec<Trip>) = trips.into_iter().partition(|trip| self.arrives(trip));
+        let trip = match aim {
+            Aim::Blocked => arriving.drain(..).min_by_key(|trip| !trip.is_known()),
+            Aim::AnyPath if !arriving.is_empty() => None,
+            _ => others.drain(..).min_by_key(|trip| !trip.is_known()),
+        };
+        let answer = match trip {
+            Some(_) => Answer::Fails(example),
+            None => unknown(None, "the replay of an example did not confirm the analysis"),
+        };
+        Ok(Solved { answer, packets: missed, trip, used })
+    }
+
+    fn arrives(&self, trip: &Trip) -> bool {
+        let topology = self.network.topology();
+        let leaves = trip.exits.iter().any(|(hop, sent)| {
+            let end = crate::topology::End { device: hop.at.device, port: sent.port };
+            self.to.has(end, tag_of(sent.header.get(Field::VLAN)), topology)
+        });
+        let is_received =
+            trip.hops.iter().filter(|hop| hop.fate.local && hop.at.device == self.to.device()).any(|hop| {
+                let destinations = [Field::IP_DST, Field::IPV6_DST].map(|field| hop.header.get(field));
+                self.to
+                    .subnets(topology)
+                    .iter()
+                    .any(|own| destinations[usize::from(own.addr().is_ipv6())] == address_bits(own.addr()))
+            });
+        (leaves || is_received) && self.traffic.via.is_none_or(|via| trip.hops.iter().any(|hop| hop.at.device == via))
+    }
+}

@@ -1,0 +1,301 @@
+//! Where a set of packets goes in one state of the links: a fixed point over ports and rewrites, not a walk of paths.
+
+use std::collections::VecDeque;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graphmap::DiGraphMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
+use samefate_hsa::{Branch, Field, Form, Passage, PortId, Power, Set, Source, Space, Test, eth_type};
+
+use crate::journey::{Stopped, address_bits, tag_of};
+use crate::network::{Lowered, State, Wanted};
+use crate::place::Place;
+use crate::topology::{Addressee, Carried, DeviceId, End, Links};
+
+const MAX_VISITS: usize = 500_000;
+
+/// Why a fate is not known.
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Doubt {
+    pub device: DeviceId,
+    pub why: String,
+    pub source: Source,
+}
+
+/// Sets of packets, and what devices do to them. It serves one network, in any number of states.
+#[derive(Default)]
+pub struct Sets {
+    pub space: Space,
+    crossings: FxHashMap<(usize, PortId, Form, Set), Rc<[Branch]>>,
+    wanted: FxHashMap<(Set, Form), Wanted>,
+}
+
+/// Packets as they enter a network.
+#[derive(Clone, Copy)]
+pub struct Start {
+    pub at: End,
+    pub form: Form,
+    pub packets: Set,
+    /// Copies that are sent here go no further.
+    pub until: Option<Place>,
+    /// A device that each arrival remembers having passed, or not.
+    pub via: Option<DeviceId>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Arriving {
+    pub at: End,
+    pub form: Form,
+    pub has_passed: bool,
+}
+
+pub struct Visit {
+    pub packets: Set,
+    /// They overlap where a variable picks between them.
+    pub cases: Vec<Case>,
+}
+
+/// Packets that a device treats alike.
+pub struct Case {
+    pub packets: Set,
+    /// The device takes any one.
+    pub ways: Vec<Way>,
+    /// The device uses only some of the ways, and we can't know which.
+    pub has_spare_ways: bool,
+    /// What keeps the device's treatment of them from being certain, if anything does.
+    pub doubt: Option<Doubt>,
+}
+
+pub struct Way {
+    pub legs: Vec<Leg>,
+    pub local: bool,
+    /// That of the most powerful opaque action.
+    pub power: Power,
+}
+
+/// Some of the packets of one copy.
+pub struct Leg {
+    pub packets: Set,
+    pub from: End,
+    pub tag: Option<u16>,
+    pub form: Form,
+    pub onward: Onward,
+}
+
+pub enum Onward {
+    Leaves,
+    Lost,
+    /// By a route that is only guessed at.
+    Unknown,
+    /// Any one of the lists, and all the visits in it.
+    Arrives(Vec<Vec<usize>>),
+}
+
+/// The first visit is the start. Every set holds headers as they were there.
+pub struct Spread {
+    pub visits: IndexMap<Arriving, Visit, FxBuildHasher>,
+    /// While these links stay up, further failures change nothing.
+    pub used: Links,
+}
+
+impl Sets {
+    /// Where packets go. TTLs are counted only where that could matter, so that a loop is seen as one.
+    pub fn spread(&mut self, state: &State, start: Start) -> Result<Spread, Stopped> {
+        let mut spread = Spreader::run(self, state, start, state.network.minds_ttl())?;
+        let lowest = self.space.bounds(start.packets, start.form, Field::TTL).0 as usize;
+        if !state.network.minds_ttl() && lowest <= spread.visits.len() && lowest <= spread.longest_path() {
+            spread = Spreader::run(self, state, start, true)?;
+        }
+        let exhausted = || Stopped::Limit("the sets of packets outgrew the limit on diagrams".into());
+        (!self.space.is_exhausted()).then_some(spread).ok_or_else(exhausted)
+    }
+}
+
+impl Visit {
+    pub fn legs(&self) -> impl Iterator<Item = &Leg> {
+        self.cases.iter().flat_map(|case| &case.ways).flat_map(|way| &way.legs)
+    }
+}
+
+impl Leg {
+    pub fn next_visits(&self) -> impl Iterator<Item = usize> {
+        let options = if let Onward::Arrives(options) = &self.onward { &options[..] } else { &[] };
+        options.iter().flatten().copied()
+    }
+}
+
+impl Spread {
+    /// The visits, in groups that lead to one another. Each group comes after all that it leads to.
+    pub fn components(&self) -> Vec<Vec<usize>> {
+        let mut graph = DiGraphMap::<usize, (), FxBuildHasher>::default();
+        for (index, visit) in self.visits.values().enumerate() {
+            graph.add_node(index);
+            visit.legs().flat_map(Leg::next_visits).for_each(|next| _ = graph.add_edge(index, next, ()));
+        }
+        kosaraju_scc(&graph)
+    }
+
+    /// No path without a loop has more visits.
+    fn longest_path(&self) -> usize {
+        let mut longest = vec![0; self.visits.len()];
+        for component in self.components() {
+            let onward = component.iter().flat_map(|&index| self.visits[index].legs().flat_map(Leg::next_visits));
+            let length = component.len() + onward.map(|next| longest[next]).max().unwrap_or(0);
+            component.iter().for_each(|&index| longest[index] = length);
+        }
+        longest.first().copied().unwrap_or(0)
+    }
+}
+
+struct Spreader<'a> {
+    sets: &'a mut Sets,
+    state: &'a State<'a>,
+    start: Start,
+    counts_ttl: bool,
+    spread: Spread,
+    /// The visits that have new packets, and by visit, those packets.
+    queue: VecDeque<usize>,
+    fresh: Vec<Set>,
+}
+
+impl Spreader<'_> {
+    fn run(sets: &mut Sets, state: &State, start: Start, counts_ttl: bool) -> Result<Spread, Stopped> {
+        let mut spread = Spread { visits: IndexMap::default(), used: Links::new() };
+        state.routes.note(&mut spread.used, state.network.topology().link_at(start.at));
+        let mut spreader = Spreader { sets, state, start, counts_ttl, spread, queue: VecDeque::new(), fresh: vec![] };
+        spreader.arrive(start.at, start.form, start.via.is_none(), start.packets);
+        while let Some(index) = spreader.queue.pop_front() {
+            if spreader.spread.visits.len() > MAX_VISITS {
+                return Err(Stopped::Limit(format!("the packets arrive at ports in more than {MAX_VISITS} ways")));
+            }
+            spreader.cross(index)?;
+        }
+        Ok(spreader.spread)
+    }
+
+    fn arrive(&mut self, at: End, form: Form, has_passed: bool, packets: Set) -> usize {
+        let arriving = Arriving { at, form, has_passed: has_passed || self.start.via == Some(at.device) };
+        let entry = self.spread.visits.entry(arriving);
+        let (index, space) = (entry.index(), &mut self.sets.space);
+        let visit = entry.or_insert(Visit { packets: Set::EMPTY, cases: vec![] });
+        let new = space.minus(packets, visit.packets);
+        visit.packets = space.or(visit.packets, new);
+        self.fresh.resize(self.spread.visits.len(), Set::EMPTY);
+        self.queue.extend((self.fresh[index].is_empty() && !new.is_empty()).then_some(index));
+        self.fresh[index] = space.or(self.fresh[index], new);
+        index
+    }
+
+    fn cross(&mut self, index: usize) -> Result<(), Stopped> {
+        let packets = std::mem::replace(&mut self.fresh[index], Set::EMPTY);
+        let Some((&arriving @ Arriving { at, form, .. }, _)) = self.spread.visits.get_index(index) else {
+            return Ok(());
+        };
+        let Sets { space, crossings, wanted } = &mut *self.sets;
+        let wanted = wanted.entry((packets, form)).or_insert_with(|| {
+            let mut bounds = |field| space.bounds(packets, form, field);
+            let [destinations, sources] =
+                [Field::IP_DST, Field::IP_SRC].map(&mut bounds).map(|it| it.0 as u32..=it.1 as u32);
+            Wanted {
+                destinations,
+                sources,
+                has_other_frames: bounds(Field::ETH_TYPE) != (eth_type::IPV4, eth_type::IPV4),
+            }
+        });
+        let standing = self.state.standing(at.device, wanted, &mut self.spread.used);
+        let lowered = self.state.network.lower(at.device, standing.situation).map_err(Stopped::Input)?;
+        let key = (lowered.id, at.port, form, packets);
+        let branches = crossings
+            .entry(key)
+            .or_insert_with(|| space.cross(&lowered.pipeline, at.port, form, packets).into())
+            .clone();
+        for branch in branches.iter() {
+            let ways = branch.fates.iter().map(|passage| self.way(arriving, branch.packets, passage)).collect_vec();
+            let has_spare_ways = standing.spare_paths.is_some() && ways.len() > 1;
+            let doubt = doubt(&lowered, branch, &ways, standing.spare_paths.filter(|_| has_spare_ways));
+            let doubt = doubt.map(|(why, source)| Doubt { device: at.device, why, source });
+            self.spread.visits[index].cases.push(Case { packets: branch.packets, ways, has_spare_ways, doubt });
+        }
+        Ok(())
+    }
+
+    fn way(&mut self, arriving: Arriving, packets: Set, passage: &Passage) -> Way {
+        let mut legs = Vec::new();
+        for &(port, form) in &passage.copies {
+            let from = End { device: arriving.at.device, port };
+            let tag = tag_of(self.sets.space.bounds(packets, form, Field::VLAN).0);
+            for (packets, addressee) in self.addressees(packets, form, from, tag) {
+                let onward =
+                    addressee.map_or(Onward::Unknown, |it| self.carry(arriving, (from, tag), it, packets, form));
+                legs.push(Leg { packets, from, tag, form, onward });
+            }
+        }
+        Way { legs, local: passage.local, power: passage.opaque.map(|it| it.1).unwrap_or_default() }
+    }
+
+    /// Whom the packets of a copy are for. `None` is the next hop of a route that is only guessed at.
+    fn addressees(&mut self, packets: Set, form: Form, from: End, tag: Option<u16>) -> Vec<(Set, Option<Addressee>)> {
+        let space = &mut self.sets.space;
+        let family = space.bounds(packets, form, Field::NEXT_HOP_FAMILY).0;
+        if family == 0 {
+            let (low, high) = space.bounds(packets, form, Field::ETH_DST);
+            return vec![(packets, Some(if low == high { Addressee::Mac(low as u64) } else { Addressee::Various }))];
+        }
+        let owners = self.state.network.topology().addresses_beyond(from, tag).into_iter();
+        let owners =
+            owners.filter(|it| it.is_ipv4() == (family == 4)).map(|it| (address_bits(it), Some(Addressee::Owner(it))));
+        let (mut parts, mut rest) = (Vec::new(), packets);
+        for (address, addressee) in owners.chain([(0, None)]) {
+            let part = space.passing(rest, form, Test::exact(Field::NEXT_HOP, address));
+            rest = space.minus(rest, part);
+            parts.push((part, addressee));
+        }
+        parts.into_iter().chain([(rest, Some(Addressee::Host))]).filter(|part| !part.0.is_empty()).collect()
+    }
+
+    fn carry(
+        &mut self,
+        sender: Arriving,
+        (from, tag): (End, Option<u16>),
+        to: Addressee,
+        packets: Set,
+        form: Form,
+    ) -> Onward {
+        let (topology, mut links) = (self.state.network.topology(), Vec::new());
+        let carried = topology.carry(from, tag, to, self.state.down(), &mut links);
+        self.state.routes.note(&mut self.spread.used, links);
+        let options = match carried {
+            Carried::Lost => return Onward::Lost,
+            Carried::Arrives(options) if !self.start.until.is_some_and(|place| place.has(from, tag, topology)) => {
+                options
+            }
+            _ => return Onward::Leaves,
+        };
+        let form = if self.counts_ttl { form } else { self.sets.space.restoring(form, Field::TTL, sender.form) };
+        let mut visit = |arrival: crate::topology::Arrival| {
+            let form = self.sets.space.setting(form, &arrival.changes);
+            self.arrive(arrival.end, form, sender.has_passed, packets)
+        };
+        Onward::Arrives(options.into_iter().map(|arrivals| arrivals.into_iter().map(&mut visit).collect()).collect())
+    }
+}
+
+fn doubt(
+    lowered: &Arc<Lowered>,
+    branch: &Branch,
+    ways: &[Way],
+    spare_paths: Option<Source>,
+) -> Option<(String, Source)> {
+    let opaque = branch.fates.iter().filter_map(|fate| fate.opaque).find(|it| it.1 > Power::Observes);
+    let opaque = opaque.map(|(id, _)| lowered.pipeline.opaque(id)).map(|it| (it.why.clone(), it.source));
+    let is_guess = ways.iter().flat_map(|way| &way.legs).any(|leg| matches!(leg.onward, Onward::Unknown));
+    let guess = || lowered.gap.as_ref().filter(|_| is_guess).map(|gap| (gap.why.clone(), gap.source));
+    let variable = || branch.variable.as_ref().map(|it| (format!("it depends on {}", it.0), it.1));
+    let spare =
+        || Some(("the router has more equal paths than it uses, and which it picks is not known".into(), spare_paths?));
+    opaque.or_else(guess).or_else(variable).or_else(spare)
+}

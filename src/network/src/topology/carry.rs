@@ -1,0 +1,159 @@
+//! Where a frame goes once it has left a port.
+
+use std::net::IpAddr;
+
+use itertools::Itertools;
+use samefate_hsa::{Field, vlan};
+
+use super::{Down, End, LinkId, Peer, Topology};
+
+/// Stands in for the MAC of a host that no table lists, on its way through switches.
+pub const HOST_MAC: u64 = 0x0eff_ffff_ffff;
+const GROUP_BIT: u64 = 1 << 40;
+
+/// Whom a frame is for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub enum Addressee {
+    Mac(u64),
+    /// The owner of an address, whose MAC the sender doesn't know.
+    Owner(IpAddr),
+    /// The same, for an address that no device owns.
+    Host,
+    /// The frames of a set, whose MACs differ.
+    Various,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Carried {
+    /// To hosts, or to what lies beyond the snapshot.
+    Leaves,
+    Lost,
+    /// Any one of the lists, and all the arrivals in it. There are several where routers share the next hop's address.
+    Arrives(Vec<Vec<Arrival>>),
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Arrival {
+    pub end: End,
+    /// What the header holds on arrival, where that differs. `None` is a value that we don't know.
+    pub changes: Vec<(Field, Option<u128>)>,
+}
+
+impl Arrival {
+    fn new(end: End, mac: Option<Option<u64>>) -> Arrival {
+        let local = [Field::NEXT_HOP_FAMILY, Field::NEXT_HOP, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
+        let mac = mac.map(|mac| (Field::ETH_DST, mac.map(u128::from)));
+        Arrival { end, changes: local.into_iter().map(|field| (field, Some(0))).chain(mac).collect() }
+    }
+}
+
+impl Topology {
+    /// The addresses that other devices answer for on the LAN of a socket.
+    pub fn addresses_beyond(&self, from: End, tag: Option<u16>) -> Vec<IpAddr> {
+        let interfaces = self.peers_at(from, tag).iter().map(|peer| self.interface(peer.device, peer.interface));
+        let addresses =
+            interfaces.flat_map(|it| it.addresses.iter().map(|own| own.addr()).chain(it.shared.iter().map(|it| it.0)));
+        addresses.unique().collect()
+    }
+
+    fn peers_at(&self, from: End, tag: Option<u16>) -> &[Peer] {
+        self.interface_at(from.device, (from.port, tag)).map_or(&[], |index| self.peers(from.device, index))
+    }
+
+    /// Adds the links whose failure could change the answer to `used`.
+    pub fn carry(&self, from: End, tag: Option<u16>, to: Addressee, down: &Down, used: &mut Vec<LinkId>) -> Carried {
+        if !self.is_up(from, down) {
+            return Carried::Lost;
+        }
+        used.extend(self.link_at(from));
+        let owners = self.peers_at(from, tag).iter().filter_map(|peer| {
+            let interface = self.interface(peer.device, peer.interface);
+            match to {
+                Addressee::Owner(address) => Some((peer, interface.mac_for(address)?)),
+                Addressee::Mac(mac) => interface.accepts(mac).then_some((peer, mac)),
+                _ => None,
+            }
+        });
+        let owners = owners.collect_vec();
+        if owners.is_empty() {
+            return self.carry_to_stranger(from, tag, to, down, used);
+        }
+        let options = owners.into_iter().map(|(peer, mac)| self.carry_to_peer(from, tag, (peer, mac), down, used));
+        let options = options.filter(|arrivals| !arrivals.is_empty()).dedup().collect_vec();
+        if options.is_empty() { Carried::Lost } else { Carried::Arrives(options) }
+    }
+
+    fn carry_to_peer(
+        &self,
+        from: End,
+        tag: Option<u16>,
+        (peer, mac): (&Peer, u64),
+        down: &Down,
+        used: &mut Vec<LinkId>,
+    ) -> Vec<Arrival> {
+        let sockets = &self.interface(peer.device, peer.interface).sockets;
+        if peer.path.is_none() {
+            let ends = sockets.iter().map(|&(port, tag)| (End { device: peer.device, port }, tag));
+            let Some((end, tag)) = ends.into_iter().find(|&(end, _)| self.is_up(end, down)) else { return vec![] };
+            used.extend(self.link_at(end));
+            let mut arrival = Arrival::new(end, Some(Some(mac)));
+            arrival.changes.push((Field::VLAN, Some(tag.map_or(0, |id| vlan::PRESENT | u128::from(id)))));
+            return vec![arrival];
+        }
+        let is_peer = |far: &End| far.device == peer.device && sockets.contains(&(far.port, tag));
+        let is_beside = self.wire_at(from).iter().any(is_peer);
+        let leads_on = |far: &End| if is_beside { is_peer(far) } else { self.bridges(far.device, (far.port, tag)) };
+        self.far_ends(from, leads_on, down, used).into_iter().map(|end| Arrival::new(end, Some(Some(mac)))).collect()
+    }
+
+    /// For a frame that no router on the sender's own subnet is known to take.
+    fn carry_to_stranger(
+        &self,
+        from: End,
+        tag: Option<u16>,
+        to: Addressee,
+        down: &Down,
+        used: &mut Vec<LinkId>,
+    ) -> Carried {
+        let routed = |far: &End| Some(self.interface(far.device, self.interface_at(far.device, (far.port, tag))?));
+        let bridges = |far: &End| self.bridges(far.device, (far.port, tag));
+        // Flows that name the MAC of the router at the other end of a cable know more than its config does.
+        let is_blind = self.nodes[from.device].is_programmed && self.wire_at(from).len() == 2;
+        let takes = |far: &End| match to {
+            Addressee::Various => true,
+            Addressee::Mac(mac) if mac & GROUP_BIT != 0 => true,
+            Addressee::Mac(mac) if mac != HOST_MAC => {
+                bridges(far) || routed(far).is_some_and(|it| it.accepts(mac) || is_blind && it.mac_is_symbol)
+            }
+            _ => bridges(far),
+        };
+        if !self.wire_at(from).iter().any(|far| *far != from && takes(far)) {
+            return Carried::Leaves;
+        }
+        let arrive = |end: End| {
+            let node = &self.nodes[end.device];
+            let mac = match to {
+                Addressee::Mac(mac) if mac & GROUP_BIT != 0 => None,
+                Addressee::Mac(mac) => {
+                    routed(&end).filter(|it| !bridges(&end) && !it.accepts(mac)).map(|it| Some(it.mac))
+                }
+                Addressee::Various => None,
+                // A port that takes one MAC only is a router's, and stands in for the next hop.
+                _ if node.is_programmed => {
+                    let port = node.ports.iter().find(|(port, _)| *port == end.port);
+                    Some(port.and_then(|(_, info)| info.macs.iter().copied().exactly_one().ok()))
+                }
+                _ => Some(Some(HOST_MAC)),
+            };
+            Arrival::new(end, mac)
+        };
+        let arrivals = self.far_ends(from, takes, down, used).into_iter().map(arrive).collect_vec();
+        if arrivals.is_empty() { Carried::Lost } else { Carried::Arrives(vec![arrivals]) }
+    }
+
+    fn far_ends(&self, from: End, wanted: impl Fn(&End) -> bool, down: &Down, used: &mut Vec<LinkId>) -> Vec<End> {
+        let ends =
+            self.wire_at(from).iter().copied().filter(|far| *far != from && wanted(far) && self.is_up(*far, down));
+        ends.inspect(|&far| used.extend(self.link_at(far))).collect()
+    }
+}

@@ -1,0 +1,243 @@
+//! Devices, and the links between their ports.
+
+mod carry;
+mod peers;
+mod wiring;
+
+use std::net::IpAddr;
+
+use ipnet::IpNet;
+use rustc_hash::FxHashMap;
+use samefate_hsa::{Diagnostic, PortId, PortInfo, Source};
+
+pub use carry::{Addressee, Arrival, Carried, HOST_MAC};
+pub use peers::Peer;
+
+pub type DeviceId = usize;
+pub type LinkId = u32;
+/// A set of links, by id.
+pub type Links = fixedbitset::FixedBitSet;
+
+/// A port, and the VLAN id of the frames on it.
+pub type Socket = (PortId, Option<u16>);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct End {
+    pub device: DeviceId,
+    pub port: PortId,
+}
+
+/// One device, as its neighbours see it with every link up.
+#[derive(Clone, Debug, Default)]
+pub struct Node {
+    pub name: String,
+    /// Those that are shut down are left out.
+    pub ports: Vec<(PortId, PortInfo)>,
+    pub interfaces: Vec<Interface>,
+    /// The sockets that it bridges together.
+    pub vlans: Vec<Vec<Socket>>,
+    /// Flows say what it does, so any port may lead to any other.
+    pub is_programmed: bool,
+}
+
+/// A routed interface that is up.
+#[derive(Clone, Debug, Default)]
+pub struct Interface {
+    pub name: String,
+    /// Each with the length of its subnet, the primary first.
+    pub addresses: Vec<IpNet>,
+    /// HSRP and VRRP addresses that it may answer for, with their MACs.
+    pub shared: Vec<(IpAddr, u64)>,
+    pub mac: u64,
+    pub mac_is_symbol: bool,
+    /// It is up while the link of any of them is, and always if there are none.
+    pub sockets: Vec<Socket>,
+    /// It stays up without them.
+    pub is_always_up: bool,
+    pub vrf: Option<String>,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Link {
+    Cable([End; 2]),
+    /// From a port into a shared segment, which itself never fails.
+    Tap(End, usize),
+    /// From an edge port to hosts. It is down only if the user says so.
+    Hosts(End),
+}
+
+#[derive(Clone, Debug)]
+pub struct Segment {
+    pub name: String,
+    pub ends: Vec<End>,
+}
+
+/// The links that are down.
+#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Down(Vec<LinkId>);
+
+pub struct Topology {
+    pub nodes: Vec<Node>,
+    /// Those that can fail come first.
+    links: Vec<Link>,
+    pub segments: Vec<Segment>,
+    link_at: FxHashMap<End, LinkId>,
+    interface_at: FxHashMap<(DeviceId, Socket), usize>,
+    vlan_at: FxHashMap<(DeviceId, Socket), usize>,
+    /// By device and interface.
+    peers: Vec<Vec<Vec<Peer>>>,
+    pub warnings: Vec<Diagnostic>,
+}
+
+impl Down {
+    pub fn contains(&self, link: LinkId) -> bool {
+        self.0.contains(&link)
+    }
+
+    /// In rising order.
+    pub fn links(&self) -> &[LinkId] {
+        &self.0
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.is_empty()
+    }
+}
+
+impl FromIterator<LinkId> for Down {
+    fn from_iter<I: IntoIterator<Item = LinkId>>(links: I) -> Down {
+        let mut links = Vec::from_iter(links);
+        links.sort_unstable();
+        links.dedup();
+        Down(links)
+    }
+}
+
+impl Link {
+    pub fn ends(&self) -> &[End] {
+        match self {
+            Link::Cable(ends) => ends,
+            Link::Tap(end, _) | Link::Hosts(end) => std::slice::from_ref(end),
+        }
+    }
+}
+
+impl Interface {
+    pub fn owns(&self, address: IpAddr) -> bool {
+        self.addresses.iter().any(|own| own.addr() == address)
+    }
+
+    /// The MAC with which it answers for an address.
+    pub fn mac_for(&self, address: IpAddr) -> Option<u64> {
+        let shared = || self.shared.iter().find(|shared| shared.0 == address).map(|shared| shared.1);
+        self.owns(address).then_some(self.mac).or_else(shared)
+    }
+
+    pub fn accepts(&self, mac: u64) -> bool {
+        self.mac == mac || self.shared.iter().any(|shared| shared.1 == mac)
+    }
+}
+
+impl Topology {
+    /// `stated` are pairs of ports that some file says are linked. Other ports are linked if they share a subnet.
+    pub fn new(nodes: Vec<Node>, stated: &[[End; 2]]) -> Topology {
+        let wiring::Wiring { mut links, segments, warnings } = wiring::wire(&nodes, stated);
+        let ends = |links: &[Link]| {
+            (0..).zip(links).flat_map(|(id, link)| link.ends().iter().map(move |&end| (end, id))).collect()
+        };
+        let linked: FxHashMap<End, LinkId> = ends(&links);
+        let ports = nodes
+            .iter()
+            .enumerate()
+            .flat_map(|(device, node)| node.ports.iter().map(move |it| End { device, port: it.0 }));
+        links.extend(ports.filter(|end| !linked.contains_key(end)).map(Link::Hosts));
+
+        let (mut interface_at, mut vlan_at) = (FxHashMap::default(), FxHashMap::default());
+        for (device, node) in nodes.iter().enumerate() {
+            for (index, interface) in node.interfaces.iter().enumerate() {
+                interface.sockets.iter().for_each(|&socket| _ = interface_at.entry((device, socket)).or_insert(index));
+            }
+            for (index, vlan) in node.vlans.iter().enumerate() {
+                vlan_at.extend(vlan.iter().map(|&socket| ((device, socket), index)));
+            }
+        }
+        let link_at = ends(&links);
+        let mut topology = Topology { nodes, links, segments, link_at, interface_at, vlan_at, peers: vec![], warnings };
+        topology.find_peers();
+        topology
+    }
+
+    /// The links between devices, which are those that can fail.
+    pub fn links(&self) -> &[Link] {
+        &self.links[..self.links.partition_point(|link| !matches!(link, Link::Hosts(_)))]
+    }
+
+    pub fn link(&self, id: LinkId) -> &Link {
+        &self.links[id as usize]
+    }
+
+    /// `None` for a port that its node doesn't list.
+    pub fn link_at(&self, end: End) -> Option<LinkId> {
+        self.link_at.get(&end).copied()
+    }
+
+    pub fn is_edge(&self, end: End) -> bool {
+        self.link_at(end).is_none_or(|id| matches!(self.link(id), Link::Hosts(_)))
+    }
+
+    /// The ports that one link or segment joins to this one, and itself.
+    pub fn wire_at(&self, end: End) -> &[End] {
+        match self.link_at(end).map(|id| self.link(id)) {
+            Some(Link::Tap(_, segment)) => &self.segments[*segment].ends,
+            link => link.map_or(&[], Link::ends),
+        }
+    }
+
+    pub fn is_up(&self, end: End, down: &Down) -> bool {
+        self.link_at(end).is_none_or(|link| !down.contains(link))
+    }
+
+    /// The ports of a device that have lost their links.
+    pub fn ports_down(&self, device: DeviceId, down: &Down) -> Vec<PortId> {
+        let ends = down.links().iter().flat_map(|&link| self.link(link).ends());
+        ends.filter(|end| end.device == device).map(|end| end.port).collect()
+    }
+
+    pub fn interface(&self, device: DeviceId, index: usize) -> &Interface {
+        &self.nodes[device].interfaces[index]
+    }
+
+    pub fn interface_at(&self, device: DeviceId, socket: Socket) -> Option<usize> {
+        self.interface_at.get(&(device, socket)).copied()
+    }
+
+    /// `None` if an interface is down. Else the link that keeps it up, if it needs one.
+    pub fn keeping_up(&self, device: DeviceId, index: usize, down: &Down) -> Option<Option<LinkId>> {
+        let interface = self.interface(device, index);
+        if interface.is_always_up || interface.sockets.is_empty() {
+            return Some(None);
+        }
+        // The highest id is a link to hosts if there is one, and that never fails.
+        let links = interface.sockets.iter().filter_map(|&(port, _)| self.link_at(End { device, port }));
+        links.filter(|&link| !down.contains(link)).max().map(Some)
+    }
+
+    pub fn port_name(&self, end: End) -> String {
+        let listed = self.nodes[end.device].ports.iter().find(|(port, _)| *port == end.port);
+        listed.map_or_else(|| end.port.as_unlisted().unwrap_or_default().to_string(), |(_, info)| info.name.clone())
+    }
+
+    /// `DEVICE:PORT`.
+    pub fn end_name(&self, end: End) -> String {
+        format!("{}:{}", self.nodes[end.device].name, self.port_name(end))
+    }
+
+    pub fn link_names(&self, link: &Link) -> [String; 2] {
+        match *link {
+            Link::Cable(ends) => ends.map(|end| self.end_name(end)),
+            Link::Tap(end, segment) => [self.end_name(end), self.segments[segment].name.clone()],
+            Link::Hosts(end) => [self.end_name(end), "hosts".into()],
+        }
+    }
+}

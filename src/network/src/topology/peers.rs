@@ -1,0 +1,157 @@
+//! Which routed interfaces hear one another, through links and switches.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use rustc_hash::FxBuildHasher;
+use samefate_hsa::Diagnostic;
+use smallvec::SmallVec;
+
+use super::wiring::shared_subnets;
+use super::{DeviceId, Down, End, LinkId, Socket, Topology};
+
+pub type Path = SmallVec<[LinkId; 2]>;
+
+/// An interface of another device in the same subnet.
+#[derive(Clone, Debug)]
+pub struct Peer {
+    pub device: DeviceId,
+    pub interface: usize,
+    /// The links that lead to it while all are up. `None` if no link is known to: the subnet alone says that it is there.
+    pub path: Option<Path>,
+    /// No other links can.
+    is_direct: bool,
+}
+
+/// Each socket that a broadcast reaches, with the place in this list of the one before it, and the links between them.
+type Flood = IndexMap<(DeviceId, Socket), Option<(usize, Path)>, FxBuildHasher>;
+
+impl Topology {
+    pub fn peers(&self, device: DeviceId, interface: usize) -> &[Peer] {
+        &self.peers[device][interface]
+    }
+
+    /// The links that join an interface to a peer in some state. `None` if it can't be heard.
+    pub fn path_to(&self, device: DeviceId, interface: usize, peer: &Peer, down: &Down) -> Option<Path> {
+        match &peer.path {
+            Some(path) if !path.iter().any(|&link| down.contains(link)) => Some(path.clone()),
+            Some(_) if peer.is_direct => None,
+            Some(_) => {
+                let flood = self.flood(device, &self.interface(device, interface).sockets, down);
+                self.path_in(&flood, peer.device, peer.interface)
+            }
+            None => {
+                let [near, far] = [(device, interface), (peer.device, peer.interface)];
+                let links = [self.keeping_up(near.0, near.1, down)?, self.keeping_up(far.0, far.1, down)?];
+                Some(links.into_iter().flatten().collect())
+            }
+        }
+    }
+
+    /// The routed interfaces that a frame which arrives on a socket can be for, nearest first.
+    pub fn gateways(&self, device: DeviceId, socket: Socket) -> Vec<(DeviceId, usize)> {
+        let mut sockets = self.bridged_with(device, socket);
+        sockets.insert(0, socket);
+        let flood = self.flood(device, &sockets, &Down::default());
+        flood
+            .keys()
+            .filter_map(|&(device, socket)| Some((device, self.interface_at(device, socket)?)))
+            .unique()
+            .collect()
+    }
+
+    pub(super) fn find_peers(&mut self) {
+        let mut peers = self.nodes.iter().map(|node| vec![Vec::new(); node.interfaces.len()]).collect_vec();
+        let mut unwired = Vec::new();
+        let by_subnet = shared_subnets(&self.nodes, &mut vec![]);
+        let mut candidates = by_subnet.values().flatten().copied().collect_vec();
+        // A stated link joins two interfaces even if others reuse their subnet.
+        for end in self.links().iter().flat_map(|link| link.ends()) {
+            let interfaces = self.nodes[end.device].interfaces.iter();
+            let on_it = interfaces.positions(|it| it.sockets.iter().any(|socket| socket.0 == end.port));
+            candidates.extend(on_it.map(|index| (end.device, index)));
+        }
+        for (device, index) in candidates.into_iter().sorted().dedup() {
+            let interface = self.interface(device, index);
+            let flood = self.flood(device, &interface.sockets, &Down::default());
+            let heard = flood.keys().filter_map(|&(other, socket)| Some((other, self.interface_at(other, socket)?)));
+            let listed = interface.addresses.iter().filter_map(|it| by_subnet.get(&it.trunc())).flatten().copied();
+            let is_direct = interface.sockets.len() == 1 && flood.keys().all(|&(other, at)| !self.bridges(other, at));
+            for (other, its) in heard.chain(listed).filter(|it| it.0 != device).sorted().dedup() {
+                let far = self.interface(other, its);
+                let path = self.path_in(&flood, other, its);
+                let shares_subnet =
+                    far.addresses.iter().any(|it| interface.addresses.iter().any(|own| own.contains(&it.addr())));
+                let may_be_wired = || self.has_open_socket(device, index) && self.has_open_socket(other, its);
+                if shares_subnet && (path.is_some() || may_be_wired()) {
+                    unwired.extend(path.is_none().then_some((device, index, other)));
+                    peers[device][index].push(Peer { device: other, interface: its, path, is_direct });
+                }
+            }
+        }
+        if let Some(&(device, index, other)) = unwired.first() {
+            let interface = self.interface(device, index);
+            let message = format!(
+                "no known link joins {} pairs of interfaces that share a subnet, such as {}:{} and one on {}: they are taken to hear each other while both are up",
+                unwired.len().div_ceil(2),
+                self.nodes[device].name,
+                interface.name,
+                self.nodes[other].name,
+            );
+            let hint = "add `show cdp neighbors` output, or list the links in samefate.yaml";
+            self.warnings.push(Diagnostic::new(interface.source.place, message).hint(hint));
+        }
+        self.peers = peers;
+    }
+
+    /// Whether a switch that the snapshot lacks could be attached to the interface.
+    fn has_open_socket(&self, device: DeviceId, index: usize) -> bool {
+        self.interface(device, index).sockets.iter().any(|&(port, tag)| {
+            let end = End { device, port };
+            let far = self.wire_at(end).iter().filter(|&&far| far != end);
+            // A tag that the far end lacks is added or taken off on the way.
+            far.clone().count() != 1 || far.clone().all(|far| !self.takes(far.device, (far.port, tag)))
+        })
+    }
+
+    fn takes(&self, device: DeviceId, socket: Socket) -> bool {
+        self.bridges(device, socket) || self.interface_at(device, socket).is_some()
+    }
+
+    /// Whether frames for other devices may pass through a socket.
+    pub(super) fn bridges(&self, device: DeviceId, socket: Socket) -> bool {
+        self.nodes[device].is_programmed || self.vlan_at.contains_key(&(device, socket))
+    }
+
+    fn bridged_with(&self, device: DeviceId, socket @ (_, tag): Socket) -> Vec<Socket> {
+        let node = &self.nodes[device];
+        match self.vlan_at.get(&(device, socket)) {
+            Some(&vlan) => node.vlans[vlan].clone(),
+            None => node.ports.iter().filter(|_| node.is_programmed).map(|(port, _)| (*port, tag)).collect(),
+        }
+    }
+
+    fn flood(&self, device: DeviceId, from: &[Socket], down: &Down) -> Flood {
+        let mut flood: Flood = from.iter().map(|&socket| ((device, socket), None)).collect();
+        let mut next = 0;
+        while let Some((&(device, socket @ (port, tag)), _)) = flood.get_index(next) {
+            let near = End { device, port };
+            for &far in self.wire_at(near).iter().filter(|&&far| self.is_up(near, down) && self.is_up(far, down)) {
+                let links = [near, far].into_iter().filter_map(|end| self.link_at(end)).dedup().collect();
+                flood.entry((far.device, (far.port, tag))).or_insert(Some((next, links)));
+            }
+            let came_by_wire = flood[next].as_ref().is_some_and(|(_, links)| !links.is_empty());
+            for other in if came_by_wire { self.bridged_with(device, socket) } else { vec![] } {
+                flood.entry((device, other)).or_insert(Some((next, Path::new())));
+            }
+            next += 1;
+        }
+        flood
+    }
+
+    fn path_in(&self, flood: &Flood, device: DeviceId, interface: usize) -> Option<Path> {
+        let sockets = self.interface(device, interface).sockets.iter();
+        let nearest = sockets.filter_map(|&socket| flood.get_index_of(&(device, socket))).min()?;
+        let steps = std::iter::successors(flood[nearest].as_ref(), |(before, _)| flood[*before].as_ref());
+        Some(steps.flat_map(|(_, links)| links.iter().copied()).collect())
+    }
+}
