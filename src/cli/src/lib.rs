@@ -22,6 +22,7 @@ mod fate;
 mod notes;
 mod options;
 mod page;
+mod progress;
 mod prose;
 mod report;
 mod show;

@@ -3,6 +3,7 @@
 use std::io::{ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
+use std::time::Duration;
 
 use anstyle::AnsiColor;
 use anyhow::Context;
@@ -33,6 +34,9 @@ struct Cli {
     /// Vouch for the lines that match: they are read as if blank
     #[arg(long, global = true, value_name = "REGEX")]
     ignore_line: Vec<String>,
+    /// Stop a search of link states after this long, and report what it covered
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
     /// Don't cap long lists
     #[arg(long, global = true)]
     all: bool,
@@ -100,10 +104,14 @@ struct Scope {
     packets: Option<String>,
 }
 
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.trim().parse()?)?)
+}
+
 fn answer(cli: Cli) -> Result<Report, samefate::Error> {
     let mut options = Options::default();
     (options.device, options.ignore_lines, options.all) = (cli.device, cli.ignore_line, cli.all);
-    options.apply = cli.apply;
+    (options.apply, options.timeout) = (cli.apply, cli.timeout);
     match cli.command {
         Command::Diff { before, after, scope, port, write_ports, read_ports, acl } => {
             (options.ignore, options.packets, options.ports) = (scope.ignore, scope.packets, port);

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use samefate_hsa::{Coverage, Diagnostic, Word};
 
@@ -35,6 +36,10 @@ pub struct Options {
     pub device: Option<String>,
     /// `--at`: `[DEVICE:]PORT`, for `show`.
     pub at: Option<String>,
+    /// `--failures`: the most links that are down at once, or `all`.
+    pub failures: Option<String>,
+    /// `--timeout`.
+    pub timeout: Option<Duration>,
     /// `--bits`, for `show`.
     pub bits: bool,
     /// `--all`: don't cap long lists.
@@ -64,6 +69,22 @@ impl Options {
     pub(crate) fn split_packets(&self) -> Result<(Option<&str>, String), Error> {
         samefate_openflow::split_in_port(self.packets.as_deref().unwrap_or_default())
             .map_err(|problem| in_flag("--packets", problem))
+    }
+
+    /// How many of the `links` may be down at once.
+    pub(crate) fn failures(&self, links: usize) -> Result<usize, Error> {
+        match self.failures.as_deref().map(str::trim) {
+            None => Ok(0),
+            Some(all) if all.eq_ignore_ascii_case("all") => Ok(links),
+            Some(count) => count.parse().map(|count: usize| count.min(links)).map_err(|_| {
+                Error::new(format!("`{count}` is no number of links")).at("--failures").hint("give a number, or `all`")
+            }),
+        }
+    }
+
+    /// When to give up on work that starts now.
+    pub(crate) fn deadline(&self) -> Option<Instant> {
+        Instant::now().checked_add(self.timeout?)
     }
 
     /// How many lines of a long list to print.

@@ -1,0 +1,33 @@
+//! Shows how far a search of link states has come, on a terminal only.
+
+use std::time::Duration;
+
+use indicatif::{ProgressBar, ProgressStyle};
+
+use crate::page::counted;
+
+/// A quick answer shows no bar.
+const PATIENCE: Duration = Duration::from_millis(300);
+
+pub(crate) struct Progress(ProgressBar);
+
+impl Progress {
+    pub fn new() -> Progress {
+        let style = ProgressStyle::with_template("{msg} {bar:30} {pos}/{len} {elapsed}");
+        Progress(ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())))
+    }
+
+    pub fn show(&self, failures: usize, done: usize, total: usize) {
+        if !self.0.is_hidden() && self.0.elapsed() > PATIENCE {
+            self.0.set_length(total as u64);
+            self.0.set_position(done as u64);
+            self.0.set_message(format!("{} down", counted(failures, "link")));
+        }
+    }
+}
+
+impl Drop for Progress {
+    fn drop(&mut self) {
+        self.0.finish_and_clear();
+    }
+}
