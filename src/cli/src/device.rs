@@ -13,6 +13,7 @@ use crate::snapshot::{Plan, Shape, Snapshot};
 use crate::sources::Sources;
 
 #[derive(Clone)]
+#[allow(clippy::large_enum_variant, reason = "there is one for each device")]
 pub(crate) enum Model {
     /// Not lowered yet, since it may borrow MACs and tables from the other side.
     Ios(Router),
