@@ -18,6 +18,7 @@ mod recognise;
 mod reconcile;
 mod router;
 mod routes;
+mod routing;
 mod tables;
 mod words;
 

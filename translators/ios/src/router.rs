@@ -1,16 +1,17 @@
 //! One device: its config, and what it has learnt.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::Arc;
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Opaque, Pipeline, PortInfo, Text};
+use samefate_hsa::{Diagnostic, Opaque, Pipeline, Place, PortInfo, Text};
 
 use crate::acl::{Guard, Guards};
 use crate::config::{Config, Direction, Interface, SharedAddress, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::keys::digest;
 use crate::routes::{Family, TableId};
+use crate::routing::Computed;
 use crate::tables::Tables;
 use crate::words::after;
 use crate::{lower, read};
@@ -26,6 +27,11 @@ pub struct Router {
     pub(crate) tables: Tables,
     pub(crate) own_macs: HashMap<InterfaceName, u64>,
     pub(crate) comparison: Comparison,
+    /// Its name in a network, which keeps its stand-in MACs apart from those of other routers.
+    pub(crate) mac_salt: Option<Arc<str>>,
+    pub(crate) computed: Option<Computed>,
+    /// The lines whose whole effect shows in computed routes.
+    pub(crate) modelled_routing: Arc<OnceLock<HashSet<Place>>>,
 }
 
 /// What [`reconcile`](crate::reconcile) found out about the other side.
@@ -43,6 +49,8 @@ pub(crate) struct Comparison {
     pub learnt_exits: BTreeMap<TableId, Vec<InterfaceName>>,
     /// The table holds routes that neither config explains.
     pub table_has_learnt_routes: bool,
+    /// Both sides have computed routes, and no others.
+    pub routes_are_known: bool,
     /// The ways into the router that get a port, in one order on both sides.
     pub guards: Option<Vec<Guard>>,
     /// Changes that only a look at both sides reveals.
@@ -62,7 +70,15 @@ impl Router {
 
     pub(crate) fn new(config: Config, tables: Tables) -> Router {
         let own_macs = own_macs(&config, &tables);
-        let mut router = Router { config: Arc::new(config), tables, own_macs, comparison: Comparison::default() };
+        let mut router = Router {
+            config: Arc::new(config),
+            tables,
+            own_macs,
+            comparison: Comparison::default(),
+            mac_salt: None,
+            computed: None,
+            modelled_routing: Arc::default(),
+        };
         router.apply_link_states();
         router
     }
@@ -179,7 +195,16 @@ impl Router {
         let is_exit = move |it: &&Interface| {
             it.runs(table.family) && (leaks || it.vrf == table.vrf) && it.name.medium() != Medium::Loopback
         };
-        self.config.live_interfaces().filter(is_exit).map(|interface| self.shared_name(&interface.name).clone())
+        let computed = self.computed_for(table);
+        let may_learn = move |it: &&Interface| {
+            let mut unseen = computed.iter().flat_map(|it| &it.unseen);
+            computed.is_none() || unseen.any(|unseen| unseen.exits.as_ref().is_none_or(|all| all.contains(&it.name)))
+        };
+        self.config
+            .live_interfaces()
+            .filter(is_exit)
+            .filter(may_learn)
+            .map(|interface| self.shared_name(&interface.name).clone())
     }
 
     /// The tables that some live interface uses.
@@ -195,8 +220,12 @@ impl Router {
 
     /// The router's MAC on an interface, or a stand-in that the other side has too.
     pub(crate) fn mac(&self, name: &InterfaceName) -> u64 {
-        let stand_in =
-            || STAND_IN_PREFIX | digest(self.shared_name(name.parent().as_ref().unwrap_or(name))) as u64 >> 24;
+        let stand_in = || {
+            let parent = name.parent();
+            let port = self.shared_name(parent.as_ref().unwrap_or(name));
+            STAND_IN_PREFIX
+                | self.mac_salt.as_ref().map_or_else(|| digest(port), |salt| digest((salt, port))) as u64 >> 24
+        };
         self.known_mac(name).unwrap_or_else(stand_in)
     }
 

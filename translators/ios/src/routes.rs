@@ -123,7 +123,7 @@ pub fn hops_towards(routes: &[Route], address: IpAddr) -> Vec<Hop> {
 }
 
 /// `None` if the route's interface is down. One that the config lacks is kept, and lowered as opaque.
-fn via(config: &Config, route: &StaticRoute) -> Option<Via<InterfaceName>> {
+pub fn via(config: &Config, route: &StaticRoute) -> Option<Via<InterfaceName>> {
     let Some(name) = &route.target.interface else { return route.target.next_hop.map(Via::Recursive) };
     if name.medium() == Medium::Null {
         return Some(Via::Direct(Hop::Discard));

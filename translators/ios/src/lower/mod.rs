@@ -31,6 +31,7 @@ use crate::router::Router;
 use crate::routes::{Family, Hop, Route, TableId};
 
 pub use lists::lists;
+pub use ports::sockets;
 
 const BROADCAST_MAC: u128 = 0xffff_ffff_ffff;
 const GROUP_BIT: u64 = 1 << 40;

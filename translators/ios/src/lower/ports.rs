@@ -3,14 +3,32 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Field, InterfaceId, Match, Output, PortId, ProgramId, Test};
 
+use samefate_network::topology::Socket;
+
 use super::switching::Member;
 use super::{Lowering, port_numbers};
-use crate::config::Interface;
+use crate::config::{Interface, VLAN_IDS};
 use crate::interface_name::Medium;
+use crate::router::Router;
 use crate::routes::Family;
 
 /// Holds the number of the bundle that the frame arrived on.
 const INGRESS_BUNDLE: Field = Field::register(0);
+
+/// The sockets of each of these routed interfaces, and those of each VLAN.
+pub fn sockets<'a>(router: &'a Router, routed: &[&'a Interface]) -> (Vec<Vec<Socket>>, Vec<Vec<Socket>>) {
+    let mut lowering = Lowering::new(router);
+    lowering.ports = router.config.ports().enumerate().map(|(index, it)| (&it.name, PortId::listed(index))).collect();
+    let of_vlan = |vlan| {
+        let on_member = |&(name, is_tagged): &Member<'a>| {
+            let ports = router.config.members(lowering.switch.ports[name].interface).into_iter();
+            ports.map(|port| (lowering.ports[&port.name], is_tagged.then_some(vlan))).collect_vec()
+        };
+        lowering.switch.members(vlan).iter().flat_map(on_member).collect_vec()
+    };
+    let vlans = VLAN_IDS.take_while(|_| !lowering.switch.ports.is_empty()).map(of_vlan).filter(|it| !it.is_empty());
+    (routed.iter().map(|it| lowering.attachments(it).unwrap_or_default()).collect(), vlans.collect())
+}
 
 impl<'a> Lowering<'a> {
     pub(super) fn declare_ports(&mut self) {

@@ -35,6 +35,10 @@ impl Lowering<'_> {
 
     /// The line through which a table gets routes that no file gives.
     pub(super) fn unseen_routes(&self, table: &TableId) -> Option<Place> {
+        if let Some(computed) = self.router.computed_for(table) {
+            let somewhere = || self.router.config.interfaces.values().map(|it| it.place).next();
+            return computed.unseen.as_ref()?.source.place.or_else(somewhere);
+        }
         self.router.config.learning_line(table.family).filter(|_| !self.router.tables.routes.contains_key(table))
     }
 
@@ -177,6 +181,13 @@ impl Lowering<'_> {
             let matches = Match::all([Test::exact(variable.field(), value)]);
             self.builder.stage_mut(id).rules.push(Rule { priority: 0, matches, program, source });
         }
+        let unseen = router.computed_for(table).and_then(|it| it.unseen.as_ref());
+        let spared = unseen.iter().flat_map(|it| it.spared.iter());
+        let spare = |&prefix: &ipnet::Ipv4Net| Rule {
+            priority: 1,
+            ..rule(prefix.into(), ProgramId::NOTHING, Source::default())
+        };
+        self.builder.stage_mut(id).rules.extend(spared.map(spare));
         call(id)
     }
 }

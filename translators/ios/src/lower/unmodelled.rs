@@ -113,7 +113,9 @@ impl<'a> Lowering<'a> {
         let line = describe(keyed);
         let is_moot = match keyed.line.effect {
             // Where a protocol's outcome is not captured, the route lookup holds the doubt.
-            Effect::State | Effect::Metric | Effect::Learning => !self.router.comparison.is_paired,
+            Effect::State | Effect::Metric | Effect::Learning => {
+                !self.router.comparison.is_paired || self.router.routes_account_for(keyed)
+            }
             _ => false,
         };
         let Effect::Packets(reach) = keyed.line.effect else {
@@ -275,9 +277,15 @@ impl<'a> Lowering<'a> {
     /// Addresses and static routes are announced, and compete with routes that we can't see.
     fn add_routing_settings(&mut self) {
         let (router, config) = (self.router, &self.router.config);
-        let has_unseen_routes =
-            config.learns_routes() || config.has_conditional_route || router.comparison.table_has_learnt_routes;
-        if !has_unseen_routes || !router.comparison.is_paired {
+        if !router.comparison.is_paired {
+            return;
+        }
+        let is_learning = |it: &KeyedLine| it.line.effect == Effect::Learning && !router.routes_account_for(it);
+        let has_unseen_routes = self.keys.lines().iter().any(is_learning)
+            || config.has_conditional_route
+            || router.comparison.table_has_learnt_routes
+            || router.computed.as_ref().is_some_and(|it| it.unseen.is_some());
+        if !has_unseen_routes {
             return;
         }
         self.set_aside_static_routes("a static route that may be announced, or compete with a learnt one");

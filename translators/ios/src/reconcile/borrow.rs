@@ -37,7 +37,11 @@ pub fn tables(borrower: &mut Router, lender: &Router, pairs: &Pairs, [side, othe
     let names: HashMap<_, _> = pairs.iter().map(|(theirs, ours)| (theirs, ours)).collect();
     let rename = |name: &InterfaceName| names.get(name).copied().unwrap_or(name).clone();
     let (ours, theirs) = (&mut borrower.tables, &lender.tables);
-    let lacking = theirs.routes.iter().filter(|(table, _)| !ours.routes.contains_key(table)).collect_vec();
+    let lacking = theirs
+        .routes
+        .iter()
+        .filter(|(table, _)| !ours.routes.contains_key(table) && lender.computed_for(table).is_none())
+        .collect_vec();
     for (table, routes) in &lacking {
         ours.routes.insert((*table).clone(), Arc::new(renamed(routes, &rename)));
     }

@@ -27,6 +27,9 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
     let reversed = pairs.iter().map(|(old, new)| (new.clone(), old.clone())).collect_vec();
     share_names(after, &reversed);
 
+    let are_known = [&*before, &*after].iter().all(|it| it.computed.as_ref().is_some_and(|it| it.unseen.is_none()));
+    (before.comparison.routes_are_known, after.comparison.routes_are_known) = (are_known, are_known);
+
     let mut notes = Vec::new();
     notes.extend(borrow::macs(after, before, &pairs, "AFTER"));
     notes.extend(borrow::macs(before, after, &reversed, "BEFORE"));
@@ -180,7 +183,7 @@ fn doubt(why: &str, place: Place) -> Opaque {
 /// Keys say nothing of order, but a later line may override an earlier one of its kind.
 fn reordered_line(before: &Router, after: &Router) -> Option<Opaque> {
     let [old, new] = [before, after].map(|router| {
-        let lines = Keys::new(router).lines().into_iter().map(|keyed| {
+        let lines = Keys::new(router).lines().into_iter().filter(|it| !router.routes_account_for(it)).map(|keyed| {
             let line = keyed.line;
             let owner = keyed.owner.map(|owner| router.shared_name(&owner.name));
             let feature = if line.context.is_empty() { line.what } else { "" };

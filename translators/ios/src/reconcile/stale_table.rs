@@ -28,7 +28,8 @@ pub fn is_shared(before: &Router, after: &Router, table: &TableId) -> bool {
 }
 
 pub fn update(before: &mut Router, after: &mut Router) -> Option<Diagnostic> {
-    let tables = before.tables.routes.keys().cloned().collect_vec();
+    let tables = before.tables.routes.keys().filter(|it| before.computed_for(it).or(after.computed_for(it)).is_none());
+    let tables = tables.cloned().collect_vec();
     let updated = tables.iter().filter_map(|table| update_table(before, after, table)).count();
     let message =
         "both sides come with the same route table, so the change to connected and static routes is applied to it";

@@ -1,0 +1,44 @@
+//! A router as a member of a network: what its neighbours see, how it gets its routes, and what it does with them.
+
+mod filters;
+mod habits;
+mod node;
+mod reader;
+mod situation;
+
+use std::sync::Arc;
+
+use samefate_hsa::Diagnostic;
+use samefate_network::Member;
+
+pub(crate) use situation::Computed;
+
+use crate::router::Router;
+
+impl Router {
+    /// Without `uses_host_tables`, its ARP and MAC tables are left out.
+    pub fn member(&self, name: &str, uses_host_tables: bool) -> Result<Member, Diagnostic> {
+        let mut router = Router { mac_salt: Some(name.into()), ..self.clone() };
+        let node = node::node(&router, name);
+        let (speaker, lines) = reader::read(&router);
+        router.modelled_routing.get_or_init(|| lines);
+        if !uses_host_tables {
+            router.forget_hosts();
+        }
+        Ok(Member { habits: habits::habits(&router, &node), node, speaker, forwarder: Arc::new(router) })
+    }
+
+    /// The ARP table may be all that says who is the gateway, so that much is kept.
+    fn forget_hosts(&mut self) {
+        let groups = self.config.live_interfaces().flat_map(|interface| {
+            let owned: Vec<_> = self.shared_addresses(interface).map(|it| it.group).collect();
+            interface.gateways.addresses().map(move |it| crate::tables::GatewayRow {
+                interface: interface.name.clone(),
+                address: it.group.into(),
+                is_active: owned.contains(&it.group),
+            })
+        });
+        self.tables.gateways = Some(Arc::new(groups.collect()));
+        (self.tables.arp, self.tables.macs) = (None, None);
+    }
+}
