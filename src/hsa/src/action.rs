@@ -123,6 +123,8 @@ pub enum Scope {
     Recirculate,
     /// Like `Recirculate`, but starts with an empty stack and action set, and zero in every register.
     Link,
+    /// Like `Link`, to another device, whose limits count afresh. A copy that comes full circle ends as a loop.
+    Hop,
 }
 
 /// The place of an entry in the action set, which runs in this order.

@@ -36,6 +36,17 @@ impl Builder {
         ProgramId(self.programs.insert_full(actions.into_iter().collect()).0 as u32)
     }
 
+    pub fn actions(&self, program: ProgramId) -> &[Action] {
+        self.programs.get_index(program.index()).map_or(&[], |actions| actions)
+    }
+
+    /// For a pipeline with [`Scope::Hop`](crate::Scope::Hop). `storm` stands for a loop that makes copies.
+    pub fn watch_for_loops(&mut self, storm: Opaque, ttl_steers: bool) {
+        self.pipeline.storm = Some(OpaqueId(self.pipeline.opaques.len() as u32));
+        self.pipeline.opaques.push(storm);
+        self.pipeline.ttl_steers = ttl_steers;
+    }
+
     /// An empty stage that does nothing. Fill it through [`stage_mut`](Self::stage_mut).
     pub fn stage(&mut self, name: impl Into<String>) -> StageId {
         let stage =
@@ -132,7 +143,9 @@ fn inline_cycle(pipeline: &Pipeline) -> Option<&Stage> {
             for action in pipeline.program(program) {
                 match action {
                     Action::Call(callee, Call::Inline) => callees.push(callee.index()),
-                    Action::Scope(scope, body) if *scope != crate::Scope::Bucket => programs.extend([*body]),
+                    Action::Scope(scope, body) if !matches!(scope, crate::Scope::Bucket | crate::Scope::Hop) => {
+                        programs.extend([*body])
+                    }
                     Action::Choose(options) => programs.extend(options),
                     _ => {}
                 }

@@ -7,6 +7,7 @@ use crate::field::{Field, Slice, low_bits, vlan};
 use crate::header::Header;
 use crate::pipeline::{Pipeline, PortId, ProgramId, Rule, StageId, Variable, VariableId};
 use crate::source::Source;
+use crate::trail::{Circling, Trail};
 
 const MAX_WALKS: usize = 10_000;
 const MAX_ACTIONS: usize = 20_000_000;
@@ -44,6 +45,8 @@ pub fn trace(pipeline: &Pipeline, port: PortId, header: &Header, walk: Walk) -> 
             packet: Packet { header, stack: vec![], deferred: vec![] },
             depth: 0,
             lookups: 0,
+            trail: Trail::default(),
+            circling: Circling::None,
             tested: vec![],
             sampled: vec![],
             fate: Fate::default(),
@@ -53,6 +56,8 @@ pub fn trace(pipeline: &Pipeline, port: PortId, header: &Header, walk: Walk) -> 
         if ending == Err(Stop::Loop) {
             (fate.outputs, fate.opaque, fate.controller, fate.local) = (vec![], vec![], false, false);
         }
+        let storm = pipeline.storm.filter(|_| walker.circling.is_unknown(!fate.outputs.is_empty()));
+        fate.opaque.extend(storm.map(|id| (id, Header::default())));
         fate.outputs.sort();
         fates.push(fate);
         if fates.len() > MAX_WALKS || actions_left == 0 {
@@ -120,6 +125,8 @@ struct Walker<'a> {
     packet: Packet,
     depth: u16,
     lookups: u16,
+    trail: Trail<Header>,
+    circling: Circling,
     tested: Vec<(VariableId, u128)>,
     sampled: Vec<VariableId>,
     fate: Fate,
@@ -147,6 +154,7 @@ impl Walker<'_> {
             Action::Controller => self.fate.controller = true,
             Action::Local => self.fate.local = true,
             Action::Call(stage, call) => return self.call(stage, call),
+            Action::Scope(Scope::Hop, body) => return self.hop(body),
             Action::Scope(scope, body) => return self.scope(scope, body),
             Action::Choose(ref options) if options.is_empty() => {}
             Action::Choose(ref options) => {
@@ -296,6 +304,23 @@ impl Walker<'_> {
         let value = self.value_of(id, 0);
         self.tested.push((id, value));
         value
+    }
+
+    fn hop(&mut self, body: ProgramId) -> Flow {
+        let mut header = self.leaving_header();
+        if !self.pipeline.ttl_steers {
+            header.set(Field::TTL, 0);
+        }
+        let Some(trail) = self.trail.cross(body, header, &mut self.circling) else {
+            self.fate.looped = true;
+            self.note(Event::Looped, Source::implied("a loop: the packet has crossed this link before"));
+            return Ok(());
+        };
+        let saved = (std::mem::replace(&mut self.trail, trail), self.depth, self.lookups);
+        (self.depth, self.lookups) = (0, 0);
+        let flow = self.scope(Scope::Link, body);
+        (self.trail, self.depth, self.lookups) = saved;
+        flow
     }
 
     fn scope(&mut self, scope: Scope, body: ProgramId) -> Flow {

@@ -187,6 +187,10 @@ pub struct Pipeline {
     pub(crate) variables: Vec<Variable>,
     pub(crate) settings: Vec<Opaque>,
     pub(crate) warnings: Vec<Diagnostic>,
+    /// What a packet meets whose copies multiply in a loop between devices.
+    pub(crate) storm: Option<OpaqueId>,
+    /// A packet that comes back with a lower TTL may go another way.
+    pub(crate) ttl_steers: bool,
 }
 
 /// The numbers that a port which no list names can have: OpenFlow's range for physical ports.
@@ -290,17 +294,7 @@ impl Pipeline {
 
     /// Whether it does more with the TTL than to lower it.
     pub fn minds_ttl(&self) -> bool {
-        let mut is_tested = false;
-        for rule in self.stages.iter().flat_map(|stage| &stage.rules) {
-            rule.matches.visit_tests(&mut |test| is_tested |= test.field() == Field::TTL);
-        }
-        is_tested
-            || self.programs.iter().flatten().any(|action| match action {
-                Action::Set { field, .. } => *field == Field::TTL,
-                Action::Copy { from, to } => [from.field, to.field].contains(&Field::TTL),
-                Action::Push(bits) | Action::Pop(bits) | Action::Sample { to: bits, .. } => bits.field == Field::TTL,
-                _ => false,
-            })
+        self.uses(Field::TTL)
     }
 
     /// The source MACs that it writes, which are its own.

@@ -3,6 +3,7 @@
 //! This crate is a part of the `samefate` package, and its API is not stable.
 
 pub mod control;
+pub mod end_to_end;
 pub mod journey;
 mod network;
 mod pairing;

@@ -168,6 +168,7 @@ impl Network {
 pub struct Standing {
     pub situation: Situation,
     pub spare_paths: Option<Source>,
+    pub unsettled: Option<Unsettled>,
 }
 
 impl State<'_> {
@@ -185,7 +186,7 @@ impl State<'_> {
         self.routes.note(used, watched.filter_map(|port| topology.link_at(End { device, port })));
         let ports_down = topology.ports_down(device, down).into_iter().sorted().collect();
 
-        let (routes, spare_paths, restless) = self.computed(device, wanted, used);
+        let (routes, spare_paths, unsettled) = self.computed(device, wanted, used);
         let [at_rest, on_failure] = [false, true].map(|has_failures| network.plane.unseen(device, has_failures));
         let is_captured = habits.capture.is_some() && down.is_empty();
         let is_asked = self.routes.tracks_links() || !down.is_empty();
@@ -194,13 +195,14 @@ impl State<'_> {
             self.routes.note(used, 0..topology.links().len() as LinkId);
         }
         if is_captured {
-            return Standing { situation: Situation { ports_down, routes: None, unseen: None }, spare_paths: None };
+            let situation = Situation { ports_down, routes: None, unseen: None };
+            return Standing { situation, spare_paths: None, unsettled: None };
         }
         let name = &topology.nodes[device].name;
         let unexplained = unexplained.map(|source| {
             (format!("the configs don't give the route table that was captured from {name}, so its routes after a failure are not known"), source)
         });
-        let restless = restless.map(|(prefix, source)| {
+        let restless = unsettled.map(|(prefix, source)| {
             (format!("the routes to {prefix} oscillate, or settle in a way that depends on timing"), source)
         });
         let doubt = restless.or(unexplained).map(|(why, source)| Unseen {
@@ -209,7 +211,7 @@ impl State<'_> {
             spared: Arc::new([]),
         });
         let unseen = doubt.or_else(|| if down.is_empty() { at_rest } else { on_failure }.cloned());
-        Standing { situation: Situation { ports_down, routes: Some(routes), unseen }, spare_paths }
+        Standing { situation: Situation { ports_down, routes: Some(routes), unseen }, spare_paths, unsettled }
     }
 
     /// With the line of a route that has spare paths, and a prefix that doesn't settle.

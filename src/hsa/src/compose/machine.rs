@@ -10,6 +10,9 @@ use super::value::{Rewrite, Value};
 use crate::action::{Action, Call, MAX_DEPTH, MAX_LOOKUPS, Output, Scope, Slot};
 use crate::field::{Field, FieldSet, Slice};
 use crate::pipeline::{Pipeline, PortId, ProgramId, StageId, VariableId};
+use crate::trail::{Circling, Trail};
+
+mod hop;
 
 /// The most actions, and the most possible fates, between two questions.
 const MAX_STEPS: usize = 5_000_000;
@@ -53,6 +56,8 @@ enum Frame {
         deepened: bool,
     },
     Scope(Scope, Packet),
+    /// The trail, depth and lookups of the device that sent a copy over a link.
+    Sender(Trail<Rewrite>, u16, u16),
 }
 
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -63,6 +68,8 @@ struct Thread {
     depth: u16,
     lookups: u16,
     sampled: Vec<VariableId>,
+    trail: Trail<Rewrite>,
+    circling: Circling,
 }
 
 /// A paused run. There is a thread for each open choice; the last one runs.
@@ -134,6 +141,7 @@ impl Machine<'_> {
             };
             let Some(&Frame::Run { program, next }) = thread.frames.last() else {
                 if !thread.close_frame() {
+                    self.note_storm(thread);
                     thread.outcome.copies.sort();
                     thread.outcome.opaque.sort();
                     state.outcomes.extend(state.threads.pop().map(|thread| thread.outcome));
@@ -155,6 +163,7 @@ impl Machine<'_> {
                         state.threads.push(fork);
                     }
                 }
+                Some(&Action::Scope(Scope::Hop, body)) => self.hop(state, body),
                 Some(action) => {
                     if let Err(question) = self.act(thread, state.ingress, action) {
                         return Ok(Some(question));
@@ -222,7 +231,7 @@ impl Machine<'_> {
                         reads |= self.analysis.read_by_actions(self.pipeline, &self.pipeline.program(*program)[*next..])
                     }
                     Frame::Scope(_, saved) => reads |= deferred(saved),
-                    Frame::List { .. } => {}
+                    Frame::List { .. } | Frame::Sender(..) => {}
                 }
             }
             let saved = thread
@@ -406,6 +415,9 @@ impl Thread {
                 (self.packet.header, self.depth) = (saved.header, self.depth - 1)
             }
             Some(Frame::Scope(_, saved)) => self.packet = saved,
+            Some(Frame::Sender(trail, depth, lookups)) => {
+                (self.trail, self.depth, self.lookups) = (trail, depth, lookups)
+            }
         }
         true
     }

@@ -77,6 +77,7 @@ pub struct Segment {
 #[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Down(Vec<LinkId>);
 
+#[derive(Clone)]
 pub struct Topology {
     pub nodes: Vec<Node>,
     /// Those that can fail come first.

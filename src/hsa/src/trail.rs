@@ -1,0 +1,53 @@
+//! Tells when a copy that goes from device to device has come full circle.
+//!
+//! Only one earlier crossing is kept, and renewed at each power of two (Brent's method). Short paths keep none, so
+//! those that meet are one from there on.
+
+use crate::pipeline::ProgramId;
+
+const FIRST_LANDMARK: u16 = 16;
+/// More than any TTL allows, with a switch between any two routers.
+const MAX_HOPS: u16 = 600;
+
+/// The way that one copy has come. `H` is a header.
+#[derive(Clone, Default, PartialEq, Eq, Hash)]
+pub(crate) struct Trail<H> {
+    hops: u16,
+    landmark: Option<(ProgramId, H)>,
+}
+
+/// What has become of the copies of one packet that went round.
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
+pub(crate) enum Circling {
+    #[default]
+    None,
+    /// One did, and was dropped.
+    Once,
+    /// Further copies were not followed, since they could multiply without end.
+    Storm,
+}
+
+impl<H: PartialEq> Trail<H> {
+    /// The trail after one more crossing, unless the copy ends here.
+    pub fn cross(&self, to: ProgramId, header: H, circling: &mut Circling) -> Option<Trail<H>>
+    where
+        H: Clone,
+    {
+        let (hops, here) = (self.hops + 1, Some((to, header)));
+        if *circling != Circling::None || hops > MAX_HOPS {
+            *circling = Circling::Storm;
+        } else if here == self.landmark {
+            *circling = Circling::Once;
+        }
+        let is_landmark = hops >= FIRST_LANDMARK && hops.is_power_of_two();
+        (*circling == Circling::None)
+            .then(|| Trail { hops, landmark: if is_landmark { here } else { self.landmark.clone() } })
+    }
+}
+
+impl Circling {
+    /// A loop that sends copies on its way sends a number that depends on where it is cut.
+    pub fn is_unknown(self, has_copies: bool) -> bool {
+        self == Circling::Storm || self == Circling::Once && has_copies
+    }
+}
