@@ -256,6 +256,12 @@ impl Pipeline {
         &self.opaques[id.index()]
     }
 
+    /// Whether only tagged frames reach some routed interface, so that they are ordinary traffic here.
+    pub(crate) fn has_tagged_interface(&self) -> bool {
+        let mut attachments = self.interfaces.iter().map(|interface| &interface.attachments);
+        attachments.any(|ports| !ports.is_empty() && ports.iter().all(|(_, tag)| tag.is_some()))
+    }
+
     pub fn opaques(&self) -> &[Opaque] {
         &self.opaques
     }

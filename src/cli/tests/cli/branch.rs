@@ -28,6 +28,8 @@ fn an_edit_to_the_inside_list_is_definite_and_quiet() {
     assert_examples_hold(&report, "tp_dst=25");
     let run = sandbox.run("diff a b");
     assert_eq!(run.stderr, "");
+    // The whole LAN is tagged, so that word would excuse any edit.
+    assert!(!run.stdout.contains("tagged"), "{}", run.stdout);
     assert!(!run.stdout.contains("NotAReal"), "{}", run.stdout);
 }
 

@@ -174,7 +174,11 @@ impl Run<'_> {
         let parts = [Word::Tagged, Word::Control, Word::Ipv6, Word::Fragments, Word::Ttl, Word::Multicast];
         match whole {
             Some(word) => vec![(word, ALL)],
-            None => parts.map(|word| (word, word.packets(&mut self.composer.store))).into(),
+            None => {
+                let needs_tags = self.composer.pipelines.iter().any(|pipeline| pipeline.has_tagged_interface());
+                let parts = parts.into_iter().filter(|&word| word != Word::Tagged || !needs_tags);
+                parts.map(|word| (word, word.packets(&mut self.composer.store))).collect()
+            }
         }
     }
 
