@@ -33,3 +33,57 @@ fn packets_behind_a_line_that_may_drop_or_redirect_them_are_undecided() {
         assert!(column(&report["undecided"], "line").as_array().unwrap().contains(&json!(21)), "{report}");
     }
 }
+
+#[test]
+fn an_unchanged_global_line_is_an_assumption_beside_a_list_edit() {
+    for line in [
+        "frobnicate all",
+        "vpdn-group 1\n accept-dialin",
+        "mpls ldp router-id Loopback0\ninterface Loopback0\n ip address 10.9.9.9 255.255.255.255",
+        "mls qos",
+        "ip wccp 61",
+        "ip route 10.8.0.0 255.255.0.0 dhcp",
+        "ip access-list match-local-traffic",
+        "interface Gi0/0\n ip directed-broadcast",
+        "interface Gi0/2\nmonitor session 1 source interface Gi0/0\nmonitor session 1 destination interface Gi0/2",
+    ] {
+        let before = config_with(line);
+        let edited = |entry| Sandbox::pair(&before, &with_entry(&before, entry));
+        let report = edited("deny tcp 10.0.0.0 0.0.0.255 any").diff("--all", "equivalent");
+        assert!(report["notes"].to_string().contains("taken to act alike"), "{line}: {report}");
+        edited("deny tcp any any eq 443").diff("", "different");
+        Sandbox::pair(CONFIG, &before).diff("", "inconclusive");
+    }
+}
+
+#[test]
+fn a_global_line_leaves_undecided_what_it_may_take_over() {
+    for (line, entry) in [
+        ("monitor session 1 destination interface Gi0/0", "deny tcp any any eq 443"),
+        ("monitor session 1 destination interface Gig 0/0 - 1", "deny tcp any any eq 443"),
+        ("frobnicate GigabitEthernet0/0", "deny tcp any any eq 443"),
+        ("frobnicate FROM-OUTSIDE", "deny tcp any any eq 443"),
+        ("interface Gi0/0\nfrobnicate", "deny tcp any any eq 443"),
+        ("mls qos", "deny tcp any any dscp ef"),
+    ] {
+        let before = config_with(line);
+        Sandbox::pair(&before, &with_entry(&before, entry)).diff("", "inconclusive");
+    }
+}
+
+#[test]
+fn only_a_line_that_may_steer_packets_brings_an_idle_entry_to_life() {
+    for (line, verdict) in [
+        ("mls qos", "equivalent"),
+        ("interface Gi0/2\nmonitor session 1 source int Gi0/0\nmonitor session 1 dest int Gi0/2", "equivalent"),
+        ("frobnicate all", "inconclusive"),
+        ("monitor session 1 type erspan-source", "inconclusive"),
+    ] {
+        let filtered = |entry| {
+            let list = format!("ip access-list extended TO-SERVERS\n{entry}\n permit ip any any");
+            config_with(&format!("{line}\ninterface Gi0/1\n ip access-group TO-SERVERS out\n{list}"))
+        };
+        // No route sends this address to the servers.
+        Sandbox::pair(&filtered("!"), &filtered(" deny ip any host 8.8.8.8")).diff("", verdict);
+    }
+}

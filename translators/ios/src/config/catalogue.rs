@@ -3,6 +3,7 @@
 //! A phrase matches the start of a line, with or without `no`; one that starts with `no` matches only that form.
 //! The longest phrase wins.
 
+use std::collections::HashSet;
 use std::sync::LazyLock;
 
 use itertools::Itertools;
@@ -11,12 +12,17 @@ use super::phrases::{Found, Phrases};
 use crate::words::spells;
 
 pub const UNKNOWN: &str = "a command that samefate doesn't know";
+pub const MIRRORING: &str = "port mirroring";
 
 /// The packets that an unmodelled line can touch.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Reach {
     /// All; for a line of an interface, all that enter or leave by it.
     Any,
+    /// As `Any`, but it only adds copies, or is assumed to: a difference in the packet's own fate stands.
+    Beside,
+    /// As `Beside`, where nothing that we model reads or writes the DSCP. Otherwise as `Any`.
+    Dscp,
     /// Those that enter by the line's interface.
     Ingress,
     /// Those on ports where some other unmodelled line switches the feature on.
@@ -176,6 +182,7 @@ const GLOBAL: &[(Treatment, &str)] = &[
     (Opaque(State, "wireless access points"), "ap, wireless"),
     (Opaque(State, "a default that other features rest on"), "no ip cef, no ip subnet-zero"),
     (Opaque(Setting, "a filter on IP options"), "ip options"),
+    (Opaque(Setting, "a filter on the router's own traffic"), "ip access-list match-local-traffic"),
     (
         Opaque(Setting, "a check on the hosts of a port"),
         "ip dhcp snooping, ip arp inspection, ip source binding, ip device tracking, device-tracking, dot1x, \
@@ -186,10 +193,10 @@ const GLOBAL: &[(Treatment, &str)] = &[
         Opaque(Setting, "a policy for the router's own traffic"),
         "service-policy, ip local policy, management-interface, ip receive, mls rate-limit, platform rate-limit",
     ),
-    (Opaque(Packets(Reach::Any), "QoS marking"), "mls qos"),
+    (Opaque(Packets(Reach::Dscp), "QoS marking"), "mls qos"),
     (Opaque(Setting, "QoS marking"), "mls qos map, auto qos"),
-    (Opaque(Packets(Reach::Any), "redirection to a cache"), "ip wccp"),
-    (Opaque(Packets(Reach::Any), "port mirroring"), "monitor session"),
+    (Opaque(Packets(Reach::Featured), "redirection to a cache"), "ip wccp"),
+    (Opaque(Packets(Reach::Beside), MIRRORING), "monitor session"),
     (Opaque(Setting, "a script that can change the config"), "event manager, kron, macro auto"),
     (Opaque(Setting, "a gateway for when routing is off"), "ip default-gateway"),
     (Opaque(Packets(Reach::Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
@@ -240,7 +247,7 @@ const INTERFACE: &[(Treatment, &str)] = &[
     // What the router itself sends.
     (
         Harmless,
-        "cdp, lldp, mop, ntp, arp timeout, ip redirects, ip unreachables, ip proxy-arp, ip mask-reply, \
+        "cdp, lldp, mop, ntp, arp timeout, ip redirects, ip unreachables, ip proxy-arp, ip local-proxy-arp, ip mask-reply, \
          ip information-reply, ip irdp, ip ddns, ipv6 nd, ipv6 nd ra, ipv6 redirects, ipv6 unreachables, \
          ipv6 nd prefix default, ipv6 dhcp server, h323-gateway",
     ),
@@ -271,7 +278,7 @@ const INTERFACE: &[(Treatment, &str)] = &[
         "authentication port-control, access-session port-control, dot1x port-control",
     ),
     (Opaque(Setting, "QoS marking"), "mls qos trust, mls qos cos, mls qos vlan-based, auto qos, trust device"),
-    (Opaque(Packets(Reach::Any), "directed broadcasts"), "ip directed-broadcast"),
+    (Opaque(Packets(Reach::Beside), "directed broadcasts"), "ip directed-broadcast"),
     (
         Opaque(State, "how a link carries packets"),
         "tunnel, ip nhrp, ppp, dialer, dialer-group, encap[sulation] ppp, encap[sulation] hdlc, encap[sulation] slip",
@@ -402,6 +409,15 @@ pub fn is_subcommand(line: &str) -> bool {
     static PHRASES: LazyLock<Phrases<()>> = LazyLock::new(|| list(SUBCOMMANDS));
     let is_longest = |found: Found<()>| GLOBAL_PHRASES.longest(line).is_none_or(|it| it.length <= found.length);
     PHRASES.longest(line).is_some_and(is_longest) || is_data(line)
+}
+
+/// Whether the word is a keyword of some command here.
+pub fn has_keyword(word: &str) -> bool {
+    static KEYWORDS: LazyLock<HashSet<String>> = LazyLock::new(|| {
+        let rows = GLOBAL.iter().chain(INTERFACE).map(|row| row.1).chain([NEVER_IN_INTERFACE, SUBCOMMANDS]);
+        rows.flat_map(|row| row.split([' ', ','])).map(|keyword| keyword.replace(['[', ']'], "")).collect()
+    });
+    KEYWORDS.contains(&word.to_lowercase())
 }
 
 /// A numbered entry, or a row of a certificate or a key.

@@ -19,6 +19,8 @@ use crate::routes::{Family, TableId};
 use crate::words::{Parsed, address_and_mask, after, end, is_just, keyword, mac, named, spells, whole, word};
 
 const MAX_RANGE: usize = 4096;
+/// As in `Gig 0/1 - 4`.
+const WORDS_OF_RANGE: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Direction {
@@ -282,6 +284,13 @@ pub fn read_names(text: &str, place: Place) -> Result<Vec<InterfaceName>, Diagno
     names.ok_or_else(|| {
         Diagnostic::new(place, "can't read this interface name").hint("write `interface GigabitEthernet0/1`")
     })
+}
+
+/// The interfaces that a line of unknown grammar may name: alone, in two words or as a range.
+pub fn names_within(line: &str) -> Vec<InterfaceName> {
+    let words: Vec<&str> = line.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    let runs = (1..=WORDS_OF_RANGE).flat_map(|length| words.windows(length));
+    runs.filter_map(|run| range(&run.concat())).flatten().collect()
 }
 
 /// A name in one word, or in two as in `Gig 0/1`.

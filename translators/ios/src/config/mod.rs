@@ -15,12 +15,12 @@ use std::collections::BTreeMap;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use nom::combinator::opt;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Diagnostic, Field, Place};
 
 pub use attachment::TunnelSource;
 pub use catalogue::{Effect, Reach};
 pub use gateway::SharedAddress;
-pub use interface::{Direction, Interface};
+pub use interface::{Direction, Interface, names_within};
 pub use route::StaticRoute;
 pub use script::{Script, is_modelled};
 pub use switchport::{Carriage, VLAN_IDS, VlanSet};
@@ -188,6 +188,14 @@ impl Config {
             may_be_either || (says("ipv6") || says("address-f[amily] ipv6")) == (family == Family::V6)
         };
         lines.filter(|line| line.effect == Effect::Learning).filter(serves).map(|line| line.place).min()
+    }
+
+    /// Whether a list tests the DSCP, or a policy that we model may test or set it.
+    pub fn heeds_dscp(&self) -> bool {
+        let entries = self.acls.values().flat_map(Acl::entries);
+        entries.flat_map(|(entry, _)| entry.network.iter().flatten()).any(|test| test.field() == Field::TOS)
+            || !self.features.service_policies.is_empty()
+            || !self.features.policies.is_empty()
     }
 
     pub fn learns_routes(&self) -> bool {

@@ -20,7 +20,7 @@ use crate::words::{after, is_just, keyword, named, number, tidy, whole, word};
 
 const ROUTING_OFF: &str = "routing that is switched off";
 const RESET: &str = "a reset to the platform's defaults";
-const UNKNOWN_BLOCK: Mode = Mode::Opaque(Effect::Packets(Reach::Any), UNKNOWN);
+const UNKNOWN_BLOCK: Mode = Mode::Opaque(Effect::Packets(Reach::Beside), UNKNOWN);
 
 #[derive(Clone, Default)]
 enum Mode {
@@ -245,10 +245,13 @@ impl Script {
     }
 
     fn run_unknown(&mut self, line: &Line) {
-        let mut unknown = Unmodelled::new(line.place, &line.text, Effect::Packets(Reach::Any), UNKNOWN);
+        let mut unknown = Unmodelled::new(line.place, &line.text, Effect::Packets(Reach::Beside), UNKNOWN);
         if self.is_flat {
             // It may belong to the block above, and so may the lines after it.
             unknown.context = self.header.clone();
+            if matches!(self.mode, Mode::Interfaces(_) | Mode::Acl(_) | Mode::Definition(_)) {
+                unknown.effect = Effect::Packets(Reach::Any);
+            }
             self.stray = Some((unknown.text.clone(), line.indent));
         } else {
             self.open(UNKNOWN_BLOCK, line);
@@ -313,8 +316,11 @@ impl Script {
                 let is_modelled = config.static_routes.run(family, rest, negated, place)?;
                 if !is_modelled || negated && config.has_conditional_route {
                     config.has_conditional_route = true;
-                    let what = "a static route with a condition or an unknown term";
-                    config.unmodelled.push(Unmodelled::new(place, text, Effect::Packets(Reach::Any), what));
+                    let (effect, what) = match rest.split_whitespace().any(|word| is_just(word, "dhcp")) {
+                        true => (Effect::Learning, "a route whose next hop the router is given"),
+                        false => (Effect::Packets(Reach::Any), "a static route with a condition or an unknown term"),
+                    };
+                    config.unmodelled.push(Unmodelled::new(place, text, effect, what));
                 }
             }
             Command::Routing => {

@@ -9,6 +9,7 @@ mod guards;
 mod ingress;
 mod lists;
 mod ports;
+mod probes;
 mod routing;
 mod switching;
 mod unmodelled;

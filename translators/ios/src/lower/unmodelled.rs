@@ -1,21 +1,17 @@
 //! Puts each line that we don't model where the packets that it can touch will meet it.
-//!
-//! Such a line may also rewrite or steer a packet, so that it meets a list or a route which no
-//! packet meets in our model. Where the sides differ in those, *probes* compare them on their own.
 
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use samefate_hsa::{
-    Action, Certainty, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, Test, Variable, eth_type,
-};
+use samefate_hsa::{Action, Field, Match, Opaque, Place, Power, ProgramId, Source, Test, eth_type};
 
-use super::{GROUP_BIT, Lowering, call, is_type};
-use crate::config::catalogue::UNKNOWN;
-use crate::config::{Carriage, Direction, Effect, Interface, Reach};
+use super::{GROUP_BIT, Lowering, is_type};
+use crate::config::catalogue::{MIRRORING, UNKNOWN};
+use crate::config::{Carriage, Direction, Effect, Interface, Reach, names_within};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::keys::{KeyedLine, digest};
 use crate::routes::Family;
+use crate::words::spells;
 
 /// 224.0.0.0/3: multicast, and the broadcast address.
 const GROUP_ADDRESSES: u128 = 0xe000_0000;
@@ -43,6 +39,8 @@ struct Placement<'a> {
     by_interface: HashMap<&'a InterfaceName, Vec<Action>>,
     /// Some line can steer packets, though no port shows it.
     has_hidden_paths: bool,
+    /// The lines that can't lead a packet to another list or route, and so need no probes.
+    on_path: HashSet<Action>,
 }
 
 impl<'a> Lowering<'a> {
@@ -123,22 +121,49 @@ impl<'a> Lowering<'a> {
                 self.builder.setting(line)
             };
         };
+        let is_beside = reach == Reach::Beside || reach == Reach::Dscp && !self.router.config.heeds_dscp();
+        let line = if is_beside { Opaque { power: Power::Sends, ..line } } else { line };
+        if is_beside && keyed.owner.is_none() {
+            return self.place_beside(placement, keyed, line);
+        }
         let list = match (reach, keyed.owner) {
             (Reach::Ipv6, _) => &mut placement.ipv6,
             (Reach::Group, _) => &mut placement.group,
-            (_, Some(owner)) => {
-                let action = self.place_on_ingress(placement, owner, line.clone());
-                if reach == Reach::Any {
-                    let action = action.unwrap_or_else(|| self.builder.opaque(line));
-                    self.on_egress.entry(&owner.name).or_default().push(action);
-                }
-                return;
-            }
+            (Reach::Any, Some(owner)) => return drop(self.place_both_ways(placement, owner, line)),
+            (_, Some(owner)) => return drop(self.place_on_ingress(placement, owner, line)),
             (Reach::Switched, None) if !has_switched => return,
             (Reach::Switched, None) => &mut placement.switched,
             (_, None) => &mut placement.everywhere,
         };
         list.push(self.builder.opaque(line));
+    }
+
+    /// A global line meets every packet, and may take over the interfaces that it names, as a mirror does its destination.
+    fn place_beside(&mut self, placement: &mut Placement<'a>, keyed: &KeyedLine<'a>, line: Opaque) {
+        let router = self.router;
+        let text = format!("{} {}", keyed.line.context, keyed.line.text);
+        let says = |keyword| text.split(' ').any(|word| spells(word, keyword));
+        let is_mirror = keyed.line.what == MIRRORING;
+        let mut actions = vec![self.builder.opaque(line)];
+        placement.everywhere.extend(actions.clone());
+        let named = names_within(&text).into_iter().unique().filter(|_| !is_mirror || says("d[estination]"));
+        let named = named.filter_map(|name| router.config.interfaces.get(&name));
+        for interface in named.filter(|it| router.config.is_up(it) && it.name.medium() != Medium::Loopback) {
+            let key = format!("{} on {}", keyed.key, router.shared_name(&interface.name));
+            actions.push(self.place_both_ways(placement, interface, Opaque { key, ..describe(keyed) }));
+        }
+        // A mirror of another type routes its copies, and with `ingress` its destination takes frames in.
+        let sends_on = is_mirror && ["t[ype]", "ing[ress]", "rem[ote]"].into_iter().any(says);
+        if keyed.line.what != UNKNOWN && !sends_on {
+            placement.on_path.extend(actions);
+        }
+    }
+
+    fn place_both_ways(&mut self, placement: &mut Placement<'a>, interface: &'a Interface, line: Opaque) -> Action {
+        let action = self.place_on_ingress(placement, interface, line.clone());
+        let action = action.unwrap_or_else(|| self.builder.opaque(line));
+        self.on_egress.entry(&interface.name).or_default().push(action.clone());
+        action
     }
 
     /// Puts a line where an interface's packets arrive. If that is not known, the line becomes a setting.
@@ -167,10 +192,13 @@ impl<'a> Lowering<'a> {
     }
 
     fn fill_ingress(&mut self, mut placement: Placement<'a>, switched: &HashSet<&InterfaceName>) {
+        let steers = |lines: &[Action]| lines.iter().any(|line| !placement.on_path.contains(line));
+        let steers_everywhere = steers(&placement.everywhere);
         let everywhere = self.bundle(placement.everywhere);
         let on_switched = self.bundle(placement.switched);
         let featured = self.bundle(placement.featured);
-        let is_probed = everywhere.is_some() || on_switched.is_some() || !placement.by_interface.is_empty();
+        let is_probed =
+            steers_everywhere || on_switched.is_some() || placement.by_interface.values().any(|lines| steers(lines));
         let probes = if is_probed || !placement.group.is_empty() { self.probes() } else { None };
         if (is_probed || placement.has_hidden_paths) && self.router.comparison.is_paired {
             self.set_aside_features();
@@ -189,8 +217,8 @@ impl<'a> Lowering<'a> {
             let mut lines = placement.by_interface.remove(&interface.name).unwrap_or_default();
             lines.extend(on_switched.clone().filter(|_| switched.contains(&interface.name)));
             lines.extend(featured.clone().filter(|_| !lines.is_empty()));
+            let probes = probes.clone().filter(|_| steers(&lines) || steers_everywhere && is_port);
             lines.extend(everywhere.clone().filter(|_| is_port));
-            let probes = probes.clone().filter(|_| !lines.is_empty());
             let by_kind = ipv6.iter().chain(&group).filter(|_| is_port).cloned();
             self.on_ingress.insert(&interface.name, probes.into_iter().chain(lines).chain(by_kind).collect());
         }
@@ -207,71 +235,6 @@ impl<'a> Lowering<'a> {
         }
         let program = self.builder.program(probes.into_iter().chain(lines));
         Some(self.builder.branch(matches, program, ProgramId::NOTHING))
-    }
-
-    /// An opaque step, before the route lookup, that may rewrite or steer the packets which meet it.
-    pub(super) fn steering(&mut self, line: Opaque) -> Vec<Action> {
-        if self.router.comparison.is_paired {
-            self.set_aside_features();
-        }
-        self.probes().into_iter().chain([self.builder.opaque(line)]).collect()
-    }
-
-    fn probes(&mut self) -> Option<Action> {
-        let probes = self.features.probes.clone().unwrap_or_else(|| self.make_probes());
-        self.features.probes.insert(probes).clone()
-    }
-
-    /// Does nothing if its variable is zero. Each other value tries one changed filter, or the routing, on any header.
-    fn make_probes(&mut self) -> Option<Action> {
-        let comparison = &self.router.comparison;
-        if comparison.changed_filters.is_empty() && !comparison.forwarding_changed {
-            return None;
-        }
-        let why = "an unmodelled line could steer packets to a list or a route that changed";
-        let variable = self.builder.variable(Variable {
-            key: "ios probe".into(),
-            label: "the path that an unmodelled line picks".into(),
-            width: 32,
-            values: vec![],
-            certainty: Certainty::Zero,
-            source: Source::default(),
-        });
-        let live = self.router.live_by_shared_name();
-        let mut probes: Vec<(Family, Vec<Action>)> = Vec::new();
-        for &(ref name, family, direction) in &comparison.changed_filters {
-            let filter = live.get(name).and_then(|interface| self.filter(interface, family, direction));
-            let list = live.get(name).and_then(|interface| self.router.config.filter(interface, family, direction));
-            let place = list.map(|(_, acl)| acl.place).or(live.get(name).map(|interface| interface.place));
-            let key = format!("ios probe {:x}", digest((name, family, direction)));
-            let passed = self.builder.opaque(opaque(key, why.into(), place));
-            probes.push((family, filter.into_iter().chain([passed, Action::Exit]).collect()));
-        }
-        let passed = self.builder.opaque(opaque("ios probe".into(), why.into(), None));
-        for table in comparison.learnt_exits.keys().filter(|_| comparison.forwarding_changed) {
-            probes.push((table.family, vec![passed.clone(), self.route_lookup(table), Action::Exit]));
-        }
-        let id = self.builder.stage("");
-        for (value, (family, actions)) in (1..).zip(probes) {
-            let matches = Match::all([family.frame_type(), Test::exact(variable.field(), value)]);
-            let program = self.builder.program(actions);
-            self.builder.stage_mut(id).rules.push(Rule { priority: 0, matches, program, source: Source::default() });
-        }
-        Some(call(id))
-    }
-
-    /// In place of probes, where no port could hold them.
-    fn set_aside_changed_filters(&mut self) {
-        let live = self.router.live_by_shared_name();
-        for (name, family, direction) in &self.router.comparison.changed_filters {
-            if let Some((list, acl)) =
-                live.get(name).and_then(|found| self.router.config.filter(found, *family, *direction))
-            {
-                let key = format!("ios filter {:x}", digest((name, direction, self.keys.of_acl(acl))));
-                let why = format!("access list {list} may filter the traffic of an interface that isn't modelled");
-                self.builder.setting(opaque(key, why, acl.place));
-            }
-        }
     }
 
     /// Addresses and static routes are announced, and compete with routes that we can't see.
