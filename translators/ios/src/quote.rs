@@ -5,6 +5,7 @@ use std::net::IpAddr;
 use crate::acl::Acl;
 use crate::config::{catalogue, is_modelled};
 use crate::interface_name::InterfaceName;
+use crate::tables::Table;
 use crate::words::{after, mac, spells, whole};
 
 const MASK: &str = "<hidden>";
@@ -23,6 +24,7 @@ const SECRET_MARKS: &[&str] = &[
     "token",
     "credential",
     "cipher",
+    "pmk",
 ];
 /// Keywords that hold a mark by accident.
 const INNOCENT: &[&str] = &["passive-interface", "send-community", "shape", "bgp-community", "community-list"];
@@ -40,6 +42,22 @@ const UNANNOUNCED: &[(&str, usize)] = &[
     ("chat-script", 2),
     ("license", 2),
 ];
+/// Starts of commands in which a mark announces no secret.
+const FREE_OF_SECRETS: &[&str] = &[
+    "authentication port-control",
+    "authentication host-mode",
+    "authentication order",
+    "authentication priority",
+    "authentication event",
+    "authentication timer",
+    "authentication violation",
+    "ip authentication mode",
+    "ip authentication key-chain",
+];
+/// Keywords of commands that the catalogue lacks.
+const KEYWORDS: &str = "in out input output inbound outbound list label ldp intercept redirect redirect-list \
+    interface vrf global local static filter enforcement role-based dot11 l2tp-class pseudowire-class \
+    dial-pool-number route-map access-group conform-action exceed-action transmit drop";
 /// How many words of an unknown line are taken for its keywords.
 const KEYWORDS_OF_UNKNOWN: usize = 2;
 
@@ -61,14 +79,21 @@ pub fn quote(line: &str) -> String {
     } else if is_plain(command, &words) {
         hide_trailing_secret(&mut words);
     } else {
-        let announced = words.iter().position(|word| announces_secret(word)).map(|mark| mark + 1);
+        let free = FREE_OF_SECRETS.iter().find(|phrase| after(command, phrase).is_some());
+        let free = free.map_or(0, |phrase| start + phrase.split(' ').count());
+        // In `... encryption ipsec spi 500 esp 3des KEY`, only the cipher's name comes before the key.
+        let is_mark = |word: &&str| announces_secret(word) || spells(word, "spi");
+        let announced = words.iter().skip(free).position(is_mark).map(|mark| free + mark + 1);
         let fixed = UNANNOUNCED.iter().find(|(phrase, _)| after(command, phrase).is_some());
         let shown = announced.into_iter().chain(fixed.map(|(_, length)| start + length)).min().unwrap_or(words.len());
         let is_known = is_known(&line);
         // A word by itself may be a password typed at the wrong prompt.
         let keywords = if words.len() > 1 { start + KEYWORDS_OF_UNKNOWN } else { 0 };
         for (index, word) in words.iter_mut().enumerate() {
-            let is_safe = is_known || index < keywords && is_keyword(word) || is_value(word);
+            let is_safe = is_known
+                || index < keywords && is_keyword(word)
+                || keywords > 0 && is_listed_keyword(word)
+                || is_value(word);
             if index >= shown || !is_safe || word.contains(['@', '$', '=']) {
                 *word = MASK;
             }
@@ -111,7 +136,15 @@ fn is_plain(command: &str, words: &[&str]) -> bool {
 
 fn is_known(line: &str) -> bool {
     let is_subcommand = catalogue::is_subcommand(line) && !catalogue::is_data(line);
-    is_subcommand || is_modelled(line) || catalogue::global(line).is_some() || catalogue::in_interface(line).is_some()
+    is_subcommand
+        || is_modelled(line)
+        || catalogue::global(line).is_some()
+        || catalogue::in_interface(line).is_some()
+        || Table::headed_by(line.trim()).is_some()
+}
+
+fn is_listed_keyword(word: &str) -> bool {
+    catalogue::has_keyword(word) || KEYWORDS.split_whitespace().any(|keyword| keyword.eq_ignore_ascii_case(word))
 }
 
 fn announces_secret(word: &str) -> bool {
@@ -134,5 +167,11 @@ fn is_value(word: &str) -> bool {
     word.parse::<IpAddr>().is_ok()
         || word.parse::<ipnet::IpNet>().is_ok()
         || word.len() < 4 && word.parse::<u16>().is_ok()
-        || word.contains('/') && InterfaceName::new(word).is_standard()
+        || is_interface(word)
+}
+
+/// A short name without a slash, such as `se1`, could be a password.
+fn is_interface(word: &str) -> bool {
+    let name = InterfaceName::new(word);
+    name.is_standard() && (word.contains('/') || name.to_string() == word)
 }

@@ -136,6 +136,16 @@ fn quotes_hold_no_secrets() {
         ("crypto isakmp key hunter2 address 10.0.0.2", "crypto isakmp key <hidden>"),
         (" path ftp://ann:hunter2@host/x", "path <hidden>"),
         ("access-list 1 remark password is hunter2", "access-list 1 remark password <hidden>"),
+        (" ospfv3 encryption ipsec spi 500 esp 3des 1234ABCD sha1 5678", "ospfv3 encryption ipsec spi <hidden>"),
+        (" area 0 encryption ipsec spi 500 esp 3des 1234ABCD md5 5678", "area 0 encryption ipsec spi <hidden>"),
+        (" sap pmk 123", "sap pmk <hidden>"),
+        (" ip wccp 61 redirect in", "ip wccp 61 redirect in"),
+        ("ip wccp 61 password 0 default", "ip wccp 61 password <hidden>"),
+        ("mpls ldp router-id Loopback0", "mpls ldp router-id Loopback0"),
+        ("mpls label protocol ldp", "mpls label protocol ldp"),
+        ("ip tcp intercept list 101", "ip tcp intercept list 101"),
+        (" authentication port-control auto", "authentication port-control auto"),
+        ("Prefix               Next Hop             Interface", "Prefix Next Hop Interface"),
         ("frobnicate peer 10.0.0.2 hunter", "frobnicate peer 10.0.0.2 <hidden>"),
     ] {
         assert_eq!(quote(line), quoted);
