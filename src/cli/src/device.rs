@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use samefate_hsa::{FileId, Pipeline, PortId, PortInfo};
 use samefate_ios::Router;
-use samefate_openflow::Layout;
+use samefate_openflow::{Datapath, Layout};
 
 use crate::error::{Error, name_hint};
 use crate::snapshot::{Plan, Shape, Snapshot};
@@ -17,7 +17,7 @@ use crate::sources::Sources;
 pub(crate) enum Model {
     /// Not lowered yet, since it may borrow MACs and tables from the other side.
     Ios(Router),
-    OpenFlow(Arc<Pipeline>),
+    OpenFlow(Datapath),
 }
 
 pub(crate) struct Device<'a> {
@@ -80,17 +80,22 @@ fn read_plan<'a>(
     };
     let switches = samefate_openflow::read(&texts, &layout).map_err(failed)?;
     let stated = plan.name.as_deref().filter(|_| switches.len() == 1);
-    let devices = switches.iter().map(|switch| {
+    let devices = switches.into_iter().map(|switch| {
         let name = stated.or(switch.name()).or(bridges.first().map(|bridge| bridge.name.as_str())).unwrap_or_default();
         Ok(Device {
             name: name.into(),
-            model: Model::OpenFlow(switch.lower().map_err(failed)?.into()),
+            model: Model::OpenFlow(Datapath::new(switch).map_err(failed)?),
             files: files.clone(),
             plan,
         })
     });
     let devices: Vec<Device> = devices.try_collect()?;
-    let mut stated_ports = plan.macs.iter().map(|(port, _)| port).chain(plan.port_names.iter().map(|(port, _)| port));
+    let mut stated_ports = plan
+        .macs
+        .iter()
+        .map(|it| &it.0)
+        .chain(plan.port_names.iter().map(|it| &it.0))
+        .chain(plan.subnets.iter().map(|it| &it.0));
     if let Some(unknown) = stated_ports.find(|port| !devices.iter().any(|device| device.has_port(port))) {
         let ports = devices.iter().flat_map(Device::ports).collect_vec();
         return Err(Error::new(format!("samefate.yaml names {unknown}, which is no port"))
@@ -113,7 +118,7 @@ impl Device<'_> {
             || matches!(&self.model, Model::OpenFlow(pipeline) if unlisted_port(pipeline, name).is_some())
     }
 
-    /// With the names and MACs that `samefate.yaml` adds.
+    /// With the names, MACs and subnets that `samefate.yaml` adds.
     pub fn ports(&self) -> Vec<PortInfo> {
         let mut ports = match &self.model {
             Model::Ios(router) => router.ports(),
@@ -127,6 +132,9 @@ impl Device<'_> {
         for (port, mac) in &self.plan.macs {
             find_port(&ports, port).into_iter().for_each(|index| ports[index].macs = vec![*mac]);
         }
+        for (port, subnet) in &self.plan.subnets {
+            find_port(&ports, port).into_iter().for_each(|index| ports[index].subnets.push(subnet.trunc()));
+        }
         ports
     }
 }
@@ -134,7 +142,7 @@ impl Device<'_> {
 impl Model {
     pub fn lower(&self, device: &str, sources: &Sources) -> Result<Arc<Pipeline>, Error> {
         let lowered = match self {
-            Model::OpenFlow(pipeline) => return Ok(pipeline.clone()),
+            Model::OpenFlow(switch) => return Ok(switch.pipeline.clone()),
             Model::Ios(router) if router.ports().is_empty() => {
                 router.lower_acls(&router.acl_names().into_iter().map(|name| (name.clone(), name)).collect_vec())
             }
@@ -145,10 +153,14 @@ impl Model {
 }
 
 pub(crate) fn find_port(ports: &[PortInfo], name: &str) -> Option<usize> {
+    find_port_among(ports.iter(), name)
+}
+
+pub(crate) fn find_port_among<'p>(ports: impl Iterator<Item = &'p PortInfo> + Clone, name: &str) -> Option<usize> {
     let name = name.trim();
     let by = |same: fn(&str, &str) -> bool| {
-        let alias = || ports.iter().position(|port| port.aliases.iter().any(|alias| same(alias, name)));
-        ports.iter().position(|port| same(&port.name, name)).or_else(alias)
+        let alias = || ports.clone().position(|port| port.aliases.iter().any(|alias| same(alias, name)));
+        ports.clone().position(|port| same(&port.name, name)).or_else(alias)
     };
     by(|a, b| a == b).or_else(|| by(str::eq_ignore_ascii_case)).or_else(|| by(samefate_ios::same_interface))
 }

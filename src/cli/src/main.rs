@@ -1,6 +1,6 @@
 //! The `samefate` command.
 
-use std::io::{ErrorKind, IsTerminal, Write};
+use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 use std::time::Duration;
@@ -80,6 +80,13 @@ enum Command {
         #[arg(long)]
         packet: String,
     },
+    /// Print the converged route tables
+    Routes {
+        snapshot: PathBuf,
+        /// Take this port's link down, at both ends
+        #[arg(long, value_name = "DEVICE:PORT")]
+        down: Vec<String>,
+    },
     /// Print what a device does to every packet, as ternary rules in normal form
     Show {
         snapshot: PathBuf,
@@ -125,6 +132,10 @@ fn answer(cli: Cli) -> Result<Report, samefate::Error> {
             samefate::diff(&before?, &after?, &options)
         }
         Command::Trace { snapshot, at, packet } => samefate::trace(&Snapshot::open(snapshot)?, &at, &packet, &options),
+        Command::Routes { snapshot, down } => {
+            options.down = down;
+            samefate::routes(&Snapshot::open(snapshot)?, &options)
+        }
         Command::Show { snapshot, scope, at, bits } => {
             (options.ignore, options.packets, options.at, options.bits) = (scope.ignore, scope.packets, at, bits);
             samefate::show(&Snapshot::open(snapshot)?, &options)
@@ -149,8 +160,11 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
         report.warnings().iter().take(MAX_WARNINGS).for_each(|warning| tell(AnsiColor::Yellow, "warning", warning));
     }
     let written = match format {
-        Format::Text => write!(anstream::stdout().lock(), "{}", report.to_ansi()),
-        Format::Json => writeln!(std::io::stdout().lock(), "{}", report.to_json()),
+        Format::Text => report.write_ansi(anstream::stdout().lock()),
+        Format::Json => {
+            let mut out = BufWriter::new(std::io::stdout().lock());
+            report.write_json(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush())
+        }
     };
     // A reader that stops early, such as `head`, does not change the verdict.
     written

@@ -36,6 +36,8 @@ pub struct Options {
     pub device: Option<String>,
     /// `--at`: `[DEVICE:]PORT`, for `show`.
     pub at: Option<String>,
+    /// `--down`: each a `DEVICE:PORT` whose link is down.
+    pub down: Vec<String>,
     /// `--failures`: the most links that are down at once, or `all`.
     pub failures: Option<String>,
     /// `--timeout`.

@@ -1,11 +1,14 @@
 //! The answer to a question, for people and for programs.
 
 use std::fmt;
+use std::io::{self, Write};
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
 
 use serde::Serialize;
 
 /// The version of the JSON documents.
-const SCHEMA: u32 = 1;
+pub(crate) const SCHEMA: u32 = 1;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -17,34 +20,76 @@ pub enum Verdict {
 }
 
 /// `Display` gives the text, without colour.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Report {
-    pub(crate) verdict: Option<Verdict>,
-    pub(crate) text: String,
-    pub(crate) json: serde_json::Value,
-    pub(crate) warnings: Vec<String>,
+    verdict: Option<Verdict>,
+    body: Arc<dyn Body>,
+    warnings: Vec<String>,
+}
+
+/// What a report says. A long one is put into words only when, and as, it is asked for.
+pub(crate) trait Body: Send + Sync + RefUnwindSafe {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
+    /// The whole document, with its schema.
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()>;
+}
+
+#[derive(Serialize)]
+struct Written {
+    schema: u32,
+    #[serde(flatten)]
+    json: serde_json::Value,
+    #[serde(skip)]
+    text: String,
+}
+
+impl Body for Written {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(self.text.as_bytes())
+    }
+
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        Ok(serde_json::to_writer_pretty(out, self)?)
+    }
 }
 
 impl Report {
+    pub(crate) fn new(
+        verdict: Option<Verdict>,
+        text: String,
+        json: serde_json::Value,
+        warnings: Vec<String>,
+    ) -> Report {
+        Report::lazy(verdict, Arc::new(Written { schema: SCHEMA, json, text }), warnings)
+    }
+
+    pub(crate) fn lazy(verdict: Option<Verdict>, body: Arc<dyn Body>, warnings: Vec<String>) -> Report {
+        Report { verdict, body, warnings }
+    }
+
     /// `None` for a question that has no verdict, such as a trace.
     pub fn verdict(&self) -> Option<Verdict> {
         self.verdict
     }
 
     /// The text, with ANSI colours.
-    pub fn to_ansi(&self) -> &str {
-        &self.text
+    pub fn to_ansi(&self) -> String {
+        in_memory(|out| self.write_ansi(out))
     }
 
     /// The document that `--format json` prints.
     pub fn to_json(&self) -> String {
-        #[derive(Serialize)]
-        struct Document<'a> {
-            schema: u32,
-            #[serde(flatten)]
-            body: &'a serde_json::Value,
-        }
-        serde_json::to_string_pretty(&Document { schema: SCHEMA, body: &self.json }).unwrap_or_default()
+        in_memory(|out| self.write_json(out))
+    }
+
+    /// As [`to_ansi`](Self::to_ansi), without holding all of a long text in memory.
+    pub fn write_ansi(&self, mut out: impl Write) -> io::Result<()> {
+        self.body.write_text(&mut out)
+    }
+
+    /// As [`to_json`](Self::to_json), in many small writes.
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        self.body.write_json(&mut out)
     }
 
     /// What is doubtful about the input. The text and the JSON hold these too.
@@ -53,8 +98,22 @@ impl Report {
     }
 }
 
+fn in_memory(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {
+    let mut bytes = Vec::new();
+    write(&mut bytes).ok().and_then(|()| String::from_utf8(bytes).ok()).unwrap_or_default()
+}
+
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        anstream::adapter::strip_str(&self.text).fmt(f)
+        anstream::adapter::strip_str(&self.to_ansi()).fmt(f)
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Report")
+            .field("verdict", &self.verdict)
+            .field("warnings", &self.warnings)
+            .finish_non_exhaustive()
     }
 }

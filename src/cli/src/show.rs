@@ -84,7 +84,7 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
             "rules": tables.iter().flat_map(|table| table.rules.iter().map(|rule| printer.json(table, rule))).collect_vec(),
             "notes": notes,
         });
-        Ok(Report { verdict: None, text: page.finish(), json, warnings })
+        Ok(Report::new(None, page.finish(), json, warnings))
     })
 }
 

@@ -92,7 +92,7 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         ]);
         write_fates(&mut page, &fates, &sources, options);
         page.list("Notes", &notes, options.cap(8));
-        Ok(Report { verdict: None, text: page.finish(), json: json!({ "fates": fates, "notes": notes }), warnings })
+        Ok(Report::new(None, page.finish(), json!({ "fates": fates, "notes": notes }), warnings))
     })
 }
 

@@ -35,7 +35,8 @@ impl PortId {
         PortId(index as u32 & !Self::UNLISTED)
     }
 
-    pub(crate) fn unlisted(number: u16) -> PortId {
+    /// One of a pipeline's [`other_ports`](Pipeline::other_ports).
+    pub fn unlisted(number: u16) -> PortId {
         PortId(Self::UNLISTED | u32::from(number))
     }
 

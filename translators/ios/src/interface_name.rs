@@ -61,6 +61,11 @@ pub fn same_interface(a: &str, b: &str) -> bool {
     InterfaceName::new(a) == InterfaceName::new(b)
 }
 
+/// `GigabitEthernet0/1` for `Gi0/1`.
+pub fn full_interface_name(name: &str) -> String {
+    InterfaceName::new(name).to_string()
+}
+
 /// A name in full. Case plays no part in comparisons.
 #[derive(Clone, Debug)]
 pub struct InterfaceName {

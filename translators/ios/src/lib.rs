@@ -6,12 +6,14 @@
 
 mod acl;
 mod capture;
+mod captured;
 mod config;
 mod facts;
 mod features;
 mod interface_name;
 mod keys;
 mod lower;
+mod neighbours;
 mod quote;
 mod read;
 mod recognise;
@@ -22,8 +24,10 @@ mod routing;
 mod tables;
 mod words;
 
+pub use captured::CapturedRoute;
 pub use facts::PortRole;
-pub use interface_name::same_interface;
+pub use interface_name::{full_interface_name, same_interface};
+pub use neighbours::{Discovery, NEIGHBOUR_NAME_WIDTH, Neighbour, neighbours};
 pub use quote::quote;
 pub use recognise::{Kind, device_name, recognise};
 pub use reconcile::{reconcile, update_routes};

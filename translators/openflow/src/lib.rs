@@ -16,6 +16,7 @@
 
 mod actions;
 mod bridge;
+mod datapath;
 mod exodus;
 mod fields;
 mod flows;
@@ -36,6 +37,7 @@ mod terms;
 mod values;
 mod wiring;
 
+pub use datapath::Datapath;
 pub use format::{format_match, format_packet};
 pub use lines::{Kind, quote, recognise};
 pub use packet::{Packet, parse_match, parse_packet, split_in_port};

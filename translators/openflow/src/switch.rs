@@ -50,7 +50,7 @@ impl Switch {
     }
 
     pub fn lower(&self) -> Result<Pipeline, Diagnostic> {
-        lower::lower(self)
+        Ok(lower::lower(self, &lower::Liveness::default())?.0)
     }
 }
 

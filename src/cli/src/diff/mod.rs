@@ -137,12 +137,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         });
 
         let text = text::write(&all, snapshots, &pairs, &sources, options);
-        Ok(Report {
-            verdict: all.verdict,
-            text,
-            json: serde_json::to_value(&all).unwrap_or_default(),
-            warnings: all.warnings,
-        })
+        Ok(Report::new(all.verdict, text, serde_json::to_value(&all).unwrap_or_default(), all.warnings))
     })
 }
 

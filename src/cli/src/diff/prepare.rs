@@ -83,7 +83,7 @@ pub(super) fn prepare(
                 own_macs(switch, side, &ports).into_iter().map(|mac| mac.filter(|mac| own.contains(mac))).collect_vec()
             });
             let replacements = new_macs.into_iter().zip(old_macs).filter_map(|(new, old)| new.zip(old)).collect_vec();
-            Arc::make_mut(new).replace_macs(&replacements);
+            Arc::make_mut(&mut new.pipeline).replace_macs(&replacements);
             vec![]
         }
         _ => vec![],

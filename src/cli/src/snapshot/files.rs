@@ -10,6 +10,7 @@ use rayon::prelude::*;
 use regex::Regex;
 use walkdir::WalkDir;
 
+use super::links::LinkFile;
 use crate::error::Error;
 
 const MAX_FILE_BYTES: u64 = 1 << 30;
@@ -28,6 +29,7 @@ pub(crate) enum Content {
     /// A bridge's groups or ports.
     BridgeDetail,
     Wiring,
+    Links(LinkFile),
     OtherVendor(&'static str),
     /// Prose or an image.
     Document,
@@ -110,6 +112,7 @@ impl File {
                 ("this is not text, or is UTF-16 without a byte order mark".into(), "save it as UTF-8")
             }
             Content::Unknown | Content::Document => ("this is no kind of file that samefate recognises".into(), wanted),
+            Content::Links(_) => ("this lists links, and is no device".into(), "put it in the snapshot's folder"),
             _ => return None,
         };
         Some(Error::new(message).at(&self.path).hint(hint))
@@ -163,7 +166,7 @@ fn recognise(name: &str, text: &str) -> Content {
             samefate_ios::Kind::OtherVendor(vendor) => Content::OtherVendor(vendor),
         })
     };
-    match as_openflow().or_else(as_ios) {
+    match LinkFile::recognise(text).map(Content::Links).or_else(as_openflow).or_else(as_ios) {
         Some(content) => content,
         None if named_as_document || IMAGE_TYPES.contains(&&*extension) || is_prose(text) => Content::Document,
         None => Content::Unknown,

@@ -6,6 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::files::{Content, File, read_text};
+use super::links::LineFinder;
 use super::unique_keys::without_repeats;
 use super::{Bridge, Plan, Shape};
 use crate::error::Error;
@@ -25,6 +26,11 @@ pub(crate) struct Manifest {
     /// For any device that has the port.
     #[serde(deserialize_with = "without_repeats")]
     pub pairs: BTreeMap<String, String>,
+    /// Two ports make a cable, and more a shared segment.
+    links: Vec<Vec<String>>,
+    /// Each with its location.
+    #[serde(skip)]
+    pub placed_links: Vec<(String, Vec<String>)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -39,6 +45,8 @@ struct Device {
     #[serde(deserialize_with = "without_repeats")]
     macs: BTreeMap<String, String>,
     #[serde(deserialize_with = "without_repeats")]
+    subnets: BTreeMap<String, String>,
+    #[serde(deserialize_with = "without_repeats")]
     pairs: BTreeMap<String, String>,
 }
 
@@ -47,9 +55,7 @@ impl Manifest {
         let text = read_text(path)?;
         let failed =
             |message: String| Error::new(message).at(path.display()).hint("docs/snapshots.md gives the format");
-        if text.len() > MAX_BYTES || text.matches('*').count() > MAX_ALIASES {
-            return Err(failed(format!("the file is over the limit of 1 MiB, or of {MAX_ALIASES} aliases")));
-        }
+        check_size(&text).map_err(failed)?;
         let manifest: Option<Manifest> = serde_yaml::from_str(&text).map_err(|problem| {
             let line = problem.location().map_or(1, |location| location.line());
             failed(problem.to_string()).at(format!("{}:{line}", path.display()))
@@ -59,8 +65,21 @@ impl Manifest {
                 Err(failed(format!("this samefate reads format version {VERSION}, not {other}"))
                     .hint("upgrade samefate"))
             }
-            manifest => Ok(manifest),
+            manifest => manifest.with_links_placed(path, &text),
         }
+    }
+
+    fn with_links_placed(mut self, path: &Path, text: &str) -> Result<Manifest, Error> {
+        let mut lines = LineFinder::after("links:", text);
+        for ends in std::mem::take(&mut self.links) {
+            let line = ends.iter().map(|end| lines.next(end)).min().unwrap_or(1);
+            let location = format!("{}:{line}", path.display());
+            if ends.len() < 2 {
+                return Err(Error::new("a link needs two ends").at(location).hint("write it as [R1:Gi0/0, R2:Gi0/1]"));
+            }
+            self.placed_links.push((location, ends));
+        }
+        Ok(self)
     }
 
     pub fn lists_devices(&self) -> bool {
@@ -98,7 +117,15 @@ impl Manifest {
                 Some(mac) => Ok((port.clone(), mac)),
                 None => Err(failed(&format!("`{text}` is not a MAC address")).hint("write it as 02:00:00:00:00:01")),
             };
+            if matches!(shape, Shape::Router(_)) && !device.subnets.is_empty() {
+                return Err(failed("an IOS config gives its own subnets").hint("remove `subnets`"));
+            }
+            let subnet = |(port, text): (&String, &String)| match text.trim().parse() {
+                Ok(subnet) => Ok((port.clone(), subnet)),
+                Err(_) => Err(failed(&format!("`{text}` is not a subnet")).hint("write it as 10.0.1.1/24")),
+            };
             plans.push(Plan {
+                subnets: device.subnets.iter().map(subnet).collect::<Result<_, _>>()?,
                 wires: device.wires.clone(),
                 port_names: device.names.clone().into_iter().collect(),
                 macs: device.macs.iter().map(mac).collect::<Result<_, _>>()?,
@@ -107,6 +134,13 @@ impl Manifest {
             });
         }
         Ok(plans)
+    }
+}
+
+pub(super) fn check_size(yaml: &str) -> Result<(), String> {
+    match yaml.len() > MAX_BYTES || yaml.matches('*').count() > MAX_ALIASES {
+        true => Err(format!("the file is over the limit of 1 MiB, or of {MAX_ALIASES} aliases")),
+        false => Ok(()),
     }
 }
 

@@ -2,15 +2,19 @@
 
 mod discover;
 mod files;
+mod links;
 mod manifest;
 mod unique_keys;
 
 use std::collections::HashSet;
 use std::path::Path;
 
+use ipnet::IpNet;
+
 use crate::error::Error;
 
 pub(crate) use files::{Content, File};
+pub(crate) use links::{LinkFile, NamedEnd};
 pub(crate) use manifest::Manifest;
 
 /// The files of one side, read and sorted into devices.
@@ -21,6 +25,8 @@ pub struct Snapshot {
     pub(crate) plans: Vec<Plan>,
     /// Stated port pairs, for any device that has the port.
     pub(crate) pairs: Vec<(String, String)>,
+    /// Those of `samefate.yaml`: where each is, and its ports.
+    pub(crate) links: Vec<(String, Vec<String>)>,
 }
 
 /// How to make devices from some of the files, which are given by their places in the list.
@@ -32,6 +38,7 @@ pub(crate) struct Plan {
     pub wires: Vec<[String; 2]>,
     pub port_names: Vec<(String, String)>,
     pub macs: Vec<(String, u64)>,
+    pub subnets: Vec<(String, IpNet)>,
     pub pairs: Vec<(String, String)>,
 }
 
@@ -53,7 +60,7 @@ pub(crate) struct Bridge {
 
 impl Plan {
     fn new(name: Option<String>, shape: Shape) -> Plan {
-        Plan { name, shape, wires: vec![], port_names: vec![], macs: vec![], pairs: vec![] }
+        Plan { name, shape, wires: vec![], port_names: vec![], macs: vec![], subnets: vec![], pairs: vec![] }
     }
 
     pub fn files(&self) -> Vec<usize> {
@@ -99,14 +106,22 @@ impl Snapshot {
                 refusal.unwrap_or(Error::new("there is no config or dump of flows here").at(path.display()).hint(hint))
             );
         }
-        Ok(Snapshot { path: path.display().to_string(), files, plans, pairs: manifest.pairs.into_iter().collect() })
+        Ok(Snapshot {
+            path: path.display().to_string(),
+            files,
+            plans,
+            pairs: manifest.pairs.into_iter().collect(),
+            links: manifest.placed_links,
+        })
     }
 
     /// The places of the files that could matter, but that are part of no device.
     pub(crate) fn unread(&self) -> Vec<usize> {
         let read: HashSet<usize> = self.plans.iter().flat_map(Plan::files).collect();
         (0..self.files.len())
-            .filter(|index| !read.contains(index) && self.files[*index].content != Content::Document)
+            .filter(|index| {
+                !read.contains(index) && !matches!(self.files[*index].content, Content::Document | Content::Links(_))
+            })
             .collect()
     }
 }

@@ -33,6 +33,10 @@ pub struct Node {
     pub name: String,
     /// Those that are shut down are left out.
     pub ports: Vec<(PortId, PortInfo)>,
+    /// Those that are left out.
+    pub shut_ports: Vec<PortInfo>,
+    /// Every port number exists, for want of a list.
+    pub has_other_ports: bool,
     pub interfaces: Vec<Interface>,
     /// The sockets that it bridges together.
     pub vlans: Vec<Vec<Socket>>,
@@ -124,6 +128,18 @@ impl Link {
     }
 }
 
+impl Node {
+    pub fn port_name(&self, port: PortId) -> String {
+        let listed = self.ports.iter().find(|it| it.0 == port);
+        listed.map_or_else(|| port.as_unlisted().unwrap_or_default().to_string(), |(_, info)| info.name.clone())
+    }
+
+    /// `DEVICE:PORT`.
+    pub fn end_name(&self, port: PortId) -> String {
+        format!("{}:{}", self.name, self.port_name(port))
+    }
+}
+
 impl Interface {
     pub fn owns(&self, address: IpAddr) -> bool {
         self.addresses.iter().any(|own| own.addr() == address)
@@ -142,6 +158,7 @@ impl Interface {
 
 impl Topology {
     /// `stated` are pairs of ports that some file says are linked. Other ports are linked if they share a subnet.
+    /// A port that is paired with itself leads to a device that the snapshot lacks.
     pub fn new(nodes: Vec<Node>, stated: &[[End; 2]]) -> Topology {
         let wiring::Wiring { mut links, segments, warnings } = wiring::wire(&nodes, stated);
         let ends = |links: &[Link]| {
@@ -225,13 +242,12 @@ impl Topology {
     }
 
     pub fn port_name(&self, end: End) -> String {
-        let listed = self.nodes[end.device].ports.iter().find(|(port, _)| *port == end.port);
-        listed.map_or_else(|| end.port.as_unlisted().unwrap_or_default().to_string(), |(_, info)| info.name.clone())
+        self.nodes[end.device].port_name(end.port)
     }
 
     /// `DEVICE:PORT`.
     pub fn end_name(&self, end: End) -> String {
-        format!("{}:{}", self.nodes[end.device].name, self.port_name(end))
+        self.nodes[end.device].end_name(end.port)
     }
 
     pub fn link_names(&self, link: &Link) -> [String; 2] {

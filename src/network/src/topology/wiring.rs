@@ -42,8 +42,10 @@ pub(super) fn shared_subnets(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> 
 
 pub(super) fn wire(nodes: &[Node], stated: &[[End; 2]]) -> Wiring {
     let mut warnings = Vec::new();
-    let taken: BTreeSet<End> = stated.iter().flatten().copied().collect();
-    let mut joints = stated.to_vec();
+    let (open, mut joints): (Vec<[End; 2]>, Vec<[End; 2]>) = stated.iter().partition(|[near, far]| near == far);
+    let taken: BTreeSet<End> = joints.iter().flatten().copied().collect();
+    // If such a port shares a subnet, the device that is missing is a switch, and its cables fail one by one.
+    let open: BTreeSet<End> = open.into_iter().map(|[end, _]| end).filter(|end| !taken.contains(end)).collect();
     let mut subnet_of = BTreeMap::new();
     for (subnet, members) in shared_subnets(nodes, &mut warnings) {
         let ends = |&(device, index): &(DeviceId, usize)| ports(device, &nodes[device].interfaces[index]);
@@ -69,7 +71,7 @@ pub(super) fn wire(nodes: &[Node], stated: &[[End; 2]]) -> Wiring {
     for ends in components(&joints) {
         match ends[..] {
             [] | [_] => {}
-            [a, b] => links.push(Link::Cable([a, b])),
+            [a, b] if !open.contains(&a) && !open.contains(&b) => links.push(Link::Cable([a, b])),
             [first, ..] => {
                 links.extend(ends.iter().map(|&end| Link::Tap(end, segments.len())));
                 let name = subnet_of.get(&first).map_or_else(|| (segments.len() + 1).to_string(), IpNet::to_string);

@@ -40,6 +40,6 @@ pub(super) fn node(router: &Router, name: &str) -> Node {
         ports: ports.map(|(index, (_, info))| (PortId::listed(index), info)).collect(),
         interfaces: routed.iter().copied().zip(sockets).map(describe).collect(),
         vlans,
-        is_programmed: false,
+        ..Node::default()
     }
 }

@@ -33,10 +33,11 @@ impl Lowering<'_> {
             stage
         });
         let stages = stages.collect_vec();
-        let live_groups = live_groups(bridge);
+        let dead = self.liveness.dead.iter().filter(|end| end.bridge == index).map(|end| end.port).collect_vec();
+        let live_groups = live_groups(bridge, &dead);
         for (group, stage) in bridge.groups.values().zip(stages) {
             let source = group.place.into();
-            let live = group.buckets.iter().filter(|bucket| is_live(bridge, bucket, &live_groups));
+            let live = group.buckets.iter().filter(|bucket| is_live(bridge, &dead, bucket, &live_groups));
             let used = match group.kind {
                 GroupType::All => group.buckets.iter().collect_vec(),
                 GroupType::FastFailover => live.take(1).collect(),
@@ -51,7 +52,7 @@ impl Lowering<'_> {
                 let actions = self.bucket_actions(&mut site);
                 buckets.push(Action::Scope(Scope::Bucket, self.builder.program(actions)));
             }
-            if group.kind != GroupType::All && buckets.len() < group.buckets.len() {
+            if group.kind != GroupType::All && buckets.len() < group.buckets.len() && !self.liveness.is_only_state {
                 let why = "this group has standby buckets, which are compared only as text".into();
                 let buckets =
                     group.buckets.iter().map(|it| (it.watch_port, it.watch_group, digest(&it.actions))).collect_vec();
@@ -69,11 +70,11 @@ impl Lowering<'_> {
     }
 }
 
-/// Without a port list, every port is taken to be up.
-fn is_live(bridge: &Bridge, bucket: &Bucket, live_groups: &BTreeSet<u32>) -> bool {
+/// Without a port list, every port but the dead is taken to be up.
+fn is_live(bridge: &Bridge, dead: &[u16], bucket: &Bucket, live_groups: &BTreeSet<u32>) -> bool {
     let is_up = |port: u16| {
         let exists = bridge.all_ports.as_ref().is_none_or(|ports| ports.contains(&port));
-        port == CONTROLLER || exists && bridge.listed(port).is_none_or(|port| !port.is_down())
+        port == CONTROLLER || exists && !dead.contains(&port) && bridge.listed(port).is_none_or(|port| !port.is_down())
     };
     (bucket.watch_port, bucket.watch_group) == (None, None)
         || bucket.watch_port.is_some_and(is_up)
@@ -81,12 +82,12 @@ fn is_live(bridge: &Bridge, bucket: &Bucket, live_groups: &BTreeSet<u32>) -> boo
 }
 
 /// The groups with a live bucket, through as long a chain of watched groups as Open vSwitch follows.
-fn live_groups(bridge: &Bridge) -> BTreeSet<u32> {
+fn live_groups(bridge: &Bridge, dead: &[u16]) -> BTreeSet<u32> {
     const MAX_CHAIN: usize = 128;
     let mut live = BTreeSet::new();
     for _ in 0..MAX_CHAIN {
         let groups =
-            bridge.groups.iter().filter(|(_, group)| group.buckets.iter().any(|it| is_live(bridge, it, &live)));
+            bridge.groups.iter().filter(|(_, group)| group.buckets.iter().any(|it| is_live(bridge, dead, it, &live)));
         let next: BTreeSet<u32> = groups.map(|(&id, _)| id).collect();
         if next == live {
             break;

@@ -11,7 +11,7 @@ mod state;
 mod survey;
 mod tables;
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use rustc_hash::FxHashMap;
 use samefate_hsa::{Action, Builder, Call, Diagnostic, Match, Pipeline, PortId, ProgramId, Rule, Source, StageId};
@@ -35,8 +35,18 @@ struct Site<'a> {
     source: Source,
 }
 
+/// The state of a switch's links.
+#[derive(Default)]
+pub struct Liveness {
+    /// The ports that have lost theirs.
+    pub dead: BTreeSet<End>,
+    /// No other state is asked about, so standby buckets don't matter.
+    pub is_only_state: bool,
+}
+
 struct Lowering<'a> {
     switch: &'a Switch,
+    liveness: &'a Liveness,
     surveys: &'a [Survey<'a>],
     builder: Builder,
     edge_ports: FxHashMap<End, PortId>,
@@ -51,10 +61,12 @@ struct Lowering<'a> {
 /// A rule of a helper stage. Earlier cases win.
 type Case = (Match, ProgramId, Source);
 
-pub fn lower(switch: &Switch) -> Result<Pipeline, Diagnostic> {
+/// With the id of each edge port.
+pub fn lower(switch: &Switch, liveness: &Liveness) -> Result<(Pipeline, FxHashMap<End, PortId>), Diagnostic> {
     let surveys: Vec<Survey> = switch.bridges.iter().map(Survey::of).collect();
     let mut lowering = Lowering {
         switch,
+        liveness,
         surveys: &surveys,
         builder: Builder::default(),
         edge_ports: FxHashMap::default(),
@@ -70,7 +82,7 @@ pub fn lower(switch: &Switch) -> Result<Pipeline, Diagnostic> {
         lowering.add_groups(bridge);
         lowering.add_tables(bridge)?;
     }
-    lowering.builder.finish()
+    Ok((lowering.builder.finish()?, lowering.edge_ports))
 }
 
 impl<'a> Lowering<'a> {

@@ -1,0 +1,200 @@
+//! The links that files state. A port belongs to the first source that names it.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use samefate_hsa::{Diagnostic, FileId, Place, PortInfo};
+use samefate_ios::{Discovery, NEIGHBOUR_NAME_WIDTH, Neighbour};
+use samefate_network::topology::{DeviceId, End, Node};
+
+use super::names::{Miss, ends_of, find_on, find_owner, split};
+use crate::device::{Device, Model};
+use crate::error::Error;
+use crate::snapshot::{Content, LinkFile, NamedEnd, Snapshot};
+use crate::sources::Sources;
+
+/// What one source says. A port that is paired with itself leads to something that the snapshot lacks.
+type Claims = Vec<([End; 2], Option<Place>)>;
+
+/// The ports at one end of a link: several for a bundle, and none if the snapshot lacks the device.
+type Side = Result<Vec<End>, Miss>;
+
+struct Linker<'a> {
+    nodes: Vec<&'a Node>,
+    links: BTreeSet<[End; 2]>,
+    taken: BTreeSet<End>,
+    warnings: Vec<Diagnostic>,
+}
+
+/// Adds to the nodes the numbered ports that only links name.
+pub(super) fn stated(
+    snapshot: &Snapshot,
+    side: usize,
+    devices: &[Device],
+    mut nodes: Vec<&mut Node>,
+    sources: &Sources,
+) -> Result<(Vec<[End; 2]>, Vec<Diagnostic>), Error> {
+    let mut linker = Linker {
+        nodes: nodes.iter().map(|node| &**node).collect(),
+        links: BTreeSet::new(),
+        taken: BTreeSet::new(),
+        warnings: vec![],
+    };
+    linker.add_manifest(snapshot)?;
+    for kind in [LinkFile::Batfish, LinkFile::Containerlab] {
+        let mut claims = Claims::new();
+        for (index, file) in snapshot.files.iter().enumerate().filter(|it| it.1.content == Content::Links(kind)) {
+            for ends in kind.read(file)? {
+                let sides = ends.map(|end| linker.find_named(&end, sources.id(side, index), devices, sources));
+                linker.claim(sides, &mut claims);
+            }
+        }
+        linker.accept(claims);
+    }
+    let heard: Vec<Vec<Neighbour>> = devices.par_iter().map(|device| heard_by(device, sources)).collect();
+    linker.add_neighbours(&heard);
+
+    let Linker { links, warnings, .. } = linker;
+    for end in links.iter().flatten().unique() {
+        let info = |number: u16| PortInfo { name: number.to_string(), ..PortInfo::default() };
+        let ports = &mut nodes[end.device].ports;
+        let number = end.port.as_unlisted().filter(|_| ports.iter().all(|it| it.0 != end.port));
+        ports.extend(number.map(|number| (end.port, info(number))));
+    }
+    Ok((links.into_iter().collect(), warnings))
+}
+
+fn heard_by(device: &Device, sources: &Sources) -> Vec<Neighbour> {
+    let files = device.files.iter().filter(|_| matches!(device.model, Model::Ios(_)));
+    files.flat_map(|&file| samefate_ios::neighbours(sources.text(file))).collect()
+}
+
+impl Linker<'_> {
+    fn add_manifest(&mut self, snapshot: &Snapshot) -> Result<(), Error> {
+        let mut claims = Claims::new();
+        let mut link_of: BTreeMap<End, BTreeSet<End>> = BTreeMap::new();
+        for (location, names) in &snapshot.links {
+            let mut sides = Vec::new();
+            for name in names {
+                match split(&self.nodes, name).and_then(|(device, port)| self.find(device, &port)) {
+                    Ok(ends) => sides.push(ends),
+                    Err(miss) if miss.is_shut_down => {
+                        let message = format!("{location}: {}, so its link is left out", miss.message);
+                        self.warnings.push(Diagnostic::new(None, message));
+                    }
+                    Err(miss) => return Err(miss.at(location)),
+                }
+            }
+            let all: BTreeSet<End> = sides.iter().flatten().copied().collect();
+            let is_repeated = |end: &End| link_of.insert(*end, all.clone()).is_some_and(|other| other != all);
+            if all.len() < sides.iter().map(Vec::len).sum() || all.iter().any(is_repeated) {
+                let hint = "list all the ports of a shared segment in one link";
+                return Err(Error::new("a port of this link is linked twice").at(location).hint(hint));
+            }
+            if !sides.iter().map(Vec::len).all_equal() {
+                let hint = "link the ports of a bundle one by one";
+                return Err(Error::new("the ends of this link differ in their number of ports")
+                    .at(location)
+                    .hint(hint));
+            }
+            let others = sides.iter().skip(usize::from(sides.len() > 1));
+            claims.extend(others.flat_map(|far| sides[0].iter().zip(far)).map(|(&near, &far)| ([near, far], None)));
+        }
+        self.accept(claims);
+        Ok(())
+    }
+
+    fn add_neighbours(&mut self, heard: &[Vec<Neighbour>]) {
+        let mut open = Claims::new();
+        for discovery in [Discovery::Cdp, Discovery::Lldp] {
+            let mut claims = Claims::new();
+            for (device, neighbours) in heard.iter().enumerate() {
+                for neighbour in neighbours.iter().filter(|it| it.discovery == discovery) {
+                    let far = self.find_heard(neighbour).map_or(Ok(vec![]), |(far, port)| self.find(far, &port));
+                    let sides = [self.find(device, &neighbour.local_port), far];
+                    self.claim(sides.map(|side| (side, neighbour.place)), &mut claims);
+                }
+            }
+            // A stranger on a port doesn't rule out that the other protocol hears a device there.
+            let (strangers, links): (Claims, Claims) = claims.into_iter().partition(|([near, far], _)| near == far);
+            open.extend(strangers);
+            self.accept(links);
+        }
+        self.accept(open);
+    }
+
+    /// A neighbour gives its name with a domain or a serial number, and a table may cut it off.
+    fn find_heard(&self, neighbour: &Neighbour) -> Option<(DeviceId, String)> {
+        let name = neighbour.device.split('(').next().unwrap_or_default();
+        let mut shorter = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
+        shorter.find_map(|name| find_owner(&self.nodes, name, &neighbour.port)).or_else(|| {
+            let starts_so = |node: &&Node| node.name.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name));
+            let device = self.nodes.iter().positions(starts_so).exactly_one().ok()?;
+            (name.len() == NEIGHBOUR_NAME_WIDTH).then(|| (device, neighbour.port.clone()))
+        })
+    }
+
+    fn find_named(&self, end: &NamedEnd, file: FileId, devices: &[Device], sources: &Sources) -> (Side, Place) {
+        let by_config = || {
+            let config = end.config.as_deref()?.trim_start_matches("./");
+            let path = [sources.file(file).folder(), config].iter().filter(|part| !part.is_empty()).join("/");
+            let owner = devices.iter().position(|it| it.files.iter().any(|&own| sources.file(own).name == path));
+            Some((owner?, end.port.clone()))
+        };
+        let side = by_config().or_else(|| find_owner(&self.nodes, &end.device, &end.port)).map(|(device, port)| {
+            // To IOS, `eth1` is short for Ethernet1, so what the image calls it comes first.
+            let tried = end.aliases.iter().chain([&port]).map(|name| self.find(device, name));
+            tried.min_by_key(|side| side.as_ref().err().map(|miss| !miss.is_shut_down)).unwrap_or(Ok(vec![]))
+        });
+        (side.unwrap_or(Ok(vec![])), Place { file, line: end.line })
+    }
+
+    fn find(&self, device: DeviceId, port: &str) -> Side {
+        let node = self.nodes[device];
+        let ends = ends_of(node, find_on(node, device, port)?);
+        let message = || format!("{}:{port} is no physical port", node.name);
+        let miss =
+            || Miss { message: message(), hint: "name the port that the cable is in".into(), is_shut_down: false };
+        Some(ends).filter(|ends| !ends.is_empty()).ok_or_else(miss)
+    }
+
+    fn claim(&mut self, sides: [(Side, Place); 2], claims: &mut Claims) {
+        let place = sides[0].1;
+        let [near, far] = sides.map(|(side, place)| match side {
+            Ok(ends) => Some(ends),
+            Err(miss) => {
+                let warning = Diagnostic::new(place, format!("a link is left out: {}", miss.message));
+                self.warnings.push(if miss.is_shut_down { warning } else { warning.hint(miss.hint) });
+                miss.is_shut_down.then(Vec::new)
+            }
+        });
+        let Some((near, far)) = near.zip(far) else { return };
+        if near.len() == far.len() {
+            claims.extend(near.into_iter().zip(far).map(|(near, far)| ([near, far], Some(place))));
+        } else if near.is_empty() || far.is_empty() {
+            claims.extend(near.into_iter().chain(far).map(|end| ([end, end], Some(place))));
+        } else {
+            let message = "a link is left out: its ends differ in their number of ports";
+            self.warnings.push(Diagnostic::new(place, message).hint("link the ports of a bundle one by one"));
+        }
+    }
+
+    /// Takes all that one source says of the ports that no earlier source has named.
+    fn accept(&mut self, claims: Claims) {
+        let sorted = claims.into_iter().map(|([near, far], place)| ([near.min(far), near.max(far)], place));
+        let (new, old): (Claims, Claims) =
+            sorted.unique_by(|claim| claim.0).partition(|(ends, _)| !ends.iter().any(|end| self.taken.contains(end)));
+        for (ends, place) in old {
+            let partners = |end: End| self.links.iter().filter(move |link| link.contains(&end)).flatten();
+            let is_known = || self.links.contains(&ends) || partners(ends[0]).any(|it| partners(ends[1]).contains(it));
+            if ends[0] != ends[1] && !is_known() {
+                let [near, far] = ends.map(|end| self.nodes[end.device].end_name(end.port));
+                let message = format!("a link is overruled: another source links {near} or {far} differently");
+                self.warnings.push(Diagnostic::new(place, message).hint("remove whichever is out of date"));
+            }
+        }
+        self.taken.extend(new.iter().flat_map(|claim| claim.0));
+        self.links.extend(new.into_iter().map(|claim| claim.0));
+    }
+}

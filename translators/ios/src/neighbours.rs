@@ -1,0 +1,155 @@
+//! Reads `show cdp neighbors` and `show lldp neighbors`, brief or in detail.
+
+use itertools::Itertools;
+use samefate_hsa::{Place, Text};
+
+use crate::capture;
+use crate::interface_name::InterfaceName;
+
+/// LLDP's table cuts a name off here, and leaves no space after it.
+pub const NEIGHBOUR_NAME_WIDTH: usize = 20;
+/// CDP's table shortens the type of an interface to this.
+const TYPE_WIDTH: usize = 3;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Discovery {
+    Cdp,
+    Lldp,
+}
+
+/// A device that was heard on a port.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Neighbour {
+    pub discovery: Discovery,
+    pub local_port: String,
+    /// As it is listed: with any domain, and perhaps cut off.
+    pub device: String,
+    pub port: String,
+    pub place: Place,
+}
+
+/// Those of any listings that a file or a terminal log holds.
+pub fn neighbours(text: Text) -> Vec<Neighbour> {
+    const MARK: &[u8] = b"port id";
+    if !text.text.as_bytes().windows(MARK.len()).any(|bytes| bytes.eq_ignore_ascii_case(MARK)) {
+        return vec![];
+    }
+    let mut reader = Reader::default();
+    let lines = capture::lines(text).flatten();
+    let found = lines.filter_map(|line| match line.is_exec {
+        true => {
+            reader = Reader::default();
+            None
+        }
+        false => reader.read(&line.text, line.place),
+    });
+    found.collect()
+}
+
+#[derive(Default)]
+struct Reader {
+    table: Option<Discovery>,
+    /// From earlier lines of the entry.
+    device: Option<String>,
+    local_port: Option<String>,
+    port: Option<String>,
+}
+
+impl Reader {
+    fn read(&mut self, line: &str, place: Place) -> Option<Neighbour> {
+        let words = line.split_whitespace().collect_vec();
+        let lower = words.join(" ").to_lowercase();
+        let (label, value) = line.split_once(':').map_or(("", ""), |(label, value)| (label, value.trim()));
+        let (discovery, local_port, device, port) = match &*label.split_whitespace().join(" ").to_lowercase() {
+            "device id" => {
+                *self = Reader { device: Some(value.into()), ..Reader::default() };
+                return None;
+            }
+            "interface" if lower.contains("port id") => {
+                let (local, far) = value.split_once(',')?;
+                (Discovery::Cdp, local.trim().into(), self.device.take()?, far.split_once(':')?.1.trim().into())
+            }
+            "local intf" => {
+                *self = Reader { local_port: Some(value.into()), ..Reader::default() };
+                return None;
+            }
+            "port id" => {
+                self.port = Some(value.into());
+                return None;
+            }
+            "system name" => (Discovery::Lldp, self.local_port.take()?, value.into(), self.port.take()?),
+            _ if lower.starts_with("device id local int") => {
+                let table = if lower.contains("intrfce") { Discovery::Cdp } else { Discovery::Lldp };
+                *self = Reader { table: Some(table), ..Reader::default() };
+                return None;
+            }
+            _ if lower.starts_with("total ") && lower.contains("entries") => {
+                *self = Reader::default();
+                return None;
+            }
+            _ => {
+                let discovery = self.table?;
+                // A long name has a line to itself.
+                let above = std::mem::replace(&mut self.device, (words.len() == 1).then(|| line.into()));
+                let (device, local_port) = start_of_row(&words).or_else(|| start_of_crowded_row(line))?;
+                let device = Some(device).filter(|name| !name.is_empty()).or(above)?;
+                (discovery, local_port, device, far_port(&words, discovery)?)
+            }
+        };
+        Some(Neighbour { discovery, local_port, device, port, place })
+    }
+}
+
+/// The neighbour's name, and the local port, which stands before the hold time.
+fn start_of_row(words: &[&str]) -> Option<(String, String)> {
+    let times = words.iter().positions(|word| word.parse::<u32>().is_ok());
+    times.cartesian_product([1, 2]).find_map(|(time, width)| {
+        let (name, port) = words[..time].split_at(time.checked_sub(width)?);
+        let port = port.concat();
+        InterfaceName::new(&port).is_standard().then(|| (name.join(" "), port))
+    })
+}
+
+fn start_of_crowded_row(line: &str) -> Option<(String, String)> {
+    let (name, rest) = line.split_at_checked(NEIGHBOUR_NAME_WIDTH)?;
+    Some((name.into(), start_of_row(&rest.split_whitespace().collect_vec())?.1))
+}
+
+fn far_port(words: &[&str], discovery: Discovery) -> Option<String> {
+    let [.., before, last] = words else { return None };
+    // The platform may run into the port's type.
+    let kind = before.get(before.len().saturating_sub(TYPE_WIDTH)..).filter(|_| discovery == Discovery::Cdp);
+    let spaced = kind.filter(|kind| kind.chars().all(char::is_alphabetic)).map(|kind| format!("{kind}{last}"));
+    Some(spaced.filter(|name| InterfaceName::new(name).is_standard()).unwrap_or(last.to_string()))
+}
+
+#[cfg(test)]
+mod tests {
+    use samefate_hsa::FileId;
+
+    use super::*;
+
+    fn read(text: &str) -> Vec<String> {
+        let found = neighbours(Text { file: FileId(0), text });
+        found.iter().map(|it| format!("{} {} {}", it.local_port, it.device, it.port)).collect()
+    }
+
+    #[test]
+    fn rows_may_wrap_and_columns_may_touch() {
+        let cdp = "Device ID        Local Intrfce     Holdtme    Capability  Platform  Port ID\n\
+            core.example.com\n                 Ten 1/1/3         173              R I   ASR1002-H Ten 0/1/0\n\
+            S1               Gig 0             130              S I   WS-C2960-Gig 0/23\n\
+            cam              Fas 0/1           130              H     IP Camera eth0\n";
+        assert_eq!(read(cdp), ["Ten1/1/3 core.example.com Ten0/1/0", "Gig0 S1 Gig0/23", "Fas0/1 cam eth0"]);
+        let lldp = "Device ID           Local Intf     Hold-time  Capability      Port ID\n\
+            a-very-long-name.exaGi0/2          120        R               Gi0/0\n\
+            Desk Phone 500      Gi0/3          120        S               7\n\nTotal entries displayed: 2\n";
+        assert_eq!(read(lldp), ["Gi0/2 a-very-long-name.exa Gi0/0", "Gi0/3 Desk Phone 500 7"]);
+    }
+
+    #[test]
+    fn a_table_ends_at_the_next_command() {
+        let log = "Device ID Local Intrfce Holdtme Capability Platform Port ID\nR1#show vlan\nusers Gi0/1 10 a b\n";
+        assert_eq!(read(log), [""; 0]);
+    }
+}
