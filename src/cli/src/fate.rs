@@ -136,7 +136,7 @@ impl FateViewer<'_> {
         Some(actions.chain(ties).chain(guesses).unique().join("; ")).filter(|why| !why.is_empty())
     }
 
-    fn output(&self, sent: &Sent, input: &Header) -> OutputView {
+    pub fn output(&self, sent: &Sent, input: &Header) -> OutputView {
         let interface = sent.interface.map(|id| self.pipeline.interface(id));
         let [old, mut set] = [input, &sent.header].map(named_values);
         set.retain(|name, value| old.get(name) != Some(value));
@@ -212,7 +212,7 @@ impl FateView {
 }
 
 impl OutputView {
-    fn line(&self) -> String {
+    pub fn line(&self) -> String {
         let through = self
             .interface
             .as_ref()

@@ -19,7 +19,10 @@ const MAX_WARNINGS: usize = 10;
 ///
 /// A snapshot is a Cisco IOS config, a dump of OpenFlow flows, a folder of such files, or a samefate.yaml.
 #[derive(Parser)]
-#[command(version, after_help = "Exit status: 0 equivalent, 1 different, 2 bad input or usage, 3 inconclusive.")]
+#[command(
+    version,
+    after_help = "Exit status: 0 equivalent or holds, 1 different or fails, 2 bad input or usage, 3 inconclusive."
+)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -79,7 +82,12 @@ enum Command {
         /// In ovs-ofctl syntax: tcp,nw_src=10.0.0.1,nw_dst=10.0.1.1,tp_dst=80
         #[arg(long)]
         packet: String,
+        /// Take this port's link down, at both ends
+        #[arg(long, value_name = "DEVICE:PORT")]
+        down: Vec<String>,
     },
+    /// In which states of the links does this traffic arrive?
+    Reach(Reach),
     /// Print the converged route tables
     Routes {
         snapshot: PathBuf,
@@ -99,6 +107,35 @@ enum Command {
         #[arg(long)]
         bits: bool,
     },
+}
+
+#[derive(Args)]
+struct Reach {
+    snapshot: PathBuf,
+    /// Where the traffic comes in
+    #[arg(long, value_name = "DEVICE:PORT")]
+    from: String,
+    /// Where it should leave. Without this, list where it gets
+    #[arg(long, value_name = "DEVICE:PORT")]
+    to: Option<String>,
+    /// In ovs-ofctl syntax: tcp,tp_dst=80. By default, from the hosts of one subnet to those of the other
+    #[arg(long, value_name = "MATCH")]
+    packets: Option<String>,
+    /// Cover every state with at most this many links down
+    #[arg(long, value_name = "K|all")]
+    failures: Option<String>,
+    /// Take this port's link down in every state
+    #[arg(long, value_name = "DEVICE:PORT")]
+    down: Vec<String>,
+    /// It is enough that a packet arrives on one of its equal-cost paths
+    #[arg(long)]
+    any_path: bool,
+    /// Ask the opposite: that none of the traffic gets through
+    #[arg(long, conflicts_with = "any_path")]
+    blocked: bool,
+    /// Give bounds on availability, if each link fails by itself with this probability
+    #[arg(long, value_name = "P")]
+    link_failure_probability: Option<f64>,
 }
 
 #[derive(Args)]
@@ -131,7 +168,16 @@ fn answer(cli: Cli) -> Result<Report, samefate::Error> {
             let (before, after) = rayon::join(|| Snapshot::open(before), || Snapshot::open(after));
             samefate::diff(&before?, &after?, &options)
         }
-        Command::Trace { snapshot, at, packet } => samefate::trace(&Snapshot::open(snapshot)?, &at, &packet, &options),
+        Command::Trace { snapshot, at, packet, down } => {
+            options.down = down;
+            samefate::trace(&Snapshot::open(snapshot)?, &at, &packet, &options)
+        }
+        Command::Reach(asked) => {
+            (options.packets, options.failures, options.down) = (asked.packets, asked.failures, asked.down);
+            (options.any_path, options.blocked) = (asked.any_path, asked.blocked);
+            options.link_failure_probability = asked.link_failure_probability;
+            samefate::reach(&Snapshot::open(asked.snapshot)?, &asked.from, asked.to.as_deref(), &options)
+        }
         Command::Routes { snapshot, down } => {
             options.down = down;
             samefate::routes(&Snapshot::open(snapshot)?, &options)
@@ -171,8 +217,8 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
         .or_else(|problem| if problem.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(problem) })
         .context("can't write the report")?;
     Ok(match report.verdict() {
-        None | Some(Verdict::Equivalent) => 0,
-        Some(Verdict::Different) => DIFFERENT,
+        None | Some(Verdict::Equivalent | Verdict::Holds) => 0,
+        Some(Verdict::Different | Verdict::Fails) => DIFFERENT,
         Some(_) => INCONCLUSIVE,
     })
 }

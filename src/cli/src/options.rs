@@ -40,6 +40,12 @@ pub struct Options {
     pub down: Vec<String>,
     /// `--failures`: the most links that are down at once, or `all`.
     pub failures: Option<String>,
+    /// `--any-path`, for `reach`.
+    pub any_path: bool,
+    /// `--blocked`, for `reach`.
+    pub blocked: bool,
+    /// `--link-failure-probability`, for `reach`.
+    pub link_failure_probability: Option<f64>,
     /// `--timeout`.
     pub timeout: Option<Duration>,
     /// `--bits`, for `show`.

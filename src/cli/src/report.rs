@@ -17,6 +17,8 @@ pub enum Verdict {
     Equivalent,
     Different,
     Inconclusive,
+    Holds,
+    Fails,
 }
 
 /// `Display` gives the text, without colour.
@@ -35,15 +37,15 @@ pub(crate) trait Body: Send + Sync + RefUnwindSafe {
 }
 
 #[derive(Serialize)]
-struct Written {
+struct Written<T> {
     schema: u32,
     #[serde(flatten)]
-    json: serde_json::Value,
+    json: T,
     #[serde(skip)]
     text: String,
 }
 
-impl Body for Written {
+impl<T: Serialize + Send + Sync + RefUnwindSafe> Body for Written<T> {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         out.write_all(self.text.as_bytes())
     }
@@ -57,7 +59,7 @@ impl Report {
     pub(crate) fn new(
         verdict: Option<Verdict>,
         text: String,
-        json: serde_json::Value,
+        json: impl Serialize + Send + Sync + RefUnwindSafe + 'static,
         warnings: Vec<String>,
     ) -> Report {
         Report::lazy(verdict, Arc::new(Written { schema: SCHEMA, json, text }), warnings)

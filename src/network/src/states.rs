@@ -13,8 +13,8 @@ use rayon::prelude::*;
 
 use crate::topology::LinkId;
 
-/// The most links that all classes together name: about 1 GB with the classes themselves.
-pub const MAX_LISTED: usize = 60_000_000;
+/// The most links that all classes together name: under 1 GB with the report on them.
+pub const MAX_LISTED: usize = 20_000_000;
 /// A worker starts without the others' results, so it needs this many states to be worth it.
 const STATES_PER_WORKER: usize = 200;
 

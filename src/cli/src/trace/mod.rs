@@ -1,13 +1,18 @@
 //! `trace`: what happens to one packet, and why.
 
+mod network;
+
 use itertools::Itertools;
 use samefate_hsa::{Field, Variable, Walk, vlan, with_deep_stacks};
+use samefate_network::Wanted;
+use samefate_network::topology::Links;
 use serde_json::json;
 
 use crate::apply::read_changed;
-use crate::device::{Model, find_arrival, pick_device};
+use crate::device::{Model, find_arrival, find_device, pick_device};
 use crate::error::Error;
-use crate::fate::{FateView, FateViewer};
+use crate::fate::{FateView, FateViewer, StepView};
+use crate::network::{find_place, link, links_down};
 use crate::options::{Options, in_flag};
 use crate::page::{BOLD, CYAN, DIM, PLAIN, Page, counted};
 use crate::report::Report;
@@ -23,9 +28,26 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
     with_deep_stacks(|| {
         let packet = samefate_openflow::parse_packet(packet).map_err(|problem| in_flag("--packet", problem))?;
         let sources = Sources::new(&[snapshot], options)?;
-        let (devices, mut notes) = read_changed(snapshot, at, &sources, options)?;
+        // With --apply, --device names the device that the change is for.
+        let picks_change = options.apply.is_some() && options.device.is_some();
+        let (devices, mut notes) = read_changed(snapshot, if picks_change { "" } else { at }, &sources, options)?;
         let (device, port_name) = pick_device(&devices, options.device.as_deref(), at)?;
         let mut model = device.model.clone();
+        if devices.len() > 1 || !options.down.is_empty() {
+            let linked = link(snapshot, 0, &devices, &sources, true)?;
+            let state = linked.network.state(links_down(&linked.network, &options.down)?, false);
+            let find = |port: &str| find_place(&linked.network, &format!("{}:{port}", device.name), "--at").ok();
+            let place = find(port_name).filter(|_| options.device.is_none() || picks_change);
+            if let Some(place) =
+                place.filter(|&place| packet.in_port.as_deref().is_none_or(|it| find(it) == Some(place)))
+            {
+                let warnings = crate::notes::warnings(&linked.warnings, &sources, options);
+                return network::Tracer { state: &state, sources: &sources, options, notes, warnings }
+                    .trace(place, &packet);
+            }
+            let standing = state.standing(find_device(&devices, &device.name)?, &Wanted::ALL, &mut Links::new());
+            model = model.in_situation(&standing.situation)?;
+        }
         if let Model::Ios(router) = &mut model {
             router.expose_control_port(port_name);
         }
@@ -103,12 +125,15 @@ fn write_fates(page: &mut Page, fates: &[FateView], sources: &Sources, options: 
             page.line(&[(BOLD, &format!("Fate {number} of {}", counted(fates.len(), "possible one")))]);
         }
         fate.given.iter().for_each(|given| page.item("if", &[(PLAIN, given)]));
-        let steps =
-            fate.steps.iter().take(options.cap(MAX_STEPS_SHOWN)).map(|step| step.columns(sources)).collect_vec();
-        let width = steps.iter().map(|(place, _)| place.chars().count()).max().unwrap_or(0);
-        steps.iter().for_each(|(place, text)| page.line(&[(CYAN, &format!("   {place:<width$}  ")), (PLAIN, text)]));
-        page.more(fate.steps.len() - steps.len(), "more step");
+        write_steps(page, &fate.steps, sources, options);
         fate.lines(options.all).iter().for_each(|line| page.line(&[(DIM, "=> "), (BOLD, line)]));
     }
     page.more(fates.len().saturating_sub(options.cap(MAX_FATES_SHOWN)), "more fate");
+}
+
+fn write_steps(page: &mut Page, all: &[StepView], sources: &Sources, options: &Options) {
+    let steps = all.iter().take(options.cap(MAX_STEPS_SHOWN)).map(|step| step.columns(sources)).collect_vec();
+    let width = steps.iter().map(|(place, _)| place.chars().count()).max().unwrap_or(0);
+    steps.iter().for_each(|(place, text)| page.line(&[(CYAN, &format!("   {place:<width$}  ")), (PLAIN, text)]));
+    page.more(all.len() - steps.len(), "more step");
 }
