@@ -96,11 +96,13 @@ impl Router {
             }
         }
         if let Some(first) = unplugged.first() {
-            let message =
-                format!("{} ports have no link, such as {}, so no packet uses them", unplugged.len(), first.interface);
-            config
-                .warnings
-                .push(Diagnostic::new(first.place, message).hint("leave `show interfaces` out to compare them too"));
+            let message = match unplugged.len() {
+                1 => format!("{} has no link, so no packet uses it", first.interface),
+                count => format!("{count} ports have no link, such as {}, so no packet uses them", first.interface),
+            };
+            config.warnings.push(
+                Diagnostic::new(first.place, message).hint("leave `show interfaces` out to compare such ports too"),
+            );
         }
         config.settle_states();
     }

@@ -354,3 +354,28 @@ fn no_truncated_log_panics() {
         drop(read_files(&[BASE, &log[cut..]], 0));
     }
 }
+
+#[test]
+fn older_output_hides_no_change_to_the_config() {
+    let standby = "Interface   Grp  Pri P State   Active    Standby   Virtual IP
+Gi0/2       1    100   Standby 10.0.2.3  local     10.0.2.2
+";
+    let group = "interface Gi0/2\n standby 1 ip 10.0.2.2";
+    for (before, after, table) in [
+        ("", group, ARP),
+        (group, "", standby),
+        (
+            "ip access-list extended IN\n permit tcp any any",
+            "",
+            "Extended IP access list IN\n    10 permit tcp any any\n",
+        ),
+        (group, "interface Gi0/2\n standby 2 ip 10.0.2.2", standby),
+        (group, &format!("{group}\n standby version 2"), standby),
+        ("interface Gi0/1\n mac-address 0200.0000.0101", "", ARP),
+        ("arp 10.0.1.2 0200.0000.0102 arpa", "", &ARP.replace("10.0.1.2    7", "10.0.1.2    -")),
+    ] {
+        let [before, after] = [before, after].map(base_with);
+        assert_eq!(diff(&[&before, table], &[&after, table]).0, "inconclusive", "{before}");
+        assert_eq!(diff(&[&before, table], &[&before, table]).0, "equivalent", "{before}");
+    }
+}

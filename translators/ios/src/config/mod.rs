@@ -37,6 +37,8 @@ pub struct Config {
     pub interfaces: IndexMap<InterfaceName, Interface>,
     /// By [full name](crate::acl::full_name).
     pub acls: BTreeMap<String, Acl>,
+    /// The lists that `show` output holds, each with whether the config states it too.
+    pub listed_acls: BTreeMap<String, bool>,
     /// The object groups and time ranges among the definitions.
     pub objects: Objects,
     pub guards: Guards,

@@ -1,6 +1,7 @@
 //! Lines two IOS devices up, so that what only one of them states makes no false difference, and hides no real one.
 
 mod borrow;
+mod masked;
 mod stale_table;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -30,6 +31,7 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
     let are_known = [&*before, &*after].iter().all(|it| it.computed.as_ref().is_some_and(|it| it.unseen.is_none()));
     (before.comparison.routes_are_known, after.comparison.routes_are_known) = (are_known, are_known);
 
+    let mut doubts = masked::own_macs(before, after, &pairs);
     let mut notes = Vec::new();
     notes.extend(borrow::macs(after, before, &pairs, "AFTER"));
     notes.extend(borrow::macs(before, after, &reversed, "BEFORE"));
@@ -45,7 +47,11 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
     let changed_filters = changed_filters(before, after);
     let forwarding_changed = forwarding(before) != forwarding(after)
         || exits.keys().any(|table| !stale_table::is_shared(before, after, table));
-    after.comparison.doubts = reordered_line(before, after).into_iter().chain(routing_switch(before, after)).collect();
+    doubts.extend(reordered_line(before, after).into_iter().chain(routing_switch(before, after)));
+    doubts
+        .extend(masked::gateways(after, before, &reversed).into_iter().chain(masked::gateways(before, after, &pairs)));
+    doubts.extend(masked::static_arp(before, after).into_iter().chain(masked::lists(before, after)));
+    after.comparison.doubts = doubts;
     let guards = Guards::pair([&before.config.guards, &after.config.guards], before.has_vrfs() || after.has_vrfs());
     for (side, guards) in [before, after].into_iter().zip(guards) {
         side.comparison.guards = Some(guards);

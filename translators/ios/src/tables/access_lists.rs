@@ -82,6 +82,8 @@ impl ListedAcl {
 /// Gives the config the lists that it lacks. `expected` holds the names that a whole config uses.
 pub fn add_lists(lists: &[ListedAcl], script: &mut Script, expected: &HashSet<&str>) -> Result<(), Diagnostic> {
     for list in lists {
+        let is_stated = script.config.acls.contains_key(&list.name);
+        script.config.listed_acls.entry(list.name.clone()).or_insert(is_stated);
         let Some(stated) = list.held_by(&script.config) else {
             list.run(script)?;
             // The listing may be older than a config from which the list was removed.

@@ -1,0 +1,64 @@
+//! Changes to a config that `show` output from before the change would hide.
+
+use itertools::Itertools;
+use samefate_hsa::Opaque;
+
+use super::{Pairs, doubt};
+use crate::config::Interface;
+use crate::router::Router;
+
+/// Call it before either side borrows a MAC: a borrowed one is a listed assumption.
+pub fn own_macs(before: &Router, after: &Router, pairs: &Pairs) -> Vec<Opaque> {
+    let is_masked = |[old, new]: &[&Interface; 2]| {
+        old.mac.is_some() && new.mac.is_none() && after.own_macs.get(&new.name).copied() == old.mac
+    };
+    let describe = |[_, new]: [&Interface; 2]| {
+        doubt(&format!("{} lost its `mac-address`, but the `show` output still has that MAC", new.name), new.place)
+    };
+    interfaces(before, after, pairs).filter(is_masked).map(describe).collect()
+}
+
+/// A group that the router stands by for decides no fate. Yet after a change to it, the router may be active.
+pub fn gateways(ours: &Router, theirs: &Router, pairs: &Pairs) -> Vec<Opaque> {
+    let mut doubts = Vec::new();
+    for [own, other] in interfaces(ours, theirs, pairs).filter(|[own, _]| ours.config.is_up(own)) {
+        let owned = ours.shared_addresses(own).map(|shared| shared.address).collect_vec();
+        let kept = other.gateways.addresses().map(|shared| (shared.address, shared.mac)).collect_vec();
+        let changed = own.gateways.addresses().filter(|shared| !kept.contains(&(shared.address, shared.mac)));
+        for shared in changed.filter(|shared| own.runs_ip() && !owned.contains(&shared.address)) {
+            let why = format!("the group for {}, which the `show` output says is not active here", shared.address);
+            doubts.push(doubt(&why, shared.place));
+        }
+    }
+    doubts
+}
+
+/// The ARP table repeats a static entry, and so outlives its removal.
+pub fn static_arp(before: &Router, after: &Router) -> Vec<Opaque> {
+    let is_removed = |address| after.config.static_arp.iter().all(|row| row.address != address);
+    let listed = || after.tables.arp.iter().flat_map(|rows| rows.iter()).filter(|row| row.is_permanent);
+    let stated = before.config.static_arp.iter();
+    let masked = stated.filter(|row| is_removed(row.address) && listed().any(|it| it.address == row.address));
+    masked
+        .map(|row| {
+            doubt(&format!("the static ARP entry for {}, which the ARP table still has", row.address), row.place)
+        })
+        .collect()
+}
+
+/// A listing stands in for a list that a part of a config lacks, even one that was removed from it.
+pub fn lists(before: &Router, after: &Router) -> Vec<Opaque> {
+    let was_stated = |name: &String| before.config.listed_acls.get(name) == Some(&true);
+    let removed = after.config.listed_acls.iter().filter(|&(name, &is_stated)| !is_stated && was_stated(name));
+    let describe = |name: &String| {
+        let why = format!("access list {name} left the config, but the `show` output still has it");
+        Some(doubt(&why, before.config.acls.get(name)?.place))
+    };
+    removed.filter_map(|(name, _)| describe(name)).collect()
+}
+
+fn interfaces<'a>(ours: &'a Router, theirs: &'a Router, pairs: &'a Pairs) -> impl Iterator<Item = [&'a Interface; 2]> {
+    pairs
+        .iter()
+        .filter_map(|(own, other)| Some([ours.config.interfaces.get(own)?, theirs.config.interfaces.get(other)?]))
+}
