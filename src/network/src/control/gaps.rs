@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::route::{ipv4, next_hop};
-use super::speaker::{Gap, GapKind, Protocol};
+use super::speaker::{Gap, GapKind, Ospf, Protocol};
 use super::{Plane, addresses};
 use crate::routing::Via;
 use crate::topology::DeviceId;
@@ -36,8 +36,12 @@ pub(super) fn unseen(plane: &Plane) -> [Vec<Option<Unseen>>; 2] {
         .flat_map(|(it, speaker)| speaker.gaps.iter().map(move |gap| (it, gap.clone())));
     let found =
         (0..plane.speakers.len()).flat_map(|device| outside.gaps(device).into_iter().map(move |gap| (device, gap)));
-    let gaps =
-        stated.chain(found).map(|(device, gap)| (device, Arc::new(gap))).sorted_by_key(|it| it.1.kind).collect_vec();
+    let gaps = stated
+        .chain(found)
+        .chain(shared_router_ids(plane))
+        .map(|(device, gap)| (device, Arc::new(gap)))
+        .sorted_by_key(|it| it.1.kind)
+        .collect_vec();
     if gaps.is_empty() {
         return [(); 2].map(|()| vec![None; plane.speakers.len()]);
     }
@@ -70,6 +74,22 @@ pub(super) fn unseen(plane: &Plane) -> [Vec<Option<Unseen>>; 2] {
         };
         reasons.into_iter().enumerate().map(describe).collect()
     })
+}
+
+/// Two routers of one id overwrite each other's announcements, if OSPF joins them.
+fn shared_router_ids(plane: &Plane) -> Vec<(DeviceId, Gap)> {
+    let mut domains = petgraph::unionfind::UnionFind::new(plane.speakers.len());
+    for it in plane.ospf.adjacencies.iter().flatten() {
+        domains.union(it.device, plane.topology.peers(it.device, it.interface)[it.peer].device);
+    }
+    let processes =
+        plane.speakers.iter().enumerate().flat_map(|(device, it)| it.ospf.iter().map(move |it| (device, it)));
+    let ids = processes.filter(|it| it.1.router_id != 0).unique_by(|(device, ospf)| (*device, ospf.router_id));
+    let gap = |(device, ospf): (DeviceId, &Ospf)| {
+        let why = format!("several routers have the OSPF router id {}", Ipv4Addr::from(ospf.router_id));
+        (device, Gap { kind: GapKind::Unread, why, source: ospf.source, enters: vec![Protocol::Ospf] })
+    };
+    ids.duplicates_by(|(device, ospf)| (domains.find(*device), ospf.router_id)).map(gap).collect()
 }
 
 /// Who may hear what each router knows in each protocol.

@@ -104,6 +104,8 @@ pub struct Ospf {
     pub is_rfc1583: bool,
     /// What may enter the route table. The neighbours hear of the rest all the same.
     pub install: Chain,
+    /// Zero if it is not known.
+    pub router_id: u32,
     pub source: Source,
 }
 

@@ -13,6 +13,7 @@ use samefate_hsa::{Diagnostic, Place, Source};
 use super::attachment::{Tag, TunnelSource};
 use super::gateway::Gateways;
 use super::switchport::Switchport;
+use super::wire::Wire;
 use super::{Effect, Unmodelled};
 use crate::interface_name::InterfaceName;
 use crate::routes::{Family, TableId};
@@ -58,6 +59,7 @@ pub struct Interface {
     pub gateways: Gateways,
     pub tunnel_source: Option<TunnelSource>,
     pub tunnel_destination: Option<(Ipv4Addr, Place)>,
+    pub wire: Wire,
     pub unmodelled: Vec<Unmodelled>,
 }
 
@@ -85,6 +87,7 @@ impl Interface {
             gateways: Gateways::default(),
             tunnel_source: None,
             tunnel_destination: None,
+            wire: Wire::default(),
             unmodelled: vec![],
         }
     }
@@ -167,6 +170,7 @@ impl Interface {
             self.has_unstated_address = !negated;
             self.record(place, line, Effect::State, "a borrowed address");
         } else {
+            self.wire.note(command, negated);
             return self.run_attachment(command, negated, place);
         }
         Ok(true)

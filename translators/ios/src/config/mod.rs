@@ -9,6 +9,7 @@ mod route;
 mod script;
 mod switchport;
 mod topology;
+mod wire;
 
 use std::collections::BTreeMap;
 
@@ -20,7 +21,7 @@ use samefate_hsa::{Diagnostic, Field, Place};
 pub use attachment::TunnelSource;
 pub use catalogue::{Effect, Reach};
 pub use gateway::SharedAddress;
-pub use interface::{Direction, Interface, names_within};
+pub use interface::{Direction, Interface, name as interface_name, names_within};
 pub use route::StaticRoute;
 pub use script::{Script, is_modelled};
 pub use switchport::{Carriage, VLAN_IDS, VlanSet};
@@ -57,6 +58,10 @@ pub struct Config {
     pub has_conditional_route: bool,
     /// Some line shows that the device has switch ports.
     pub can_switch: bool,
+    /// The first number of its `version`.
+    pub release: Option<u16>,
+    /// The lines that close an inner block, such as an address family.
+    pub family_exits: Vec<Place>,
     pub warnings: Vec<Diagnostic>,
     /// Each line that a change took out, with the line of the change that did it.
     pub undone: Vec<[Place; 2]>,

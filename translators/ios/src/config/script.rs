@@ -105,6 +105,9 @@ impl Script {
             (self.mode, self.header, self.header_indent) = (UNKNOWN_BLOCK, header, indent);
         }
         let is_nested = line.indent > self.header_indent;
+        if is_just(text, "exit-a[ddress-family]") || is_nested && is_just(text, "exi[t]") {
+            self.config.family_exits.push(place);
+        }
         if text.starts_with('!') {
             self.is_flat = false;
         } else if is_just(text, "conf[igure] t[erminal]") {
@@ -213,6 +216,8 @@ impl Script {
 
     fn run_global(&mut self, line: &Line) -> Result<(), Diagnostic> {
         let (text, place) = (&*line.text, line.place);
+        let release = after(text, "version").and_then(|rest| rest.trim().split_once('.')?.0.parse().ok());
+        self.config.release = release.or(self.config.release);
         let mode = match command(text) {
             Some(command) => self.run_command(command, text, place)?,
             None if self.config.guards.run(text, place) => Mode::Global,

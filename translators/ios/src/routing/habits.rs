@@ -28,6 +28,8 @@ pub(super) fn habits(router: &Router, node: &Node) -> Habits {
             Addresses::Of(interface) => named.push(interface.as_str()),
         }
     }
+    // A reply may be translated back to any host.
+    also_looks_up.extend(features.nat.dynamics.first().map(|_| Ipv4Net::default()));
     let is_watched = |it: &&Interface| {
         let holds = |&address| it.addresses.iter().any(|subnet| subnet.contains(&IpAddr::V4(address)));
         it.vrf.is_some() || named.contains(&it.name.as_str()) || next_hops.iter().any(holds)

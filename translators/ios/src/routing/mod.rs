@@ -1,9 +1,20 @@
 //! A router as a member of a network: what its neighbours see, how it gets its routes, and what it does with them.
 
+mod bgp;
+mod common;
 mod filters;
 mod habits;
+mod line;
+mod lists;
+mod neighbours;
 mod node;
+mod ospf;
+mod ospf_interface;
+mod policies;
+mod processes;
 mod reader;
+mod rip;
+mod secrets;
 mod situation;
 
 use std::sync::Arc;

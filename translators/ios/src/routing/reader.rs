@@ -1,36 +1,253 @@
-//! Reads how a router gets its routes.
+//! Reads how a router gets its routes. Each line is modelled, harmless, or a gap.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net};
+use itertools::Itertools;
 use samefate_hsa::Place;
-use samefate_network::control::speaker::{Gap, GapKind, Speaker, Static};
-use samefate_network::routing::Via;
+use samefate_network::control::policy::Policy;
+use samefate_network::control::speaker::{Gap, GapKind, Protocol, Speaker, Static};
+use samefate_network::routing::{Hop, Via};
 
 use super::filters::InterfaceLists;
+use super::line::Line;
 use super::node::routed_interfaces;
+use super::processes::{Name, Process, Processes, processes};
+use super::{bgp, ospf, ospf_interface, rip};
+use crate::config::catalogue::UNKNOWN;
+use crate::config::{Config, Effect, Interface};
+use crate::interface_name::InterfaceName;
 use crate::router::Router;
-use crate::routes::{self, Family, TableId};
+use crate::routes::{self, TableId};
+use crate::words::{after, spells};
 
+/// Words that tell what a line which isn't modelled is about.
+const TOPICS: &[(&str, &str)] = &[
+    ("ei[grp]", "EIGRP"),
+    ("isis", "IS-IS"),
+    ("ospfv3", "OSPFv3"),
+    ("nssa", "a not-so-stubby area"),
+    ("virtual-link", "a virtual link"),
+    ("confederation", "a BGP confederation"),
+    ("local-as", "`local-as`"),
+    ("template", "a BGP template"),
+    ("inherit", "a BGP template"),
+    ("continue", "`continue` in a route map"),
+];
+
+pub(super) struct Reader<'a> {
+    pub config: &'a Config,
+    /// The node's.
+    pub interfaces: Vec<&'a Interface>,
+    /// Those of the global table.
+    pub processes: Vec<Name>,
+    pub route_maps: HashMap<(&'a str, Protocol), Arc<Policy>>,
+    pub redistributes_ibgp: bool,
+    gaps: Vec<Gap>,
+    modelled: HashSet<Place>,
+}
+
+/// With the lines whose whole effect shows in the computed routes.
 pub(super) fn read(router: &Router) -> (Speaker, HashSet<Place>) {
-    let config = &router.config;
-    let interfaces: Vec<_> = routed_interfaces(config).iter().map(|it| it.name.clone()).collect();
-    let mut speaker = Speaker::default();
-    for route in config.static_routes.iter().filter(|it| it.table == TableId::default()) {
-        let (IpNet::V4(prefix), Some(via)) = (route.prefix, routes::via(config, route)) else { continue };
-        let via = match via {
-            Via::Direct(hop) => Via::Direct(hop.map(|name| interfaces.iter().position(|it| it == name).unwrap_or(0))),
-            Via::Recursive(address) => Via::Recursive(address),
-        };
-        speaker.statics.push(Static { prefix, via, distance: route.distance, tag: 0, source: route.place.into() });
+    let config = &*router.config;
+    let Processes { mut known, others } = processes(config);
+    let interfaces = routed_interfaces(config);
+    // `ip ospf 1 area 0` starts its process.
+    for (id, place) in interfaces.iter().filter(|it| it.vrf.is_none()).filter_map(|it| ospf_interface::process(it)) {
+        known.entry(Name::Ospf(id)).or_insert_with(|| Process::new(place));
     }
-    speaker.gaps.extend(config.learning_line(Family::V4).map(|place| Gap {
-        kind: GapKind::Unread,
-        why: "these routes are not computed".into(),
-        source: place.into(),
-        enters: vec![],
-    }));
-    speaker.filters = Some(Arc::new(InterfaceLists { config: config.clone(), interfaces }));
-    (speaker, HashSet::new())
+    known.retain(|_, process| !process.is_in_vrf);
+    let internal = known.values().flat_map(|it| &it.lines).filter_map(|it| it.0.switch("bgp redistribute-i[nternal]"));
+    let mut reader = Reader {
+        config,
+        interfaces,
+        processes: known.keys().copied().collect(),
+        route_maps: HashMap::new(),
+        redistributes_ibgp: internal.last().unwrap_or(false),
+        gaps: vec![],
+        modelled: HashSet::new(),
+    };
+    let mut speaker = Speaker { statics: reader.statics(), ..Speaker::default() };
+    for (&name, process) in &known {
+        match name {
+            Name::Ospf(id) => speaker.ospf.push(ospf::read(&mut reader, id, process, &speaker.ospf)),
+            Name::Rip => speaker.rip = Some(rip::read(&mut reader, process, &speaker.statics)),
+            Name::Bgp(_) if speaker.bgp.is_some() => reader.gap(Protocol::Bgp, process.place, "a second BGP process"),
+            Name::Bgp(asn) => speaker.bgp = Some(bgp::read(&mut reader, asn, process)),
+        }
+    }
+    reader.note_other_sources(&others);
+    reader.note_interfaces();
+    let idle = config.interfaces.values().filter(|it| !config.is_up(it) && it.vrf.is_none());
+    speaker.idle = idle.flat_map(subnets).collect();
+    let interfaces = reader.interfaces.iter().map(|it| it.name.clone()).collect();
+    speaker.filters = Some(Arc::new(InterfaceLists { config: router.config.clone(), interfaces }));
+    speaker.gaps = reader.gaps.into_iter().unique().sorted_by_key(|gap| gap.source).collect();
+    (speaker, reader.modelled)
+}
+
+/// Its IPv4 addresses, the primary first.
+pub(super) fn subnets(interface: &Interface) -> impl Iterator<Item = Ipv4Net> + Clone {
+    interface.addresses().filter_map(|(it, _)| if let IpNet::V4(subnet) = it { Some(subnet) } else { None })
+}
+
+pub(super) fn classful(address: Ipv4Addr) -> Ipv4Net {
+    let length = 8 * (1 + address.octets()[0].leading_ones().min(2) as u8);
+    Ipv4Net::new(address, if address.is_unspecified() { 0 } else { length }).unwrap_or_default().trunc()
+}
+
+fn topic(text: &str) -> Option<&'static str> {
+    let is_named = |name| text.split_whitespace().take(3).any(|word| spells(word, name));
+    TOPICS.iter().find(|(name, _)| is_named(name)).map(|it| it.1)
+}
+
+impl Name {
+    pub fn protocol(self) -> Protocol {
+        match self {
+            Name::Ospf(_) => Protocol::Ospf,
+            Name::Rip => Protocol::Rip,
+            Name::Bgp(_) => Protocol::Bgp,
+        }
+    }
+}
+
+impl<'a> Reader<'a> {
+    fn add_gap(&mut self, kind: GapKind, enters: Vec<Protocol>, place: Place, what: &str) {
+        let when = if kind == GapKind::OnFailure { "after a failure, routes" } else { "routes" };
+        let why = format!("{when} depend on {what}, which isn't modelled");
+        self.gaps.push(Gap { kind, why, source: place.into(), enters });
+    }
+
+    /// `what` completes "routes depend on".
+    pub fn gap(&mut self, protocol: Protocol, place: Place, what: &str) {
+        self.add_gap(GapKind::Unread, vec![protocol], place, what);
+    }
+
+    /// A gap in the route table itself, which any protocol may pass on.
+    pub fn table_gap(&mut self, kind: GapKind, place: Place, what: &str) {
+        self.add_gap(kind, self.processes.iter().map(|it| it.protocol()).sorted().dedup().collect(), place, what);
+    }
+
+    pub fn unread(&mut self, protocol: Protocol, line: Line) {
+        let general = match protocol {
+            Protocol::Ospf => "a setting of OSPF",
+            Protocol::Rip => "a setting of RIP",
+            Protocol::Bgp => "a setting of BGP",
+        };
+        self.gap(protocol, line.place, topic(line.text).unwrap_or(general));
+    }
+
+    /// Gives each line to `run`, which says `None` to one that isn't modelled.
+    pub fn run(&mut self, protocol: Protocol, process: &Process<'a>, mut run: impl FnMut(Line<'a>) -> Option<()>) {
+        self.modelled.extend(&process.headers);
+        for &(line, is_in_family) in &process.lines {
+            match run(line) {
+                Some(()) => self.modelled.extend((is_in_family || !process.has_other_families).then_some(line.place)),
+                None => self.unread(protocol, line),
+            }
+        }
+    }
+
+    /// The same, for the lines of an interface that start with one of the phrases.
+    pub fn run_interface(
+        &mut self,
+        interface: &'a Interface,
+        phrases: &'static str,
+        mut run: impl FnMut(Line<'a>) -> Option<()>,
+    ) -> Vec<Line<'a>> {
+        let lines = interface.unmodelled.iter().map(|it| Line::new(&it.text, it.place));
+        let (read, unread): (Vec<_>, _) =
+            lines.filter(|it| it.starts_with_any(phrases)).partition(|&it| run(it).is_some());
+        self.modelled.extend(read.iter().map(|line| line.place));
+        unread
+    }
+
+    /// For a line that is taken to change no route, though a change to it is in doubt.
+    pub fn assume_harmless(&mut self, place: Place) {
+        self.modelled.remove(&place);
+    }
+
+    /// The interfaces of the global table that run IPv4, each with its index.
+    pub fn global_interfaces(&self) -> Vec<(usize, &'a Interface)> {
+        self.interfaces.iter().copied().enumerate().filter(|(_, it)| it.vrf.is_none() && it.runs_ip()).collect()
+    }
+
+    pub fn index_of(&self, name: &InterfaceName) -> Option<usize> {
+        self.interfaces.iter().position(|it| it.name == *name && it.vrf.is_none())
+    }
+
+    /// The highest address of a loopback, or else of any interface.
+    pub fn default_router_id(&self) -> u32 {
+        let rank = |(_, it): (_, &Interface)| {
+            Some((it.name.medium() == crate::interface_name::Medium::Loopback, subnets(it).next()?.addr()))
+        };
+        self.global_interfaces().into_iter().filter_map(rank).max().map_or(0, |it| it.1.to_bits())
+    }
+
+    fn statics(&mut self) -> Vec<Static> {
+        let mut statics = Vec::new();
+        for route in self.config.static_routes.iter().filter(|it| it.table == TableId::default()) {
+            if route.track.is_some() {
+                self.table_gap(GapKind::Unread, route.place, "the state of a tracked object");
+            } else if route.is_permanent {
+                self.table_gap(GapKind::OnFailure, route.place, "a permanent static route");
+            }
+            let (IpNet::V4(prefix), Some(via)) = (route.prefix, routes::via(self.config, route)) else { continue };
+            let via = match via {
+                Via::Recursive(address) => Via::Recursive(address),
+                Via::Direct(hop) => match hop.interface().map(|name| self.index_of(name)) {
+                    None => Via::Direct(Hop::Discard),
+                    Some(Some(index)) => Via::Direct(hop.map(|_| index)),
+                    Some(None) => {
+                        self.table_gap(GapKind::Unread, route.place, "an interface outside the global table");
+                        continue;
+                    }
+                },
+            };
+            let (distance, tag) = (route.distance, route.tag.unwrap_or(0));
+            statics.push(Static { prefix, via, distance, tag, source: route.place.into() });
+        }
+        statics
+    }
+
+    fn note_other_sources(&mut self, others: &[Line]) {
+        if let Some(line) = others.first() {
+            self.table_gap(GapKind::Unread, line.place, topic(line.text).unwrap_or("a routing protocol"));
+        }
+        for stated in self.config.unmodelled.iter().filter(|it| it.effect != Effect::Learning) {
+            let line = Line::new(&stated.text, stated.place);
+            if stated.what == UNKNOWN && after(&stated.context, "router").is_some() {
+                self.table_gap(GapKind::Unread, line.place, "a line of a routing protocol");
+            } else if line.starts_with_any("ip route, ip default-network, export ipv4, route-replicate, reverse-route")
+            {
+                self.table_gap(GapKind::Unread, line.place, "a further source of routes");
+            }
+        }
+    }
+
+    fn note_interfaces(&mut self) {
+        let lines = self.config.interfaces.values().flat_map(|it| &it.unmodelled);
+        self.modelled.extend(lines.filter(|line| line.effect == Effect::Metric).map(|line| line.place));
+        for (_, interface) in self.global_interfaces() {
+            if interface.name.as_str().starts_with("Tunnel") {
+                self.table_gap(GapKind::OnFailure, interface.place, "whether a tunnel stays up");
+            }
+            for stated in &interface.unmodelled {
+                let line = Line::new(&stated.text, stated.place);
+                if line.starts_with_any("ip add[ress]") {
+                    self.table_gap(GapKind::Unread, line.place, "an address that the router is given");
+                } else if line.starts_with_any("ip nhrp, ppp ipcp route") && !line.is_negated {
+                    self.table_gap(GapKind::Unread, line.place, "what a link negotiates");
+                } else if line.starts_with_any("ip unn[umbered]") && interface.has_unstated_address && self.runs_igp() {
+                    self.table_gap(GapKind::Unread, line.place, "an unnumbered interface");
+                }
+            }
+        }
+    }
+
+    fn runs_igp(&self) -> bool {
+        self.processes.iter().any(|it| it.protocol() != Protocol::Bgp)
+    }
 }

@@ -1,0 +1,160 @@
+//! `router bgp`.
+
+use std::collections::BTreeMap;
+
+use ipnet::Ipv4Net;
+use nom::Parser;
+use nom::branch::alt;
+use nom::combinator::{opt, value};
+use nom::multi::many0;
+use nom::sequence::preceded;
+use samefate_hsa::Place;
+use samefate_network::control::speaker::{Aggregate, Bgp, Protocol};
+
+use super::common::{Common, Scope};
+use super::line::{Line, identifier};
+use super::neighbours::{Defaults, Neighbours, capabilities};
+use super::ospf::prefix;
+use super::policies::Named;
+use super::processes::Process;
+use super::reader::{Reader, classful};
+use crate::config::Direction;
+use crate::words::{address, keyword, number, whole, word};
+
+/// The MED is always compared as with `bgp deterministic-med`, and no route flaps.
+const HARMLESS: &str = "timers, bgp log-n[eighbor-changes], bgp graceful-restart, bgp damp[ening], bgp scan-time, \
+    bgp update-delay, bgp fast-external-fallover, bgp deterministic-med, bgp nexthop trigger, bgp transport, \
+    bgp asnotation, bgp soft-reconfig-backup, bgp slow-peer, bgp refresh, bgp update-group, bgp aggregate-timer, \
+    bgp enforce-first-as, bgp sso, bgp regexp, bgp additional-paths install, bgp redistribute-i[nternal], \
+    bgp default route-target";
+const OFF_BY_DEFAULT: &str = "sy[nchronization], au[to-summary]";
+const LOCAL_PREFERENCE: u32 = 100;
+const DISTANCES: [u8; 3] = [20, 200, 200];
+
+#[derive(Clone, PartialEq)]
+enum Term<'a> {
+    SummaryOnly,
+    AsSet,
+    Attributes(&'a str),
+}
+
+#[derive(Default)]
+struct Script<'a> {
+    common: Common<'a>,
+    neighbours: Neighbours<'a>,
+    defaults: Defaults,
+    networks: BTreeMap<Ipv4Net, Option<Named<'a>>>,
+    aggregates: BTreeMap<Ipv4Net, (Vec<Term<'a>>, Place)>,
+    router_id: Option<u32>,
+    cluster_id: Option<u32>,
+    local_preference: Option<u32>,
+    distances: Option<[u8; 3]>,
+    internal_paths: Option<usize>,
+    mixed_paths: Option<usize>,
+    /// Holds the switches.
+    bgp: Bgp,
+}
+
+pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>) -> Bgp {
+    let mut script = Script::default();
+    reader.run(Protocol::Bgp, process, |line| script.run(line));
+    let common = &script.common;
+    for list in common.lists.iter().filter(|it| matches!(it.scope, Scope::Interface(_))) {
+        reader.gap(Protocol::Bgp, list.name.1, "a distribute list for one interface");
+    }
+    let lists = [Direction::In, Direction::Out].map(|it| common.chain(reader, Protocol::Bgp, it, &[Scope::All]));
+    let neighbours = script.neighbours.resolve(reader, asn, &script.defaults, &lists);
+    let redistributions = common.redistributions(reader, Protocol::Bgp);
+    let router_id = script.router_id.unwrap_or_else(|| reader.default_router_id());
+    let mut chain = |map: Option<Named<'a>>| Vec::from_iter(map.map(|it| reader.route_map(Protocol::Bgp, it)));
+    let networks = script.networks.iter().map(|(&prefix, &map)| (prefix, chain(map))).collect();
+    let aggregate = |(&prefix, (terms, place)): (&Ipv4Net, &(Vec<Term<'a>>, Place))| Aggregate {
+        prefix,
+        is_summary_only: terms.contains(&Term::SummaryOnly),
+        has_as_set: terms.contains(&Term::AsSet),
+        attributes: chain(
+            terms.iter().find_map(|it| if let Term::Attributes(map) = it { Some((*map, *place)) } else { None }),
+        ),
+        source: (*place).into(),
+    };
+    Bgp {
+        asn,
+        router_id,
+        cluster_id: script.cluster_id.unwrap_or(router_id),
+        neighbours,
+        networks,
+        aggregates: script.aggregates.iter().map(aggregate).collect(),
+        redistributions,
+        local_preference: script.local_preference.unwrap_or(LOCAL_PREFERENCE),
+        distances: script.distances.unwrap_or(DISTANCES),
+        max_paths: [common.max_paths, script.internal_paths].map(|it| script.mixed_paths.or(it).unwrap_or(1)),
+        mixes_paths: script.mixed_paths.is_some(),
+        source: process.place.into(),
+        ..script.bgp
+    }
+}
+
+impl<'a> Script<'a> {
+    fn run(&mut self, line: Line<'a>) -> Option<()> {
+        if let Some(line) = line.after("nei[ghbor]") {
+            self.neighbours.run(line, &self.defaults)?;
+        } else if let Some(line) = line.after("net[work]") {
+            let (mask, map) = (preceded(keyword("m[ask]"), address), preceded(keyword("r[oute-map]"), word));
+            let (address, mask, map) = whole(line.text, (address, opt(mask), opt(map)))?;
+            let prefix = mask.map_or(Some(classful(address)), |mask| Ipv4Net::with_netmask(address, mask).ok())?;
+            (prefix.network() == address).then_some(())?;
+            self.networks.remove(&prefix);
+            self.networks.extend(line.stating((prefix, map.map(|name| (name, line.place)))));
+        } else if let Some(line) = line.after("ag[gregate-address]") {
+            let term = alt((
+                value(Term::SummaryOnly, keyword("sum[mary-only]")),
+                value(Term::AsSet, keyword("as-s[et]")),
+                preceded(keyword("at[tribute-map]").or(keyword("r[oute-map]")), word).map(Term::Attributes),
+            ));
+            let (prefix, terms) = whole(line.text, (prefix, many0(term)))?;
+            self.aggregates.remove(&prefix);
+            self.aggregates.extend(line.stating((prefix, (terms, line.place))));
+        } else if let Some(distances) = line.value("dista[nce] b[gp]", (number, number, number)) {
+            self.distances = distances.map(Into::into);
+        } else if let Some(paths) = line.value("maximum-p[aths] i[bgp]", number) {
+            self.internal_paths = paths;
+        } else if let Some(paths) = line.value("maximum-p[aths] e[ibgp]", number) {
+            self.mixed_paths = paths;
+        } else if let Some(is_on) = line.switch("default-i[nformation] o[riginate]") {
+            self.bgp.redistributes_default = is_on;
+        } else if line.starts_with_any(HARMLESS) || line.is_negated && line.starts_with_any(OFF_BY_DEFAULT) {
+        } else if let Some(line) = line.after("bgp") {
+            self.run_option(line)?;
+        } else {
+            self.common.run(line)?;
+        }
+        Some(())
+    }
+
+    /// Runs what follows `bgp`.
+    fn run_option(&mut self, line: Line<'a>) -> Option<()> {
+        let switches = [
+            ("al[ways-compare-med]", &mut self.bgp.always_compares_med),
+            ("be[stpath] com[pare-routerid]", &mut self.bgp.compares_router_id),
+            ("be[stpath] med m[issing-as-worst]", &mut self.bgp.missing_med_is_worst),
+            ("be[stpath] as[-path] m[ultipath-relax]", &mut self.bgp.relaxes_as_path),
+            ("additional-paths select all", &mut self.defaults.selects_all_paths),
+        ];
+        if let Some((is_on, switch)) = switches.into_iter().find_map(|(phrase, it)| Some((line.switch(phrase)?, it))) {
+            *switch = is_on;
+        } else if let Some(is_on) = line.switch("def[ault] ipv4[-unicast]") {
+            self.defaults.needs_activation = !is_on;
+        } else if let Some(preference) = line.value("def[ault] l[ocal-preference]", number) {
+            self.local_preference = preference;
+        } else if let Some(id) = line.value("router[-id]", address) {
+            self.router_id = id.map(|it| it.to_bits());
+        } else if let Some(id) = line.value("clu[ster-id]", identifier) {
+            self.cluster_id = id;
+        } else if let Some(line) = line.after("additional-paths") {
+            self.defaults.capabilities = capabilities(line.text)?.map(|it| it && !line.is_negated);
+        } else {
+            line.switch("client-to-client reflection")?.then_some(())?;
+        }
+        Some(())
+    }
+}

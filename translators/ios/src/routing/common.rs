@@ -1,0 +1,209 @@
+//! The commands that routing protocols have in common.
+
+use indexmap::IndexMap;
+use nom::Parser;
+use nom::branch::alt;
+use nom::combinator::{opt, value};
+use nom::multi::many0;
+use nom::sequence::preceded;
+use samefate_hsa::Place;
+use samefate_network::control::Kind;
+use samefate_network::control::policy::{Chain, Condition};
+use samefate_network::control::speaker::{Learnt, Protocol, Redistribution};
+
+use super::line::{Line, system_number};
+use super::lists::within;
+use super::policies::{Filter, Named, only, ospf_kinds};
+use super::processes::Name;
+use super::reader::Reader;
+use crate::acl::Style;
+use crate::config::{Direction, interface_name};
+use crate::interface_name::InterfaceName;
+use crate::routes::Family;
+use crate::words::{Parsed, end, keyword, named, number, whole, word};
+
+/// From this release on, OSPF takes subnets without being told to.
+const FIRST_CLASSLESS_RELEASE: u16 = 16;
+
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Origin {
+    Connected,
+    Static,
+    Process(Name),
+}
+
+#[derive(Clone)]
+pub(super) enum Setting<'a> {
+    Metric(u32),
+    Type1(bool),
+    Tag(u32),
+    Subnets,
+    Always,
+    RouteMap(&'a str),
+    Kinds(Vec<Kind>),
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Scope {
+    All,
+    Interface(InterfaceName),
+    Origin(Origin),
+}
+
+pub(super) struct DistributeList<'a> {
+    pub filter: Filter,
+    pub name: Named<'a>,
+    pub direction: Direction,
+    pub scope: Scope,
+}
+
+#[derive(Default)]
+pub(super) struct Common<'a> {
+    is_passive_by_default: bool,
+    passive_exceptions: Vec<InterfaceName>,
+    redistributions: IndexMap<Origin, Vec<(Setting<'a>, Place)>>,
+    default_metric: Option<u32>,
+    pub lists: Vec<DistributeList<'a>>,
+    pub max_paths: Option<usize>,
+}
+
+fn origin(input: &str) -> Parsed<'_, Origin> {
+    alt((
+        value(Origin::Connected, keyword("c[onnected]")),
+        value(Origin::Static, (keyword("s[tatic]"), opt(keyword("ip")))),
+        value(Origin::Process(Name::Rip), keyword("r[ip]")),
+        preceded(keyword("o[spf]"), number).map(|id| Origin::Process(Name::Ospf(id))),
+        preceded(keyword("b[gp]"), system_number).map(|asn| Origin::Process(Name::Bgp(asn))),
+    ))
+    .parse(input)
+}
+
+pub(super) fn setting(input: &str) -> Parsed<'_, Setting<'_>> {
+    alt((
+        preceded(keyword("metric"), number).map(Setting::Metric),
+        preceded(keyword("metric-[type]"), named(&[("1", true), ("2", false)])).map(Setting::Type1),
+        preceded(keyword("t[ag]"), number).map(Setting::Tag),
+        value(Setting::Subnets, keyword("s[ubnets]")),
+        value(Setting::Always, keyword("a[lways]")),
+        preceded(keyword("r[oute-map]"), word).map(Setting::RouteMap),
+        preceded(keyword("ma[tch]"), ospf_kinds).map(Setting::Kinds),
+    ))
+    .parse(input)
+}
+
+pub(super) fn direction(input: &str) -> Parsed<'_, Direction> {
+    named(&[("in", Direction::In), ("out", Direction::Out)]).parse(input)
+}
+
+impl<'a> Common<'a> {
+    pub fn run(&mut self, line: Line<'a>) -> Option<()> {
+        if let Some(line) = line.after("pas[sive-interface]") {
+            if let Some(is_passive) = line.switch("def[ault]") {
+                (self.is_passive_by_default, self.passive_exceptions) = (is_passive, vec![]);
+            } else {
+                let name = whole(line.text, interface_name)?;
+                self.passive_exceptions.retain(|it| *it != name);
+                self.passive_exceptions.extend((line.is_negated == self.is_passive_by_default).then_some(name));
+            }
+        } else if let Some(line) = line.after("red[istribute]") {
+            let (text, origin) = origin(line.text).ok()?;
+            if line.is_negated {
+                // With options, releases differ on whether only those go.
+                end(text).ok()?;
+                self.redistributions.shift_remove(&origin);
+            } else {
+                let settings = whole(text, many0(setting))?.into_iter().map(|it| (it, line.place));
+                self.redistributions.entry(origin).or_default().extend(settings);
+            }
+        } else if let Some(line) = line.after("distr[ibute-list]") {
+            let kinds = opt(named(&[("prefix", Filter::PrefixList), ("route-map", Filter::RouteMap)]));
+            let scope = opt(origin.map(Scope::Origin).or(interface_name.map(Scope::Interface)));
+            let (filter, name, direction, scope) = whole(line.text, (kinds, word, direction, scope))?;
+            let (filter, scope) = (filter.unwrap_or(Filter::AccessList), scope.unwrap_or(Scope::All));
+            let is_replaced = |it: &DistributeList| (it.filter, it.direction, &it.scope) == (filter, direction, &scope);
+            self.lists.retain(|it| !is_replaced(it) || line.is_negated && it.name.0 != name);
+            self.lists.extend(line.stating(DistributeList { filter, name: (name, line.place), direction, scope }));
+        } else if let Some(metric) = line.value("default-m[etric]", number) {
+            self.default_metric = metric;
+        } else {
+            self.max_paths = line.value("maximum-p[aths]", number)?;
+        }
+        Some(())
+    }
+
+    pub fn is_passive(&self, interface: &InterfaceName) -> bool {
+        self.is_passive_by_default != self.passive_exceptions.contains(interface)
+    }
+
+    /// The distribute lists of one direction that have one of the scopes.
+    pub fn chain(&self, reader: &mut Reader<'a>, protocol: Protocol, direction: Direction, scopes: &[Scope]) -> Chain {
+        let lists = self.lists.iter().filter(|it| it.direction == direction && scopes.contains(&it.scope));
+        let policy = |list: &DistributeList<'a>| {
+            let acl = reader.config.list(Family::V4, list.name.0).filter(|_| list.filter == Filter::AccessList);
+            // Here an extended list tests who sent the route.
+            if protocol != Protocol::Bgp && acl.is_some_and(|it| it.1.style == Style::Extended) {
+                reader.gap(protocol, list.name.1, "an extended list in `distribute-list`");
+            }
+            reader.policy(protocol, list.filter, list.name)
+        };
+        lists.map(policy).collect()
+    }
+
+    pub fn redistributions(&self, reader: &mut Reader<'a>, into: Protocol) -> Vec<Redistribution> {
+        self.redistributions.keys().filter_map(|&origin| self.redistribution(reader, into, origin)).collect()
+    }
+
+    /// `None` if the router doesn't run the process that it takes from.
+    fn redistribution(&self, reader: &mut Reader<'a>, into: Protocol, origin: Origin) -> Option<Redistribution> {
+        let (from, kinds) = match origin {
+            Origin::Connected => (Learnt::Connected, None),
+            Origin::Static => (Learnt::Static, None),
+            Origin::Process(name) if !reader.processes.contains(&name) => return None,
+            Origin::Process(Name::Rip) => (Learnt::Rip, None),
+            Origin::Process(Name::Bgp(_)) => {
+                (Learnt::Bgp, (!reader.redistributes_ibgp).then(|| vec![Kind::Ebgp, Kind::Aggregate]))
+            }
+            Origin::Process(name) => {
+                let index =
+                    reader.processes.iter().filter(|it| it.protocol() == Protocol::Ospf).position(|it| *it == name)?;
+                (
+                    Learnt::Ospf(index),
+                    (into == Protocol::Bgp).then(|| vec![Kind::OspfIntra, Kind::OspfInter, Kind::OspfDiscard]),
+                )
+            }
+        };
+        let metric = self.default_metric.filter(|_| origin != Origin::Connected);
+        let mut found = Redistribution { from, kinds, metric, is_type_1: false, tag: None, policy: vec![] };
+        let mut takes_subnets = into != Protocol::Ospf || reader.config.release >= Some(FIRST_CLASSLESS_RELEASE);
+        let (mut map, mut matched) = (None, Vec::new());
+        for (setting, place) in self.redistributions.get(&origin)? {
+            match setting {
+                Setting::Metric(metric) => found.metric = Some(*metric),
+                Setting::Type1(is_type_1) => found.is_type_1 = *is_type_1,
+                Setting::Tag(tag) => found.tag = Some(*tag),
+                Setting::Subnets => takes_subnets = true,
+                Setting::RouteMap(name) => map = Some((*name, *place)),
+                Setting::Kinds(kinds) => {
+                    found.kinds = Some({
+                        matched.extend(kinds);
+                        matched.clone()
+                    })
+                }
+                Setting::Always => reader.gap(into, *place, "an option of `redistribute`"),
+            }
+        }
+        found.policy.extend((!takes_subnets).then(|| only(whole_networks())));
+        let scopes = [Scope::Origin(origin)].into_iter().chain((into == Protocol::Ospf).then_some(Scope::All));
+        found.policy.extend(self.chain(reader, into, Direction::Out, &scopes.collect::<Vec<_>>()));
+        found.policy.extend(map.map(|map| reader.route_map(into, map)));
+        Some(found)
+    }
+}
+
+/// Classful networks, and what is larger.
+fn whole_networks() -> Condition {
+    let class = |(first, length, longest): (u8, u8, u8)| {
+        Some((true, within(ipnet::Ipv4Net::new([first, 0, 0, 0].into(), length).ok()?, 0..=longest)))
+    };
+    Condition::Prefix(vec![[(0, 1, 8), (128, 2, 16), (192, 3, 24)].into_iter().filter_map(class).collect()])
+}

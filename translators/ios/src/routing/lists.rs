@@ -1,0 +1,165 @@
+//! The lists that filter routes: access, prefix, community and AS-path lists.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use ipnet::Ipv4Net;
+use itertools::Itertools;
+use nom::Parser;
+use nom::combinator::{map_opt, opt};
+use nom::multi::{many0, many1};
+use nom::sequence::preceded;
+use regex::Regex;
+use samefate_hsa::{Field, Pattern, Place};
+use samefate_network::control::policy::{CommunityTest, List, PrefixTest};
+
+use super::line::{Line, halves, rest};
+use crate::acl::{Entry, Verdict};
+use crate::config::Config;
+use crate::routes::Family;
+use crate::words::{Parsed, after, end, keyword, named, number, whole, word};
+
+const ANY: PrefixTest = PrefixTest { address: (0, 0), netmask: (0, 0), lengths: 0..=32 };
+const SEQUENCE_STEP: u32 = 5;
+/// The community that every route is taken to have.
+const INTERNET: u32 = 0;
+const WELL_KNOWN: &[(&str, u32)] = &[
+    ("internet", INTERNET),
+    ("gshut", 0xffff_0000),
+    ("no-e[xport]", 0xffff_ff01),
+    ("no-a[dvertise]", 0xffff_ff02),
+    ("local-as", 0xffff_ff03),
+];
+
+/// The error is the line that can't be read.
+pub(super) type Read<T> = Result<List<T>, Place>;
+
+pub(super) fn within(prefix: Ipv4Net, lengths: std::ops::RangeInclusive<u8>) -> PrefixTest {
+    PrefixTest { address: (prefix.network().to_bits(), prefix.netmask().to_bits()), lengths, ..ANY }
+}
+
+fn verdict(input: &str) -> Parsed<'_, bool> {
+    named(&[("p[ermit]", true), ("d[eny]", false)]).parse(input)
+}
+
+pub(super) fn community(input: &str) -> Parsed<'_, u32> {
+    named(WELL_KNOWN).or(map_opt(word, |typed| halves(typed, ':'))).parse(input)
+}
+
+/// The lines of a definition that start with a phrase, without it.
+fn lines<'a>(config: &'a Config, name: &str, phrase: &'static str) -> impl Iterator<Item = Line<'a>> + use<'a> {
+    let stated = config.definitions.get(name).into_iter().flat_map(|it| it.lines.iter().zip(&it.places));
+    stated.filter_map(move |(text, &place)| Line::new(text, place).after(phrase))
+}
+
+/// The source is tested against a route's address, and the destination against its mask. A missing list permits all.
+pub(super) fn access_list(config: &Config, name: &str) -> Read<PrefixTest> {
+    let Some((_, acl)) = config.list(Family::V4, name) else { return Ok([(true, ANY)].into()) };
+    let read = |entry: &Entry| {
+        let mut found = ANY;
+        for spans in &entry.network {
+            let test = spans.iter().exactly_one().ok()?;
+            let Pattern::Bits { value, mask } = test.pattern() else { return None };
+            match test.field() {
+                Field::IP_SRC => found.address = (value as u32, mask as u32),
+                Field::IP_DST => found.netmask = (value as u32, mask as u32),
+                _ => return None,
+            }
+        }
+        let is_plain = entry.transport.is_empty() && entry.references.is_empty() && entry.unread.is_none();
+        is_plain.then_some((entry.verdict? == Verdict::Permit, found))
+    };
+    acl.entries().map(|(entry, place)| read(entry).ok_or(*place)).collect()
+}
+
+/// A missing list permits all.
+pub(super) fn prefix_list(config: &Config, name: &str) -> Read<PrefixTest> {
+    let mut entries = BTreeMap::new();
+    for line in lines(config, name, "ip prefix[-list]") {
+        let (text, (_, sequence)) =
+            (word, opt(preceded(keyword("s[eq]"), number::<u32>))).parse(line.text).map_err(|_| line.place)?;
+        if after(text, "des[cription]").is_some() {
+            continue;
+        }
+        let entry = prefix_entry(text);
+        match (line.is_negated, sequence, entry) {
+            (true, None, None) if end(text).is_ok() => entries.clear(),
+            (true, Some(sequence), _) => drop(entries.remove(&sequence)),
+            (true, None, Some(entry)) => entries.retain(|_, held| *held != entry),
+            // IOS refuses a repeated entry.
+            (false, _, Some(entry)) if entries.values().contains(&entry) => {}
+            (false, _, Some(entry)) => {
+                let next = || entries.last_key_value().map_or(0, |it| *it.0).saturating_add(SEQUENCE_STEP);
+                // Releases differ on what a number that is taken does.
+                if entries.insert(sequence.unwrap_or_else(next), entry).is_some() {
+                    return Err(line.place);
+                }
+            }
+            _ => return Err(line.place),
+        }
+    }
+    let tests = entries.values().map(|&(permits, prefix, low, high)| (permits, within(prefix, low..=high)));
+    Ok(tests.chain(entries.is_empty().then_some((true, ANY))).collect())
+}
+
+fn prefix_entry(text: &str) -> Option<(bool, Ipv4Net, u8, u8)> {
+    let prefix = map_opt(word, |typed| typed.parse::<Ipv4Net>().ok());
+    let bounds = many0((named(&[("g[e]", true), ("l[e]", false)]), number::<u8>));
+    let (permits, prefix, bounds) = whole(text, (verdict, prefix, bounds))?;
+    let [low, high] = [true, false].map(|is_low| bounds.iter().find(|it| it.0 == is_low).map(|it| it.1));
+    let (low, high) = (low.unwrap_or(prefix.prefix_len()), high.or(low.map(|_| 32)).unwrap_or(prefix.prefix_len()));
+    (prefix.prefix_len() <= low && low <= high && high <= 32).then_some((permits, prefix.trunc(), low, high))
+}
+
+/// In IOS, `_` stands for either end, or for what parts two numbers.
+fn pattern(text: &str) -> Option<Regex> {
+    let text = text.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(text);
+    let (mut translated, mut is_in_class, mut characters) = (String::new(), false, text.chars());
+    while let Some(character) = characters.next() {
+        match character {
+            '\\' => translated += &regex::escape(&characters.next().filter(|it| !it.is_alphanumeric())?.to_string()),
+            '_' if is_in_class => return None,
+            '_' => translated += "(?:^|$|[ ,{}()])",
+            '{' | '}' => translated.extend(['\\', character]),
+            _ => translated.push(character),
+        }
+        is_in_class = character == '[' || is_in_class && character != ']';
+    }
+    Regex::new(&translated).ok()
+}
+
+/// The entries that are left, each as its verdict and the rest of its line. A list without any is in doubt.
+fn entries<'a>(lines: impl Iterator<Item = Line<'a>>, used_at: Place) -> Result<Vec<(bool, Line<'a>)>, Place> {
+    let mut entries: Vec<(bool, Line)> = Vec::new();
+    for line in lines {
+        match (whole(line.text, (word, opt((verdict, rest)))).ok_or(line.place)?.1, line.is_negated) {
+            (Some((permits, text)), false) => entries.push((permits, Line { text, ..line })),
+            (None, true) => entries.clear(),
+            // Releases differ on whether this takes the whole list.
+            _ => return Err(line.place),
+        }
+    }
+    if entries.is_empty() { Err(used_at) } else { Ok(entries) }
+}
+
+pub(super) fn as_path_list(config: &Config, name: &str, used_at: Place) -> Read<Regex> {
+    let entries = entries(lines(config, name, "ip as-path access-list"), used_at)?;
+    entries.into_iter().map(|(permits, line)| Ok((permits, pattern(line.text).ok_or(line.place)?))).collect()
+}
+
+pub(super) fn community_list(config: &Config, name: &str, is_exact: bool, used_at: Place) -> Read<CommunityTest> {
+    let stated = || lines(config, name, "ip community-list");
+    let is_expanded =
+        name.parse::<u16>().is_ok_and(|it| it >= 100) || stated().any(|it| it.after("expanded").is_some());
+    let bare = stated().map(|line| line.after("standard").or(line.after("expanded")).unwrap_or(line));
+    let test = |text| {
+        if is_expanded {
+            return pattern(text).filter(|_| !is_exact).map(CommunityTest::Pattern);
+        }
+        let all: BTreeSet<u32> = whole(text, many1(community))?.into_iter().filter(|&it| it != INTERNET).collect();
+        Some(if is_exact { CommunityTest::Exactly(all) } else { CommunityTest::All(all) })
+    };
+    entries(bare, used_at)?
+        .into_iter()
+        .map(|(permits, line)| Ok((permits, test(line.text).ok_or(line.place)?)))
+        .collect()
+}

@@ -1,0 +1,267 @@
+//! `router ospf`.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+
+use ipnet::{IpNet, Ipv4Net};
+use nom::Parser;
+use nom::combinator::{map_opt, opt};
+use nom::multi::{many0, many1};
+use nom::sequence::preceded;
+use samefate_hsa::Place;
+use samefate_network::control::speaker::{Area, GapKind, Ospf, OspfDefault, OspfInterface, Protocol, Summary};
+
+use super::common::{Common, Scope, Setting, direction, setting};
+use super::line::{Line, identifier};
+use super::ospf_interface::{self, Authentication, Settings};
+use super::policies::{Filter, Named};
+use super::processes::Process;
+use super::reader::{Reader, subnets};
+use crate::config::{Direction, Interface};
+use crate::interface_name::Medium;
+use crate::words::{Parsed, address, address_and_mask, end, keyword, named, number, whole, word};
+
+const HARMLESS: &str = "timers, nsf, nsr, ispf, bfd, log[-adjacency-changes], event-log, queue-depth, ignore lsa, \
+    capability lls, capability opaque, capability transit, max-metric router-lsa on-startup, fast-reroute, snmp, \
+    mpls ldp autoconfig, mpls traffic-eng router-id, mpls traffic-eng area";
+const DISTANCE: u8 = 110;
+const EXTERNAL_DISCARD_DISTANCE: u8 = 254;
+const MAX_PATHS: usize = 4;
+const REFERENCE_MEGABITS: u64 = 100;
+const MAX_COST: u64 = 65_535;
+
+#[derive(Default)]
+struct AreaScript<'a> {
+    is_stub: bool,
+    has_no_summaries: bool,
+    default_cost: Option<u32>,
+    ranges: BTreeMap<Ipv4Net, Summary>,
+    filters: [Option<Named<'a>>; 2],
+    authentication: Option<Authentication<'a>>,
+}
+
+#[derive(Default)]
+struct Script<'a> {
+    common: Common<'a>,
+    /// The area of each wildcard and address. The narrowest comes first, as IOS tries it first.
+    networks: BTreeMap<(u32, u32), u32>,
+    areas: BTreeMap<u32, AreaScript<'a>>,
+    summaries: BTreeMap<Ipv4Net, Summary>,
+    default: Option<Vec<Setting<'a>>>,
+    router_id: Option<Ipv4Addr>,
+    reference: Option<u64>,
+    distance: Option<u8>,
+    distances: [Option<u8>; 3],
+    /// For ranges, and for summaries.
+    lacks_discard: [bool; 2],
+    is_rfc2328: bool,
+    is_shut_down: bool,
+}
+
+pub(super) fn prefix(input: &str) -> Parsed<'_, Ipv4Net> {
+    map_opt(address_and_mask, |it| if let IpNet::V4(prefix) = it { Some(prefix.trunc()) } else { None }).parse(input)
+}
+
+/// `earlier` are the processes that have had their pick of the interfaces.
+pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, earlier: &[Ospf]) -> Ospf {
+    let mut script = Script::default();
+    reader.run(Protocol::Ospf, process, |line| script.run(line));
+    let mut interfaces = Vec::new();
+    for (index, interface) in reader.global_interfaces() {
+        let is_taken = earlier.iter().flat_map(|it| &it.interfaces).any(|it| it.interface == index);
+        let found = script.interface(reader, id, index, interface);
+        interfaces.extend(found.filter(|_| !is_taken && !script.is_shut_down));
+    }
+    for list in script.common.lists.iter().filter(|it| matches!(it.scope, Scope::Interface(_))) {
+        reader.gap(Protocol::Ospf, list.name.1, "a distribute list for one interface");
+    }
+    let discard = |kind: usize, distance| (!script.lacks_discard[kind]).then_some(distance);
+    let area = |(&id, area): (&u32, &AreaScript<'a>)| {
+        let [import, export] = area
+            .filters
+            .map(|name| Vec::from_iter(name.map(|it| reader.policy(Protocol::Ospf, Filter::PrefixList, it))));
+        Area {
+            id,
+            stub_cost: area.is_stub.then(|| area.default_cost.unwrap_or(1)),
+            has_no_summaries: area.has_no_summaries,
+            ranges: area.ranges.values().map(|it| Summary { discard: discard(0, DISTANCE), ..it.clone() }).collect(),
+            import,
+            export,
+        }
+    };
+    let summary = |it: &Summary| Summary { discard: discard(1, EXTERNAL_DISCARD_DISTANCE), ..it.clone() };
+    Ospf {
+        interfaces,
+        areas: script.areas.iter().map(area).collect(),
+        redistributions: script.common.redistributions(reader, Protocol::Ospf),
+        default: script.default.as_deref().map(|settings| default_route(settings, id)),
+        summaries: script.summaries.values().map(summary).collect(),
+        distances: script.distances.map(|it| it.or(script.distance).unwrap_or(DISTANCE)),
+        max_paths: script.common.max_paths.unwrap_or(MAX_PATHS),
+        is_rfc1583: !script.is_rfc2328,
+        install: script.common.chain(reader, Protocol::Ospf, Direction::In, &[Scope::All]),
+        router_id: script.router_id.map_or_else(|| reader.default_router_id(), Ipv4Addr::to_bits),
+        source: process.place.into(),
+    }
+}
+
+fn default_route(settings: &[Setting], process: u32) -> OspfDefault {
+    let mut default = OspfDefault { is_always: false, metric: 1, is_type_1: false, tag: process };
+    for setting in settings {
+        match *setting {
+            Setting::Metric(metric) => default.metric = metric,
+            Setting::Type1(is_type_1) => default.is_type_1 = is_type_1,
+            _ => default.is_always = true,
+        }
+    }
+    default
+}
+
+/// Runs what follows `range` or `summary-address`. `value` is the keyword of its one number.
+fn run_summary(
+    summaries: &mut BTreeMap<Ipv4Net, Summary>,
+    line: Line,
+    value: &'static str,
+) -> Option<(Ipv4Net, Option<u32>)> {
+    let announced = opt(named(&[("a[dvertise]", true), ("not[-advertise]", false)]));
+    let (prefix, announced, number) = whole(line.text, (prefix, announced, opt(preceded(keyword(value), number))))?;
+    (!line.is_negated || announced.is_none() && number.is_none()).then_some(())?;
+    let (is_announced, source) = (announced.unwrap_or(true), line.place.into());
+    summaries.remove(&prefix);
+    summaries
+        .extend(line.stating((prefix, Summary { prefix, is_announced, cost: None, tag: 0, discard: None, source })));
+    Some((prefix, number))
+}
+
+impl<'a> Script<'a> {
+    fn run(&mut self, line: Line<'a>) -> Option<()> {
+        if let Some(line) = line.after("net[work]") {
+            let (address, wildcard, _, area) = whole(line.text, (address, address, keyword("a[rea]"), identifier))?;
+            let (address, typed) = (address.to_bits(), wildcard.to_bits());
+            // IOS turns a subnet mask into a wildcard.
+            let is_mask = typed.leading_ones() + typed.trailing_zeros() == 32 && (typed == 0) == (address == 0);
+            let wildcard = if is_mask && (typed != u32::MAX || address != 0) { !typed } else { typed };
+            self.networks.remove(&(wildcard, address & !wildcard));
+            self.networks.extend(line.stating(((wildcard, address & !wildcard), area)));
+        } else if let Some(line) = line.after("ar[ea]") {
+            let (text, id) = identifier(line.text).ok()?;
+            self.areas.entry(id).or_default().run(Line { text, ..line })?;
+        } else if let Some(line) = line.after("summ[ary-address]") {
+            let (prefix, tag) = run_summary(&mut self.summaries, line, "t[ag]")?;
+            self.summaries.entry(prefix).and_modify(|it| it.tag = tag.unwrap_or(0));
+        } else if let Some(line) = line.after("default-i[nformation] o[riginate]") {
+            let settings = whole(line.text, many0(setting))?;
+            let is_known = |it: &Setting| matches!(it, Setting::Metric(_) | Setting::Type1(_) | Setting::Always);
+            settings.iter().all(|it| is_known(it) && !line.is_negated).then_some(())?;
+            self.default = line.stating([self.default.take().unwrap_or_default(), settings].concat());
+        } else if let Some(id) = line.value("router-i[d]", address) {
+            self.router_id = id;
+        } else if let Some(megabits) = line.value("auto[-cost] r[eference-bandwidth]", number::<u32>) {
+            self.reference = megabits.map(u64::from);
+        } else if let Some(line) = line.after("dista[nce] o[spf]") {
+            let kinds = named(&[("intra[-area]", 0), ("inter[-area]", 1), ("e[xternal]", 2)]);
+            match whole(line.text, many1((kinds, number))) {
+                Some(stated) => stated.into_iter().for_each(|(kind, it)| self.distances[kind] = line.stating(it)),
+                None => self.distances = (line.is_negated && end(line.text).is_ok()).then(Default::default)?,
+            }
+        } else if let Some(line) = line.after("dista[nce]") {
+            self.distance = whole(line.text, opt(number))?.filter(|_| !line.is_negated);
+        } else if let Some(line) = line.after("discard[-route]") {
+            let kinds = whole(line.text, many0(named(&[("i[nternal]", 0), ("e[xternal]", 1)])))?;
+            (0..2)
+                .filter(|it| kinds.is_empty() || kinds.contains(it))
+                .for_each(|it| self.lacks_discard[it] = line.is_negated);
+        } else if let Some(is_on) = line.switch("compatible rfc1583") {
+            self.is_rfc2328 = !is_on;
+        } else if let Some(is_on) = line.switch("shut[down]") {
+            self.is_shut_down = is_on;
+        } else if !line.starts_with_any(HARMLESS) {
+            self.common.run(line)?;
+        }
+        Some(())
+    }
+
+    fn area_of(&self, address: Ipv4Addr) -> Option<u32> {
+        self.networks.iter().find(|((wildcard, start), _)| address.to_bits() & !wildcard == *start).map(|it| *it.1)
+    }
+
+    /// `None` if the process doesn't run on it.
+    fn interface(
+        &self,
+        reader: &mut Reader<'a>,
+        id: u32,
+        index: usize,
+        interface: &'a Interface,
+    ) -> Option<OspfInterface> {
+        let mut settings = Settings::default();
+        let unread = reader.run_interface(interface, "ip ospf", |line| settings.run(line));
+        let primary = subnets(interface).next()?;
+        let area = match settings.membership {
+            Some((process, area, _)) => (process == id).then_some(area),
+            None => self.area_of(primary.addr()),
+        };
+        let area = area.filter(|_| !settings.is_shut_down)?;
+        unread.into_iter().for_each(|line| reader.unread(Protocol::Ospf, line));
+        let medium = interface.name.parent().as_ref().unwrap_or(&interface.name).medium();
+        let is_host = medium == Medium::Loopback && settings.is_point_to_point != Some(true);
+        let is_passive = self.common.is_passive(&interface.name) || medium == Medium::Loopback;
+        let is_announced = |it: &Ipv4Net| {
+            *it == primary || settings.membership.map_or_else(|| self.area_of(it.addr()) == Some(area), |it| it.2)
+        };
+        let announce = |it: Ipv4Net| if is_host && it == primary { it.addr().into() } else { it.trunc() };
+        let terms = settings.terms(reader.config, self.areas.get(&area).and_then(|it| it.authentication));
+        if terms.is_none() && !is_passive {
+            reader.gap(Protocol::Ospf, interface.place, "which key an interface uses");
+        }
+        Some(OspfInterface {
+            interface: index,
+            area,
+            cost: settings.cost.unwrap_or_else(|| self.cost(reader, interface)),
+            prefixes: subnets(interface).filter(is_announced).map(announce).collect(),
+            is_passive,
+            is_point_to_point: settings.is_point_to_point.unwrap_or(medium == Medium::PointToPoint),
+            has_no_priority: settings.priority == Some(0),
+            terms: terms.unwrap_or(0),
+            mtu: ospf_interface::mtu(reader.config, interface).filter(|_| !settings.ignores_mtu),
+        })
+    }
+
+    fn cost(&self, reader: &mut Reader, interface: &Interface) -> u32 {
+        if interface.name.medium() == Medium::Loopback {
+            return 1;
+        }
+        let Some(bandwidths) = ospf_interface::bandwidth(reader.config, interface) else {
+            reader.gap(Protocol::Ospf, interface.place, "the bandwidth of this kind of interface");
+            return 1;
+        };
+        let reference = self.reference.unwrap_or(REFERENCE_MEGABITS) * 1000;
+        let [whole, least] = bandwidths.map(|it| (reference / it.max(1)).clamp(1, MAX_COST) as u32);
+        if whole != least {
+            reader.table_gap(GapKind::OnFailure, interface.place, "the cost of a bundle that has lost a member");
+        }
+        whole
+    }
+}
+
+impl<'a> AreaScript<'a> {
+    fn run(&mut self, line: Line<'a>) -> Option<()> {
+        if let Some(is_on) = line.switch("st[ub]") {
+            (self.is_stub, self.has_no_summaries) = (is_on, is_on && self.has_no_summaries);
+        } else if let Some(is_on) = line.switch("st[ub] no-s[ummary]") {
+            (self.is_stub, self.has_no_summaries) = (is_on || self.is_stub, is_on);
+        } else if let Some(cost) = line.value("d[efault-cost]", number) {
+            self.default_cost = cost;
+        } else if let Some(line) = line.after("r[ange]") {
+            let (prefix, cost) = run_summary(&mut self.ranges, line, "c[ost]")?;
+            self.ranges.entry(prefix).and_modify(|it| it.cost = cost);
+        } else if let Some(line) = line.after("f[ilter-list] p[refix]") {
+            let (name, direction) = whole(line.text, (word, direction))?;
+            let named: (&str, Place) = (name, line.place);
+            self.filters[direction as usize] = line.stating(named);
+        } else {
+            let kind = line.value("a[uthentication]", opt(keyword("m[essage-digest]")))?;
+            self.authentication = kind.map(|it| it.map_or(Authentication::Plain, |_| Authentication::Digest));
+        }
+        Some(())
+    }
+}

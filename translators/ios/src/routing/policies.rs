@@ -1,0 +1,253 @@
+//! Route maps and lists as policies.
+
+use std::sync::Arc;
+
+use itertools::Itertools;
+use nom::Parser;
+use nom::combinator::{map_opt, opt};
+use nom::multi::many1;
+use samefate_hsa::Place;
+use samefate_network::control::Kind;
+use samefate_network::control::policy::{Change, Clause, Condition, Origin, Policy};
+use samefate_network::control::speaker::Protocol;
+
+use super::line::{Line, system_number};
+use super::lists::{self, community};
+use super::reader::Reader;
+use crate::features::route_map::{self, RouteMap};
+use crate::words::{after, end, is_just, keyword, named, number, whole, word};
+
+/// A name, and the line that uses it.
+pub(super) type Named<'a> = (&'a str, Place);
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Filter {
+    AccessList,
+    PrefixList,
+    AsPathList,
+    RouteMap,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Term {
+    Prefixes,
+    NextHopPrefixes,
+    NextHop,
+    AsPath,
+    Community,
+    Tag,
+    Metric,
+    LocalPreference,
+    RouteType,
+    SetMetric,
+    SetMetricType,
+    SetTag,
+    SetLocalPreference,
+    SetWeight,
+    SetOrigin,
+    Prepend,
+    DeleteCommunities,
+    SetCommunity,
+}
+
+/// In the order in which they take effect.
+const TERMS: &[(&str, Term)] = &[
+    ("mat[ch] ip add[ress] prefix[-list]", Term::Prefixes),
+    ("mat[ch] ip next[-hop] prefix[-list]", Term::NextHopPrefixes),
+    ("mat[ch] ip next[-hop]", Term::NextHop),
+    ("mat[ch] as[-path]", Term::AsPath),
+    ("mat[ch] com[munity]", Term::Community),
+    ("mat[ch] tag", Term::Tag),
+    ("mat[ch] met[ric]", Term::Metric),
+    ("mat[ch] loc[al-preference]", Term::LocalPreference),
+    ("mat[ch] route-t[ype]", Term::RouteType),
+    ("set metric", Term::SetMetric),
+    ("set metric-[type]", Term::SetMetricType),
+    ("set tag", Term::SetTag),
+    ("set loc[al-preference]", Term::SetLocalPreference),
+    ("set w[eight]", Term::SetWeight),
+    ("set or[igin]", Term::SetOrigin),
+    ("set as[-path] p[repend]", Term::Prepend),
+    ("set comm-[list]", Term::DeleteCommunities),
+    ("set commu[nity]", Term::SetCommunity),
+];
+
+/// Lets through the routes that meet a condition.
+pub(super) fn only(condition: Condition) -> Arc<Policy> {
+    Arc::new(Policy(vec![Clause { permits: true, conditions: vec![condition], changes: vec![] }]))
+}
+
+impl<'a> Reader<'a> {
+    /// One that can't be read leaves a gap, and refuses all.
+    pub fn policy(&mut self, protocol: Protocol, filter: Filter, (name, place): Named<'a>) -> Arc<Policy> {
+        let condition = match filter {
+            Filter::AccessList => lists::access_list(self.config, name).map(|it| Condition::Prefix(vec![it])),
+            Filter::PrefixList => lists::prefix_list(self.config, name).map(|it| Condition::Prefix(vec![it])),
+            Filter::AsPathList => lists::as_path_list(self.config, name, place).map(|it| Condition::AsPath(vec![it])),
+            Filter::RouteMap => return self.route_map(protocol, (name, place)),
+        };
+        condition.map(only).unwrap_or_else(|place| {
+            self.gap(protocol, place, "a list of routes that is missing or has a term");
+            Arc::default()
+        })
+    }
+
+    /// One that is not defined refuses all.
+    pub fn route_map(&mut self, protocol: Protocol, (name, place): Named<'a>) -> Arc<Policy> {
+        if let Some(policy) = self.route_maps.get(&(name, protocol)) {
+            return policy.clone();
+        }
+        let map = RouteMap::read(self.config.definitions.get(name)).ok_or(place);
+        let clauses = map.and_then(|map| map.clauses.values().map(|it| self.clause(it, protocol)).collect());
+        let policy = Arc::new(Policy(clauses.unwrap_or_else(|place| {
+            self.gap(protocol, place, "a term of a route map");
+            vec![]
+        })));
+        self.route_maps.insert((name, protocol), policy.clone());
+        policy
+    }
+
+    fn clause(&self, stated: &route_map::Clause, protocol: Protocol) -> Result<Clause, Place> {
+        let mut clause = Clause { permits: stated.permits, ..Clause::default() };
+        let (exits, defaults) = (&stated.exits, &stated.default_exits);
+        let for_packets = exits.interfaces.iter().chain(&defaults.interfaces).map(|it| it.1);
+        let next_hops = exits.next_hops.iter().skip(usize::from(protocol == Protocol::Bgp)).chain(&defaults.next_hops);
+        if let Some(place) = for_packets.chain(next_hops.map(|it| it.1)).chain(stated.marking.map(|it| it.1)).next() {
+            return Err(place);
+        }
+        clause.changes.extend(exits.next_hops.first().map(|it| Change::NextHop(it.0)));
+        if !stated.lists.is_empty() {
+            let lists = stated.lists.iter().map(|name| lists::access_list(self.config, name));
+            clause.conditions.push(Condition::Prefix(lists.try_collect()?));
+        }
+        if !stated.interfaces.is_empty() {
+            // Null0 has no index, and BGP passes over the term.
+            if protocol == Protocol::Bgp || stated.interfaces.iter().any(|it| !self.config.interfaces.contains_key(it))
+            {
+                return Err(stated.place);
+            }
+            clause
+                .conditions
+                .push(Condition::Interface(stated.interfaces.iter().filter_map(|it| self.index_of(it)).collect()));
+        }
+        for (term, text, place) in terms(&stated.other_terms)? {
+            match self.condition(term, &text, place, protocol)? {
+                Some(condition) => clause.conditions.push(condition),
+                None => clause.changes.push(self.change(term, &text, place, protocol)?),
+            }
+        }
+        Ok(clause)
+    }
+
+    /// `None` if the term is no match.
+    fn condition(&self, term: Term, text: &str, place: Place, protocol: Protocol) -> Result<Option<Condition>, Place> {
+        let (config, names) = (self.config, text.split_whitespace());
+        let numbers = || whole(text, many1(number::<u32>)).ok_or(place);
+        let prefix_lists = || names.clone().map(|name| lists::prefix_list(config, name)).try_collect();
+        Ok(Some(match term {
+            Term::AsPath | Term::Community | Term::LocalPreference if protocol != Protocol::Bgp => return Err(place),
+            Term::Prefixes => Condition::Prefix(prefix_lists()?),
+            Term::NextHopPrefixes => Condition::NextHop(prefix_lists()?),
+            Term::NextHop => Condition::NextHop(names.map(|name| lists::access_list(config, name)).try_collect()?),
+            Term::AsPath => {
+                Condition::AsPath(names.map(|name| lists::as_path_list(config, name, place)).try_collect()?)
+            }
+            Term::Community => {
+                let (exact, names): (Vec<_>, Vec<_>) = names.partition(|name| is_just(name, "exact[-match]"));
+                let lists = names.iter().map(|name| lists::community_list(config, name, !exact.is_empty(), place));
+                Condition::Community(lists.try_collect()?)
+            }
+            Term::Tag => Condition::Tag(numbers()?),
+            Term::Metric => Condition::Metric(numbers()?.into_iter().map(|it| it..=it).collect()),
+            Term::LocalPreference => Condition::LocalPreference(numbers()?),
+            Term::RouteType if protocol == Protocol::Bgp => return Err(place),
+            Term::RouteType => Condition::Kind(route_types(text).ok_or(place)?),
+            _ => return Ok(None),
+        }))
+    }
+
+    fn change(&self, term: Term, text: &str, place: Place, protocol: Protocol) -> Result<Change, Place> {
+        let change = match term {
+            // Only BGP adds to a metric.
+            Term::SetMetric if text.starts_with(['+', '-']) => {
+                text.parse().ok().filter(|_| protocol == Protocol::Bgp).map(Change::AddToMetric)
+            }
+            Term::SetMetric => whole(text, number).map(Change::Metric),
+            Term::SetMetricType => whole(text, named(&[("type-1", true), ("type-2", false)])).map(Change::Type1),
+            Term::SetTag => whole(text, number).map(Change::Tag),
+            Term::SetLocalPreference => whole(text, number).map(Change::LocalPreference),
+            Term::SetWeight => whole(text, number).map(Change::Weight),
+            Term::SetOrigin => {
+                let origins =
+                    named(&[("ig[p]", Origin::Igp), ("e[gp]", Origin::Egp), ("in[complete]", Origin::Incomplete)]);
+                whole(text, (origins, opt(system_number))).map(|it| Change::Origin(it.0))
+            }
+            Term::Prepend => whole(text, many1(system_number)).map(Change::Prepend),
+            Term::DeleteCommunities => {
+                let (name, _) = whole(text, (word, keyword("d[elete]"))).ok_or(place)?;
+                Some(Change::DeleteCommunities(lists::community_list(self.config, name, false, place)?))
+            }
+            Term::SetCommunity if is_just(text, "none") => Some(Change::Communities([].into())),
+            Term::SetCommunity => whole(text, (many1(community), opt(keyword("add[itive]")))).map(|(all, adds)| {
+                let all = all.into_iter().collect();
+                if adds.is_some() { Change::AddCommunities(all) } else { Change::Communities(all) }
+            }),
+            _ => None,
+        };
+        change.ok_or(place)
+    }
+}
+
+/// The terms that are left after all lines have run. A match adds to its values, and most others replace theirs.
+fn terms(lines: &[(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place> {
+    let mut held: Vec<Option<(String, Place)>> = vec![None; TERMS.len()];
+    for (text, place) in lines {
+        let line = Line::new(text, *place);
+        let mut found = TERMS.iter().zip(&mut held).filter_map(|(it, held)| Some((it, after(line.text, it.0)?, held)));
+        let (&(phrase, term), values, held) = found.next().ok_or(*place)?;
+        let is_match = phrase.starts_with("mat");
+        let old = held.take().map(|it| it.0).unwrap_or_default();
+        let new = match line.is_negated {
+            true if is_match && end(values).is_err() => {
+                old.split_whitespace().filter(|it| !values.split_whitespace().contains(it)).join(" ")
+            }
+            // Releases differ on whether these edit the values or replace them.
+            _ if matches!(term, Term::SetCommunity | Term::Prepend) && !old.is_empty() && end(values).is_err() => {
+                if old != values.trim() {
+                    return Err(*place);
+                }
+                line.stating(old).unwrap_or_default()
+            }
+            true => String::new(),
+            false if end(values).is_ok() => return Err(*place),
+            false if is_match => format!("{old} {values}").trim().to_owned(),
+            false => values.trim().to_owned(),
+        };
+        *held = (!new.is_empty()).then_some((new, *place));
+    }
+    Ok(TERMS.iter().zip(held).filter_map(|(it, held)| held.map(|(text, place)| (it.1, text, place))).collect())
+}
+
+/// `internal`, `external 1`, `external type-2` and the like.
+pub(super) fn ospf_kinds(input: &str) -> crate::words::Parsed<'_, Vec<Kind>> {
+    let kind = || {
+        named(&[
+            ("1", Kind::OspfExternal1),
+            ("type-1", Kind::OspfExternal1),
+            ("2", Kind::OspfExternal2),
+            ("type-2", Kind::OspfExternal2),
+        ])
+    };
+    let internal = keyword("i[nternal]").map(|_| vec![Kind::OspfIntra, Kind::OspfInter]);
+    let external = (keyword("e[xternal]"), opt(kind()))
+        .map(|(_, kind)| kind.map_or(vec![Kind::OspfExternal1, Kind::OspfExternal2], |kind| vec![kind]));
+    let not_so_stubby = map_opt((keyword("nssa-e[xternal]"), opt(kind())), |_| Some(vec![]));
+    many1(internal.or(external).or(not_so_stubby)).map(|kinds| kinds.concat()).parse(input)
+}
+
+/// With no type, `external` takes in external BGP too.
+fn route_types(text: &str) -> Option<Vec<Kind>> {
+    let mut kinds = whole(text, ospf_kinds)?;
+    kinds.extend(is_just(text, "e[xternal]").then_some(Kind::Ebgp));
+    Some(kinds)
+}

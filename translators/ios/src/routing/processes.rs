@@ -1,0 +1,95 @@
+//! Sorts the lines of `router` blocks by process and address family.
+
+use indexmap::IndexMap;
+use nom::combinator::opt;
+use samefate_hsa::Place;
+
+use super::line::{Line, system_number};
+use crate::config::{Config, Effect};
+use crate::words::{after, is_just, keyword, number, whole, word};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub(super) enum Name {
+    Ospf(u32),
+    Rip,
+    Bgp(u32),
+}
+
+pub(super) struct Process<'a> {
+    pub place: Place,
+    /// Those for the global IPv4 table, each with whether it is under `address-family ipv4`.
+    pub lines: Vec<(Line<'a>, bool)>,
+    /// Lines that open a block of those, or remove one.
+    pub headers: Vec<Place>,
+    pub is_in_vrf: bool,
+    /// Its lines outside any family serve other tables too.
+    pub has_other_families: bool,
+}
+
+#[derive(Default)]
+pub(super) struct Processes<'a> {
+    pub known: IndexMap<Name, Process<'a>>,
+    /// Other sources of IPv4 routes.
+    pub others: Vec<Line<'a>>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Family {
+    Unstated,
+    Ipv4,
+    Other,
+}
+
+impl Process<'_> {
+    pub fn new(place: Place) -> Self {
+        Process { place, lines: vec![], headers: vec![], is_in_vrf: false, has_other_families: false }
+    }
+}
+
+/// With whether it names a VRF.
+fn name(header: &str) -> Option<(Name, bool)> {
+    if let Some(rest) = after(header, "router o[spf]") {
+        let (id, vrf) = whole(rest, (number, opt((keyword("v[rf]"), word))))?;
+        return Some((Name::Ospf(id), vrf.is_some()));
+    }
+    let bgp = after(header, "router b[gp]").and_then(|rest| whole(rest, system_number)).map(Name::Bgp);
+    Some((bgp.or(is_just(header, "router r[ip]").then_some(Name::Rip))?, false))
+}
+
+pub(super) fn processes(config: &Config) -> Processes<'_> {
+    let mut all = Processes::default();
+    let (mut family, mut previous) = (Family::Unstated, None);
+    for stated in config.unmodelled.iter().filter(|line| line.effect == Effect::Learning) {
+        let line = Line::new(&stated.text, stated.place);
+        let is_header = stated.context.is_empty();
+        let has_left = |&exit: &Place| previous.is_some_and(|previous| previous < exit) && exit < line.place;
+        if is_header || config.family_exits.iter().any(has_left) {
+            family = Family::Unstated;
+        }
+        previous = Some(line.place);
+        let header = if is_header { line.text } else { &stated.context };
+        let Some((name, is_in_vrf)) = name(header) else {
+            let is_ipv6 = after(header, "ipv6").is_some()
+                || after(header, "router ospfv3").is_some() && line.after("address-f[amily] ipv4").is_none();
+            all.others.extend((!is_ipv6 && !line.is_negated).then_some(line));
+            continue;
+        };
+        if is_header && line.is_negated {
+            all.known.shift_remove(&name);
+            continue;
+        }
+        let process = all.known.entry(name).or_insert_with(|| Process::new(line.place));
+        process.is_in_vrf |= is_in_vrf;
+        if is_header {
+            process.headers.push(line.place);
+        } else if let Some(kind) = line.after("address-f[amily]").filter(|_| !line.is_negated) {
+            let is_ipv4 = is_just(kind.text, "ipv4") || is_just(kind.text, "ipv4 u[nicast]");
+            family = if is_ipv4 { Family::Ipv4 } else { Family::Other };
+            process.has_other_families |= !is_ipv4;
+            process.headers.extend(is_ipv4.then_some(line.place));
+        } else if family != Family::Other {
+            process.lines.push((line, family == Family::Ipv4));
+        }
+    }
+    all
+}

@@ -1,0 +1,187 @@
+//! `router rip`, and the commands of an interface that it goes by.
+
+use std::collections::BTreeSet;
+use std::sync::Arc;
+
+use ipnet::Ipv4Net;
+use nom::combinator::opt;
+use samefate_network::control::policy::{Change, Clause, Condition, Policy};
+use samefate_network::control::speaker::{Learnt, Protocol, Redistribution, Rip, RipInterface, Static};
+use samefate_network::routing::{Hop, Via};
+
+use super::common::{Common, Scope, direction};
+use super::line::Line;
+use super::lists::{access_list, within};
+use super::ospf::prefix;
+use super::policies::{Named, only};
+use super::processes::Process;
+use super::reader::{Reader, classful, subnets};
+use super::secrets::only_key;
+use crate::config::{Direction, Interface, interface_name};
+use crate::interface_name::InterfaceName;
+use crate::keys::digest;
+use crate::words::{address, named, number, whole, word};
+
+const HARMLESS: &str = "timers, output-delay, input-queue, flash-update-threshold, bfd";
+const HARMLESS_ON_INTERFACE: &str = "ip rip advertise, ip rip triggered, ip rip bfd, ip rip initial-delay";
+const OF_INTERFACE: &str = "ip rip, ip summary-address r[ip], ip split-horizon";
+const DISTANCE: u8 = 120;
+const MAX_PATHS: usize = 4;
+
+struct Offset<'a> {
+    list: Named<'a>,
+    direction: Direction,
+    hops: u8,
+    interface: Option<InterfaceName>,
+}
+
+#[derive(Default)]
+struct Script<'a> {
+    common: Common<'a>,
+    networks: BTreeSet<Ipv4Net>,
+    offsets: Vec<Offset<'a>>,
+    version: Option<u8>,
+    keeps_subnets: bool,
+    originates_default: bool,
+    distance: Option<u8>,
+}
+
+#[derive(Default)]
+struct Settings<'a> {
+    lacks_split_horizon: bool,
+    summaries: BTreeSet<Ipv4Net>,
+    key_chain: Option<&'a str>,
+    uses_md5: bool,
+}
+
+pub(super) fn read<'a>(reader: &mut Reader<'a>, process: &Process<'a>, statics: &[Static]) -> Rip {
+    let mut script = Script::default();
+    reader.run(Protocol::Rip, process, |line| script.run(line));
+    if script.version != Some(2) && !script.networks.is_empty() {
+        reader.gap(Protocol::Rip, process.place, "RIP version 1");
+    }
+    let interfaces = reader.global_interfaces().into_iter();
+    let interfaces = interfaces.filter_map(|(index, interface)| script.interface(reader, index, interface)).collect();
+    let mut redistributions = script.common.redistributions(reader, Protocol::Rip);
+    redistributions.extend(script.attached_statics(statics));
+    Rip {
+        interfaces,
+        redistributions,
+        originates_default: script.originates_default,
+        auto_summary: !script.keeps_subnets,
+        distance: script.distance.unwrap_or(DISTANCE),
+        max_paths: script.common.max_paths.unwrap_or(MAX_PATHS),
+        source: process.place.into(),
+    }
+}
+
+impl<'a> Script<'a> {
+    fn run(&mut self, line: Line<'a>) -> Option<()> {
+        if let Some(line) = line.after("net[work]") {
+            let network = classful(whole(line.text, address)?);
+            self.networks.remove(&network);
+            self.networks.extend(line.stating(network));
+        } else if let Some(version) = line.value("v[ersion]", number) {
+            self.version = version;
+        } else if let Some(is_on) = line.switch("au[to-summary]") {
+            self.keeps_subnets = !is_on;
+        } else if let Some(is_on) = line.switch("default-i[nformation] o[riginate]") {
+            self.originates_default = is_on;
+        } else if let Some(line) = line.after("dista[nce]") {
+            self.distance = whole(line.text, opt(number))?.filter(|_| !line.is_negated);
+        } else if let Some(line) = line.after("of[fset-list]") {
+            let (list, direction, hops, interface) = whole(line.text, (word, direction, number, opt(interface_name)))?;
+            self.offsets.retain(|it| (it.direction, &it.interface) != (direction, &interface));
+            self.offsets.extend(line.stating(Offset { list: (list, line.place), direction, hops, interface }));
+        } else if !line.starts_with_any(HARMLESS) && line.switch("validate-update-source") != Some(true) {
+            self.common.run(line)?;
+        }
+        Some(())
+    }
+
+    fn covers(&self, subnet: &Ipv4Net) -> bool {
+        self.networks.iter().any(|network| network.contains(&subnet.addr()))
+    }
+
+    /// A static route to an interface counts as connected, so `network` announces it.
+    fn attached_statics(&self, statics: &[Static]) -> Option<Redistribution> {
+        let attached = statics.iter().filter(|it| matches!(it.via, Via::Direct(Hop::Attached(_) | Hop::Discard)));
+        let covered =
+            attached.map(|it| it.prefix).filter(|it| self.networks.iter().any(|network| network.contains(it)));
+        let tests: Arc<[_]> = covered.map(|it| (true, within(it, it.prefix_len()..=it.prefix_len()))).collect();
+        let policy = vec![only(Condition::Prefix(vec![Some(tests).filter(|it| !it.is_empty())?]))];
+        Some(Redistribution { from: Learnt::Static, kinds: None, metric: Some(1), is_type_1: false, tag: None, policy })
+    }
+
+    fn interface(&self, reader: &mut Reader<'a>, index: usize, interface: &'a Interface) -> Option<RipInterface> {
+        let mut settings = Settings::default();
+        let unread = reader.run_interface(interface, OF_INTERFACE, |line| settings.run(line));
+        let prefixes: Vec<_> = subnets(interface).filter(|it| self.covers(it)).map(|it| it.trunc()).collect();
+        prefixes.first()?;
+        unread.into_iter().for_each(|line| reader.unread(Protocol::Rip, line));
+        if !subnets(interface).next().is_some_and(|primary| self.covers(&primary)) {
+            reader.gap(Protocol::Rip, interface.place, "RIP on a secondary address alone");
+        }
+        let key = settings.key_chain.map(|name| only_key(reader.config, name));
+        if matches!(key, Some(None)) {
+            reader.gap(Protocol::Rip, interface.place, "which key an interface uses");
+        }
+        let scopes = [Scope::All, Scope::Interface(interface.name.clone())];
+        let [import, export] = [Direction::In, Direction::Out].map(|direction| {
+            let mut chain = self.common.chain(reader, Protocol::Rip, direction, &scopes);
+            chain.extend(self.offset(reader, direction, &interface.name));
+            chain
+        });
+        Some(RipInterface {
+            interface: index,
+            prefixes,
+            is_passive: self.common.is_passive(&interface.name),
+            split_horizon: !settings.lacks_split_horizon,
+            terms: key.flatten().map_or(0, |key| digest((settings.uses_md5.then_some(key.id), key.password)) as u64),
+            import,
+            export,
+            summaries: settings.summaries.into_iter().collect(),
+        })
+    }
+
+    /// The list for one interface wins over that for all.
+    fn offset(&self, reader: &mut Reader, direction: Direction, interface: &InterfaceName) -> Option<Arc<Policy>> {
+        let mut clauses = Vec::new();
+        for scope in [Some(interface), None] {
+            for offset in self.offsets.iter().filter(|it| it.direction == direction && it.interface.as_ref() == scope) {
+                match access_list(reader.config, offset.list.0) {
+                    Ok(list) => clauses.push(Clause {
+                        permits: true,
+                        conditions: vec![Condition::Prefix(vec![list])],
+                        changes: vec![Change::AddToMetric(offset.hops.into())],
+                    }),
+                    Err(place) => reader.gap(Protocol::Rip, place, "a term of a list of routes"),
+                }
+            }
+        }
+        clauses.first()?;
+        clauses.push(Clause { permits: true, ..Clause::default() });
+        Some(Arc::new(Policy(clauses)))
+    }
+}
+
+impl<'a> Settings<'a> {
+    fn run(&mut self, line: Line<'a>) -> Option<()> {
+        if let Some(line) = line.after("ip summary-address r[ip]") {
+            let summary = whole(line.text, prefix)?;
+            self.summaries.remove(&summary);
+            self.summaries.extend(line.stating(summary));
+        } else if let Some(is_on) = line.switch("ip split-horizon") {
+            self.lacks_split_horizon = !is_on;
+        } else if let Some(name) = line.value("ip rip a[uthentication] k[ey-chain]", word) {
+            self.key_chain = name;
+        } else if let Some(mode) =
+            line.value("ip rip a[uthentication] m[ode]", named(&[("m[d5]", true), ("t[ext]", false)]))
+        {
+            self.uses_md5 = mode == Some(true);
+        } else if !line.starts_with_any(HARMLESS_ON_INTERFACE) && line.after("ip split-horizon e[igrp]").is_none() {
+            line.switch("ip rip s[end] v[ersion] 2").or(line.switch("ip rip r[eceive] v[ersion] 2"))?;
+        }
+        Some(())
+    }
+}
