@@ -11,6 +11,7 @@ mod lists;
 mod manifest;
 mod opaque;
 mod pairing;
+mod reach;
 mod sandbox;
 mod scope;
 mod secrets;

@@ -1,0 +1,1 @@
+"""The parts of scripts/bench: one module for each table that it prints."""
