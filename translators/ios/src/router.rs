@@ -152,11 +152,6 @@ impl Router {
         self.config.acls.get(name).into_iter().flat_map(|acl| acl.warnings()).collect()
     }
 
-    /// What is doubtful about its files, as far as that shows without lowering it.
-    pub fn warnings(&self) -> Vec<Diagnostic> {
-        self.config.warnings.iter().cloned().chain(self.config.acls.values().flat_map(|acl| acl.warnings())).collect()
-    }
-
     /// The device as stages. Its ports are those of [`ports`](Self::ports), in that order, then a control port for
     /// each guarded way into the router. After [`reconcile`](crate::reconcile), both sides have those in one order.
     pub fn lower(&self) -> Result<Pipeline, Diagnostic> {

@@ -29,17 +29,23 @@ pub(crate) fn link(
     sources: &Sources,
     uses_host_tables: bool,
 ) -> Result<Linked, Error> {
-    let build = |device: &Device| member(device, uses_host_tables).map_err(|it| sources.error(it, &device.name));
-    let mut members: Vec<Member> = devices.par_iter().map(build).collect::<Vec<_>>().into_iter().try_collect()?;
+    let build = |device: &Device| {
+        let built = member(device, uses_host_tables).and_then(|member| Ok((own_warnings(&member)?, member)));
+        built.map_err(|problem| sources.error(problem, &device.name))
+    };
+    let built: Vec<_> = devices.par_iter().map(build).collect();
+    let (own_warnings, mut members): (Vec<Vec<Diagnostic>>, Vec<Member>) = built.into_iter().try_collect()?;
     let nodes = members.iter_mut().map(|member| &mut member.node).collect();
     let (stated, mut warnings) = links::stated(snapshot, side, devices, nodes, sources)?;
     let network = Network::new(members, &stated);
     warnings.extend(network.topology().warnings.iter().cloned());
-    warnings.extend(devices.iter().flat_map(|device| match &device.model {
-        Model::Ios(router) => router.warnings(),
-        Model::OpenFlow(switch) => switch.warnings().to_vec(),
-    }));
+    warnings.extend(own_warnings.into_iter().flatten());
     Ok(Linked { network, warnings })
+}
+
+/// Some come to light only in lowering, which is cheap without routes.
+fn own_warnings(member: &Member) -> Result<Vec<Diagnostic>, Diagnostic> {
+    Ok(member.forwarder.lower(&Situation { routes: Some(vec![]), ..Situation::default() })?.warnings().to_vec())
 }
 
 /// With all that `samefate.yaml` says of its ports.

@@ -2,6 +2,8 @@
 
 mod carry;
 mod peers;
+#[cfg(test)]
+mod tests;
 mod wiring;
 
 use std::net::IpAddr;

@@ -101,6 +101,22 @@ impl Topology {
             self.warnings.push(Diagnostic::new(interface.source.place, message).hint(hint));
         }
         self.peers = peers;
+        self.warnings.extend(self.warning_of_flows());
+    }
+
+    fn warning_of_flows(&self) -> Option<Diagnostic> {
+        self.peers.iter().enumerate().find_map(|(device, interfaces)| {
+            interfaces.iter().flatten().find_map(|peer| {
+                let ends = peer.path.iter().flatten().flat_map(|&link| self.link(link).ends());
+                let bridge = ends.map(|end| &self.nodes[end.device]).find(|node| node.is_programmed)?;
+                let [near, far] = [device, peer.device].map(|it| &self.nodes[it].name);
+                let message = format!(
+                    "the flows of {} are taken to pass ARP and routing protocols between routers in one subnet, such as {near} and {far}",
+                    bridge.name
+                );
+                Some(Diagnostic::new(None, message))
+            })
+        })
     }
 
     /// Whether a switch that the snapshot lacks could be attached to the interface.

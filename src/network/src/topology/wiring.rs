@@ -22,15 +22,15 @@ pub(super) fn shared_subnets(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> 
     let mut subnets: BTreeMap<IpNet, Vec<(IpNet, DeviceId, usize)>> = BTreeMap::new();
     for (device, node) in nodes.iter().enumerate() {
         for (index, interface) in node.interfaces.iter().enumerate().filter(|(_, it)| !it.sockets.is_empty()) {
-            for &address in interface.addresses.iter().filter(|it| it.prefix_len() < it.max_prefix_len()) {
+            for &address in interface.addresses.iter().filter(|it| names_a_lan(it)) {
                 subnets.entry(address.trunc()).or_default().push((address, device, index));
             }
         }
     }
     subnets.retain(|subnet, members| {
-        let Some(&(address, device, index)) = members.iter().duplicates_by(|member| member.0).next() else {
-            return !members.iter().map(|member| member.1).all_equal();
-        };
+        let is_shared = !members.iter().map(|member| member.1).all_equal();
+        let twin = members.iter().duplicates_by(|member| member.0).next().filter(|_| is_shared);
+        let Some(&(address, device, index)) = twin else { return is_shared };
         let message = format!("several interfaces have the address {}, so {subnet} makes no link", address.addr());
         let warning = Diagnostic::new(nodes[device].interfaces[index].source.place, message);
         warnings.push(warning.hint("if some of them are linked, list the links in samefate.yaml"));
@@ -38,6 +38,12 @@ pub(super) fn shared_subnets(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> 
     });
     let strip = |members: Vec<(IpNet, DeviceId, usize)>| members.into_iter().map(|it| (it.1, it.2)).dedup().collect();
     subnets.into_iter().map(|(subnet, members)| (subnet, strip(members))).collect()
+}
+
+/// Every LAN has the link-local subnet.
+fn names_a_lan(address: &IpNet) -> bool {
+    let is_link_local = matches!(address, IpNet::V6(it) if it.addr().is_unicast_link_local());
+    address.prefix_len() < address.max_prefix_len() && !is_link_local
 }
 
 pub(super) fn wire(nodes: &[Node], stated: &[[End; 2]]) -> Wiring {

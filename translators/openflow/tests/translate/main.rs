@@ -3,6 +3,7 @@
 #![allow(clippy::unwrap_used, reason = "the helpers of tests may panic as tests do")]
 
 mod actions;
+mod failover;
 mod files;
 mod matches;
 mod opaque;
