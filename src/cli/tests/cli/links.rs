@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::sandbox::Sandbox;
+use crate::sandbox::{Sandbox, column};
 
 /// With these ports, each with the third and fourth octets of its address.
 pub fn router(name: &str, ports: &[(&str, &str)], more: &str) -> String {
@@ -186,4 +186,34 @@ fn batfish_hosts_are_passed_over() {
     let sandbox = strangers(&[("hosts/pc.json", host), ("iptables/pc.iptables", rules)]);
     assert_eq!(notes(&sandbox), r#"["./hosts/pc.json: not read","./iptables/pc.iptables: not read"]"#);
     assert_eq!(sandbox.json("diff . .", 0)["verdict"], "equivalent");
+}
+
+#[test]
+fn a_fast_failover_group_takes_its_standby_link() {
+    let manifest = "devices:\n  a:\n    files: [a.flows, a.groups]\n    subnets: {1: 10.0.1.1/24}\n  b:\n    files: [b.flows]\n    \
+        subnets: {9: 10.0.2.1/24}\nlinks:\n  - [a:2, b:2]\n  - [a:3, b:3]\n";
+    let sandbox = Sandbox::new(&[
+        ("samefate.yaml", manifest),
+        ("a.flows", "ip,nw_src=10.0.1.0/24,nw_dst=10.0.2.0/24 actions=group:1\n"),
+        ("a.groups", "group_id=1,type=ff,bucket=watch_port:2,output:2,bucket=watch_port:3,output:3\n"),
+        ("b.flows", "ip actions=output:9\n"),
+    ]);
+    let exits = |down: &str| {
+        let report = sandbox.json(&format!("trace . --at a:1 --packet ip,nw_src=10.0.1.5,nw_dst=10.0.2.5 {down}"), 0);
+        column(&report["fates"][0]["outputs"], "port")
+    };
+    assert_eq!(exits("--down b:2"), json!(["9"]));
+    assert_eq!(exits("--down b:2 --down a:3"), json!([]));
+    let report = sandbox.json("reach . --from a:1 --to b:9 --failures all", 1);
+    assert_eq!(report["links"], json!([["a:2", "b:2"], ["a:3", "b:3"]]));
+    assert_eq!((&report["holding"], &report["cuts"]), (&json!("3"), &json!([[0, 1]])));
+}
+
+#[test]
+fn each_link_into_a_segment_fails_by_itself() {
+    let report = on_one_subnet(3).json("reach . --from R1:Gi0/1 --to R3:Gi0/1 --failures all", 1);
+    assert_eq!(
+        [&report["states"], &report["holding"], &report["cuts"]],
+        [&json!("8"), &json!("2"), &json!([[0], [2]])]
+    );
 }
