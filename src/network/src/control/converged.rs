@@ -8,7 +8,7 @@ use ipnet::Ipv4Net;
 use itertools::Itertools;
 use samefate_hsa::Source;
 
-use super::route::{Hop, PrefixId, Route, Solution};
+use super::route::{Basis, Hop, PrefixId, Route, Solution};
 use super::{Plane, bgp, ospf, solve};
 use crate::routing::MAX_RECURSION;
 use crate::topology::{DeviceId, Down, LinkId, Links};
@@ -98,7 +98,7 @@ impl<'a> Converged<'a> {
             false => self.solve(index).solutions.swap_remove(place),
         };
         solution.routes.iter().for_each(|(&device, route)| visit(device, route));
-        solution.unsettled.map_or(Ok(()), Err)
+        solution.unsettled.or(solution.own_pins.values().filter_map(|it| it.unsettled).min()).map_or(Ok(()), Err)
     }
 
     /// The routes of a device that an address in a range could match, and the first prefix among them, or among those
@@ -116,8 +116,7 @@ impl<'a> Converged<'a> {
         let mut take = |id: PrefixId| {
             let (prefix, (group, place)) = (catalogue.entries[id].prefix, catalogue.places[id]);
             let solution = &self.group(group).solutions[place];
-            solution.add_support(device, used);
-            unsettled = unsettled.or(solution.unsettled.map(|source| (prefix, source)));
+            unsettled = unsettled.or(solution.add_support(device, used).map(|source| (prefix, source)));
             solution.routes.get(&device).map(|route| routes.push((prefix, route))).is_some()
         };
         let overlaps = |prefix: Ipv4Net| prefix.addr().to_bits() <= high && low <= prefix.broadcast().to_bits();
@@ -155,7 +154,12 @@ impl<'a> Converged<'a> {
                     let old = &draft.solutions[place];
                     let source = solution.routes.values().chain(old.routes.values()).map(|route| route.source).min();
                     unsettled = unsettled.or((!solution.is_same_as(old)).then(|| source.unwrap_or_default()));
-                    solution.own_pins.values().chain([&solution.pins]).for_each(|links| pins.union_with(links));
+                    solution
+                        .own_pins
+                        .values()
+                        .map(|it| &it.links)
+                        .chain([&solution.pins])
+                        .for_each(|links| pins.union_with(links));
                 }
                 draft.solutions[place] = Arc::new(solution);
             }
@@ -211,8 +215,7 @@ impl<'a> View<'a> {
     ) -> Option<(PrefixId, &'a Route)> {
         self.plane().catalogue.covering(address.into()).filter(|&id| usable(id, None)).find_map(|id| {
             let solution = self.solution(id)?;
-            solution.add_support(device, &mut basis.links);
-            basis.unsettled = basis.unsettled.or(solution.unsettled);
+            basis.unsettled = basis.unsettled.or(solution.add_support(device, &mut basis.links));
             solution.routes.get(&device).filter(|route| usable(id, Some(route))).map(|route| (id, route))
         })
     }
@@ -238,19 +241,5 @@ impl<'a> View<'a> {
             metric: route.metric,
             rests_on: route.rests_on.iter().copied().chain([id]).unique().collect(),
         })
-    }
-}
-
-/// What some lookups rest on.
-#[derive(Clone, Default)]
-pub(super) struct Basis {
-    pub links: Links,
-    pub unsettled: Option<Source>,
-}
-
-impl Basis {
-    pub fn add(&mut self, other: &Basis) {
-        self.links.union_with(&other.links);
-        self.unsettled = self.unsettled.or(other.unsettled);
     }
 }

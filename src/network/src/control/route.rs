@@ -68,7 +68,7 @@ pub(super) struct Solution {
     /// The links whose failure could bring some router a new or better offer.
     pub pins: Links,
     /// The same, for one router's own offers.
-    pub own_pins: FxHashMap<DeviceId, Links>,
+    pub own_pins: FxHashMap<DeviceId, Basis>,
     pub parts: Vec<Part>,
     /// The line of a router whose route keeps changing.
     pub unsettled: Option<Source>,
@@ -139,13 +139,36 @@ pub(super) fn offer(table: &mut Table, device: DeviceId, route: Route) {
 }
 
 impl Solution {
-    pub fn add_support(&self, device: DeviceId, to: &mut Links) {
-        let own = self.routes.get(&device).map(|route| &route.support).into_iter().chain(self.own_pins.get(&device));
+    /// Adds what a router's route rests on. Returns the line of a route that keeps it from settling.
+    pub fn add_support(&self, device: DeviceId, to: &mut Links) -> Option<Source> {
+        let own_pins = self.own_pins.get(&device);
+        let own = self.routes.get(&device).map(|route| &route.support).into_iter().chain(own_pins.map(|it| &it.links));
         own.chain([&self.pins]).for_each(|links| to.union_with(links));
+        self.unsettled.or(own_pins.and_then(|it| it.unsettled))
     }
 
     pub fn is_same_as(&self, other: &Solution) -> bool {
         (self.routes.len(), &self.parts, self.unsettled) == (other.routes.len(), &other.parts, other.unsettled)
             && self.routes.iter().all(|(device, route)| is_same(Some(route), other.routes.get(device)))
+    }
+}
+
+/// What some lookups rest on.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Basis {
+    pub links: Links,
+    pub unsettled: Option<Source>,
+}
+
+impl Basis {
+    pub fn add(&mut self, other: &Basis) {
+        self.links.union_with(&other.links);
+        self.unsettled = self.unsettled.or(other.unsettled);
+    }
+}
+
+impl From<Links> for Basis {
+    fn from(links: Links) -> Basis {
+        Basis { links, unsettled: None }
     }
 }

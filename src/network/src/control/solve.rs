@@ -4,8 +4,8 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 use super::catalogue::Entry;
-use super::converged::{Basis, View};
-use super::route::{Hop, Kind, Part, PrefixId, Route, Solution, Table, ipv4, is_same, offer};
+use super::converged::View;
+use super::route::{Basis, Hop, Kind, Part, PrefixId, Route, Solution, Table, ipv4, is_same, offer};
 use super::speaker::Protocol;
 use super::{bgp, ospf, rip};
 use crate::routing::Via;
@@ -22,7 +22,7 @@ pub(super) struct Work<'a> {
     /// What every router's route rests on.
     pub basis: Basis,
     /// By router: offers that it lacks or has turned down, each with its lowest distance and the links that keep it so.
-    pub rivals: FxHashMap<DeviceId, Vec<(u8, Links)>>,
+    pub rivals: FxHashMap<DeviceId, Vec<(u8, Basis)>>,
     /// What routers have within the prefix, if it is a summary.
     pub parts_within: Vec<&'a Part>,
     pub parts: Vec<Part>,
@@ -82,8 +82,8 @@ impl Work<'_> {
                     let mut basis = Basis::default();
                     let found =
                         ipv4(*address).and_then(|address| self.view.resolve(device, address, self.id, &mut basis));
-                    self.basis.unsettled = self.basis.unsettled.or(basis.unsettled);
-                    self.rivals.entry(device).or_default().push((configured.distance, basis.links));
+
+                    self.rivals.entry(device).or_default().push((configured.distance, basis));
                     found.map(|found| Route { rests_on: found.rests_on, ..route(found.hops, Links::new()) })
                 }
             };
@@ -92,17 +92,17 @@ impl Work<'_> {
         table
     }
 
-    fn rivals_of(&self, device: DeviceId, table: &Table) -> Links {
+    fn rivals_of(&self, device: DeviceId, table: &Table) -> Basis {
         let distance = table.get(&device).map_or(u8::MAX, |route| route.distance);
-        let mut links = Links::new();
+        let mut basis = Basis::default();
         let rivals = self.rivals.get(&device).into_iter().flatten();
-        rivals.filter(|rival| rival.0 <= distance).for_each(|rival| links.union_with(&rival.1));
-        links
+        rivals.filter(|rival| rival.0 <= distance).for_each(|rival| basis.add(&rival.1));
+        basis
     }
 
     /// Makes every router's route rest on what this router's does.
     pub fn pin(&mut self, device: DeviceId, table: &Table) {
-        self.basis.links.union_with(&self.rivals_of(device, table));
+        self.basis.add(&self.rivals_of(device, table));
         table.get(&device).into_iter().for_each(|route| self.basis.links.union_with(&route.support));
     }
 

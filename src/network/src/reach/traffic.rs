@@ -83,12 +83,10 @@ impl Traffic {
             (Field::VLAN, tag.map_or(0, |id| vlan::PRESENT | u128::from(id))),
             (Field::ETH_DST, self.from.gateway_mac(topology).unwrap_or(0).into()),
         ];
-        let framing = framing.into_iter().filter(|it| !given.contains(it.0)).collect_vec();
         let bare =
-            [Field::INNER_VLAN, Field::TUN_ID, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK, Field::VLAN_8021AD];
-        for field in bare.into_iter().filter(|&field| !given.contains(field)) {
-            packets = narrowed(packets, space.passing(packets, Form::UNCHANGED, Test::exact(field, 0)));
-        }
+            [Field::INNER_VLAN, Field::VLAN_8021AD, Field::TUN_ID, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
+        let framing =
+            framing.into_iter().chain(bare.map(|it| (it, 0))).filter(|it| !given.contains(it.0)).collect_vec();
         let form =
             space.setting(Form::UNCHANGED, &framing.iter().map(|&(field, value)| (field, Some(value))).collect_vec());
         let at = End { device: self.from.device(), port };

@@ -11,10 +11,10 @@ use rustc_hash::FxHashMap;
 
 pub(super) use sessions::{Peerings, Session};
 
-use super::converged::{Basis, Resolved};
+use super::converged::Resolved;
 use super::export::redistributed;
 use super::policy::{Attributes, Origin, Subject};
-use super::route::{Hop, Kind, Part, Route, Table, ipv4, next_hop, offer};
+use super::route::{Basis, Hop, Kind, Part, Route, Table, ipv4, next_hop, offer};
 use super::solve::Work;
 use super::speaker::{Bgp, Protocol};
 use crate::routing::Via;

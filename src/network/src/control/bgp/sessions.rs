@@ -6,9 +6,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_hsa::{Field, Header, Source, proto};
 
-use crate::control::converged::{Basis, View};
+use crate::control::converged::View;
 use crate::control::policy::Change;
-use crate::control::route::{Hop, ipv4, next_hop};
+use crate::control::route::{Basis, Hop, ipv4, next_hop};
 use crate::control::speaker::{Bgp, Neighbour, Speaker};
 use crate::control::{Plane, addresses, protocol_packet};
 use crate::routing::Via;

@@ -40,7 +40,10 @@ pub fn offer_external(work: &mut Work, held: &Table, has_internal: &[bool], tabl
             }
             // Between areas, or to a forwarding address, the route that takes over from a lost one can be cheaper.
             if to_address.is_some() || !to_router.pins.is_clear() {
-                work.rivals.entry(graph.instances[instance].device).or_default().push((0, reached.support.clone()));
+                work.rivals
+                    .entry(graph.instances[instance].device)
+                    .or_default()
+                    .push((0, reached.support.clone().into()));
             }
             let rank = match announced.is_type_1 {
                 true => (Kind::OspfExternal1, metric.saturating_add(std::mem::take(&mut reached.cost))),

@@ -75,7 +75,7 @@ impl Instance {
             || !ospf.install.is_empty()
             || work.view.plane().speakers[self.device].ospf.len() > 1
         {
-            work.rivals.entry(self.device).or_default().push((0, reached.support.clone()));
+            work.rivals.entry(self.device).or_default().push((0, reached.support.clone().into()));
         }
         let subject = Subject { prefix: work.entry.prefix, kind, metric, hops: &reached.hops };
         let attributes = super::policy::Attributes { tag: reached.tag, ..Default::default() };
