@@ -40,6 +40,8 @@ pub struct Situation {
     /// An interface is an index into the node's list. `None` if the captured table holds.
     pub routes: Option<Vec<Route<usize>>>,
     pub unseen: Option<Unseen>,
+    /// What it announces may reach a router whose routes are not computed.
+    pub is_overheard: bool,
 }
 
 /// What a device's treatment of a packet depends on, besides the route to its destination and the link it leaves by.
@@ -195,7 +197,7 @@ impl State<'_> {
             self.routes.note(used, 0..topology.links().len() as LinkId);
         }
         if is_captured {
-            let situation = Situation { ports_down, routes: None, unseen: None };
+            let situation = Situation { ports_down, ..Situation::default() };
             return Standing { situation, spare_paths: None, unsettled: None };
         }
         let name = &topology.nodes[device].name;
@@ -211,7 +213,12 @@ impl State<'_> {
             spared: Arc::new([]),
         });
         let unseen = doubt.or_else(|| if down.is_empty() { at_rest } else { on_failure }.cloned());
-        Standing { situation: Situation { ports_down, routes: Some(routes), unseen }, spare_paths, unsettled }
+        let is_overheard = network.plane.is_overheard(device);
+        Standing {
+            situation: Situation { ports_down, routes: Some(routes), unseen, is_overheard },
+            spare_paths,
+            unsettled,
+        }
     }
 
     /// With the line of a route that has spare paths, and a prefix that doesn't settle.

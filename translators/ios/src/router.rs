@@ -49,7 +49,7 @@ pub(crate) struct Comparison {
     pub learnt_exits: BTreeMap<TableId, Vec<InterfaceName>>,
     /// The table holds routes that neither config explains.
     pub table_has_learnt_routes: bool,
-    /// Both sides have computed routes, and no others.
+    /// On both sides, computed routes show all that a change to routing does.
     pub routes_are_known: bool,
     /// The ways into the router that get a port, in one order on both sides.
     pub guards: Option<Vec<Guard>>,

@@ -76,6 +76,39 @@ pub(super) fn unseen(plane: &Plane) -> [Vec<Option<Unseen>>; 2] {
     })
 }
 
+/// By device: whether what it announces may reach a router that has routes we can't see, or its neighbour outside.
+pub(super) fn overheard(plane: &Plane) -> Vec<bool> {
+    let mut overheard = vec![false; plane.speakers.len()];
+    let mut pending: Vec<Vertex> = Vec::new();
+    for device in 0..plane.speakers.len() {
+        let Some(unseen) = plane.unseen(device, false) else { continue };
+        let is_outside = unseen.gap.kind == GapKind::Outside;
+        let protocols = [Protocol::Ospf, Protocol::Rip, Protocol::Bgp].into_iter();
+        pending.extend(protocols.filter(|it| !is_outside || unseen.gap.enters.contains(it)).map(|it| (device, it)));
+    }
+    if pending.is_empty() {
+        return overheard;
+    }
+    let edges = hearers(plane, &[]).into_iter().flat_map(|(from, all)| all.into_iter().map(move |to| (to, from)));
+    let mut senders = edges.into_group_map();
+    for (device, speaker) in plane.speakers.iter().enumerate() {
+        let connected = plane.topology.nodes[device].interfaces.iter().flat_map(addresses).map(|it| it.trunc());
+        let own: FxHashSet<_> = speaker.statics.iter().map(|it| it.prefix).chain(connected).collect();
+        // A `network` passes on the metric of a learnt route.
+        if speaker.bgp.iter().flat_map(|it| &it.networks).any(|it| !own.contains(&it.0)) {
+            senders
+                .entry((device, Protocol::Bgp))
+                .or_default()
+                .extend([(device, Protocol::Ospf), (device, Protocol::Rip)]);
+        }
+    }
+    while let Some(vertex) = pending.pop() {
+        overheard[vertex.0] = true;
+        pending.extend(senders.remove(&vertex).into_iter().flatten());
+    }
+    overheard
+}
+
 /// Two routers of one id overwrite each other's announcements, if OSPF joins them.
 fn shared_router_ids(plane: &Plane) -> Vec<(DeviceId, Gap)> {
     let mut domains = petgraph::unionfind::UnionFind::new(plane.speakers.len());

@@ -40,6 +40,7 @@ pub struct Plane {
     catalogue: catalogue::Catalogue,
     /// By device: with every link up, and with some down.
     unseen: [Vec<Option<Unseen>>; 2],
+    overheard: Vec<bool>,
 }
 
 impl Plane {
@@ -52,11 +53,13 @@ impl Plane {
             peerings: bgp::Peerings::new(&topology, &speakers),
             catalogue: catalogue::Catalogue::default(),
             unseen: Default::default(),
+            overheard: vec![],
             topology,
             speakers,
         };
         plane.catalogue = catalogue::Catalogue::new(&plane);
         plane.unseen = gaps::unseen(&plane);
+        plane.overheard = gaps::overheard(&plane);
         plane
     }
 
@@ -72,6 +75,11 @@ impl Plane {
     /// Every prefix that some router could have a route to, sorted.
     pub fn prefixes(&self) -> impl ExactSizeIterator<Item = Ipv4Net> {
         self.catalogue.entries.iter().map(|entry| entry.prefix)
+    }
+
+    /// Whether what a device announces may reach a router whose routes are not computed.
+    pub fn is_overheard(&self, device: DeviceId) -> bool {
+        self.overheard[device]
     }
 
     /// Why a device may have routes besides those that are computed.

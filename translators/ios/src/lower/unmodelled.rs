@@ -247,7 +247,7 @@ impl<'a> Lowering<'a> {
         let has_unseen_routes = self.keys.lines().iter().any(is_learning)
             || config.has_conditional_route
             || router.comparison.table_has_learnt_routes
-            || router.computed.as_ref().is_some_and(|it| it.unseen.is_some());
+            || router.computed.as_ref().is_some_and(|it| !it.is_whole);
         if !has_unseen_routes {
             return;
         }

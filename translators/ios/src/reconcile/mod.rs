@@ -28,7 +28,7 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
     let reversed = pairs.iter().map(|(old, new)| (new.clone(), old.clone())).collect_vec();
     share_names(after, &reversed);
 
-    let are_known = [&*before, &*after].iter().all(|it| it.computed.as_ref().is_some_and(|it| it.unseen.is_none()));
+    let are_known = [&*before, &*after].iter().all(|it| it.computed.as_ref().is_some_and(|it| it.is_whole));
     (before.comparison.routes_are_known, after.comparison.routes_are_known) = (are_known, are_known);
 
     let mut doubts = masked::own_macs(before, after, &pairs);

@@ -21,6 +21,8 @@ use crate::routes::{self, Hop, Route, TableId, find};
 #[derive(Clone)]
 pub(crate) struct Computed {
     pub unseen: Option<Unseen>,
+    /// All that it learns is computed, and so is all that others learn from it.
+    pub is_whole: bool,
 }
 
 /// The routes that it may have besides.
@@ -59,7 +61,7 @@ impl Router {
             exits: unseen.exits.as_ref().map(names),
             spared: unseen.spared.clone(),
         });
-        router.computed = Some(Computed { unseen });
+        router.computed = Some(Computed { is_whole: unseen.is_none() && !situation.is_overheard, unseen });
         router
     }
 
