@@ -139,8 +139,8 @@ impl<'a> Script<'a> {
             let (address, wildcard, _, area) = whole(line.text, (address, address, keyword("a[rea]"), identifier))?;
             let (address, typed) = (address.to_bits(), wildcard.to_bits());
             // IOS turns a subnet mask into a wildcard.
-            let is_mask = typed.leading_ones() + typed.trailing_zeros() == 32 && (typed == 0) == (address == 0);
-            let wildcard = if is_mask && (typed != u32::MAX || address != 0) { !typed } else { typed };
+            let is_mask = typed.leading_ones() + typed.trailing_zeros() == 32 && (typed != 0 || address == 0);
+            let wildcard = if is_mask && typed != u32::MAX { !typed } else { typed };
             self.networks.remove(&(wildcard, address & !wildcard));
             self.networks.extend(line.stating(((wildcard, address & !wildcard), area)));
         } else if let Some(line) = line.after("ar[ea]") {

@@ -140,9 +140,9 @@ fn parent<'a>(config: &'a Config, interface: &Interface) -> Option<&'a Interface
 /// In kilobits a second: with every link up, and at the least while the interface is up.
 pub(super) fn bandwidth(config: &Config, interface: &Interface) -> Option<[u64; 2]> {
     let lines = interface.unmodelled.iter().map(|it| Line::new(&it.text, it.place));
-    let lines =
+    let mut lines =
         lines.filter(|line| line.after("band[width]").is_some_and(|it| !it.starts_with_any("qos-reference, receive")));
-    if let Some(line) = lines.last()
+    if let Some(line) = lines.next_back()
         && let Some(stated) = line.value("band[width]", number)?
     {
         return Some([stated; 2]);

@@ -59,13 +59,14 @@ pub(super) fn read(router: &Router) -> (Speaker, HashSet<Place>) {
         known.entry(Name::Ospf(id)).or_insert_with(|| Process::new(place));
     }
     known.retain(|_, process| !process.is_in_vrf);
-    let internal = known.values().flat_map(|it| &it.lines).filter_map(|it| it.0.switch("bgp redistribute-i[nternal]"));
+    let mut internal =
+        known.values().flat_map(|it| &it.lines).filter_map(|it| it.0.switch("bgp redistribute-i[nternal]"));
     let mut reader = Reader {
         config,
         interfaces,
         processes: known.keys().copied().collect(),
         route_maps: HashMap::new(),
-        redistributes_ibgp: internal.last().unwrap_or(false),
+        redistributes_ibgp: internal.next_back().unwrap_or(false),
         gaps: vec![],
         modelled: HashSet::new(),
     };
