@@ -35,6 +35,8 @@ pub(crate) struct OutputView {
     /// Changes to the tags that Open vSwitch's traces have no name for.
     #[serde(skip_serializing_if = "Map::is_empty")]
     tags: Map<String, Value>,
+    #[serde(skip)]
+    is_in_network: bool,
 }
 
 #[derive(Clone, PartialEq, Serialize)]
@@ -157,6 +159,7 @@ impl FateViewer<'_> {
             interface: interface.map(|interface| interface.name.clone()),
             set,
             tags,
+            is_in_network: false,
         }
     }
 }
@@ -212,6 +215,13 @@ impl FateView {
 }
 
 impl OutputView {
+    /// For a copy that leaves a whole network, whose names `split` takes apart into a device and a port.
+    pub fn place_in_network(&mut self, split: impl Fn(&str) -> (String, String)) {
+        (self.device, self.port) = split(&self.port);
+        self.interface = self.interface.as_ref().map(|name| split(name).1);
+        self.is_in_network = true;
+    }
+
     pub fn line(&self) -> String {
         let through = self
             .interface
@@ -224,9 +234,10 @@ impl OutputView {
             Value::String(text) => format!("{name}={text}"),
             other => format!("{name}={other}"),
         };
+        let device = if self.is_in_network { format!("{}:", self.device) } else { String::new() };
         match self.set.iter().chain(&self.tags).map(change).join(", ").as_str() {
-            "" => format!("out {}{through}, unchanged", self.port),
-            changes => format!("out {}{through} with {changes}", self.port),
+            "" => format!("out {device}{}{through}, unchanged", self.port),
+            changes => format!("out {device}{}{through} with {changes}", self.port),
         }
     }
 }

@@ -72,6 +72,15 @@ enum Command {
         /// Compare two access lists and nothing else: NAME, or BEFORE=AFTER
         #[arg(long, value_name = "NAME", conflicts_with_all = ["port", "write_ports", "read_ports"])]
         acl: Option<String>,
+        /// Compare two networks between their edge ports only, so that their insides may differ
+        #[arg(long)]
+        end_to_end: bool,
+        /// Compare in every state with at most this many links down
+        #[arg(long, value_name = "K|all")]
+        failures: Option<String>,
+        /// Take this port's link down, on both sides
+        #[arg(long, value_name = "DEVICE:PORT")]
+        down: Vec<String>,
     },
     /// What happens to this packet, and why?
     Trace {
@@ -157,7 +166,8 @@ fn answer(cli: Cli) -> Result<Report, samefate::Error> {
     (options.device, options.ignore_lines, options.all) = (cli.device, cli.ignore_line, cli.all);
     (options.apply, options.timeout) = (cli.apply, cli.timeout);
     match cli.command {
-        Command::Diff { before, after, scope, port, write_ports, read_ports, acl } => {
+        Command::Diff { before, after, scope, port, write_ports, read_ports, acl, end_to_end, failures, down } => {
+            (options.end_to_end, options.failures, options.down) = (end_to_end, failures, down);
             (options.ignore, options.packets, options.ports) = (scope.ignore, scope.packets, port);
             (options.write_ports, options.read_ports, options.acl) = (write_ports, read_ports, acl);
             let Some(after) = after else {

@@ -49,6 +49,7 @@ pub(crate) fn warnings(warnings: &[Diagnostic], sources: &Sources, options: &Opt
 }
 
 /// A line that isn't modelled, and that both sides have.
+#[derive(Clone)]
 pub(crate) struct Unchanged {
     pub location: String,
     pub what: String,

@@ -46,6 +46,8 @@ pub struct Options {
     pub blocked: bool,
     /// `--link-failure-probability`, for `reach`.
     pub link_failure_probability: Option<f64>,
+    /// `--end-to-end`, for `diff`.
+    pub end_to_end: bool,
     /// `--timeout`.
     pub timeout: Option<Duration>,
     /// `--bits`, for `show`.
@@ -88,6 +90,11 @@ impl Options {
                 Error::new(format!("`{count}` is no number of links")).at("--failures").hint("give a number, or `all`")
             }),
         }
+    }
+
+    /// Whether a flag of `diff` makes the links part of the question.
+    pub(crate) fn asks_about_links(&self) -> bool {
+        self.end_to_end || self.failures.is_some() || !self.down.is_empty()
     }
 
     /// When to give up on work that starts now.

@@ -53,6 +53,13 @@ impl Datapath {
         })
     }
 
+    /// As [`in_situation`](Self::in_situation), for a question that names its states, so standby buckets don't count.
+    pub fn in_only_situation(&self, situation: &Situation) -> Result<Datapath, Diagnostic> {
+        let pipeline =
+            if self.watched().next().is_some() { self.lowered(situation, true)? } else { self.pipeline.clone() };
+        Ok(Datapath { pipeline, ..self.clone() })
+    }
+
     /// The switch as part of a network. `own_macs` are those that the user gives its ports.
     pub fn member(&self, name: &str, own_macs: &[(PortId, u64)]) -> Member {
         let accepted = accepted_macs(self);

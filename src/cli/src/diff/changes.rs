@@ -48,6 +48,16 @@ impl<'a> Changes<'a> {
         changes
     }
 
+    pub fn across<'d>(pairs: impl Iterator<Item = DevicePair<'d>>, sources: &'a Sources<'a>) -> Changes<'a> {
+        let mut all = Changes::new([None, None], sources);
+        for changes in pairs.map(|devices| Changes::new(devices, sources)) {
+            all.files.extend(changes.files);
+            all.undone.extend(changes.undone);
+        }
+        all.files = all.files.into_iter().unique().collect();
+        all
+    }
+
     fn surplus(&self) -> &Surplus {
         self.surplus.get_or_init(|| {
             let mut lines: Surplus = HashMap::new();

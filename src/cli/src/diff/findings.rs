@@ -15,7 +15,7 @@ use crate::notes::Unchanged;
 use crate::prose::{describe_all, describe_briefly};
 use crate::sources::Sources;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Entry {
     pub device: String,
     pub in_port: String,
@@ -27,7 +27,7 @@ pub(super) struct Entry {
     pub summary: Vec<String>,
     #[serde(skip)]
     pub brief: Vec<String>,
-    packets: Vec<String>,
+    pub packets: Vec<String>,
     pub packets_complete: bool,
     pub upper_bound: bool,
     count: String,
@@ -36,7 +36,14 @@ pub(super) struct Entry {
     pub given: Vec<String>,
     pub before: Vec<FateView>,
     pub after: Vec<FateView>,
-    down: [String; 0],
+    #[serde(flatten)]
+    pub failed: Failed,
+    /// The changed lines, on any device, that could have moved a route.
+    pub suspects: Vec<StepView>,
+    #[serde(skip)]
+    pub is_rerouted: bool,
+    #[serde(skip)]
+    pub blames_a_change: bool,
     pub on_unlisted_ports: bool,
     pub folded: Option<Folded>,
     #[serde(skip)]
@@ -52,13 +59,22 @@ pub(super) struct Entry {
 }
 
 /// What an entry stands for besides its own packets.
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub(super) struct Folded {
     pub hosts: usize,
     pub in_ports: Vec<String>,
 }
 
-#[derive(Serialize)]
+/// The links that are down, each as one of its ends.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
+pub(super) struct Failed {
+    /// By BEFORE's names, where it has the link.
+    pub down: Vec<String>,
+    pub down_before: Vec<String>,
+    pub down_after: Vec<String>,
+}
+
+#[derive(Clone, Default, Serialize)]
 pub(super) struct Open {
     pub device: Option<String>,
     pub why: String,
@@ -67,6 +83,15 @@ pub(super) struct Open {
     pub text: Option<String>,
     pub in_port: Option<String>,
     pub example: Option<String>,
+    #[serde(flatten)]
+    pub failed: Failed,
+}
+
+impl Open {
+    pub fn at(device: Option<&str>, why: String, source: Source, sources: &Sources) -> Open {
+        let StepView { file, line, text, .. } = StepView::of(source, None, sources);
+        Open { device: device.map(String::from), why, file, line, text, ..Open::default() }
+    }
 }
 
 pub(super) struct Narrator<'a> {
@@ -148,7 +173,10 @@ impl Narrator<'_> {
             given: conditions.iter().map(|condition| condition.wording.clone()).collect(),
             before,
             after,
-            down: [],
+            failed: Failed::default(),
+            suspects: vec![],
+            is_rerouted: false,
+            blames_a_change: matches!(cause, Cause::Line(_, Source { place: Some(it), .. }) if self.changes.is_changed(*it)),
             folded: None,
             on_unlisted_ports: difference.on_unlisted_ports,
             kind: *kind,
@@ -226,10 +254,9 @@ impl Narrator<'_> {
                 Source::default(),
             ),
         };
-        let StepView { file, line, text, .. } = StepView::of(source, None, self.sources);
         let (in_port, example) =
             example.as_ref().map(|example| (self.port_name(example), self.packet(example, &[]))).unzip();
-        Open { device: Some(self.names[0].into()), why, file, line, text, in_port, example }
+        Open { in_port, example, ..Open::at(Some(self.names[0]), why, source, self.sources) }
     }
 
     pub fn loops(&self, found: &Comparison) -> Vec<String> {

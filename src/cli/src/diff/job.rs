@@ -1,6 +1,7 @@
-//! Compares one pair of devices.
+//! Compares one pair of devices, or two networks that each stand as one.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use samefate_hsa::{
@@ -9,6 +10,7 @@ use samefate_hsa::{
 
 use super::changes::Changes;
 use super::findings::Narrator;
+use super::network::EndToEnd;
 use super::prepare::{Prepared, prepare};
 use super::stated::Stated;
 use super::{DevicePair, Outcome, PortPair, hosts, lists};
@@ -23,18 +25,40 @@ const FULL: Detail = Detail { causes: 500, rows: 100, matches: 100_000 };
 /// Enough to tell which word covers each difference.
 const BARE: Detail = Detail { causes: 12, rows: 1, matches: 0 };
 
+/// For each side, the addresses of neighbours whose MACs are known, with those MACs.
+pub(super) type NextHops = [Vec<(u32, u64)>; 2];
+
+#[derive(Clone)]
 pub(super) struct Job<'a> {
     pub devices: DevicePair<'a>,
     pub stated: Vec<Stated>,
     pub sources: &'a Sources<'a>,
     pub options: &'a Options,
+    pub is_applied_to: bool,
+    pub next_hops: NextHops,
+    /// Takes the place of the devices.
+    pub whole: Option<&'a EndToEnd<'a>>,
 }
 
-impl Job<'_> {
+impl<'a> Job<'a> {
+    pub fn new(
+        devices: DevicePair<'a>,
+        stated: Vec<Stated>,
+        sources: &'a Sources<'a>,
+        options: &'a Options,
+    ) -> Job<'a> {
+        Job { devices, stated, sources, options, is_applied_to: false, next_hops: NextHops::default(), whole: None }
+    }
+
+    /// That of the other side's device, if this side has none.
+    pub fn name(&self, side: usize) -> &'a str {
+        self.devices[side].or(self.devices[1 - side]).map_or("", |device| &device.name)
+    }
+
     pub fn run(&self, coverage: &Coverage) -> Result<Outcome, Error> {
         let prepared = self.prepare(coverage)?;
         let coverage = &self.at_named_port(coverage, &prepared)?;
-        let changes = Changes::new(self.devices, self.sources);
+        let changes = self.whole.map_or_else(|| Changes::new(self.devices, self.sources), EndToEnd::changes);
         let found = match self.compare(&prepared, coverage, if self.options.all { FULL } else { USUAL }, &|place| {
             changes.is_changed(place)
         }) {
@@ -45,7 +69,7 @@ impl Job<'_> {
             None => return Err(no_packets()),
         };
 
-        let name = |side: usize| self.devices[side].or(self.devices[1 - side]).map_or("", |device| &device.name);
+        let name = |side: usize| self.name(side);
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
         let narrator = Narrator { names: [name(0), name(1)], pipelines, sources: self.sources, changes: &changes };
         // A warning that both sides have is given once, with its place after the change.
@@ -77,15 +101,23 @@ impl Job<'_> {
     }
 
     fn prepare(&self, coverage: &Coverage) -> Result<Prepared, Error> {
-        match &self.options.acl {
-            Some(flag) => lists::prepare(self.devices, flag, self.sources),
-            None => prepare(self.devices, &self.stated, coverage, self.sources),
+        let mut prepared = match (self.whole, &self.options.acl) {
+            (Some(whole), _) => whole.prepare(coverage),
+            (_, Some(flag)) => lists::prepare(self.devices, flag, self.sources),
+            _ => prepare(self.devices, &self.stated, coverage, self.sources),
+        }?;
+        for (pipeline, next_hops) in prepared.pipelines.iter_mut().zip(&self.next_hops).filter(|it| !it.1.is_empty()) {
+            Arc::make_mut(pipeline).resolve_next_hops(next_hops);
         }
+        Ok(prepared)
     }
 
     /// Narrows the coverage to the port that `--packets` names.
     fn at_named_port(&self, coverage: &Coverage, prepared: &Prepared) -> Result<Coverage, Error> {
         let mut coverage = coverage.clone();
+        if let (Some(name), Some(whole)) = (self.options.split_packets()?.0, self.whole) {
+            coverage.ingress = Some(whole.find_port(name).map_err(|error| error.at("--packets"))?);
+        }
         if let (Some(name), Some(before)) = (self.options.split_packets()?.0, self.devices[0]) {
             let (port, tag) =
                 find_arrival(before, &prepared.pipelines[0], name).map_err(|error| error.at("--packets"))?;

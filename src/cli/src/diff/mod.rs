@@ -1,11 +1,13 @@
 //! `diff`: whether two snapshots give every packet the same fate.
 
+mod causes;
 mod changes;
 mod draft;
 mod findings;
 mod hosts;
 mod job;
 mod lists;
+mod network;
 mod ports;
 mod prepare;
 mod stated;
@@ -35,7 +37,7 @@ use job::Job;
 
 pub(crate) use prepare::accept_any_mac;
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 struct PortPair {
     device: String,
     before: String,
@@ -49,6 +51,9 @@ struct Findings {
     verdict: Option<Verdict>,
     ignored: Vec<&'static str>,
     scope: String,
+    end_to_end: bool,
+    /// What `--failures` covered.
+    link_states: Option<network::Covered>,
     ports: Vec<PortPair>,
     differences: Vec<Entry>,
     undecided: Vec<Open>,
@@ -60,6 +65,7 @@ struct Findings {
 }
 
 /// What the comparison of one pair of devices gives.
+#[derive(Clone, Default)]
 struct Outcome {
     ports: Vec<PortPair>,
     differences: Vec<Entry>,
@@ -71,7 +77,19 @@ struct Outcome {
     excuses: Option<BTreeSet<Word>>,
 }
 
-/// Compares two snapshots, device by device.
+impl Outcome {
+    fn equivalent() -> Outcome {
+        Outcome { excuses: Some(BTreeSet::new()), ..Outcome::default() }
+    }
+
+    fn doubting(mut self, doubts: Vec<Open>) -> Outcome {
+        self.excuses = self.excuses.filter(|_| doubts.is_empty());
+        self.undecided.extend(doubts);
+        self
+    }
+}
+
+/// Compares two snapshots, device by device or end to end.
 pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let coverage = options.coverage()?;
@@ -79,12 +97,14 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         let sources = Sources::new(&snapshots, options)?;
         let (old, new) = rayon::join(|| read_devices(before, 0, &sources), || read_devices(after, 1, &sources));
         let mut devices = [old?, new?];
-        apply_to_chosen(&mut devices, &sources, options)?;
-        let pairs = pair_devices(&devices, options.device.as_deref())?;
+        let applied_to = apply_to_chosen(&mut devices, &sources, options)?;
+        let is_network = network::is_called_for(&devices, options);
+        let chosen = chosen_device(is_network, options)?;
+        let pairs = pair_devices(&devices, chosen, options.end_to_end)?;
         if pairs.len() > 1 && options.acl.is_some() {
             return Err(Error::new("there are several devices").at("--acl").hint("add --device NAME, or --device A=B"));
         }
-        if pairs.len() > 1 && options.split_packets()?.0.is_some() {
+        if pairs.len() > 1 && !options.end_to_end && options.split_packets()?.0.is_some() {
             return Err(Error::new("in_port does not say which device's port it is")
                 .at("--packets")
                 .hint("add --device"));
@@ -92,20 +112,30 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         stated::check_snapshots(snapshots, &devices)?;
         let asked = stated::asked(options)?;
         let job = |&devices| {
-            let stated = stated::for_devices(&asked, devices, snapshots, pairs.len() > 1);
-            Job { devices, stated, sources: &sources, options }
+            let devices: DevicePair = devices;
+            let mut stated = stated::for_devices(&asked, devices, snapshots, pairs.len() > 1);
+            // End to end, a pair may name the ports of two other devices.
+            stated.iter_mut().for_each(|pair| pair.is_optional |= options.end_to_end);
+            let is_applied_to = devices[1].is_some_and(|device| Some(&device.name) == applied_to.as_ref());
+            Job { is_applied_to, ..Job::new(devices, stated, &sources, options) }
         };
         let jobs = pairs.iter().map(job).collect_vec();
-        stated::check_asked(&asked, &jobs)?;
+        if !options.end_to_end {
+            stated::check_asked(&asked, &jobs)?;
+        }
         let drafted = options.write_ports.as_deref().map(|path| draft::write(path, &jobs)).transpose()?;
-        let results: Vec<_> = jobs.par_iter().map(|job| job.run(&coverage)).collect();
-        let results: Vec<_> = results
-            .into_iter()
-            .try_collect()
-            .map_err(|error| drafted.iter().fold(error, |error, it| error.hint(it)))?;
+        let results = if is_network {
+            network::compare(snapshots, &devices, &jobs, &coverage, (&sources, options)).map(|it| (it.0, Some(it.1)))
+        } else {
+            let results: Vec<_> = jobs.par_iter().map(|job| job.run(&coverage)).collect();
+            results.into_iter().try_collect().map(|outcomes| (outcomes, None))
+        };
+        let (results, covered) = results.map_err(|error| drafted.iter().fold(error, |error, it| error.hint(it)))?;
 
         let mut all =
             Findings { ignored: word_names(&coverage.ignored), scope: options.scope(&coverage), ..Findings::default() };
+        (all.end_to_end, all.link_states) = (options.end_to_end, covered.filter(|_| options.failures.is_some()));
+        all.scope += &network_scope(&all, options);
         let mut words = Some(BTreeSet::new());
         let (mut warnings, mut remarks, mut unchanged) = (vec![], vec![], vec![]);
         for found in results {
@@ -119,7 +149,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         }
         all.warnings = notes::fold(warnings, options);
         all.notes = [notes::fold(remarks, options), notes::unchanged(&unchanged, options)].concat();
-        let chosen = options.device.as_ref().map(|_| pairs[0]);
+        let chosen = chosen.map(|_| pairs[0]);
         if options.acl.is_none() && !unread::account_for(&mut all, snapshots, &devices, chosen, &sources, options) {
             words = None;
         }
@@ -141,11 +171,42 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
     })
 }
 
-fn apply_to_chosen(devices: &mut [Vec<Device>; 2], sources: &Sources, options: &Options) -> Result<(), Error> {
-    if options.apply.is_none() {
-        return Ok(());
+/// With `--apply` in a network, `--device` only says where the change runs, since it may move any router's routes.
+fn chosen_device(is_network: bool, options: &Options) -> Result<Option<&str>, Error> {
+    let only_applies = |name: &&str| is_network && options.apply.is_some() && !name.contains('=');
+    let chosen = options.device.as_deref().filter(|name| !only_applies(name));
+    if options.acl.is_some() && options.asks_about_links() {
+        return Err(Error::new("two lists have no links")
+            .at("--acl")
+            .hint("leave out --end-to-end, --failures and --down"));
     }
-    let name = match pair_devices(devices, options.device.as_deref())?[..] {
+    if options.end_to_end && chosen.is_some() {
+        return Err(Error::new("it compares whole networks").at("--end-to-end").hint("leave out --device"));
+    }
+    Ok(chosen)
+}
+
+fn network_scope(all: &Findings, options: &Options) -> String {
+    let mut scope = String::from(if all.end_to_end { ", between edge ports" } else { "" });
+    if !options.down.is_empty() {
+        scope += &format!(", with {} down", options.down.join(", "));
+    }
+    if let Some(network::Covered { links, failures, states, .. }) = &all.link_states {
+        scope += &format!(", with up to {failures} of {} failed (link states: {states})", counted(*links, "link"));
+    }
+    scope
+}
+
+/// Returns the name of the device that the change ran on.
+fn apply_to_chosen(
+    devices: &mut [Vec<Device>; 2],
+    sources: &Sources,
+    options: &Options,
+) -> Result<Option<String>, Error> {
+    if options.apply.is_none() {
+        return Ok(None);
+    }
+    let name = match pair_devices(devices, options.device.as_deref(), false)?[..] {
         [[_, Some(after)]] => after.name.clone(),
         _ => {
             let names = devices[1].iter().take(12).map(|device| &device.name).join(", ");
@@ -154,12 +215,20 @@ fn apply_to_chosen(devices: &mut [Vec<Device>; 2], sources: &Sources, options: &
                 .hint(format!("pick it with --device: {names}")));
         }
     };
-    devices[1].iter_mut().filter(|device| device.name == name).try_for_each(|device| apply(device, sources).map(drop))
+    devices[1]
+        .iter_mut()
+        .filter(|device| device.name == name)
+        .try_for_each(|device| apply(device, sources).map(drop))?;
+    Ok(Some(name))
 }
 
 type DevicePair<'d> = [Option<&'d Device<'d>>; 2];
 
-fn pair_devices<'d>([before, after]: &'d [Vec<Device>; 2], chosen: Option<&str>) -> Result<Vec<DevicePair<'d>>, Error> {
+fn pair_devices<'d>(
+    [before, after]: &'d [Vec<Device>; 2],
+    chosen: Option<&str>,
+    may_all_differ: bool,
+) -> Result<Vec<DevicePair<'d>>, Error> {
     if let Some(chosen) = chosen {
         let (old, new) = chosen.split_once('=').unwrap_or((chosen, chosen));
         // A lone device needs no name, as long as the one name given picks something on the other side.
@@ -179,11 +248,11 @@ fn pair_devices<'d>([before, after]: &'d [Vec<Device>; 2], chosen: Option<&str>)
     let joined = by_name(before).merge_join_by(by_name(after), |a, b| a.0.cmp(&b.0));
     let pairs =
         joined.map(|pair| <[_; 2]>::from(pair.left_and_right()).map(|named| named.map(|named| named.1))).collect_vec();
-    if pairs.iter().any(|pair| pair.iter().all(Option::is_some)) {
+    if may_all_differ || pairs.iter().any(|pair| pair.iter().all(Option::is_some)) {
         return Ok(pairs);
     }
     let names = |devices: &[Device]| devices.iter().take(12).map(|device| &device.name).join(", ");
     let message =
         format!("the two sides have no device name in common. Before: {}. After: {}", names(before), names(after));
-    Err(Error::new(message).hint("pair two with --device BEFORE=AFTER"))
+    Err(Error::new(message).hint("pair two with --device BEFORE=AFTER, or compare the networks with --end-to-end"))
 }

@@ -5,7 +5,8 @@ use itertools::Itertools;
 use samefate_hsa::{Cause, Kind};
 use samefate_network::Basis;
 
-use super::findings::{Entry, Open, kind_name};
+use super::causes::{self, Alike};
+use super::findings::{Entry, Failed, Open, kind_name};
 use super::{DevicePair, Findings};
 use crate::fate::{FateView, StepView};
 use crate::options::{EXODUS, Options};
@@ -22,6 +23,7 @@ const MAX_ROUTINE_LINES: usize = 3;
 const MAX_PORTS_NAMED: usize = 8;
 const MAX_FATES: usize = 3;
 const MAX_STEPS: usize = 2;
+const MAX_SUSPECTS: usize = 4;
 const MAX_LISTED: usize = 8;
 const MAX_QUOTE: usize = 150;
 
@@ -39,23 +41,23 @@ pub(super) fn write(
     sources: &Sources,
     options: &Options,
 ) -> String {
-    let mut writer = Writer { page: Page::default(), sources, options, is_network: devices.len() > 1 };
-    let mut causes: IndexMap<_, Vec<&Entry>> = IndexMap::new();
-    for entry in &findings.differences {
-        causes.entry((entry.kind, entry.cause, &entry.device, entry.folded.is_some())).or_default().push(entry);
-    }
+    let mut writer =
+        Writer { page: Page::default(), sources, options, is_network: devices.len() > 1 || options.end_to_end };
+    let causes = causes::group(&findings.differences, sources, options);
     writer.opening(findings, causes.len(), snapshots, devices);
 
     let mut number = 0;
-    for (name, causes) in &causes.values().chunk_by(|entries| heading(entries[0], options)) {
+    for (name, causes) in &causes.iter().chunk_by(|cause| heading(cause.entries[0], options)) {
         let causes = causes.collect_vec();
-        let colour = if causes[0][0].kind <= Kind::Dropped && causes[0][0].folded.is_none() { RED } else { YELLOW };
+        let first = causes[0].entries[0];
+        let colour = if first.kind <= Kind::Dropped && first.folded.is_none() { RED } else { YELLOW };
         writer.page.heading(colour, &name.replace('-', " ").to_uppercase());
         let shown = causes.len().min(options.cap(MAX_CAUSES_PER_KIND));
-        for (entries, nth) in causes[..shown].iter().zip(0..) {
+        for (cause, nth) in causes[..shown].iter().zip(0..) {
             number += 1;
             (nth > 0).then(|| writer.page.line(&[]));
-            writer.cause(number, entries);
+            writer.cause(number, &cause.entries);
+            writer.repeats(cause);
         }
         writer.page.more(causes.len() - shown, "more cause");
     }
@@ -123,14 +125,19 @@ impl Writer<'_> {
         let first = entries[0];
         let word = entries.iter().map(|entry| entry.ignorable_as).all_equal_value().ok().flatten();
         let word = word.map(|word| format!("  [{word}]")).unwrap_or_default();
-        let device = if self.is_network { format!("{}: ", first.device) } else { String::new() };
+        let is_one_device = self.is_network && !self.options.end_to_end;
+        let device = if is_one_device { format!("{}: ", first.device) } else { String::new() };
         self.page.line(&[(BOLD, &format!("{number}. {device}{}", first.title)), (DIM, &word)]);
+        self.down(&first.failed);
+        self.suspects(&first.suspects);
 
         let mut alike: IndexMap<&[String], Vec<String>> = IndexMap::new();
         for entry in entries {
             let lines = if self.options.all { &entry.summary } else { &entry.brief };
             alike.entry(lines).or_default().push(if entry.on_unlisted_ports {
                 "any other port".into()
+            } else if self.options.end_to_end {
+                self.port(&entry.device, &entry.in_port)
             } else {
                 entry.in_port.clone()
             });
@@ -162,18 +169,58 @@ impl Writer<'_> {
             self.page.item("", &[(PLAIN, "but only those whose copied fields are unequal")]);
         }
         first.given.iter().for_each(|given| self.page.item("if", &[(PLAIN, given)]));
-        let after_port =
-            first.after_port.as_ref().map(|port| format!("  (after: --at {})", shell_word(port))).unwrap_or_default();
-        self.example(&first.device, &first.in_port, &first.example, &after_port);
+        let place = |port: &String| if is_one_device { self.port(&first.device, port) } else { port.clone() };
+        let mut after: String =
+            first.after_port.iter().map(|port| format!(" --at {}", shell_word(&place(port)))).collect();
+        if first.failed.down_after != first.failed.down_before {
+            after += &if first.failed.down_after.is_empty() {
+                " no --down".into()
+            } else {
+                down_flags(&first.failed.down_after)
+            };
+        }
+        let remark = if after.is_empty() { after } else { format!("  (after:{after})") };
+        self.example(&first.device, &first.in_port, (&first.example, &first.failed), &remark);
         self.fates("before", &first.before, first);
         self.fates("after", &first.after, first);
     }
 
-    fn example(&mut self, device: &str, port: &str, packet: &str, remark: &str) {
+    fn down(&mut self, failed: &Failed) {
+        if !failed.down.is_empty() {
+            self.page.item("down", &[(BOLD, &failed.down.join(" and "))]);
+        }
+    }
+
+    fn suspects(&mut self, suspects: &[StepView]) {
+        let shown = suspects.len().min(self.options.cap(MAX_SUSPECTS));
+        for (step, label) in suspects[..shown].iter().zip(labels("changed")) {
+            let (place, text) = step.columns(self.sources);
+            let mark = [(RED, "- "), (GREEN, "+ ")][step.source.place.map_or(1, |it| self.sources.side(it.file))];
+            self.page.item(label, &[mark, (CYAN, &place), (PLAIN, "  "), (mark.0, &self.shortened(&text))]);
+        }
+        self.page.more(suspects.len() - shown, "more changed line");
+    }
+
+    fn repeats(&mut self, cause: &Alike) {
+        let devices = Some(cause.other_devices.clone()).filter(|it| !it.is_empty());
+        let devices = devices.map(|names| format!("on {}", self.first_few(names)));
+        let states = Some(cause.other_failures.clone()).filter(|it| !it.is_empty());
+        let states = states.map(|names| format!("with other links down: {}", self.first_few(names)));
+        for (line, label) in devices.into_iter().chain(states).zip(labels("likewise")) {
+            self.page.item(label, &[(PLAIN, &line)]);
+        }
+    }
+
+    fn example(&mut self, device: &str, port: &str, (packet, failed): (&str, &Failed), remark: &str) {
         if self.options.acl.is_some() {
             return self.page.item("example", &[(PLAIN, packet)]);
         }
-        let flags = format!("--at {} --packet {}", shell_word(&self.port(device, port)), shell_word(packet));
+        let flags = format!(
+            "--at {} --packet {}{}",
+            shell_word(&self.port(device, port)),
+            shell_word(packet),
+            down_flags(&failed.down_before)
+        );
         self.page.item("example", &[(PLAIN, &flags), (DIM, remark)]);
     }
 
@@ -242,13 +289,14 @@ impl Writer<'_> {
                 .map(|device| format!("{device}: "))
                 .unwrap_or_default();
             self.page.line(&[(PLAIN, " - "), (BOLD, &device), (BOLD, &open.why)]);
+            self.down(&open.failed);
             if let Some(file) = &open.file {
                 let place = open.text.as_ref().and(open.line).map_or(file.clone(), |line| format!("{file}:{line}  "));
                 self.page
                     .item("at", &[(CYAN, &place), (PLAIN, &self.shortened(open.text.as_deref().unwrap_or_default()))]);
             }
             if let (Some(device), Some(port), Some(packet)) = (&open.device, &open.in_port, &open.example) {
-                self.example(device, port, packet, "");
+                self.example(device, port, (packet, &open.failed), "");
             }
         }
         self.page.more(undecided.len() - shown, "more line");
@@ -281,6 +329,10 @@ impl Writer<'_> {
             )]);
         }
     }
+}
+
+fn down_flags(links: &[String]) -> String {
+    links.iter().map(|link| format!(" --down {}", shell_word(link))).collect()
 }
 
 fn heading(entry: &Entry, options: &Options) -> &'static str {

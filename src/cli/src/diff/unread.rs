@@ -56,13 +56,10 @@ pub(super) fn account_for(
             all.notes.push(format!("{}: unchanged, and not read: it is {what}", file.path));
         } else {
             all.undecided.push(Open {
-                device: None,
                 why: format!("this file changed, and was not read: it is {what}"),
                 file: Some(file.path.clone()),
                 line: Some(1),
-                text: None,
-                in_port: None,
-                example: None,
+                ..Open::default()
             });
         }
     }

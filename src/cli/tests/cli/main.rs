@@ -10,6 +10,7 @@ mod harmless;
 mod links;
 mod lists;
 mod manifest;
+mod network_diff;
 mod opaque;
 mod pairing;
 mod reach;

@@ -39,6 +39,11 @@ impl Router {
         Ok(Member { habits: habits::habits(&router, &node), node, speaker, forwarder: Arc::new(router) })
     }
 
+    /// Keeps its stand-in MACs apart from those of other routers, as [`member`](Self::member) does.
+    pub fn join_network(&mut self, name: &str) {
+        self.mac_salt = Some(name.into());
+    }
+
     /// The ARP table may be all that says who is the gateway, so that much is kept.
     fn forget_hosts(&mut self) {
         let groups = self.config.live_interfaces().flat_map(|interface| {

@@ -1,0 +1,125 @@
+//! Two networks, compared with the routes that their configs give, in one state of the links or in many.
+
+mod by_device;
+mod edges;
+mod end_to_end;
+mod failures;
+mod links;
+mod neighbours;
+mod standing;
+mod suspects;
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+use samefate_hsa::{Coverage, FileId};
+use samefate_network::topology::{DeviceId, Topology};
+use samefate_network::{Network, Wanted};
+
+use super::Outcome;
+use super::job::Job;
+use crate::device::{Device, Model};
+use crate::error::Error;
+use crate::fate::StepView;
+use crate::network::link;
+use crate::notes::Note;
+use crate::options::Options;
+use crate::snapshot::{Shape, Snapshot};
+use crate::sources::Sources;
+
+pub(super) use end_to_end::EndToEnd;
+pub(super) use failures::Covered;
+
+/// A device and its namesake, by their ids.
+type Twins = [Option<DeviceId>; 2];
+
+pub(super) struct Networks<'a> {
+    devices: &'a [Vec<Device<'a>>; 2],
+    networks: [Network; 2],
+    /// The devices to compare, and for each their ids and whether their files are the same.
+    jobs: &'a [Job<'a>],
+    twins: Vec<Twins>,
+    is_unchanged: Vec<bool>,
+    /// The port pairs of each `samefate.yaml`.
+    stated_by_snapshot: [Vec<(String, String)>; 2],
+    wanted: Wanted,
+    warnings: Vec<Note>,
+    suspects: OnceLock<Vec<StepView>>,
+    coverage: &'a Coverage,
+    sources: &'a Sources<'a>,
+    options: &'a Options,
+}
+
+/// A lone router's neighbours are absent, so the routes that it learns can't be set against computed ones.
+pub(super) fn is_called_for(devices: &[Vec<Device>; 2], options: &Options) -> bool {
+    let is_lone_router = |side: &Vec<Device>| matches!(&side[..], [Device { model: Model::Ios(_), .. }]);
+    let has_links = devices.iter().any(|side| side.len() > 1) && !devices.iter().any(is_lone_router);
+    options.acl.is_none() && (has_links || options.asks_about_links())
+}
+
+pub(super) fn compare<'a>(
+    snapshots: [&Snapshot; 2],
+    devices: &'a [Vec<Device<'a>>; 2],
+    jobs: &'a [Job<'a>],
+    coverage: &'a Coverage,
+    (sources, options): (&'a Sources<'a>, &'a Options),
+) -> Result<(Vec<Outcome>, Covered), Error> {
+    let linked = |side: usize| link(snapshots[side], side, &devices[side], sources, true);
+    let (before, after) = rayon::join(|| linked(0), || linked(1));
+    let networks = [before?.network, after?.network];
+    let warnings = networks.iter().rev().flat_map(|network| &network.topology().warnings);
+    let warnings = warnings.unique_by(|it| &it.message).map(|it| Note::of(it, sources)).collect();
+    let ids = devices.each_ref().map(|side| side.iter().map(|it| &it.name).zip(0..).collect::<HashMap<_, _>>());
+    let networks = Networks {
+        twins: jobs.iter().map(|job| [0, 1].map(|side| ids[side].get(&job.devices[side]?.name).copied())).collect(),
+        is_unchanged: jobs.iter().map(is_unchanged).collect(),
+        wanted: standing::wanted(coverage, &networks, options.end_to_end),
+        suspects: OnceLock::new(),
+        stated_by_snapshot: snapshots.map(|it| it.pairs.clone()),
+        devices,
+        networks,
+        jobs,
+        warnings,
+        coverage,
+        sources,
+        options,
+    };
+    if options.end_to_end {
+        let edges = edges::pair(&networks)?;
+        let links = links::Matching::new(&networks, &edges.paired_ends())?;
+        networks.in_every_state(&links, &|states, used| networks.end_to_end(&edges, states, used))
+    } else {
+        let comparer = by_device::Comparer::new(&networks);
+        networks.in_every_state(&links::Matching::new(&networks, &[])?, &|states, used| comparer.compare(states, used))
+    }
+}
+
+fn is_unchanged(job: &Job) -> bool {
+    let [Some(before), Some(after)] = job.devices else { return false };
+    let text = |&file: &FileId| job.sources.text(file).text;
+    let [old, new] = [before, after].map(|Device { plan, .. }| (&plan.macs, &plan.wires, &plan.port_names));
+    !job.is_applied_to
+        && before.name.eq_ignore_ascii_case(&after.name)
+        && job
+            .stated
+            .iter()
+            .all(|pair| !(before.has_port(&pair.names[0]) || before.has_port(&pair.names[1])) && pair.is_optional)
+        && old == new
+        && bridges(before) == bridges(after)
+        && before.files.iter().map(text).eq(after.files.iter().map(text))
+}
+
+/// The same files make another device if they are given to other bridges.
+fn bridges<'a>(device: &Device<'a>) -> Vec<(&'a str, usize)> {
+    match &device.plan.shape {
+        Shape::Switches { bridges, .. } => bridges.iter().map(|it| (it.name.as_str(), it.files.len())).collect(),
+        _ => vec![],
+    }
+}
+
+impl Networks<'_> {
+    fn topology(&self, side: usize) -> &Topology {
+        self.networks[side].topology()
+    }
+}
