@@ -32,6 +32,8 @@ pub struct Whole<'a> {
     pub edges: &'a [(End, PortInfo)],
     /// Tells this side's doubts from the other's, so that they never cancel out.
     pub side: usize,
+    /// The other side has the same links and edge ports, and each of its devices does the same.
+    pub has_same_insides: bool,
 }
 
 /// A linked port, and the routed interface that sends by it.
@@ -190,26 +192,37 @@ impl Joiner<'_> {
         all.unique().map(|(device, index)| topology.interface(device, index))
     }
 
-    /// With no addressee, the next hop is that of a route which no file gives, so it may be any neighbour.
+    /// With no addressee, the next hop is that of a route which no file gives.
     fn carry(&mut self, (from, interface): Outlet, tag: Option<u16>, to: Option<Addressee>) -> ProgramId {
-        let owners = self.routers_on(from, tag).filter_map(|it| Some(Addressee::Owner(it.addresses.first()?.addr())));
-        let mut candidates = to.map_or_else(|| owners.collect_vec(), |to| vec![to]);
-        candidates.extend(candidates.is_empty().then_some(Addressee::Host));
-        let mut options = Vec::new();
-        for to in candidates {
-            match self.topology.carry(from, tag, to, self.whole.down, &mut vec![]) {
-                Carried::Lost => options.push(vec![Action::Cite(Source::implied("the link is down"))]),
-                Carried::Leaves => options.push(vec![self.leave_on_wire((from, interface), tag, to)]),
-                Carried::Arrives(ways) => {
-                    options.extend(ways.iter().map(|way| way.iter().map(|it| self.hop(from, it, to)).collect()));
-                }
+        let Some(to) = to else { return self.guess(from, tag) };
+        let options: Vec<Vec<Action>> = match self.topology.carry(from, tag, to, self.whole.down, &mut vec![]) {
+            Carried::Lost => vec![vec![Action::Cite(Source::implied("the link is down"))]],
+            Carried::Leaves => vec![vec![self.leave_on_wire((from, interface), tag, to)]],
+            Carried::Arrives(ways) => {
+                ways.iter().map(|way| way.iter().map(|it| self.hop(from, it, to)).collect()).collect()
             }
-        }
+        };
         let options = options.into_iter().map(|actions| self.builder.program(actions)).unique().collect_vec();
         match options[..] {
             [only] => only,
             _ => self.builder.program([Action::Choose(options.into())]),
         }
+    }
+
+    /// Such a packet is not followed: each router may send it any way, and the paths would be too many.
+    fn guess(&mut self, from: End, tag: Option<u16>) -> ProgramId {
+        let Some(own) = self.topology.interface_at(from.device, (from.port, tag)) else {
+            let why = "a route that can't be computed may send packets on from a switch";
+            let doubt = self.builder.opaque(self.whole.doubt(why, Source::default()));
+            return self.builder.program([doubt]);
+        };
+        let why = "a route that can't be computed may send packets to another device from here";
+        let mut guess = self.whole.doubt(why, self.topology.interface(from.device, own).source);
+        if self.whole.has_same_insides {
+            guess.key = format!("guess at {}", self.topology.end_name(from).to_lowercase());
+        }
+        let guess = self.builder.opaque(guess);
+        self.builder.program([guess])
     }
 
     fn leave_on_wire(&mut self, (from, interface): Outlet, tag: Option<u16>, to: Addressee) -> Action {

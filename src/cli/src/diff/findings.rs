@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Cause, Comparison, Condition, Difference, Doubt, Example, Field, FieldSet, Kind, MAX_EDGES, MAX_POINTS, Pipeline,
-    Source, Undecided, Word,
+    Cause, Comparison, Condition, Difference, Doubt, Event, Example, Fate, Field, FieldSet, Kind, MAX_EDGES,
+    MAX_POINTS, Pipeline, Source, Undecided, Word,
 };
 use serde::Serialize;
 
@@ -188,6 +188,7 @@ impl Narrator<'_> {
 
     fn title(&self, difference: &Difference, fates: [&[FateView]; 2]) -> String {
         match (difference.cause, difference.kind) {
+            _ if expires_on_one_side(difference) => "The TTL expires on one side's path, which is longer".into(),
             (Cause::Line(side, source), _) => {
                 let mut steps = fates[side.index()].iter().flat_map(|fate| &fate.steps);
                 let stage = steps.rfind(|step| step.source == source).and_then(|step| step.stage.as_ref());
@@ -284,6 +285,13 @@ impl Narrator<'_> {
         };
         shared.filter_map(describe).collect()
     }
+}
+
+/// As on a longer path, where `--ignore ttl` covers more than the packets that arrive with none to spare.
+pub(super) fn expires_on_one_side(difference: &Difference) -> bool {
+    let expires =
+        |fates: &[Fate]| fates.iter().flat_map(|fate| &fate.steps).any(|step| step.event == Event::TtlExpired);
+    difference.example.header.get(Field::TTL) > 1 && expires(&difference.fates[0]) != expires(&difference.fates[1])
 }
 
 pub(super) fn kind_name(kind: Kind) -> &'static str {

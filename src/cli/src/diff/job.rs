@@ -9,7 +9,7 @@ use samefate_hsa::{
 };
 
 use super::changes::Changes;
-use super::findings::Narrator;
+use super::findings::{Narrator, expires_on_one_side};
 use super::network::EndToEnd;
 use super::prepare::{Prepared, prepare};
 use super::stated::Stated;
@@ -161,6 +161,8 @@ impl<'a> Job<'a> {
             if let Some((word, _)) = mac_word {
                 coverage.ignored.insert(word);
                 prepared = self.prepare(&coverage).ok()?;
+            } else if found.differences.iter().any(expires_on_one_side) && !coverage.ignored.contains(&Word::Ttl) {
+                coverage.ignored.insert(Word::Ttl);
             } else {
                 let words: Option<Vec<Word>> = found.differences.iter().map(|difference| difference.word).collect();
                 coverage.ignored.extend(words?);

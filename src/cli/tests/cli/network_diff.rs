@@ -52,7 +52,8 @@ fn traced(sandbox: &Sandbox, side: &str, difference: &Value) -> Value {
 #[test]
 fn flows_without_a_backup_path_differ_once_a_link_is_down() {
     let sandbox = example("ios", "openflow");
-    let flags = format!("--end-to-end --ignore exodus,mac {TO_BRANCH}");
+    sandbox.diff(MIGRATION, "equivalent");
+    let flags = format!("{MIGRATION} {TO_BRANCH}");
     sandbox.diff(&flags, "equivalent");
     let report = sandbox.diff(&format!("{flags} --failures all"), "different");
     assert_eq!(report["link_states"]["states_covered"], "8");
@@ -179,9 +180,14 @@ fn routes_that_cannot_be_computed_hide_no_edit() {
         "access-list 101 permit ip any any\ninterface GigabitEthernet0/0\n ip access-group 101 in",
     );
     sandbox.diff("", "equivalent");
+    sandbox.diff("--end-to-end", "equivalent");
     edit(&sandbox, "b/hq.cfg", "set metric 5", "set metric 6");
     sandbox.diff("", "inconclusive");
     sandbox.diff("--end-to-end", "inconclusive");
+
+    edit(&sandbox, "b/hq.cfg", "set metric 6", "set metric 5");
+    edit(&sandbox, "b/branch.cfg", "permit ip any any", "deny ip any any");
+    sandbox.diff("--end-to-end", "different");
 }
 
 #[test]

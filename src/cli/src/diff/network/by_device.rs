@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
 use rayon::prelude::*;
-use samefate_hsa::Cause;
+use samefate_hsa::{Cause, Coverage};
 use samefate_network::{Basis, Situation};
 
 use super::standing::{self, Standings, States, Used};
@@ -27,6 +27,7 @@ struct Memory {
 
 pub(super) struct Comparer<'a> {
     networks: &'a Networks<'a>,
+    coverage: &'a Coverage,
     /// By job.
     next_hops: Vec<NextHops>,
     /// A snapshot that is set against itself is really compared, as a check of the tool.
@@ -35,12 +36,13 @@ pub(super) struct Comparer<'a> {
 }
 
 impl<'a> Comparer<'a> {
-    pub fn new(networks: &'a Networks<'a>) -> Comparer<'a> {
+    pub fn new(networks: &'a Networks<'a>, coverage: &'a Coverage) -> Comparer<'a> {
         Comparer {
             next_hops: (0..networks.jobs.len()).map(|job| neighbours::macs(networks, job)).collect(),
-            is_self_check: networks.is_unchanged.iter().all(|&it| it),
+            is_self_check: !networks.options.end_to_end && networks.is_unchanged.iter().all(|&it| it),
             memory: Mutex::default(),
             networks,
+            coverage,
         }
     }
 
@@ -111,6 +113,6 @@ impl<'a> Comparer<'a> {
             [0, 1].map(|side| job.devices[side].map(|it| self.networks.situated(it, &situations[side])).transpose());
         let (before, after) = (before?, after?);
         let devices = [before.as_ref(), after.as_ref()];
-        Job { devices, next_hops: self.next_hops[index].clone(), ..job.clone() }.run(self.networks.coverage)
+        Job { devices, next_hops: self.next_hops[index].clone(), ..job.clone() }.run(self.coverage)
     }
 }

@@ -8,6 +8,7 @@ use samefate_hsa::{Cause, Coverage, Pipeline, PortId, PortInfo, Word, accepted_m
 use samefate_network::end_to_end::Whole;
 use samefate_network::topology::End;
 
+use super::by_device::Comparer;
 use super::edges::{self, Edges};
 use super::standing::{self, Standings, States, Used};
 use super::{Networks, Twins};
@@ -24,6 +25,7 @@ pub(in crate::diff) struct EndToEnd<'a> {
     networks: &'a Networks<'a>,
     edges: &'a Edges,
     states: &'a States<'a>,
+    has_same_insides: bool,
     /// By job.
     devices: Vec<[Option<Device<'a>>; 2]>,
 }
@@ -39,7 +41,9 @@ impl Networks<'_> {
             Ok([old?, new?])
         };
         let devices: Vec<Result<_, Error>> = self.twins.par_iter().zip(&standings).map(situate).collect();
-        let whole = EndToEnd { networks: self, edges, states, devices: devices.into_iter().try_collect()? };
+        let has_same_insides = self.has_same_insides(edges, states);
+        let whole =
+            EndToEnd { networks: self, edges, states, has_same_insides, devices: devices.into_iter().try_collect()? };
         let job = Job { whole: Some(&whole), ..Job::new([None, None], vec![], self.sources, self.options) };
         let mut outcome = job.run(self.coverage)?;
 
@@ -66,6 +70,25 @@ impl Networks<'_> {
             }
         }
         Ok(vec![outcome.doubting(standings.into_iter().flat_map(|it| it.doubts).collect())])
+    }
+
+    /// If so, whatever routes the devices learn besides the computed ones carry packets alike.
+    fn has_same_insides(&self, edges: &Edges, states: &States) -> bool {
+        let [old, new] = [0, 1].map(|side| {
+            let topology = self.topology(side);
+            let links = topology.links().iter().map(|link| topology.link_names(link));
+            let edges = edges.pairs.iter().map(|(pair, _)| edges.sides[side][pair[side]].1.name.clone());
+            links.flatten().chain(edges).collect_vec()
+        });
+        let is_equivalent = |it: &Outcome| {
+            it.differences.is_empty() && it.undecided.is_empty() && it.ports.iter().all(|it| it.before == it.after)
+        };
+        let everything = Coverage::default();
+        old == new
+            && self.twins.iter().flatten().all(Option::is_some)
+            && Comparer::new(self, &everything)
+                .compare(states, &mut Used::default())
+                .is_ok_and(|it| it.iter().all(is_equivalent))
     }
 
     /// The device and port of a `DEVICE:PORT`, either of which may hold a colon.
@@ -119,7 +142,14 @@ impl EndToEnd<'_> {
         }
         let join = |side: usize| {
             let (topology, down) = (networks.topology(side), self.states[side].down());
-            let whole = Whole { topology, down, devices: &lowered[side], edges: &edges[side], side };
+            let whole = Whole {
+                topology,
+                down,
+                devices: &lowered[side],
+                edges: &edges[side],
+                side,
+                has_same_insides: self.has_same_insides,
+            };
             whole.join().map(Arc::new).map_err(|problem| networks.sources.error(problem, "--end-to-end"))
         };
         let (old, new) = rayon::join(|| join(0), || join(1));

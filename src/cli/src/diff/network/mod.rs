@@ -90,7 +90,7 @@ pub(super) fn compare<'a>(
         let links = links::Matching::new(&networks, &edges.paired_ends())?;
         networks.in_every_state(&links, &|states, used| networks.end_to_end(&edges, states, used))
     } else {
-        let comparer = by_device::Comparer::new(&networks);
+        let comparer = by_device::Comparer::new(&networks, coverage);
         networks.in_every_state(&links::Matching::new(&networks, &[])?, &|states, used| comparer.compare(states, used))
     }
 }
