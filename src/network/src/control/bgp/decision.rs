@@ -62,10 +62,7 @@ impl Path {
 
     /// Whether it may share the load with the best path.
     pub fn ties_with(&self, best: &Path, bgp: &Bgp) -> bool {
-        let is_as_near = match self.kind() == best.kind() {
-            true => self.distance == best.distance,
-            false => bgp.mixes_paths,
-        };
+        let is_as_near = self.distance == best.distance && (self.kind() == best.kind() || bgp.mixes_paths);
         self.standing() == best.standing()
             && self.med(bgp) == best.med(bgp)
             && (bgp.relaxes_as_path || self.attributes.as_path == best.attributes.as_path)
