@@ -159,6 +159,7 @@ impl Walker<'_> {
             Action::Choose(ref options) if options.is_empty() => {}
             Action::Choose(ref options) => {
                 let taken = self.pick(options.len());
+                self.trail.note_choice();
                 return self.run(options[taken]);
             }
             Action::Exit => return Err(Stop::Exit),

@@ -5,6 +5,7 @@
 
 use crate::pipeline::ProgramId;
 
+const MAX_RECENT: usize = 6;
 const FIRST_LANDMARK: u16 = 16;
 /// More than any TTL allows, with a switch between any two routers.
 const MAX_HOPS: u16 = 600;
@@ -14,6 +15,8 @@ const MAX_HOPS: u16 = 600;
 pub(crate) struct Trail<H> {
     hops: u16,
     landmark: Option<(ProgramId, H)>,
+    /// The last crossings, once the path has forked. The ways round a loop with choices multiply at every lap.
+    recent: Option<Vec<(ProgramId, H)>>,
 }
 
 /// What has become of the copies of one packet that went round.
@@ -27,21 +30,23 @@ pub(crate) enum Circling {
     Storm,
 }
 
-impl<H: PartialEq> Trail<H> {
+impl<H: Clone + PartialEq> Trail<H> {
+    pub fn note_choice(&mut self) {
+        self.recent.get_or_insert_default();
+    }
+
     /// The trail after one more crossing, unless the copy ends here.
-    pub fn cross(&self, to: ProgramId, header: H, circling: &mut Circling) -> Option<Trail<H>>
-    where
-        H: Clone,
-    {
-        let (hops, here) = (self.hops + 1, Some((to, header)));
+    pub fn cross(&self, to: ProgramId, header: H, circling: &mut Circling) -> Option<Trail<H>> {
+        let (hops, here) = (self.hops + 1, (to, header));
         if *circling != Circling::None || hops > MAX_HOPS {
             *circling = Circling::Storm;
-        } else if here == self.landmark {
+        } else if self.landmark.iter().chain(self.recent.iter().flatten()).any(|earlier| *earlier == here) {
             *circling = Circling::Once;
         }
-        let is_landmark = hops >= FIRST_LANDMARK && hops.is_power_of_two();
-        (*circling == Circling::None)
-            .then(|| Trail { hops, landmark: if is_landmark { here } else { self.landmark.clone() } })
+        let recent = self.recent.as_ref().map(|it| [&here].into_iter().chain(it).take(MAX_RECENT).cloned().collect());
+        let landmark =
+            if hops >= FIRST_LANDMARK && hops.is_power_of_two() { Some(here) } else { self.landmark.clone() };
+        (*circling == Circling::None).then_some(Trail { hops, landmark, recent })
     }
 }
 

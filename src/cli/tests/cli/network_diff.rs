@@ -170,6 +170,27 @@ fn a_loop_is_a_drop_unless_it_makes_copies() {
 }
 
 #[test]
+fn a_list_shows_behind_a_loop_with_many_ways_round() {
+    let sandbox = example("ios", "ios");
+    let ways = [
+        ("hq", ["10.0.12.2", "10.0.13.2"]),
+        ("branch", ["10.0.12.1", "10.0.23.2"]),
+        ("relay", ["10.0.13.1", "10.0.23.1"]),
+    ];
+    for (side, (router, hops)) in ["a", "b"].into_iter().cartesian_product(ways) {
+        let hops = hops.into_iter().chain((router == "branch").then_some("10.2.0.9"));
+        add(
+            &sandbox,
+            &format!("{side}/{router}.cfg"),
+            &hops.map(|hop| format!("ip route 10.9.0.0 255.255.0.0 {hop}")).join("\n"),
+        );
+    }
+    add(&sandbox, "b/branch.cfg", &format!("{NO_TELNET}interface GigabitEthernet0/0\n ip access-group 101 out"));
+    let report = sandbox.diff("--end-to-end --ignore ttl --packets ip,nw_dst=10.9.0.0/16", "different");
+    assert_eq!(report["undecided"], json!([]));
+}
+
+#[test]
 fn routes_that_cannot_be_computed_hide_no_edit() {
     let outside = "router bgp 65001\n neighbor 10.1.0.9 remote-as 65009\n neighbor 10.1.0.9 route-map OUT out\n network 10.2.0.0 mask 255.255.255.0\nroute-map OUT permit 10\n set metric 5";
     let sandbox = routers_with("a/hq.cfg", outside);

@@ -152,6 +152,9 @@ impl Machine<'_> {
                 None => drop(thread.frames.pop()),
                 Some(Action::Choose(options)) if !options.is_empty() => {
                     self.step_past(thread);
+                    if self.pipeline.storm.is_some() {
+                        thread.trail.note_choice();
+                    }
                     let Some(thread) =
                         state.threads.pop().filter(|_| state.threads.len() + state.outcomes.len() < MAX_CHOICES)
                     else {
