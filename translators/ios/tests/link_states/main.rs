@@ -1,5 +1,7 @@
 //! The search of link states against solving every state on its own. `SAMEFATE_SEEDS=N` tries more networks.
 
+#![allow(clippy::panic, clippy::unwrap_used, reason = "only tests use this")]
+
 mod networks;
 
 use itertools::Itertools;
