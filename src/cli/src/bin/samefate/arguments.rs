@@ -1,0 +1,76 @@
+//! The command line, and the flags that several commands share.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser};
+use samefate::Options;
+
+use crate::commands::Command;
+use crate::output::Format;
+
+/// Proves that two routers or switches give every packet the same fate, or shows which packets differ.
+///
+/// A snapshot is a Cisco IOS config, a dump of OpenFlow flows, a folder of such files, or a samefate.yaml.
+#[derive(Parser)]
+#[command(
+    version,
+    after_help = "Exit status: 0 equivalent or holds, 1 different or fails, 2 bad input or usage, 3 inconclusive."
+)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+    /// How to write the report
+    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    pub format: Format,
+    #[command(flatten)]
+    pub common: Common,
+}
+
+#[derive(Args)]
+pub struct Common {
+    /// Pick one device out of a network: NAME, or BEFORE=AFTER
+    #[arg(long, global = true, value_name = "NAME")]
+    device: Option<String>,
+    /// Run these IOS commands first, as if they were pasted in. `diff` runs them on AFTER
+    #[arg(long, global = true, value_name = "FILE")]
+    apply: Option<PathBuf>,
+    /// Vouch for the lines that match: they are read as if blank
+    #[arg(long, global = true, value_name = "REGEX")]
+    ignore_line: Vec<String>,
+    /// Stop a search of link states after this long, and report what it covered
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// Don't cap long lists
+    #[arg(long, global = true)]
+    all: bool,
+}
+
+impl Common {
+    pub fn options(self) -> Options {
+        let mut options = Options::default();
+        (options.device, options.ignore_lines, options.all) = (self.device, self.ignore_line, self.all);
+        (options.apply, options.timeout) = (self.apply, self.timeout);
+        options
+    }
+}
+
+#[derive(Args)]
+pub struct Scope {
+    /// Leave out any of: ttl, control, fragments, hairpin, tagged, ipv6, multicast, own-mac, mac, exodus
+    #[arg(long, value_name = "LIST")]
+    ignore: Vec<String>,
+    /// Only the packets that match, in ovs-ofctl syntax: tcp,nw_dst=10.0.0.0/8
+    #[arg(long, value_name = "MATCH")]
+    packets: Option<String>,
+}
+
+impl Scope {
+    pub fn narrow(self, options: &mut Options) {
+        (options.ignore, options.packets) = (self.ignore, self.packets);
+    }
+}
+
+fn seconds(text: &str) -> anyhow::Result<Duration> {
+    Ok(Duration::try_from_secs_f64(text.trim().parse()?)?)
+}

@@ -1,0 +1,68 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use samefate::{Error, Options, Report, Snapshot};
+
+use crate::arguments::Scope;
+
+const EXAMPLES: &str = "Examples:
+  samefate diff old.cfg new.cfg
+  samefate diff r1.cfg --apply change.txt";
+
+/// Does every packet meet the same fate in both snapshots?
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Diff {
+    /// A file, a folder or a samefate.yaml
+    before: PathBuf,
+    /// With --apply, --acl A=B or --device A=B, it is BEFORE again unless given
+    after: Option<PathBuf>,
+    #[command(flatten)]
+    scope: Scope,
+    /// Pair two ports
+    #[arg(long, value_name = "BEFORE=AFTER")]
+    port: Vec<String>,
+    /// Draft the port pairing in a new file, to check and edit
+    #[arg(long, value_name = "FILE")]
+    write_ports: Option<PathBuf>,
+    /// Pair ports as this file says
+    #[arg(long, value_name = "FILE")]
+    read_ports: Option<PathBuf>,
+    /// Compare two access lists and nothing else: NAME, or BEFORE=AFTER
+    #[arg(long, value_name = "NAME", conflicts_with_all = ["port", "write_ports", "read_ports"])]
+    acl: Option<String>,
+    /// Compare two networks between their edge ports only, so that their insides may differ
+    #[arg(long)]
+    end_to_end: bool,
+    /// Compare in every state with at most this many links down
+    #[arg(long, value_name = "K|all")]
+    failures: Option<String>,
+    /// Take this port's link down, on both sides
+    #[arg(long, value_name = "DEVICE:PORT")]
+    down: Vec<String>,
+}
+
+impl Diff {
+    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+        self.scope.narrow(&mut options);
+        (options.end_to_end, options.failures, options.down) = (self.end_to_end, self.failures, self.down);
+        (options.ports, options.write_ports, options.read_ports) = (self.port, self.write_ports, self.read_ports);
+        options.acl = self.acl;
+        let Some(after) = self.after else {
+            require_two_sides(&options);
+            let only = Snapshot::open(self.before)?;
+            return samefate::diff(&only, &only, &options);
+        };
+        let (before, after) = rayon::join(|| Snapshot::open(self.before), || Snapshot::open(after));
+        samefate::diff(&before?, &after?, &options)
+    }
+}
+
+/// A snapshot compared with itself would pass, and prove nothing.
+fn require_two_sides(options: &Options) {
+    let names_two = |flag: &Option<String>| flag.as_ref().is_some_and(|names| names.contains('='));
+    if options.apply.is_none() && !names_two(&options.acl) && !names_two(&options.device) {
+        let message = "nothing to compare with: give AFTER, --apply FILE, --acl A=B or --device A=B\n";
+        clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).exit();
+    }
+}

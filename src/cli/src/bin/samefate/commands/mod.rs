@@ -1,0 +1,31 @@
+//! One file for each command: its flags, an example for `--help`, and the call into the library.
+
+mod diff;
+mod reach;
+mod routes;
+mod show;
+mod trace;
+
+use clap::Subcommand;
+use samefate::{Error, Options, Report};
+
+#[derive(Subcommand)]
+pub enum Command {
+    Diff(diff::Diff),
+    Trace(trace::Trace),
+    Reach(reach::Reach),
+    Routes(routes::Routes),
+    Show(show::Show),
+}
+
+impl Command {
+    pub fn answer(self, options: Options) -> Result<Report, Error> {
+        match self {
+            Command::Diff(command) => command.answer(options),
+            Command::Trace(command) => command.answer(options),
+            Command::Reach(command) => command.answer(options),
+            Command::Routes(command) => command.answer(options),
+            Command::Show(command) => command.answer(options),
+        }
+    }
+}

@@ -1,0 +1,25 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use samefate::{Error, Options, Report, Snapshot};
+
+const EXAMPLES: &str = "Examples:
+  samefate routes configs --down R1:Gi0/1";
+
+/// Print the converged route tables
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Routes {
+    /// A file, a folder or a samefate.yaml
+    snapshot: PathBuf,
+    /// Take this port's link down, at both ends
+    #[arg(long, value_name = "DEVICE:PORT")]
+    down: Vec<String>,
+}
+
+impl Routes {
+    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+        options.down = self.down;
+        samefate::routes(&Snapshot::open(self.snapshot)?, &options)
+    }
+}

@@ -1,0 +1,31 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use samefate::{Error, Options, Report, Snapshot};
+
+const EXAMPLES: &str = "Examples:
+  samefate trace r1.cfg --at Gi0/0 --packet tcp,nw_dst=10.1.0.10,tp_dst=443";
+
+/// What happens to this packet, and why?
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Trace {
+    /// A file, a folder or a samefate.yaml
+    snapshot: PathBuf,
+    /// Where the packet arrives
+    #[arg(long, value_name = "[DEVICE:]PORT")]
+    at: String,
+    /// In ovs-ofctl syntax: tcp,nw_src=10.0.0.1,nw_dst=10.0.1.1,tp_dst=80
+    #[arg(long)]
+    packet: String,
+    /// Take this port's link down, at both ends
+    #[arg(long, value_name = "DEVICE:PORT")]
+    down: Vec<String>,
+}
+
+impl Trace {
+    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+        options.down = self.down;
+        samefate::trace(&Snapshot::open(self.snapshot)?, &self.at, &self.packet, &options)
+    }
+}

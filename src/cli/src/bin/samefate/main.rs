@@ -1,0 +1,34 @@
+//! The `samefate` command.
+
+mod arguments;
+mod commands;
+mod output;
+
+use std::process::ExitCode;
+
+use anstyle::AnsiColor;
+use clap::Parser;
+use samefate::Verdict;
+
+use crate::arguments::Cli;
+
+const DIFFERENT: u8 = 1;
+const BAD_INPUT: u8 = 2;
+const INCONCLUSIVE: u8 = 3;
+
+fn run(cli: Cli) -> anyhow::Result<u8> {
+    let report = cli.command.answer(cli.common.options())?;
+    output::print(&report, cli.format)?;
+    Ok(match report.verdict() {
+        None | Some(Verdict::Equivalent | Verdict::Holds) => 0,
+        Some(Verdict::Different | Verdict::Fails) => DIFFERENT,
+        Some(_) => INCONCLUSIVE,
+    })
+}
+
+fn main() -> ExitCode {
+    ExitCode::from(run(Cli::parse()).unwrap_or_else(|error| {
+        output::tell(AnsiColor::Red, "error", &format!("{error:#}"));
+        if error.downcast_ref().is_some_and(samefate::Error::is_limit) { INCONCLUSIVE } else { BAD_INPUT }
+    }))
+}

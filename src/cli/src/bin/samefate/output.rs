@@ -1,0 +1,39 @@
+//! Writes reports to standard output, and warnings and errors to standard error.
+
+use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
+
+use anstyle::AnsiColor;
+use anyhow::Context;
+use clap::ValueEnum;
+use samefate::Report;
+
+const MAX_WARNINGS: usize = 10;
+
+#[derive(Clone, Copy, ValueEnum)]
+pub enum Format {
+    Text,
+    Json,
+}
+
+pub fn print(report: &Report, format: Format) -> anyhow::Result<()> {
+    // Someone who sends the report elsewhere would not see the warnings in it.
+    if !std::io::stdout().is_terminal() {
+        report.warnings().iter().take(MAX_WARNINGS).for_each(|warning| tell(AnsiColor::Yellow, "warning", warning));
+    }
+    let written = match format {
+        Format::Text => report.write_ansi(anstream::stdout().lock()),
+        Format::Json => {
+            let mut out = BufWriter::new(std::io::stdout().lock());
+            report.write_json(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush())
+        }
+    };
+    // A reader that stops early, such as `head`, does not change the verdict.
+    written
+        .or_else(|problem| if problem.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(problem) })
+        .context("can't write the report")
+}
+
+pub fn tell(colour: AnsiColor, label: &str, message: &str) {
+    let style = colour.on_default().bold();
+    _ = writeln!(anstream::stderr(), "{style}{label}{style:#}: {message}");
+}
