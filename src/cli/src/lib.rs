@@ -33,6 +33,7 @@ mod snapshot;
 mod sources;
 mod trace;
 mod trip;
+mod yaml;
 
 pub use diff::diff;
 pub use error::Error;

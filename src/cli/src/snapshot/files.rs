@@ -48,7 +48,7 @@ pub(crate) struct File {
     pub undecoded: Option<u64>,
 }
 
-pub(super) fn read_text(path: &Path) -> Result<String, Error> {
+pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
     Ok(decode(&read_bytes(path)?).0)
 }
 

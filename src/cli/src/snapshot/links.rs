@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::files::File;
-use super::manifest::check_size;
 use crate::error::Error;
+use crate::yaml::check_size;
 
 /// In order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

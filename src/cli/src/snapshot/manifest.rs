@@ -5,22 +5,20 @@ use std::path::Path;
 
 use serde::Deserialize;
 
-use super::files::{Content, File, read_text};
+use super::files::{Content, File};
 use super::links::LineFinder;
-use super::unique_keys::without_repeats;
 use super::{Bridge, Plan, Shape};
 use crate::error::Error;
+use crate::yaml::{Document, without_repeats};
 
 pub(super) const NAMES: [&str; 2] = ["samefate.yaml", "samefate.yml"];
-const VERSION: u32 = 1;
-/// Each alias can repeat most of the file, so the two limits together bound the memory.
-const MAX_BYTES: usize = 1 << 20;
-const MAX_ALIASES: usize = 100;
+const GUIDE: &str = "docs/snapshots.md";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Manifest {
-    version: Option<u32>,
+    #[serde(rename = "version")]
+    _version: Option<u32>,
     #[serde(deserialize_with = "without_repeats")]
     devices: BTreeMap<String, Device>,
     /// For any device that has the port.
@@ -52,21 +50,8 @@ struct Device {
 
 impl Manifest {
     pub fn read(path: &Path) -> Result<Manifest, Error> {
-        let text = read_text(path)?;
-        let failed =
-            |message: String| Error::new(message).at(path.display()).hint("docs/snapshots.md gives the format");
-        check_size(&text).map_err(failed)?;
-        let manifest: Option<Manifest> = serde_yaml::from_str(&text).map_err(|problem| {
-            let line = problem.location().map_or(1, |location| location.line());
-            failed(problem.to_string()).at(format!("{}:{line}", path.display()))
-        })?;
-        match manifest.unwrap_or_default() {
-            Manifest { version: Some(other), .. } if other != VERSION => {
-                Err(failed(format!("this samefate reads format version {VERSION}, not {other}"))
-                    .hint("upgrade samefate"))
-            }
-            manifest => manifest.with_links_placed(path, &text),
-        }
+        let document = Document::read(path, GUIDE)?;
+        document.parse::<Manifest>()?.with_links_placed(path, &document.text)
     }
 
     fn with_links_placed(mut self, path: &Path, text: &str) -> Result<Manifest, Error> {
@@ -134,13 +119,6 @@ impl Manifest {
             });
         }
         Ok(plans)
-    }
-}
-
-pub(super) fn check_size(yaml: &str) -> Result<(), String> {
-    match yaml.len() > MAX_BYTES || yaml.matches('*').count() > MAX_ALIASES {
-        true => Err(format!("the file is over the limit of 1 MiB, or of {MAX_ALIASES} aliases")),
-        false => Ok(()),
     }
 }
 

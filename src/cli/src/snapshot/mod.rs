@@ -4,7 +4,6 @@ mod discover;
 mod files;
 mod links;
 mod manifest;
-mod unique_keys;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -13,7 +12,7 @@ use ipnet::IpNet;
 
 use crate::error::Error;
 
-pub(crate) use files::{Content, File};
+pub(crate) use files::{Content, File, read_text};
 pub(crate) use links::{LinkFile, NamedEnd};
 pub(crate) use manifest::Manifest;
 

@@ -26,7 +26,9 @@ fn it_wires_bridges_into_one_device() {
 fn mistakes_are_named() {
     for (yaml, cause) in [
         ("device: {}", "unknown field `device`"),
-        ("version: 2", "version 1"),
+        ("pairs: {}\ndevice: {}", "samefate.yaml:2"),
+        ("device: {}", "did you mean devices?"),
+        ("new: 1\nversion: 2", "samefate.yaml:2: this samefate reads format version 1"),
         ("devices: {r: {files: [gone]}}", "no such file"),
         ("devices: {r: {files: [r, flows]}}", "mixes"),
         ("devices:\n  r: {files: [r]}\n  r: {files: [flows]}", "`r` is given twice"),

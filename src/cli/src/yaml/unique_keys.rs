@@ -6,7 +6,7 @@ use std::marker::PhantomData;
 
 use serde::de::{Deserialize, Deserializer, Error, MapAccess, Visitor};
 
-pub(super) fn without_repeats<'de, D: Deserializer<'de>, V: Deserialize<'de>>(
+pub(crate) fn without_repeats<'de, D: Deserializer<'de>, V: Deserialize<'de>>(
     deserializer: D,
 ) -> Result<BTreeMap<String, V>, D::Error> {
     deserializer.deserialize_map(Entries(PhantomData))

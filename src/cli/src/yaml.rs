@@ -1,0 +1,92 @@
+//! Reads a user's YAML file into a type, with errors that name the file and line.
+//!
+//! The type should deny unknown fields, and have a `version` field: its value is checked here.
+//! A struct refuses a repeated key by itself. A map needs [`without_repeats`].
+
+mod locate;
+mod unique_keys;
+
+use std::path::Path;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::error::{Error, name_hint};
+use crate::snapshot::read_text;
+
+pub(crate) use locate::Step;
+pub(crate) use unique_keys::without_repeats;
+
+const VERSION: u64 = 1;
+/// Each alias can repeat most of the file, so the two limits together bound the memory.
+const MAX_BYTES: usize = 1 << 20;
+const MAX_ALIASES: usize = 100;
+
+pub(crate) struct Document {
+    pub path: String,
+    pub text: String,
+    /// The page that gives the format, such as `docs/snapshots.md`.
+    pub guide: &'static str,
+}
+
+#[derive(Deserialize)]
+struct Versioned {
+    version: Option<u64>,
+}
+
+impl Document {
+    pub fn read(path: &Path, guide: &'static str) -> Result<Document, Error> {
+        Ok(Document { path: path.display().to_string(), text: read_text(path)?, guide })
+    }
+
+    /// An empty file gives the default.
+    pub fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, Error> {
+        check_size(&self.text).map_err(|problem| Error::new(problem).at(&self.path).hint("split the file"))?;
+        // A later version may have keys that this one lacks, so it is looked at first.
+        if let Ok(Versioned { version: Some(other) }) = serde_yaml::from_str(&self.text)
+            && other != VERSION
+        {
+            let hint = if other > VERSION { "upgrade samefate" } else { "write `version: 1`" };
+            let message = format!("this samefate reads format version {VERSION}, not {other}");
+            return Err(Error::new(message).at(self.location(&[Step::Key("version")])).hint(hint));
+        }
+        let parsed: Option<T> = serde_yaml::from_str(&self.text).map_err(|problem| self.error(&problem))?;
+        Ok(parsed.unwrap_or_default())
+    }
+
+    /// The line of a value, such as `[Key("changes"), Item(2), Key("at")]`, or else of the nearest that holds it.
+    /// Each call parses the file again.
+    pub fn line(&self, steps: &[Step]) -> u32 {
+        (0..=steps.len()).rev().find_map(|depth| locate::line(&self.text, steps.get(..depth)?)).unwrap_or(1)
+    }
+
+    /// As [`line`](Self::line), after the file's name.
+    pub fn location(&self, steps: &[Step]) -> String {
+        format!("{}:{}", self.path, self.line(steps))
+    }
+
+    fn error(&self, problem: &serde_yaml::Error) -> Error {
+        let line = problem.location().map_or(1, |location| location.line());
+        let text = problem.to_string();
+        let message = text.rsplit_once(" at line ").filter(|_| !text.contains(", while ")).map_or(&*text, |it| it.0);
+        let error = match misspelling(message) {
+            Some((message, hint)) => Error::new(message).hint(hint),
+            None => Error::new(message).hint(format!("{} gives the format", self.guide)),
+        };
+        error.at(format!("{}:{line}", self.path))
+    }
+}
+
+/// Splits serde's "unknown field `a`, expected one of `b`, `c`" into a message and a suggestion.
+fn misspelling(message: &str) -> Option<(&str, String)> {
+    let (message, expected) = message.rsplit_once(", expected ")?;
+    let (_, wrong) = message.split_once("unknown field `").or_else(|| message.split_once("unknown variant `"))?;
+    Some((message, name_hint(wrong.strip_suffix('`')?, expected.split('`').skip(1).step_by(2))))
+}
+
+pub(crate) fn check_size(yaml: &str) -> Result<(), String> {
+    match yaml.len() > MAX_BYTES || yaml.matches('*').count() > MAX_ALIASES {
+        true => Err(format!("the file is over the limit of 1 MiB, or of {MAX_ALIASES} aliases")),
+        false => Ok(()),
+    }
+}
