@@ -3,10 +3,11 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, Parser};
+use clap::{Args, Parser, Subcommand};
 use samefate::Options;
 
 use crate::commands::Command;
+use crate::manuals::Manual;
 use crate::output::Format;
 
 /// Proves that two routers or switches give every packet the same fate, or shows which packets differ.
@@ -19,12 +20,20 @@ use crate::output::Format;
 )]
 pub struct Cli {
     #[command(subcommand)]
-    pub command: Command,
+    pub task: Task,
     /// How to write the report
     #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Text)]
     pub format: Format,
     #[command(flatten)]
     pub common: Common,
+}
+
+#[derive(Subcommand)]
+pub enum Task {
+    #[command(flatten)]
+    Answer(Box<Command>),
+    #[command(flatten)]
+    Manual(Manual),
 }
 
 #[derive(Args)]

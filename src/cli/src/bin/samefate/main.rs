@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod manuals;
 mod output;
 
 use std::process::ExitCode;
@@ -10,14 +11,18 @@ use anstyle::AnsiColor;
 use clap::Parser;
 use samefate::Verdict;
 
-use crate::arguments::Cli;
+use crate::arguments::{Cli, Task};
 
 const DIFFERENT: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const INCONCLUSIVE: u8 = 3;
 
 fn run(cli: Cli) -> anyhow::Result<u8> {
-    let report = cli.command.answer(cli.common.options())?;
+    let command = match cli.task {
+        Task::Answer(command) => command,
+        Task::Manual(manual) => return manual.write().map(|()| 0),
+    };
+    let report = command.answer(cli.common.options())?;
     output::print(&report, cli.format)?;
     Ok(match report.verdict() {
         None | Some(Verdict::Equivalent | Verdict::Holds) => 0,
