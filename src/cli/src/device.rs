@@ -32,6 +32,9 @@ pub(crate) fn read_devices<'a>(
     side: usize,
     sources: &Sources,
 ) -> Result<Vec<Device<'a>>, Error> {
+    if snapshot.is_nothing() {
+        return Err(Error::new("there is no device here").at(&snapshot.path).hint("give a config, or a folder"));
+    }
     let read: Vec<_> = snapshot.plans.par_iter().map(|plan| read_plan(plan, snapshot, side, sources)).collect();
     let devices: Vec<Device> = read.into_iter().flatten_ok().try_collect()?;
     if devices.is_empty() {

@@ -95,7 +95,11 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         let coverage = options.coverage()?;
         let snapshots = [before, after];
         let sources = Sources::new(&snapshots, options)?;
-        let (old, new) = rayon::join(|| read_devices(before, 0, &sources), || read_devices(after, 1, &sources));
+        let read = |side: usize| match snapshots[side].is_nothing() && !snapshots[1 - side].is_nothing() {
+            true => Ok(vec![]),
+            false => read_devices(snapshots[side], side, &sources),
+        };
+        let (old, new) = rayon::join(|| read(0), || read(1));
         let mut devices = [old?, new?];
         let applied_to = apply_to_chosen(&mut devices, &sources, options)?;
         let is_network = network::is_called_for(&devices, options);
@@ -248,7 +252,11 @@ fn pair_devices<'d>(
     let joined = by_name(before).merge_join_by(by_name(after), |a, b| a.0.cmp(&b.0));
     let pairs =
         joined.map(|pair| <[_; 2]>::from(pair.left_and_right()).map(|named| named.map(|named| named.1))).collect_vec();
-    if may_all_differ || pairs.iter().any(|pair| pair.iter().all(Option::is_some)) {
+    if may_all_differ
+        || before.is_empty()
+        || after.is_empty()
+        || pairs.iter().any(|pair| pair.iter().all(Option::is_some))
+    {
         return Ok(pairs);
     }
     let names = |devices: &[Device]| devices.iter().take(12).map(|device| &device.name).join(", ");

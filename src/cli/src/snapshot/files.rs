@@ -6,15 +6,12 @@ use std::io::Read;
 use std::path::Path;
 use std::sync::LazyLock;
 
-use rayon::prelude::*;
 use regex::Regex;
-use walkdir::WalkDir;
 
 use super::links::LinkFile;
 use crate::error::Error;
 
-const MAX_FILE_BYTES: u64 = 1 << 30;
-const MAX_FILES: usize = 50_000;
+pub(super) const MAX_FILE_BYTES: u64 = 1 << 30;
 
 const DOCUMENT_TYPES: [&str; 8] = ["md", "markdown", "rst", "adoc", "html", "pdf", "docx", "odt"];
 const IMAGE_TYPES: [&str; 9] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "bmp", "drawio", "vsdx"];
@@ -31,7 +28,7 @@ pub(crate) enum Content {
     Wiring,
     Links(LinkFile),
     OtherVendor(&'static str),
-    /// Prose or an image.
+    /// Prose, an image, or a file of intents or policies.
     Document,
     Unknown,
 }
@@ -48,12 +45,8 @@ pub(crate) struct File {
     pub undecoded: Option<u64>,
 }
 
-pub(crate) fn read_text(path: &Path) -> Result<String, Error> {
-    Ok(decode(&read_bytes(path)?).0)
-}
-
 /// The text with plain line ends and no terminal colours, and whether any bytes were lost.
-fn decode(bytes: &[u8]) -> (String, bool) {
+pub(super) fn decode(bytes: &[u8]) -> (String, bool) {
     static COLOUR: LazyLock<Option<Regex>> = LazyLock::new(|| Regex::new(r"\x1b\[[0-9;]*[mK]").ok());
     let (text, _, is_lossy) = encoding_rs::UTF_8.decode(bytes);
     let text = COLOUR.as_ref().map_or(Cow::Borrowed(&*text), |colour| colour.replace_all(&text, ""));
@@ -62,36 +55,41 @@ fn decode(bytes: &[u8]) -> (String, bool) {
     (if ends_lines_in_cr { text.replace('\r', "\n") } else { text.into_owned() }, is_lossy)
 }
 
-fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
+pub(super) fn too_large(file: impl ToString) -> Error {
+    Error::new("the file is over the limit of 1 GiB").at(file).hint("move it out of the snapshot")
+}
+
+pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
     let failed = |problem: std::io::Error| match problem.kind() {
         std::io::ErrorKind::NotFound => Error::new("no such file or folder").at(path.display()).hint("check the path"),
         _ => Error::new(format!("can't be read: {problem}")).at(path.display()),
     };
-    let too_large =
-        || Error::new("the file is over the limit of 1 GiB").at(path.display()).hint("move it out of the snapshot");
     let file = std::fs::File::open(path).map_err(failed)?;
     let size = file.metadata().map_err(failed)?.len();
     if size > MAX_FILE_BYTES {
-        return Err(too_large());
+        return Err(too_large(path.display()));
     }
     let mut bytes = Vec::with_capacity(size as usize);
     // A pipe has no size to check beforehand.
     if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > MAX_FILE_BYTES {
-        return Err(too_large());
+        return Err(too_large(path.display()));
     }
     Ok(bytes)
 }
 
 impl File {
     pub(crate) fn read(path: &Path, name: String) -> Result<File, Error> {
-        let bytes = read_bytes(path)?;
-        let (text, is_lossy) = decode(&bytes);
+        Ok(File::new(path.display().to_string(), name, &read_bytes(path)?))
+    }
+
+    pub(super) fn new(path: String, name: String, bytes: &[u8]) -> File {
+        let (text, is_lossy) = decode(bytes);
         let undecoded = is_lossy.then(|| {
             let mut hasher = DefaultHasher::new();
-            hasher.write(&bytes);
+            hasher.write(bytes);
             hasher.finish()
         });
-        Ok(File { path: path.display().to_string(), content: recognise(&name, &text), name, text, undecoded })
+        File { path, content: recognise(&name, &text), name, text, undecoded }
     }
 
     pub fn folder(&self) -> &str {
@@ -117,28 +115,6 @@ impl File {
         };
         Some(Error::new(message).at(&self.path).hint(hint))
     }
-}
-
-/// All but the hidden ones, in the order of their names.
-pub(super) fn read_folder(root: &Path) -> Result<Vec<File>, Error> {
-    let is_shown =
-        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
-    let mut paths = Vec::new();
-    for entry in WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown) {
-        let entry = entry.map_err(|problem| Error::new(problem.to_string()).hint("move it out of the snapshot"))?;
-        paths.extend(entry.file_type().is_file().then(|| entry.into_path()));
-        if paths.len() > MAX_FILES {
-            let message = format!("the folder holds more than {MAX_FILES} files");
-            return Err(Error::new(message)
-                .at(root.display())
-                .hint("name the folder that holds only the devices' files"));
-        }
-    }
-    let read = |path: &std::path::PathBuf| {
-        let parts: Vec<_> = path.strip_prefix(root).unwrap_or(path).iter().map(|part| part.to_string_lossy()).collect();
-        File::read(path, parts.join("/"))
-    };
-    paths.par_iter().map(read).collect::<Vec<_>>().into_iter().collect()
 }
 
 fn recognise(name: &str, text: &str) -> Content {
@@ -169,8 +145,16 @@ fn recognise(name: &str, text: &str) -> Content {
     match LinkFile::recognise(text).map(Content::Links).or_else(as_openflow).or_else(as_ios) {
         Some(content) => content,
         None if named_as_document || IMAGE_TYPES.contains(&&*extension) || is_prose(text) => Content::Document,
+        None if is_question(text) => Content::Document,
         None => Content::Unknown,
     }
+}
+
+/// What `--expect` or `--policy` reads, which teams keep beside their configs.
+fn is_question(text: &str) -> bool {
+    let keys = || text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with([' ', '-', '#']));
+    let is_list = |line: &str| line.starts_with("changes:") || line.starts_with("policies:");
+    keys().all(|line| is_list(line) || line.starts_with("version:")) && keys().any(is_list)
 }
 
 /// Sentences, and little but plain words.

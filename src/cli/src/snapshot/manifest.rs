@@ -1,12 +1,14 @@
 //! `samefate.yaml`: what can't be inferred from the files themselves.
 
 use std::collections::BTreeMap;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
+use itertools::Itertools;
 use serde::Deserialize;
 
 use super::files::{Content, File};
 use super::links::LineFinder;
+use super::origin::Origin;
 use super::{Bridge, Plan, Shape};
 use crate::error::Error;
 use crate::yaml::{Document, without_repeats};
@@ -49,16 +51,21 @@ struct Device {
 }
 
 impl Manifest {
-    pub fn read(path: &Path) -> Result<Manifest, Error> {
-        let document = Document::read(path, GUIDE)?;
-        document.parse::<Manifest>()?.with_links_placed(path, &document.text)
+    pub fn read(argument: &Path) -> Result<Manifest, Error> {
+        let (origin, path) = Origin::of(argument)?;
+        Manifest::read_from(&origin, path)
     }
 
-    fn with_links_placed(mut self, path: &Path, text: &str) -> Result<Manifest, Error> {
+    pub(super) fn read_from(origin: &Origin, path: &Path) -> Result<Manifest, Error> {
+        let document = Document { path: origin.label(path), text: origin.text(path)?, guide: GUIDE };
+        document.parse::<Manifest>()?.with_links_placed(&document)
+    }
+
+    fn with_links_placed(mut self, Document { path, text, .. }: &Document) -> Result<Manifest, Error> {
         let mut lines = LineFinder::after("links:", text);
         for ends in std::mem::take(&mut self.links) {
             let line = ends.iter().map(|end| lines.next(end)).min().unwrap_or(1);
-            let location = format!("{}:{line}", path.display());
+            let location = format!("{path}:{line}");
             if ends.len() < 2 {
                 return Err(Error::new("a link needs two ends").at(location).hint("write it as [R1:Gi0/0, R2:Gi0/1]"));
             }
@@ -72,13 +79,15 @@ impl Manifest {
     }
 
     /// Adds to `files` those that it names and that aren't there yet.
-    pub fn plans(&self, path: &Path, files: &mut Vec<File>) -> Result<Vec<Plan>, Error> {
-        let folder = path.parent().unwrap_or(path);
+    pub(super) fn plans(&self, origin: &Origin, path: &Path, files: &mut Vec<File>) -> Result<Vec<Plan>, Error> {
+        let named = self.devices.values().flat_map(|it| it.files.iter().chain(it.bridges.values().flatten()));
+        let named = named.map(|name| name.trim_start_matches("./")).unique();
+        let absent = named.filter(|name| files.iter().all(|file| file.name != *name)).map(PathBuf::from).collect_vec();
+        files.extend(origin.read(path.parent().unwrap_or(path), &absent)?);
         let mut plans = Vec::new();
         for (name, device) in &self.devices {
-            let failed = |message: &str| Error::new(format!("device {name}: {message}")).at(path.display());
-            let mut find_all =
-                |names: &[String]| names.iter().map(|name| find(folder, name, files)).collect::<Result<Vec<_>, _>>();
+            let failed = |message: &str| Error::new(format!("device {name}: {message}")).at(origin.label(path));
+            let find_all = |names: &[String]| names.iter().map(|name| find(name, files)).collect::<Result<Vec<_>, _>>();
             let own = find_all(&device.files)?;
             let bridges =
                 device.bridges.iter().map(|(name, names)| Ok(Bridge { name: name.clone(), files: find_all(names)? }));
@@ -122,12 +131,9 @@ impl Manifest {
     }
 }
 
-fn find(folder: &Path, name: &str, files: &mut Vec<File>) -> Result<usize, Error> {
-    let name = name.trim_start_matches("./");
-    let index = files.iter().position(|file| file.name == name).unwrap_or(files.len());
-    if index == files.len() {
-        files.push(File::read(&folder.join(name), name.into())?);
-    }
+fn find(name: &str, files: &[File]) -> Result<usize, Error> {
+    let index = files.iter().position(|file| Path::new(&file.name) == Path::new(name.trim_start_matches("./")));
+    let index = index.ok_or_else(|| Error::new("no such file or folder").at(name).hint("check the path"))?;
     files[index].refusal().map_or(Ok(index), Err)
 }
 

@@ -2,8 +2,10 @@
 
 mod discover;
 mod files;
+mod git;
 mod links;
 mod manifest;
+mod origin;
 
 use std::collections::HashSet;
 use std::path::Path;
@@ -11,10 +13,15 @@ use std::path::Path;
 use ipnet::IpNet;
 
 use crate::error::Error;
+use origin::Origin;
 
-pub(crate) use files::{Content, File, read_text};
+pub(crate) use files::{Content, File};
 pub(crate) use links::{LinkFile, NamedEnd};
 pub(crate) use manifest::Manifest;
+pub(crate) use origin::read_text;
+
+/// What `git difftool` gives for the side on which a file doesn't exist.
+const NOTHING: &str = "/dev/null";
 
 /// The files of one side, read and sorted into devices.
 #[derive(Clone, Debug)]
@@ -73,27 +80,33 @@ impl Plan {
 }
 
 impl Snapshot {
-    /// Opens a file, a folder or a `samefate.yaml`.
+    /// Opens a file, a folder or a `samefate.yaml`: on disk, or as `REV:PATH` in the git repository of the current
+    /// folder or of `GIT_DIR`. `/dev/null` has no device, and can be one side of a comparison.
     pub fn open(path: impl AsRef<Path>) -> Result<Snapshot, Error> {
-        let path = path.as_ref();
+        if path.as_ref() == Path::new(NOTHING) {
+            return Ok(Snapshot { path: NOTHING.into(), files: vec![], plans: vec![], pairs: vec![], links: vec![] });
+        }
+        let (origin, path) = Origin::of(path.as_ref())?;
         let base_name = path.file_name().unwrap_or_default().to_string_lossy();
-        let manifest_path = match path.is_dir() {
-            true => manifest::NAMES.iter().map(|name| path.join(name)).find(|candidate| candidate.is_file()),
+        let is_folder = origin.is_folder(path);
+        let manifest_path = match is_folder {
+            true => manifest::NAMES.iter().map(|name| path.join(name)).find(|candidate| origin.is_file(candidate)),
             false => path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml").then(|| path.to_path_buf()),
         };
-        let manifest = manifest_path.as_deref().map(Manifest::read).transpose()?.unwrap_or_default();
+        let manifest = manifest_path.as_deref().map(|path| Manifest::read_from(&origin, path));
+        let manifest = manifest.transpose()?.unwrap_or_default();
         let mut files = match &manifest_path {
-            _ if path.is_dir() => files::read_folder(path)?,
+            _ if is_folder => origin.read_folder(path)?,
             Some(_) if manifest.lists_devices() => vec![],
-            Some(_) => files::read_folder(path.parent().filter(|folder| folder.is_dir()).unwrap_or(Path::new(".")))?,
+            Some(_) => origin.read_folder(origin.folder_of(path))?,
             None => {
-                let file = File::read(path, base_name.to_string())?;
+                let file = File::new(origin.label(path), base_name.to_string(), &origin.bytes(path)?);
                 vec![file.refusal().map_or(Ok(file), Err)?]
             }
         };
         files.retain(|file| !manifest_path.iter().any(|manifest| manifest.file_name() == Some(file.name.as_ref())));
         let plans = match manifest_path.filter(|_| manifest.lists_devices()) {
-            Some(manifest_path) => manifest.plans(&manifest_path, &mut files)?,
+            Some(manifest_path) => manifest.plans(&origin, &manifest_path, &mut files)?,
             None => discover::plans(&files, &base_name)?,
         };
         if plans.is_empty() {
@@ -101,17 +114,20 @@ impl Snapshot {
             let refusal =
                 other_vendor.or(files.iter().find(|file| file.content == Content::Unknown)).and_then(File::refusal);
             let hint = "add a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow15 dump-flows`";
-            return Err(
-                refusal.unwrap_or(Error::new("there is no config or dump of flows here").at(path.display()).hint(hint))
-            );
+            return Err(refusal
+                .unwrap_or(Error::new("there is no config or dump of flows here").at(origin.label(path)).hint(hint)));
         }
         Ok(Snapshot {
-            path: path.display().to_string(),
+            path: origin.label(path),
             files,
             plans,
             pairs: manifest.pairs.into_iter().collect(),
             links: manifest.placed_links,
         })
+    }
+
+    pub(crate) fn is_nothing(&self) -> bool {
+        self.plans.is_empty()
     }
 
     /// The places of the files that could matter, but that are part of no device.

@@ -1,0 +1,98 @@
+//! Where a snapshot's files are: on disk, or in a revision of a git repository.
+
+use std::path::{Path, PathBuf};
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use walkdir::WalkDir;
+
+use super::files::{File, decode, read_bytes};
+use super::git::{self, Revision};
+use crate::error::Error;
+
+const MAX_FILES: usize = 50_000;
+
+/// With no revision, it is the disk.
+pub(super) struct Origin(Option<Revision>);
+
+/// The text of a file, or of a `REV:PATH`.
+pub(crate) fn read_text(argument: &Path) -> Result<String, Error> {
+    let (origin, path) = Origin::of(argument)?;
+    origin.text(path)
+}
+
+impl Origin {
+    /// With the path within it. A file that exists wins, whatever its name.
+    pub fn of(argument: &Path) -> Result<(Origin, &Path), Error> {
+        let may_be_revision = !argument.is_absolute() && argument.symlink_metadata().is_err();
+        match argument.to_str().filter(|_| may_be_revision).and_then(git::split) {
+            Some((name, path)) => Ok((Origin(Some(Revision::open(name, path.as_ref())?)), path.as_ref())),
+            None => Ok((Origin(None), argument)),
+        }
+    }
+
+    pub fn is_folder(&self, path: &Path) -> bool {
+        self.0.as_ref().map_or_else(|| path.is_dir(), |revision| revision.is_folder(path))
+    }
+
+    pub fn is_file(&self, path: &Path) -> bool {
+        self.0.as_ref().map_or_else(|| path.is_file(), |revision| revision.is_file(path))
+    }
+
+    pub fn folder_of<'p>(&self, file: &'p Path) -> &'p Path {
+        file.parent().filter(|folder| self.is_folder(folder)).unwrap_or(Path::new("."))
+    }
+
+    /// As the user would name it.
+    pub fn label(&self, path: &Path) -> String {
+        self.0.as_ref().map_or_else(|| path.display().to_string(), |revision| revision.label(path))
+    }
+
+    pub fn bytes(&self, path: &Path) -> Result<Vec<u8>, Error> {
+        self.0.as_ref().map_or_else(|| read_bytes(path), |revision| Ok(revision.read(&[path])?.concat()))
+    }
+
+    pub fn text(&self, path: &Path) -> Result<String, Error> {
+        Ok(decode(&self.bytes(path)?).0)
+    }
+
+    /// Reads files by their names within a folder.
+    pub fn read(&self, folder: &Path, names: &[PathBuf]) -> Result<Vec<File>, Error> {
+        let paths = names.iter().map(|name| folder.join(name)).collect_vec();
+        let contents: Vec<Result<Vec<u8>, Error>> = match &self.0 {
+            Some(revision) => revision.read(&paths)?.into_iter().map(Ok).collect(),
+            None => paths.par_iter().map(|path| read_bytes(path)).collect(),
+        };
+        let file = |(bytes, (path, name)): (Result<Vec<u8>, Error>, (&PathBuf, &PathBuf))| {
+            let name = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+            Ok(File::new(self.label(path), name, &bytes?))
+        };
+        contents.into_par_iter().zip(paths.par_iter().zip(names)).map(file).collect::<Vec<_>>().into_iter().collect()
+    }
+
+    /// All but the hidden ones, in the order of their names.
+    pub fn read_folder(&self, root: &Path) -> Result<Vec<File>, Error> {
+        let is_shown = |name: &&str| !name.split('/').any(|part| part.starts_with('.'));
+        let names = match &self.0 {
+            Some(revision) => revision.names_in(root).filter(is_shown).map(PathBuf::from).sorted().collect(),
+            None => names_on_disk(root)?,
+        };
+        if names.len() > MAX_FILES {
+            return Err(Error::new(format!("the folder holds more than {MAX_FILES} files"))
+                .at(self.label(root))
+                .hint("name the folder that holds only the devices' files"));
+        }
+        self.read(root, &names)
+    }
+}
+
+/// Stops at one more than the limit.
+fn names_on_disk(root: &Path) -> Result<Vec<PathBuf>, Error> {
+    let is_shown =
+        |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
+    let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown);
+    let files = entries.filter_ok(|entry| entry.file_type().is_file());
+    let names = files.map_ok(|entry| entry.path().strip_prefix(root).unwrap_or(entry.path()).to_path_buf());
+    let names: Result<_, _> = names.take(MAX_FILES + 1).collect();
+    names.map_err(|problem| Error::new(problem.to_string()).hint("move it out of the snapshot"))
+}
