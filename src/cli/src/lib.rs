@@ -1,6 +1,6 @@
 //! Proves that two routers or networks give every packet the same fate, or shows which packets differ.
 //!
-//! Load each side with [`Snapshot::open`], then ask [`diff`], [`trace`] or [`reach`]. Each takes [`Options`], and gives a
+//! Load each side with [`Snapshot::open`], then ask [`diff()`], [`trace()`] or [`reach()`]. Each takes [`Options`] and gives a
 //! [`Report`]: a [`Verdict`], the text that the command prints, and its JSON. Bad input is an [`Error`], whereas a
 //! question that can't be decided is a report whose verdict is [`Verdict::Inconclusive`].
 //!

@@ -82,7 +82,8 @@ impl Sandbox {
         let run = self.run(&format!("{arguments} --format json"));
         assert_eq!(run.status, Some(status), "{arguments}\n{}{}", run.stdout, run.stderr);
         let document: Value = serde_json::from_str(&run.stdout).unwrap();
-        assert_eq!(document["schema"], 1);
+        let command = arguments.split(' ').next().unwrap();
+        assert_eq!(crate::validate::faults(command, &document), [""; 0], "against schemas/{command}.schema.json");
         document
     }
 
