@@ -22,7 +22,7 @@ pub struct Cli {
     #[command(subcommand)]
     pub task: Task,
     /// How to write the report
-    #[arg(long, global = true, value_enum, ignore_case = true, default_value_t = Format::Text)]
+    #[arg(long, global = true, value_enum, ignore_case = true, display_order = 99, default_value_t = Format::Text)]
     pub format: Format,
     #[command(flatten)]
     pub common: Common,
@@ -36,7 +36,9 @@ pub enum Task {
     Manual(Manual),
 }
 
+// In `--help`, these follow a command's own flags.
 #[derive(Args)]
+#[command(next_display_order = 100)]
 pub struct Common {
     /// Pick one device out of a network: NAME, or BEFORE=AFTER
     #[arg(long, global = true, value_name = "NAME")]
