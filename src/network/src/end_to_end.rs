@@ -12,7 +12,7 @@ use samefate_hsa::{
     Power, ProgramId, Rule, Scope, Source, StageId, Test, vlan,
 };
 
-use crate::journey::address_bits;
+use crate::journey::next_hop_in;
 use crate::topology::{Addressee, Arrival, Carried, Down, End, HOST_MAC, Topology};
 
 const GROUP_BIT: u64 = 1 << 40;
@@ -167,10 +167,9 @@ impl Joiner<'_> {
         let to_mac = |mac: u64| Test::exact(Field::ETH_DST, mac.into());
         let unresolved = [to_mac(0), Test::range(Field::NEXT_HOP_FAMILY, 1, 7)];
         let mut cases = Vec::new();
-        for address in topology.addresses_beyond(from, tag) {
-            let family = Test::exact(Field::NEXT_HOP_FAMILY, if address.is_ipv4() { 4 } else { 6 });
-            let tests = vec![to_mac(0), family, Test::exact(Field::NEXT_HOP, address_bits(address))];
-            cases.push((tests, Some(Addressee::Owner(address))));
+        for (next_hops, addressee) in topology.next_hops_beyond(from, tag) {
+            let family = Test::exact(Field::NEXT_HOP_FAMILY, if next_hops.start().is_ipv4() { 4 } else { 6 });
+            cases.push((vec![to_mac(0), family, next_hop_in(&next_hops)], Some(addressee)));
         }
         cases.push(([&unresolved[..], &[Test::exact(Field::NEXT_HOP, 0)]].concat(), None));
         cases.push((unresolved.into(), Some(Addressee::Host)));
@@ -194,6 +193,10 @@ impl Joiner<'_> {
 
     /// With no addressee, the next hop is that of a route which no file gives.
     fn carry(&mut self, (from, interface): Outlet, tag: Option<u16>, to: Option<Addressee>) -> ProgramId {
+        if let Some(source) = self.topology.tunnel_at(from, tag) {
+            let doubt = self.builder.opaque(self.whole.doubt(crate::topology::TUNNEL_DOUBT, source));
+            return self.builder.program([doubt]);
+        }
         let Some(to) = to else { return self.guess(from, tag) };
         let options: Vec<Vec<Action>> = match self.topology.carry(from, tag, to, self.whole.down, &mut vec![]) {
             Carried::Lost => vec![vec![Action::Cite(Source::implied("the link is down"))]],

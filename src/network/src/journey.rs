@@ -1,12 +1,13 @@
 //! One packet, followed from device to device by the interpreter. It shares no set algebra with `reach`.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_hsa::{Diagnostic, Fate, Field, Header, Sent, Source, Values, Walk, eth_type, trace, vlan};
+use samefate_hsa::{Diagnostic, Fate, Field, Header, Sent, Source, Test, Values, Walk, eth_type, trace, vlan};
 
 use crate::network::{Lowered, State, Wanted};
 use crate::place::Place;
@@ -93,6 +94,11 @@ pub(crate) fn address_bits(address: IpAddr) -> u128 {
         IpAddr::V4(address) => address.to_bits().into(),
         IpAddr::V6(address) => address.to_bits(),
     }
+}
+
+/// Holds if the next hop, of the range's family, is in the range.
+pub(crate) fn next_hop_in(range: &RangeInclusive<IpAddr>) -> Test {
+    Test::range(Field::NEXT_HOP, address_bits(*range.start()), address_bits(*range.end()))
 }
 
 impl Trip {
@@ -188,8 +194,10 @@ impl Traveller<'_> {
         let is_guess = next_hop(&sent.header).is_some_and(|address| address.is_unspecified());
         let addressee = match next_hop(&sent.header) {
             None => Addressee::Mac(mac),
-            Some(address) if topology.addresses_beyond(from, tag).contains(&address) => Addressee::Owner(address),
-            Some(_) => Addressee::Host,
+            Some(address) => {
+                let mut known = topology.next_hops_beyond(from, tag).into_iter();
+                known.find(|it| it.0.contains(&address)).map_or(Addressee::Host, |it| it.1)
+            }
         };
         let host = next_hop(&sent.header).or(host.filter(|_| mac == HOST_MAC));
         let carried = topology.carry(from, tag, addressee, self.state.down(), &mut vec![]);

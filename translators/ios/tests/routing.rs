@@ -67,6 +67,7 @@ fn ospf_costs_and_neighbours() {
             (&["int g0/2;ip ospf hello-interval 5"], far, by_3),
             (&["int g0/2;ip mtu 1400"], far, by_3),
             (&["int g0/2;ip mtu 1400;ip ospf mtu-ignore"], far, both),
+            (&["int g0/2;ip mtu 1400", "int g0/1;ip ospf mtu-ignore"], far, by_3),
             (&["int g0/2;ip access-group 100 in|access-list 100 permit tcp any any"], far, by_3),
             (&["router ospf 1;network 10.0.12.1 0.0.0.0 area 7"], far, by_3),
             (&["no router ospf 1|int g0/3;ip ospf 2 area 0"], far, by_3),
@@ -131,6 +132,7 @@ fn ospf_areas() {
             (&[stub, totally], "3.3.3.3/32", ""),
             (&[stub], "3.3.3.3/32", ""),
             (&["", "router ospf 1;area 0 range 2.0.0.0 254.0.0.0"], "2.0.0.0/7", "OspfInter 2 via 2"),
+            (&["", "router ospf 1;distribute-list 1 in"], "9.0.0.0/8", "distribute-list 1 in"),
             (&["", filtered], "3.3.3.3/32", ""),
             (&["", filtered], "2.2.2.2/32", "OspfInter 2 via 2"),
         ],
@@ -259,6 +261,43 @@ fn ibgp_needs_a_reflector_and_loopback_sessions() {
             (&[&spoke, &format!("{hub};neighbor 1.1.1.1 default-originate")], "0.0.0.0/0", "Ibgp 0 via 2"),
         ],
     );
+}
+
+#[test]
+fn external_and_internal_paths_share_the_load_only_at_equal_cost() {
+    let origin =
+        format!("{STATIC}|router bgp 2;neighbor 10.0.12.1 remote-as 1;neighbor 10.0.23.3 remote-as 1;red static");
+    let first = |paths| format!("router bgp 1;neighbor 10.0.12.2 remote-as 2;neighbor 10.0.13.3 remote-as 1;{paths}");
+    let (mixing, apart) = (first("maximum-paths eibgp 2"), first("maximum-paths 2;maximum-paths ibgp 2"));
+    // R3 passes on R2's address as the next hop, which is further from R1 than R3's own.
+    let far = "router bgp 1;neighbor 10.0.23.2 remote-as 2;neighbor 10.0.13.1 remote-as 1";
+    let near = format!("{far};neighbor 10.0.13.1 next-hop-self");
+    let prefix = "172.16.1.0/24";
+    check(
+        TRIANGLE,
+        OSPF,
+        &[
+            (&[&mixing, &origin, &near], prefix, "Ebgp 0 via 2 3"),
+            (&[&mixing, &origin, far], prefix, "Ebgp 0 via 2"),
+            (&[&apart, &origin, &near], prefix, "Ebgp 0 via 2"),
+        ],
+    );
+}
+
+#[test]
+fn a_gap_spreads_through_what_rests_on_the_route_table() {
+    let (line, outer) = ("area 1 nssa", "router bgp 1;neighbor 10.0.12.2 remote-as 2");
+    let gap = |terms: &str| {
+        let border = format!(
+            "router ospf 1;network 10.0.23.2 0.0.0.0 area 0|router bgp 2;neighbor 10.0.12.1 remote-as 1;{terms}"
+        );
+        lab(LINE, "", &[outer, &border, &format!("{OSPF};{line}")]).gap(1, false).to_owned()
+    };
+    assert_eq!(gap("network 2.2.2.2 mask 255.255.255.255"), "");
+    assert_eq!(gap("network 9.0.0.0"), line);
+    assert_eq!(gap("neighbor 3.3.3.3 remote-as 2"), line);
+    assert_eq!(gap("redistribute static|ip route 9.0.0.0 255.0.0.0 10.0.23.3"), "");
+    assert_eq!(gap("redistribute static|ip route 9.0.0.0 255.0.0.0 8.8.8.8"), line);
 }
 
 #[test]

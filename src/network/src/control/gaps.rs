@@ -9,7 +9,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::route::{ipv4, next_hop};
-use super::speaker::{Gap, GapKind, Ospf, Protocol};
+use super::speaker::{Gap, GapKind, Learnt, Ospf, Protocol};
 use super::{Plane, addresses};
 use crate::routing::Via;
 use crate::topology::DeviceId;
@@ -61,7 +61,8 @@ pub(super) fn unseen(plane: &Plane) -> [Vec<Option<Unseen>>; 2] {
             while let Some((vertex, gap)) = pending.pop_front() {
                 if seen.insert(vertex) {
                     reasons[vertex.0].get_or_insert(gap.clone());
-                    pending.extend(hearers.get(&vertex).into_iter().flatten().map(|&next| (next, gap)));
+                    let heard = hearers.get(&vertex).into_iter().flatten().copied();
+                    pending.extend(heard.chain(leaning_on(plane, vertex.0, gap.kind)).map(|next| (next, gap)));
                 }
             }
         }
@@ -74,6 +75,38 @@ pub(super) fn unseen(plane: &Plane) -> [Vec<Option<Unseen>>; 2] {
         };
         reasons.into_iter().enumerate().map(describe).collect()
     })
+}
+
+/// The protocols in which what a router announces rests on any route of its table, whichever protocol brought it.
+fn leaning_on(plane: &Plane, device: DeviceId, kind: GapKind) -> Vec<Vertex> {
+    let speaker = &plane.speakers[device];
+    // The snapshot's own subnets, which carry its sessions, are not announced from outside.
+    let is_unread = kind != GapKind::Outside;
+    let is_own = |prefix: Ipv4Net, anywhere: bool| {
+        let Some(entry) = plane.catalogue.id(prefix).map(|id| &plane.catalogue.entries[id]) else { return false };
+        entry.connected.iter().any(|it| anywhere || it.0 == device)
+            || speaker
+                .statics
+                .iter()
+                .any(|it| it.prefix == prefix && it.distance == 1 && matches!(it.via, Via::Direct(_)))
+    };
+    let in_bgp = speaker.bgp.as_ref().is_some_and(|bgp| {
+        bgp.networks.iter().any(|it| !is_own(it.0, !is_unread))
+            || is_unread && bgp.neighbours.iter().any(|it| it.max_hops.is_some())
+    });
+    let in_ospf = speaker.ospf.iter().any(|ospf| ospf.default.as_ref().is_some_and(|it| !it.is_always));
+    let is_attached = |address: IpAddr| {
+        let mut subnets = plane.topology.nodes[device].interfaces.iter().flat_map(|it| &it.addresses);
+        subnets.any(|it| it.contains(&address))
+    };
+    // A static route may give way to an unknown one, or resolve through it.
+    let has_loose_static = speaker
+        .statics
+        .iter()
+        .any(|it| it.distance > 1 && is_unread || matches!(it.via, Via::Recursive(address) if !is_attached(address)));
+    let with_statics = speaker.redistributions().filter(|it| has_loose_static && it.1.from == Learnt::Static);
+    let protocols = [in_bgp.then_some(Protocol::Bgp), in_ospf.then_some(Protocol::Ospf)].into_iter().flatten();
+    protocols.chain(with_statics.map(|it| it.0)).map(|protocol| (device, protocol)).collect()
 }
 
 /// By device: whether what it announces may reach a router that has routes we can't see, or its neighbour outside.

@@ -122,8 +122,10 @@ pub struct OspfInterface {
     pub has_no_priority: bool,
     /// A digest of what neighbours must agree on: timers, authentication.
     pub terms: u64,
-    /// `None` if it doesn't check its neighbours'.
+    /// `None` if it is not known.
     pub mtu: Option<u32>,
+    /// It accepts a neighbour whose MTU is larger.
+    pub ignores_mtu: bool,
 }
 
 #[derive(Clone, Debug, Default)]

@@ -11,10 +11,10 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use samefate_hsa::{Branch, Field, Form, Passage, PortId, Power, Set, Source, Space, Test, eth_type};
 
-use crate::journey::{Stopped, address_bits, tag_of};
+use crate::journey::{Stopped, next_hop_in, tag_of};
 use crate::network::{Lowered, State, Wanted};
 use crate::place::Place;
-use crate::topology::{Addressee, Carried, DeviceId, End, Links};
+use crate::topology::{Addressee, Carried, DeviceId, End, Links, TUNNEL_DOUBT};
 
 const MAX_VISITS: usize = 500_000;
 
@@ -89,7 +89,7 @@ pub struct Leg {
 pub enum Onward {
     Leaves,
     Lost,
-    /// By a route that is only guessed at.
+    /// By a route that is only guessed at, or through a tunnel.
     Unknown,
     /// Any one of the lists, and all the visits in it.
     Arrives(Vec<Vec<usize>>),
@@ -217,6 +217,9 @@ impl Spreader<'_> {
             let ways = branch.fates.iter().map(|passage| self.way(arriving, branch.packets, passage)).collect_vec();
             let has_spare_ways = standing.spare_paths.is_some() && ways.len() > 1;
             let doubt = doubt(&lowered, branch, &ways, standing.spare_paths.filter(|_| has_spare_ways));
+            let mut legs = ways.iter().flat_map(|way| &way.legs);
+            let tunnel = legs.find_map(|leg| self.state.network.topology().tunnel_at(leg.from, leg.tag));
+            let doubt = doubt.or(tunnel.map(|source| (TUNNEL_DOUBT.into(), source)));
             let doubt = doubt.map(|(why, source)| Doubt { device: at.device, why, source });
             self.spread.visits[index].cases.push(Case { packets: branch.packets, ways, has_spare_ways, doubt });
         }
@@ -245,12 +248,12 @@ impl Spreader<'_> {
             let (low, high) = space.bounds(packets, form, Field::ETH_DST);
             return vec![(packets, Some(if low == high { Addressee::Mac(low as u64) } else { Addressee::Various }))];
         }
-        let owners = self.state.network.topology().addresses_beyond(from, tag).into_iter();
+        let owners = self.state.network.topology().next_hops_beyond(from, tag).into_iter();
         let owners =
-            owners.filter(|it| it.is_ipv4() == (family == 4)).map(|it| (address_bits(it), Some(Addressee::Owner(it))));
+            owners.filter(|it| it.0.start().is_ipv4() == (family == 4)).map(|it| (next_hop_in(&it.0), Some(it.1)));
         let (mut parts, mut rest) = (Vec::new(), packets);
-        for (address, addressee) in owners.chain([(0, None)]) {
-            let part = space.passing(rest, form, Test::exact(Field::NEXT_HOP, address));
+        for (test, addressee) in owners.chain([(Test::exact(Field::NEXT_HOP, 0), None)]) {
+            let part = space.passing(rest, form, test);
             rest = space.minus(rest, part);
             parts.push((part, addressee));
         }
@@ -275,6 +278,9 @@ impl Spreader<'_> {
             }
             _ => return Onward::Leaves,
         };
+        if topology.tunnel_at(from, tag).is_some() {
+            return Onward::Unknown;
+        }
         let form = if self.counts_ttl { form } else { self.sets.space.restoring(form, Field::TTL, sender.form) };
         let mut visit = |arrival: crate::topology::Arrival| {
             let form = self.sets.space.setting(form, &arrival.changes);

@@ -1,15 +1,21 @@
 //! Where a frame goes once it has left a port.
 
-use std::net::IpAddr;
+use std::cmp::Reverse;
+use std::net::{IpAddr, Ipv4Addr};
+use std::ops::RangeInclusive;
 
+use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_hsa::{Field, vlan};
+use samefate_hsa::{Field, Source, vlan};
 
 use super::{Down, End, LinkId, Peer, Topology};
 
 /// Stands in for the MAC of a host that no table lists, on its way through switches.
 pub const HOST_MAC: u64 = 0x0eff_ffff_ffff;
+pub const TUNNEL_DOUBT: &str = "packets are not followed through a tunnel";
 const GROUP_BIT: u64 = 1 << 40;
+const UNICAST: RangeInclusive<IpAddr> =
+    IpAddr::V4(Ipv4Addr::new(0, 0, 0, 1))..=IpAddr::V4(Ipv4Addr::new(223, 255, 255, 255));
 
 /// Whom a frame is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -19,6 +25,8 @@ pub enum Addressee {
     Owner(IpAddr),
     /// The same, for an address that no device owns.
     Host,
+    /// The same, for an address outside the sender's subnets, which a router answers for by proxy ARP.
+    Proxy,
     /// The frames of a set, whose MACs differ.
     Various,
 }
@@ -48,12 +56,27 @@ impl Arrival {
 }
 
 impl Topology {
-    /// The addresses that other devices answer for on the LAN of a socket.
-    pub fn addresses_beyond(&self, from: End, tag: Option<u16>) -> Vec<IpAddr> {
-        let interfaces = self.peers_at(from, tag).iter().map(|peer| self.interface(peer.device, peer.interface));
-        let addresses =
-            interfaces.flat_map(|it| it.addresses.iter().map(|own| own.addr()).chain(it.shared.iter().map(|it| it.0)));
-        addresses.unique().collect()
+    /// Who answers for a next hop on the LAN of a socket. The first range that holds it counts, and with none, a host.
+    pub fn next_hops_beyond(&self, from: End, tag: Option<u16>) -> Vec<(RangeInclusive<IpAddr>, Addressee)> {
+        let span = |subnet: &IpNet| subnet.network()..=subnet.broadcast();
+        let peers = self.peers_at(from, tag).iter().map(|peer| self.interface(peer.device, peer.interface));
+        let owned =
+            peers.clone().flat_map(|it| it.addresses.iter().map(IpNet::addr).chain(it.shared.iter().map(|it| it.0)));
+        let mut all = owned.unique().map(|address| (address..=address, Addressee::Owner(address))).collect_vec();
+        let aliases = peers.clone().flat_map(|it| &it.aliases).unique().sorted_by_key(|it| Reverse(it.prefix_len()));
+        all.extend(aliases.map(|alias| (span(alias), Addressee::Owner(alias.network()))));
+        let sender = self.interface_at(from.device, (from.port, tag));
+        if let Some(sender) = sender.filter(|_| peers.clone().any(|peer| peer.is_proxy)) {
+            all.extend(self.interface(from.device, sender).addresses.iter().map(|it| (span(it), Addressee::Host)));
+            all.push((UNICAST, Addressee::Proxy));
+        }
+        all
+    }
+
+    /// The line of the tunnel that a socket is, if that leads to another device.
+    pub fn tunnel_at(&self, from: End, tag: Option<u16>) -> Option<Source> {
+        let interface = self.interface(from.device, self.interface_at(from.device, (from.port, tag))?);
+        (interface.is_tunnel && !self.peers_at(from, tag).is_empty()).then_some(interface.source)
     }
 
     fn peers_at(&self, from: End, tag: Option<u16>) -> &[Peer] {
@@ -69,6 +92,8 @@ impl Topology {
         let owners = self.peers_at(from, tag).iter().filter_map(|peer| {
             let interface = self.interface(peer.device, peer.interface);
             match to {
+                _ if interface.is_point_to_point => Some((peer, interface.mac)),
+                Addressee::Proxy => interface.is_proxy.then_some((peer, interface.mac)),
                 Addressee::Owner(address) => Some((peer, interface.mac_for(address)?)),
                 Addressee::Mac(mac) => interface.accepts(mac).then_some((peer, mac)),
                 _ => None,

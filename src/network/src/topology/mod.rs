@@ -12,7 +12,7 @@ use ipnet::IpNet;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{Diagnostic, PortId, PortInfo, Source};
 
-pub use carry::{Addressee, Arrival, Carried, HOST_MAC};
+pub use carry::{Addressee, Arrival, Carried, HOST_MAC, TUNNEL_DOUBT};
 pub use peers::Peer;
 
 pub type DeviceId = usize;
@@ -54,6 +54,14 @@ pub struct Interface {
     pub addresses: Vec<IpNet>,
     /// HSRP and VRRP addresses that it may answer for, with their MACs.
     pub shared: Vec<(IpAddr, u64)>,
+    /// Further addresses of its subnets that it answers for, such as those that it translates.
+    pub aliases: Vec<IpNet>,
+    /// It answers ARP for addresses outside its subnets.
+    pub is_proxy: bool,
+    /// Its link has no MACs, so it takes every frame.
+    pub is_point_to_point: bool,
+    /// Its link runs over other links, inside packets that are not followed.
+    pub is_tunnel: bool,
     pub mac: u64,
     pub mac_is_symbol: bool,
     /// It is up while the link of any of them is, and always if there are none.
@@ -150,7 +158,7 @@ impl Interface {
     /// The MAC with which it answers for an address.
     pub fn mac_for(&self, address: IpAddr) -> Option<u64> {
         let shared = || self.shared.iter().find(|shared| shared.0 == address).map(|shared| shared.1);
-        self.owns(address).then_some(self.mac).or_else(shared)
+        (self.owns(address) || self.aliases.iter().any(|it| it.contains(&address))).then_some(self.mac).or_else(shared)
     }
 
     pub fn accepts(&self, mac: u64) -> bool {

@@ -56,6 +56,7 @@ pub struct Interface {
     pub tag: Option<Tag>,
     /// A VLAN's interface goes down with the VLAN's last port.
     pub follows_ports: bool,
+    pub has_proxy_arp: bool,
     pub gateways: Gateways,
     pub tunnel_source: Option<TunnelSource>,
     pub tunnel_destination: Option<(Ipv4Addr, Place)>,
@@ -84,6 +85,7 @@ impl Interface {
             bundle: None,
             tag: None,
             follows_ports: true,
+            has_proxy_arp: true,
             gateways: Gateways::default(),
             tunnel_source: None,
             tunnel_destination: None,
@@ -170,6 +172,9 @@ impl Interface {
             self.has_unstated_address = !negated;
             self.record(place, line, Effect::State, "a borrowed address");
         } else {
+            if is_just(command, "ip prox[y-arp]") {
+                self.has_proxy_arp = !negated;
+            }
             self.wire.note(command, negated);
             return self.run_attachment(command, negated, place);
         }

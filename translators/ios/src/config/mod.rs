@@ -58,6 +58,8 @@ pub struct Config {
     pub has_conditional_route: bool,
     /// Some line shows that the device has switch ports.
     pub can_switch: bool,
+    /// `ip arp proxy disable`.
+    pub refuses_proxy_arp: bool,
     /// The first number of its `version`.
     pub release: Option<u16>,
     /// The lines that close an inner block, such as an address family.

@@ -218,6 +218,10 @@ impl Script {
         let (text, place) = (&*line.text, line.place);
         let release = after(text, "version").and_then(|rest| rest.trim().split_once('.')?.0.parse().ok());
         self.config.release = release.or(self.config.release);
+        let negation = after(text, "no");
+        if after(negation.unwrap_or(text), "ip arp proxy d[isable]").is_some() {
+            self.config.refuses_proxy_arp = negation.is_none();
+        }
         let mode = match command(text) {
             Some(command) => self.run_command(command, text, place)?,
             None if self.config.guards.run(text, place) => Mode::Global,

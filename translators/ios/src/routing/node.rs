@@ -1,13 +1,17 @@
 //! The router as its neighbours see it.
 
+use ipnet::{IpNet, Ipv4Subnets};
+use nom::Parser;
 use samefate_hsa::PortId;
 use samefate_network::topology::{self, Node};
 
 use crate::config::{Config, Interface};
+use crate::features::nat::Addresses;
 use crate::interface_name::Medium;
 use crate::lower;
 use crate::router::Router;
 use crate::routes::Family;
+use crate::words::{address, keyword, number};
 
 /// The node's interfaces, in its order.
 pub(super) fn routed_interfaces(config: &Config) -> Vec<&Interface> {
@@ -26,6 +30,11 @@ pub(super) fn node(router: &Router, name: &str) -> Node {
             name: interface.name.to_string(),
             addresses: addresses.clone().map(|it| it.0).collect(),
             shared: router.shared_addresses(interface).map(|it| (it.address.into(), it.mac.unwrap_or(mac))).collect(),
+            aliases: aliases(config, interface),
+            is_proxy: interface.has_proxy_arp && interface.runs_ip() && !config.refuses_proxy_arp,
+            is_point_to_point: interface.name.parent().as_ref().unwrap_or(&interface.name).medium()
+                == Medium::PointToPoint,
+            is_tunnel: interface.name.as_str().starts_with("Tunnel"),
             mac,
             mac_is_symbol: router.known_mac(&interface.name).is_none(),
             sockets,
@@ -42,4 +51,26 @@ pub(super) fn node(router: &Router, name: &str) -> Node {
         vlans,
         ..Node::default()
     }
+}
+
+/// The addresses of NAT and GLBP within an interface's subnets, for which the router answers ARP.
+fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
+    let nat = &config.features.nat;
+    let statics = nat.statics.iter().filter(|(it, _)| !it.options.contains(&"alias"));
+    let mapped = statics.map(|(it, _)| &it.mapped.addresses).chain(nat.dynamics.iter().map(|(it, _)| &it.global));
+    let prefixes = mapped.flat_map(|addresses| match addresses {
+        Addresses::Subnet(subnet) => vec![*subnet],
+        Addresses::Range(first, last) => Ipv4Subnets::new(*first, *last, 0).collect(),
+        Addresses::Of(_) => vec![],
+    });
+    let gateways = interface.unmodelled.iter().filter_map(|line| {
+        let (_, (_, _, _, gateway)) =
+            (keyword("glbp"), number::<u16>, keyword("ip"), address).parse(&line.text).ok()?;
+        Some(gateway.into())
+    });
+    prefixes
+        .chain(gateways)
+        .map(IpNet::V4)
+        .filter(|it| interface.addresses().any(|(own, _)| own.contains(it)))
+        .collect()
 }

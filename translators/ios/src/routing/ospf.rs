@@ -75,6 +75,11 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
     for list in script.common.lists.iter().filter(|it| matches!(it.scope, Scope::Interface(_))) {
         reader.gap(Protocol::Ospf, list.name.1, "a distribute list for one interface");
     }
+    let is_border = interfaces.iter().any(|it| it.area == 0) && interfaces.iter().any(|it| it.area != 0);
+    for list in script.common.lists.iter().filter(|it| is_border && it.direction == Direction::In) {
+        // It may also keep the border router from announcing what it filters to other areas.
+        reader.gap(Protocol::Ospf, list.name.1, "an inbound distribute list on an area border router");
+    }
     let discard = |kind: usize, distance| (!script.lacks_discard[kind]).then_some(distance);
     let area = |(&id, area): (&u32, &AreaScript<'a>)| {
         let [import, export] = area
@@ -222,7 +227,8 @@ impl<'a> Script<'a> {
             is_point_to_point: settings.is_point_to_point.unwrap_or(medium == Medium::PointToPoint),
             has_no_priority: settings.priority == Some(0),
             terms: terms.unwrap_or(0),
-            mtu: ospf_interface::mtu(reader.config, interface).filter(|_| !settings.ignores_mtu),
+            mtu: ospf_interface::mtu(reader.config, interface),
+            ignores_mtu: settings.ignores_mtu,
         })
     }
 

@@ -156,7 +156,7 @@ impl End<'_> {
         let is_alone = own.is_point_to_point;
         !own.is_passive
             && terms(self) == terms(other)
-            && own.mtu.zip(its.mtu).is_none_or(|(own, its)| own == its)
+            && (own.ignores_mtu || own.mtu.zip(its.mtu).is_none_or(|(own, its)| its <= own))
             && self.address.contains(&other.address.addr())
             && (is_alone || self.address.trunc() == other.address.trunc())
             // Two routers of no priority need a third on their segment.
