@@ -29,7 +29,7 @@ pub(crate) struct FateView {
 #[derive(Clone, Serialize)]
 pub(crate) struct OutputView {
     device: String,
-    port: String,
+    pub port: String,
     interface: Option<String>,
     set: Map<String, Value>,
     /// Changes to the tags that Open vSwitch's traces have no name for.

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use samefate_hsa::{Coverage, Diagnostic, Word};
 
 use crate::error::{Error, name_hint};
+use crate::formats::Format;
 
 /// What the published proof of the Exodus migration left out.
 pub(crate) const EXODUS: [Word; 6] =
@@ -50,6 +51,10 @@ pub struct Options {
     pub end_to_end: bool,
     /// `--timeout`.
     pub timeout: Option<Duration>,
+    /// `--format`, for `diff`, `check` and `reach`: what [`Report::document`](crate::Report::document) holds.
+    pub format: Option<Format>,
+    /// `--pcap`, for `diff`, `check` and `reach`: a file to write the examples to, as frames.
+    pub pcap: Option<PathBuf>,
     /// `--bits`, for `show`.
     pub bits: bool,
     /// `--all`: don't cap long lists.

@@ -33,6 +33,7 @@ pub struct Report {
     verdict: Option<Verdict>,
     body: Arc<dyn Body>,
     warnings: Vec<String>,
+    document: Option<String>,
 }
 
 /// What a report says. A long one is put into words only when, and as, it is asked for.
@@ -72,7 +73,16 @@ impl Report {
     }
 
     pub(crate) fn lazy(verdict: Option<Verdict>, body: Arc<dyn Body>, warnings: Vec<String>) -> Report {
-        Report { verdict, body, warnings }
+        Report { verdict, body, warnings, document: None }
+    }
+
+    pub(crate) fn with_document(self, document: String) -> Report {
+        Report { document: Some(document), ..self }
+    }
+
+    /// The report in the [`format`](crate::Options::format) that was asked for. `None` if none was, or the question has none.
+    pub fn document(&self) -> Option<&str> {
+        self.document.as_deref()
     }
 
     /// `None` for a question that has no verdict, such as a trace.

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Cause, Comparison, Condition, Difference, Doubt, Event, Example, Fate, Field, FieldSet, Kind, MAX_EDGES,
+    Cause, Comparison, Condition, Difference, Doubt, Event, Example, Fate, Field, FieldSet, Header, Kind, MAX_EDGES,
     MAX_POINTS, Pipeline, Source, Undecided, Word,
 };
 use serde::Serialize;
@@ -33,6 +33,8 @@ pub(super) struct Entry {
     count: String,
     pub five_tuples: String,
     pub example: String,
+    #[serde(skip)]
+    pub header: Header,
     pub given: Vec<String>,
     pub before: Vec<FateView>,
     pub after: Vec<FateView>,
@@ -170,6 +172,7 @@ impl Narrator<'_> {
             count: packets.count.to_string(),
             five_tuples: packets.five_tuples.to_string(),
             example: self.packet(example, conditions),
+            header: example.header.clone(),
             given: conditions.iter().map(|condition| condition.wording.clone()).collect(),
             before,
             after,

@@ -10,6 +10,7 @@ mod lists;
 mod network;
 mod ports;
 mod prepare;
+mod sheet;
 mod stated;
 mod swap;
 mod text;
@@ -171,7 +172,12 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         });
 
         let text = text::write(&all, snapshots, &pairs, &sources, options);
-        Ok(Report::new(all.verdict, text, serde_json::to_value(&all).unwrap_or_default(), all.warnings))
+        let report =
+            Report::new(all.verdict, text, serde_json::to_value(&all).unwrap_or_default(), all.warnings.clone());
+        crate::replay::write(all.differences.iter().map(|entry| &entry.header), &snapshots, options)?;
+        let (devices, pairs, sources) = (&devices, &pairs, &sources);
+        let compared = sheet::Compared { findings: &all, snapshots, devices, pairs, is_network, sources, options };
+        crate::formats::attach(report, options, || compared.sheet())
     })
 }
 

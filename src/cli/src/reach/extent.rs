@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use samefate_hsa::{PortId, Set};
+use samefate_hsa::{Header, PortId, Set};
 use samefate_network::journey::Stopped;
 use samefate_network::reach::{Doubt, Onward, Sending, Sets, Spread};
 use samefate_network::states::{Cube, count, search};
@@ -13,8 +13,9 @@ use serde_json::json;
 
 use super::findings::DETAIL;
 use super::text::{write_limit, write_states, write_undecided};
-use super::{Question, no_packets};
+use super::{Question, no_packets, sheet};
 use crate::error::Error;
+use crate::formats::sheet::{Item, Sheet, Status, facts};
 use crate::page::{BOLD, DIM, PLAIN, Page, counted};
 use crate::prose::describe_briefly;
 use crate::report::{Report, Verdict};
@@ -37,6 +38,8 @@ struct Reached {
     summary: Vec<String>,
     packets: Vec<String>,
     example: String,
+    #[serde(skip)]
+    header: Header,
 }
 
 struct Walker<'a> {
@@ -75,6 +78,7 @@ impl<'a> Walker<'a> {
         let (topology, space) = (self.question.network.topology(), &mut self.sets.space);
         let everything = space.packets(&Default::default());
         let summary = describe_briefly(&space.describe(packets, self.sending.start.packets, DETAIL).descriptions, None);
+        let example = space.example(packets);
         Reached {
             device: topology.nodes[device].name.clone(),
             port: port.map(|port| topology.port_name(End { device, port })),
@@ -86,7 +90,8 @@ impl<'a> Walker<'a> {
                 .iter()
                 .map(|it| samefate_openflow::format_match(it))
                 .collect(),
-            example: packet_text(&space.example(packets), &self.sending.framing),
+            example: packet_text(&example, &self.sending.framing),
+            header: self.sending.framed(&example),
         }
     }
 }
@@ -147,7 +152,25 @@ pub(super) fn report(question: &Question, notes: Vec<String>, warnings: Vec<Stri
         "from": from, "failures": question.failures, "links": links, "states": all_states, "stopped_at": cover.stopped_at,
         "reached": reached, "undecided": undecided, "notes": notes,
     });
-    Ok(Report::new(verdict, page.finish(), document, warnings))
+    crate::replay::write(reached.iter().map(|it| &it.header), &[question.snapshot], question.options)?;
+    crate::formats::attach(Report::new(verdict, page.finish(), document, warnings), question.options, || {
+        let mut sheet = sheet::blank(question, verdict, format!("the traffic {extent}"), cover.stopped_at);
+        sheet.items.extend(reached.iter().map(|it| item(it, &all_states)));
+        sheet.items.extend(undecided.iter().map(sheet::undecided));
+        Sheet { notes, ..sheet }
+    })
+}
+
+fn item(reached: &Reached, all_states: &str) -> Item {
+    let rest = [("example", reached.example.clone()), ("states", format!("{} of {all_states}", reached.states))];
+    Item {
+        status: Status::Passed,
+        kind: if reached.port.is_some() { "leaves" } else { "reaches" }.into(),
+        device: reached.device.clone(),
+        title: reached.port.as_ref().map_or("the device".into(), |port| format!("out {port}")),
+        facts: facts("packets", reached.summary.clone()).chain(rest).collect(),
+        ..Item::default()
+    }
 }
 
 fn write_reached(page: &mut Page, reached: &[Reached], all_states: &str, question: &Question) {

@@ -1,7 +1,7 @@
 //! The answer to `reach` with a destination: classes of link states, counts, and the smallest cuts.
 
 use itertools::Itertools;
-use samefate_hsa::{Detail, Set, Source};
+use samefate_hsa::{Detail, Header, Set, Source};
 use samefate_network::reach::{Answer, Doubt, Reacher, in_every_state};
 use samefate_network::states::{Cover, Cube, count, minimal};
 use samefate_network::topology::LinkId;
@@ -10,6 +10,7 @@ use serde::Serialize;
 use super::{Question, no_packets};
 use crate::error::Error;
 use crate::fate::StepView;
+use crate::formats::route::Route;
 use crate::prose::describe_briefly;
 use crate::report::Verdict;
 use crate::trip::{TripView, packet_text, stopped};
@@ -64,6 +65,10 @@ pub(crate) struct Witness {
     pub packets: Vec<String>,
     pub example: String,
     pub fate: TripView,
+    #[serde(skip)]
+    pub header: Header,
+    #[serde(skip)]
+    pub route: Route,
 }
 
 #[derive(Serialize)]
@@ -156,7 +161,7 @@ pub(crate) fn find(question: &Question, notes: Vec<String>) -> Result<Findings, 
 }
 
 impl Question<'_> {
-    fn down_names(&self, down: &[LinkId]) -> Vec<String> {
+    pub(super) fn down_names(&self, down: &[LinkId]) -> Vec<String> {
         let topology = self.network.topology();
         down.iter().map(|&link| topology.link_names(topology.link(link))).map(|[near, _]| near).collect()
     }
@@ -186,6 +191,11 @@ impl Question<'_> {
             },
             packets: matches.iter().map(|tests| samefate_openflow::format_match(tests)).collect(),
             example: packet_text(example, &reacher.sending.framing),
+            header: reacher.sending.framed(example),
+            route: match self.options.draws() {
+                true => Route::of(std::slice::from_ref(trip), self.network.topology()),
+                false => Route::default(),
+            },
             fate: TripView::of(trip, &reacher.sending.framed(example), self.network.topology(), self.sources),
         })
     }

@@ -2,6 +2,7 @@
 
 mod extent;
 mod findings;
+mod sheet;
 mod text;
 
 use itertools::Itertools;
@@ -22,6 +23,7 @@ use crate::sources::Sources;
 
 /// One question, with its names resolved.
 pub(crate) struct Question<'a> {
+    pub snapshot: &'a Snapshot,
     pub network: &'a Network,
     pub traffic: Traffic,
     /// The links that are down in every state.
@@ -48,6 +50,7 @@ pub fn reach(snapshot: &Snapshot, from: &str, to: Option<&str>, options: &Option
         let from = find_place(network, from, "--from")?;
         let to = to.map(|to| find_place(network, to, "--to")).transpose()?;
         let question = Question {
+            snapshot,
             network,
             traffic: traffic(network, from, to, options)?,
             always,
@@ -62,7 +65,10 @@ pub fn reach(snapshot: &Snapshot, from: &str, to: Option<&str>, options: &Option
         }
         let findings = findings::find(&question, notes)?;
         let text = text::write(&findings, &question);
-        Ok(Report::new(Some(findings.verdict), text, findings, warnings))
+        crate::replay::write(findings.witnesses.iter().map(|witness| &witness.header), &[snapshot], options)?;
+        let report =
+            Report::new(Some(findings.verdict), text, serde_json::to_value(&findings).unwrap_or_default(), warnings);
+        crate::formats::attach(report, options, || sheet::of(&findings, &question))
     })
 }
 

@@ -15,26 +15,13 @@ const MAX_STEPS: usize = 2;
 
 pub(super) fn write(findings: &Findings, question: &Question) -> String {
     let mut page = Page::default();
-    let Findings { states, holding, failing, .. } = findings;
     let is_blocked = question.traffic.aim == Aim::Blocked;
-    let aim = match question.traffic.aim {
-        Aim::Blocked => "none of the traffic arrives",
-        Aim::AnyPath => "the traffic arrives on some path",
-        Aim::EveryPath => "the traffic arrives",
-    };
     let (colour, word) = match findings.verdict {
         Verdict::Holds => (GREEN, "HOLDS"),
         Verdict::Fails => (RED, "FAILS"),
         _ => (YELLOW, "INCONCLUSIVE"),
     };
-    let claim = match (findings.verdict, findings.failures) {
-        (Verdict::Holds, 0) => aim.into(),
-        (Verdict::Fails, 0) => if is_blocked { "traffic gets through" } else { "traffic does not arrive" }.into(),
-        (_, 0) => format!("it is not known whether {aim}"),
-        (Verdict::Holds, _) => format!("{aim} in all {states} link states"),
-        (Verdict::Fails, _) if findings.undecided.is_empty() => format!("{aim} in {holding} of {states} link states"),
-        _ => format!("{aim} in at least {holding} of {states} link states, and this fails in at least {failing}"),
-    };
+    let claim = claim(findings, question);
     page.line(&[(colour.bold(), word), (BOLD, &format!(": {claim}"))]);
     page.item("from", &[(PLAIN, &findings.from)]);
     page.item("to", &[(PLAIN, &findings.to)]);
@@ -80,18 +67,39 @@ pub(super) fn write(findings: &Findings, question: &Question) -> String {
     page.finish()
 }
 
+pub(super) fn claim(findings: &Findings, question: &Question) -> String {
+    let Findings { states, holding, failing, .. } = findings;
+    let is_blocked = question.traffic.aim == Aim::Blocked;
+    let aim = match question.traffic.aim {
+        Aim::Blocked => "none of the traffic arrives",
+        Aim::AnyPath => "the traffic arrives on some path",
+        Aim::EveryPath => "the traffic arrives",
+    };
+    match (findings.verdict, findings.failures) {
+        (Verdict::Holds, 0) => aim.into(),
+        (Verdict::Fails, 0) => if is_blocked { "traffic gets through" } else { "traffic does not arrive" }.into(),
+        (_, 0) => format!("it is not known whether {aim}"),
+        (Verdict::Holds, _) => format!("{aim} in all {states} link states"),
+        (Verdict::Fails, _) if findings.undecided.is_empty() => format!("{aim} in {holding} of {states} link states"),
+        _ => format!("{aim} in at least {holding} of {states} link states, and this fails in at least {failing}"),
+    }
+}
+
 pub(super) fn write_states(page: &mut Page, question: &Question) {
     let topology = question.network.topology();
     for &link in question.always.links() {
         page.item("down", &[(PLAIN, &topology.link_names(topology.link(link)).join(" - "))]);
     }
+    page.item("states", &[(PLAIN, &states(question))]);
+}
+
+pub(super) fn states(question: &Question) -> String {
     let links = question.links().len();
-    let states = match question.failures {
+    match question.failures {
         0 => format!("{} between devices, none failing", counted(links, "link")),
         failures if failures == links => format!("any of {} down", counted(links, "link")),
         failures => format!("at most {failures} of {} down", counted(links, "link")),
-    };
-    page.item("states", &[(PLAIN, &states)]);
+    }
 }
 
 pub(super) fn write_limit(page: &mut Page, stopped_at: Option<usize>) {

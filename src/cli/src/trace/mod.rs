@@ -19,6 +19,8 @@ use crate::report::Report;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 
+pub(crate) use network::arriving;
+
 const MAX_FATES_SHOWN: usize = 8;
 const MAX_STEPS_SHOWN: usize = 40;
 const GROUP_BIT: u128 = 1 << 40;

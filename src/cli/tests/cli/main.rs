@@ -5,6 +5,7 @@
 mod apply;
 mod branch;
 mod encodings;
+mod formats;
 mod guards;
 mod harmless;
 mod links;

@@ -60,6 +60,10 @@ impl Sandbox {
         std::fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
+    pub fn read_bytes(&self, name: &str) -> Vec<u8> {
+        std::fs::read(self.0.path().join(name)).unwrap()
+    }
+
     /// The arguments are split as a shell would.
     pub fn run(&self, arguments: &str) -> Run {
         self.run_on_threads(arguments, 2)

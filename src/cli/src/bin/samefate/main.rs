@@ -22,7 +22,12 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
         Task::Answer(command) => command,
         Task::Manual(manual) => return manual.write().map(|()| 0),
     };
-    let report = command.answer(cli.common.options())?;
+    let mut options = cli.common.options();
+    options.format = cli.format.document();
+    if options.format.is_some() && !command.has_documents() {
+        anyhow::bail!("--format: only diff, check and reach write this format\n  hint: use text or json");
+    }
+    let report = command.answer(options)?;
     output::print(&report, cli.format)?;
     Ok(match report.verdict() {
         None | Some(Verdict::Equivalent | Verdict::Holds) => 0,

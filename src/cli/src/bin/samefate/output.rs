@@ -13,6 +13,27 @@ const MAX_WARNINGS: usize = 10;
 pub enum Format {
     Text,
     Json,
+    /// For a comment on a pull request
+    Markdown,
+    /// For a CI system's list of tests
+    Junit,
+    /// For annotations on the lines of a config
+    Sarif,
+    /// One page that needs no network
+    Html,
+}
+
+impl Format {
+    /// `None` for the two that every command has.
+    pub fn document(self) -> Option<samefate::Format> {
+        match self {
+            Format::Text | Format::Json => None,
+            Format::Markdown => Some(samefate::Format::Markdown),
+            Format::Junit => Some(samefate::Format::Junit),
+            Format::Sarif => Some(samefate::Format::Sarif),
+            Format::Html => Some(samefate::Format::Html),
+        }
+    }
 }
 
 pub fn print(report: &Report, format: Format) -> anyhow::Result<()> {
@@ -26,6 +47,7 @@ pub fn print(report: &Report, format: Format) -> anyhow::Result<()> {
             let mut out = BufWriter::new(std::io::stdout().lock());
             report.write_json(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush())
         }
+        _ => std::io::stdout().lock().write_all(report.document().unwrap_or_default().as_bytes()),
     };
     // A reader that stops early, such as `head`, does not change the verdict.
     written

@@ -40,6 +40,9 @@ pub struct Diff {
     /// Take this port's link down, on both sides
     #[arg(long, value_name = "DEVICE:PORT")]
     down: Vec<String>,
+    /// Write the examples to this file as frames, to replay in a lab
+    #[arg(long, value_name = "FILE")]
+    pcap: Option<PathBuf>,
 }
 
 impl Diff {
@@ -47,7 +50,7 @@ impl Diff {
         self.scope.narrow(&mut options);
         (options.end_to_end, options.failures, options.down) = (self.end_to_end, self.failures, self.down);
         (options.ports, options.write_ports, options.read_ports) = (self.port, self.write_ports, self.read_ports);
-        options.acl = self.acl;
+        (options.acl, options.pcap) = (self.acl, self.pcap);
         let Some(after) = self.after else {
             require_two_sides(&options);
             let only = Snapshot::open(self.before)?;

@@ -19,6 +19,11 @@ pub enum Command {
 }
 
 impl Command {
+    /// Whether it has formats besides text and JSON.
+    pub fn has_documents(&self) -> bool {
+        matches!(self, Command::Diff(_) | Command::Reach(_))
+    }
+
     pub fn answer(self, options: Options) -> Result<Report, Error> {
         match self {
             Command::Diff(command) => command.answer(options),

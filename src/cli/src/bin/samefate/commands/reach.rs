@@ -36,13 +36,16 @@ pub struct Reach {
     /// Give bounds on availability, if each link fails by itself with this probability
     #[arg(long, value_name = "P")]
     link_failure_probability: Option<f64>,
+    /// Write the examples to this file as frames, to replay in a lab
+    #[arg(long, value_name = "FILE")]
+    pcap: Option<PathBuf>,
 }
 
 impl Reach {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         (options.packets, options.failures, options.down) = (self.packets, self.failures, self.down);
         (options.any_path, options.blocked) = (self.any_path, self.blocked);
-        options.link_failure_probability = self.link_failure_probability;
+        (options.link_failure_probability, options.pcap) = (self.link_failure_probability, self.pcap);
         samefate::reach(&Snapshot::open(self.snapshot)?, &self.from, self.to.as_deref(), &options)
     }
 }

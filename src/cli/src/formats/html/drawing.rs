@@ -1,0 +1,214 @@
+//! The shapes of one finding's picture: devices, wires, failed links, and each side's path as arrows.
+
+use std::f64::consts::TAU;
+
+use indexmap::{IndexMap, IndexSet};
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::layout::{Point, place};
+use crate::formats::route::{WireKey, Wiring};
+use crate::formats::sheet::Item;
+
+/// Of a larger network, only the paths and what is next to them are drawn.
+const MAX_NODES: usize = 24;
+/// Paths over more nodes than this make no picture that can be read.
+const MAX_NODES_ON_PATHS: usize = 60;
+const MAX_PORTS: usize = 12;
+const MAX_LABEL_CHARS: usize = 24;
+const HOP: f64 = 170.0;
+const STUB: f64 = 100.0;
+const RADIUS: f64 = 19.0;
+/// From a wire to an arrow beside it.
+const LANE: f64 = 7.0;
+const CHAR_WIDTH: f64 = 7.5;
+
+#[derive(Default, Serialize)]
+pub(super) struct Drawing {
+    corner: Point,
+    size: Point,
+    nodes: Vec<Dot>,
+    wires: Vec<Wire>,
+    arrows: Vec<Arrow>,
+    labels: Vec<Label>,
+    /// Where a side's packet goes no further.
+    stops: Vec<(&'static str, Point)>,
+    is_partial: bool,
+}
+
+#[derive(Serialize)]
+struct Dot {
+    at: Point,
+    name: String,
+    is_segment: bool,
+}
+
+#[derive(Serialize)]
+struct Wire {
+    ends: [Point; 2],
+    middle: Point,
+    name: String,
+    is_down: bool,
+}
+
+#[derive(Serialize)]
+struct Arrow {
+    side: &'static str,
+    ends: [Point; 2],
+    head: [Point; 3],
+}
+
+#[derive(Serialize)]
+struct Label {
+    at: Point,
+    text: String,
+    is_port: bool,
+}
+
+struct Painter<'a> {
+    drawing: Drawing,
+    spots: IndexMap<&'a String, Point>,
+    /// For each node, the directions in which something is already drawn.
+    taken: IndexMap<&'a String, Vec<Point>>,
+}
+
+pub(super) fn overview(wiring: &Wiring) -> Option<Drawing> {
+    (2..=MAX_NODES).contains(&wiring.nodes.len()).then(|| paint(&Item::default(), wiring))?
+}
+
+pub(super) fn draw(item: &Item, wiring: &Wiring) -> Option<Drawing> {
+    item.sides.iter().any(|side| side.route.entrance.is_some()).then(|| paint(item, wiring))?
+}
+
+fn paint(item: &Item, wiring: &Wiring) -> Option<Drawing> {
+    let is_down = |ends: &[String]| item.down.iter().any(|end| ends.contains(end));
+    let routes = || item.sides.iter().map(|side| &side.route);
+    let entrances = routes().flat_map(|route| &route.entrance);
+    let crossed = routes().flat_map(|route| &route.crossings).flat_map(|it| &it.0.0);
+    let failed = wiring.wires.iter().filter(|it| is_down(it.1)).flat_map(|it| &it.0.0);
+    let nodes = choose(entrances.clone().map(|it| &it.0).chain(crossed).chain(failed).collect(), wiring)?;
+    let indices = |key: &WireKey| Some([nodes.get_index_of(&key.0[0])?, nodes.get_index_of(&key.0[1])?]);
+    let first = entrances.clone().find_map(|it| nodes.get_index_of(&it.0)).unwrap_or(0);
+    let points = place(nodes.len(), &wiring.wires.keys().filter_map(indices).collect_vec(), first);
+    let mut painter = Painter {
+        drawing: Drawing { is_partial: nodes.len() < wiring.nodes.len(), ..Drawing::default() },
+        spots: nodes.iter().copied().zip(points.into_iter().map(|it| Point(it.0, it.1 * 0.8) * HOP)).collect(),
+        taken: IndexMap::new(),
+    };
+    let wires: IndexMap<_, _> =
+        wiring.wires.iter().filter_map(|(key, ends)| Some((key, painter.wire(key, ends, is_down(ends))?))).collect();
+    let ways_in = entrances.map(|port| (port, true));
+    let ways_out = routes().flat_map(|route| &route.exits).map(|port| (port, false));
+    let ports = ways_in.chain(ways_out).unique().collect_vec();
+    painter.drawing.is_partial |= ports.len() > MAX_PORTS;
+    let stubs: IndexMap<_, _> =
+        ports.into_iter().take(MAX_PORTS).filter_map(|it| Some((it, painter.stub(it.0, it.1)?))).collect();
+
+    for (side, lane) in item.sides.iter().zip([LANE, -LANE]) {
+        let route = &side.route;
+        let over_wires = route.crossings.iter().filter_map(|(key, from)| Some((wires.get(key)?, *from != key.0[0])));
+        let way_in = route.entrance.iter().filter_map(|port| Some((stubs.get(&(port, true))?, true)));
+        let ways_out = route.exits.iter().filter_map(|port| Some((stubs.get(&(port, false))?, false)));
+        for (&[a, b], is_reversed) in over_wires.chain(way_in).chain(ways_out) {
+            painter.arrow(side.label, if is_reversed { [b, a] } else { [a, b] }, lane);
+        }
+        let stops = route.stops.iter().filter_map(|node| painter.spots.get(node));
+        painter.drawing.stops.extend(stops.map(|&at| (side.label, at + Point(RADIUS - 4.0, -2.0 * lane))));
+    }
+    for key in nodes {
+        let node = wiring.nodes.get(key)?;
+        painter.node(key, &node.name, node.is_segment);
+    }
+    Some(painter.framed())
+}
+
+/// In the wiring's order, so that a small network keeps its shape from one finding to the next.
+fn choose<'a>(mut chosen: IndexSet<&'a String>, wiring: &'a Wiring) -> Option<IndexSet<&'a String>> {
+    if chosen.len() > MAX_NODES_ON_PATHS {
+        return None;
+    }
+    let touching = wiring.wires.keys().filter(|key| key.0.iter().any(|node| chosen.contains(node)));
+    for node in touching.flat_map(|key| &key.0).collect_vec() {
+        if chosen.len() < MAX_NODES {
+            chosen.insert(node);
+        }
+    }
+    Some(wiring.nodes.keys().filter(|node| wiring.nodes.len() <= MAX_NODES || chosen.contains(node)).collect())
+}
+
+impl<'a> Painter<'a> {
+    fn wire(&mut self, (nodes, nth): &'a WireKey, names: &[String], is_down: bool) -> Option<[Point; 2]> {
+        let [a, b] = [*self.spots.get(&nodes[0])?, *self.spots.get(&nodes[1])?];
+        let along = (b - a).unit();
+        // Parallel links lie on alternate sides of the first.
+        let aside = along.left() * (nth.div_ceil(2).min(2) as f64 * if nth % 2 == 0 { -9.0 } else { 9.0 });
+        self.taken.entry(&nodes[0]).or_default().push(along);
+        self.taken.entry(&nodes[1]).or_default().push(along * -1.0);
+        Some(self.line([a + aside, b + aside], names.join(" - "), is_down))
+    }
+
+    fn line(&mut self, ends: [Point; 2], name: String, is_down: bool) -> [Point; 2] {
+        self.drawing.wires.push(Wire { ends, middle: (ends[0] + ends[1]) * 0.5, name, is_down });
+        ends
+    }
+
+    /// The direction from a node that is nearest to `wish`, among those with room.
+    fn claim(&mut self, node: &'a String, wish: Point) -> Point {
+        let taken = self.taken.entry(node).or_default();
+        let crowding = |it: Point| taken.iter().map(|other| other.dot(it)).fold(0.6, f64::max);
+        let worth = |&it: &Point| 0.1 * it.dot(wish) - crowding(it);
+        let directions = (0..24).map(|step| Point::at_angle(TAU * f64::from(step) / 24.0));
+        let best = directions.max_by(|a, b| worth(a).total_cmp(&worth(b))).unwrap_or(wish);
+        taken.push(best);
+        best
+    }
+
+    /// A port by which the packet enters or leaves the picture.
+    fn stub(&mut self, (node, port): &'a (String, String), is_entrance: bool) -> Option<[Point; 2]> {
+        let at = *self.spots.get(node)?;
+        let direction = self.claim(node, Point(if is_entrance { -1.0 } else { 1.0 }, 0.0));
+        self.label(at + direction * (STUB - RADIUS + 6.0), direction, port, true);
+        self.line([at, at + direction * (STUB - RADIUS)], port.clone(), false);
+        Some([at, at + direction * STUB])
+    }
+
+    fn node(&mut self, key: &'a String, name: &str, is_segment: bool) {
+        let Some(&at) = self.spots.get(key) else { return };
+        let direction = self.claim(key, Point(0.0, if at.1 < -1.0 { -1.0 } else { 1.0 }));
+        self.label(at + direction * (RADIUS + 5.0), direction, name, is_segment);
+        self.drawing.nodes.push(Dot { at, name: name.into(), is_segment });
+    }
+
+    /// Text that starts at a point, and lies in that direction from it.
+    fn label(&mut self, from: Point, direction: Point, text: &str, is_port: bool) {
+        let cut = text.char_indices().nth(MAX_LABEL_CHARS);
+        let text = cut.map_or(text.into(), |(end, _)| format!("{}…", &text[..end]));
+        let half = half_size(&text);
+        let at = from + Point((1.5 * direction.0).clamp(-1.0, 1.0) * half.0, direction.1 * half.1);
+        self.drawing.labels.push(Label { at, text, is_port });
+    }
+
+    fn arrow(&mut self, side: &'static str, [from, to]: [Point; 2], lane: f64) {
+        let along = (to - from).unit();
+        let aside = along.left() * lane;
+        let tip = to + aside - along * (RADIUS + 2.0);
+        let base = tip - along * 11.0;
+        let head = [tip, base + along.left() * 5.5, base - along.left() * 5.5];
+        self.drawing.arrows.push(Arrow { side, ends: [from + aside + along * (RADIUS + 2.0), base], head });
+    }
+
+    fn framed(self) -> Drawing {
+        let dots = self.drawing.nodes.iter().map(|dot| (dot.at, Point(RADIUS, RADIUS)));
+        let boxes = dots.chain(self.drawing.labels.iter().map(|label| (label.at, half_size(&label.text))));
+        let (low, high) = boxes.fold((Point::default(), Point::default()), |(low, high), (at, half)| {
+            let (near, far) = (at - half, at + half);
+            (Point(low.0.min(near.0), low.1.min(near.1)), Point(high.0.max(far.0), high.1.max(far.1)))
+        });
+        let margin = Point(12.0, 12.0);
+        Drawing { corner: low - margin, size: high - low + margin * 2.0, ..self.drawing }
+    }
+}
+
+fn half_size(text: &str) -> Point {
+    Point(text.chars().count() as f64 * CHAR_WIDTH / 2.0, 9.0)
+}

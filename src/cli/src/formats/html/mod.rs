@@ -1,0 +1,58 @@
+//! One page that needs no other file. All of it shows without scripts, which only filter.
+
+mod drawing;
+mod layout;
+
+use itertools::Itertools;
+use serde_json::{Value, json};
+
+use super::edits::pieces;
+use super::sheet::{Item, Sheet};
+use super::template::render;
+use crate::error::Error;
+use crate::options::Options;
+
+const MAX_ITEMS: usize = 200;
+const MAX_EDITED_FILES: usize = 50;
+const PAGE: &str = concat!(
+    include_str!("parts.html"),
+    include_str!("page.html"),
+    "<script>\n",
+    include_str!("filter.js"),
+    "</script>\n</body>\n</html>"
+);
+
+pub(super) fn write(sheet: &Sheet, options: &Options) -> Result<String, Error> {
+    let items = sheet.items.iter().take(options.cap(MAX_ITEMS)).collect_vec();
+    let edits = sheet.edits.iter().take(options.cap(MAX_EDITED_FILES)).collect_vec();
+    let kinds = items.iter().map(|item| (&item.kind, item.status)).unique_by(|it| it.0);
+    let kinds = kinds.map(|(name, status)| {
+        json!({ "name": name, "status": status, "count": items.iter().filter(|item| item.kind == *name).count() })
+    });
+    let cards = items
+        .iter()
+        .map(|item| json!({ "item": item, "pieces": marked(item), "drawing": drawing::draw(item, &sheet.wiring) }));
+    let values = json!({
+        "command": sheet.command, "status": sheet.status, "word": sheet.word, "claim": sheet.claim,
+        "facts": sheet.facts, "notes": sheet.notes, "version": env!("CARGO_PKG_VERSION"),
+        "kinds": kinds.collect_vec(), "cards": cards.collect_vec(), "more_cards": sheet.items.len() - items.len(),
+        "overview": items.is_empty().then(|| drawing::overview(&sheet.wiring)),
+        "more_edits": sheet.edits.len() - edits.len(), "edits": edits,
+    });
+    render(&PAGE.replacen("/* style */", include_str!("style.css"), 1), values)
+}
+
+/// For each side, each line in pieces. A changed line is set against the other side's that is most like it.
+fn marked(item: &Item) -> Vec<Value> {
+    let sides = item.sides.iter().enumerate().map(|(index, side)| {
+        let others = item.sides.iter().enumerate().filter(|it| it.0 != index).flat_map(|it| &it.1.lines);
+        let others = others.filter(|line| line.is_changed).map(|line| line.text.as_str()).collect_vec();
+        let lines = side.lines.iter().map(|line| {
+            let is_worth_it = line.is_changed && line.text.len() < 1000;
+            let closest = is_worth_it.then(|| similar::get_close_matches(line.text.as_str(), &others, 1, 0.6));
+            pieces(&line.text, closest.unwrap_or_default().first().copied())
+        });
+        json!(lines.collect_vec())
+    });
+    sides.collect()
+}

@@ -1,0 +1,27 @@
+//! Fills in a template of HTML or XML, with every value escaped.
+
+use minijinja::value::Serde;
+use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use serde_json::Value;
+
+use crate::error::Error;
+use crate::page::printable;
+
+pub(super) fn render(template: &str, mut values: Value) -> Result<String, Error> {
+    clean(&mut values);
+    let mut environment = Environment::new();
+    environment.set_auto_escape_callback(|_| AutoEscape::Html);
+    environment.set_undefined_behavior(UndefinedBehavior::Strict);
+    let filled = environment.render_str(template, Serde(values));
+    filled.map(|text| text + "\n").map_err(|problem| Error::new(format!("can't write the report: {problem}")))
+}
+
+/// XML has no way at all to write most control characters, or the last two of the basic plane.
+fn clean(value: &mut Value) {
+    match value {
+        Value::String(text) => *text = printable(text).replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"),
+        Value::Array(values) => values.iter_mut().for_each(clean),
+        Value::Object(values) => values.values_mut().for_each(clean),
+        _ => {}
+    }
+}
