@@ -65,6 +65,7 @@
 #![deny(missing_docs)]
 
 mod apply;
+mod check;
 mod device;
 mod diff;
 mod error;
@@ -87,6 +88,7 @@ mod trace;
 mod trip;
 mod yaml;
 
+pub use check::{Severity, check};
 pub use diff::diff;
 pub use error::Error;
 pub use formats::Format;

@@ -49,6 +49,10 @@ pub struct Options {
     pub link_failure_probability: Option<f64>,
     /// `--end-to-end`, for `diff`.
     pub end_to_end: bool,
+    /// `--policy`: a file of policies, for `check`.
+    pub policy: Option<PathBuf>,
+    /// `--fail-on`: the least severity that fails a `check`.
+    pub fail_on: crate::Severity,
     /// `--timeout`.
     pub timeout: Option<Duration>,
     /// `--format`, for `diff`, `check` and `reach`: what [`Report::document`](crate::Report::document) holds.

@@ -20,9 +20,11 @@ mod fingerprint;
 mod header;
 mod interpret;
 mod matching;
+mod misses;
 mod normal;
 mod pipeline;
 mod plausible;
+mod shadow;
 mod source;
 mod space;
 mod threads;
@@ -44,11 +46,13 @@ pub use field::{Field, FieldSet, Notation, Slice, eth_type, frag, low_bits, prot
 pub use header::Header;
 pub use interpret::{TooManyPaths, Values, Walk, trace};
 pub use matching::{Match, Pattern, Test};
+pub use misses::{NO_FLOW, NO_ROUTE};
 pub use normal::{Effect, FlatRule, RuleCounts, Table, Ternary, Transfer, Unprintable, Write, normal_form};
 pub use pipeline::{
     Certainty, Interface, InterfaceId, Opaque, OpaqueId, PORT_NUMBERS, Pipeline, Port, PortId, PortInfo, Power,
     ProgramId, Rule, Stage, StageId, Variable, VariableId,
 };
+pub use shadow::{Contest, Hidden, Tie};
 pub use source::{Diagnostic, FileId, Place, Source, Text};
 pub use space::{Branch, Form, Passage, Set, Space};
 pub use threads::with_deep_stacks;

@@ -40,6 +40,9 @@ pub struct Branch {
 pub struct Passage {
     pub copies: Vec<(PortId, Form)>,
     pub local: bool,
+    pub controller: bool,
+    /// A limit on nesting or lookups ended it.
+    pub looped: bool,
     /// The most powerful opaque action on the way.
     pub opaque: Option<(OpaqueId, Power)>,
 }
@@ -93,6 +96,10 @@ impl Space {
 
     pub fn minus(&mut self, a: Set, b: Set) -> Set {
         Set(self.store.minus(a.0, b.0))
+    }
+
+    pub fn contains(&self, set: Set, packet: &Header) -> bool {
+        self.store.evaluate(set.0, |field| packet.get(field)) != EMPTY
     }
 
     /// The packets of `set` that pass a test once they have this form. A field that is not known passes.
@@ -193,7 +200,13 @@ impl Space {
         });
         let opaque =
             outcome.opaque.iter().filter_map(|&(key, _)| Some((names.opaque_ids(key)[0]?, names.opaque_power(key))));
-        Passage { copies: copies.collect(), local: outcome.local, opaque: opaque.max_by_key(|&(_, power)| power) }
+        Passage {
+            copies: copies.collect(),
+            local: outcome.local,
+            controller: outcome.controller,
+            looped: outcome.looped,
+            opaque: opaque.max_by_key(|&(_, power)| power),
+        }
     }
 
     /// An ordinary packet of a set that is not empty.

@@ -71,7 +71,7 @@ pub(super) fn claim(findings: &Findings, question: &Question) -> String {
     let Findings { states, holding, failing, .. } = findings;
     let is_blocked = question.traffic.aim == Aim::Blocked;
     let aim = match question.traffic.aim {
-        Aim::Blocked => "none of the traffic arrives",
+        Aim::Blocked | Aim::Sealed => "none of the traffic arrives",
         Aim::AnyPath => "the traffic arrives on some path",
         Aim::EveryPath => "the traffic arrives",
     };

@@ -1,6 +1,9 @@
 //! In which states of the links some traffic arrives.
 
 mod arrival;
+mod hazards;
+mod holes;
+mod loops;
 mod spread;
 mod traffic;
 
@@ -10,6 +13,8 @@ use rustc_hash::FxHashMap;
 use samefate_hsa::{Field, Header, Set, Source};
 
 pub use arrival::{Arrived, Goal};
+pub use hazards::{Hazard, Survey};
+pub use holes::BlackHole;
 pub use spread::{Arriving, Case, Doubt, Leg, Onward, Sets, Spread, Start, Visit, Way};
 pub use traffic::{Aim, Sending, Traffic};
 
@@ -95,7 +100,7 @@ impl<'a> Reacher<'a> {
         let goal = Goal { topology: self.network.topology(), place: self.to, is_any_path: aim != Aim::EveryPath };
         let arrived = spread.arrived(goal, space);
         let [missed, doubted] = match aim {
-            Aim::Blocked => [arrived.sure, arrived.possible],
+            Aim::Blocked | Aim::Sealed => [arrived.sure, arrived.possible],
             _ => [arrived.possible, arrived.sure].map(|arrived| space.minus(start.packets, arrived)),
         };
         if space.is_exhausted() {
@@ -117,7 +122,7 @@ impl<'a> Reacher<'a> {
         let trips = journey::follow(state, start.at, &self.sending.framed(&example), Some(self.to), None)?;
         let (mut arriving, mut others): (Vec<Trip>, Vec<Trip>) = trips.into_iter().partition(|trip| self.arrives(trip));
         let trip = match aim {
-            Aim::Blocked => arriving.drain(..).min_by_key(|trip| !trip.is_known()),
+            Aim::Blocked | Aim::Sealed => arriving.drain(..).min_by_key(|trip| !trip.is_known()),
             Aim::AnyPath if !arriving.is_empty() => None,
             _ => others.drain(..).min_by_key(|trip| !trip.is_known()),
         };

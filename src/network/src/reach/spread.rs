@@ -73,6 +73,9 @@ pub struct Case {
 pub struct Way {
     pub legs: Vec<Leg>,
     pub local: bool,
+    pub controller: bool,
+    /// It circles within the device.
+    pub looped: bool,
     /// That of the most powerful opaque action.
     pub power: Power,
 }
@@ -105,13 +108,24 @@ pub struct Spread {
 impl Sets {
     /// Where packets go. TTLs are counted only where that could matter, so that a loop is seen as one.
     pub fn spread(&mut self, state: &State, start: Start) -> Result<Spread, Stopped> {
-        let mut spread = Spreader::run(self, state, start, state.network.minds_ttl())?;
+        let manner = Manner { counts_ttl: state.network.minds_ttl(), follows_doubts: true };
+        let mut spread = Spreader::run(self, state, &[start], manner)?;
         let lowest = self.space.bounds(start.packets, start.form, Field::TTL).0 as usize;
         if !state.network.minds_ttl() && lowest <= spread.visits.len() && lowest <= spread.longest_path() {
-            spread = Spreader::run(self, state, start, true)?;
+            spread = Spreader::run(self, state, &[start], Manner { counts_ttl: true, ..manner })?;
         }
+        self.unless_exhausted(spread)
+    }
+
+    /// Where packets from any of the starts surely can go, if no TTL expires. A case in doubt has no ways.
+    pub(super) fn spread_surely(&mut self, state: &State, starts: &[Start]) -> Result<Spread, Stopped> {
+        let spread = Spreader::run(self, state, starts, Manner { counts_ttl: false, follows_doubts: false })?;
+        self.unless_exhausted(spread)
+    }
+
+    pub(super) fn unless_exhausted<T>(&self, result: T) -> Result<T, Stopped> {
         let exhausted = || Stopped::Limit("the sets of packets outgrew the limit on diagrams".into());
-        (!self.space.is_exhausted()).then_some(spread).ok_or_else(exhausted)
+        (!self.space.is_exhausted()).then_some(result).ok_or_else(exhausted)
     }
 }
 
@@ -151,11 +165,18 @@ impl Spread {
     }
 }
 
+#[derive(Clone, Copy)]
+struct Manner {
+    counts_ttl: bool,
+    follows_doubts: bool,
+}
+
 struct Spreader<'a> {
     sets: &'a mut Sets,
     state: &'a State<'a>,
-    start: Start,
-    counts_ttl: bool,
+    until: Option<Place>,
+    via: Option<DeviceId>,
+    manner: Manner,
     spread: Spread,
     /// The visits that have new packets, and by visit, those packets.
     queue: VecDeque<usize>,
@@ -163,11 +184,13 @@ struct Spreader<'a> {
 }
 
 impl Spreader<'_> {
-    fn run(sets: &mut Sets, state: &State, start: Start, counts_ttl: bool) -> Result<Spread, Stopped> {
+    /// The starts must agree on `until` and `via`.
+    fn run(sets: &mut Sets, state: &State, starts: &[Start], manner: Manner) -> Result<Spread, Stopped> {
         let mut spread = Spread { visits: IndexMap::default(), used: Links::new() };
-        state.routes.note(&mut spread.used, state.network.topology().link_at(start.at));
-        let mut spreader = Spreader { sets, state, start, counts_ttl, spread, queue: VecDeque::new(), fresh: vec![] };
-        spreader.arrive(start.at, start.form, start.via.is_none(), start.packets);
+        state.routes.note(&mut spread.used, starts.iter().filter_map(|it| state.network.topology().link_at(it.at)));
+        let (until, via) = starts.first().map_or((None, None), |start| (start.until, start.via));
+        let mut spreader = Spreader { sets, state, until, via, manner, spread, queue: VecDeque::new(), fresh: vec![] };
+        starts.iter().for_each(|start| _ = spreader.arrive(start.at, start.form, via.is_none(), start.packets));
         while let Some(index) = spreader.queue.pop_front() {
             if spreader.spread.visits.len() > MAX_VISITS {
                 return Err(Stopped::Limit(format!("the packets arrive at ports in more than {MAX_VISITS} ways")));
@@ -178,7 +201,7 @@ impl Spreader<'_> {
     }
 
     fn arrive(&mut self, at: End, form: Form, has_passed: bool, packets: Set) -> usize {
-        let arriving = Arriving { at, form, has_passed: has_passed || self.start.via == Some(at.device) };
+        let arriving = Arriving { at, form, has_passed: has_passed || self.via == Some(at.device) };
         let entry = self.spread.visits.entry(arriving);
         let (index, space) = (entry.index(), &mut self.sets.space);
         let visit = entry.or_insert(Visit { packets: Set::EMPTY, cases: vec![] });
@@ -214,12 +237,13 @@ impl Spreader<'_> {
             .or_insert_with(|| space.cross(&lowered.pipeline, at.port, form, packets).into())
             .clone();
         for branch in branches.iter() {
-            let ways = branch.fates.iter().map(|passage| self.way(arriving, branch.packets, passage)).collect_vec();
-            let has_spare_ways = standing.spare_paths.is_some() && ways.len() > 1;
-            let doubt = doubt(&lowered, branch, &ways, standing.spare_paths.filter(|_| has_spare_ways));
+            let has_spare_ways = standing.spare_paths.is_some() && branch.fates.len() > 1;
+            let doubt = |ways: &[Way]| doubt(&lowered, branch, ways, standing.spare_paths.filter(|_| has_spare_ways));
+            let fates = if self.manner.follows_doubts || doubt(&[]).is_none() { &branch.fates[..] } else { &[] };
+            let ways = fates.iter().map(|passage| self.way(arriving, branch.packets, passage)).collect_vec();
             let mut legs = ways.iter().flat_map(|way| &way.legs);
             let tunnel = legs.find_map(|leg| self.state.network.topology().tunnel_at(leg.from, leg.tag));
-            let doubt = doubt.or(tunnel.map(|source| (TUNNEL_DOUBT.into(), source)));
+            let doubt = doubt(&ways).or(tunnel.map(|source| (TUNNEL_DOUBT.into(), source)));
             let doubt = doubt.map(|(why, source)| Doubt { device: at.device, why, source });
             self.spread.visits[index].cases.push(Case { packets: branch.packets, ways, has_spare_ways, doubt });
         }
@@ -237,7 +261,13 @@ impl Spreader<'_> {
                 legs.push(Leg { packets, from, tag, form, onward });
             }
         }
-        Way { legs, local: passage.local, power: passage.opaque.map(|it| it.1).unwrap_or_default() }
+        Way {
+            legs,
+            local: passage.local,
+            controller: passage.controller,
+            looped: passage.looped,
+            power: passage.opaque.map(|it| it.1).unwrap_or_default(),
+        }
     }
 
     /// Whom the packets of a copy are for. `None` is the next hop of a route that is only guessed at.
@@ -273,15 +303,13 @@ impl Spreader<'_> {
         self.state.routes.note(&mut self.spread.used, links);
         let options = match carried {
             Carried::Lost => return Onward::Lost,
-            Carried::Arrives(options) if !self.start.until.is_some_and(|place| place.has(from, tag, topology)) => {
-                options
-            }
+            Carried::Arrives(options) if !self.until.is_some_and(|place| place.has(from, tag, topology)) => options,
             _ => return Onward::Leaves,
         };
         if topology.tunnel_at(from, tag).is_some() {
             return Onward::Unknown;
         }
-        let form = if self.counts_ttl { form } else { self.sets.space.restoring(form, Field::TTL, sender.form) };
+        let form = if self.manner.counts_ttl { form } else { self.sets.space.restoring(form, Field::TTL, sender.form) };
         let mut visit = |arrival: crate::topology::Arrival| {
             let form = self.sets.space.setting(form, &arrival.changes);
             self.arrive(arrival.end, form, sender.has_passed, packets)

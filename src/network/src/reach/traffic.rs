@@ -10,7 +10,7 @@ use crate::network::Network;
 use crate::place::Place;
 use crate::topology::{DeviceId, End, Topology};
 
-const USUAL_TTL: u128 = 64;
+pub(super) const USUAL_TTL: u128 = 64;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
@@ -20,6 +20,8 @@ pub enum Aim {
     AnyPath,
     /// None arrives, on any path. Fragments count too.
     Blocked,
+    /// The same for every packet that matches, whatever its addresses and its kind of frame.
+    Sealed,
 }
 
 #[derive(Clone, Debug)]
@@ -53,16 +55,49 @@ impl Traffic {
         let topology = network.topology();
         let mut given = FieldSet::default();
         self.packets.visit_tests(&mut |test| given.insert(test.field()));
-        let is_blocked = self.aim == Aim::Blocked;
+        let is_sealed = self.aim == Aim::Sealed;
+        let is_blocked = is_sealed || self.aim == Aim::Blocked;
         let usual = [
-            Some(Test::exact(Field::ETH_TYPE, eth_type::IPV4)),
+            (!is_sealed).then_some(Test::exact(Field::ETH_TYPE, eth_type::IPV4)),
             (!is_blocked).then_some(Test::exact(Field::FRAG, frag::NO)),
-            (!is_blocked || !network.minds_ttl()).then_some(Test::exact(Field::TTL, USUAL_TTL)),
+            (!is_blocked || !is_sealed && !network.minds_ttl()).then_some(Test::exact(Field::TTL, USUAL_TTL)),
         ];
         let mut packets = space.packets(&self.packets);
         for test in usual.into_iter().flatten().filter(|test| !given.contains(test.field())) {
             packets = narrowed(packets, space.passing(packets, Form::UNCHANGED, test));
         }
+        if is_sealed {
+            return self.sealed(packets, given, topology, space);
+        }
+        let packets = self.between_hosts(packets, given, topology, space);
+        self.sent(packets, given, topology, space)
+    }
+
+    fn sealed(&self, mut packets: Set, mut given: FieldSet, topology: &Topology, space: &mut Space) -> Option<Sending> {
+        // A packet for the router itself doesn't leave by the port, so it counts only if it is asked about.
+        if let Some(to) = self.to.filter(|to| to.entrance(topology).is_some()) {
+            let own = to.subnets(topology).into_iter().map(|it| it.addr());
+            let own =
+                own.map(|it| Test::exact(if it.is_ipv4() { Field::IP_DST } else { Field::IPV6_DST }, address_bits(it)));
+            let own = any_of(space, own.filter(|test| !given.contains(test.field())));
+            packets = narrowed(packets, space.minus(packets, own));
+        }
+        // A switch takes frames for any MAC, and flows may take any tag.
+        if let Place::Port(End { device, port }) = self.from {
+            let node = &topology.nodes[device];
+            if node.is_programmed || node.vlans.iter().flatten().any(|socket| socket.0 == port) {
+                given.insert(Field::ETH_DST);
+            }
+            if node.is_programmed || topology.gateways(device, (port, None)).is_empty() {
+                given.insert(Field::ETH_DST);
+                given.insert(Field::VLAN);
+            }
+        }
+        self.sent(packets, given, topology, space)
+    }
+
+    fn between_hosts(&self, mut packets: Set, given: FieldSet, topology: &Topology, space: &mut Space) -> Set {
+        let is_blocked = self.aim == Aim::Blocked;
         let is_ipv6 = space.bounds(packets, Form::UNCHANGED, Field::ETH_TYPE).0 == eth_type::IPV6;
         let fields = if is_ipv6 { [Field::IPV6_SRC, Field::IPV6_DST] } else { [Field::IP_SRC, Field::IP_DST] };
         for (place, field) in [Some(self.from), self.to].into_iter().zip(fields) {
@@ -78,6 +113,17 @@ impl Traffic {
                 packets = narrowed(packets, space.minus(packets, others));
             }
         }
+        packets
+    }
+
+    /// Frames the packets as a host would, in all but the `given` fields.
+    pub(super) fn sent(
+        &self,
+        packets: Set,
+        given: FieldSet,
+        topology: &Topology,
+        space: &mut Space,
+    ) -> Option<Sending> {
         let (port, tag) = self.from.entrance(topology).filter(|_| !packets.is_empty())?;
         let framing = [
             (Field::VLAN, tag.map_or(0, |id| vlan::PRESENT | u128::from(id))),
@@ -95,11 +141,11 @@ impl Traffic {
 }
 
 /// A default never takes away all that was asked for.
-fn narrowed(packets: Set, fewer: Set) -> Set {
+pub(super) fn narrowed(packets: Set, fewer: Set) -> Set {
     if fewer.is_empty() { packets } else { fewer }
 }
 
-fn any_of(space: &mut Space, tests: impl Iterator<Item = Test>) -> Set {
+pub(super) fn any_of(space: &mut Space, tests: impl Iterator<Item = Test>) -> Set {
     tests.fold(Set::EMPTY, |all, test| {
         let passing = space.packets(&Match::all([test]));
         space.or(all, passing)

@@ -73,7 +73,7 @@ impl Lowering<'_> {
         if table.family == Family::V4 || config.routes_ipv6 {
             let learnt = self.unseen_routes(table).map(|line| self.learnt(table, line));
             self.add_routes(&mut rules, table, &own, learnt.as_ref());
-            (miss, miss_source) = (self.builder.program(learnt), Source::implied("no route"));
+            (miss, miss_source) = (self.builder.program(learnt), Source::implied(samefate_hsa::NO_ROUTE));
         } else {
             let link_local = routes::reserved(Family::V6).into_iter().filter(|route| route.prefix.prefix_len() == 10);
             rules.extend(link_local.map(|route| rule(route.prefix, local, route.source)));

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{
-    Action, Call, Diagnostic, Field, Match, Pattern, ProgramId, Rule, Source, StageId, Test, frag, vlan,
+    Action, Call, Diagnostic, Field, Match, NO_FLOW, Pattern, ProgramId, Rule, Source, StageId, Test, frag, vlan,
 };
 
 use super::survey::is_clause;
@@ -17,7 +17,6 @@ use crate::flows::Flow;
 use crate::port_list::FragmentMode;
 use crate::protocol::Protocol;
 
-const MISS: &str = "no flow matches";
 /// So many flows with one opaque action list each get a program that cites their line. The rest share one.
 const MAX_CITED_FLOWS: usize = 256;
 const MAX_FALLBACK_MATCHES: usize = 2_000_000;
@@ -52,7 +51,7 @@ impl Lowering<'_> {
             return id;
         }
         let id = self.builder.stage(self.qualified(bridge, ' ', format!("table {table}")));
-        self.builder.stage_mut(id).miss_source = Source::implied(MISS);
+        self.builder.stage_mut(id).miss_source = Source::implied(NO_FLOW);
         self.tables.insert((bridge, table), id);
         id
     }

@@ -1,5 +1,6 @@
 //! One file for each command: its flags, an example for `--help`, and the call into the library.
 
+mod check;
 mod diff;
 mod reach;
 mod routes;
@@ -12,6 +13,7 @@ use samefate::{Error, Options, Report};
 #[derive(Subcommand)]
 pub enum Command {
     Diff(diff::Diff),
+    Check(check::Check),
     Trace(trace::Trace),
     Reach(reach::Reach),
     Routes(routes::Routes),
@@ -27,6 +29,7 @@ impl Command {
     pub fn answer(self, options: Options) -> Result<Report, Error> {
         match self {
             Command::Diff(command) => command.answer(options),
+            Command::Check(command) => command.answer(options),
             Command::Trace(command) => command.answer(options),
             Command::Reach(command) => command.answer(options),
             Command::Routes(command) => command.answer(options),

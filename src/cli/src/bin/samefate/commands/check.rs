@@ -1,0 +1,41 @@
+use std::path::PathBuf;
+
+use clap::{Args, ValueEnum};
+use samefate::{Error, Options, Report, Severity, Snapshot};
+
+const EXAMPLES: &str = "Examples:
+  samefate check configs
+  samefate check configs --policy policy.yaml --fail-on error";
+
+/// Find dead lines, undefined names, loops, black holes and broken policies
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Check {
+    /// A file, a folder or a samefate.yaml
+    snapshot: PathBuf,
+    /// Check the policies in this YAML file too
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Fail if a finding is this severe, or more
+    #[arg(long, value_name = "SEVERITY", value_enum, ignore_case = true, default_value_t = Bar::Warning)]
+    fail_on: Bar,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Bar {
+    Error,
+    Warning,
+    Note,
+}
+
+impl Check {
+    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+        options.policy = self.policy;
+        options.fail_on = match self.fail_on {
+            Bar::Error => Severity::Error,
+            Bar::Warning => Severity::Warning,
+            Bar::Note => Severity::Note,
+        };
+        samefate::check(&Snapshot::open(self.snapshot)?, &options)
+    }
+}

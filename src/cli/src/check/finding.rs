@@ -1,0 +1,105 @@
+//! What `check` reports.
+
+use samefate_hsa::{Place, Source};
+use serde::Serialize;
+
+use crate::report::Verdict;
+use crate::sources::Sources;
+
+/// How much a finding of [`check`](crate::check) matters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Clutter, which changes no packet's fate.
+    Note,
+    /// Probably not what was meant.
+    #[default]
+    Warning,
+    /// A loop, a broken policy, or a name that packets meet and nothing defines.
+    Error,
+}
+
+impl Severity {
+    pub(super) fn name(self) -> &'static str {
+        match self {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+#[derive(Serialize)]
+pub(super) struct Checked {
+    pub verdict: Verdict,
+    pub fail_on: Severity,
+    pub findings: Vec<Finding>,
+    pub policies: Vec<PolicyVerdict>,
+    pub undecided: Vec<Open>,
+    pub notes: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub(crate) struct Finding {
+    pub kind: &'static str,
+    pub severity: Severity,
+    pub device: String,
+    #[serde(flatten)]
+    pub line: Line,
+    pub message: String,
+    /// The packets that it is about, in words.
+    pub summary: Vec<String>,
+    pub example: Option<String>,
+    /// The `DEVICE:PORT` at which the example comes in.
+    pub at: Option<String>,
+    pub down: Vec<String>,
+    /// The example's way, and its end.
+    pub path: Option<String>,
+    pub related: Vec<Line>,
+}
+
+#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
+pub(crate) struct Line {
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub text: Option<String>,
+}
+
+#[derive(Serialize)]
+pub(super) struct PolicyVerdict {
+    pub name: String,
+    pub verdict: Verdict,
+}
+
+/// Has the keys of `diff`'s.
+#[derive(Default, Serialize)]
+pub(crate) struct Open {
+    pub device: Option<String>,
+    pub why: String,
+    #[serde(flatten)]
+    pub line: Line,
+    pub in_port: Option<String>,
+    pub example: Option<String>,
+    pub down: Vec<String>,
+}
+
+impl Finding {
+    pub(super) fn new(kind: &'static str, severity: Severity, device: &str, line: Line, message: String) -> Finding {
+        Finding { kind, severity, device: device.into(), line, message, ..Finding::default() }
+    }
+}
+
+impl Line {
+    pub(super) fn at(place: Place, sources: &Sources) -> Line {
+        let file = Some(sources.file(place.file).path.clone());
+        Line { file, line: Some(place.line), text: Some(sources.quote(place)) }
+    }
+
+    pub(super) fn of(source: Source, sources: &Sources) -> Line {
+        source.place.map(|place| Line::at(place, sources)).unwrap_or_default()
+    }
+
+    pub(super) fn location(&self) -> Option<String> {
+        Some(format!("{}:{}", self.file.as_ref()?, self.line?))
+    }
+}

@@ -1,0 +1,116 @@
+//! Loops and black holes, as findings.
+
+use std::collections::BTreeSet;
+
+use itertools::Itertools;
+use samefate_hsa::{Detail, Event, Source};
+use samefate_network::Network;
+use samefate_network::journey::{Hop, Stopped};
+use samefate_network::reach::{BlackHole, Hazard, Survey};
+use samefate_network::topology::{DeviceId, Down, Topology};
+
+use super::Found;
+use super::finding::{Finding, Line, Open, Severity};
+use crate::error::Error;
+use crate::prose::describe_briefly;
+use crate::sources::Sources;
+use crate::trip::{packet_text, stopped};
+
+pub(super) const DETAIL: Detail = Detail { causes: 1, rows: 4, matches: 0 };
+
+struct Reporter<'a> {
+    survey: Survey<'a>,
+    topology: &'a Topology,
+    sources: &'a Sources<'a>,
+}
+
+/// With every link up.
+pub(super) fn find(network: &Network, sources: &Sources) -> Result<Found, Error> {
+    let state = network.state(Down::default(), false);
+    let found =
+        Survey::new(&state).and_then(|survey| Reporter { survey, topology: network.topology(), sources }.report());
+    found.or_else(|why| match stopped(why, sources, "check") {
+        limit if limit.is_limit() => {
+            let why = format!("loops and black holes are not known: {limit}");
+            Ok(Found { undecided: vec![Open { why, ..Open::default() }], ..Found::default() })
+        }
+        bad_input => Err(bad_input),
+    })
+}
+
+/// The route or the flow that a hop took last.
+fn forwarding_line(hop: &Hop) -> Source {
+    let steps = hop.fate.steps.iter().rev().filter(|step| step.source.place.is_some());
+    let forwards = |event| matches!(event, Event::Lookup(stage, _) if hop.lowered.pipeline.stage(stage).forwards());
+    steps.clone().find(|step| forwards(step.event)).or(steps.clone().next()).map(|it| it.source).unwrap_or_default()
+}
+
+impl Reporter<'_> {
+    fn report(mut self) -> Result<Found, Stopped> {
+        let mut found = Found::default();
+        for (devices, hazard) in self.survey.loops()? {
+            found.findings.push(self.forwarding_loop(&devices, &hazard));
+        }
+        for hole in self.survey.black_holes()? {
+            found.findings.push(self.black_hole(&hole));
+        }
+        if self.survey.is_partial {
+            let why = "there may be more loops or black holes: they were too many, or a replay did not confirm one";
+            found.undecided.push(Open { why: why.into(), ..Open::default() });
+        }
+        // A lone router can neither loop nor be sent anything.
+        let can_come_to_harm = self.topology.nodes.len() > 1 || self.topology.nodes.iter().any(|it| it.is_programmed);
+        let doubts = self.survey.doubts();
+        if let Some(first) = doubts.first().filter(|_| can_come_to_harm) {
+            let place = Line::of(first.source, self.sources).location().unwrap_or(self.name(first.device).into());
+            let others = doubts.iter().map(|it| it.source).unique().count() - 1;
+            let others = if others == 0 { String::new() } else { format!(" and {others} more") };
+            found.notes.push(format!("{place}{others}: loops and black holes past this are not known: {}", first.why));
+        }
+        Ok(found)
+    }
+
+    fn name(&self, device: DeviceId) -> &str {
+        &self.topology.nodes[device].name
+    }
+
+    fn forwarding_loop(&mut self, devices: &BTreeSet<DeviceId>, hazard: &Hazard) -> Finding {
+        let hops = hazard.trip.hops.iter().rev().filter(|hop| devices.contains(&hop.at.device));
+        let hops = hops.unique_by(|hop| hop.at.device).sorted_by_key(|hop| hop.at.device);
+        let mut lines = hops.map(|hop| Line::of(forwarding_line(hop), self.sources));
+        let names = devices.iter().map(|&device| self.name(device)).collect_vec();
+        let message = match &names[..] {
+            [others @ .., last] if !others.is_empty() => {
+                format!("packets circle between {} and {last}", others.join(", "))
+            }
+            _ => format!("packets circle within {}", names.concat()),
+        };
+        let device = names.first().copied().unwrap_or_default();
+        let finding = Finding::new("loop", Severity::Error, device, lines.next().unwrap_or_default(), message);
+        let related = lines.filter(|line| line.file.is_some()).collect();
+        self.with_example(Finding { related, ..finding }, hazard)
+    }
+
+    fn black_hole(&mut self, hole: &BlackHole) -> Finding {
+        let (sender, receiver) = (self.name(hole.sender), self.name(hole.receiver));
+        let lacking = if self.topology.nodes[hole.receiver].is_programmed { "flow" } else { "route" };
+        let (severity, how) =
+            if hole.is_expected_to_arrive { (Severity::Warning, "") } else { (Severity::Note, " by default") };
+        let message = format!("{sender} sends packets to {receiver}{how}, which has no {lacking} for them");
+        let hop = hole.hazard.trip.hops.iter().rev().find(|hop| hop.at.device == hole.sender);
+        let line = hop.map(|hop| Line::of(forwarding_line(hop), self.sources)).unwrap_or_default();
+        self.with_example(Finding::new("black-hole", severity, sender, line, message), &hole.hazard)
+    }
+
+    fn with_example(&mut self, finding: Finding, hazard: &Hazard) -> Finding {
+        let packets = self.survey.sets.space.describe(hazard.packets, self.survey.sent, DETAIL);
+        let devices = hazard.trip.hops.iter().map(|hop| hop.at).chain(hazard.trip.loops_at);
+        Finding {
+            summary: describe_briefly(&packets.descriptions, None),
+            example: Some(packet_text(&hazard.example, &hazard.framing)),
+            at: Some(hazard.from.name(self.topology)),
+            path: Some(devices.map(|end| self.name(end.device)).join(" -> ")),
+            ..finding
+        }
+    }
+}

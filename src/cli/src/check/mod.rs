@@ -1,0 +1,122 @@
+//! `check`: what is wrong within one snapshot.
+
+mod finding;
+mod hazards;
+mod lines;
+mod names;
+pub(crate) mod policy;
+pub(crate) mod policy_file;
+mod text;
+
+use std::cmp::Reverse;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use samefate_hsa::{Diagnostic, with_deep_stacks};
+use samefate_network::Network;
+
+pub use finding::Severity;
+use finding::{Checked, Finding, Open, PolicyVerdict};
+use policy_file::PolicyFile;
+
+use crate::apply::read_changed;
+use crate::device::{Device, Model, find_device, read_devices};
+use crate::error::Error;
+use crate::network::link;
+use crate::options::Options;
+use crate::report::{Report, Verdict};
+use crate::snapshot::Snapshot;
+use crate::sources::Sources;
+
+/// What one part of the check has to say.
+#[derive(Default)]
+struct Found {
+    findings: Vec<Finding>,
+    undecided: Vec<Open>,
+    notes: Vec<String>,
+}
+
+impl Found {
+    fn add(&mut self, more: Found) {
+        self.findings.extend(more.findings);
+        self.undecided.extend(more.undecided);
+        self.notes.extend(more.notes);
+    }
+}
+
+/// Finds dead lines, undefined and unused names, loops, black holes, and broken policies of [`Options::policy`].
+pub fn check(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
+    with_deep_stacks(|| {
+        let policy_file = options.policy.as_deref().map(PolicyFile::read).transpose()?;
+        let sources = Sources::new(&[snapshot], options)?;
+        let (devices, notes) = match options.apply {
+            Some(_) => read_changed(snapshot, "", &sources, options)?,
+            None => (read_devices(snapshot, 0, &sources)?, vec![]),
+        };
+        // With --apply, --device names the device that the change is for.
+        let only = options.device.as_deref().filter(|_| options.apply.is_none());
+        let only = only.map(|name| find_device(&devices, name)).transpose()?.map(|index| &devices[index].name);
+        let linked = link(snapshot, 0, &devices, &sources, false)?;
+        let mut found = Found { notes, ..Found::default() };
+        let policies = match &policy_file {
+            Some(file) => check_policies(file, &linked.network, &sources, options, &mut found)?,
+            None => vec![],
+        };
+        let chosen = devices.par_iter().filter(|device| only.is_none_or(|name| *name == device.name));
+        let (by_device, of_network) = rayon::join(
+            || chosen.map(|device| check_device(device, &linked.warnings, &sources)).collect::<Vec<_>>(),
+            || hazards::find(&linked.network, &sources),
+        );
+        for more in by_device.into_iter().chain([of_network]) {
+            found.add(more?);
+        }
+        let Found { mut findings, undecided, mut notes } = found;
+        findings.retain(|it| it.kind == policy::KIND || only.is_none_or(|name| *name == it.device));
+        findings.sort_by_cached_key(|it| (Reverse(it.severity), it.line.file.clone(), it.line.line));
+
+        let others = linked.warnings.iter().filter(|it| !samefate_ios::is_about_undefined_name(it)).cloned();
+        let warnings = crate::notes::warnings(&others.collect_vec(), &sources, options);
+        let unread = snapshot.unread().into_iter().map(|index| &snapshot.files[index].path);
+        notes.extend(unread.map(|path| format!("{path}: not checked, as it is part of no IOS or OpenFlow device")));
+        notes.extend(warnings.iter().cloned());
+        let verdict = match findings.iter().any(|finding| finding.severity >= options.fail_on) {
+            true => Verdict::Fails,
+            false if undecided.is_empty() => Verdict::Holds,
+            false => Verdict::Inconclusive,
+        };
+        let checked = Checked { verdict, fail_on: options.fail_on, findings, policies, undecided, notes };
+        let text = text::write(&checked, only.map_or(devices.len(), |_| 1), options);
+        Ok(Report::new(Some(verdict), text, checked, warnings))
+    })
+}
+
+fn check_device(device: &Device, warnings: &[Diagnostic], sources: &Sources) -> Result<Found, Error> {
+    let router = match &device.model {
+        Model::OpenFlow(switch) => return Ok(lines::of_flows(&device.name, switch, sources)),
+        Model::Ios(router) => router,
+    };
+    let names = router.acl_names().into_iter().map(|name| (name.clone(), name)).collect_vec();
+    let lists = router.lower_acls(&names).map_err(|problem| sources.error(problem, &device.name))?;
+    let mut found = lines::of_lists(&device.name, &lists, sources);
+    found.findings.extend(names::find(device, router, warnings, lists.warnings(), sources));
+    Ok(found)
+}
+
+fn check_policies(
+    file: &PolicyFile,
+    network: &Network,
+    sources: &Sources,
+    options: &Options,
+    found: &mut Found,
+) -> Result<Vec<PolicyVerdict>, Error> {
+    let (policies, deadline) = (file.resolve(network)?, options.deadline());
+    let outcomes: Vec<_> = policies.par_iter().map(|policy| policy.evaluate(network, sources, deadline)).collect();
+    let mut verdicts = Vec::new();
+    for (policy, outcome) in policies.iter().zip(outcomes) {
+        let outcome = outcome?;
+        verdicts.push(PolicyVerdict { name: policy.name.clone(), verdict: outcome.verdict() });
+        found.findings.extend(outcome.breach.map(|breach| Finding { line: file.line(policy.index), ..breach }));
+        found.undecided.extend(outcome.undecided);
+    }
+    Ok(verdicts)
+}

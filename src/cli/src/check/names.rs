@@ -1,0 +1,39 @@
+//! Undefined and unused names in a config.
+
+use itertools::Itertools;
+use samefate_hsa::Diagnostic;
+use samefate_ios::{Router, is_about_undefined_name};
+
+use super::finding::{Finding, Line, Severity};
+use crate::device::Device;
+use crate::sources::Sources;
+
+/// Packets meet the lines that `in_use` warns of. `in_lists` are the warnings of all access lists, bound or not.
+pub(super) fn find(
+    device: &Device,
+    router: &Router,
+    in_use: &[Diagnostic],
+    in_lists: &[Diagnostic],
+    sources: &Sources,
+) -> Vec<Finding> {
+    let files = device.files.iter().copied().chain(sources.change).collect_vec();
+    let finding = |kind, severity, problem: &Diagnostic| {
+        let place = problem.place.filter(|place| files.contains(&place.file))?;
+        Some(Finding::new(kind, severity, &device.name, Line::at(place, sources), problem.message.clone()))
+    };
+    let warned =
+        [(Severity::Error, in_use), (Severity::Warning, in_lists)].into_iter().flat_map(|(severity, warnings)| {
+            warnings.iter().filter(|it| is_about_undefined_name(it)).map(move |it| (severity, it))
+        });
+    let warned = warned.unique_by(|it| (it.1.place, &it.1.message)).collect_vec();
+    let in_routing = router.undefined_names();
+    let is_new = |problem: &&Diagnostic| !warned.iter().any(|it| it.1.message.starts_with(&problem.message));
+    let undefined = warned.iter().copied().chain(in_routing.iter().filter(is_new).map(|it| (Severity::Warning, it)));
+    let mut findings = undefined.filter_map(|(severity, it)| finding("undefined-name", severity, it)).collect_vec();
+    // A file of lists alone has nothing that could use them.
+    if !router.ports().is_empty() {
+        let unused = router.unused_names(&files.iter().map(|&file| sources.text(file)).collect_vec());
+        findings.extend(unused.iter().filter_map(|it| finding("unused-name", Severity::Note, it)));
+    }
+    findings
+}

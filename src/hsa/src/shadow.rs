@@ -1,0 +1,211 @@
+//! The rules of one stage that never win, and those that tie.
+//!
+//! Every real header is tried, whether or not earlier stages let it through. Variables stay free, so a rule that
+//! depends on one hides only rules that need the same value.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use crate::coverage::Coverage;
+use crate::diagram::{Contender, EMPTY, Node, Store, Winner};
+use crate::field::{Field, frag};
+use crate::header::Header;
+use crate::matching::{Match, Test};
+use crate::pipeline::{Pipeline, Rule, Stage};
+use crate::plausible;
+use crate::source::Place;
+
+/// The effect of a header that is not real, or that no rule matches.
+const NO_LINE: u32 = u32::MAX;
+
+/// A line that decides no packet, or only later fragments.
+#[derive(Clone, Debug)]
+pub struct Hidden {
+    pub place: Place,
+    /// Lines that between them take all its packets, the first to match first. None if it matches no packet.
+    pub by: Vec<Place>,
+    /// Some of its packets meet other actions than its own.
+    pub is_overruled: bool,
+    pub gets_later_fragments: bool,
+    /// A header that it matches and doesn't get.
+    pub example: Option<Header>,
+}
+
+/// Lines of one priority that match one header, and disagree on it.
+#[derive(Clone, Debug)]
+pub struct Tie {
+    pub places: Vec<Place>,
+    pub example: Header,
+}
+
+/// Rules to examine. Those that are not simply a line, such as learnt flows, are left out.
+pub struct Contest<'a> {
+    store: Store,
+    /// By falling priority.
+    lines: Vec<Line<'a>>,
+    real: Node,
+}
+
+struct Line<'a> {
+    place: Place,
+    rules: &'a [Rule],
+    first: &'a Rule,
+    set: Node,
+}
+
+/// A header, and the variables that go with it.
+struct Sample(BTreeMap<Field, u128>);
+
+impl Sample {
+    fn get(&self, field: Field) -> u128 {
+        self.0.get(&field).copied().unwrap_or(0)
+    }
+
+    fn meets(&self, line: &Line) -> bool {
+        line.rules.iter().any(|rule| rule.matches.holds(&mut |field| self.get(field)))
+    }
+}
+
+impl Pipeline {
+    pub fn stages(&self) -> &[Stage] {
+        &self.stages
+    }
+}
+
+impl<'a> Contest<'a> {
+    /// Only the packets `within` come to the stage.
+    pub fn new(stage: &'a Stage, within: &Match) -> Contest<'a> {
+        let (mut store, mut tested) = (Store::default(), BTreeSet::from([Field::ETH_TYPE, Field::FRAG, Field::PROTO]));
+        let lines = stage.rules.chunk_by(|a, b| a.source == b.source).filter_map(|rules| {
+            let first = rules.first().filter(|rule| rule.source.note.is_none())?;
+            rules.iter().for_each(|rule| rule.matches.visit_tests(&mut |test| _ = tested.insert(test.field())));
+            let sets = rules.iter().map(|rule| store.matching(&rule.matches)).collect();
+            Some(Line { place: first.source.place?, rules, first, set: store.or_all(sets) })
+        });
+        let lines = lines.collect();
+        let real = Coverage { packets: within.clone(), ..Coverage::default() }.universe(&mut store).covered;
+        // What real packets hold in the other fields would only make the diagram longer.
+        let real = store.project(real, |field| tested.contains(&field));
+        Contest { store, lines, real }
+    }
+
+    pub fn places(&self) -> impl Iterator<Item = Place> {
+        self.lines.iter().map(|line| line.place)
+    }
+
+    /// If so, no answer means anything.
+    pub fn is_exhausted(&self) -> bool {
+        self.store.is_exhausted()
+    }
+
+    /// A line that only loses ties is not among them.
+    pub fn hidden(&mut self) -> Vec<Hidden> {
+        let (decided, winners) = self.sweep(|index, _| (NO_LINE - 1 - index, index));
+        let line_of = |leaf: usize| match winners.get(leaf.checked_sub(1)?)? {
+            &Winner::Effect(line) if line != NO_LINE => Some(line as usize),
+            _ => None,
+        };
+        let not_later = self.store.cube(&[Test::range(Field::FRAG, frag::NO, frag::FIRST)]);
+        let deciders = |store: &mut Store, set: Node| -> BTreeSet<usize> {
+            let (part, mut found) = (store.and(decided, set), BTreeSet::new());
+            store.map_leaves(part, |leaf| {
+                found.extend(line_of(leaf));
+                EMPTY
+            });
+            found
+        };
+        let live: BTreeSet<usize> = (1..=winners.len()).filter_map(line_of).collect();
+        let live_for_whole = deciders(&mut self.store, not_later);
+        let suspects = (0..self.lines.len()).filter(|index| !live_for_whole.contains(index));
+        let hidden = suspects.filter_map(|index| {
+            let gets_later_fragments = live.contains(&index);
+            let mut lost = self.store.and(self.lines[index].set, self.real);
+            if gets_later_fragments {
+                lost = Some(self.store.and(lost, not_later)).filter(|&whole| whole != EMPTY)?;
+            }
+            let takers = deciders(&mut self.store, lost);
+            self.explain(index, lost, &takers, gets_later_fragments)
+        });
+        hidden.collect()
+    }
+
+    fn explain(&mut self, index: usize, lost: Node, takers: &BTreeSet<usize>, is_partly: bool) -> Option<Hidden> {
+        let Line { place, first: own, .. } = self.lines[index];
+        if takers.iter().any(|&taker| self.lines[taker].first.priority == own.priority) {
+            return None;
+        }
+        let opponent = takers.iter().copied().find(|&taker| self.lines[taker].first.program != own.program);
+        let cover = takers.iter().copied().rev().find(|&taker| self.store.is_subset(lost, self.lines[taker].set));
+        let by: BTreeSet<usize> = match cover {
+            Some(cover) if self.lines[cover].first.program != own.program => [cover].into(),
+            Some(cover) => opponent.into_iter().chain([cover]).collect(),
+            None => takers.clone(),
+        };
+        let mut example = None;
+        if let Some(taker) = cover.filter(|_| by.len() == 1).or(opponent).or(by.first().copied()) {
+            let taken = self.store.and(lost, self.lines[taker].set);
+            let sample = self.sample(taken);
+            let is_confirmed = taker < index && sample.meets(&self.lines[index]) && sample.meets(&self.lines[taker]);
+            example = Some(is_confirmed.then(|| sample.0.into_iter().collect())?);
+        }
+        let by = by.into_iter().map(|taker| self.lines[taker].place).collect();
+        Some(Hidden { place, by, is_overruled: opponent.is_some(), gets_later_fragments: is_partly, example })
+    }
+
+    /// One for each priority and set of programs that tie.
+    pub fn ties(&mut self) -> Vec<Tie> {
+        let may_tie = |a: &Rule, b: &Rule| a.priority == b.priority && a.program != b.program;
+        if !self.lines.iter().zip(self.lines.iter().skip(1)).any(|(a, b)| may_tie(a.first, b.first)) {
+            return vec![];
+        }
+        let (decided, winners) = self.sweep(|_, rule| (rule.priority, rule.program.0));
+        let is_tie =
+            |leaf: usize| matches!(leaf.checked_sub(1).and_then(|it| winners.get(it)), Some(Winner::Tie { .. }));
+        let tied = self.store.map_leaves(decided, |leaf| if is_tie(leaf) { Node::leaf(leaf) } else { EMPTY });
+        let parts = self.store.split(tied, |_| true).into_iter().filter(|part| part.0 != 0);
+        let ties = parts.filter_map(|(_, set)| {
+            let sample = self.sample(set);
+            let mut matching = self.lines.iter().filter(|line| sample.meets(line)).peekable();
+            let top = matching.peek()?.first;
+            let peers = matching.take_while(|line| line.first.priority == top.priority);
+            // A line that may not match at all makes no sure tie.
+            let peers: Vec<&Line> = peers.filter(|line| !has_variable(line.first)).collect();
+            let places = peers.iter().map(|line| line.place).collect();
+            let disagree = peers.windows(2).any(|pair| pair[0].first.program != pair[1].first.program);
+            disagree.then(|| Tie { places, example: sample.0.into_iter().collect() })
+        });
+        ties.collect()
+    }
+
+    /// A diagram whose leaf `i + 1` is the `i`-th winner. `rank` gives a line's priority and effect.
+    fn sweep(&mut self, rank: impl Fn(u32, &Rule) -> (u32, u32)) -> (Node, Vec<Winner>) {
+        let unreal = Contender { set: self.store.not(self.real), priority: u32::MAX, effect: NO_LINE };
+        let lines = (0..).zip(&self.lines).map(|(index, line)| {
+            let (priority, effect) = rank(index, line.first);
+            Contender { set: line.set, priority, effect }
+        });
+        let contenders: Vec<Contender> = [unreal].into_iter().chain(lines).collect();
+        let (swept, root, winners) = self.store.sweep(&contenders, NO_LINE);
+        let root = self.store.import(&swept, root);
+        (self.store.map_leaves(root, |leaf| Node::leaf(leaf + 1)), winners)
+    }
+
+    fn sample(&mut self, set: Node) -> Sample {
+        let mut rest = plausible::narrow(set, &mut self.store);
+        let fields: BTreeSet<Field> = self.store.support(rest).into_iter().chain(Field::inputs()).collect();
+        let pick = |field| {
+            let value;
+            (value, rest) = plausible::nearest(rest, field, plausible::usual_value(field), &self.store);
+            (field, value)
+        };
+        let mut sample = Sample(fields.into_iter().map(pick).collect());
+        let header: Header = sample.0.clone().into_iter().collect();
+        sample.0.retain(|&field, _| header.has(field));
+        sample
+    }
+}
+
+fn has_variable(rule: &Rule) -> bool {
+    let mut found = false;
+    rule.matches.visit_tests(&mut |test| found |= test.field().as_variable().is_some());
+    found
+}

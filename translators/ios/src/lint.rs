@@ -1,0 +1,152 @@
+//! Names that a config uses but doesn't define, and the reverse.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::Itertools;
+use samefate_hsa::{Diagnostic, Match, Pipeline, Place, Stage, Text};
+
+use crate::acl::split_name;
+use crate::config::Definition;
+use crate::router::Router;
+use crate::words::{after, spells};
+
+const ACCESS_LIST: &str = "access list";
+const ROUTE_MAP: &str = "route map";
+const PREFIX_LIST: &str = "prefix list";
+const AS_PATH_LIST: &str = "AS path list";
+const COMMUNITY_LIST: &str = "community list";
+
+/// How each kind of thing is defined. The kinds that act without being named, such as probes, are left out.
+const KINDS: [(&str, &str); 11] = [
+    ("route-m[ap]", ROUTE_MAP),
+    ("ip prefix[-list]", PREFIX_LIST),
+    ("ipv6 prefix[-list]", PREFIX_LIST),
+    ("ip as-path access-list", AS_PATH_LIST),
+    ("ip community-list", COMMUNITY_LIST),
+    ("access-list", ACCESS_LIST),
+    ("object-group", "object group"),
+    ("time-range", "time range"),
+    ("class-map", "class map"),
+    ("policy-map", "policy map"),
+    ("ip nat pool", "NAT pool"),
+];
+
+/// Lines that name none of these things, though they may hold a word or a number that looks like one.
+const NAMELESS: [&str; 14] = [
+    "access-list",
+    "desc[ription]",
+    "rem[ark]",
+    "name",
+    "int[erface]",
+    "router",
+    "vlan",
+    "switchport",
+    "encap[sulation]",
+    "spanning-tree",
+    "ip prefix[-list]",
+    "ip access-l[ist]",
+    "ipv6 access-l[ist]",
+    "route-m[ap]",
+];
+
+/// The stages of [`Router::lower_acls`] that are lists, each with the packets that can meet it.
+pub fn list_stages(lists: &Pipeline) -> impl Iterator<Item = (&Stage, Match)> {
+    lists.stages().iter().filter_map(|stage| {
+        let (family, _) = split_name(stage.name.strip_prefix(ACCESS_LIST)?.trim_start());
+        Some((stage, Match::all([family.frame_type()])))
+    })
+}
+
+/// Whether a warning from lowering is about a name that nothing defines.
+pub fn is_about_undefined_name(warning: &Diagnostic) -> bool {
+    warning.message.contains(" not defined, so ") || warning.message.contains(" has no entries, so ")
+}
+
+impl Router {
+    /// Those in routing lines and route maps. Lowering warns of the ones that packets meet.
+    pub fn undefined_names(&self) -> Vec<Diagnostic> {
+        let config = &self.config;
+        let routing = config.unmodelled.iter().filter(|line| !line.context.is_empty());
+        let definitions = config.definitions.values().flat_map(|it| it.lines.iter().zip(it.places.iter().copied()));
+        let lines = routing.map(|line| (&line.text, line.place)).chain(definitions);
+        let is_defined = |kind: &str, name: &str| {
+            let is_list = || config.acls.contains_key(name) || config.acls.contains_key(&format!("ipv6 {name}"));
+            kind == ACCESS_LIST && is_list()
+                || config.definitions.get(name).is_some_and(|it| kinds(it).any(|it| it.0 == kind))
+        };
+        let used = lines.flat_map(|(text, place)| references(text).into_iter().map(move |it| (place, it)));
+        let missing = used.filter(|&(_, (kind, name))| !is_defined(kind, name)).sorted();
+        missing.map(|(place, (kind, name))| Diagnostic::new(place, format!("{kind} {name} is not defined"))).collect()
+    }
+
+    /// A name counts as used if any other line of `texts` holds it as a word, as we can't read every line.
+    pub fn unused_names(&self, texts: &[Text]) -> Vec<Diagnostic> {
+        let config = &self.config;
+        let entries = || config.acls.values().flat_map(|acl| acl.entries());
+        let mut defined: BTreeMap<Place, (&str, &str)> = BTreeMap::new();
+        let mut defining: HashSet<Place> = entries().map(|it| it.1).collect();
+        for (name, acl) in &config.acls {
+            defined.insert(acl.place, (ACCESS_LIST, split_name(name).1));
+        }
+        for (name, definition) in &config.definitions {
+            defined.extend(kinds(definition).unique_by(|it| it.0).map(|(kind, place)| (place, (kind, name.as_str()))));
+            defining.extend(kinds(definition).map(|it| it.1));
+        }
+        defining.extend(defined.keys().chain(config.undone.iter().flatten()));
+        // Tables hold numbers of every kind, and name nothing.
+        let configs = texts.iter().filter(|text| {
+            crate::recognise(text.text) != Some(crate::Kind::Table) || defining.iter().any(|it| it.file == text.file)
+        });
+        let lines = configs
+            .flat_map(|text| (1..).zip(text.text.lines()).map(|(line, it)| (Place { file: text.file, line }, it)));
+        let may_name = |line: &str| {
+            let is_inner_map = line.starts_with(char::is_whitespace) && after(line, "route-m[ap]").is_some();
+            is_inner_map || !line.trim_start().starts_with('!') && NAMELESS.iter().all(|it| after(line, it).is_none())
+        };
+        let naming = lines.filter(|(place, line)| !defining.contains(place) && may_name(line));
+        let words = naming.flat_map(|(_, line)| line.split_whitespace()).chain(entries().flat_map(|it| it.0.names()));
+        let used: HashSet<&str> = words.collect();
+        let unused = defined.into_iter().filter(|(_, (_, name))| !used.contains(name));
+        unused.map(|(place, (kind, name))| Diagnostic::new(place, format!("nothing uses {kind} {name}"))).collect()
+    }
+}
+
+/// The lines of a definition that open one, each with its kind. Things of several kinds can share a name.
+fn kinds(definition: &Definition) -> impl Iterator<Item = (&'static str, Place)> {
+    let kind = |line: &str| Some(KINDS.iter().find(|(phrase, _)| after(line, phrase).is_some())?.1);
+    definition.lines.iter().zip(&definition.places).filter_map(move |(line, &place)| Some((kind(line)?, place)))
+}
+
+/// What a routing line or a line of a route map names, by kind.
+fn references(line: &str) -> Vec<(&'static str, &str)> {
+    let all = |kind, names| str::split_whitespace(names).map(|name| (kind, name)).collect();
+    if let Some(names) = after(line, "match ip addr[ess]").or(after(line, "match ipv6 addr[ess]")) {
+        return after(names, "prefix-list").map_or_else(|| all(ACCESS_LIST, names), |names| all(PREFIX_LIST, names));
+    }
+    if let Some(names) = after(line, "match as-path") {
+        return all(AS_PATH_LIST, names);
+    }
+    if let Some(names) = after(line, "match community") {
+        return all(COMMUNITY_LIST, names.trim_end().trim_end_matches("exact-match"));
+    }
+    let words = line.split_whitespace().collect_vec();
+    let rest = match words[..] {
+        [first, _, ref rest @ ..] if spells(first, "nei[ghbor]") => rest,
+        _ => &words[..],
+    };
+    let takes_map =
+        ["red[istribute]", "net[work]", "default-inf[ormation]", "default-orig[inate]", "distribute-l[ist]"];
+    let mapped =
+        rest.iter().tuple_windows().find(|(word, _)| **word == "route-map").map(|(_, name)| (ROUTE_MAP, *name));
+    let found = match *rest {
+        ["route-map", name, "in" | "out"] => Some((ROUTE_MAP, name)),
+        ["prefix-list", name, "in" | "out"] | ["distribute-list", "prefix" | "prefix-list", name, ..] => {
+            Some((PREFIX_LIST, name))
+        }
+        ["filter-list", name, "in" | "out"] => Some((AS_PATH_LIST, name)),
+        ["distribute-list", name, "in" | "out", ..] => Some((ACCESS_LIST, name)),
+        [first, ..] if takes_map.iter().any(|spelling| spells(first, spelling)) => mapped,
+        _ => None,
+    };
+    found.into_iter().collect()
+}
