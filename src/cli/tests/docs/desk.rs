@@ -11,12 +11,13 @@ use walkdir::WalkDir;
 use crate::repository::root;
 
 /// What is copied from the repository, and under which name.
-const COPIES: [(&str, &str); 8] = [
+const COPIES: [(&str, &str); 9] = [
     ("testdata", "testdata"),
     ("schemas", "schemas"),
     ("testdata/manual", "."),
     ("testdata/manual/r1.cfg", "old.cfg"),
     ("testdata/manual/r1.cfg", "network/r1.cfg"),
+    ("testdata/pull-request/policy.yaml", "policy.yaml"),
     ("testdata/change.txt", "change.txt"),
     ("testdata/migration/ios", "old"),
     ("testdata/triangle", "configs"),

@@ -42,7 +42,8 @@ impl Runner {
     pub fn of_command(command: &str) -> Runner {
         if OF_THE_REPOSITORY.iter().any(|start| command.starts_with(start)) {
             Runner::Script
-        } else if command.split_whitespace().next().is_some_and(|program| AT_HAND.contains(&program)) {
+        } else if command.split(' ').find(|word| !word.contains('=')).is_some_and(|program| AT_HAND.contains(&program))
+        {
             Runner::Test
         } else {
             Runner::TestWithTools
