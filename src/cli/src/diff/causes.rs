@@ -15,6 +15,8 @@ pub(super) struct Alike<'a> {
     pub entries: Vec<&'a Entry>,
     pub other_devices: Vec<String>,
     pub other_failures: Vec<String>,
+    /// A difference of each device, this one first.
+    pub by_device: Vec<&'a Entry>,
 }
 
 pub(super) fn group<'a>(differences: &'a [Entry], sources: &Sources, options: &Options) -> Vec<Alike<'a>> {
@@ -42,7 +44,8 @@ pub(super) fn group<'a>(differences: &'a [Entry], sources: &Sources, options: &O
     let alike = |mut groups: Vec<Vec<&'a Entry>>| {
         let devices = groups.iter().map(|entries| device(entries[0])).unique().skip(1).map(String::from).collect();
         let failures = groups.iter().map(|entries| entries[0].failed.down.join(" and ")).unique().skip(1).collect();
-        Alike { entries: groups.swap_remove(0), other_devices: devices, other_failures: failures }
+        let by_device = groups.iter().map(|entries| entries[0]).unique_by(|entry| device(entry)).collect();
+        Alike { entries: groups.swap_remove(0), by_device, other_devices: devices, other_failures: failures }
     };
     folded.into_values().map(alike).collect()
 }

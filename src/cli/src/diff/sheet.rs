@@ -126,7 +126,7 @@ impl Compared<'_> {
             title: first.title.clone(),
             facts: all,
             sides: vec![self.side(0, first), self.side(1, first)],
-            anchor: self.anchor(first),
+            anchors: cause.by_device.iter().filter_map(|entry| self.anchor(entry)).collect(),
             down: first.failed.down.clone(),
         }
     }
@@ -166,11 +166,16 @@ impl Compared<'_> {
         let skipped = met.len().saturating_sub(self.options.cap(MAX_STEPS));
         let kept = met.iter().enumerate().filter(|&(at, step)| at >= skipped || is_changed(step) || is_blamed(step));
         let passed_by = changed.iter().filter(|step| met.iter().all(|it| it.source.place != step.source.place));
-        let lines = kept.map(|it| it.1).chain(passed_by);
+        let lines = kept.map(|it| (it.1, false)).chain(passed_by.map(|step| (step, true)));
+        let line = |(step, is_passed_by): (&&StepView, _)| Line {
+            is_changed: is_changed(step),
+            is_passed_by,
+            ..Line::of(step)
+        };
         Side {
             label: ["before", "after"][side],
             fate: self.capped(fate.map(|(words, lead)| format!("{lead}{words}")).collect(), MAX_FATES),
-            lines: lines.map(|step| Line { is_changed: is_changed(step), ..Line::of(step) }).collect(),
+            lines: lines.map(line).collect(),
             route: Route::default(),
         }
     }

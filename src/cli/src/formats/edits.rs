@@ -37,9 +37,13 @@ pub(crate) fn compare(files: [FileId; 2], sources: &Sources) -> Option<EditedFil
         return None;
     }
     let texts = files.map(|file| {
-        let indented = sources.text(file).text.lines().map(|line| line.starts_with([' ', '\t']));
-        let lines = sources.quoted_lines(file).zip(indented);
-        lines.map(|(line, is_indented)| if is_indented { format!(" {line}") } else { line }).collect_vec()
+        sources
+            .text(file)
+            .text
+            .lines()
+            .zip(sources.quoted_lines(file))
+            .map(|(raw, quoted)| shown(raw, &quoted))
+            .collect_vec()
     });
     let mut edited = EditedFile { names: files.map(|it| sources.file(it).path.clone()), hunks: vec![], is_cut: true };
     let [old, new] = &texts;
@@ -64,6 +68,12 @@ pub(crate) fn compare(files: [FileId; 2], sources: &Sources) -> Option<EditedFil
         }
     }
     Some(EditedFile { is_cut: false, ..edited }).filter(|it| !it.hunks.is_empty())
+}
+
+/// A quote loses its indent, and masks any lone word, since that may be a password.
+fn shown(raw: &str, quoted: &str) -> String {
+    let indent = if raw.starts_with([' ', '\t']) { " " } else { "" };
+    format!("{indent}{}", ["!", "end", "exit"].into_iter().find(|&word| word == raw.trim()).unwrap_or(quoted))
 }
 
 fn row(indices: [Option<usize>; 2], is_changed: bool, texts: &[Vec<String>; 2]) -> [Option<Cell>; 2] {

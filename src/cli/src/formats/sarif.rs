@@ -1,12 +1,13 @@
 //! SARIF 2.1.0, which code hosts show as annotations on the lines of a config.
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use itertools::Itertools;
 use serde_json::{Value, json};
 
 use super::sheet::{Item, Line, Sheet, Status};
 use crate::page::printable;
+use crate::snapshot::split_revision;
 
 pub(super) fn write(sheet: &Sheet) -> String {
     let items = sheet.items.iter().filter(|item| item.status != Status::Passed).collect_vec();
@@ -14,16 +15,20 @@ pub(super) fn write(sheet: &Sheet) -> String {
     let rules = kinds.map(|kind| json!({ "id": kind, "shortDescription": { "text": kind.replace('-', " ") } }));
     let notes = sheet.notes.iter().map(|note| json!({ "level": "note", "message": message(&printable(note)) }));
     let driver = json!({ "name": "samefate", "version": env!("CARGO_PKG_VERSION"), "rules": rules.collect_vec() });
+    let results = items.iter().flat_map(|item| {
+        let anchors = item.anchors.iter().map(Some).pad_using(1, |_| None);
+        anchors.map(|anchor| result(item, anchor, sheet))
+    });
     let run = json!({
         "tool": { "driver": driver },
         "invocations": [{ "executionSuccessful": true, "toolExecutionNotifications": notes.collect_vec() }],
-        "results": items.iter().map(|item| result(item, sheet)).collect_vec(),
+        "results": results.collect_vec(),
         "properties": { "command": sheet.command, "verdict": sheet.word.to_lowercase(), "summary": sheet.claim },
     });
     format!("{:#}\n", json!({ "version": "2.1.0", "runs": [run] }))
 }
 
-fn result(item: &Item, sheet: &Sheet) -> Value {
+fn result(item: &Item, anchor: Option<&Line>, sheet: &Sheet) -> Value {
     // By default, only an error fails a code host's check.
     let level = match item.status {
         Status::Failed | Status::Undecided => "error",
@@ -32,11 +37,13 @@ fn result(item: &Item, sheet: &Sheet) -> Value {
     };
     // BEFORE's line numbers mean nothing in the files that the code host shows.
     let lines = item.sides.last().into_iter().flat_map(|side| &side.lines);
-    let related = lines.filter(|&line| Some(line) != item.anchor.as_ref()).filter_map(|it| Some((location(it)?, it)));
+    let related = lines
+        .filter(|line| anchor.is_none_or(|it| (&it.file, it.number) != (&line.file, line.number)))
+        .filter_map(|it| Some((location(it)?, it)));
     let related = related.zip(1..).map(|((place, line), id)| {
         json!({ "id": id, "physicalLocation": place, "message": message(&printable(&line.text)) })
     });
-    let place = item.anchor.as_ref().and_then(location).unwrap_or_else(|| physical(&sheet.home, 1));
+    let place = anchor.and_then(location).unwrap_or_else(|| physical(&sheet.home, 1));
     json!({
         "ruleId": item.kind,
         "level": level,
@@ -63,21 +70,25 @@ fn physical(file: &str, line: u32) -> Value {
 /// From the top of the file's repository, or else from the current folder, or else absolute.
 fn uri(file: &str) -> String {
     let here = std::env::current_dir().and_then(|folder| folder.canonicalize()).unwrap_or_default();
-    let path = match (Path::new(file).canonicalize(), file.split_once(':')) {
-        (Ok(path), _) => path,
-        // As in git, the path of `REV:PATH` starts at the top, unless it starts with a dot.
-        (_, Some((_, path))) if !path.starts_with("./") && !path.starts_with("../") => return encoded(path),
-        (_, revised) => Path::new(revised.map_or(file, |it| it.1)).components().fold(here.clone(), step),
+    let top_of = |path: &Path| path.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&here).to_path_buf();
+    let path = match split_revision(file).filter(|_| !Path::new(file).exists()) {
+        None => Path::new(file).canonicalize().unwrap_or_else(|_| here.join(file)),
+        Some((_, path)) => {
+            // The path of `REV:PATH` starts at the top, unless it starts with a dot, or is found only from here.
+            let has_dot = path.starts_with("./") || path.starts_with("../");
+            let starts_here = has_dot || !top_of(&here).join(path).exists() && here.join(path).exists();
+            Path::new(path).components().fold(if starts_here { here.clone() } else { top_of(&here) }, step)
+        }
     };
-    let top = path.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here);
     let slashed = |path: &Path| encoded(&path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
-    path.strip_prefix(top).map_or_else(|_| format!("file:///{}", slashed(&path).trim_start_matches('/')), slashed)
+    let absolute = |_| format!("file:///{}", slashed(&path).trim_start_matches('/'));
+    path.strip_prefix(top_of(&path)).map_or_else(absolute, slashed)
 }
 
-fn step(mut path: PathBuf, component: std::path::Component) -> PathBuf {
+fn step(mut path: PathBuf, component: Component) -> PathBuf {
     match component {
-        std::path::Component::ParentDir => _ = path.pop(),
-        std::path::Component::CurDir => {}
+        Component::ParentDir => _ = path.pop(),
+        Component::CurDir => {}
         other => path.push(other),
     }
     path

@@ -50,8 +50,8 @@ pub(crate) struct Item {
     pub facts: Vec<Fact>,
     /// Before and after, or the one snapshot.
     pub sides: Vec<Side>,
-    /// The line to annotate.
-    pub anchor: Option<Line>,
+    /// The lines to annotate: one for each device that has this finding.
+    pub anchors: Vec<Line>,
     /// One `DEVICE:PORT` of each link that is down.
     pub down: Vec<String>,
 }
@@ -75,6 +75,8 @@ pub(crate) struct Line {
     /// With its secrets masked.
     pub text: String,
     pub is_changed: bool,
+    /// It bears on the finding, but the example doesn't meet it.
+    pub is_passed_by: bool,
 }
 
 impl Line {
@@ -85,7 +87,7 @@ impl Line {
             number,
             place: number.map_or(name.into(), |number| format!("{name}:{number}")),
             text: text.unwrap_or_default().into(),
-            is_changed: false,
+            ..Line::default()
         })
     }
 
@@ -140,7 +142,7 @@ impl Item {
             device: device.into(),
             title: why.into(),
             facts: line.iter().map(|line| ("at", format!("{}  {}", line.place, line.text))).collect(),
-            anchor: line,
+            anchors: Vec::from_iter(line),
             down: down.to_vec(),
             ..Item::default()
         }
@@ -164,7 +166,8 @@ impl Item {
                     (true, "before") => '-',
                     (true, _) => '+',
                 };
-                rows.push(printable(&format!("{mark:<13}{}", format!("{}  {}", line.place, line.text).trim())));
+                let remark = if line.is_passed_by { "  (not met)" } else { "" };
+                rows.push(printable(&format!("{mark:<13}{}{remark}", format!("{}  {}", line.place, line.text).trim())));
             }
         }
         rows

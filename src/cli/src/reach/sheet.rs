@@ -13,7 +13,7 @@ pub(super) fn of(findings: &Findings, question: &Question) -> Sheet {
     let mut sheet = blank(question, Some(findings.verdict), claim(findings, question), findings.stopped_at);
     let asked = [("to", findings.to.clone())].into_iter().chain(facts("packets", findings.scope.clone()));
     sheet.facts.splice(1..1, asked);
-    let survived = findings.tolerates.filter(|_| findings.failures > 0);
+    let survived = findings.tolerates.filter(|&count| count > 0);
     sheet.facts.extend(survived.map(|count| ("survives", format!("at least {}", counted(count, "failure")))));
     sheet.facts.extend(findings.availability.iter().map(|bounds| {
         ("holds", format!("between {:.6}% and {:.6}% of the time", 100.0 * bounds.at_least, 100.0 * bounds.at_most))
@@ -56,7 +56,7 @@ fn item(witness: &Witness, findings: &Findings, question: &Question) -> Item {
         facts: facts("packets", witness.summary.clone())
             .chain([("example", example), ("hops", witness.fate.path())])
             .collect(),
-        anchor: witness.fate.fate.because.last().map(Line::of),
+        anchors: Vec::from_iter(witness.fate.fate.because.last().map(Line::of)),
         sides: vec![Side { label: "path", fate: witness.fate.endings.clone(), lines, route: witness.route.clone() }],
         down,
     }

@@ -29,7 +29,7 @@ pub(super) struct Revision {
 }
 
 /// Splits `REV:PATH`. A revision may hold a colon between braces, as in `main@{today 10:00}`.
-pub(super) fn split(argument: &str) -> Option<(&str, &str)> {
+pub(crate) fn split(argument: &str) -> Option<(&str, &str)> {
     let is_outside_braces = |(name, _): &(&str, &str)| name.matches('{').count() <= name.matches('}').count();
     let mut splits = argument.match_indices(':').filter_map(|(at, _)| argument.get(..at).zip(argument.get(at + 1..)));
     splits.find(is_outside_braces).filter(|(name, _)| !name.is_empty())

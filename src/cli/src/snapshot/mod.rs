@@ -16,6 +16,7 @@ use crate::error::Error;
 use origin::Origin;
 
 pub(crate) use files::{Content, File};
+pub(crate) use git::split as split_revision;
 pub(crate) use links::{LinkFile, NamedEnd};
 pub(crate) use manifest::Manifest;
 pub(crate) use origin::read_text;

@@ -20,6 +20,10 @@ fn results(sandbox: &Sandbox, arguments: &str, status: i32) -> Vec<Value> {
     log["runs"][0]["results"].as_array().unwrap().clone()
 }
 
+fn uris(results: &[Value]) -> Vec<&Value> {
+    results.iter().map(|result| &result["locations"][0]["physicalLocation"]["artifactLocation"]["uri"]).collect()
+}
+
 fn line_of(text: &str, wanted: &str) -> usize {
     text.lines().position(|line| line.contains(wanted)).unwrap() + 1
 }
@@ -48,7 +52,31 @@ fn sarif_points_at_the_new_line_from_the_top_of_the_repository() {
 fn sarif_points_at_after_when_a_line_was_taken_out() {
     let sandbox = Sandbox::pair(&with_entry(CONFIG, NO_HTTPS), CONFIG);
     let found = results(&sandbox, "diff a b --ignore fragments", 1);
-    assert_eq!(found[0]["locations"][0]["physicalLocation"]["artifactLocation"]["uri"], "b");
+    assert_eq!(uris(&found), ["b"]);
+}
+
+#[test]
+fn sarif_annotates_each_device_that_has_the_same_edit() {
+    let sandbox = Sandbox::new(&[]);
+    for (name, subnet) in [("r1", "192.0.2."), ("r2", "192.0.3.")] {
+        let config = config_of(name).replace("192.0.2.", subnet);
+        sandbox.write(&format!("a/{name}"), &config);
+        sandbox.write(&format!("b/{name}"), with_entry(&config, NO_HTTPS));
+    }
+    let found = results(&sandbox, "diff a b --ignore fragments,control", 1);
+    assert_eq!(uris(&found), ["b/r1", "b/r2"]);
+}
+
+#[test]
+fn sarif_leaves_the_revision_out_of_a_path() {
+    let sandbox = Sandbox::new(&[("configs/r1.cfg", &with_entry(CONFIG, NO_HTTPS)), ("old.cfg", CONFIG)]);
+    sandbox.git("init -q");
+    sandbox.git("add .");
+    sandbox.git("commit -qm edit");
+    for after in ["HEAD:configs", "HEAD:./configs/r1.cfg"] {
+        let found = results(&sandbox, &format!("diff HEAD:old.cfg {after} --ignore fragments"), 1);
+        assert_eq!(uris(&found), ["configs/r1.cfg"]);
+    }
 }
 
 #[test]
@@ -91,8 +119,10 @@ fn secrets_are_masked_in_the_changed_text() {
 
 #[test]
 fn markdown_fits_a_comment_and_says_what_it_left_out() {
-    let flow = |port| format!("priority=9,in_port=1,tcp,tp_dst={port} actions=output:{port}\n");
-    let sandbox = Sandbox::pair("priority=0 actions=drop\n", &(2..400).map(flow).collect::<String>());
+    let flows = |out: u16| {
+        (2..400).map(|port| format!("in_port=1,tcp,tp_dst={port} actions=output:{out}\n")).collect::<String>()
+    };
+    let sandbox = Sandbox::pair(&flows(2), &flows(3));
     let comment = report(&sandbox, "diff a b --all", "markdown", 1);
     assert!((50_000..65_000).contains(&comment.len()), "{}", comment.len());
     assert!(comment.lines().last().unwrap().starts_with("**Left out, to fit a comment"));

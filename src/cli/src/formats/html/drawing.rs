@@ -73,14 +73,15 @@ struct Painter<'a> {
 }
 
 pub(super) fn overview(wiring: &Wiring) -> Option<Drawing> {
-    (2..=MAX_NODES).contains(&wiring.nodes.len()).then(|| paint(&Item::default(), wiring))?
+    (2..=MAX_NODES).contains(&wiring.nodes.len()).then(|| paint(&Item::default(), wiring, None))?
 }
 
-pub(super) fn draw(item: &Item, wiring: &Wiring) -> Option<Drawing> {
-    item.sides.iter().any(|side| side.route.entrance.is_some()).then(|| paint(item, wiring))?
+/// The node `leftmost` is the same for a whole page, so that the network is not turned from one picture to the next.
+pub(super) fn draw(item: &Item, wiring: &Wiring, leftmost: Option<&String>) -> Option<Drawing> {
+    item.sides.iter().any(|side| side.route.entrance.is_some()).then(|| paint(item, wiring, leftmost))?
 }
 
-fn paint(item: &Item, wiring: &Wiring) -> Option<Drawing> {
+fn paint(item: &Item, wiring: &Wiring, leftmost: Option<&String>) -> Option<Drawing> {
     let is_down = |ends: &[String]| item.down.iter().any(|end| ends.contains(end));
     let routes = || item.sides.iter().map(|side| &side.route);
     let entrances = routes().flat_map(|route| &route.entrance);
@@ -88,7 +89,7 @@ fn paint(item: &Item, wiring: &Wiring) -> Option<Drawing> {
     let failed = wiring.wires.iter().filter(|it| is_down(it.1)).flat_map(|it| &it.0.0);
     let nodes = choose(entrances.clone().map(|it| &it.0).chain(crossed).chain(failed).collect(), wiring)?;
     let indices = |key: &WireKey| Some([nodes.get_index_of(&key.0[0])?, nodes.get_index_of(&key.0[1])?]);
-    let first = entrances.clone().find_map(|it| nodes.get_index_of(&it.0)).unwrap_or(0);
+    let first = leftmost.and_then(|node| nodes.get_index_of(node)).unwrap_or(0);
     let points = place(nodes.len(), &wiring.wires.keys().filter_map(indices).collect_vec(), first);
     let mut painter = Painter {
         drawing: Drawing { is_partial: nodes.len() < wiring.nodes.len(), ..Drawing::default() },
@@ -166,7 +167,8 @@ impl<'a> Painter<'a> {
     /// A port by which the packet enters or leaves the picture.
     fn stub(&mut self, (node, port): &'a (String, String), is_entrance: bool) -> Option<[Point; 2]> {
         let at = *self.spots.get(node)?;
-        let direction = self.claim(node, Point(if is_entrance { -1.0 } else { 1.0 }, 0.0));
+        let is_left = if at.0.abs() < RADIUS { is_entrance } else { at.0 < 0.0 };
+        let direction = self.claim(node, Point(if is_left { -1.0 } else { 1.0 }, 0.0));
         self.label(at + direction * (STUB - RADIUS + 6.0), direction, port, true);
         self.line([at, at + direction * (STUB - RADIUS)], port.clone(), false);
         Some([at, at + direction * STUB])

@@ -29,9 +29,10 @@ pub(super) fn write(sheet: &Sheet, options: &Options) -> Result<String, Error> {
     let kinds = kinds.map(|(name, status)| {
         json!({ "name": name, "status": status, "count": items.iter().filter(|item| item.kind == *name).count() })
     });
-    let cards = items
-        .iter()
-        .map(|item| json!({ "item": item, "pieces": marked(item), "drawing": drawing::draw(item, &sheet.wiring) }));
+    let leftmost = items.iter().flat_map(|item| &item.sides).find_map(|side| Some(&side.route.entrance.as_ref()?.0));
+    let cards = items.iter().map(
+        |item| json!({ "item": item, "pieces": marked(item), "drawing": drawing::draw(item, &sheet.wiring, leftmost) }),
+    );
     let values = json!({
         "command": sheet.command, "status": sheet.status, "word": sheet.word, "claim": sheet.claim,
         "facts": sheet.facts, "notes": sheet.notes, "version": env!("CARGO_PKG_VERSION"),
