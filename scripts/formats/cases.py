@@ -52,7 +52,7 @@ def write_cases(folder: Path) -> list[Case]:
     edit(router, folder / "odd.cfg", "hostname branch", f"hostname {ODD_NAME}")
     edit(folder / "odd.cfg", folder / "odd <b>&\x01.cfg", "deny ip 10.", "deny ip 11.")
     return [
-        Case("triangle", "diff triangle edited --end-to-end --failures 1", "different"),
+        Case("triangle", "diff triangle edited --end-to-end --failures 1 --ignore control,fragments", "different"),
         Case("by-device", "diff triangle edited", "different"),
         Case("migration", f"{MIGRATION}-draft", "different"),
         Case("equivalent", f"{MIGRATION} --ignore control,fragments", "equivalent"),

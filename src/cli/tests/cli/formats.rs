@@ -1,5 +1,7 @@
 //! `--format markdown|junit|sarif|html` and `--pcap`. `scripts/formats` reads them back with other programs.
 
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use crate::sandbox::{CONFIG, Sandbox, config_of, config_with, with_entry};
@@ -70,9 +72,11 @@ fn sarif_annotates_each_device_that_has_the_same_edit() {
 #[test]
 fn sarif_leaves_the_revision_out_of_a_path() {
     let sandbox = Sandbox::new(&[("configs/r1.cfg", &with_entry(CONFIG, NO_HTTPS)), ("old.cfg", CONFIG)]);
-    sandbox.git("init -q");
-    sandbox.git("add .");
-    sandbox.git("commit -qm edit");
+    for command in ["init -q", "add .", "-c user.name=test -c user.email=test@example.invalid commit -qm edit"] {
+        let mut git = Command::new("git");
+        git.args(command.split(' ')).current_dir(sandbox.path()).env("GIT_CONFIG_GLOBAL", "/dev/null");
+        assert!(git.status().unwrap().success());
+    }
     for after in ["HEAD:configs", "HEAD:./configs/r1.cfg"] {
         let found = results(&sandbox, &format!("diff HEAD:old.cfg {after} --ignore fragments"), 1);
         assert_eq!(uris(&found), ["configs/r1.cfg"]);

@@ -60,6 +60,10 @@ impl Sandbox {
         std::fs::read_to_string(self.0.path().join(name)).unwrap()
     }
 
+    pub fn path(&self) -> &std::path::Path {
+        self.0.path()
+    }
+
     pub fn read_bytes(&self, name: &str) -> Vec<u8> {
         std::fs::read(self.0.path().join(name)).unwrap()
     }
