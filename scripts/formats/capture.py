@@ -67,4 +67,8 @@ def check(product: Product) -> int:
     [cut] = read(product, "cut.pcap")
     assert cut["ip.src"].startswith("10.10.3.") and cut["ip.dst"].startswith("10.10.1."), cut
     assert cut["tcp.dstport"] == "81" and "00:00:00:00:00:00" not in (cut["eth.src"], cut["eth.dst"]), cut
-    return len(frames) + 1
+
+    product.run("check triangle --policy policy.yaml --pcap breach.pcap", 1)
+    [breach] = read(product, "breach.pcap")
+    assert breach["tcp.checksum.status"] == GOOD and breach["eth.dst"] == cut["eth.dst"], breach
+    return len(frames) + 2

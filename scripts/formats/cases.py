@@ -9,6 +9,10 @@ from pathlib import Path
 # Markup of each format, and characters that XML can't hold.
 ODD_NAME = "<i>R&\"1'</i>]]>{{7*7}}`\uffff"
 TRIANGLE = "--from R3:Gi0/0 --to R1:Gi0/0"
+POLICIES = """policies:
+  - {name: the web is reachable, from: "R3:Gi0/0", to: "R1:Gi0/0", packets: tcp, expect: delivered}
+  - {name: and stays so, from: "R3:Gi0/0", to: "R1:Gi0/0", packets: tcp, expect: delivered, failures: 1}
+"""
 MIGRATION = "diff migration/ios migration/openflow"
 
 
@@ -51,6 +55,7 @@ def write_cases(folder: Path) -> list[Case]:
     edit(router, folder / "opaque.cfg", " ip access-group", " mpls ip\n ip access-group")
     edit(router, folder / "odd.cfg", "hostname branch", f"hostname {ODD_NAME}")
     edit(folder / "odd.cfg", folder / "odd <b>&\x01.cfg", "deny ip 10.", "deny ip 11.")
+    (folder / "policy.yaml").write_text(POLICIES)
     return [
         Case("triangle", "diff triangle edited --end-to-end --failures 1 --ignore control,fragments", "different"),
         Case("by-device", "diff triangle edited", "different"),
@@ -60,5 +65,6 @@ def write_cases(folder: Path) -> list[Case]:
         Case("odd-names", "diff odd.cfg 'odd <b>&\x01.cfg'", "different"),
         Case("cuts", f"reach triangle {TRIANGLE} --failures 2", "fails"),
         Case("holds", f"reach triangle {TRIANGLE}", "holds"),
+        Case("check", "check triangle --policy policy.yaml", "fails"),
         Case("extent", "reach triangle --from R3:Gi0/0", "listed"),
     ]

@@ -6,6 +6,7 @@ mod lines;
 mod names;
 pub(crate) mod policy;
 pub(crate) mod policy_file;
+mod sheet;
 mod text;
 
 use std::cmp::Reverse;
@@ -85,8 +86,15 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
             false => Verdict::Inconclusive,
         };
         let checked = Checked { verdict, fail_on: options.fail_on, findings, policies, undecided, notes };
-        let text = text::write(&checked, only.map_or(devices.len(), |_| 1), options);
-        Ok(Report::new(Some(verdict), text, checked, warnings))
+        let (count, network) = (only.map_or(devices.len(), |_| 1), &linked.network);
+        crate::replay::write(
+            checked.findings.iter().filter_map(|it| sheet::header(it, network)),
+            &[snapshot],
+            options,
+        )?;
+        let text = text::write(&checked, count, options);
+        let report = Report::new(Some(verdict), text, serde_json::to_value(&checked).unwrap_or_default(), warnings);
+        crate::formats::attach(report, options, || sheet::of(&checked, count, snapshot, network, options))
     })
 }
 

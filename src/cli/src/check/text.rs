@@ -15,17 +15,8 @@ const MAX_NOTES: usize = 8;
 
 pub(super) fn write(checked: &Checked, devices: usize, options: &Options) -> String {
     let mut page = Page::default();
-    let count = |severity: Severity| {
-        let count = checked.findings.iter().filter(|it| it.severity == severity).count();
-        (count > 0).then(|| counted(count, severity.name()))
-    };
-    let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count).join(", ");
-    let counts = if counts.is_empty() { "no findings".into() } else { counts };
     let (style, word) = verdict_word(checked.verdict);
-    page.line(&[
-        (style.bold(), &word.to_uppercase()),
-        (BOLD, &format!(": {counts} in {}", counted(devices, "device"))),
-    ]);
+    page.line(&[(style.bold(), &word.to_uppercase()), (BOLD, &format!(": {}", tally(checked, devices)))]);
 
     for (severity, kind) in checked.findings.iter().map(|it| (it.severity.name(), it.kind)).unique() {
         let alike =
@@ -45,6 +36,16 @@ pub(super) fn write(checked: &Checked, devices: usize, options: &Options) -> Str
     page.list("Undecided", &checked.undecided.iter().map(open_line).collect_vec(), options.cap(MAX_NOTES));
     page.list("Notes", &checked.notes, options.cap(MAX_NOTES));
     page.finish()
+}
+
+pub(super) fn tally(checked: &Checked, devices: usize) -> String {
+    let count = |severity: Severity| {
+        let count = checked.findings.iter().filter(|it| it.severity == severity).count();
+        (count > 0).then(|| counted(count, severity.name()))
+    };
+    let counts = [Severity::Error, Severity::Warning, Severity::Note].into_iter().filter_map(count).join(", ");
+    let counts = if counts.is_empty() { "no findings".into() } else { counts };
+    format!("{counts} in {}", counted(devices, "device"))
 }
 
 fn verdict_word(verdict: Verdict) -> (anstyle::Style, &'static str) {

@@ -174,7 +174,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         let text = text::write(&all, snapshots, &pairs, &sources, options);
         let report =
             Report::new(all.verdict, text, serde_json::to_value(&all).unwrap_or_default(), all.warnings.clone());
-        crate::replay::write(all.differences.iter().map(|entry| &entry.header), &snapshots, options)?;
+        crate::replay::write(all.differences.iter().map(|entry| entry.header.clone()), &snapshots, options)?;
         let (devices, pairs, sources) = (&devices, &pairs, &sources);
         let compared = sheet::Compared { findings: &all, snapshots, devices, pairs, is_network, sources, options };
         crate::formats::attach(report, options, || compared.sheet())

@@ -91,6 +91,10 @@ impl Line {
         })
     }
 
+    pub fn quoted(&self) -> String {
+        format!("{}  {}", self.place, self.text).trim().into()
+    }
+
     pub fn of(step: &StepView) -> Line {
         let text = match (&step.text, step.note) {
             (Some(text), Some(note)) => format!("{text}  ({note})"),
@@ -141,7 +145,7 @@ impl Item {
             kind: "undecided".into(),
             device: device.into(),
             title: why.into(),
-            facts: line.iter().map(|line| ("at", format!("{}  {}", line.place, line.text))).collect(),
+            facts: facts("at", line.iter().map(Line::quoted)).collect(),
             anchors: Vec::from_iter(line),
             down: down.to_vec(),
             ..Item::default()
@@ -167,7 +171,7 @@ impl Item {
                     (true, _) => '+',
                 };
                 let remark = if line.is_passed_by { "  (not met)" } else { "" };
-                rows.push(printable(&format!("{mark:<13}{}{remark}", format!("{}  {}", line.place, line.text).trim())));
+                rows.push(printable(&format!("{mark:<13}{}{remark}", line.quoted())));
             }
         }
         rows

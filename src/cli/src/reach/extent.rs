@@ -152,7 +152,7 @@ pub(super) fn report(question: &Question, notes: Vec<String>, warnings: Vec<Stri
         "from": from, "failures": question.failures, "links": links, "states": all_states, "stopped_at": cover.stopped_at,
         "reached": reached, "undecided": undecided, "notes": notes,
     });
-    crate::replay::write(reached.iter().map(|it| &it.header), &[question.snapshot], question.options)?;
+    crate::replay::write(reached.iter().map(|it| it.header.clone()), &[question.snapshot], question.options)?;
     crate::formats::attach(Report::new(verdict, page.finish(), document, warnings), question.options, || {
         let mut sheet = sheet::blank(question, verdict, format!("the traffic {extent}"), cover.stopped_at);
         sheet.items.extend(reached.iter().map(|it| item(it, &all_states)));

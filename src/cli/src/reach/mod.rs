@@ -65,7 +65,7 @@ pub fn reach(snapshot: &Snapshot, from: &str, to: Option<&str>, options: &Option
         }
         let findings = findings::find(&question, notes)?;
         let text = text::write(&findings, &question);
-        crate::replay::write(findings.witnesses.iter().map(|witness| &witness.header), &[snapshot], options)?;
+        crate::replay::write(findings.witnesses.iter().map(|witness| witness.header.clone()), &[snapshot], options)?;
         let report =
             Report::new(Some(findings.verdict), text, serde_json::to_value(&findings).unwrap_or_default(), warnings);
         crate::formats::attach(report, options, || sheet::of(&findings, &question))

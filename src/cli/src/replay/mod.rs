@@ -19,8 +19,8 @@ const SENDER_MAC: u128 = 0x025a_fe00_0001;
 const MAGIC_NUMBERS: [u32; 3] = [0xa1b2_c3d4, 0xa1b2_3c4d, 0x0a0d_0d0a];
 
 /// Writes the file that the options ask for, if any.
-pub(crate) fn write<'a>(
-    examples: impl Iterator<Item = &'a Header>,
+pub(crate) fn write(
+    examples: impl Iterator<Item = Header>,
     snapshots: &[&Snapshot],
     options: &Options,
 ) -> Result<(), Error> {
@@ -31,9 +31,9 @@ pub(crate) fn write<'a>(
     }
     // Switches discard a frame from the MAC 0. Another is as good a witness if no flow can tell them apart.
     let is_free = !snapshots.iter().flat_map(|it| &it.files).any(|file| reads_source_mac(&file.text));
-    let sendable = |example: &Header| match example.get(Field::ETH_SRC) {
-        0 if is_free => example.clone().with(Field::ETH_SRC, SENDER_MAC),
-        _ => example.clone(),
+    let sendable = |example: Header| match example.get(Field::ETH_SRC) {
+        0 if is_free => example.with(Field::ETH_SRC, SENDER_MAC),
+        _ => example,
     };
     capture(examples.map(sendable)).and_then(|bytes| replace(path, &bytes)).map_err(|problem| {
         Error::new(format!("can't be written: {}", problem.kind())).at(path.display()).hint("check the folder")

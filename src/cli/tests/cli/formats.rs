@@ -84,6 +84,22 @@ fn sarif_leaves_the_revision_out_of_a_path() {
 }
 
 #[test]
+fn a_finding_below_the_bar_is_no_failure() {
+    let config = with_entry(&with_entry(CONFIG, "deny ip any any"), NO_HTTPS);
+    let sandbox = Sandbox::new(&[("a", &config)]);
+    let dead = |arguments, status| {
+        let at_line =
+            |it: &Value| it["locations"][0]["physicalLocation"]["region"]["startLine"] == line_of(&config, NO_HTTPS);
+        results(&sandbox, arguments, status).into_iter().find(at_line).unwrap()
+    };
+    let found = dead("check a --fail-on note", 1);
+    assert_eq!((&found["ruleId"], &found["level"]), (&json!("dead-line"), &json!("error")));
+    assert_eq!(found["relatedLocations"][0]["message"]["text"], "deny ip any any");
+    assert_ne!(dead("check a --fail-on error", 0)["level"], "error");
+    assert!(!report(&sandbox, "check a --fail-on error", "junit", 0).contains("<failure"));
+}
+
+#[test]
 fn inconclusive_is_no_pass_in_any_format() {
     let sandbox = Sandbox::pair(CONFIG, &CONFIG.replace(" ip access-group", " mpls ip\n ip access-group"));
     assert!(report(&sandbox, "diff a b", "markdown", 3).starts_with("## ⚠️ Inconclusive"));

@@ -19,6 +19,9 @@ pub struct Check {
     /// Fail if a finding is this severe, or more
     #[arg(long, value_name = "SEVERITY", value_enum, ignore_case = true, default_value_t = Bar::Warning)]
     fail_on: Bar,
+    /// Write the examples to this file as frames, to replay in a lab
+    #[arg(long, value_name = "FILE")]
+    pcap: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -30,7 +33,7 @@ enum Bar {
 
 impl Check {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
-        options.policy = self.policy;
+        (options.policy, options.pcap) = (self.policy, self.pcap);
         options.fail_on = match self.fail_on {
             Bar::Error => Severity::Error,
             Bar::Warning => Severity::Warning,

@@ -23,7 +23,7 @@ pub enum Command {
 impl Command {
     /// Whether it has formats besides text and JSON.
     pub fn has_documents(&self) -> bool {
-        matches!(self, Command::Diff(_) | Command::Reach(_))
+        matches!(self, Command::Diff(_) | Command::Check(_) | Command::Reach(_))
     }
 
     pub fn answer(self, options: Options) -> Result<Report, Error> {
