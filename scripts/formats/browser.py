@@ -62,13 +62,25 @@ def check_triangle(page: WebDriver) -> None:
     assert texts(card, "mark") == texts(page, ".edits mark") == ["udp", "tcp"]
 
 
+def check_vendors(page: WebDriver) -> None:
+    """The router drops a frame for another MAC where it comes in, and paired ports are drawn as one."""
+    [card] = shown(page, "article[data-kind=newly-permitted]")
+    assert [len(texts(card, it)) for it in (".arrow.before", ".stop.before", ".arrow.after")] == [1, 1, 3]
+    assert texts(card, "text.port") == ["GigabitEthernet0/0"] * 2
+
+
 def check_odd_names(page: WebDriver) -> None:
     assert not page.find_elements(By.CSS_SELECTOR, "i, dd b, th b")
     assert all("<i>R&\"1'</i>]]>{{7*7}}" in heading for heading in texts(page, "article h2"))
 
 
 def check(product: Product, cases: list[Case], screenshots: Path | None) -> None:
-    particular = {"migration": check_filters, "triangle": check_triangle, "odd-names": check_odd_names}
+    particular = {
+        "migration": check_filters,
+        "triangle": check_triangle,
+        "odd-names": check_odd_names,
+        "vendors": check_vendors,
+    }
     with start() as page:
         for case in cases:
             path = product.folder / f"{case.name}.html"

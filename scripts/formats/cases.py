@@ -58,6 +58,9 @@ def write_cases(folder: Path) -> list[Case]:
     (folder / "policy.yaml").write_text(POLICIES)
     return [
         Case("triangle", "diff triangle edited --end-to-end --failures 1 --ignore control,fragments", "different"),
+        Case(
+            "vendors", "diff network-migration/ios network-migration/openflow --end-to-end --ignore exodus", "different"
+        ),
         Case("by-device", "diff triangle edited", "different"),
         Case("migration", f"{MIGRATION}-draft", "different"),
         Case("equivalent", f"{MIGRATION} --ignore control,fragments", "equivalent"),

@@ -218,12 +218,25 @@ impl Compared<'_> {
             let entry = cause.entries[0];
             for (index, (side, network)) in item.sides.iter_mut().zip(&networks).enumerate() {
                 side.route = match network {
-                    Some(network) => self.traced(index, entry, network),
-                    None => self.through_one_device(index, entry),
+                    Some(network) if !self.stops_at_once(index, entry) => self.traced(index, entry, network),
+                    _ => self.through_one_device(index, entry),
                 };
             }
             sheet.wiring.add_device(&entry.device);
         }
+    }
+
+    /// Such a packet is not traced, since `trace` takes any MAC to be that of a router whose MAC no file gives.
+    fn stops_at_once(&self, side: usize, entry: &Entry) -> bool {
+        let stops = |fate: &FateView| fate.outputs.is_empty() && (!self.options.end_to_end || fate.steps.len() <= 1);
+        [&entry.before, &entry.after][side].iter().all(stops)
+    }
+
+    /// A port goes by BEFORE's name, so that paired ones are drawn as one.
+    fn as_before(&self, side: usize, (node, port): (String, String)) -> (String, String) {
+        let mut pairs = self.findings.ports.iter().filter(|_| side == 1);
+        let pair = pairs.find(|it| it.after == port && node_key(&it.device) == node);
+        (node, pair.map_or(port, |pair| pair.before.clone()))
     }
 
     fn traced(&self, side: usize, entry: &Entry, network: &Network) -> Route {
@@ -233,17 +246,16 @@ impl Compared<'_> {
             Some(port) if self.options.end_to_end => port.clone(),
             port => format!("{device}:{}", port.unwrap_or(&entry.in_port)),
         };
-        Route::traced(network, &at, &entry.example, [&entry.failed.down_before, &entry.failed.down_after][side])
+        let down = [&entry.failed.down_before, &entry.failed.down_after][side];
+        let mut route = Route::traced(network, &at, &entry.example, down);
+        route.entrance = route.entrance.map(|port| self.as_before(side, port));
+        route.exits = route.exits.into_iter().map(|port| self.as_before(side, port)).collect();
+        route
     }
 
-    /// Ports go by BEFORE's names, so that paired ones are drawn as one.
     fn through_one_device(&self, side: usize, entry: &Entry) -> Route {
         let (node, fates) = (node_key(&entry.device), [&entry.before, &entry.after][side]);
-        let paired = |port: &String| {
-            let pair =
-                self.findings.ports.iter().find(|it| side == 1 && it.device == entry.device && it.after == *port);
-            (node.clone(), pair.map_or(port, |pair| &pair.before).clone())
-        };
+        let paired = |port: &String| self.as_before(side, (node.clone(), port.clone()));
         Route {
             entrance: (!fates.is_empty()).then(|| (node.clone(), entry.in_port.clone())),
             exits: fates.iter().flat_map(|fate| &fate.outputs).map(|it| paired(&it.port)).unique().collect(),
