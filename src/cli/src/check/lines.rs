@@ -79,7 +79,11 @@ impl Reporter<'_> {
             all => format!("{} take", counted(all.len(), "other line")),
         };
         let is_overruled = hidden.is_overruled && !hidden.by.iter().all(|&by| self.act_alike(hidden.place, by));
-        let effect = if is_overruled { "to another effect" } else { "to the same effect" };
+        let effect = match (is_overruled, hidden.by.len()) {
+            (false, _) => "to the same effect",
+            (true, 1) => "to another effect",
+            (true, _) => "some to another effect",
+        };
         let message = match (hidden.by.is_empty(), hidden.gets_later_fragments) {
             (true, _) => format!("no packet can match {subject}"),
             (_, true) => format!("only later fragments reach {subject}: {takers} its other packets first, {effect}"),

@@ -4,6 +4,8 @@
 
 mod apply;
 mod branch;
+mod check;
+mod check_network;
 mod encodings;
 mod formats;
 mod guards;
