@@ -79,8 +79,8 @@ impl Router {
         missing.map(|(place, (kind, name))| Diagnostic::new(place, format!("{kind} {name} is not defined"))).collect()
     }
 
-    /// A name counts as used if any other line of `texts` holds it as a word, as we can't read every line.
-    pub fn unused_names(&self, texts: &[Text]) -> Vec<Diagnostic> {
+    /// A name counts as used if any other line of the configs holds it as a word, as we can't read every line.
+    pub fn unused_names(&self, configs: &[Text]) -> Vec<Diagnostic> {
         let config = &self.config;
         let entries = || config.acls.values().flat_map(|acl| acl.entries());
         let mut defined: BTreeMap<Place, (&str, &str)> = BTreeMap::new();
@@ -93,11 +93,8 @@ impl Router {
             defining.extend(kinds(definition).map(|it| it.1));
         }
         defining.extend(defined.keys().chain(config.undone.iter().flatten()));
-        // Tables hold numbers of every kind, and name nothing.
-        let configs = texts.iter().filter(|text| {
-            crate::recognise(text.text) != Some(crate::Kind::Table) || defining.iter().any(|it| it.file == text.file)
-        });
         let lines = configs
+            .iter()
             .flat_map(|text| (1..).zip(text.text.lines()).map(|(line, it)| (Place { file: text.file, line }, it)));
         let may_name = |line: &str| {
             let is_inner_map = line.starts_with(char::is_whitespace) && after(line, "route-m[ap]").is_some();

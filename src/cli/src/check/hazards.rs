@@ -20,6 +20,7 @@ pub(super) const DETAIL: Detail = Detail { causes: 1, rows: 4, matches: 0 };
 
 struct Reporter<'a> {
     survey: Survey<'a>,
+    network: &'a Network,
     topology: &'a Topology,
     sources: &'a Sources<'a>,
 }
@@ -27,8 +28,8 @@ struct Reporter<'a> {
 /// With every link up.
 pub(super) fn find(network: &Network, sources: &Sources) -> Result<Found, Error> {
     let state = network.state(Down::default(), false);
-    let found =
-        Survey::new(&state).and_then(|survey| Reporter { survey, topology: network.topology(), sources }.report());
+    let found = Survey::new(&state)
+        .and_then(|survey| Reporter { survey, network, topology: network.topology(), sources }.report());
     found.or_else(|why| match stopped(why, sources, "check") {
         limit if limit.is_limit() => {
             let why = format!("loops and black holes are not known: {limit}");
@@ -94,9 +95,13 @@ impl Reporter<'_> {
     fn black_hole(&mut self, hole: &BlackHole) -> Finding {
         let (sender, receiver) = (self.name(hole.sender), self.name(hole.receiver));
         let lacking = if self.topology.nodes[hole.receiver].is_programmed { "flow" } else { "route" };
-        let (severity, how) =
-            if hole.is_expected_to_arrive { (Severity::Warning, "") } else { (Severity::Note, " by default") };
-        let message = format!("{sender} sends packets to {receiver}{how}, which has no {lacking} for them");
+        let has_capture = |device| self.network.habits(device).capture.is_some();
+        // The sender's table is from the live network, which may give the receiver routes that its config doesn't.
+        let lacks_capture = has_capture(hole.sender) && !has_capture(hole.receiver) && lacking == "route";
+        let severity = if hole.is_expected_to_arrive && !lacks_capture { Severity::Warning } else { Severity::Note };
+        let how = if hole.is_expected_to_arrive { "" } else { " by default" };
+        let advice = if lacks_capture { " in its config; add its route table" } else { "" };
+        let message = format!("{sender} sends packets to {receiver}{how}, which has no {lacking} for them{advice}");
         let hop = hole.hazard.trip.hops.iter().rev().find(|hop| hop.at.device == hole.sender);
         let line = hop.map(|hop| Line::of(forwarding_line(hop), self.sources)).unwrap_or_default();
         self.with_example(Finding::new("black-hole", severity, sender, line, message), &hole.hazard)

@@ -6,6 +6,7 @@ use samefate_ios::{Router, is_about_undefined_name};
 
 use super::finding::{Finding, Line, Severity};
 use crate::device::Device;
+use crate::snapshot::Content;
 use crate::sources::Sources;
 
 /// Packets meet the lines that `in_use` warns of. `in_lists` are the warnings of all access lists, bound or not.
@@ -32,7 +33,9 @@ pub(super) fn find(
     let mut findings = undefined.filter_map(|(severity, it)| finding("undefined-name", severity, it)).collect_vec();
     // A file of lists alone has nothing that could use them.
     if !router.ports().is_empty() {
-        let unused = router.unused_names(&files.iter().map(|&file| sources.text(file)).collect_vec());
+        // Tables hold numbers of every kind, and name nothing.
+        let configs = files.iter().filter(|&&file| sources.file(file).content == Content::Config);
+        let unused = router.unused_names(&configs.map(|&file| sources.text(file)).collect_vec());
         findings.extend(unused.iter().filter_map(|it| finding("unused-name", Severity::Note, it)));
     }
     findings

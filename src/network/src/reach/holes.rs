@@ -62,8 +62,8 @@ impl Survey<'_> {
         let mut holes = Vec::new();
         for ((sender, receiver, is_expected_to_arrive), Lost { all, visit, here }) in found {
             let shows_it = |trip: &Trip| {
-                let mut handovers = trip.hops.iter().tuple_windows();
-                handovers.any(|(a, b)| (a.at.device, b.at.device) == (sender, receiver) && b.fate.outputs.is_empty())
+                let mut onward = trip.hops.iter().skip_while(|hop| hop.at.device != sender).skip(1);
+                onward.any(|hop| hop.at.device == receiver && hop.fate.outputs.is_empty())
             };
             match self.confirm(visit, here, shows_it)?.map(|hazard| Hazard { packets: all, ..hazard }) {
                 Some(hazard) => holes.push(BlackHole { sender, receiver, is_expected_to_arrive, hazard }),
@@ -73,7 +73,7 @@ impl Survey<'_> {
         self.sets.unless_exhausted(holes)
     }
 
-    /// By visit, the packets that are sent there alone, and dropped for want of a route or flow.
+    /// By visit, the packets that are handed over there, and dropped for want of a route or flow.
     fn missed(&mut self) -> Result<Vec<(usize, Set)>, Stopped> {
         let handed_over = self.handed_over();
         let is_drop = |way: &Way| way.legs.is_empty() && !(way.local || way.controller || way.looped);
@@ -100,11 +100,17 @@ impl Survey<'_> {
         Ok(missed)
     }
 
-    /// By visit, the packets whose only copy goes there. Most copies of a flood are meant to come to nothing.
+    /// By visit, the packets that are meant for that device. Most copies that flows flood are meant to come to
+    /// nothing, while a router looks up only the frames for its own MAC.
     fn handed_over(&mut self) -> Vec<Set> {
         let mut handed_over = vec![Set::EMPTY; self.spread.visits.len()];
         let ways = self.spread.visits.values().flat_map(|visit| &visit.cases).flat_map(|case| &case.ways);
-        for leg in ways.filter(|way| way.legs.iter().map(|leg| leg.from).all_equal()).flat_map(|way| &way.legs) {
+        let nodes = &self.state.network.topology().nodes;
+        let is_flood = |way: &Way| {
+            way.legs.iter().any(|leg| nodes[leg.from.device].is_programmed)
+                && !way.legs.iter().map(|leg| leg.from).all_equal()
+        };
+        for leg in ways.filter(|way| !is_flood(way)).flat_map(|way| &way.legs) {
             leg.next_visits().for_each(|next| handed_over[next] = self.sets.space.or(handed_over[next], leg.packets));
         }
         handed_over
