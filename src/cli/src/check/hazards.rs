@@ -114,7 +114,7 @@ impl Reporter<'_> {
             summary: describe_briefly(&packets.descriptions, None),
             example: Some(packet_text(&hazard.example, &hazard.framing)),
             at: Some(hazard.from.name(self.topology)),
-            path: Some(devices.map(|end| self.name(end.device)).join(" -> ")),
+            path: Some(devices.map(|end| self.name(end.device)).dedup().join(" -> ")),
             ..finding
         }
     }

@@ -78,11 +78,14 @@ fn a_black_hole_is_a_note_if_only_a_default_leads_there() {
 fn a_policy_covers_failures_and_waypoints() {
     let (sandbox, web) = (triangle(), "from: 'R3:Gi0/0', to: 'R1:Gi0/0', packets: 'tcp,tp_dst=80', expect: delivered");
     sandbox.write("example.yaml", include_str!("../../../../testdata/triangle-policy.yaml"));
-    assert_eq!(column(&sandbox.json("check net --policy example.yaml", 0)["policies"], "verdict"), json!(["holds"]));
+    assert_eq!(
+        column(&sandbox.json("check net --policy example.yaml", 0)["policies"], "verdict"),
+        json!(["holds", "holds"])
+    );
     let report = with_policy(&sandbox, &format!("{web}, failures: all"), 1);
     let finding = &report["findings"][0];
     assert_eq!((&finding["kind"], &finding["file"], &finding["line"]), (&json!("policy"), &json!("p.yaml"), &json!(2)));
-    assert_eq!(finding["down"].as_array().unwrap().len(), 2);
+    assert_eq!(finding["down"].as_array().unwrap().len(), 1);
     assert_eq!(replay(&sandbox, finding)["outputs"], json!([]));
     with_policy(&sandbox, &format!("{web}, via: R1"), 0);
     with_policy(&sandbox, &format!("{web}, via: R2"), 1);
@@ -136,10 +139,20 @@ fn a_slip_in_a_policy_is_an_error() {
         ("delivered", "deliverd", ["p.yaml:7", "did you mean delivered"]),
         ("failures: 1", "via: R22", ["p.yaml:8", "did you mean R2"]),
         ("failures: 1", "failures: -1", ["p.yaml:8", "no number of links"]),
-        ("tp_dst=80", "tp_dst=80,nw_frag=later", ["p.yaml:6", "hint"]),
+        ("tp_dst=53", "tp_dst=53,nw_frag=later", ["p.yaml:6", "hint"]),
         (good, "", ["p.yaml", "no policy"]),
     ] {
         sandbox.write("p.yaml", good.replace(right, wrong));
         sandbox.refuses("check net --policy p.yaml", &causes);
     }
+}
+
+#[test]
+fn a_black_hole_is_found_behind_a_vlan_of_several_ports() {
+    let svi = "hostname R1\nip routing\nvlan 5\ninterface Gi0/0\n no switchport\n ip address 10.1.0.1 255.255.255.0\n\
+        interface range Gi0/1 - 2\n switchport mode access\n switchport access vlan 5\ninterface Vlan5\n \
+        ip address 10.0.0.1 255.255.255.252\nip route 10.9.0.0 255.255.0.0 10.0.0.2\n";
+    let sandbox = pair("", "");
+    sandbox.write("net/R1", svi);
+    assert_eq!(outline(&sandbox.json("check net", 1)), json!([["black-hole", "warning", 12, []]]));
 }
