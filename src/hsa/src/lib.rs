@@ -34,7 +34,8 @@ pub use action::{Action, Call, MAX_DEPTH, MAX_LOOKUPS, Output, Scope, Slot};
 pub use admission::accepted_macs;
 pub use builder::Builder;
 pub use compare::{
-    Cause, Comparison, Condition, Difference, Doubt, Example, Kind, NoPackets, Question, Undecided, compare,
+    Audit, Becomes, Cause, Claim, Comparison, Condition, Difference, Doubt, Example, Gate, Intent, Kind, NoPackets,
+    Outline, Question, Undecided, compare, compare_with,
 };
 pub use compose::{MAX_POINTS, Side};
 pub use coverage::{Coverage, Word};

@@ -11,11 +11,13 @@ pub(crate) fn prefer(set: Node, cubes: &[Vec<Test>], store: &mut Store) -> Node 
     Some(store.and(set, wanted)).filter(|&narrower| narrower != EMPTY).unwrap_or(set)
 }
 
+/// The IPv4 addresses that a host may have.
+pub(crate) fn ordinary_addresses(field: Field) -> Vec<Vec<Test>> {
+    vec![vec![Test::range(field, 0x0100_0000, 0x7eff_ffff)], vec![Test::range(field, 0x8000_0000, 0xdfff_ffff)]]
+}
+
 /// The most ordinary part of a set.
 pub(crate) fn narrow(set: Node, store: &mut Store) -> Node {
-    let ordinary = |field| {
-        vec![vec![Test::range(field, 0x0100_0000, 0x7eff_ffff)], vec![Test::range(field, 0x8000_0000, 0xdfff_ffff)]]
-    };
     let exactly = |field, value| vec![vec![Test::exact(field, value)]];
     let most_wanted_first = [
         exactly(Field::ETH_TYPE, eth_type::IPV4),
@@ -26,8 +28,8 @@ pub(crate) fn narrow(set: Node, store: &mut Store) -> Node {
         exactly(Field::FRAG, 0),
         exactly(Field::VLAN, 0),
         exactly(Field::TTL, 64),
-        ordinary(Field::IP_DST),
-        ordinary(Field::IP_SRC),
+        ordinary_addresses(Field::IP_DST),
+        ordinary_addresses(Field::IP_SRC),
         vec![vec![Test::range(Field::VLAN, vlan::PRESENT | 10, vlan::PRESENT | 4094)]],
         exactly(Field::PROTO, proto::TCP),
         exactly(Field::PROTO, proto::UDP),

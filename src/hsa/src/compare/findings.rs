@@ -6,6 +6,7 @@ use super::blame::Suspects;
 use super::certainty::Variables;
 use super::ending::Class;
 use super::equal::{Lens, Link, breaking};
+use super::intent::Differing;
 use super::ports::Ingress;
 use super::witness::Witness;
 use super::{Cause, Condition, Difference, Doubt, Example, Kind, Run, Undecided};
@@ -40,7 +41,10 @@ impl Run<'_> {
         let confirmed = variables.confirmed(differing, &mut self.composer.store);
         let explained =
             self.composer.store.project(confirmed, |field| variables.doubtful.binary_search(&field).is_err());
+        let dropped = classes.iter().filter(|(class, _)| matches!(class, Class::Different { kind: Kind::Dropped, .. }));
+        let dropped = self.composer.store.or_all(dropped.map(|class| class.1).collect());
         for (class, packets) in classes {
+            let differing = Differing { packets, kind: None, dropped, variables: &variables };
             let doubts = match class {
                 Class::Same => continue,
                 Class::Loop => {
@@ -50,11 +54,20 @@ impl Run<'_> {
                 }
                 Class::Different { kind, hairpin } => {
                     let sure = self.composer.store.and(packets, confirmed);
-                    self.peel(arrival, kind, hairpin, sure);
+                    for (claim, share) in
+                        self.shares(arrival, &Differing { packets: sure, kind: Some(kind), ..differing })
+                    {
+                        self.peel(arrival, (kind, hairpin), share, claim);
+                    }
                     vec![]
                 }
-                Class::Linked(links) if self.settle_links(arrival, &links, packets, &variables) => continue,
-                Class::Linked(_) => vec![Doubt::Copies],
+                Class::Linked(links) => {
+                    let shares = self.shares(arrival, &differing).into_iter();
+                    match shares.filter(|&share| !self.settle_links(arrival, &links, share, &variables)).count() {
+                        0 => continue,
+                        _ => vec![Doubt::Copies],
+                    }
+                }
                 Class::Opaque(keys) => self.opaque_doubts(&keys),
                 Class::SymbolicMac => vec![Doubt::SymbolicMac],
             };
@@ -108,7 +121,13 @@ impl Run<'_> {
     }
 
     /// Whether no packet breaks a link, or one that does has been reported.
-    fn settle_links(&mut self, arrival: Arrival, links: &[Link], packets: Node, variables: &Variables) -> bool {
+    fn settle_links(
+        &mut self,
+        arrival: Arrival,
+        links: &[Link],
+        (claim, packets): (Option<usize>, Node),
+        variables: &Variables,
+    ) -> bool {
         let mut all_hold = true;
         for &link in links {
             let broken = breaking(link, &mut self.composer.store);
@@ -119,7 +138,8 @@ impl Run<'_> {
                 && let Some(confirmed) = self.confirm(arrival, sure)
             {
                 let kind = Kind::Rewritten(first_unequal_field(&confirmed.1));
-                self.report(arrival, (kind, Cause::Whole, None), packets, confirmed);
+                self.report(arrival, (kind, Cause::Whole, None), (claim, packets), confirmed);
+                claim.into_iter().for_each(|claim| self.found.audits[claim].changes_something = true);
                 self.found.differences.last_mut().into_iter().for_each(|last| last.packets.is_upper_bound = true);
                 return true;
             }
@@ -128,7 +148,7 @@ impl Run<'_> {
     }
 
     /// Takes one cause after another off the packets of a class.
-    fn peel(&mut self, arrival: Arrival, kind: Kind, hairpin: bool, mut packets: Node) {
+    fn peel(&mut self, arrival: Arrival, (kind, hairpin): (Kind, bool), mut packets: Node, claim: Option<usize>) {
         let mut causes: Vec<(Cause, Node, Confirmed)> = Vec::new();
         // A line that drops a packet is the cause, even if the packet would have turned back.
         let is_held_back = |(_, fates): Confirmed| {
@@ -158,7 +178,7 @@ impl Run<'_> {
         for (cause, packets, confirmed) in causes {
             let covering = words.iter().find(|(_, covered)| self.composer.store.is_subset(packets, *covered));
             let word = if let Cause::Word(word) = cause { Some(word) } else { covering.map(|word| word.0) };
-            self.report(arrival, (kind, cause, word.or(hairpin.then_some(Word::Hairpin))), packets, confirmed);
+            self.report(arrival, (kind, cause, word.or(hairpin.then_some(Word::Hairpin))), (claim, packets), confirmed);
         }
     }
 
@@ -201,10 +221,22 @@ impl Run<'_> {
     fn report(
         &mut self,
         arrival: Arrival,
+        what: (Kind, Cause, Option<Word>),
+        (claim, packets): (Option<usize>, Node),
+        confirmed: Confirmed,
+    ) {
+        let outline = (self.intent.drafts && claim.is_none()).then(|| self.outline(packets));
+        let difference = Difference { claim, outline, ..self.difference(arrival, what, packets, confirmed) };
+        self.found.differences.push(difference);
+    }
+
+    pub(super) fn difference(
+        &mut self,
+        arrival: Arrival,
         (kind, cause, word): (Kind, Cause, Option<Word>),
         packets: Node,
         (witness, fates): Confirmed,
-    ) {
+    ) -> Difference {
         let names = &self.composer.names;
         let conditions = witness.variables.keys().filter_map(|&field| {
             let variable = &names.shared(field)?.variable;
@@ -214,7 +246,7 @@ impl Run<'_> {
         let conditions = conditions.collect();
         let headers =
             self.composer.store.project(packets, |field| field != Field::IN_PORT && field.as_variable().is_none());
-        self.found.differences.push(Difference {
+        Difference {
             kind,
             cause,
             word,
@@ -223,7 +255,9 @@ impl Run<'_> {
             example: Example { ports: witness.ports, header: witness.header },
             conditions,
             fates,
-        });
+            claim: None,
+            outline: None,
+        }
     }
 }
 

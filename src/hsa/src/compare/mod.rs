@@ -9,6 +9,7 @@ mod certainty;
 mod ending;
 pub(crate) mod equal;
 mod findings;
+mod intent;
 pub(crate) mod ports;
 mod result;
 mod witness;
@@ -28,6 +29,7 @@ use ending::Endings;
 use findings::Arrival;
 use ports::Ingress;
 
+pub use intent::{Audit, Becomes, Claim, Gate, Intent, Outline};
 pub use result::{Cause, Comparison, Condition, Difference, Doubt, Example, Kind, Undecided};
 
 #[derive(Clone, Copy)]
@@ -47,6 +49,8 @@ pub struct NoPackets;
 
 struct Run<'a> {
     question: Question<'a>,
+    intent: Intent<'a>,
+    ledger: intent::Ledger,
     composer: Composer<'a>,
     universe: Universe,
     endings: Endings,
@@ -55,6 +59,11 @@ struct Run<'a> {
 }
 
 pub fn compare(question: Question) -> Result<Comparison, NoPackets> {
+    compare_with(question, Intent::default())
+}
+
+/// As [`compare`], but no difference straddles the edge of a claim, and each claim is audited.
+pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, NoPackets> {
     with_deep_stacks(|| {
         let (exits, mut ingresses) = ports::number(question.pipelines, question.pairs);
         let coverage = question.coverage;
@@ -81,7 +90,8 @@ pub fn compare(question: Question) -> Result<Comparison, NoPackets> {
         composer.prepare_filters(arrivals.iter().flat_map(|arrival| arrival.starts).collect());
 
         let (endings, found, doubted) = (Endings::new(coverage), Comparison::default(), HashSet::new());
-        let mut run = Run { question, composer, universe, endings, found, doubted };
+        let mut run = Run { question, intent, ledger: Default::default(), composer, universe, endings, found, doubted };
+        run.open_ledger();
         let mut walk = Exploration::default();
         for arrival in arrivals {
             let Run { composer, endings, .. } = &mut run;
@@ -93,11 +103,14 @@ pub fn compare(question: Question) -> Result<Comparison, NoPackets> {
             let answer = arrival.ingress.settle(answer, &mut composer.store);
             let answer = composer.store.and(answer, care);
             let sound = run.found.differences.len();
+            run.turn_to(arrival.ingress, care);
             if answer != EMPTY {
                 run.examine(arrival, answer);
             }
+            run.audit(arrival);
             if run.composer.store.is_exhausted() {
                 run.found.differences.truncate(sound);
+                run.found.audits.fill(Audit::default());
                 run.found.undecided = vec![Undecided { doubt: Doubt::TooLarge, example: None }];
                 break;
             }

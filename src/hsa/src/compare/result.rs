@@ -1,5 +1,6 @@
 //! What a comparison finds.
 
+use super::intent::{Audit, Outline};
 use crate::compose::Side;
 use crate::coverage::Word;
 use crate::describe::Packets;
@@ -17,6 +18,8 @@ pub struct Comparison {
     pub undecided: Vec<Undecided>,
     /// Packets that loop, though their fates agree.
     pub loops: Vec<Example>,
+    /// One for each claim.
+    pub audits: Vec<Audit>,
 }
 
 /// Worst first.
@@ -74,6 +77,9 @@ pub struct Difference {
     pub conditions: Vec<Condition>,
     /// The example's fates, from the interpreter.
     pub fates: [Vec<Fate>; 2],
+    /// The first claim that all its packets fall under.
+    pub claim: Option<usize>,
+    pub outline: Option<Outline>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

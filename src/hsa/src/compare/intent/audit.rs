@@ -1,0 +1,94 @@
+//! Checks that all the packets of a claim now have its fate.
+
+use super::probe::Probe;
+use super::{Becomes, Gate};
+use crate::compare::certainty::Variables;
+use crate::compare::equal::Lens;
+use crate::compare::findings::Arrival;
+use crate::compare::witness::Witness;
+use crate::compare::{Cause, Example, Kind, Run};
+use crate::coverage::Word;
+use crate::diagram::{EMPTY, Node};
+use crate::fate::{Fate, Sent};
+use crate::field::{Field, vlan};
+use crate::source::Source;
+
+impl Run<'_> {
+    pub(in crate::compare) fn audit(&mut self, arrival: Arrival) {
+        for (claim, claimed) in self.ledger.here.clone() {
+            let Some(becomes) = &self.intent.claims[claim].becomes else { continue };
+            let packets = match becomes {
+                Becomes::Dropped => claimed,
+                Becomes::Forwarded(exits) => self.usual(arrival, claim, claimed, exits.as_deref().unwrap_or_default()),
+            };
+            let reply = self.probe(arrival, packets, &Probe::Lacks(becomes.clone()));
+            self.settle_breach(arrival, claim, becomes, reply.yes);
+            for (key, packets) in reply.unknown {
+                let Some(id) = self.composer.names.opaque_ids(key)[1] else { continue };
+                let action = self.composer.pipelines[1].opaque(id);
+                let possible = Variables::of(packets, &mut self.composer).possible;
+                let packets = self.composer.store.and(packets, possible);
+                self.doubt_claim(arrival, claim, (action.why.clone(), action.source), packets);
+            }
+        }
+    }
+
+    fn settle_breach(&mut self, arrival: Arrival, claim: usize, becomes: &Becomes, lacking: Node) {
+        let variables = Variables::of(lacking, &mut self.composer);
+        let store = &mut self.composer.store;
+        let lacking = store.and(lacking, variables.possible);
+        let sure = match becomes {
+            Becomes::Dropped => variables.confirmed(lacking, store),
+            // That no route may have been learnt doesn't show that none was.
+            Becomes::Forwarded(_) => {
+                let kept = store.minus(variables.possible, lacking);
+                let may_keep = store.project(kept, |field| field.as_variable().is_none());
+                store.minus(lacking, may_keep)
+            }
+        };
+        if sure == EMPTY {
+            let mut shared = store.support(lacking).into_iter().filter_map(|it| self.composer.names.shared(it));
+            let reason = shared.next().map(|it| (format!("it depends on {}", it.variable.label), it.variable.source));
+            return self.doubt_claim(arrival, claim, reason.unwrap_or_default(), lacking);
+        }
+        let witness = Witness::pick(&mut self.composer, arrival.ingress, sure);
+        let fates = witness.replay(&self.composer, self.question.coverage.ignores(Word::Ttl));
+        let lens = Lens::of(self.question.coverage);
+        match fates.filter(|[_, after]| after.iter().any(|fate| lacks(fate, becomes, &witness, lens))) {
+            Some(fates) => {
+                let breach = self.difference(arrival, (Kind::Elsewhere, Cause::Whole, None), sure, (witness, fates));
+                self.found.audits[claim].breaches.push(breach);
+            }
+            None => {
+                let why = "some packets seem to lack it, but replaying one did not confirm that";
+                self.doubt_claim(arrival, claim, (why.into(), Source::default()), sure);
+            }
+        }
+    }
+
+    fn doubt_claim(&mut self, arrival: Arrival, claim: usize, (why, source): (String, Source), packets: Node) {
+        if packets != EMPTY && self.found.audits[claim].doubt.is_none() {
+            let Witness { ports, header, .. } = Witness::pick(&mut self.composer, arrival.ingress, packets);
+            self.found.audits[claim].doubt = Some((why, source, Example { ports, header }));
+        }
+    }
+}
+
+/// The interpreter's view of [`Probe::Lacks`].
+fn lacks(fate: &Fate, becomes: &Becomes, witness: &Witness, lens: Lens) -> bool {
+    let tag = |value: u128| value & (vlan::PRESENT | vlan::ID);
+    let is_hairpin = |sent: &Sent| {
+        Some(sent.port) == witness.ports[1] && tag(sent.header.get(Field::VLAN)) == tag(witness.header.get(Field::VLAN))
+    };
+    let copies: Vec<&Sent> = fate.outputs.iter().filter(|sent| lens.hairpins || !is_hairpin(sent)).collect();
+    let leaves_by = |sent: &Sent, gate: &Gate| {
+        sent.port == gate.port && gate.test().is_none_or(|test| test.accepts(sent.header.get(Field::VLAN)))
+    };
+    match becomes {
+        Becomes::Dropped => !copies.is_empty() || lens.control && (fate.controller || fate.local),
+        Becomes::Forwarded(None) => copies.is_empty(),
+        Becomes::Forwarded(Some(gates)) => {
+            copies.is_empty() || copies.iter().any(|sent| !gates.iter().any(|gate| leaves_by(sent, gate)))
+        }
+    }
+}
