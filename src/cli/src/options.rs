@@ -27,6 +27,10 @@ pub struct Options {
     pub read_ports: Option<PathBuf>,
     /// `--write-ports`: a new file to draft the port pairs in.
     pub write_ports: Option<PathBuf>,
+    /// `--expect`: a file of the changes that were meant. The verdict is then whether they, and no others, were made.
+    pub expect: Option<PathBuf>,
+    /// `--write-expect`: a new file to draft those changes in.
+    pub write_expect: Option<PathBuf>,
     /// `--apply`: a file of IOS commands. `diff` runs them on its second snapshot.
     pub apply: Option<PathBuf>,
     /// `--acl`: `NAME`, or `BEFORE=AFTER`.

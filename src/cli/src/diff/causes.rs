@@ -19,7 +19,11 @@ pub(super) struct Alike<'a> {
     pub by_device: Vec<&'a Entry>,
 }
 
-pub(super) fn group<'a>(differences: &'a [Entry], sources: &Sources, options: &Options) -> Vec<Alike<'a>> {
+pub(super) fn group<'a>(
+    differences: impl IntoIterator<Item = &'a Entry>,
+    sources: &Sources,
+    options: &Options,
+) -> Vec<Alike<'a>> {
     let device = |entry: &'a Entry| if options.end_to_end { "" } else { entry.device.as_str() };
     let mut causes: IndexMap<_, Vec<&Entry>> = IndexMap::new();
     for entry in differences {

@@ -32,7 +32,7 @@ pub(super) fn write(path: &Path, jobs: &[Job]) -> Result<String, Error> {
     // With no entry under it, `pairs` would not be a map.
     let heading = if lines.iter().any(is_pair) { HEADING } else { HEADING.trim_end_matches("pairs:\n") };
     let text: String = lines.iter().map(|line| format!("  {line}\n")).collect();
-    create(path, &format!("{heading}{text}"))?;
+    create(path, &format!("{heading}{text}"), "use it with --read-ports, or give --write-ports another name")?;
     let guesses = lines.iter().filter(|line| line.contains("\"  # GUESS")).count();
     let name = path.display().to_string();
     Ok(format!(
@@ -72,7 +72,7 @@ fn facts(port: &PortInfo) -> String {
 }
 
 /// A YAML string in plain ASCII. A `*` would count towards the limit on aliases.
-fn quoted(name: &str) -> String {
+pub(super) fn quoted(name: &str) -> String {
     let escape = |c: char| match c {
         ' '..='~' if !"\"\\*".contains(c) => c.to_string(),
         _ => format!("\\U{:08x}", u32::from(c)),
@@ -81,7 +81,7 @@ fn quoted(name: &str) -> String {
 }
 
 /// The file appears whole or not at all, and never in another's place.
-fn create(path: &Path, text: &str) -> Result<(), Error> {
+pub(super) fn create(path: &Path, text: &str, if_taken: &str) -> Result<(), Error> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
     let written =
         tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path)).and_then(|mut file| {
@@ -90,9 +90,9 @@ fn create(path: &Path, text: &str) -> Result<(), Error> {
             file.persist_noclobber(path).map_err(|failure| failure.error)
         });
     written.map(drop).map_err(|problem| match problem.kind() {
-        std::io::ErrorKind::AlreadyExists => Error::new("the file exists already, and is left as it is")
-            .at(path.display())
-            .hint("use it with --read-ports, or give --write-ports another name"),
+        std::io::ErrorKind::AlreadyExists => {
+            Error::new("the file exists already, and is left as it is").at(path.display()).hint(if_taken)
+        }
         kind => Error::new(format!("can't be written: {kind}")).at(path.display()).hint("check the folder"),
     })
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use samefate_hsa::{
     Cause, Comparison, Condition, Difference, Doubt, Event, Example, Fate, Field, FieldSet, Header, Kind, MAX_EDGES,
-    MAX_POINTS, Pipeline, Source, Undecided, Word,
+    MAX_POINTS, Outline, Pipeline, Source, Undecided, Word,
 };
 use serde::Serialize;
 
@@ -20,7 +20,7 @@ pub(super) struct Entry {
     pub device: String,
     pub in_port: String,
     #[serde(rename = "kind")]
-    kind_name: &'static str,
+    pub kind_name: &'static str,
     #[serde(rename = "cause")]
     pub title: String,
     pub ignorable_as: Option<&'static str>,
@@ -48,6 +48,10 @@ pub(super) struct Entry {
     pub blames_a_change: bool,
     pub on_unlisted_ports: bool,
     pub folded: Option<Folded>,
+    /// The name of the change that it falls under.
+    pub expected_by: Option<String>,
+    #[serde(skip)]
+    pub outline: Option<Outline>,
     #[serde(skip)]
     pub kind: Kind,
     #[serde(skip)]
@@ -101,6 +105,8 @@ pub(super) struct Narrator<'a> {
     pub pipelines: [&'a Pipeline; 2],
     pub sources: &'a Sources<'a>,
     pub changes: &'a Changes<'a>,
+    /// The names of the changes that the comparison was set against.
+    pub claims: Vec<&'a str>,
 }
 
 impl Narrator<'_> {
@@ -181,6 +187,8 @@ impl Narrator<'_> {
             is_rerouted: false,
             blames_a_change: matches!(cause, Cause::Line(_, Source { place: Some(it), .. }) if self.changes.is_changed(*it)),
             folded: None,
+            expected_by: difference.claim.and_then(|claim| self.claims.get(claim)).map(|name| name.to_string()),
+            outline: difference.outline.clone(),
             on_unlisted_ports: difference.on_unlisted_ports,
             kind: *kind,
             cause: *cause,
@@ -258,8 +266,11 @@ impl Narrator<'_> {
                 Source::default(),
             ),
         };
-        let (in_port, example) =
-            example.as_ref().map(|example| (self.port_name(example), self.packet(example, &[]))).unzip();
+        self.open_at(why, source, example.as_ref())
+    }
+
+    pub fn open_at(&self, why: String, source: Source, example: Option<&Example>) -> Open {
+        let (in_port, example) = example.map(|example| (self.port_name(example), self.packet(example, &[]))).unzip();
         Open { in_port, example, ..Open::at(Some(self.names[0]), why, source, self.sources) }
     }
 

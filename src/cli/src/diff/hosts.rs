@@ -72,8 +72,12 @@ pub(super) fn entries(differences: &[Difference], narrator: &Narrator, folds: bo
         let is_host = |&place: &Place| {
             changes.host_row(place).is_some_and(|row| row.is_for_destination(&difference.example.header))
         };
+        let stands_alone = difference.claim.is_some() || difference.outline.is_some();
         // The further causes may be anything that changed.
-        !changed.is_empty() && changed.iter().all(is_host) && (only_hosts_changed || difference.cause != Cause::Others)
+        !stands_alone
+            && !changed.is_empty()
+            && changed.iter().all(is_host)
+            && (only_hosts_changed || difference.cause != Cause::Others)
     };
     let (routine, others): (Vec<_>, Vec<_>) = differences.iter().partition(is_routine);
     let mut entries = others.into_iter().map(|difference| narrator.entry(difference)).collect_vec();

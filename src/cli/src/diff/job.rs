@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Comparison, Coverage, Detail, Doubt, Field, Kind, Match, Place, Question, Test, Word, compare, vlan,
+    Comparison, Coverage, Detail, Doubt, Field, Kind, Match, Place, Question, Test, Word, compare_with, vlan,
 };
 
 use super::changes::Changes;
 use super::findings::{Narrator, expires_on_one_side};
+use super::intent::{Claims, Intent, Tally};
 use super::network::EndToEnd;
 use super::prepare::{Prepared, prepare};
 use super::stated::Stated;
@@ -38,6 +39,7 @@ pub(super) struct Job<'a> {
     pub next_hops: NextHops,
     /// Takes the place of the devices.
     pub whole: Option<&'a EndToEnd<'a>>,
+    pub intent: Option<&'a Intent>,
 }
 
 impl<'a> Job<'a> {
@@ -47,7 +49,16 @@ impl<'a> Job<'a> {
         sources: &'a Sources<'a>,
         options: &'a Options,
     ) -> Job<'a> {
-        Job { devices, stated, sources, options, is_applied_to: false, next_hops: NextHops::default(), whole: None }
+        Job {
+            devices,
+            stated,
+            sources,
+            options,
+            is_applied_to: false,
+            next_hops: NextHops::default(),
+            whole: None,
+            intent: None,
+        }
     }
 
     /// That of the other side's device, if this side has none.
@@ -59,9 +70,12 @@ impl<'a> Job<'a> {
         let prepared = self.prepare(coverage)?;
         let coverage = &self.at_named_port(coverage, &prepared)?;
         let changes = self.whole.map_or_else(|| Changes::new(self.devices, self.sources), EndToEnd::changes);
-        let found = match self.compare(&prepared, coverage, if self.options.all { FULL } else { USUAL }, &|place| {
-            changes.is_changed(place)
-        }) {
+        let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
+        let claims = self.intent.map(|it| it.claims(pipelines, self.device_names(), self.whole.is_some()));
+        let claims: Claims = claims.transpose()?.unwrap_or_default();
+        let meant = samefate_hsa::Intent { claims: &claims.claims, drafts: self.intent.is_some_and(|it| it.is_draft) };
+        let detail = if self.options.all { FULL } else { USUAL };
+        let found = match self.compare(&prepared, coverage, (detail, meant), &|place| changes.is_changed(place)) {
             Some(found) => found,
             None if prepared.pipelines.iter().all(|pipeline| pipeline.ports().next().is_none()) => {
                 Comparison::default()
@@ -70,8 +84,14 @@ impl<'a> Job<'a> {
         };
 
         let name = |side: usize| self.name(side);
-        let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
-        let narrator = Narrator { names: [name(0), name(1)], pipelines, sources: self.sources, changes: &changes };
+        let claimed = claims.changes.iter().filter_map(|&index| Some(self.intent?.changes.get(index)?.name.as_str()));
+        let narrator = Narrator {
+            names: [name(0), name(1)],
+            pipelines,
+            sources: self.sources,
+            changes: &changes,
+            claims: claimed.collect(),
+        };
         // A warning that both sides have is given once, with its place after the change.
         let warnings = pipelines.into_iter().rev().flat_map(|pipeline| {
             pipeline.warnings().iter().filter(|it| self.options.acl.is_none() || lists::concerns(it, pipeline))
@@ -96,8 +116,14 @@ impl<'a> Job<'a> {
                 .into_iter()
                 .filter(|it| !it.is_setting || self.options.acl.is_none())
                 .collect(),
+            tally: self.intent.map(|it| Tally::of(it, &claims, &found.audits, &narrator)).unwrap_or_default(),
             excuses: self.excuses(found, prepared, coverage),
         })
+    }
+
+    fn device_names(&self) -> [Vec<&'a str>; 2] {
+        let own = || self.devices.map(|device| device.into_iter().map(|it| it.name.as_str()).collect());
+        self.whole.map_or_else(own, EndToEnd::device_names)
     }
 
     fn prepare(&self, coverage: &Coverage) -> Result<Prepared, Error> {
@@ -133,11 +159,12 @@ impl<'a> Job<'a> {
         &self,
         prepared: &Prepared,
         coverage: &Coverage,
-        detail: Detail,
+        (detail, intent): (Detail, samefate_hsa::Intent),
         is_changed: &(dyn Fn(Place) -> bool + Sync),
     ) -> Option<Comparison> {
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
-        let mut found = compare(Question { pipelines, pairs: &prepared.pairs, coverage, detail, is_changed }).ok()?;
+        let mut found =
+            compare_with(Question { pipelines, pairs: &prepared.pairs, coverage, detail, is_changed }, intent).ok()?;
         found.undecided.retain(|open| match (&open.doubt, &prepared.strays) {
             (Doubt::Setting { source, .. }, Some(strays)) => source.place.is_some_and(|place| strays.contains(&place)),
             _ => true,
@@ -170,7 +197,7 @@ impl<'a> Job<'a> {
             if coverage.ignored.len() == known {
                 return None;
             }
-            found = self.compare(&prepared, &coverage, BARE, &|_| false)?;
+            found = self.compare(&prepared, &coverage, (BARE, Default::default()), &|_| false)?;
         }
         Some(&coverage.ignored - &asked.ignored)
     }

@@ -5,6 +5,7 @@ mod changes;
 mod draft;
 mod findings;
 mod hosts;
+mod intent;
 mod job;
 mod lists;
 mod network;
@@ -34,6 +35,7 @@ use crate::report::{Report, Verdict};
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 use findings::{Entry, Open};
+use intent::{Intent, Judgement, Tally};
 use job::Job;
 
 pub(crate) use prepare::accept_any_mac;
@@ -60,9 +62,21 @@ struct Findings {
     undecided: Vec<Open>,
     /// Words that, added to `--ignore`, were shown to make the sides equivalent.
     equivalent_ignoring: Vec<&'static str>,
+    /// Only with `--expect`.
+    intent: Option<Judgement>,
     notes: Vec<String>,
     #[serde(skip)]
     warnings: Vec<String>,
+    /// A port's name needs its device's.
+    #[serde(skip)]
+    has_several_devices: bool,
+}
+
+impl Findings {
+    /// What decides the exit status.
+    fn outcome(&self) -> Option<Verdict> {
+        self.intent.as_ref().map(|it| it.verdict).or(self.verdict)
+    }
 }
 
 /// What the comparison of one pair of devices gives.
@@ -74,6 +88,7 @@ struct Outcome {
     warnings: Vec<Note>,
     notes: Vec<Note>,
     unchanged: Vec<Unchanged>,
+    tally: Tally,
     /// The further words under which the devices are equivalent, if there are such.
     excuses: Option<BTreeSet<Word>>,
 }
@@ -92,9 +107,23 @@ impl Outcome {
 
 /// Compares two snapshots, device by device or end to end.
 pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
+    let snapshots = [before, after];
+    let intent = options.expect.as_deref().map(Intent::read).transpose()?;
+    let trial = Options { write_ports: None, ..options.clone() };
+    let try_draft = |draft: &Intent| Ok(compare(snapshots, &trial, Some(draft), None)?.1);
+    let note = options.write_expect.as_deref().map(|path| intent::write_draft(path, try_draft)).transpose()?;
+    Ok(compare(snapshots, options, intent.as_ref(), note)?.0)
+}
+
+/// `note` goes first among the notes.
+fn compare(
+    snapshots: [&Snapshot; 2],
+    options: &Options,
+    intent: Option<&Intent>,
+    note: Option<String>,
+) -> Result<(Report, Findings), Error> {
     with_deep_stacks(|| {
         let coverage = options.coverage()?;
-        let snapshots = [before, after];
         let sources = Sources::new(&snapshots, options)?;
         let read = |side: usize| match snapshots[side].is_nothing() && !snapshots[1 - side].is_nothing() {
             true => Ok(vec![]),
@@ -122,7 +151,11 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
             // End to end, a pair may name the ports of two other devices.
             stated.iter_mut().for_each(|pair| pair.is_optional |= options.end_to_end);
             let is_applied_to = devices[1].is_some_and(|device| Some(&device.name) == applied_to.as_ref());
-            Job { is_applied_to, ..Job::new(devices, stated, &sources, options) }
+            Job {
+                is_applied_to,
+                intent: intent.filter(|_| !options.end_to_end),
+                ..Job::new(devices, stated, &sources, options)
+            }
         };
         let jobs = pairs.iter().map(job).collect_vec();
         if !options.end_to_end {
@@ -130,7 +163,8 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         }
         let drafted = options.write_ports.as_deref().map(|path| draft::write(path, &jobs)).transpose()?;
         let results = if is_network {
-            network::compare(snapshots, &devices, &jobs, &coverage, (&sources, options)).map(|it| (it.0, Some(it.1)))
+            network::compare(snapshots, &devices, &jobs, &coverage, (&sources, options, intent))
+                .map(|it| (it.0, Some(it.1)))
         } else {
             let results: Vec<_> = jobs.par_iter().map(|job| job.run(&coverage)).collect();
             results.into_iter().try_collect().map(|outcomes| (outcomes, None))
@@ -140,10 +174,13 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
         let mut all =
             Findings { ignored: word_names(&coverage.ignored), scope: options.scope(&coverage), ..Findings::default() };
         (all.end_to_end, all.link_states) = (options.end_to_end, covered.filter(|_| options.failures.is_some()));
+        all.has_several_devices = pairs.len() > 1 || options.end_to_end;
         all.scope += &network_scope(&all, options);
         let mut words = Some(BTreeSet::new());
         let (mut warnings, mut remarks, mut unchanged) = (vec![], vec![], vec![]);
+        let mut tally = Tally::default();
         for found in results {
+            tally.add(found.tally);
             all.ports.extend(found.ports);
             all.differences.extend(found.differences);
             all.undecided.extend(found.undecided);
@@ -164,20 +201,23 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Re
             (!options.ignore_lines.is_empty())
                 .then(|| format!("--ignore-line took out {}", counted(sources.vouched, "line"))),
         );
-        all.notes = drafted.into_iter().chain(all.warnings.clone()).chain(all.notes).unique().collect();
+        all.notes = note.into_iter().chain(drafted).chain(all.warnings.clone()).chain(all.notes).unique().collect();
         all.verdict = Some(match (all.differences.is_empty(), all.undecided.is_empty()) {
             (false, _) => Verdict::Different,
             (true, false) => Verdict::Inconclusive,
             (true, true) => Verdict::Equivalent,
         });
+        let compared = pairs.iter().flatten().flatten().copied().collect_vec();
+        all.intent = intent.map(|intent| intent.judge(tally, &mut all, &compared)).transpose()?;
 
         let text = text::write(&all, snapshots, &pairs, &sources, options);
         let report =
-            Report::new(all.verdict, text, serde_json::to_value(&all).unwrap_or_default(), all.warnings.clone());
+            Report::new(all.outcome(), text, serde_json::to_value(&all).unwrap_or_default(), all.warnings.clone());
         crate::replay::write(all.differences.iter().map(|entry| entry.header.clone()), &snapshots, options)?;
         let (devices, pairs, sources) = (&devices, &pairs, &sources);
         let compared = sheet::Compared { findings: &all, snapshots, devices, pairs, is_network, sources, options };
-        crate::formats::attach(report, options, || compared.sheet())
+        let report = crate::formats::attach(report, options, || compared.sheet())?;
+        Ok((report, all))
     })
 }
 

@@ -21,7 +21,9 @@ pub(super) fn account_for(
     sources: &Sources,
     options: &Options,
 ) -> bool {
-    let is_argument = |file| options.apply.iter().chain(&options.read_ports).any(|path| is_same_file(file, path));
+    let is_argument = |file| {
+        options.apply.iter().chain(&options.read_ports).chain(&options.expect).any(|path| is_same_file(file, path))
+    };
     let content = |file: FileId| {
         let lines = sources.text(file).text.lines().map(str::trim_end).filter(|line| !line.is_empty());
         (lines.collect_vec(), sources.file(file).undecoded)

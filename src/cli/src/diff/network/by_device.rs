@@ -32,12 +32,17 @@ pub(super) struct Comparer<'a> {
     next_hops: Vec<NextHops>,
     /// A snapshot that is set against itself is really compared, as a check of the tool.
     is_self_check: bool,
+    /// By job: the intent speaks of it, so it is compared even if it is unchanged.
+    is_claimed: Vec<bool>,
     memory: Mutex<Memory>,
 }
 
 impl<'a> Comparer<'a> {
     pub fn new(networks: &'a Networks<'a>, coverage: &'a Coverage) -> Comparer<'a> {
+        let is_device = |name: &str| networks.devices.iter().flatten().any(|it| it.name.eq_ignore_ascii_case(name));
+        let is_claimed = |job: &Job| job.intent.is_some_and(|intent| intent.concerns(job.name(0), is_device));
         Comparer {
+            is_claimed: networks.jobs.iter().map(is_claimed).collect(),
             next_hops: (0..networks.jobs.len()).map(|job| neighbours::macs(networks, job)).collect(),
             is_self_check: !networks.options.end_to_end && networks.is_unchanged.iter().all(|&it| it),
             memory: Mutex::default(),
@@ -69,7 +74,10 @@ impl<'a> Comparer<'a> {
     }
 
     fn can_skip(&self, job: usize, standings: &Standings, states: &States) -> bool {
-        self.networks.is_unchanged[job] && standings.are_alike() && !(self.is_self_check && self.is_first(states))
+        self.networks.is_unchanged[job]
+            && !self.is_claimed[job]
+            && standings.are_alike()
+            && !(self.is_self_check && self.is_first(states))
     }
 
     /// No link is down but those that `--down` names.

@@ -44,7 +44,11 @@ impl Networks<'_> {
         let has_same_insides = self.has_same_insides(edges, states);
         let whole =
             EndToEnd { networks: self, edges, states, has_same_insides, devices: devices.into_iter().try_collect()? };
-        let job = Job { whole: Some(&whole), ..Job::new([None, None], vec![], self.sources, self.options) };
+        let job = Job {
+            whole: Some(&whole),
+            intent: self.intent,
+            ..Job::new([None, None], vec![], self.sources, self.options)
+        };
         let mut outcome = job.run(self.coverage)?;
 
         let routes_differ = standings.iter().any(|it| it.routes_differ);
@@ -54,12 +58,14 @@ impl Networks<'_> {
                 self.blame_routes(entry);
                 entry.title = title;
             }
+        }
+        for entry in outcome.differences.iter_mut().chain(outcome.tally.breaches.iter_mut().map(|it| &mut it.1)) {
             (entry.device, entry.in_port) = self.split(&entry.in_port);
             for output in entry.before.iter_mut().chain(&mut entry.after).flat_map(|fate| &mut fate.outputs) {
                 output.place_in_network(|name| self.split(name));
             }
         }
-        for open in &mut outcome.undecided {
+        for open in outcome.undecided.iter_mut().chain(outcome.tally.doubts.iter_mut().map(|it| &mut it.1)) {
             (open.device, open.in_port) = open.in_port.as_ref().map(|name| self.split(name)).unzip();
         }
         for pair in &mut outcome.ports {
@@ -104,6 +110,10 @@ impl EndToEnd<'_> {
         let networks = self.networks;
         let changed = networks.jobs.iter().zip(&networks.is_unchanged).filter(|it| !it.1);
         Changes::across(changed.map(|(job, _)| job.devices), networks.sources)
+    }
+
+    pub fn device_names(&self) -> [Vec<&str>; 2] {
+        self.networks.devices.each_ref().map(|side| side.iter().map(|it| it.name.as_str()).collect())
     }
 
     pub fn find_port(&self, name: &str) -> Result<PortId, Error> {

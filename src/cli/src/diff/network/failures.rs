@@ -32,14 +32,14 @@ pub(in crate::diff) struct Covered {
 /// What a finding is, in whichever state it shows.
 #[derive(Clone, PartialEq, Eq, Hash)]
 enum Finding {
-    Difference { device: String, port: String, kind: Kind, title: String },
+    Difference { device: String, port: String, kind: Kind, title: String, expected_by: Option<String> },
     Doubt { device: Option<String>, why: String, file: Option<String>, line: Option<u32> },
 }
 
 impl Finding {
     fn of(entry: &Entry) -> Finding {
         let (device, port, title) = (entry.device.clone(), entry.in_port.clone(), entry.title.clone());
-        Finding::Difference { device, port, kind: entry.kind, title }
+        Finding::Difference { device, port, kind: entry.kind, title, expected_by: entry.expected_by.clone() }
     }
 
     fn doubt(open: &Open) -> Finding {
@@ -117,19 +117,24 @@ impl Networks<'_> {
             outcome.undecided.retain(|open| shown.is_minimal(Finding::doubt(open), failed));
             outcome.differences.iter_mut().for_each(|entry| entry.failed = names.clone());
             outcome.undecided.iter_mut().for_each(|open| open.failed = names.clone());
+            outcome.tally.breaches.iter_mut().for_each(|it| it.1.failed = names.clone());
+            outcome.tally.doubts.iter_mut().for_each(|it| it.1.failed = names.clone());
         }
         if failed.is_empty() {
             return outcomes;
         }
-        let bare = |Outcome { differences, undecided, excuses, .. }| Outcome {
+        let bare = |Outcome { differences, undecided, excuses, tally, .. }| Outcome {
+            tally: self.intent.map(|intent| tally.under_failures(intent)).unwrap_or_default(),
             differences,
             undecided,
             excuses,
             ..Outcome::equivalent()
         };
         let says_something = |it: &Outcome| {
-            it.differences.len() + it.undecided.len() > 0 || it.excuses.as_ref().is_none_or(|it| !it.is_empty())
+            it.differences.len() + it.undecided.len() > 0
+                || !it.tally.is_empty()
+                || it.excuses.as_ref().is_none_or(|it| !it.is_empty())
         };
-        outcomes.into_iter().filter(says_something).map(bare).collect()
+        outcomes.into_iter().map(bare).filter(says_something).collect()
     }
 }

@@ -18,6 +18,7 @@ use samefate_network::topology::{DeviceId, Topology};
 use samefate_network::{Network, Wanted};
 
 use super::Outcome;
+use super::intent::Intent;
 use super::job::Job;
 use crate::device::{Device, Model};
 use crate::error::Error;
@@ -49,6 +50,7 @@ pub(super) struct Networks<'a> {
     coverage: &'a Coverage,
     sources: &'a Sources<'a>,
     options: &'a Options,
+    intent: Option<&'a Intent>,
 }
 
 /// A lone router's neighbours are absent, so the routes that it learns can't be set against computed ones.
@@ -63,7 +65,7 @@ pub(super) fn compare<'a>(
     devices: &'a [Vec<Device<'a>>; 2],
     jobs: &'a [Job<'a>],
     coverage: &'a Coverage,
-    (sources, options): (&'a Sources<'a>, &'a Options),
+    (sources, options, intent): (&'a Sources<'a>, &'a Options, Option<&'a Intent>),
 ) -> Result<(Vec<Outcome>, Covered), Error> {
     let linked = |side: usize| link(snapshots[side], side, &devices[side], sources, true);
     let (before, after) = rayon::join(|| linked(0), || linked(1));
@@ -84,6 +86,7 @@ pub(super) fn compare<'a>(
         coverage,
         sources,
         options,
+        intent,
     };
     if options.end_to_end {
         let edges = edges::pair(&networks)?;

@@ -13,12 +13,18 @@ const EXAMPLES: &str = "Examples:
 #[derive(Args)]
 #[command(after_help = EXAMPLES)]
 pub struct Diff {
-    /// A file, a folder or a samefate.yaml
+    /// A file, a folder or a samefate.yaml: on disk, or in git as REV:PATH
     before: PathBuf,
     /// With --apply, --acl A=B or --device A=B, it is BEFORE again unless given
     after: Option<PathBuf>,
     #[command(flatten)]
     scope: Scope,
+    /// Pass only if the differences are the changes that this file lists
+    #[arg(long, value_name = "FILE")]
+    expect: Option<PathBuf>,
+    /// Draft a new file for --expect from the differences
+    #[arg(long, value_name = "FILE", conflicts_with = "expect")]
+    write_expect: Option<PathBuf>,
     /// Pair two ports
     #[arg(long, value_name = "BEFORE=AFTER")]
     port: Vec<String>,
@@ -51,6 +57,7 @@ impl Diff {
         (options.end_to_end, options.failures, options.down) = (self.end_to_end, self.failures, self.down);
         (options.ports, options.write_ports, options.read_ports) = (self.port, self.write_ports, self.read_ports);
         (options.acl, options.pcap) = (self.acl, self.pcap);
+        (options.expect, options.write_expect) = (self.expect, self.write_expect);
         let Some(after) = self.after else {
             require_two_sides(&options);
             let only = Snapshot::open(self.before)?;

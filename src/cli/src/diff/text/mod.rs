@@ -1,5 +1,7 @@
 //! The report of a comparison, for people: the verdict and its scope, then the causes, worst first.
 
+mod intent;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use samefate_hsa::{Cause, Kind};
@@ -41,9 +43,9 @@ pub(super) fn write(
     sources: &Sources,
     options: &Options,
 ) -> String {
-    let mut writer =
-        Writer { page: Page::default(), sources, options, is_network: devices.len() > 1 || options.end_to_end };
-    let causes = causes::group(&findings.differences, sources, options);
+    let mut writer = Writer { page: Page::default(), sources, options, is_network: findings.has_several_devices };
+    let unexpected = findings.differences.iter().filter(|entry| entry.expected_by.is_none());
+    let causes = causes::group(unexpected, sources, options);
     writer.opening(findings, causes.len(), snapshots, devices);
 
     let mut number = 0;
@@ -51,7 +53,8 @@ pub(super) fn write(
         let causes = causes.collect_vec();
         let first = causes[0].entries[0];
         let colour = if first.kind <= Kind::Dropped && first.folded.is_none() { RED } else { YELLOW };
-        writer.page.heading(colour, &name.replace('-', " ").to_uppercase());
+        let lead = if findings.intent.is_some() { "UNEXPECTED: " } else { "" };
+        writer.page.heading(colour, &format!("{lead}{}", name.replace('-', " ").to_uppercase()));
         let shown = causes.len().min(options.cap(MAX_CAUSES_PER_KIND));
         for (cause, nth) in causes[..shown].iter().zip(0..) {
             number += 1;
@@ -61,6 +64,7 @@ pub(super) fn write(
         }
         writer.page.more(causes.len() - shown, "more cause");
     }
+    findings.intent.iter().for_each(|judgement| writer.intent(judgement, &findings.differences));
     writer.undecided(&findings.undecided);
     writer.page.list("Notes", &findings.notes, options.cap(MAX_LISTED));
     writer.closing(findings, snapshots);
@@ -83,6 +87,8 @@ impl Writer<'_> {
             }
             _ => (YELLOW, "INCONCLUSIVE", "no difference is confirmed, but some packets can't be decided".into()),
         };
+        let (colour, word, meaning) =
+            findings.intent.as_ref().map_or((colour, word, meaning), |it| intent::headline(it, causes));
         self.page.line(&[(colour.bold(), word), (BOLD, ": "), (BOLD, &meaning)]);
         self.page.item("scope", &[(PLAIN, &findings.scope)]);
         for (side, label) in ["before", "after"].into_iter().enumerate() {
@@ -95,6 +101,7 @@ impl Writer<'_> {
             let list = lists.map(|names| format!("access list {} of ", names[side])).unwrap_or_default();
             self.page.item(label, &[(PLAIN, &list), (PLAIN, &path), (DIM, &format!(" ({what})"))]);
         }
+        findings.intent.iter().for_each(|it| self.page.item("intent", &[(PLAIN, &it.file)]));
         let is_plain = self.is_network && !self.options.all && findings.ports.iter().all(|it| it.basis == Basis::Name);
         if lists.is_some() || is_plain {
             return;
@@ -306,7 +313,7 @@ impl Writer<'_> {
     }
 
     fn closing(&mut self, findings: &Findings, snapshots: [&Snapshot; 2]) {
-        if findings.verdict == Some(Verdict::Equivalent) {
+        if matches!(findings.outcome(), Some(Verdict::Equivalent | Verdict::Holds)) {
             return;
         }
         self.page.line(&[]);

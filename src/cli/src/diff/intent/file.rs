@@ -1,0 +1,137 @@
+//! Reads an intent file.
+
+use std::fmt;
+use std::path::Path;
+
+use itertools::Itertools;
+use samefate_hsa::{Diagnostic, Match};
+use serde::Deserialize;
+use serde::de::{Deserializer, SeqAccess, Visitor};
+
+use super::{Becomes, Change, Intent, error_in};
+use crate::error::{Error, name_hint};
+use crate::yaml::Document;
+
+pub(super) const GUIDE: &str = "docs/intent.md";
+pub(super) const ANY_PACKET: &str = "any";
+const MAX_CHANGES: usize = 1000;
+
+#[derive(Default, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct File {
+    #[serde(rename = "version")]
+    _version: Option<u32>,
+    changes: Option<Vec<Written>>,
+}
+
+/// A key with no value is refused, since leaving it out makes the change wider.
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Written {
+    name: String,
+    #[serde(default, deserialize_with = "one_or_more")]
+    at: Vec<String>,
+    #[serde(deserialize_with = "one_or_more")]
+    packets: Vec<String>,
+    #[serde(default, deserialize_with = "present")]
+    becomes: Option<String>,
+}
+
+impl Intent {
+    pub fn read(path: &Path) -> Result<Intent, Error> {
+        Intent::parse(Document::read(path, GUIDE)?)
+    }
+
+    pub(super) fn parse(document: Document) -> Result<Intent, Error> {
+        let refusal = |message: &str, hint| Error::new(message).at(&document.path).hint(hint);
+        let written = (document.parse::<File>()?.changes).ok_or_else(|| {
+            refusal("this file lists no changes", "list them under `changes`, or write `changes: []`")
+        })?;
+        if written.len() > MAX_CHANGES {
+            let message = format!("this file is over the limit of {MAX_CHANGES} changes");
+            return Err(refusal(&message, "give a change a list of ports, or of matches"));
+        }
+        let mut changes: Vec<Change> = Vec::new();
+        for (index, written) in written.into_iter().enumerate() {
+            let failed = |key: &str, message: String| error_in(&document, index, key, message);
+            let name = written.name.trim().to_string();
+            if name.is_empty() || changes.iter().any(|earlier| earlier.name == name) {
+                return Err(failed("name", format!("the name `{name}` is empty, or is given twice"))
+                    .hint("give each change a name of its own"));
+            }
+            let read = |text: String| match read_packets(&text) {
+                Ok(packets) => Ok((text, packets)),
+                Err(problem) => Err(failed("packets", problem.message)
+                    .hint(problem.hint.unwrap_or("write it as ovs-ofctl does: tcp,nw_dst=10.0.0.1,tp_dst=80".into()))),
+            };
+            let packets = written.packets.into_iter().map(read).try_collect()?;
+            let read = |text: String| {
+                read_fate(&text).ok_or_else(|| {
+                    failed("becomes", format!("`{text}` is no fate"))
+                        .hint(name_hint(&text, ["drop", "forward", "forward to PORT"]))
+                })
+            };
+            changes.push(Change { name, at: written.at, packets, becomes: written.becomes.map(read).transpose()? });
+        }
+        Ok(Intent { document, changes, is_draft: false })
+    }
+}
+
+fn read_packets(text: &str) -> Result<Match, Diagnostic> {
+    if text.eq_ignore_ascii_case(ANY_PACKET) {
+        return Ok(Match::default());
+    }
+    match samefate_openflow::split_in_port(text)? {
+        (Some(_), _) => Err(Diagnostic::new(None, "`at` gives the ingress port").hint("leave in_port out")),
+        (None, rest) if rest.is_empty() => {
+            Err(Diagnostic::new(None, "no packets are named").hint(format!("write a match, or `{ANY_PACKET}`")))
+        }
+        (None, rest) => samefate_openflow::parse_match(&rest),
+    }
+}
+
+fn read_fate(text: &str) -> Option<Becomes> {
+    let is = |word: &str, wanted: &str| word.eq_ignore_ascii_case(wanted);
+    match &text.split_whitespace().collect_vec()[..] {
+        [word] if is(word, "drop") => Some(Becomes::Drop),
+        [word] if is(word, "forward") => Some(Becomes::Forward),
+        [word, to, port @ ..] if is(word, "forward") && is(to, "to") && !port.is_empty() => {
+            Some(Becomes::ForwardTo(port.join(" ")))
+        }
+        _ => None,
+    }
+}
+
+fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    String::deserialize(deserializer).map(Some)
+}
+
+fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+    deserializer.deserialize_any(OneOrMore)
+}
+
+struct OneOrMore;
+
+impl<'de> Visitor<'de> for OneOrMore {
+    type Value = Vec<String>;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a value, or a list of at least one")
+    }
+
+    fn visit_str<E>(self, text: &str) -> Result<Self::Value, E> {
+        Ok(vec![text.trim().into()])
+    }
+
+    fn visit_u64<E>(self, number: u64) -> Result<Self::Value, E> {
+        Ok(vec![number.to_string()])
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Self::Value, A::Error> {
+        let mut all = Vec::new();
+        while let Some(item) = items.next_element::<String>()? {
+            all.push(item.trim().into());
+        }
+        if all.is_empty() { Err(serde::de::Error::invalid_length(0, &self)) } else { Ok(all) }
+    }
+}
