@@ -10,12 +10,12 @@ use samefate_hsa::{
 
 use super::changes::Changes;
 use super::findings::{Narrator, expires_on_one_side};
-use super::intent::{Claims, Intent, Tally};
+use super::intent::{Claims, Intent, Subject, Tally};
 use super::network::EndToEnd;
 use super::prepare::{Prepared, prepare};
 use super::stated::Stated;
 use super::{DevicePair, Outcome, PortPair, hosts, lists};
-use crate::device::find_arrival;
+use crate::device::{Device, Model, find_arrival};
 use crate::error::Error;
 use crate::notes::Note;
 use crate::options::{Options, no_packets};
@@ -71,7 +71,7 @@ impl<'a> Job<'a> {
         let coverage = &self.at_named_port(coverage, &prepared)?;
         let changes = self.whole.map_or_else(|| Changes::new(self.devices, self.sources), EndToEnd::changes);
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
-        let claims = self.intent.map(|it| it.claims(pipelines, self.device_names(), self.whole.is_some()));
+        let claims = self.intent.map(|it| it.claims(pipelines, self.device_names(), self.subject()));
         let claims: Claims = claims.transpose()?.unwrap_or_default();
         let meant = samefate_hsa::Intent { claims: &claims.claims, drafts: self.intent.is_some_and(|it| it.is_draft) };
         let detail = if self.options.all { FULL } else { USUAL };
@@ -119,6 +119,15 @@ impl<'a> Job<'a> {
             tally: self.intent.map(|it| Tally::of(it, &claims, &found.audits, &narrator)).unwrap_or_default(),
             excuses: self.excuses(found, prepared, coverage),
         })
+    }
+
+    fn subject(&self) -> Subject {
+        let has_only_lists = |device: &&Device| matches!(&device.model, Model::Ios(it) if it.ports().is_empty());
+        match self.whole {
+            Some(_) => Subject::Network,
+            None if self.options.acl.is_some() || self.devices.iter().flatten().all(has_only_lists) => Subject::Lists,
+            None => Subject::Device,
+        }
     }
 
     fn device_names(&self) -> [Vec<&'a str>; 2] {

@@ -5,6 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
+const BINARY: &str = env!("CARGO_BIN_EXE_samefate");
 pub const CONFIG: &str = include_str!("../../../../testdata/migration/ios/running-config.txt");
 pub const ARP: &str = include_str!("../../../../testdata/migration/ios/arp.txt");
 pub const FLOWS: &str = include_str!("../../../../testdata/migration/openflow/flows.txt");
@@ -74,11 +75,24 @@ impl Sandbox {
     }
 
     pub fn run_on_threads(&self, arguments: &str, threads: usize) -> Run {
-        let output = Command::new(env!("CARGO_BIN_EXE_samefate"))
-            .args(shlex::split(arguments).unwrap())
-            .current_dir(self.0.path())
+        self.output(Command::new(BINARY).args(shlex::split(arguments).unwrap()), threads)
+    }
+
+    /// With the binary on the path.
+    pub fn shell(&self, script: &str) -> Run {
+        let folder = std::path::Path::new(BINARY).parent().unwrap();
+        let path = format!("{}:{}", folder.display(), std::env::var("PATH").unwrap());
+        self.output(Command::new("sh").args(["-c", script]).env("PATH", path), 2)
+    }
+
+    fn output(&self, command: &mut Command, threads: usize) -> Run {
+        // Inside a git hook, these would point git at the real repository.
+        let inherited = std::env::vars_os().map(|it| it.0).filter(|name| name.to_string_lossy().starts_with("GIT_"));
+        let output = inherited
+            .fold(command, Command::env_remove)
+            .envs([("GIT_CONFIG_GLOBAL", "/dev/null"), ("GIT_CONFIG_NOSYSTEM", "1"), ("NO_COLOR", "1")])
             .env("RAYON_NUM_THREADS", threads.to_string())
-            .env("NO_COLOR", "1")
+            .current_dir(self.0.path())
             .output()
             .unwrap();
         let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());

@@ -17,6 +17,15 @@ pub(in crate::diff) struct Claims {
     pub found: Vec<(usize, usize)>,
 }
 
+/// What the pipelines of a comparison stand for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(in crate::diff) enum Subject {
+    Device,
+    Network,
+    /// Each access list is a port.
+    Lists,
+}
+
 /// One device's part of a pipeline.
 struct Part<'a> {
     side: Side,
@@ -29,7 +38,8 @@ struct Part<'a> {
 
 impl Intent {
     /// `devices` are those of each side: one, or end to end all of them.
-    pub fn claims(&self, pipelines: [&Pipeline; 2], devices: [Vec<&str>; 2], is_whole: bool) -> Result<Claims, Error> {
+    pub fn claims(&self, pipelines: [&Pipeline; 2], devices: [Vec<&str>; 2], subject: Subject) -> Result<Claims, Error> {
+        let is_whole = subject == Subject::Network;
         let parts = Side::BOTH.map(|side| {
             let part = |&name| Part {
                 side,
@@ -58,8 +68,12 @@ impl Intent {
                 Becomes::ForwardTo(port) => self.exits(index, port, &parts[1]),
             });
             let packets = change.packets.iter().map(|it| it.1.clone()).collect();
-            let at = (!is_everywhere).then_some(gates);
-            all.claims.push(Claim { at, packets, becomes: becomes.transpose()? });
+            if is_everywhere && subject == Subject::Lists {
+                // The last port is where permitted packets leave.
+                let lists = |part: &Part| part.ports().map(|it| (part.side, it.0)).collect_vec().into_iter().dropping_back(1);
+                (gates, is_everywhere) = (parts.iter().flatten().flat_map(lists).collect(), false);
+            }
+            all.claims.push(Claim { at: gates, is_everywhere, packets, becomes: becomes.transpose()? });
             all.changes.push(index);
         }
         Ok(all)

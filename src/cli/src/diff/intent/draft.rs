@@ -71,7 +71,13 @@ fn add(changes: &mut Vec<Drafted>, entries: &[&Entry], is_network: bool) {
     let outlined = entries.iter().filter_map(|entry| Some((entry, entry.outline.as_ref()?)));
     let settled = changes.len();
     // Later fragments mostly come with the changes that cover whole packets.
-    for (entry, outline) in outlined.min_set_by_key(|it| it.1.is_of_later_fragments) {
+    let outlined = outlined.min_set_by_key(|it| it.1.is_of_later_fragments);
+    let by_port = outlined.iter().map(|(it, outline)| ((&it.device, &it.in_port), *outline)).into_group_map();
+    for &(entry, outline) in &outlined {
+        let mut beside = by_port.get(&(&entry.device, &entry.in_port)).into_iter().flatten();
+        if beside.any(|other| other.holds(outline) && !outline.holds(other)) {
+            continue;
+        }
         let written = outline.matches.iter().map(|tests| samefate_openflow::format_match(tests));
         let packets = written.map(|text| if text.is_empty() { ANY_PACKET.into() } else { text }).collect_vec();
         let at = match (entry.on_unlisted_ports, is_network) {

@@ -10,7 +10,7 @@ use samefate_hsa::Match;
 use crate::error::Error;
 use crate::yaml::{Document, Step};
 
-pub(super) use claims::Claims;
+pub(super) use claims::{Claims, Subject};
 pub(super) use draft::write as write_draft;
 pub(super) use verdict::{Fact, Judgement, Named, Tally};
 

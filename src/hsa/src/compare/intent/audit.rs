@@ -1,6 +1,7 @@
 //! Checks that all the packets of a claim now have its fate.
 
 use super::probe::Probe;
+use super::usual::ZERO_FROM_HOSTS;
 use super::{Becomes, Gate};
 use crate::compare::certainty::Variables;
 use crate::compare::equal::Lens;
@@ -56,7 +57,11 @@ impl Run<'_> {
         let lens = Lens::of(self.question.coverage);
         match fates.filter(|[_, after]| after.iter().any(|fate| lacks(fate, becomes, &witness, lens))) {
             Some(fates) => {
-                let breach = self.difference(arrival, (Kind::Elsewhere, Cause::Whole, None), sure, (witness, fates));
+                // That hosts use no tunnel goes without saying.
+                let is_said = |field| *becomes == Becomes::Dropped || !ZERO_FROM_HOSTS.contains(&field);
+                let shown = self.composer.store.project(sure, is_said);
+                let shown = self.composer.store.and(shown, self.universe.real);
+                let breach = self.difference(arrival, (Kind::Elsewhere, Cause::Whole, None), shown, (witness, fates));
                 self.found.audits[claim].breaches.push(breach);
             }
             None => {

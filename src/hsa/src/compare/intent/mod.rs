@@ -33,8 +33,10 @@ pub struct Intent<'a> {
 /// One change that was meant.
 #[derive(Clone, Debug)]
 pub struct Claim {
-    /// Where its packets arrive. `None` is every port but the ways into the device's own CPU.
-    pub at: Option<Vec<(Side, Gate)>>,
+    /// Where its packets arrive.
+    pub at: Vec<(Side, Gate)>,
+    /// They also arrive on every port but the ways into the device's own CPU.
+    pub is_everywhere: bool,
     /// A packet needs to match one.
     pub packets: Vec<Match>,
     pub becomes: Option<Becomes>,
@@ -98,14 +100,10 @@ impl Run<'_> {
     pub(super) fn turn_to(&mut self, ingress: Ingress, care: Node) {
         self.ledger.here.clear();
         for (index, claim) in self.intent.claims.iter().enumerate() {
-            let frames = match &claim.at {
-                None => Node::when(!ingress.is_control(self.composer.pipelines)),
-                Some(gates) => {
-                    let frames = gates.iter().map(|&(side, gate)| self.frames_through(ingress, side, gate)).collect();
-                    self.composer.store.or_all(frames)
-                }
-            };
+            let named = claim.at.iter().map(|&(side, gate)| self.frames_through(ingress, side, gate)).collect();
             let store = &mut self.composer.store;
+            let is_open = claim.is_everywhere && !ingress.is_control(self.composer.pipelines);
+            let frames = if is_open { ALL } else { store.or_all(named) };
             let packets = [frames, self.ledger.packets[index], care].into_iter().fold(ALL, |a, b| store.and(a, b));
             self.ledger.here.extend((packets != EMPTY).then_some((index, packets)));
         }

@@ -4,7 +4,7 @@ use crate::compare::Run;
 use crate::describe::{Detail, Packets};
 use crate::diagram::{ALL, EMPTY, Node};
 use crate::field::{Field, frag};
-use crate::matching::Test;
+use crate::matching::{Pattern, Test};
 use crate::plausible::usual_value;
 
 const DETAIL: Detail = Detail { causes: 0, rows: 1, matches: 8 };
@@ -20,6 +20,20 @@ pub struct Outline {
     pub is_of_later_fragments: bool,
 }
 
+impl Outline {
+    /// Whether each match of the other plainly lies within one of these.
+    pub fn holds(&self, other: &Outline) -> bool {
+        let follows = |wide: &Test, narrow: &Test| match (wide.pattern(), narrow.pattern()) {
+            (Pattern::Bits { value, mask }, Pattern::Bits { value: given, mask: known }) => {
+                wide.field() == narrow.field() && mask & known == mask && given & mask == value
+            }
+            _ => wide == narrow,
+        };
+        let within = |narrow: &[Test], wide: &[Test]| wide.iter().all(|test| narrow.iter().any(|it| follows(test, it)));
+        other.matches.iter().all(|narrow| self.matches.iter().any(|wide| within(narrow, wide)))
+    }
+}
+
 impl Run<'_> {
     pub(in crate::compare) fn outline(&mut self, packets: Node) -> Outline {
         let store = &mut self.composer.store;
@@ -32,8 +46,11 @@ impl Run<'_> {
         let (mut fields, mut is_widened) = (LEAST_TELLING.into_iter().chain(others), false);
         loop {
             let real = store.and(set, self.universe.real);
-            let Packets { matches, matches_are_cut, .. } = Packets::of(real, self.universe, DETAIL, store);
+            let Packets { mut matches, matches_are_cut, .. } = Packets::of(real, self.universe, DETAIL, store);
             if !matches_are_cut {
+                // A port implies it.
+                let not_later = Test::masked(Field::FRAG, 0, frag::LATER & !frag::FIRST);
+                matches.iter_mut().for_each(|tests| tests.retain(|&test| test != not_later));
                 return Outline { matches, is_widened, is_of_later_fragments };
             }
             is_widened = true;

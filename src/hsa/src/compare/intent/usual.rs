@@ -17,7 +17,7 @@ use crate::matching::Test;
 use crate::pipeline::{Pipeline, PortId};
 use crate::plausible::{ordinary_addresses, prefer, usual_value};
 
-const ZERO_FROM_HOSTS: [Field; 6] =
+pub(super) const ZERO_FROM_HOSTS: [Field; 6] =
     [Field::INNER_VLAN, Field::VLAN_8021AD, Field::TUN_ID, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
 
 /// The hosts behind a port, in one VLAN.

@@ -1,0 +1,58 @@
+//! Claims against the interpreter, on random pipelines and every packet of a small space.
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic")]
+
+mod common;
+
+use common::{Sketch, effects, space, space_as_match};
+use fastrand::Rng;
+use itertools::Itertools;
+use num_bigint::BigUint;
+use samefate_hsa::{
+    Becomes, Claim, Coverage, Detail, Difference, Field, Gate, Header, Intent, Match, Question, Side, Test,
+    compare_with,
+};
+
+fn count<'a>(differences: impl Iterator<Item = &'a Difference>) -> BigUint {
+    differences.map(|difference| &difference.packets.count).sum()
+}
+
+#[test]
+fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
+    let (mut kept, mut broken, mut expected) = (0, 0, 0);
+    for seed in 0..400 {
+        let mut rng = Rng::with_seed(seed);
+        let before = Sketch::random(&mut rng);
+        let [before, after] = [before.build(), before.edited(&mut rng).build()];
+        let pairs = before.ports().map(|(port, _)| [port; 2]).collect_vec();
+        let (port, destination) = (rng.choice(&pairs).unwrap()[0], rng.u128(0..4));
+        let claim = Claim {
+            at: vec![(Side::Before, Gate { port, vlan: None })],
+            is_everywhere: false,
+            packets: vec![Match::all([Test::exact(Field::IP_DST, destination)])],
+            becomes: Some(Becomes::Dropped),
+        };
+        let question = Question {
+            pipelines: [&before, &after],
+            pairs: &pairs,
+            coverage: &Coverage { packets: space_as_match(), ..Coverage::default() },
+            detail: Detail { causes: 100, rows: 1, matches: 0 },
+            is_changed: &|_| false,
+        };
+        let found = compare_with(question, Intent { claims: &[claim], drafts: false }).unwrap();
+
+        let differs = |port, header: &Header| effects(&before, port, header) != effects(&after, port, header);
+        let is_dropped = |header: &Header| effects(&after, port, header).iter().all(|it| it.0.is_empty() && !it.1);
+        let (dropped, alive): (Vec<_>, Vec<_>) =
+            space().filter(|header| header.get(Field::IP_DST) == destination).partition(is_dropped);
+        let meant = dropped.iter().filter(|header| differs(port, header)).count();
+        let all: usize = pairs.iter().map(|pair| space().filter(|header| differs(pair[0], header)).count()).sum();
+        let audit = &found.audits[0];
+        assert_eq!(count(audit.breaches.iter()), alive.len().into(), "seed {seed}");
+        assert_eq!(count(found.differences.iter().filter(|it| it.claim.is_some())), meant.into(), "seed {seed}");
+        assert_eq!(count(found.differences.iter()), all.into(), "seed {seed}");
+        assert_eq!((audit.changes_something, audit.doubt.is_none()), (meant > 0, true), "seed {seed}");
+        *if alive.is_empty() { &mut kept } else { &mut broken } += 1;
+        expected += usize::from(meant > 0);
+    }
+    assert!(kept > 20 && broken > 20 && expected > 5, "{kept} kept, {broken} broken, {expected} expected");
+}
