@@ -73,6 +73,11 @@ struct Findings {
 }
 
 impl Findings {
+    /// Without `--expect`, all the differences.
+    fn unexpected(&self) -> impl Iterator<Item = &Entry> {
+        self.differences.iter().filter(|entry| entry.expected_by.is_none())
+    }
+
     /// What decides the exit status.
     fn outcome(&self) -> Option<Verdict> {
         self.intent.as_ref().map(|it| it.verdict).or(self.verdict)
@@ -109,7 +114,7 @@ impl Outcome {
 pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
     let snapshots = [before, after];
     let intent = options.expect.as_deref().map(Intent::read).transpose()?;
-    let trial = Options { write_ports: None, ..options.clone() };
+    let trial = Options { write_ports: None, pcap: None, format: None, ..options.clone() };
     let try_draft = |draft: &Intent| Ok(compare(snapshots, &trial, Some(draft), None)?.1);
     let note = options.write_expect.as_deref().map(|path| intent::write_draft(path, try_draft)).transpose()?;
     Ok(compare(snapshots, options, intent.as_ref(), note)?.0)

@@ -191,6 +191,22 @@ fn networks_are_judged_by_device_end_to_end_and_with_failures() {
 }
 
 #[test]
+fn every_format_gives_the_verdict_on_the_intent() {
+    for (entry, headline, fails) in [
+        (DENY_TELNET, "As intended", false),
+        ("deny tcp any any range 22 23", "2 unexpected differences", true),
+        ("", "1 missing change", true),
+    ] {
+        let sandbox = edits("", entry);
+        sandbox.write("intent.yaml", NO_TELNET);
+        let [markdown, junit, sarif] = ["markdown", "junit", "sarif"]
+            .map(|format| sandbox.run(&format!("diff a b --expect intent.yaml --format {format}")).stdout);
+        assert!(markdown.contains(headline) && markdown.contains("no telnet from the DMZ"), "{markdown}");
+        assert_eq!((junit.contains("<failure"), sarif.contains("\"error\"")), (fails, fails), "{junit}{sarif}");
+    }
+}
+
+#[test]
 fn two_lists_have_an_intent_too() {
     judge(&edits("", DENY_TELNET), &change("packets: tcp,tp_dst=23; becomes: drop"), "--acl DMZ", "expected");
     judge(&edits(DENY_TELNET, ""), &change("packets: tcp,tp_dst=23; becomes: forward"), "--acl DMZ", "expected");

@@ -38,7 +38,12 @@ struct Part<'a> {
 
 impl Intent {
     /// `devices` are those of each side: one, or end to end all of them.
-    pub fn claims(&self, pipelines: [&Pipeline; 2], devices: [Vec<&str>; 2], subject: Subject) -> Result<Claims, Error> {
+    pub fn claims(
+        &self,
+        pipelines: [&Pipeline; 2],
+        devices: [Vec<&str>; 2],
+        subject: Subject,
+    ) -> Result<Claims, Error> {
         let is_whole = subject == Subject::Network;
         let parts = Side::BOTH.map(|side| {
             let part = |&name| Part {
@@ -70,7 +75,8 @@ impl Intent {
             let packets = change.packets.iter().map(|it| it.1.clone()).collect();
             if is_everywhere && subject == Subject::Lists {
                 // The last port is where permitted packets leave.
-                let lists = |part: &Part| part.ports().map(|it| (part.side, it.0)).collect_vec().into_iter().dropping_back(1);
+                let lists =
+                    |part: &Part| part.ports().map(|it| (part.side, it.0)).collect_vec().into_iter().dropping_back(1);
                 (gates, is_everywhere) = (parts.iter().flatten().flat_map(lists).collect(), false);
             }
             all.claims.push(Claim { at: gates, is_everywhere, packets, becomes: becomes.transpose()? });

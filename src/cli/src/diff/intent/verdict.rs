@@ -12,6 +12,7 @@ use crate::diff::Findings;
 use crate::diff::findings::{Entry, Failed, Narrator, Open};
 use crate::error::Error;
 use crate::fate::FateView;
+use crate::page::counted;
 use crate::report::Verdict;
 use crate::yaml::Step;
 
@@ -78,6 +79,18 @@ struct Reference {
     difference: usize,
     kind: &'static str,
     cause: String,
+}
+
+impl Judgement {
+    /// `causes` counts the unexpected ones.
+    pub fn meaning(&self, causes: usize) -> String {
+        let faults = [(causes, "unexpected difference"), (self.missing.len(), "missing change")].into_iter();
+        match self.verdict {
+            Verdict::Holds => format!("{}, and no other difference", counted(self.expected.len(), "change")),
+            Verdict::Fails => faults.filter(|it| it.0 > 0).map(|(count, what)| counted(count, what)).join(" and "),
+            _ => "nothing is confirmed against the intent, but some packets can't be decided".into(),
+        }
+    }
 }
 
 impl Fact {

@@ -6,24 +6,17 @@ use itertools::Itertools;
 use super::{MAX_LINES, MAX_LISTED, MAX_PORTS_DESCRIBED, Writer, labels};
 use crate::diff::findings::Entry;
 use crate::diff::intent::{Fact, Judgement, Named};
-use crate::page::{BOLD, CYAN, GREEN, PLAIN, RED, YELLOW, counted};
+use crate::page::{BOLD, CYAN, GREEN, PLAIN, RED, YELLOW};
 use crate::report::Verdict;
 
 /// `causes` counts the unexpected ones.
 pub(super) fn headline(judgement: &Judgement, causes: usize) -> (Style, &'static str, String) {
-    let faults = [(causes, "unexpected difference"), (judgement.missing.len(), "missing change")];
-    let faults = faults.into_iter().filter(|it| it.0 > 0).map(|(count, what)| counted(count, what)).join(" and ");
-    match judgement.verdict {
-        Verdict::Holds => {
-            (GREEN, "AS INTENDED", format!("{}, and no other difference", counted(judgement.expected.len(), "change")))
-        }
-        Verdict::Fails => (RED, "NOT AS INTENDED", faults),
-        _ => (
-            YELLOW,
-            "INCONCLUSIVE",
-            "nothing is confirmed against the intent, but some packets can't be decided".into(),
-        ),
-    }
+    let (style, word) = match judgement.verdict {
+        Verdict::Holds => (GREEN, "AS INTENDED"),
+        Verdict::Fails => (RED, "NOT AS INTENDED"),
+        _ => (YELLOW, "INCONCLUSIVE"),
+    };
+    (style, word, judgement.meaning(causes))
 }
 
 impl Writer<'_> {

@@ -44,8 +44,7 @@ pub(super) fn write(
     options: &Options,
 ) -> String {
     let mut writer = Writer { page: Page::default(), sources, options, is_network: findings.has_several_devices };
-    let unexpected = findings.differences.iter().filter(|entry| entry.expected_by.is_none());
-    let causes = causes::group(unexpected, sources, options);
+    let causes = causes::group(findings.unexpected(), sources, options);
     writer.opening(findings, causes.len(), snapshots, devices);
 
     let mut number = 0;

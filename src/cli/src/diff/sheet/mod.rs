@@ -1,5 +1,7 @@
 //! A comparison as a [`Sheet`]: an item for each cause, as in the text.
 
+mod intent;
+
 use indexmap::IndexMap;
 use itertools::Itertools;
 use samefate_hsa::{Cause, Source};
@@ -40,7 +42,7 @@ pub(super) struct Compared<'a> {
 impl Compared<'_> {
     pub fn sheet(&self) -> Sheet {
         let Compared { findings, options, .. } = self;
-        let causes = causes::group(&findings.differences, self.sources, options);
+        let causes = causes::group(findings.unexpected(), self.sources, options);
         let claim = match findings.verdict {
             Some(Verdict::Equivalent) => "every packet in scope meets the same fate".into(),
             Some(Verdict::Different) => {
@@ -48,7 +50,7 @@ impl Compared<'_> {
             }
             _ => "no difference is confirmed, but some packets can't be decided".into(),
         };
-        let mut sheet = Sheet::new("diff", findings.verdict, claim);
+        let mut sheet = Sheet::new("diff", findings.outcome(), claim);
         sheet.facts = self.opening();
         sheet.items = causes.iter().map(|cause| self.item(cause)).collect();
         sheet.notes.clone_from(&findings.notes);
@@ -59,6 +61,7 @@ impl Compared<'_> {
                 self.add_routes(&mut sheet, &causes);
             }
         }
+        findings.intent.iter().for_each(|judgement| self.add_intent(&mut sheet, judgement));
         sheet.items.extend(findings.undecided.iter().map(|open| self.undecided(open)));
         sheet
     }
