@@ -122,7 +122,7 @@ fn classes_give_each_state_the_verdict_that_it_has_on_its_own() {
                 let holds = match (aim, arrivals.collect_vec()) {
                     (Aim::EveryPath, arrivals) => !arrivals.contains(&false),
                     (Aim::AnyPath, arrivals) => arrivals.contains(&true),
-                    (Aim::Blocked, arrivals) => !arrivals.contains(&true),
+                    (Aim::Blocked | Aim::Sealed, arrivals) => !arrivals.contains(&true),
                 };
                 assert!(alone == "unknown" || holds == (alone == "holds"), "{aim:?}, {down:?}, in {context}");
             }
