@@ -156,3 +156,12 @@ fn a_black_hole_is_found_behind_a_vlan_of_several_ports() {
     sandbox.write("net/R1", svi);
     assert_eq!(outline(&sandbox.json("check net", 1)), json!([["black-hole", "warning", 12, []]]));
 }
+
+#[test]
+fn a_default_that_misses_a_lan_is_worse_than_one_that_misses_a_link() {
+    for (mask, status) in [("255.255.255.0", 1), ("255.255.255.252", 0)] {
+        let sandbox = pair("ip route 0.0.0.0 0.0.0.0 10.0.0.2", "");
+        sandbox.write("net/R3", format!("hostname R3\ninterface Gi0/0\n ip address 10.3.0.1 {mask}\n"));
+        sandbox.json("check net", status);
+    }
+}

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_hsa::{Field, Pipeline, Set, Test};
 
@@ -31,7 +32,9 @@ struct Lost {
 impl Survey<'_> {
     pub fn black_holes(&mut self) -> Result<Vec<BlackHole>, Stopped> {
         let interfaces = self.state.network.topology().nodes.iter().flat_map(|node| &node.interfaces);
-        let subnets = interfaces.flat_map(|it| &it.addresses).unique_by(|it| it.trunc());
+        // The subnet of a link between two routers is often left out of routing on purpose.
+        let is_link = |subnet: &IpNet| (1..=2).contains(&(subnet.max_prefix_len() - subnet.prefix_len()));
+        let subnets = interfaces.flat_map(|it| &it.addresses).filter(|it| !is_link(it)).unique_by(|it| it.trunc());
         let subnets =
             subnets.map(|&it| Test::prefix(if it.addr().is_ipv4() { Field::IP_DST } else { Field::IPV6_DST }, it));
         let subnets = any_of(&mut self.sets.space, subnets);
