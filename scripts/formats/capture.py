@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from .cases import TRIANGLE, Product
+from .cases import CLOSED, TRIANGLE, Product
 
 GOOD = "1"
 IPV4 = {"ip.checksum.status": GOOD}
@@ -71,4 +71,8 @@ def check(product: Product) -> int:
     product.run("check triangle --policy policy.yaml --pcap breach.pcap", 1)
     [breach] = read(product, "breach.pcap")
     assert breach["tcp.checksum.status"] == GOOD and breach["eth.dst"] == cut["eth.dst"], breach
-    return len(frames) + 2
+
+    product.run(f"{CLOSED} --expect other.yaml --pcap intent.pcap", 1)
+    intent = [frame["tcp.dstport"] for frame in read(product, "intent.pcap")]
+    assert intent == ["443", "8001"], intent
+    return len([*frames, cut, breach, *intent])

@@ -13,6 +13,7 @@ POLICIES = """policies:
   - {name: the web is reachable, from: "R3:Gi0/0", to: "R1:Gi0/0", packets: tcp, expect: delivered}
   - {name: and stays so, from: "R3:Gi0/0", to: "R1:Gi0/0", packets: tcp, expect: delivered, failures: 1}
 """
+CLOSED = "diff migration/ios/running-config.txt closed.cfg --ignore fragments"
 MIGRATION = "diff migration/ios migration/openflow"
 
 
@@ -24,7 +25,7 @@ class Case:
 
     @property
     def status(self) -> int:
-        return {"different": 1, "fails": 1, "inconclusive": 3}.get(self.verdict, 0)
+        return {"different": 1, "fails": 1, "not as intended": 1, "inconclusive": 3}.get(self.verdict, 0)
 
 
 @dataclass(frozen=True)
@@ -56,6 +57,10 @@ def write_cases(folder: Path) -> list[Case]:
     edit(router, folder / "odd.cfg", "hostname branch", f"hostname {ODD_NAME}")
     edit(folder / "odd.cfg", folder / "odd <b>&\x01.cfg", "deny ip 10.", "deny ip 11.")
     (folder / "policy.yaml").write_text(POLICIES)
+    edit(router, folder / "closed.cfg", " deny ip 10.", " deny tcp any any eq 443\n deny ip 10.")
+    for name, port in [("meant", 443), ("other", 8001)]:
+        change = f"{{name: closed, at: Gi0/0, packets: 'tcp,tp_dst={port}', becomes: drop}}"
+        (folder / f"{name}.yaml").write_text(f"changes: [{change}]\n")
     return [
         Case("triangle", "diff triangle edited --end-to-end --failures 1 --ignore control,fragments", "different"),
         Case(
@@ -66,6 +71,8 @@ def write_cases(folder: Path) -> list[Case]:
         Case("equivalent", f"{MIGRATION} --ignore control,fragments", "equivalent"),
         Case("inconclusive", "diff migration/ios/running-config.txt opaque.cfg", "inconclusive"),
         Case("odd-names", "diff odd.cfg 'odd <b>&\x01.cfg'", "different"),
+        Case("intended", f"{CLOSED} --expect meant.yaml", "as intended"),
+        Case("unintended", f"{CLOSED} --expect other.yaml", "not as intended"),
         Case("cuts", f"reach triangle {TRIANGLE} --failures 2", "fails"),
         Case("holds", f"reach triangle {TRIANGLE}", "holds"),
         Case("check", "check triangle --policy policy.yaml", "fails"),

@@ -218,7 +218,13 @@ fn compare(
         let text = text::write(&all, snapshots, &pairs, &sources, options);
         let report =
             Report::new(all.outcome(), text, serde_json::to_value(&all).unwrap_or_default(), all.warnings.clone());
-        crate::replay::write(all.differences.iter().map(|entry| entry.header.clone()), &snapshots, options)?;
+        let missing = all.intent.iter().flat_map(|judgement| &judgement.missing);
+        let counterexamples = missing.flat_map(|change| &change.counterexamples).map(|fact| &fact.entry);
+        crate::replay::write(
+            all.differences.iter().chain(counterexamples).map(|entry| entry.header.clone()),
+            &snapshots,
+            options,
+        )?;
         let (devices, pairs, sources) = (&devices, &pairs, &sources);
         let compared = sheet::Compared { findings: &all, snapshots, devices, pairs, is_network, sources, options };
         let report = crate::formats::attach(report, options, || compared.sheet())?;
