@@ -36,6 +36,7 @@ fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
             pairs: &pairs,
             coverage: &Coverage { packets: space_as_match(), ..Coverage::default() },
             detail: Detail { causes: 100, rows: 1, matches: 0 },
+            deadline: None,
             is_changed: &|_| false,
         };
         let found = compare_with(question, Intent { claims: &[claim], drafts: false }).unwrap();

@@ -75,6 +75,7 @@ fn a_random_edit_is_blamed_for_exactly_the_packets_whose_fate_it_changes() {
             pairs: &pairs,
             coverage: &coverage(),
             detail: DETAIL,
+            deadline: None,
             is_changed: &|_| false,
         };
         let found = compare(question).unwrap();

@@ -93,9 +93,15 @@ fn every_deletion_gets_a_verdict_that_the_interpreter_upholds() {
         let [old, new] = [old, new].map(|router| router.lower().unwrap());
         let pairs: Vec<_> = old.ports().map(|(port, _)| [port; 2]).collect();
         let (coverage, detail) = (&Coverage::default(), Detail { causes: 1, rows: 1, matches: 0 });
-        let found =
-            compare(Question { pipelines: [&old, &new], pairs: &pairs, coverage, detail, is_changed: &|_| false })
-                .unwrap();
+        let found = compare(Question {
+            pipelines: [&old, &new],
+            pairs: &pairs,
+            coverage,
+            detail,
+            deadline: None,
+            is_changed: &|_| false,
+        })
+        .unwrap();
         let differs = |port, header: &Header| effects(&old, port, header) != effects(&new, port, header);
 
         assert!(!found.differences.is_empty() || found.undecided.is_empty(), "{}: {:?}", lines[index], found.undecided);

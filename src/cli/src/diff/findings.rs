@@ -259,6 +259,9 @@ impl Narrator<'_> {
             Doubt::Unconfirmed => {
                 ("the sides seem to differ, but replaying a packet did not confirm it".into(), Source::default())
             }
+            Doubt::TooSlow { done, ports } => {
+                (format!("the time ran out after {done} of {ports} ingress ports; raise --timeout"), Source::default())
+            }
             Doubt::TooLarge => (
                 format!(
                     "the proof outgrew a limit ({MAX_EDGES} diagram edges, {MAX_POINTS} paths); narrow it with --packets"

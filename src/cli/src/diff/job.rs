@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
+use std::time::Instant;
 
 use itertools::Itertools;
 use samefate_hsa::{
@@ -35,6 +36,7 @@ pub(super) struct Job<'a> {
     pub stated: Vec<Stated>,
     pub sources: &'a Sources<'a>,
     pub options: &'a Options,
+    pub deadline: Option<Instant>,
     pub is_applied_to: bool,
     pub next_hops: NextHops,
     /// Takes the place of the devices.
@@ -49,16 +51,8 @@ impl<'a> Job<'a> {
         sources: &'a Sources<'a>,
         options: &'a Options,
     ) -> Job<'a> {
-        Job {
-            devices,
-            stated,
-            sources,
-            options,
-            is_applied_to: false,
-            next_hops: NextHops::default(),
-            whole: None,
-            intent: None,
-        }
+        let (deadline, next_hops) = (options.deadline(), NextHops::default());
+        Job { devices, stated, sources, options, deadline, is_applied_to: false, next_hops, whole: None, intent: None }
     }
 
     /// That of the other side's device, if this side has none.
@@ -172,8 +166,9 @@ impl<'a> Job<'a> {
         is_changed: &(dyn Fn(Place) -> bool + Sync),
     ) -> Option<Comparison> {
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
+        let (pairs, deadline) = (&prepared.pairs, self.deadline);
         let mut found =
-            compare_with(Question { pipelines, pairs: &prepared.pairs, coverage, detail, is_changed }, intent).ok()?;
+            compare_with(Question { pipelines, pairs, coverage, detail, is_changed, deadline }, intent).ok()?;
         found.undecided.retain(|open| match (&open.doubt, &prepared.strays) {
             (Doubt::Setting { source, .. }, Some(strays)) => source.place.is_some_and(|place| strays.contains(&place)),
             _ => true,

@@ -69,3 +69,9 @@ fn a_flow_that_drops_hairpin_traffic_is_blamed_by_its_line() {
     assert_eq!(column(&report["differences"], "cause"), json!([format!("Decided by b:{line} (after)")]));
     assert_eq!(report["equivalent_ignoring"], json!(["hairpin"]));
 }
+
+#[test]
+fn a_comparison_that_runs_out_of_time_proves_nothing() {
+    let report = Sandbox::migration(FLOWS).diff("--ignore control,fragments --timeout 0", "inconclusive");
+    assert_eq!(report["undecided"][0]["why"], "the time ran out after 0 of 2 ingress ports; raise --timeout");
+}

@@ -15,6 +15,7 @@ mod result;
 mod witness;
 
 use std::collections::HashSet;
+use std::time::Instant;
 
 use crate::compose::{Composer, Exploration, Side};
 use crate::coverage::{Coverage, Universe, Word};
@@ -41,6 +42,7 @@ pub struct Question<'a> {
     pub detail: Detail,
     /// Whether the other side lacks this line. It steers the blame, never the verdict.
     pub is_changed: &'a (dyn Fn(Place) -> bool + Sync),
+    pub deadline: Option<Instant>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
@@ -68,6 +70,7 @@ pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, No
         let (exits, mut ingresses) = ports::number(question.pipelines, question.pairs);
         let coverage = question.coverage;
         let mut composer = Composer::new(question.pipelines, exits, !coverage.ignores(Word::Ttl));
+        composer.deadline = question.deadline;
         let universe = coverage.universe(&mut composer.store);
         let mut other_numbers = ports::other_numbers(&ingresses, &mut composer.store);
         if let Some(only) = coverage.ingress {
@@ -93,7 +96,8 @@ pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, No
         let mut run = Run { question, intent, ledger: Default::default(), composer, universe, endings, found, doubted };
         run.open_ledger();
         let mut walk = Exploration::default();
-        for arrival in arrivals {
+        let ports = arrivals.len();
+        for (done, arrival) in arrivals.into_iter().enumerate() {
             let Run { composer, endings, .. } = &mut run;
             let care = match arrival.ingress {
                 Ingress::Port { .. } => universe.covered,
@@ -111,7 +115,8 @@ pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, No
             if run.composer.store.is_exhausted() {
                 run.found.differences.truncate(sound);
                 run.found.audits.fill(Audit::default());
-                run.found.undecided = vec![Undecided { doubt: Doubt::TooLarge, example: None }];
+                let doubt = if run.composer.is_late() { Doubt::TooSlow { done, ports } } else { Doubt::TooLarge };
+                run.found.undecided = vec![Undecided { doubt, example: None }];
                 break;
             }
         }

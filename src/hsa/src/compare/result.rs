@@ -98,6 +98,8 @@ pub enum Doubt {
     Unconfirmed,
     /// The comparison outgrew the engine's limits.
     TooLarge,
+    /// The time ran out, with this many of the ingress ports done.
+    TooSlow { done: usize, ports: usize },
 }
 
 #[derive(Clone, Debug)]

@@ -18,6 +18,7 @@ mod tests;
 mod value;
 
 use std::rc::Rc;
+use std::time::Instant;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -66,6 +67,8 @@ pub(crate) struct Composer<'a> {
     pub store: Store,
     pub names: Names,
     pub pipelines: [&'a Pipeline; 2],
+    /// Past it, the store counts as exhausted.
+    pub deadline: Option<Instant>,
     analyses: [Analysis; 2],
     stages: Stages,
     ttl_expires: bool,
@@ -85,6 +88,7 @@ impl<'a> Composer<'a> {
             stages: Stages::new(pipelines, &mut names),
             names,
             pipelines,
+            deadline: None,
             analyses: [before, after],
             ttl_expires,
             points: IndexMap::from_iter([((Side::Before, State::default()), PointData::default())]),
@@ -157,6 +161,10 @@ impl<'a> Composer<'a> {
         point
     }
 
+    pub fn is_late(&self) -> bool {
+        self.deadline.is_some_and(|deadline| Instant::now() >= deadline)
+    }
+
     fn question(&self, point: Point) -> Option<(Side, Rc<Question>)> {
         let ((side, _), data) = self.points.get_index(point.0 as usize)?;
         Some((*side, data.question.clone()?))
@@ -175,6 +183,7 @@ impl<'a> Composer<'a> {
     fn settle(&mut self, side: Side, mut state: State) -> Point {
         let has_room =
             self.points.len() < MAX_POINTS && !self.names.has_too_many_variables() && !self.store.is_exhausted();
+        let has_room = has_room && !self.is_late();
         let mut machine = self.machine(side);
         let Some(Ok(question)) = has_room.then(|| machine.run(&mut state)) else {
             self.store.exhaust();

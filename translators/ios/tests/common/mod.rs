@@ -107,6 +107,7 @@ pub fn judge(before: &Pipeline, after: &Pipeline) -> &'static str {
         pairs: &pairs,
         coverage: &Coverage::default(),
         detail: Detail { causes: 2, rows: 2, matches: 2 },
+        deadline: None,
         is_changed: &|_| true,
     })
     .unwrap();

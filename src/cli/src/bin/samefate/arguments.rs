@@ -49,7 +49,7 @@ pub struct Common {
     /// Vouch for the lines that match: they are read as if blank
     #[arg(long, global = true, value_name = "REGEX")]
     ignore_line: Vec<String>,
-    /// Stop a search of link states after this long, and report what it covered
+    /// Stop a comparison or a search after this long, and report what it covered
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
     /// Don't cap long lists

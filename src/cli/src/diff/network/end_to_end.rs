@@ -44,11 +44,8 @@ impl Networks<'_> {
         let has_same_insides = self.has_same_insides(edges, states);
         let whole =
             EndToEnd { networks: self, edges, states, has_same_insides, devices: devices.into_iter().try_collect()? };
-        let job = Job {
-            whole: Some(&whole),
-            intent: self.intent,
-            ..Job::new([None, None], vec![], self.sources, self.options)
-        };
+        let job = Job::new([None, None], vec![], self.sources, self.options);
+        let job = Job { whole: Some(&whole), intent: self.intent, deadline: self.deadline(), ..job };
         let mut outcome = job.run(self.coverage)?;
 
         let routes_differ = standings.iter().any(|it| it.routes_differ);

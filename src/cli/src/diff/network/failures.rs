@@ -83,7 +83,7 @@ impl Networks<'_> {
             }
         };
         let show = |failures, done, total| progress.show(failures, done, total);
-        let bounds = Bounds { links: &can_fail, failures, deadline: self.options.deadline(), progress: &show };
+        let bounds = Bounds { links: &can_fail, failures, deadline: self.deadline(), progress: &show };
         let cover = search(bounds, || (), solve);
 
         let states = count([Cube::default()].iter(), can_fail.len(), failures).to_string();

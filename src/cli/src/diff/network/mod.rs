@@ -11,6 +11,7 @@ mod suspects;
 
 use std::collections::HashMap;
 use std::sync::OnceLock;
+use std::time::Instant;
 
 use itertools::Itertools;
 use samefate_hsa::{Coverage, FileId};
@@ -122,6 +123,10 @@ fn bridges<'a>(device: &Device<'a>) -> Vec<(&'a str, usize)> {
 }
 
 impl Networks<'_> {
+    fn deadline(&self) -> Option<Instant> {
+        self.jobs.first()?.deadline
+    }
+
     fn topology(&self, side: usize) -> &Topology {
         self.networks[side].topology()
     }
