@@ -11,6 +11,7 @@ use crate::pipeline::{
     Interface, InterfaceId, Opaque, OpaqueId, Pipeline, Port, PortId, PortInfo, ProgramId, Rule, Stage, StageId,
     Variable, VariableId,
 };
+use crate::role::Role;
 use crate::source::{Diagnostic, Source};
 
 const MAX_VARIABLES: usize = 20_000;
@@ -49,8 +50,13 @@ impl Builder {
 
     /// An empty stage that does nothing. Fill it through [`stage_mut`](Self::stage_mut).
     pub fn stage(&mut self, name: impl Into<String>) -> StageId {
-        let stage =
-            Stage { name: name.into(), rules: vec![], miss: ProgramId::NOTHING, miss_source: Source::default() };
+        let stage = Stage {
+            name: name.into(),
+            role: Role::Helper,
+            rules: vec![],
+            miss: ProgramId::NOTHING,
+            miss_source: Source::default(),
+        };
         self.pipeline.stages.push(stage);
         StageId(self.pipeline.stages.len() as u32 - 1)
     }

@@ -168,6 +168,7 @@ impl Pipeline {
         }
         self.stages.push(Stage {
             name: String::new(),
+            role: crate::Role::Helper,
             rules,
             miss: ProgramId::NOTHING,
             miss_source: Source::default(),

@@ -24,6 +24,7 @@ mod misses;
 mod normal;
 mod pipeline;
 mod plausible;
+mod role;
 mod shadow;
 mod source;
 mod space;
@@ -53,6 +54,7 @@ pub use pipeline::{
     Certainty, Interface, InterfaceId, Opaque, OpaqueId, PORT_NUMBERS, Pipeline, Port, PortId, PortInfo, Power,
     ProgramId, Rule, Stage, StageId, Variable, VariableId,
 };
+pub use role::Role;
 pub use shadow::{Contest, Hidden, Tie};
 pub use source::{Diagnostic, FileId, Place, Source, Text};
 pub use space::{Branch, Form, Passage, Set, Space};

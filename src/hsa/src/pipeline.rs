@@ -1,11 +1,14 @@
 //! A device as stages of prioritised rules: what every translator emits, and the engine reads.
 
+use std::net::IpAddr;
+
 use ipnet::IpNet;
 
 use crate::action::Action;
 use crate::field::{Field, vlan};
 use crate::header::Header;
 use crate::matching::{Match, Test};
+use crate::role::Role;
 use crate::source::{Diagnostic, Source};
 
 macro_rules! ids {
@@ -67,6 +70,7 @@ pub struct Rule {
 pub struct Stage {
     /// For reports: "access list 104", "ext-acl table 0".
     pub name: String,
+    pub role: Role,
     pub rules: Vec<Rule>,
     /// Runs if no rule matches.
     pub miss: ProgramId,
@@ -110,6 +114,8 @@ pub struct Interface {
     pub attachments: Vec<(PortId, Option<u16>)>,
     /// Its addresses, each with the length of its subnet.
     pub addresses: Vec<IpNet>,
+    /// The HSRP and VRRP addresses that it answers for, with their MACs.
+    pub shared: Vec<(IpAddr, u64)>,
 }
 
 /// An action or a setting that we don't model.
@@ -269,6 +275,11 @@ impl Pipeline {
 
     pub fn variable(&self, id: VariableId) -> &Variable {
         &self.variables[id.index()]
+    }
+
+    /// The variable that a test of this field reads, if it is one.
+    pub fn variable_at(&self, field: Field) -> Option<&Variable> {
+        self.variables.get(field.as_variable()?)
     }
 
     pub fn variables(&self) -> &[Variable] {

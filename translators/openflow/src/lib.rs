@@ -36,6 +36,7 @@ mod syntax;
 mod terms;
 mod values;
 mod wiring;
+pub mod write;
 
 pub use datapath::Datapath;
 pub use format::{format_match, format_packet};

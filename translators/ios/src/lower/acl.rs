@@ -1,7 +1,9 @@
 //! An access list as a stage.
 
 use itertools::iproduct;
-use samefate_hsa::{Action, Certainty, Diagnostic, Match, Place, ProgramId, Rule, Source, StageId, Test, Variable};
+use samefate_hsa::{
+    Action, Certainty, Diagnostic, Match, Place, ProgramId, Role, Rule, Source, StageId, Test, Variable,
+};
 
 use super::conditions::matches;
 use super::{Lowering, call};
@@ -17,7 +19,9 @@ impl<'a> Lowering<'a> {
     pub(super) fn filter(&mut self, interface: &'a Interface, family: Family, direction: Direction) -> Option<Action> {
         let (name, acl) = self.router.config.filter(interface, family, direction)?;
         let stop = self.builder.program([Action::Exit]);
-        Some(call(self.acl_stage(name, acl, direction, ProgramId::NOTHING, stop)))
+        let stage = self.acl_stage(name, acl, direction, ProgramId::NOTHING, stop);
+        self.builder.stage_mut(stage).role = if direction == Direction::In { Role::InFilter } else { Role::OutFilter };
+        Some(call(stage))
     }
 
     pub(super) fn acl_stage(

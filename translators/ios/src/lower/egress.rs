@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
-use samefate_hsa::{Action, Diagnostic, Field, Source};
+use samefate_hsa::{Action, Diagnostic, Field, Role, Source};
 use samefate_network::routing::covering_prefixes;
 
 use super::routing::rule;
@@ -130,7 +130,7 @@ impl<'a> Lowering<'a> {
                 let (id, miss) = (self.builder.stage(format!("ARP on {name}")), self.builder.program(unresolved));
                 let stage = self.builder.stage_mut(id);
                 (stage.rules, stage.miss, stage.miss_source) = (rules, miss, Source::implied(NOT_IN_ARP_TABLE));
-                vec![call(id)]
+                self.cast(Role::NextHop, vec![call(id)])
             }
             _ => unresolved,
         }

@@ -1,7 +1,7 @@
 //! From a port to a routed interface, and from there to its route table.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Field, Match, ProgramId, Source, Test, eth_type, frag, proto, vlan};
+use samefate_hsa::{Action, Field, Match, ProgramId, Role, Source, Test, eth_type, frag, proto, vlan};
 
 use super::{BROADCAST_MAC, Lowering, address_bits, has_tag, is_type};
 use crate::config::{Direction, Interface};
@@ -93,7 +93,9 @@ impl<'a> Lowering<'a> {
             actions.extend(self.on_ingress.get(&interface.name).into_iter().flatten().cloned());
         }
         let miss = (ProgramId::NOTHING, here.noting("the frame is not for the router's MAC"));
-        actions.push(self.first_match(format!("interface {}", interface.name), rules, miss));
+        let stage = self.first_match(format!("interface {}", interface.name), rules, miss);
+        let role = self.interface_ids.get(&interface.name).map_or(Role::Tags, |&id| Role::Admission(id));
+        actions.extend(self.cast(role, [stage]));
         self.admissions.insert(&interface.name, actions.clone());
         actions
     }

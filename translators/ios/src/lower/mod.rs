@@ -20,8 +20,8 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Builder, Call, Diagnostic, Field, InterfaceId, Match, Pipeline, Place, PortId, ProgramId, Rule, Source,
-    StageId, Test, vlan,
+    Action, Builder, Call, Diagnostic, Field, InterfaceId, Match, Pipeline, Place, PortId, ProgramId, Role, Rule,
+    Source, StageId, Test, vlan,
 };
 
 use crate::acl::{Contents, GroupKind};
@@ -163,6 +163,18 @@ impl<'a> Lowering<'a> {
     fn shared(&mut self, actions: Vec<Action>) -> Action {
         let program = self.builder.program(actions);
         self.first_match(String::new(), vec![], (program, Source::default()))
+    }
+
+    /// Gives a role to the stages that these actions call, unless they have one.
+    fn cast<T: AsRef<[Action]>>(&mut self, role: Role, actions: T) -> T {
+        for action in actions.as_ref() {
+            if let Action::Call(id, _) = *action
+                && self.builder.stage_mut(id).role == Role::Helper
+            {
+                self.builder.stage_mut(id).role = role;
+            }
+        }
+        actions
     }
 
     /// The device takes any one of the paths.

@@ -39,11 +39,16 @@ impl<'a> Lowering<'a> {
         // A native subinterface comes before its port, whose untagged frames it takes.
         for interface in config.interfaces.values().sorted_by_key(|it| !it.tag.is_some_and(|tag| tag.is_native)) {
             let Some(attachments) = self.attachments(interface) else { continue };
+            let mac = router.mac(&interface.name);
             let id = self.builder.interface(samefate_hsa::Interface {
                 name: interface.name.to_string(),
-                mac: router.mac(&interface.name),
+                mac,
                 mac_is_symbol: router.known_mac(&interface.name).is_none(),
                 attachments,
+                shared: router
+                    .shared_addresses(interface)
+                    .map(|it| (it.address.into(), it.mac.unwrap_or(mac)))
+                    .collect(),
                 addresses: Family::BOTH.into_iter().flat_map(|it| interface.addresses_of(it)).map(|it| it.0).collect(),
             });
             self.interface_ids.insert(&interface.name, id);

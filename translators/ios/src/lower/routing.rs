@@ -6,7 +6,7 @@ use std::sync::Arc;
 use ipnet::IpNet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_hsa::{Action, Certainty, Match, Place, ProgramId, Rule, Source, StageId, Test, Variable};
+use samefate_hsa::{Action, Certainty, Match, Place, ProgramId, Role, Rule, Source, StageId, Test, Variable};
 use samefate_network::routing::resolve;
 
 use super::unmodelled::opaque;
@@ -48,6 +48,7 @@ impl Lowering<'_> {
             return lookup.clone();
         }
         let id = self.builder.stage(table.vrf.as_ref().map_or("routing".into(), |vrf| format!("routing in VRF {vrf}")));
+        self.builder.stage_mut(id).role = Role::Routing;
         let lookup = self.shared(vec![call(id)]);
         self.lookups.insert(table.clone(), lookup.clone());
         self.fill_routing(id, table);

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use samefate_hsa::{Action, Field, InterfaceId, Match, ProgramId, Rule, Source, Test, vlan};
+use samefate_hsa::{Action, Field, InterfaceId, Match, ProgramId, Role, Rule, Source, Test, vlan};
 
 use super::{BROADCAST_MAC, GROUP_BIT, Lowering, call, set_tag};
 use crate::config::{Carriage, Direction, Interface, VLAN_IDS, VlanSet};
@@ -174,6 +174,7 @@ impl<'a> Lowering<'a> {
         let miss = self.builder.program(flood);
         let stage = self.builder.stage_mut(id);
         (stage.rules, stage.miss, stage.miss_source) = (rules, miss, Source::implied("an unknown MAC is flooded"));
+        stage.role = Role::Bridging;
         call(id)
     }
 

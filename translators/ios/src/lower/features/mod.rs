@@ -11,7 +11,7 @@ mod source_check;
 
 use std::collections::{HashMap, HashSet};
 
-use samefate_hsa::{Action, Field};
+use samefate_hsa::{Action, Field, Role};
 
 use super::Lowering;
 use crate::config::{Direction, Interface};
@@ -49,16 +49,18 @@ impl<'a> Lowering<'a> {
     pub(super) fn on_arrival(&mut self, interface: &'a Interface, family: Family, filter: Vec<Action>) -> Vec<Action> {
         let is_ipv4 = family == Family::V4;
         let mut actions = if is_ipv4 { self.guarded(interface, Direction::In, filter) } else { filter };
-        actions.extend(self.check_source(interface, family));
+        let check = self.check_source(interface, family);
+        actions.extend(self.cast(Role::SourceCheck, check));
         actions.extend(self.service_policy(interface, family, Direction::In));
         if is_ipv4 {
-            actions.extend(self.translate_on_arrival(interface));
+            let translation = self.translate_on_arrival(interface);
+            actions.extend(self.cast(Role::Nat, translation));
         }
         actions.extend(self.enter_zone(interface, family));
         if is_ipv4 {
             actions.extend(self.route_by_policy(interface));
         }
-        actions
+        self.cast(Role::Policy, actions)
     }
 
     /// Runs the outbound list, which is `filter`, and all else between lowering the TTL and framing.
@@ -73,13 +75,14 @@ impl<'a> Lowering<'a> {
             // A zone policy names inside hosts by their own addresses.
             let mut actions = self.leave_zone(interface, family);
             if family == Family::V4 {
-                actions.extend(self.translate_on_departure(interface));
+                let translation = self.translate_on_departure(interface);
+                actions.extend(self.cast(Role::Nat, translation));
                 actions.extend(self.guarded(interface, Direction::Out, filter));
             } else {
                 actions.extend(filter);
             }
             actions.extend(self.service_policy(interface, family, Direction::Out));
-            actions
+            self.cast(Role::Policy, actions)
         });
         self.features.departures.insert(key, actions.clone());
         actions

@@ -1,0 +1,139 @@
+//! The bridge that is being written: its tables, their sections, and its groups.
+
+use std::rc::Rc;
+
+use samefate_hsa::{Action, Role, Source, Test};
+
+use crate::protocol::Kinds;
+
+/// The first register that stands for one of the pipeline's own.
+pub const FIRST_SCRATCH: u16 = 8;
+/// Keeps the tag of an ARP request for its reply.
+pub const ARRIVAL_TAG: u16 = 15;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Table {
+    Ports = 0,
+    Tags = 5,
+    Admission = 10,
+    InFilter = 20,
+    Permitted = 25,
+    SourceCheck = 30,
+    Nat = 40,
+    Policy = 50,
+    Routing = 60,
+    OutFilter = 70,
+    NextHop = 80,
+    Bridging = 90,
+    Copies = 100,
+}
+
+impl Table {
+    /// Where a stage goes that a flow of `self` calls.
+    pub fn for_role(self, role: Role) -> Table {
+        match role {
+            Role::Helper | Role::Failover => match self {
+                Table::Ports => Table::Tags,
+                other => other,
+            },
+            Role::Tags => Table::Tags,
+            Role::Admission(_) => Table::Admission,
+            Role::InFilter => Table::InFilter,
+            Role::SourceCheck => Table::SourceCheck,
+            Role::Nat => Table::Nat,
+            Role::Policy => Table::Policy,
+            Role::Routing => Table::Routing,
+            Role::OutFilter => Table::OutFilter,
+            Role::NextHop => Table::NextHop,
+            Role::Bridging => Table::Bridging,
+        }
+    }
+
+    /// Where a filter sends what it permits.
+    pub fn after_filter(self) -> Option<Table> {
+        match self {
+            Table::InFilter => Some(Table::Permitted),
+            Table::OutFilter => Some(Table::NextHop),
+            _ => None,
+        }
+    }
+
+    /// The register that picks a section. A table behind a filter has its own, which is set before the filter.
+    pub fn selector(self) -> &'static str {
+        if matches!(self, Table::Permitted | Table::NextHop) { "reg4" } else { "reg0" }
+    }
+
+    pub fn title(self) -> &'static str {
+        match self {
+            Table::Ports => "ports",
+            Table::Tags => "VLANs",
+            Table::Admission => "admission to routed interfaces, and ARP replies",
+            Table::InFilter => "inbound access lists",
+            Table::Permitted => "what follows an inbound list",
+            Table::SourceCheck => "reverse path checks",
+            Table::Nat => "NAT",
+            Table::Policy => "policies",
+            Table::Routing => "routing",
+            Table::OutFilter => "outbound access lists",
+            Table::NextHop => "next hops",
+            Table::Bridging => "bridging",
+            Table::Copies => "floods",
+        }
+    }
+}
+
+pub type SectionId = usize;
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub enum Step {
+    /// One that Open vSwitch has too: a write, a copy, the stack, the TTL, the controller, or `Exit`.
+    Plain(Action),
+    Output(u16),
+    /// Picks the section that the next lookup in its table is for.
+    Select(SectionId),
+    Resubmit(Table),
+    Group(usize),
+    Literal(String),
+}
+
+/// A flow's actions.
+#[derive(Clone, Debug, Default)]
+pub struct List {
+    pub steps: Vec<Step>,
+    /// What the match must say of the packet for Open vSwitch to accept them.
+    pub needs: Vec<Kinds>,
+}
+
+pub struct Flow {
+    pub priority: u16,
+    /// Bit patterns, at most one for each field.
+    pub tests: Vec<Test>,
+    pub conjunction: Option<u32>,
+    pub list: Rc<List>,
+    pub source: Source,
+}
+
+pub struct Section {
+    pub table: Table,
+    pub title: String,
+    pub flows: Vec<Flow>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Bucket {
+    pub watch: Option<u16>,
+    pub steps: Vec<Step>,
+}
+
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Group {
+    /// The first live bucket runs. Otherwise any live one does.
+    pub is_failover: bool,
+    pub buckets: Vec<Bucket>,
+}
+
+#[derive(Default)]
+pub struct Bridge {
+    pub sections: Vec<Section>,
+    pub groups: Vec<Group>,
+}

@@ -1,0 +1,211 @@
+//! Makes a section of each stage that a packet can reach, and a flow of each rule.
+
+use std::collections::BTreeSet;
+use std::rc::Rc;
+
+use itertools::Itertools;
+use rustc_hash::{FxHashMap, FxHashSet};
+use samefate_hsa::{Action, Diagnostic, Field, Match, Pipeline, ProgramId, Role, Rule, Source, Stage, StageId, Test};
+
+use super::layout::{Bridge, Flow, Group, List, Section, SectionId, Step, Table};
+use super::patterns::{Cube, Expansion, acceptable, expand};
+use super::{arp, state};
+use crate::protocol::Protocol;
+
+/// Leaves room for the miss below, and the ARP replies above.
+const MAX_PRIORITY: u16 = u16::MAX - 1;
+
+/// What is known of the packets that reach some actions.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Context {
+    pub table: Table,
+    /// Their type of frame, if they have only one.
+    pub frame: Option<u16>,
+    /// Nothing happens to them afterwards.
+    pub is_last: bool,
+}
+
+pub struct Writer<'a> {
+    pub pipeline: &'a Pipeline,
+    pub bridge: Bridge,
+    pub unresolved: BTreeSet<u8>,
+    pub(super) needing_state: FxHashMap<StageId, bool>,
+    pub(super) group_ids: FxHashMap<Group, usize>,
+    stages: FxHashMap<(StageId, Context), SectionId>,
+    outlines: FxHashMap<(Vec<Action>, Context), SectionId>,
+    lists: FxHashMap<(ProgramId, Context), Rc<List>>,
+    conjunctions: u32,
+}
+
+impl<'a> Writer<'a> {
+    pub fn new(pipeline: &'a Pipeline) -> Writer<'a> {
+        Writer {
+            pipeline,
+            bridge: Bridge::default(),
+            unresolved: BTreeSet::new(),
+            needing_state: FxHashMap::default(),
+            group_ids: FxHashMap::default(),
+            stages: FxHashMap::default(),
+            outlines: FxHashMap::default(),
+            lists: FxHashMap::default(),
+            conjunctions: 0,
+        }
+    }
+
+    pub fn add_ports(&mut self) -> Result<(), Diagnostic> {
+        let context = Context { table: Table::Ports, frame: None, is_last: true };
+        let mut flows = Vec::new();
+        for (id, port) in self.pipeline.ports().filter(|(_, port)| !port.info.control) {
+            let (tests, source) = (vec![Test::exact(Field::IN_PORT, port.number.into())], port.info.source);
+            let flow = Flow { priority: 1, tests, conjunction: None, list: self.list(port.entry, context)?, source };
+            flows.extend(arp::keeping_tag(self.pipeline, id, &flow));
+            flows.push(flow);
+        }
+        let list = self.list(ProgramId::NOTHING, context)?;
+        flows.push(Flow {
+            priority: 0,
+            tests: vec![],
+            conjunction: None,
+            list,
+            source: Source::implied("any other port"),
+        });
+        self.add(Section { table: Table::Ports, title: String::new(), flows });
+        Ok(())
+    }
+
+    fn add(&mut self, section: Section) -> SectionId {
+        self.bridge.sections.push(section);
+        self.bridge.sections.len() - 1
+    }
+
+    fn list(&mut self, program: ProgramId, context: Context) -> Result<Rc<List>, Diagnostic> {
+        if let Some(list) = self.lists.get(&(program, context)) {
+            return Ok(list.clone());
+        }
+        let list = match context.table.after_filter() {
+            Some(next) if program == ProgramId::NOTHING => List { steps: vec![Step::Resubmit(next)], needs: vec![] },
+            _ => self.translate(&self.flattened(self.pipeline.program(program), context.table), context)?,
+        };
+        Ok(self.lists.entry((program, context)).or_insert(Rc::new(list)).clone())
+    }
+
+    pub(super) fn stage(&mut self, id: StageId, context: Context) -> Result<SectionId, Diagnostic> {
+        if let Some(&section) = self.stages.get(&(id, context)) {
+            return Ok(section);
+        }
+        let stage = self.pipeline.stage(id);
+        let mut flows = Vec::new();
+        let priorities = priorities(stage)?;
+        if let Role::Admission(interface) = stage.role {
+            flows.extend(arp::replies(self.pipeline.interface(interface), priorities.first().map_or(1, |it| it + 1)));
+        }
+        for (rule, priority) in stage.rules.iter().zip(priorities) {
+            self.add_rule(&mut flows, rule, priority, context)?;
+        }
+        let miss = Rule { priority: 0, matches: Match::default(), program: stage.miss, source: stage.miss_source };
+        self.add_rule(&mut flows, &miss, 0, context)?;
+        // A later flow would replace its twin.
+        let mut seen = FxHashSet::default();
+        flows.retain(|flow| seen.insert((flow.priority, flow.conjunction, flow.tests.clone())));
+        let section = self.add(Section { table: context.table, title: stage.name.clone(), flows });
+        self.stages.insert((id, context), section);
+        Ok(section)
+    }
+
+    fn add_rule(
+        &mut self,
+        flows: &mut Vec<Flow>,
+        rule: &Rule,
+        priority: u16,
+        context: Context,
+    ) -> Result<(), Diagnostic> {
+        let pipeline = self.pipeline;
+        let source =
+            Some(rule.source).filter(Source::is_shown).unwrap_or_else(|| cited(pipeline.program(rule.program)));
+        let settled = |test: &Test| state::settled(pipeline, rule, test);
+        let (cubes, conjunction) = match expand(&rule.matches, &settled) {
+            Expansion::AnyOf(cubes) => (cubes, None),
+            Expansion::Conjunction { common, clauses } => {
+                self.conjunctions += 1;
+                for (index, clause) in clauses.iter().enumerate() {
+                    let step = format!("conjunction({},{}/{})", self.conjunctions, index + 1, clauses.len());
+                    let list = Rc::new(List { steps: vec![Step::Literal(step)], needs: vec![] });
+                    let forms = clause.iter().flat_map(|cube| acceptable(cube, context.frame, &[]));
+                    flows.extend(forms.map(|tests| Flow {
+                        priority,
+                        tests,
+                        conjunction: None,
+                        list: list.clone(),
+                        source,
+                    }));
+                }
+                (vec![common], Some(self.conjunctions))
+            }
+        };
+        for cube in cubes {
+            let frame = Protocol::of(&cube).eth_type.or(context.frame);
+            if context.frame.is_none_or(|known| frame == Some(known)) {
+                let list = self.list(rule.program, Context { frame, ..context })?;
+                let forms = acceptable(&cube, frame, &list.needs).into_iter();
+                flows.extend(forms.map(|tests| Flow { priority, tests, conjunction, list: list.clone(), source }));
+            }
+        }
+        Ok(())
+    }
+
+    /// A section that only runs these actions, so that many flows can share them.
+    pub(super) fn outline(&mut self, actions: &[Action], context: Context) -> Result<SectionId, Diagnostic> {
+        let effects = actions.iter().filter(|action| !matches!(action, Action::Cite(_))).cloned().collect_vec();
+        if let [Action::Call(id, _)] = effects[..]
+            && self.pipeline.stage(id).role != Role::Failover
+            && context.table.for_role(self.pipeline.stage(id).role) == context.table
+        {
+            return self.stage(id, context);
+        }
+        let key = (effects, context);
+        if let Some(&section) = self.outlines.get(&key) {
+            return Ok(section);
+        }
+        let (list, source) = (Rc::new(self.translate(actions, context)?), cited(actions));
+        let forms = acceptable(&Cube::new(), context.frame, &list.needs).into_iter();
+        let flows =
+            forms.map(|tests| Flow { priority: 1, tests, conjunction: None, list: list.clone(), source }).collect();
+        let section = self.add(Section { table: context.table, title: self.exits_in_words(actions), flows });
+        self.outlines.insert(key, section);
+        Ok(section)
+    }
+
+    fn exits_in_words(&self, actions: &[Action]) -> String {
+        let exits = actions.iter().filter_map(|action| match action {
+            Action::Output(output) => Some(output.interface.map(|id| &self.pipeline.interface(id).name)?.as_str()),
+            _ => None,
+        });
+        exits.dedup().map(|name| format!("out of {name}")).join(", ")
+    }
+}
+
+fn cited(actions: &[Action]) -> Source {
+    let cite = |action: &Action| if let Action::Cite(source) = action { Some(*source) } else { None };
+    actions.iter().rev().find_map(cite).unwrap_or_default()
+}
+
+/// One for each rule, from 1 up. Where the stage's own don't fit they are ranked, and where even the ranks don't,
+/// neighbours that do the same share one.
+fn priorities(stage: &Stage) -> Result<Vec<u16>, Diagnostic> {
+    let fitting = |priority: u32| u16::try_from(priority).ok().filter(|&it| it < MAX_PRIORITY).map(|it| it + 1);
+    let ranked = |shares: bool| {
+        let mut rank = 0;
+        let mut below: Option<&Rule> = None;
+        let ranks = stage.rules.iter().rev().map(|rule| {
+            let steps_up = |it: &Rule| it.priority != rule.priority && !(shares && it.program == rule.program);
+            rank += u32::from(below.replace(rule).is_some_and(steps_up));
+            fitting(rank)
+        });
+        Some(ranks.collect::<Option<Vec<_>>>()?.into_iter().rev().collect())
+    };
+    let own = stage.rules.iter().map(|rule| fitting(rule.priority)).collect::<Option<Vec<_>>>();
+    own.or_else(|| ranked(false)).or_else(|| ranked(true)).ok_or_else(|| {
+        let message = format!("{} needs more than the {MAX_PRIORITY} priorities of a table", stage.name);
+        Diagnostic::new(stage.rules.first().and_then(|rule| rule.source.place), message).hint("shorten it")
+    })
+}

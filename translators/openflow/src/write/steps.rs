@@ -1,0 +1,194 @@
+//! Turns a program into a flow's actions.
+
+use itertools::Itertools;
+use samefate_hsa::{Action, Call, Diagnostic, Field, PortId, ProgramId, Role, StageId};
+
+use super::layout::{Bucket, Group, List, SectionId, Step, Table};
+use super::sections::{Context, Writer};
+use crate::protocol::{self, IP};
+
+/// A run of this many copies gets a section of its own, or each host of a VLAN would repeat all of its ports.
+const FLOOD: usize = 3;
+/// Open vSwitch sends nothing back by the ingress port, but a router does.
+const ALLOW_HAIRPIN: &str = "load:0->NXM_OF_IN_PORT[]";
+const CARRY_ON: &str = "note:00";
+
+fn has_effect(action: &Action) -> bool {
+    !matches!(action, Action::Cite(_) | Action::Opaque(_))
+}
+
+fn writes(action: &Action, wanted: Field) -> Option<u128> {
+    if let Action::Set { field, value, .. } = *action { (field == wanted).then_some(value) } else { None }
+}
+
+impl Writer<'_> {
+    /// With the calls of stages that have no rules replaced by what they run, unless they belong to another table.
+    pub(super) fn flattened(&self, actions: &[Action], table: Table) -> Vec<Action> {
+        let inline = |action: &Action| match *action {
+            Action::Call(id, _) => match self.pipeline.stage(id) {
+                stage if stage.rules.is_empty() && self.can_inline(id, table) => {
+                    self.flattened(self.pipeline.program(stage.miss), table)
+                }
+                _ => vec![action.clone()],
+            },
+            Action::Opaque(_) => vec![],
+            _ => vec![action.clone()],
+        };
+        actions.iter().flat_map(inline).collect()
+    }
+
+    fn can_inline(&self, id: StageId, table: Table) -> bool {
+        let stage = self.pipeline.stage(id);
+        let has_own_role = |action: &Action| match *action {
+            Action::Call(callee, _) => self.pipeline.stage(callee).role != Role::Helper,
+            _ => true,
+        };
+        let is_filter = table.for_role(stage.role).after_filter().is_some();
+        stage.role == Role::Helper || !is_filter && self.pipeline.program(stage.miss).iter().all(has_own_role)
+    }
+
+    pub(super) fn translate(&mut self, actions: &[Action], context: Context) -> Result<List, Diagnostic> {
+        let mut list = List::default();
+        for (index, action) in actions.iter().enumerate() {
+            let (from_here, rest) = (&actions[index..], &actions[index + 1..]);
+            if self.ends_in_controller(from_here, context) {
+                list.steps.push(Step::Plain(Action::Controller));
+                list.steps.extend((!context.is_last).then_some(Step::Plain(Action::Exit)));
+                break;
+            }
+            if let Some(table) = self.better_place(from_here, context.table) {
+                let section = self.outline(from_here, Context { table, ..context })?;
+                list.steps.extend(self.enter(section));
+                break;
+            }
+            let is_last = rest.iter().find(|it| has_effect(it)).map_or(context.is_last, |it| *it == Action::Exit);
+            match *action {
+                Action::Call(id, Call::Inline) => {
+                    let table = context.table.for_role(self.pipeline.stage(id).role);
+                    let Some(next) = table.after_filter() else {
+                        list.steps.extend(self.call(id, Context { table, is_last, ..context })?);
+                        continue;
+                    };
+                    let permitted = self.outline(rest, Context { table: next, ..context })?;
+                    let filter = self.stage(id, Context { table, is_last: true, ..context })?;
+                    list.steps.push(Step::Select(permitted));
+                    list.steps.extend(self.enter(filter));
+                    break;
+                }
+                Action::Choose(ref options) if !options.is_empty() => {
+                    list.steps.push(self.group(options, false, Context { is_last, ..context })?);
+                }
+                _ => self.add_simple(&mut list, action)?,
+            }
+        }
+        if list.steps.is_empty() && !context.is_last {
+            list.steps.push(Step::Literal(CARRY_ON.into()));
+        }
+        Ok(list)
+    }
+
+    /// The controller gets the packet before any rewrite that only it could finish.
+    fn ends_in_controller(&mut self, actions: &[Action], context: Context) -> bool {
+        match actions {
+            [Action::Sample { .. }, ..] => true,
+            [Action::Set { field: Field::ETH_SRC, .. }, rest @ ..] => {
+                let version = rest.iter().find_map(|it| writes(it, Field::NEXT_HOP_FAMILY));
+                self.unresolved.extend(version.map(|it| it as u8));
+                version.is_some()
+            }
+            [Action::Set { field: Field::IP_SRC | Field::IP_DST, .. }, rest @ ..] if context.table == Table::Nat => {
+                rest.iter().any(|action| self.may_need_state(action))
+            }
+            _ => false,
+        }
+    }
+
+    /// The table that all these actions belong in, if it is another.
+    fn better_place(&self, actions: &[Action], table: Table) -> Option<Table> {
+        let sends = |action: &&Action| matches!(action, Action::Output(_) | Action::Choose(_));
+        let first = actions.first()?;
+        if writes(first, Field::ETH_SRC).is_some() {
+            return (table != Table::NextHop).then_some(Table::NextHop);
+        }
+        (table != Table::Copies && sends(&first) && actions.iter().filter(sends).nth(FLOOD - 1).is_some())
+            .then_some(Table::Copies)
+    }
+
+    fn enter(&self, section: SectionId) -> [Step; 2] {
+        [Step::Select(section), Step::Resubmit(self.bridge.sections[section].table)]
+    }
+
+    fn call(&mut self, id: StageId, context: Context) -> Result<Vec<Step>, Diagnostic> {
+        let stage = self.pipeline.stage(id);
+        if stage.role == Role::Failover {
+            let options = stage.rules.iter().map(|rule| rule.program).collect_vec();
+            return Ok(vec![self.group(&options, true, context)?]);
+        }
+        let section = self.stage(id, context)?;
+        Ok(self.enter(section).into())
+    }
+
+    fn add_simple(&self, list: &mut List, action: &Action) -> Result<(), Diagnostic> {
+        match *action {
+            Action::Cite(_) | Action::Opaque(_) | Action::Choose(_) => return Ok(()),
+            Action::Output(output) => {
+                let allow = Step::Literal(ALLOW_HAIRPIN.into());
+                let is_needed = !output.unless_ingress && !list.steps.contains(&allow);
+                list.steps.extend(is_needed.then_some(allow));
+                list.steps.push(Step::Output(self.pipeline.port_number(output.port)));
+                return Ok(());
+            }
+            Action::Set { field, .. } => list.needs.push(protocol::carriers(field)),
+            Action::Copy { from, to } => list.needs.extend([from, to].map(|it| protocol::carriers(it.field()))),
+            Action::Push(slice) | Action::Pop(slice) => list.needs.push(protocol::carriers(slice.field())),
+            Action::DecTtl => list.needs.push(IP),
+            Action::Controller | Action::Local | Action::Exit => {}
+            _ => return Err(Diagnostic::new(None, "this kind of device can't be written as flows")),
+        }
+        list.steps.push(Step::Plain(action.clone()));
+        Ok(())
+    }
+
+    fn group(&mut self, options: &[ProgramId], is_failover: bool, context: Context) -> Result<Step, Diagnostic> {
+        let mut buckets = Vec::new();
+        for &option in options {
+            let actions = self.flattened(self.pipeline.program(option), Table::NextHop);
+            // A bucket is a set of actions, so any longer list needs a flow.
+            let steps = match actions[..] {
+                [Action::Output(_)] => self.translate(&actions, context)?.steps,
+                _ => self
+                    .outline(&actions, Context { table: Table::NextHop, ..context })
+                    .map(|it| self.enter(it))?
+                    .into(),
+            };
+            let watch = self.exits(option).into_iter().unique().exactly_one().ok();
+            buckets.push(Bucket { watch: watch.map(|port| self.pipeline.port_number(port)), steps });
+        }
+        let group = Group { is_failover, buckets };
+        let id = *self.group_ids.entry(group).or_insert_with_key(|group| {
+            self.bridge.groups.push(group.clone());
+            self.bridge.groups.len()
+        });
+        Ok(Step::Group(id))
+    }
+
+    /// The ports that a program may send by.
+    fn exits(&self, program: ProgramId) -> Vec<PortId> {
+        let (mut programs, mut next, mut ports) = (indexmap::IndexSet::from([program]), 0, Vec::new());
+        while let Some(&program) = programs.get_index(next) {
+            next += 1;
+            for action in self.pipeline.program(program) {
+                match action {
+                    Action::Output(output) => ports.push(output.port),
+                    Action::Choose(options) => programs.extend(options),
+                    Action::Call(id, _) => {
+                        let stage = self.pipeline.stage(*id);
+                        programs.extend(stage.rules.iter().map(|rule| rule.program).chain([stage.miss]));
+                    }
+                    _ => {}
+                }
+            }
+        }
+        ports
+    }
+}
