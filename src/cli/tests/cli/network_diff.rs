@@ -257,3 +257,13 @@ fn flows_may_spell_out_the_mac_of_a_neighbouring_router() {
     sandbox.write("b/hq.flows", flow("02:00:00:00:00:22"));
     sandbox.diff(flags, "different");
 }
+
+#[test]
+fn proxy_arp_counts_once_a_neighbour_relies_on_it() {
+    let sandbox = routers_with("b/branch.cfg", "interface GigabitEthernet0/1\n no ip proxy-arp");
+    sandbox.diff("", "equivalent");
+    for side in ["a", "b"] {
+        add(&sandbox, &format!("{side}/hq.cfg"), "ip route 10.2.0.0 255.255.255.0 GigabitEthernet0/1");
+    }
+    assert_eq!(sandbox.diff("", "inconclusive")["undecided"][0]["device"], "branch");
+}

@@ -6,6 +6,7 @@ mod end_to_end;
 mod failures;
 mod links;
 mod neighbours;
+mod proxies;
 mod standing;
 mod suspects;
 
@@ -95,7 +96,11 @@ pub(super) fn compare<'a>(
         networks.in_every_state(&links, &|states, used| networks.end_to_end(&edges, states, used))
     } else {
         let comparer = by_device::Comparer::new(&networks, coverage);
-        networks.in_every_state(&links::Matching::new(&networks, &[])?, &|states, used| comparer.compare(states, used))
+        let links = links::Matching::new(&networks, &[])?;
+        let (mut outcomes, covered) =
+            networks.in_every_state(&links, &|states, used| comparer.compare(states, used))?;
+        outcomes.push(Outcome::equivalent().doubting(networks.changed_proxies()));
+        Ok((outcomes, covered))
     }
 }
 
