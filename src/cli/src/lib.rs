@@ -71,6 +71,7 @@ mod diff;
 mod error;
 mod fate;
 mod formats;
+mod migrate;
 mod network;
 mod notes;
 mod options;
@@ -78,6 +79,7 @@ mod page;
 mod progress;
 mod prose;
 mod reach;
+mod recorded;
 mod replay;
 mod report;
 mod routes;
@@ -100,4 +102,8 @@ pub use trace::trace;
 
 // For the binary only: no part of the promise.
 #[doc(hidden)]
-pub use {routes::routes, show::show};
+pub use {
+    migrate::{Migration, migrate},
+    routes::routes,
+    show::show,
+};

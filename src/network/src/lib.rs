@@ -10,6 +10,7 @@ mod pairing;
 mod place;
 pub mod reach;
 pub mod routing;
+pub mod standby;
 pub mod states;
 pub mod topology;
 

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
+use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Opaque, Pipeline, Place, PortInfo, Text};
 
@@ -10,7 +11,7 @@ use crate::acl::{Guard, Guards};
 use crate::config::{Config, Direction, Interface, SharedAddress, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::keys::digest;
-use crate::routes::{Family, TableId};
+use crate::routes::{Family, Hop, TableId};
 use crate::routing::Computed;
 use crate::tables::Tables;
 use crate::words::after;
@@ -30,6 +31,8 @@ pub struct Router {
     /// Its name in a network, which keeps its stand-in MACs apart from those of other routers.
     pub(crate) mac_salt: Option<Arc<str>>,
     pub(crate) computed: Option<Computed>,
+    /// For some global routes: the next hop, and its backup.
+    pub(crate) standbys: Arc<HashMap<IpNet, [Hop; 2]>>,
     /// The lines whose whole effect shows in computed routes.
     pub(crate) modelled_routing: Arc<OnceLock<HashSet<Place>>>,
 }
@@ -77,6 +80,7 @@ impl Router {
             comparison: Comparison::default(),
             mac_salt: None,
             computed: None,
+            standbys: Arc::default(),
             modelled_routing: Arc::default(),
         };
         router.apply_link_states();

@@ -137,6 +137,7 @@ fn compare(
         let (old, new) = rayon::join(|| read(0), || read(1));
         let mut devices = [old?, new?];
         let applied_to = apply_to_chosen(&mut devices, &sources, options)?;
+        let lent = crate::recorded::lend_macs(&mut devices);
         let is_network = network::is_called_for(&devices, options);
         let chosen = chosen_device(is_network, options)?;
         let pairs = pair_devices(&devices, chosen, options.end_to_end)?;
@@ -182,7 +183,7 @@ fn compare(
         all.has_several_devices = pairs.len() > 1 || options.end_to_end;
         all.scope += &network_scope(&all, options);
         let mut words = Some(BTreeSet::new());
-        let (mut warnings, mut remarks, mut unchanged) = (vec![], vec![], vec![]);
+        let (mut warnings, mut remarks, mut unchanged) = (vec![], lent, vec![]);
         let mut tally = Tally::default();
         for found in results {
             tally.add(found.tally);

@@ -13,6 +13,8 @@ use crate::error::Error;
 
 pub(super) const MAX_FILE_BYTES: u64 = 1 << 30;
 
+pub(crate) const WRITTEN_BY_MIGRATE: &str = "# Written by samefate migrate.";
+
 const DOCUMENT_TYPES: [&str; 8] = ["md", "markdown", "rst", "adoc", "html", "pdf", "docx", "odt"];
 const IMAGE_TYPES: [&str; 9] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "bmp", "drawio", "vsdx"];
 const PROSE_NAMES: [&str; 7] = ["readme", "license", "licence", "notice", "notes", "changelog", "todo"];
@@ -145,8 +147,18 @@ fn recognise(name: &str, text: &str) -> Content {
     match LinkFile::recognise(text).map(Content::Links).or_else(as_openflow).or_else(as_ios) {
         Some(content) => content,
         None if named_as_document || IMAGE_TYPES.contains(&&*extension) || is_prose(text) => Content::Document,
+        None if text.lines().take(2).any(|line| line.trim_end() == WRITTEN_BY_MIGRATE) => beside_flows(text),
         None if is_question(text) => Content::Document,
         None => Content::Unknown,
+    }
+}
+
+/// What else `migrate` writes: an empty list of groups, a script, or the `samefate.yaml` of one bridge of a network.
+fn beside_flows(text: &str) -> Content {
+    match text.lines().nth(1).map(str::trim_end) {
+        None => Content::BridgeDetail,
+        Some(WRITTEN_BY_MIGRATE | "version: 1") => Content::Document,
+        Some(_) => Content::Unknown,
     }
 }
 

@@ -45,6 +45,8 @@ struct Device {
     #[serde(deserialize_with = "without_repeats")]
     macs: BTreeMap<String, String>,
     #[serde(deserialize_with = "without_repeats")]
+    router_macs: BTreeMap<String, String>,
+    #[serde(deserialize_with = "without_repeats")]
     subnets: BTreeMap<String, String>,
     #[serde(deserialize_with = "without_repeats")]
     pairs: BTreeMap<String, String>,
@@ -123,6 +125,7 @@ impl Manifest {
                 wires: device.wires.clone(),
                 port_names: device.names.clone().into_iter().collect(),
                 macs: device.macs.iter().map(mac).collect::<Result<_, _>>()?,
+                router_macs: device.router_macs.iter().map(mac).collect::<Result<_, _>>()?,
                 pairs: device.pairs.clone().into_iter().collect(),
                 ..Plan::new(Some(name.clone()), shape)
             });

@@ -15,7 +15,7 @@ use ipnet::IpNet;
 use crate::error::Error;
 use origin::Origin;
 
-pub(crate) use files::{Content, File};
+pub(crate) use files::{Content, File, WRITTEN_BY_MIGRATE};
 pub(crate) use git::split as split_revision;
 pub(crate) use links::{LinkFile, NamedEnd};
 pub(crate) use manifest::Manifest;
@@ -45,6 +45,8 @@ pub(crate) struct Plan {
     pub wires: Vec<[String; 2]>,
     pub port_names: Vec<(String, String)>,
     pub macs: Vec<(String, u64)>,
+    /// By interface, those of the router that a bridge replaces.
+    pub router_macs: Vec<(String, u64)>,
     pub subnets: Vec<(String, IpNet)>,
     pub pairs: Vec<(String, String)>,
 }
@@ -67,7 +69,16 @@ pub(crate) struct Bridge {
 
 impl Plan {
     fn new(name: Option<String>, shape: Shape) -> Plan {
-        Plan { name, shape, wires: vec![], port_names: vec![], macs: vec![], subnets: vec![], pairs: vec![] }
+        Plan {
+            name,
+            shape,
+            wires: vec![],
+            port_names: vec![],
+            macs: vec![],
+            router_macs: vec![],
+            subnets: vec![],
+            pairs: vec![],
+        }
     }
 
     pub fn files(&self) -> Vec<usize> {

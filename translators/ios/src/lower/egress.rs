@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, HashMap};
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
-use samefate_hsa::{Action, Diagnostic, Field, Role, Source};
+use samefate_hsa::{Action, Diagnostic, Field, Match, ProgramId, Role, Source};
 use samefate_network::routing::covering_prefixes;
 
 use super::routing::rule;
@@ -48,6 +48,17 @@ impl<'a> Lowering<'a> {
     pub(super) fn send_by(&mut self, hops: &[Hop], family: Family, route: Source) -> Vec<Action> {
         let paths: Vec<_> = hops.iter().map(|hop| self.hop(hop, family, route)).collect();
         self.any_of(paths)
+    }
+
+    /// Sends the packet by the first hop. The rest stand by.
+    pub(super) fn fail_over(&mut self, hops: &[Hop], family: Family, route: Source) -> Vec<Action> {
+        let option = |hop| {
+            let actions = self.hop(hop, family, route);
+            (Match::default(), self.builder.program(actions), Source::default())
+        };
+        let rules = hops.iter().map(option).collect();
+        let stage = self.first_match(String::new(), rules, (ProgramId::NOTHING, Source::default()));
+        self.cast(Role::Failover, vec![stage])
     }
 
     fn hop(&mut self, hop: &Hop, family: Family, route: Source) -> Vec<Action> {

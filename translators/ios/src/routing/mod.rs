@@ -22,6 +22,7 @@ use std::sync::Arc;
 use samefate_hsa::Diagnostic;
 use samefate_network::Member;
 
+pub(crate) use node::routed_interfaces;
 pub(crate) use situation::Computed;
 
 use crate::router::Router;

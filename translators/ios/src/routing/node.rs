@@ -14,7 +14,7 @@ use crate::routes::Family;
 use crate::words::{address, keyword, number};
 
 /// The node's interfaces, in its order.
-pub(super) fn routed_interfaces(config: &Config) -> Vec<&Interface> {
+pub(crate) fn routed_interfaces(config: &Config) -> Vec<&Interface> {
     let is_routed = |it: &&Interface| Family::BOTH.into_iter().any(|family| it.runs(family));
     config.live_interfaces().filter(is_routed).filter(|it| it.name.medium() != Medium::Null).collect()
 }

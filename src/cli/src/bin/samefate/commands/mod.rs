@@ -2,6 +2,7 @@
 
 mod check;
 mod diff;
+mod migrate;
 mod reach;
 mod routes;
 mod show;
@@ -18,6 +19,7 @@ pub enum Command {
     Reach(reach::Reach),
     Routes(routes::Routes),
     Show(show::Show),
+    Migrate(migrate::Migrate),
 }
 
 impl Command {
@@ -34,6 +36,7 @@ impl Command {
             Command::Reach(command) => command.answer(options),
             Command::Routes(command) => command.answer(options),
             Command::Show(command) => command.answer(options),
+            Command::Migrate(command) => command.answer(options),
         }
     }
 }

@@ -1,0 +1,38 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use samefate::{Error, Migration, Options, Report, Snapshot};
+
+const EXAMPLES: &str = "Examples:
+  samefate migrate router --out bridge";
+
+/// Write routers as OpenFlow bridges, and prove that they give the same fates
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Migrate {
+    /// A file, a folder or a samefate.yaml
+    snapshot: PathBuf,
+    /// The folder to write
+    #[arg(long, value_name = "DIR")]
+    out: PathBuf,
+    /// Replace the folder, with all that it holds
+    #[arg(long)]
+    force: bool,
+    /// What the proof leaves out, as for diff [default: control]
+    #[arg(long, value_name = "LIST")]
+    ignore: Vec<String>,
+    /// Migrate a name that is used but not defined as it acts on the router
+    #[arg(long)]
+    allow_undefined: bool,
+    /// In a network, add loop-free backup next hops, and report the single failures that are still worse
+    #[arg(long)]
+    protect: bool,
+}
+
+impl Migrate {
+    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+        let Migrate { snapshot, out, force, ignore, allow_undefined, protect } = self;
+        options.ignore = ignore;
+        samefate::migrate(&Snapshot::open(snapshot)?, &Migration { out, force, allow_undefined, protect }, &options)
+    }
+}

@@ -1,0 +1,75 @@
+//! What the routers did and the flows don't, which a controller has to take over.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use samefate_hsa::Place;
+use samefate_ios::Duty as RouterDuty;
+use serde::Serialize;
+
+use super::bridge::Bridge;
+use crate::sources::Sources;
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Kind {
+    Router(RouterDuty),
+    State,
+    Unmodelled,
+}
+
+#[derive(Serialize)]
+pub(super) struct Duty {
+    kind: &'static str,
+    pub message: &'static str,
+    pub lines: Vec<Line>,
+}
+
+#[derive(Serialize)]
+pub(super) struct Line {
+    device: String,
+    pub file: String,
+    pub line: u32,
+    pub text: String,
+}
+
+impl Kind {
+    fn words(self) -> (&'static str, &'static str) {
+        use RouterDuty::*;
+        match self {
+            Kind::Router(Resolving) => ("arp", "Resolve new hosts and next hops, and answer pings and expired TTLs"),
+            Kind::Router(Learning) => ("mac-learning", "Learn where hosts are: until then, their frames are flooded"),
+            Kind::Router(Routing) => ("routing", "Run the routing protocols: the routes are those of this snapshot"),
+            Kind::Router(Gateway) => ("hsrp", "Run HSRP or VRRP: the bridge keeps the role that the router had"),
+            Kind::Router(Relay) => ("dhcp-relay", "Relay DHCP and other broadcasts"),
+            Kind::Router(SpanningTree) => ("spanning-tree", "Run spanning tree: blocked ports stay as they were"),
+            Kind::Router(Bundling) => ("lacp", "Negotiate port channels"),
+            Kind::Router(Nat) => ("nat", "Keep the state of NAT, and answer ARP for its addresses"),
+            Kind::Router(Guarding) => {
+                ("management", "Guard management access: the controller gets all that the router did")
+            }
+            Kind::State => ("state", "Keep the state that these lines test: the flows hold for one state only"),
+            Kind::Unmodelled => {
+                ("unmodelled", "Do what these lines did: they are not modelled, so no flow stands for them")
+            }
+        }
+    }
+}
+
+pub(super) fn list(bridges: &[Bridge], sources: &Sources) -> Vec<Duty> {
+    let mut lines: BTreeMap<Kind, Vec<Line>> = BTreeMap::new();
+    for Bridge { settled, pipeline, .. } in bridges {
+        let own = settled.router.duties().into_iter().map(|(duty, place)| (Kind::Router(duty), place));
+        let state = pipeline.variables().iter().filter_map(|it| Some((Kind::State, it.source.place?)));
+        let opaque = pipeline.opaques().iter().chain(pipeline.settings());
+        let opaque = opaque.filter_map(|it| Some((Kind::Unmodelled, it.source.place?)));
+        let all = own
+            .chain(state)
+            .chain(opaque)
+            .unique_by(|&(kind, place): &(Kind, Place)| (place, kind == Kind::Router(RouterDuty::SpanningTree)));
+        for (kind, place) in all.sorted() {
+            let (file, text) = (sources.file(place.file).path.clone(), sources.quote(place).trim().into());
+            lines.entry(kind).or_default().push(Line { device: settled.name.clone(), file, line: place.line, text });
+        }
+    }
+    lines.into_iter().map(|(kind, lines)| Duty { kind: kind.words().0, message: kind.words().1, lines }).collect()
+}

@@ -1,0 +1,104 @@
+//! The files of each bridge, and the `samefate.yaml` that makes them a snapshot.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+
+use itertools::Itertools;
+use samefate_hsa::PortId;
+use samefate_openflow::write::port_list;
+use serde::Serialize;
+
+use super::bridge::Bridge;
+use super::folder::Folder;
+use super::routers::Wires;
+use crate::error::Error;
+use crate::snapshot::WRITTEN_BY_MIGRATE;
+
+const FILES: [&str; 3] = ["flows.txt", "groups.txt", "ports.txt"];
+const MANIFEST: &str = "samefate.yaml";
+const LOAD_SCRIPT: &str = include_str!("load.sh");
+const KEY: &str = "\
+# A comment gives the line that the flows under it come from. So does their cookie: its last 8 digits are the line.
+# Where a table has several parts, reg0 or reg4 picks one. `exit` drops a packet, and `note:00` returns to the caller.
+";
+
+#[derive(Serialize)]
+struct Manifest<'a> {
+    version: u32,
+    devices: BTreeMap<&'a str, Device>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    links: Vec<Vec<String>>,
+}
+
+#[derive(Serialize)]
+struct Device {
+    files: [String; 3],
+    pairs: BTreeMap<u16, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    subnets: BTreeMap<u16, String>,
+    #[serde(skip_serializing_if = "BTreeMap::is_empty")]
+    router_macs: BTreeMap<String, String>,
+}
+
+pub(super) fn write_snapshot(folder: &Folder, bridges: &mut [Bridge], wires: &Wires) -> Result<(), Error> {
+    if bridges.len() > 1 {
+        name_folders(bridges);
+    }
+    for bridge in &*bridges {
+        let flows = format!("{WRITTEN_BY_MIGRATE}\n{KEY}{}", bridge.written.flows);
+        let groups = format!("{WRITTEN_BY_MIGRATE}\n{}", bridge.written.groups);
+        let texts = [flows, groups, port_list(&bridge.pipeline)];
+        FILES.iter().zip(texts).try_for_each(|(file, text)| folder.write(&bridge.folder, file, &text))?;
+        write_manifest(folder, &bridge.folder, [(bridge, "")], vec![])?;
+    }
+    if bridges.len() > 1 {
+        let pipelines: HashMap<_, _> = bridges.iter().map(|it| (&it.settled.name, &it.pipeline)).collect();
+        let end = |(device, port): &(String, usize)| {
+            Some(format!("{device}:{}", pipelines.get(device)?.port_number(PortId::listed(*port))))
+        };
+        let links = wires.iter().map(|ends| ends.iter().filter_map(end).collect()).collect();
+        write_manifest(folder, "", bridges.iter().map(|it| (it, it.folder.as_str())), links)?;
+    }
+    Ok(())
+}
+
+pub(super) fn write_scripts(folder: &Folder, bridges: &[Bridge], is_proved: bool) -> Result<(), Error> {
+    let script = LOAD_SCRIPT.replace("proved=no", if is_proved { "proved=yes" } else { "proved=no" });
+    bridges.iter().try_for_each(|bridge| folder.write(&bridge.folder, "load.sh", &script))
+}
+
+/// A hostname can hold anything, and a folder's name can't.
+fn name_folders(bridges: &mut [Bridge]) {
+    let mut taken = HashSet::new();
+    for bridge in bridges {
+        let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
+        let stem: String = bridge.settled.name.chars().take(100).map(plain).collect();
+        let names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+        bridge.folder =
+            names.into_iter().find(|it| !it.is_empty() && taken.insert(it.to_lowercase())).unwrap_or_default();
+    }
+}
+
+/// Each bridge comes with the way to its files.
+fn write_manifest<'a>(
+    folder: &Folder,
+    place: &str,
+    bridges: impl IntoIterator<Item = (&'a Bridge, &'a str)>,
+    links: Vec<Vec<String>>,
+) -> Result<(), Error> {
+    let describe = |(bridge, way): (&'a Bridge, &str)| {
+        let untagged = bridge.pipeline.interfaces().iter().filter_map(|interface| {
+            let &(port, None) = interface.attachments.iter().exactly_one().ok()? else { return None };
+            Some((bridge.pipeline.port_number(port), interface.addresses.first()?.to_string()))
+        });
+        let device = Device {
+            files: FILES.map(|file| [way, file].into_iter().filter(|it| !it.is_empty()).join("/")),
+            pairs: bridge.ports().collect(),
+            subnets: untagged.collect(),
+            router_macs: bridge.picked_macs(),
+        };
+        (bridge.settled.name.as_str(), device)
+    };
+    let manifest = Manifest { version: 1, devices: bridges.into_iter().map(describe).collect(), links };
+    let text = serde_yaml::to_string(&manifest).map_err(|problem| Error::new(problem.to_string()).at(MANIFEST))?;
+    folder.write(place, MANIFEST, &format!("{WRITTEN_BY_MIGRATE}\n{text}"))
+}

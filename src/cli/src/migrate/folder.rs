@@ -1,0 +1,82 @@
+//! The output folder, which appears whole or not at all.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tempfile::TempDir;
+
+use super::Migration;
+use crate::error::Error;
+use crate::snapshot::Snapshot;
+
+const DRAFT: &str = "new";
+
+pub(super) struct Folder {
+    /// As the user named it.
+    name: PathBuf,
+    target: PathBuf,
+    may_replace: bool,
+    /// Beside the target, so that a rename moves it.
+    workspace: TempDir,
+}
+
+impl Folder {
+    pub fn beside(migration: &Migration, snapshot: &Snapshot) -> Result<Folder, Error> {
+        let name = migration.out.clone();
+        let refuse = |message: &str, hint| Err(Error::new(message).at(name.display()).hint(hint));
+        let target = name.canonicalize().or_else(|_| std::path::absolute(&name)).map_err(|it| failed(&name, it))?;
+        let holds = |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(&target));
+        if target.exists() && !target.is_dir() {
+            return refuse("this is a file", "give --out a folder");
+        }
+        if snapshot.files.iter().any(|file| holds(Path::new(&file.path))) || holds(Path::new(".")) {
+            return refuse("this folder holds the snapshot, or is where you stand", "give --out a folder of its own");
+        }
+        if !migration.force && target.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+            return refuse("this folder exists", "add --force to replace all that it holds");
+        }
+        let parent = target.ancestors().skip(1).find(|it| it.is_dir()).unwrap_or(&target);
+        let workspace = TempDir::with_prefix_in(".samefate-", parent).map_err(|it| failed(&name, it))?;
+        Ok(Folder { name, target, may_replace: migration.force, workspace })
+    }
+
+    fn draft(&self) -> PathBuf {
+        self.workspace.path().join(DRAFT)
+    }
+
+    pub fn write(&self, folder: &str, file: &str, text: &str) -> Result<(), Error> {
+        let folder = self.draft().join(folder);
+        let path = folder.join(file);
+        let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
+        #[cfg(unix)]
+        let written = written.and_then(|()| match text.starts_with("#!") {
+            true => std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)),
+            false => Ok(()),
+        });
+        written.map_err(|it| failed(&self.name, it))
+    }
+
+    /// Reads back what was written, under the names that the files will have.
+    pub fn snapshot(&self) -> Result<Snapshot, Error> {
+        let mut snapshot = Snapshot::open(self.draft())?;
+        snapshot.path = self.name.display().to_string();
+        snapshot.files.iter_mut().for_each(|file| file.path = self.name.join(&file.name).display().to_string());
+        Ok(snapshot)
+    }
+
+    pub fn publish(self) -> Result<(), Error> {
+        let old = self.workspace.path().join("old");
+        let publish = || {
+            self.target.parent().into_iter().try_for_each(std::fs::create_dir_all)?;
+            if self.target.exists() {
+                if self.may_replace { std::fs::rename(&self.target, &old) } else { std::fs::remove_dir(&self.target) }?;
+            }
+            std::fs::rename(self.draft(), &self.target).inspect_err(|_| _ = std::fs::rename(&old, &self.target))
+        };
+        publish().map_err(|it| failed(&self.name, it))
+    }
+}
+
+fn failed(name: &Path, problem: io::Error) -> Error {
+    Error::new(format!("can't be written: {problem}")).at(name.display()).hint("give --out a folder that you may write")
+}

@@ -1,0 +1,91 @@
+//! What writing a router as a bridge asks of it besides its stages.
+
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use samefate_hsa::Place;
+use samefate_network::routing;
+use samefate_network::standby::Standby;
+
+use crate::acl::Access;
+use crate::config::Effect;
+use crate::interface_name::{InterfaceName, Medium};
+use crate::router::Router;
+use crate::routes::Hop;
+use crate::routing::routed_interfaces;
+use crate::tables::ArpRow;
+use crate::words::after;
+
+/// Something that a router does besides giving packets their fates.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Duty {
+    Resolving,
+    Learning,
+    Routing,
+    Gateway,
+    Relay,
+    SpanningTree,
+    Bundling,
+    Nat,
+    Guarding,
+}
+
+impl Router {
+    /// Each with a line that calls for it.
+    pub fn duties(&self) -> Vec<(Duty, Place)> {
+        let config = &self.config;
+        let mut duties = Vec::new();
+        for interface in config.live_interfaces() {
+            let is_loopback = interface.name.medium() == Medium::Loopback;
+            duties.extend(interface.addresses().filter(|_| !is_loopback).map(|(_, place)| (Duty::Resolving, place)));
+            duties.extend(interface.gateways.addresses().map(|it| (Duty::Gateway, it.place)));
+            duties.extend(interface.bundle.as_ref().map(|(_, place)| (Duty::Bundling, *place)));
+        }
+        let on_interfaces = config.live_interfaces().flat_map(|it| &it.unmodelled);
+        for line in config.unmodelled.iter().chain(on_interfaces) {
+            let starts = |phrase| after(&line.text, phrase).is_some();
+            let duty = match line.effect {
+                Effect::Learning if !starts("no") && after(&line.context, "router").is_none() => Some(Duty::Routing),
+                Effect::Guard => Some(Duty::Guarding),
+                _ if starts("ip helper[-address]") => Some(Duty::Relay),
+                _ => starts("spanning-tree").then_some(Duty::SpanningTree),
+            };
+            duties.extend(duty.map(|duty| (duty, line.place)));
+        }
+        let switch_ports = config.switch_ports().map(|(port, _)| port.place).collect::<Vec<_>>();
+        duties.extend(switch_ports.iter().map(|&place| (Duty::Learning, place)));
+        // It runs without being told to.
+        if !duties.iter().any(|it| it.0 == Duty::SpanningTree) {
+            duties.extend(switch_ports.iter().map(|&place| (Duty::SpanningTree, place)));
+        }
+        duties.extend(config.features.nat.lines.iter().map(|line| (Duty::Nat, line.place)));
+        duties.extend(self.guards().iter().flat_map(|guard| guard.doors.iter().flatten()).filter_map(|access| {
+            if let Access::List(_, place) = access { Some((Duty::Guarding, *place)) } else { None }
+        }));
+        duties
+    }
+
+    /// Sets the router's MAC on an interface, unless a file gives it. Returns whether it did.
+    pub fn assume_mac(&mut self, interface: &str, mac: u64) -> bool {
+        self.known_mac(&InterfaceName::new(interface)).is_none() && self.set_mac(interface, mac)
+    }
+
+    /// Where it has no ARP table, takes these addresses to have these MACs.
+    pub fn assume_neighbours(&mut self, neighbours: impl IntoIterator<Item = (IpAddr, u64, Place)>) {
+        if self.tables.arp.is_none() {
+            let row = |(address, mac, place)| ArpRow { address, mac, interface: None, is_permanent: false, place };
+            Arc::make_mut(&mut self.config).static_arp.splice(..0, neighbours.into_iter().map(row));
+        }
+    }
+
+    /// Gives global routes backup next hops. No fate changes: they are for a writer to find in the stages.
+    pub fn add_standbys(&mut self, standbys: &[Standby]) {
+        let interfaces = routed_interfaces(&self.config);
+        let named = |hop: &routing::Hop<usize>| -> Option<Hop> {
+            let name = &interfaces.get(*hop.interface()?)?.name;
+            Some(hop.map(|_| name.clone()))
+        };
+        let entry = |it: &Standby| Some((it.prefix.into(), [named(&it.primary)?, named(it.backup.as_ref()?)?]));
+        self.standbys = Arc::new(standbys.iter().filter_map(entry).collect());
+    }
+}
