@@ -146,8 +146,9 @@ fn recognise(name: &str, text: &str) -> Content {
     };
     match LinkFile::recognise(text).map(Content::Links).or_else(as_openflow).or_else(as_ios) {
         Some(content) => content,
-        None if named_as_document || IMAGE_TYPES.contains(&&*extension) || is_prose(text) => Content::Document,
         None if text.lines().take(2).any(|line| line.trim_end() == WRITTEN_BY_MIGRATE) => beside_flows(text),
+        None if named_as_document || IMAGE_TYPES.contains(&&*extension) || is_prose(text) => Content::Document,
+
         None if is_question(text) => Content::Document,
         None => Content::Unknown,
     }
