@@ -8,7 +8,7 @@ use samefate_network::routing;
 use samefate_network::standby::Standby;
 
 use crate::acl::Access;
-use crate::config::Effect;
+use crate::config::{Effect, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::router::Router;
 use crate::routes::Hop;
@@ -45,7 +45,7 @@ impl Router {
         for line in config.unmodelled.iter().chain(on_interfaces) {
             let starts = |phrase| after(&line.text, phrase).is_some();
             let duty = match line.effect {
-                Effect::Learning if !starts("no") && after(&line.context, "router").is_none() => Some(Duty::Routing),
+                Effect::Learning if is_process(line) => Some(Duty::Routing),
                 Effect::Guard => Some(Duty::Guarding),
                 _ if starts("ip helper[-address]") => Some(Duty::Relay),
                 _ => starts("spanning-tree").then_some(Duty::SpanningTree),
@@ -88,4 +88,10 @@ impl Router {
         let entry = |it: &Standby| Some((it.prefix.into(), [named(&it.primary)?, named(it.backup.as_ref()?)?]));
         self.standbys = Arc::new(standbys.iter().filter_map(entry).collect());
     }
+}
+
+/// As opposed to a line that tunes one.
+fn is_process(line: &Unmodelled) -> bool {
+    let tunes = ["no", "ip ospf", "ipv6 ospf"].into_iter().any(|phrase| after(&line.text, phrase).is_some());
+    !tunes && after(&line.context, "router").is_none()
 }
