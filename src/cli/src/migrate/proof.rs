@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use itertools::Itertools;
 use serde::Serialize;
 use serde_json::Value;
 
@@ -21,7 +22,7 @@ pub(super) struct Protection {
     pub unprotected_routes: usize,
     pub failures: Vec<Failure>,
     /// Why some states could not be decided.
-    pub undecided: Vec<Value>,
+    pub undecided: Vec<String>,
 }
 
 /// A link whose failure the bridges take otherwise than the routers did, with one difference.
@@ -59,9 +60,9 @@ pub(super) fn protection(
     options.ignore.push("ttl".into());
     let report = diff(routers, written, &options)?;
     let json = as_json(&report);
+    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
     let mut failures = BTreeMap::new();
     for difference in json["differences"].as_array().into_iter().flatten() {
-        let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
         let failure = failures.entry(text(&difference["down"][0])).or_insert_with_key(|down| Failure {
             down: down.clone(),
             differences: 0,
@@ -77,6 +78,6 @@ pub(super) fn protection(
         protected_routes: standbys().filter(|it| it.backup.is_some()).count(),
         unprotected_routes: standbys().filter(|it| it.backup.is_none()).count(),
         failures: failures.into_values().collect(),
-        undecided: json["undecided"].as_array().cloned().unwrap_or_default(),
+        undecided: json["undecided"].as_array().into_iter().flatten().map(|open| text(&open["why"])).unique().collect(),
     })
 }

@@ -65,8 +65,8 @@ fn write_protection(page: &mut Page, protection: &Protection, limit: usize) {
         page.line(&[(DIM, &format!("   {} at {}: {}", failure.kind, failure.at, failure.example))]);
     }
     page.more(failures.len().saturating_sub(limit), "more link");
-    for open in undecided.iter().take(limit) {
-        page.line(&[(YELLOW, " - Undecided: "), (PLAIN, open["why"].as_str().unwrap_or_default())]);
+    for why in undecided.iter().take(limit) {
+        page.line(&[(YELLOW, " - Undecided: "), (PLAIN, why)]);
     }
     page.more(undecided.len().saturating_sub(limit), "more line");
 }

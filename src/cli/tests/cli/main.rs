@@ -15,6 +15,7 @@ mod intent;
 mod links;
 mod lists;
 mod manifest;
+mod migrate;
 mod network_diff;
 mod opaque;
 mod pairing;

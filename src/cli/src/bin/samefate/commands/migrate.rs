@@ -4,7 +4,7 @@ use clap::Args;
 use samefate::{Error, Migration, Options, Report, Snapshot};
 
 const EXAMPLES: &str = "Examples:
-  samefate migrate router --out bridge";
+  samefate migrate old --out bridge";
 
 /// Write routers as OpenFlow bridges, and prove that they give the same fates
 #[derive(Args)]

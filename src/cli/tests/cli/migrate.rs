@@ -1,0 +1,191 @@
+//! Routers written as bridges.
+
+use serde_json::{Value, json};
+
+use crate::sandbox::*;
+use crate::validate::root;
+
+const SWITCH: &str = include_str!("../../../../testdata/switch/config.txt");
+const SWITCH_TABLES: &str = include_str!("../../../../testdata/switch/tables.txt");
+
+fn router(config: &str) -> Sandbox {
+    Sandbox::new(&[("a/config", config), ("a/arp", ARP)])
+}
+
+fn switch() -> Sandbox {
+    Sandbox::new(&[("a/config", SWITCH), ("a/tables", SWITCH_TABLES)])
+}
+
+/// The three routers of `testdata/network-migration`, with their ARP tables.
+fn network() -> Sandbox {
+    let sandbox = Sandbox::new(&[]);
+    for name in ["hq", "branch", "relay"] {
+        for (from, to) in [(format!("ios/{name}.cfg"), "config"), (format!("captured/{name}-arp.txt"), "arp")] {
+            let text = std::fs::read(root().join("testdata/network-migration").join(from)).unwrap();
+            sandbox.write(&format!("a/{name}/{to}"), text);
+        }
+    }
+    sandbox
+}
+
+fn migrate(sandbox: &Sandbox, flags: &str, status: i32) -> Value {
+    sandbox.json(&format!("migrate a --out b {flags}"), status)
+}
+
+fn outputs(sandbox: &Sandbox, at: &str, packet: &str) -> Value {
+    sandbox.json(&format!("trace b --at {at} --packet {packet}"), 0)["fates"][0]["outputs"].clone()
+}
+
+#[test]
+fn what_is_written_is_a_snapshot_that_diff_proves_too() {
+    for sandbox in [router(CONFIG), switch(), network()] {
+        let report = migrate(&sandbox, "", 0);
+        assert_eq!((&report["verdict"], &report["ignored"]), (&json!("equivalent"), &json!(["control"])));
+        sandbox.diff("--ignore control", "equivalent");
+    }
+}
+
+#[test]
+fn corrupting_any_flow_of_an_access_list_breaks_the_proof() {
+    let sandbox = router(CONFIG);
+    migrate(&sandbox, "", 0);
+    let flows = sandbox.read("b/flows.txt");
+    let permits = flows.lines().filter(|line| line.contains("table=20") && line.contains("tp_dst")).collect::<Vec<_>>();
+    assert!(!permits.is_empty());
+    for flow in permits {
+        sandbox.write("b/flows.txt", flows.replace(flow, &flow.replace("resubmit(,25)", "exit")));
+        assert_eq!(sandbox.diff("--ignore control", "different")["differences"][0]["kind"], "newly-dropped", "{flow}");
+    }
+}
+
+#[test]
+fn a_flow_leads_to_its_line() {
+    let sandbox = router(CONFIG);
+    migrate(&sandbox, "", 0);
+    let expected = "# config:15: deny ip 10.0.0.0 0.255.255.255 any\ncookie=0x200000015,table=20,";
+    assert!(sandbox.read("b/flows.txt").contains(expected));
+}
+
+#[test]
+fn the_bridge_answers_arp_with_the_tag_of_the_request() {
+    let sandbox = switch();
+    migrate(&sandbox, "", 0);
+    let request = "arp,dl_vlan=20,dl_src=02:00:00:00:20:09,dl_dst=00:00:0c:07:ac:01,arp_op=1,arp_spa=10.0.20.9,arp_tpa=10.0.20.254";
+    let sent = outputs(&sandbox, "3", request);
+    assert_eq!(column(&sent, "port"), json!(["3"]));
+    let set = &sent[0]["set"];
+    assert_eq!((&set["arp_op"], &set["arp_spa"]), (&json!(2), &json!("10.0.20.254")));
+    assert_eq!((&set["arp_sha"], &set["dl_dst"]), (&json!("00:00:0c:07:ac:01"), &json!("02:00:00:00:20:09")));
+    assert!(set.get("dl_vlan").is_none(), "{set}");
+}
+
+#[test]
+fn macs_that_no_file_gives_are_picked_and_recorded() {
+    let sandbox = switch();
+    let mac = migrate(&sandbox, "", 0)["devices"][0]["picked_macs"]["Vlan10"].as_str().unwrap().to_owned();
+    assert!(sandbox.read("b/samefate.yaml").contains(&format!("Vlan10: {mac}")));
+    sandbox.write("a/config", SWITCH.replace("hostname core", "hostname other"));
+    assert_ne!(migrate(&sandbox, "--force", 0)["devices"][0]["picked_macs"]["Vlan10"], mac);
+}
+
+#[test]
+fn the_duties_come_with_their_lines() {
+    let report = migrate(&switch(), "", 0);
+    let kinds = json!(["arp", "mac-learning", "hsrp", "dhcp-relay", "spanning-tree", "lacp", "nat"]);
+    assert_eq!(column(&report["duties"], "kind"), kinds);
+    assert_eq!(report["duties"][3]["lines"][0]["text"], "ip helper-address 10.0.20.9");
+}
+
+#[test]
+fn no_secret_is_written() {
+    let sandbox = switch();
+    let run = sandbox.run("migrate a --out b --all");
+    let all = ["flows.txt", "samefate.yaml"].map(|file| sandbox.read(&format!("b/{file}"))).concat() + &run.stdout;
+    assert!(SWITCH.contains("s3cr3t") && !all.contains("s3cr3t"));
+}
+
+#[test]
+fn object_groups_take_the_sum_of_their_sizes() {
+    let hosts = |net: u8| (1..=40).map(|it| format!(" host 10.{net}.{it}.{it}\n")).collect::<String>();
+    let groups = format!("object-group network A\n{}object-group network B\n{}", hosts(7), hosts(1));
+    let sandbox =
+        router(&with_entry(&config_with(&groups), "permit tcp object-group A object-group B range 1000 2000"));
+    let flows = migrate(&sandbox, "", 0)["devices"][0]["flows"].as_u64().unwrap();
+    assert!(flows < 250, "{flows}");
+}
+
+#[test]
+fn state_is_never_proved_and_the_script_says_so() {
+    let hours = "time-range WORK\n periodic weekdays 9:00 to 17:00";
+    let sandbox = router(&with_entry(&config_with(hours), "deny tcp any any eq 443 time-range WORK"));
+    let report = migrate(&sandbox, "", 3);
+    assert!(column(&report["duties"], "kind").as_array().unwrap().contains(&json!("state")));
+    assert!(sandbox.read("b/load.sh").contains("\nproved=no\n"));
+    let packet = "tcp,dl_dst=02:00:00:00:00:01,nw_src=198.51.100.9,nw_dst=10.1.0.10,tp_dst=443";
+    assert_eq!(outputs(&sandbox, "1", packet), json!([]));
+
+    sandbox.write("a/config", CONFIG);
+    migrate(&sandbox, "--force", 0);
+    assert!(sandbox.read("b/load.sh").contains("\nproved=yes\n"));
+    assert_eq!(column(&outputs(&sandbox, "1", packet), "port"), json!(["2"]));
+}
+
+#[test]
+fn without_an_arp_table_there_is_no_proof() {
+    let report = migrate(&Sandbox::new(&[("a", CONFIG)]), "", 1);
+    assert!(report["notes"][0].as_str().unwrap().contains("show ip arp"), "{report}");
+}
+
+#[test]
+fn an_undefined_name_stops_it_before_anything_is_written() {
+    let sandbox = router(&CONFIG.replace("access-group FROM-OUTSIDE", "access-group TYPO"));
+    sandbox.refuses("migrate a --out b", &["config:6", "TYPO", "--allow-undefined"]);
+    migrate(&sandbox, "--allow-undefined", 0);
+}
+
+#[test]
+fn it_replaces_a_folder_only_when_told_to_and_never_its_input() {
+    let sandbox = router(CONFIG);
+    sandbox.write("b/keep.txt", "mine");
+    sandbox.refuses("migrate a --out b", &["--force"]);
+    sandbox.refuses("migrate a --out a --force", &["holds the snapshot"]);
+    sandbox.refuses("migrate a --out b/keep.txt --force", &["is a file"]);
+    sandbox.refuses("migrate a --out b --force --ignore nonsense", &["nonsense"]);
+    assert_eq!(sandbox.read("b/keep.txt"), "mine");
+    migrate(&sandbox, "--force", 0);
+    sandbox.refuses("show b/keep.txt", &["no such file"]);
+}
+
+#[test]
+fn one_router_of_a_network_keeps_its_learnt_routes() {
+    let sandbox = network();
+    migrate(&sandbox, "--device hq", 0);
+    let packet = "tcp,dl_dst=02:00:00:00:01:01,nw_dst=10.2.0.10";
+    assert_eq!(outputs(&sandbox, "1", packet)[0]["set"]["dl_dst"], "02:00:00:00:12:02");
+}
+
+#[test]
+fn a_backup_takes_over_where_one_is_free_of_loops() {
+    let sandbox = network();
+    let across = "reach b --from hq:1 --to branch:1 --packets ip,nw_dst=10.2.0.10 --failures 1";
+    migrate(&sandbox, "", 0);
+    sandbox.json(across, 1);
+    let protection = &migrate(&sandbox, "--protect --force", 0)["protection"];
+    assert_eq!((&protection["protected_routes"], &protection["unprotected_routes"]), (&json!(4), &json!(0)));
+    sandbox.json(across, 0);
+}
+
+#[test]
+fn a_failure_without_a_loop_free_backup_is_reported() {
+    let sandbox = network();
+    // The relay now reaches the branch through hq, so hq has nobody to turn to.
+    let costly = sandbox
+        .read("a/relay/config")
+        .replace("10.0.23.2 255.255.255.252", "10.0.23.2 255.255.255.252\n ip ospf cost 50");
+    sandbox.write("a/relay/config", costly);
+    let report = migrate(&sandbox, "--protect", 0);
+    let failures = report["protection"]["failures"].as_array().unwrap();
+    let direct =
+        failures.iter().find(|it| it["down"].as_str().unwrap().ends_with("0/1") && it["at"] == "hq:GigabitEthernet0/0");
+    assert_eq!(direct.unwrap()["kind"], "newly-dropped", "{failures:?}");
+}
