@@ -6,6 +6,7 @@
 mod desk;
 mod help;
 mod markdown;
+mod pipelines;
 mod repository;
 mod shown;
 
