@@ -90,7 +90,7 @@ mod trace;
 mod trip;
 mod yaml;
 
-pub use check::{Severity, check};
+pub use check::Severity;
 pub use diff::diff;
 pub use error::Error;
 pub use formats::Format;
@@ -103,6 +103,7 @@ pub use trace::trace;
 // For the binary only: no part of the promise.
 #[doc(hidden)]
 pub use {
+    check::check,
     migrate::{Migration, migrate},
     routes::routes,
     show::show,

@@ -6,7 +6,7 @@ use serde::Serialize;
 use crate::report::Verdict;
 use crate::sources::Sources;
 
-/// How much a finding of [`check`](crate::check) matters.
+/// How much a finding of the `check` command matters.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Severity {

@@ -57,12 +57,6 @@ fn hooks(chosen: &Value) -> Vec<String> {
     items(chosen).map(|hook| format!("{} {}", entry(&hook["id"]), strings(&hook["args"]).join(" "))).collect()
 }
 
-fn network() -> Desk {
-    let desk = Desk::new();
-    desk.must("cp testdata/pull-request/policy.yaml . && rm -f intent.yaml && git add . && git commit -qm Policy");
-    desk
-}
-
 /// Edits the configs and the intent to close a port.
 fn close(desk: &Desk, port: &str, declared: Option<&str>) {
     desk.write("configs/R3.cfg", read("testdata/pull-request/R3.cfg").replace("eq 23", &format!("eq {port}")));
@@ -72,14 +66,14 @@ fn close(desk: &Desk, port: &str, declared: Option<&str>) {
 }
 
 fn statuses(desk: &Desk, scripts: &[String]) -> Vec<i32> {
-    let variables = "GITHUB_STEP_SUMMARY=summary.md CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse HEAD^)";
+    let variables = "GITHUB_STEP_SUMMARY=summary.md CI_MERGE_REQUEST_DIFF_BASE_SHA=$(git rev-parse -q --verify HEAD^)";
     scripts.iter().map(|script| desk.run(&format!("(set -e; export {variables}\n{script}\n)")).status).collect()
 }
 
 #[test]
 fn the_pipelines_pass_only_declared_changes_that_keep_the_policy() {
     for (scripts, report, text) in [(github(), "summary.md", "R3.cfg"), (gitlab(), "samefate.xml", "<failure")] {
-        let desk = network();
+        let desk = Desk::new();
         // The statuses of `diff` and `check`.
         let propose = || {
             desk.must("git add . && git commit -q --allow-empty -m Change");
@@ -108,7 +102,7 @@ fn the_pipelines_pass_only_declared_changes_that_keep_the_policy() {
 fn the_hooks_pass_only_declared_changes_that_keep_the_policy() {
     let by_default = hooks(&parse(&read(".pre-commit-hooks.yaml")));
     let as_shown = hooks(&parse(&shown(".pre-commit-config.yaml"))["repos"][0]["hooks"]);
-    let desk = network();
+    let desk = Desk::new();
     assert_eq!(statuses(&desk, &by_default), [0, 0]);
     close(&desk, "23", Some("23"));
     assert_eq!([statuses(&desk, &by_default), statuses(&desk, &as_shown)], [[1, 0], [0, 0]]);
