@@ -9,7 +9,8 @@ use crate::sandbox::{CONFIG, Sandbox};
 use crate::validate::{faults, root};
 
 /// Each file that a user writes, with the keys by which one is recognised.
-const INPUTS: [(&str, &[&str]); 2] = [("intent", &["changes"]), ("samefate", &["devices", "pairs", "links"])];
+const INPUTS: [(&str, &[&str]); 3] =
+    [("policy", &["policies"]), ("intent", &["changes"]), ("samefate", &["devices", "pairs", "links"])];
 
 fn files(folder: &str, extension: &str) -> Vec<PathBuf> {
     let paths = WalkDir::new(root().join(folder)).into_iter().map(|entry| entry.unwrap().into_path());
