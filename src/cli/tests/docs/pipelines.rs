@@ -72,7 +72,7 @@ fn statuses(desk: &Desk, scripts: &[String]) -> Vec<i32> {
 
 #[test]
 fn the_pipelines_pass_only_declared_changes_that_keep_the_policy() {
-    for (scripts, report, text) in [(github(), "summary.md", "R3.cfg"), (gitlab(), "samefate.xml", "<failure")] {
+    for (scripts, report, text) in [(github(), "summary.md", "no telnet"), (gitlab(), "samefate.xml", "<failure")] {
         let desk = Desk::new();
         // The statuses of `diff` and `check`.
         let propose = || {
