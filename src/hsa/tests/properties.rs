@@ -3,10 +3,10 @@
 
 mod common;
 
-use common::{Effects, Sketch, effects, space, space_as_match};
+use common::{Effects, Sketch, Step, effects, space, space_as_match};
 use fastrand::Rng;
 use itertools::Itertools;
-use samefate_hsa::{Coverage, Detail, Field, FlatRule, Header, Match, Question, Test, compare, normal_form};
+use samefate_hsa::{Coverage, Detail, Field, FlatRule, Header, Match, Question, Test, compare, eth_type, normal_form};
 
 const DETAIL: Detail = Detail { causes: 100, rows: 4, matches: 10_000 };
 
@@ -64,11 +64,45 @@ fn the_composed_function_agrees_with_the_interpreter() {
 
 #[test]
 fn a_random_edit_is_blamed_for_exactly_the_packets_whose_fate_it_changes() {
+    check_edits(1200, |rng| {
+        let before = Sketch::random(rng);
+        [before.edited(rng), before]
+    });
+}
+
+#[test]
+fn so_are_edits_to_filters_that_are_long_enough_to_be_aligned() {
+    check_edits(900, |rng| {
+        let mut before = Sketch::random(rng);
+        let rule = |rng: &mut Rng, programs: &[Vec<Step>]| {
+            let tests =
+                [Field::IP_DST, Field::IP_SRC].map(|field| Test::masked(field, rng.u128(..4), rng.u128(2..6).min(3)));
+            let kind = Test::exact(Field::ETH_TYPE, eth_type::IPV4);
+            let more = [Test::range(Field::TTL, 0, rng.u128(1..5)), Test::exact(Field::VLAN, 0), kind];
+            (tests.into_iter().chain(rng.choice(more)).collect(), programs[rng.usize(..programs.len())].clone())
+        };
+        let stage = rng.usize(..2);
+        let programs = [vec![], vec![Step::Call(stage + 1, rng.bool())], before.0[stage][0].1.clone()];
+        before.0[stage] = (0..rng.usize(32..36)).map(|_| rule(rng, &programs)).collect();
+        let mut after = if rng.bool() { before.edited(rng) } else { before.clone() };
+        for _ in 0..rng.usize(..3) {
+            let rules = &mut after.0[stage];
+            let (at, other) = (rng.usize(..rules.len()), rng.usize(..rules.len()));
+            match rng.u8(..4) {
+                0 => rules.swap(at, other),
+                1 => rules.insert(at, rule(rng, &programs)),
+                2 => rules[at].1 = rules[other].1.clone(),
+                _ => rules.chunk_by_mut(|a, b| a.1.len() == b.1.len()).for_each(<[_]>::reverse),
+            }
+        }
+        [before, after]
+    });
+}
+
+fn check_edits(seeds: u64, sketch: impl Fn(&mut Rng) -> [Sketch; 2]) {
     let (mut equivalent, mut different) = (0, 0);
-    for seed in 0..1200 {
-        let mut rng = Rng::with_seed(seed);
-        let before = Sketch::random(&mut rng);
-        let [before, after] = [before.build(), before.edited(&mut rng).build()];
+    for seed in 0..seeds {
+        let [before, after] = sketch(&mut Rng::with_seed(seed)).map(|it| it.build());
         let pairs = before.ports().map(|(port, _)| [port; 2]).collect_vec();
         let question = Question {
             pipelines: [&before, &after],

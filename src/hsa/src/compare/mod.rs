@@ -20,7 +20,7 @@ use std::time::Instant;
 use crate::compose::{Composer, Exploration, Side};
 use crate::coverage::{Coverage, Universe, Word};
 use crate::describe::Detail;
-use crate::diagram::EMPTY;
+use crate::diagram::{ALL, EMPTY, Node};
 use crate::field::Field;
 use crate::matching::Test;
 use crate::pipeline::{Pipeline, PortId};
@@ -90,22 +90,24 @@ pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, No
         let arrive =
             |ingress: Ingress| Arrival { ingress, starts: Side::BOTH.map(|side| ingress.start(&mut composer, side)) };
         let arrivals: Vec<Arrival> = ingresses.into_iter().map(arrive).collect();
-        composer.prepare_filters(arrivals.iter().flat_map(|arrival| arrival.starts).collect());
 
         let (endings, found, doubted) = (Endings::new(coverage), Comparison::default(), HashSet::new());
         let mut run = Run { question, intent, ledger: Default::default(), composer, universe, endings, found, doubted };
         run.open_ledger();
+        let others = run.composer.store.and(universe.covered, other_numbers);
+        let care_of =
+            |arrival: &Arrival| if matches!(arrival.ingress, Ingress::Others) { others } else { universe.covered };
         let mut walk = Exploration::default();
+        let (known, suspects) = run.screen(&arrivals, care_of, &mut walk);
+        let open = arrivals.iter().zip(&known).filter(|(_, known)| known.is_none());
+        run.composer.prepare_filters(open.flat_map(|(arrival, _)| arrival.starts).collect());
         let ports = arrivals.len();
-        for (done, arrival) in arrivals.into_iter().enumerate() {
-            let Run { composer, endings, .. } = &mut run;
-            let care = match arrival.ingress {
-                Ingress::Port { .. } => universe.covered,
-                Ingress::Others => composer.store.and(universe.covered, other_numbers),
-            };
-            let answer = composer.explore(arrival.starts, care, &mut walk, &mut |at, points| endings.judge(at, points));
-            let answer = arrival.ingress.settle(answer, &mut composer.store);
-            let answer = composer.store.and(answer, care);
+        for (done, (arrival, known)) in arrivals.into_iter().zip(known).enumerate() {
+            let care = care_of(&arrival);
+            let answer = known.unwrap_or_else(|| {
+                let care = run.composer.store.and(care, suspects);
+                run.answer(arrival, care, &mut walk)
+            });
             let sound = run.found.differences.len();
             run.turn_to(arrival.ingress, care);
             if answer != EMPTY {
@@ -124,6 +126,39 @@ pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, No
         run.found.differences.sort_by_key(|difference| (difference.kind, difference.word));
         Ok(run.found)
     })
+}
+
+impl Run<'_> {
+    fn answer(&mut self, arrival: Arrival, care: Node, walk: &mut Exploration) -> Node {
+        let Run { composer, endings, .. } = self;
+        let answer = composer.explore(arrival.starts, care, walk, &mut |at, points| endings.judge(at, points));
+        let answer = arrival.ingress.settle(answer, &mut composer.store);
+        composer.store.and(answer, care)
+    }
+
+    /// The answers that need no long filter swept, and a set outside which no packet differs.
+    fn screen(
+        &mut self,
+        arrivals: &[Arrival],
+        care_of: impl Fn(&Arrival) -> Node,
+        walk: &mut Exploration,
+    ) -> (Vec<Option<Node>>, Node) {
+        // A claim is also about packets that don't differ.
+        if !self.intent.claims.is_empty() {
+            return (vec![None; arrivals.len()], ALL);
+        }
+        self.composer.start_screening();
+        self.composer.prepare_filters(arrivals.iter().flat_map(|arrival| arrival.starts).collect());
+        let rough_answer = |arrival: &Arrival| {
+            let guesses = walk.guesses;
+            let answer = self.answer(*arrival, care_of(arrival), walk);
+            (answer, answer == EMPTY || walk.guesses == guesses)
+        };
+        let answers: Vec<(Node, bool)> = arrivals.iter().map(rough_answer).collect();
+        let suspects = self.composer.stop_screening(answers.iter().map(|it| it.0));
+        walk.forget_guesses();
+        (answers.into_iter().map(|(answer, is_exact)| is_exact.then_some(answer)).collect(), suspects)
+    }
 }
 
 fn changed_settings(pipelines: [&Pipeline; 2]) -> Vec<Undecided> {

@@ -16,7 +16,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::{Composer, Point};
-use crate::diagram::{EMPTY, Node};
+use crate::diagram::{ALL, EMPTY, Node};
 use crate::field::{Field, FieldSet};
 
 /// A step with more effects than this is no filter, whatever they are.
@@ -34,20 +34,32 @@ pub(super) struct Factor {
 }
 
 /// Gives the answer for a pair of points, at the latest when both are finished.
-type Judge<'a> = dyn FnMut(&mut Composer, [Point; 2]) -> Option<Node> + 'a;
+pub(super) type Judge<'a> = dyn FnMut(&mut Composer, [Point; 2]) -> Option<Node> + 'a;
 
 /// What is remembered between walks that ask the same question.
 #[derive(Default)]
 pub(crate) struct Exploration {
     /// The judge sees every point, which it would not if filters were merged.
     every_point: bool,
-    answers: FxHashMap<([Point; 2], Node), Node>,
+    /// Each with whether it is rough.
+    answers: FxHashMap<([Point; 2], Node), (Node, bool)>,
+    /// How often a rough answer has been used.
+    pub guesses: usize,
     nesting: usize,
 }
 
 impl Exploration {
     pub fn of_every_point() -> Exploration {
         Exploration { every_point: true, ..Exploration::default() }
+    }
+
+    pub fn forget_guesses(&mut self) {
+        self.answers.retain(|_, (_, is_rough)| !*is_rough);
+    }
+
+    pub(super) fn roughly(&mut self, suspects: Node) -> Node {
+        self.guesses += usize::from(suspects != EMPTY);
+        suspects
     }
 }
 
@@ -56,6 +68,7 @@ impl Composer<'_> {
     pub fn prepare_filters(&mut self, mut wave: Vec<Point>) {
         let mut seen: IndexSet<Point, FxBuildHasher> = wave.iter().copied().collect();
         while !wave.is_empty() {
+            wave.retain(|&point| !self.is_held(point));
             self.prepare(wave.iter().copied());
             let targets: Vec<Rc<[Point]>> =
                 wave.iter().filter_map(|&point| self.factor(point, false).targets).collect();
@@ -75,16 +88,18 @@ impl Composer<'_> {
             return answer;
         }
         let care = self.narrowed(care, self.inputs(&[points]));
-        if let Some(&known) = walk.answers.get(&(points, care)) {
+        if let Some(&(known, is_rough)) = walk.answers.get(&(points, care)) {
+            walk.guesses += usize::from(is_rough);
             return known;
         }
+        let guesses = walk.guesses;
         walk.nesting += 1;
         if walk.nesting > MAX_NESTING {
             self.store.exhaust();
         }
         let answer = self.explore_one_factor(points, care, walk, judge);
         walk.nesting -= 1;
-        walk.answers.insert((points, care), answer);
+        walk.answers.insert((points, care), (answer, answer != EMPTY && walk.guesses > guesses));
         answer
     }
 
@@ -95,11 +110,20 @@ impl Composer<'_> {
         walk: &mut Exploration,
         judge: &mut Judge,
     ) -> Node {
-        let mut factors = points.map(|point| self.factor(point, !walk.every_point));
+        let held = points.map(|point| self.is_held(point));
+        if held == [true; 2] {
+            return self.screen(points, care, walk, judge);
+        }
+        let waiting = |point: Point| Factor { diagram: EMPTY, targets: Some(Rc::new([point])) };
+        let mut factors =
+            [0, 1].map(|i| if held[i] { waiting(points[i]) } else { self.factor(points[i], !walk.every_point) });
         // A side that fans out waits while the other is still in its filters, to meet it at its own fan-out.
-        let filtering = [0, 1].map(|i| factors[i].targets.is_some() && self.outcomes(points[i]).is_none());
+        let filtering = [0, 1].map(|i| !held[i] && factors[i].targets.is_some() && self.outcomes(points[i]).is_none());
+        if held.contains(&true) && !filtering.contains(&true) {
+            return walk.roughly(ALL);
+        }
         for i in [0, 1].into_iter().filter(|&i| filtering[1 - i] && !filtering[i]) {
-            factors[i] = Factor { diagram: EMPTY, targets: Some(Rc::new([points[i]])) };
+            factors[i] = waiting(points[i]);
         }
 
         let mut leaves: IndexSet<[usize; 2], FxBuildHasher> = IndexSet::default();
@@ -184,6 +208,9 @@ impl Composer<'_> {
         let first = self.factor(point, false);
         let Some(targets) = first.targets.clone() else { return first };
         let Some(onward) = targets.iter().copied().find(|&next| self.outcomes(next).is_none()) else { return first };
+        if self.is_held(onward) {
+            return first;
+        }
         let rest = self.factor(onward, true);
         let is_large = |factor: &Factor| self.store.has_more_nodes_than(factor.diagram, SMALL_FILTER);
         let Some(later) = rest.targets.as_ref().filter(|_| !(is_large(&first) && is_large(&rest))) else {

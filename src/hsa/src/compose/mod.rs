@@ -9,8 +9,10 @@
 mod analysis;
 mod explore;
 mod fields;
+mod lockstep;
 mod machine;
 mod names;
+mod screen;
 mod stages;
 mod table;
 #[cfg(test)]
@@ -69,6 +71,7 @@ pub(crate) struct Composer<'a> {
     pub pipelines: [&'a Pipeline; 2],
     /// Past it, the store counts as exhausted.
     pub deadline: Option<Instant>,
+    is_screening: bool,
     analyses: [Analysis; 2],
     stages: Stages,
     ttl_expires: bool,
@@ -89,6 +92,7 @@ impl<'a> Composer<'a> {
             names,
             pipelines,
             deadline: None,
+            is_screening: false,
             analyses: [before, after],
             ttl_expires,
             points: IndexMap::from_iter([((Side::Before, State::default()), PointData::default())]),
@@ -202,18 +206,23 @@ impl<'a> Composer<'a> {
         if let Some(&known) = self.successors.get(&(point, leaf)) {
             return known;
         }
-        let answer = self.fork(point).answers.get(leaf).copied();
-        let (Some((side, question)), Some(answer)) = (self.question(point), answer) else { return point };
-        let mut state = self.points.get_index(point.0 as usize).map(|(key, _)| key.1.clone()).unwrap_or_default();
-        self.machine(side).answer(&mut state, &question, answer);
-        let next = self.settle(side, state);
+        let Some(answer) = self.fork(point).answers.get(leaf).copied() else { return point };
+        let next = self.answered(point, answer);
         self.successors.insert((point, leaf), next);
         next
     }
 
+    fn answered(&mut self, point: Point, answer: Answer) -> Point {
+        let Some((side, question)) = self.question(point) else { return point };
+        let mut state = self.points.get_index(point.0 as usize).map(|(key, _)| key.1.clone()).unwrap_or_default();
+        self.machine(side).answer(&mut state, &question, answer);
+        self.settle(side, state)
+    }
+
     /// Sweeps the stages that these points are about to look up, in parallel.
     fn prepare(&mut self, points: impl IntoIterator<Item = Point>) {
-        let unopened = points.into_iter().filter(|point| self.points[point.0 as usize].fork.is_none());
+        let is_due = |&point: &Point| self.points[point.0 as usize].fork.is_none() && !self.is_held(point);
+        let unopened = points.into_iter().filter(is_due).collect_vec().into_iter();
         let questions: Vec<(Side, Rc<Question>)> = unopened.filter_map(|point| self.question(point)).collect();
         let lookups = questions.iter().filter_map(|(side, question)| match &**question {
             Question::Lookup { stage, view, .. } => Some((*side, *stage, view)),

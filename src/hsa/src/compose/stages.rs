@@ -1,6 +1,6 @@
 //! Keeps the diagram of each stage, once for each way in which its fields were rewritten.
 
-use std::collections::hash_map::Entry;
+use std::rc::Rc;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
@@ -8,11 +8,12 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Fork;
+use super::lockstep::{Alignment, align};
 use super::machine::Answer;
 use super::names::{Names, Side};
 use super::table::{Effect, Job, RuleIndex, Swept};
 use super::value::{Rewrite, Value};
-use crate::diagram::{EMPTY, Node, Store};
+use crate::diagram::{ALL, EMPTY, Node, Store};
 use crate::field::Field;
 use crate::matching::{Pattern, Test};
 use crate::pipeline::{Pipeline, ProgramId, Rule, StageId};
@@ -20,7 +21,14 @@ use crate::pipeline::{Pipeline, ProgramId, Rule, StageId};
 /// Fewer rules than this are swept sooner than a thread wakes.
 const WORTH_A_THREAD: usize = 500;
 
-type Lookup<'a> = (Side, StageId, &'a Rewrite);
+/// A shorter filter is swept as soon as it is aligned.
+const LONG_FILTER: usize = 32;
+const MAX_FILTER_PROGRAMS: usize = 3;
+/// What one vendor's filter may test in every rule, and another's have tested before.
+const FRAMING: [Field; 3] = [Field::ETH_TYPE, Field::VLAN, Field::ETH_DST];
+
+type Owned = (Side, StageId, Rewrite);
+pub(super) type Lookup<'a> = (Side, StageId, &'a Rewrite);
 
 /// Some of the rules of a stage.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -48,6 +56,9 @@ pub(super) struct Stages {
     indexes: FxHashMap<(Side, StageId, Field), RuleIndex>,
     forks: FxHashMap<(Side, StageId), FxHashMap<Rewrite, Fork>>,
     choices: FxHashMap<(Side, StageId, Rewrite, Choice), Node>,
+    long_filters: FxHashMap<Owned, bool>,
+    alignments: FxHashMap<[Owned; 2], Option<Rc<Alignment>>>,
+    within: (Store, Node),
 }
 
 impl Stages {
@@ -61,11 +72,86 @@ impl Stages {
             indexes: FxHashMap::default(),
             forks: FxHashMap::default(),
             choices: FxHashMap::default(),
+            long_filters: FxHashMap::default(),
+            alignments: FxHashMap::default(),
+            within: (Store::default(), ALL),
         }
     }
 
     pub fn pin(&mut self, field: Field, value: u128) {
         self.pins.push((field, value));
+    }
+
+    /// Stages that are swept from now on are right only for these packets.
+    pub fn sweep_only(&mut self, packets: Node, store: &Store) {
+        self.within.1 = self.within.0.import(store, packets);
+    }
+
+    /// Many rules, few programs, and no two rules that could tie.
+    pub fn is_long_filter(&mut self, pipelines: [&Pipeline; 2], lookup @ (side, id, view): Lookup) -> bool {
+        let pipeline = pipelines[side.index()];
+        let stage = pipeline.stage(id);
+        if stage.rules.len() < LONG_FILTER {
+            return false;
+        }
+        let key = (side, id, view.clone());
+        if let Some(&known) = self.long_filters.get(&key) {
+            return known;
+        }
+        let indexes = self.narrow(pipeline, lookup).1;
+        let rules = || indexes.iter().map(|&index| &stage.rules[index as usize]);
+        let is_long = indexes.len() >= LONG_FILTER
+            && rules().tuple_windows().all(|(a, b)| a.priority != b.priority || a.program == b.program)
+            && rules().map(|rule| rule.program).dedup().unique().nth(MAX_FILTER_PROGRAMS).is_none();
+        *self.long_filters.entry(key).or_insert(is_long)
+    }
+
+    /// The lists are aligned for the kind of frame that they are about. Any other frame counts as odd.
+    pub fn alignment(
+        &mut self,
+        pipelines: [&Pipeline; 2],
+        lookups: [Lookup; 2],
+        store: &mut Store,
+    ) -> Option<Rc<Alignment>> {
+        let key = lookups.map(|(side, stage, view)| (side, stage, view.clone()));
+        if let Some(known) = self.alignments.get(&key) {
+            return known.clone();
+        }
+        let pipelines = lookups.map(|lookup| pipelines[lookup.0.index()]);
+        let mut narrowed = [0, 1].map(|i| self.narrow(pipelines[i], lookups[i]));
+        let typical = [0, 1].map(|i| {
+            narrowed[i]
+                .1
+                .get(narrowed[i].1.len() / 2)
+                .map(|&index| &pipelines[i].stage(lookups[i].1).rules[index as usize])
+        });
+        let tests = || typical.iter().flatten().flat_map(|rule| &rule.matches.tests);
+        let mut frame = Vec::new();
+        let is_as_it_came = |&field: &Field| narrowed.iter().all(|(view, _)| view.get(field) == Value::Input(field));
+        for field in FRAMING.into_iter().filter(is_as_it_came).collect_vec() {
+            let Ok(test) = tests().filter(|test| test.field() == field).exactly_one() else { continue };
+            let Some(value) = test.only_value() else { continue };
+            narrowed.iter_mut().for_each(|(view, _)| view.set(field, Value::Constant(value)));
+            frame.push(*test);
+        }
+        let jobs = [0, 1].map(|i| self.job(pipelines[i], lookups[i], &narrowed[i].0, narrowed[i].1.clone()));
+        let alignment = align(jobs, store).map(|Alignment { programs, odd }| {
+            let frame = store.cube(&frame);
+            let others = store.not(frame);
+            Rc::new(Alignment { programs, odd: store.or(odd, others) })
+        });
+        self.alignments.entry(key).or_insert(alignment).clone()
+    }
+
+    fn job<'a>(
+        &'a self,
+        pipeline: &'a Pipeline,
+        (side, stage, _): Lookup,
+        view: &'a Rewrite,
+        rules: Vec<u32>,
+    ) -> Job<'a> {
+        let (variables, within) = (&self.variables[side.index()], (&self.within.0, self.within.1));
+        Job { pipeline, stage: pipeline.stage(stage), rules, view, variables, within }
     }
 
     fn known(&self, (side, stage, view): Lookup) -> Option<&Fork> {
@@ -110,10 +196,7 @@ impl Stages {
         let (views, rules): (Vec<Rewrite>, Vec<Vec<u32>>) =
             wanted.iter().map(|&lookup| self.narrow(pipelines[lookup.0.index()], lookup)).unzip();
         let jobs: Vec<Job> = (wanted.iter().zip(&views).zip(rules))
-            .map(|((&(side, stage, _), view), rules)| {
-                let pipeline = pipelines[side.index()];
-                Job { pipeline, stage: pipeline.stage(stage), rules, view, variables: &self.variables[side.index()] }
-            })
+            .map(|((&lookup, view), rules)| self.job(pipelines[lookup.0.index()], lookup, view, rules))
             .collect();
         let swept: Vec<Swept<Effect>> = match jobs.iter().map(|job| job.rules.len()).sum::<usize>() < WORTH_A_THREAD {
             true => jobs.iter().map(Job::by_effect).collect(),
@@ -135,11 +218,11 @@ impl Stages {
     ) -> Node {
         let pipeline = pipelines[side.index()];
         let stage = pipeline.stage(id);
+        let key = (side, id, view.clone(), choice);
+        if let Some(&known) = self.choices.get(&key) {
+            return known;
+        }
         let (pinned, mut rules) = self.narrow(pipeline, lookup);
-        let slot = match self.choices.entry((side, id, view.clone(), choice)) {
-            Entry::Occupied(known) => return *known.get(),
-            Entry::Vacant(slot) => slot,
-        };
         if let Choice::Rule(index) = choice {
             let target = &stage.rules[index as usize];
             let clash = |a: &Test| {
@@ -147,13 +230,16 @@ impl Stages {
             };
             rules.retain(|&other| other <= index && !stage.rules[other as usize].matches.tests.iter().any(clash));
         }
-        let job = Job { pipeline, stage, rules, view: &pinned, variables: &self.variables[side.index()] };
+        let job = self.job(pipeline, lookup, &pinned, rules);
         let swept = job.by_choice(|winner| match (choice, winner) {
             (Choice::Hosts, Some(index)) => Choice::is_for_one_host(&stage.rules[index as usize]),
             _ => choice == winner.map_or(Choice::Miss, Choice::Rule),
         });
         let diagram = store.import(&swept.store, swept.diagram);
-        *slot.insert(store.map_leaves(diagram, |leaf| Node::when(swept.leaves.get(leaf) == Some(&true))))
+        *self
+            .choices
+            .entry(key)
+            .or_insert(store.map_leaves(diagram, |leaf| Node::when(swept.leaves.get(leaf) == Some(&true))))
     }
 }
 

@@ -54,6 +54,8 @@ pub(super) struct Job<'a> {
     pub view: &'a Rewrite,
     /// The value of each of the pipeline's variables.
     pub variables: &'a [Value],
+    /// The result need only be right for this set, in a store of its own.
+    pub within: (&'a Store, Node),
 }
 
 /// What a leaf of a stage's diagram stands for.
@@ -107,9 +109,11 @@ impl Job<'_> {
 
     fn contenders(&self, mut effect: impl FnMut(u32, &Rule) -> u32) -> (Store, Vec<Contender>) {
         let mut sets = Store::default();
+        let within = sets.import(self.within.0, self.within.1);
         let contenders = self.rules.iter().map(|&index| {
             let rule = &self.stage.rules[index as usize];
             let set = self.arriving(&rule.matches, &mut sets);
+            let set = sets.and(set, within);
             Contender { set, priority: rule.priority, effect: if set == EMPTY { 0 } else { effect(index, rule) } }
         });
         let contenders = contenders.collect();
@@ -117,7 +121,7 @@ impl Job<'_> {
     }
 
     /// The arriving headers that match once they are rewritten.
-    fn arriving(&self, matches: &Match, store: &mut Store) -> Node {
+    pub fn arriving(&self, matches: &Match, store: &mut Store) -> Node {
         let mut plain = SmallVec::<[Test; 12]>::new();
         let mut sets = SmallVec::<[Node; 4]>::new();
         for test in &matches.tests {

@@ -1,0 +1,90 @@
+//! Sets two filters side by side as lists, without building the diagram of either.
+//!
+//! A *run* is a stretch of rules with one program, as the union of their sets. Its form doesn't depend on their order or
+//! spelling, so equal runs have one id. Where both lists have the same runs in the same order, the same run decides a
+//! packet on both sides. Only the stretches between those are compared packet by packet.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+
+use super::table::Job;
+use crate::diagram::{ALL, EMPTY, Node, Store};
+use crate::pipeline::ProgramId;
+
+/// With more runs out of step than this, sweeping both lists is quicker.
+const MAX_ODD_RUNS: usize = 400;
+
+type Run = (Node, ProgramId);
+
+/// Outside `odd`, the two stages run one of these pairs of programs.
+pub(super) struct Alignment {
+    pub programs: Vec<[ProgramId; 2]>,
+    pub odd: Node,
+}
+
+/// `None` if the lists have too little in common.
+pub(super) fn align(jobs: [Job; 2], into: &mut Store) -> Option<Alignment> {
+    let mut store = Store::default();
+    let [before, after] = jobs.map(|job| runs(&job, &mut store));
+    let anchors = equal_runs(&before, &after);
+    let counts = anchors.iter().map(|&[old, new]| [before[old].1, after[new].1]).counts();
+    // An edit may have changed a run's program, so each is paired with its most frequent partner alone.
+    let partners: BTreeMap<_, _> =
+        counts.into_iter().sorted_by_key(|&(pair, count)| (count, pair)).map(|it| (it.0[0], it.0[1])).collect();
+    let are_partners = |old: ProgramId, new: ProgramId| partners.get(&old) == Some(&new);
+    let anchors = anchors.into_iter().filter(|&[old, new]| are_partners(before[old].1, after[new].1)).collect_vec();
+    if before.len() + after.len() - 2 * anchors.len() > MAX_ODD_RUNS {
+        return None;
+    }
+
+    let (mut odd, mut from) = (Vec::new(), [0, 0]);
+    for to in anchors.into_iter().chain([[before.len(), after.len()]]) {
+        let stretches = [&before[from[0]..to[0]], &after[from[1]..to[1]]];
+        let winners = stretches.map(|runs| {
+            let numbered = runs.iter().zip(1..).map(|(run, number)| store.and(Node::leaf(number), run.0)).collect();
+            store.or_all(numbered)
+        });
+        odd.push(store.zip(winners, |[old, new]| {
+            let program = |side: usize, leaf: usize| stretches[side].get(leaf.checked_sub(1)?).map(|run| run.1);
+            Some(Node::when(match (program(0, old.as_leaf()?), program(1, new.as_leaf()?)) {
+                (Some(old), Some(new)) => !are_partners(old, new),
+                (old, new) => old.is_some() || new.is_some(),
+            }))
+        }));
+        from = to.map(|index| index + 1);
+    }
+    let odd = store.or_all(odd);
+    Some(Alignment { programs: partners.into_iter().map(<[_; 2]>::from).collect(), odd: into.import(&store, odd) })
+}
+
+/// The last is for every packet.
+fn runs(job: &Job, store: &mut Store) -> Vec<Run> {
+    let rules = job.rules.iter().map(|&index| &job.stage.rules[index as usize]);
+    let sets = rules.map(|rule| (job.arriving(&rule.matches, store), rule.program)).chain([(ALL, job.stage.miss)]);
+    let sets = sets.filter(|it| it.0 != EMPTY).take_while_inclusive(|it| it.0 != ALL).collect_vec();
+    let union = |run: &[Run]| (store.or_all(run.iter().map(|it| it.0).collect()), run[0].1);
+    sets.chunk_by(|a, b| a.1 == b.1).map(union).collect()
+}
+
+/// The places of as many equal runs as keep their order. The n-th repeat of a set goes with the n-th.
+fn equal_runs(before: &[Run], after: &[Run]) -> Vec<[usize; 2]> {
+    let mut places: FxHashMap<Node, Vec<usize>> = FxHashMap::default();
+    after.iter().enumerate().rev().for_each(|(place, run)| places.entry(run.0).or_default().push(place));
+    let pairs =
+        before.iter().enumerate().filter_map(|(old, run)| Some([old, places.get_mut(&run.0)?.pop()?])).collect_vec();
+
+    // The longest rising subsequence: `ends[n]` is the pair that ends the best one of length `n + 1`.
+    let (mut ends, mut previous) = (Vec::<usize>::new(), Vec::new());
+    for (index, pair) in pairs.iter().enumerate() {
+        let length = ends.partition_point(|&end| pairs[end][1] < pair[1]);
+        previous.push(length.checked_sub(1).map(|shorter| ends[shorter]));
+        match ends.get_mut(length) {
+            Some(end) => *end = index,
+            None => ends.push(index),
+        }
+    }
+    let chain = std::iter::successors(ends.last().copied(), |&index| previous[index]).collect_vec();
+    chain.into_iter().rev().map(|index| pairs[index]).collect()
+}

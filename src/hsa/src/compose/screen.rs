@@ -1,0 +1,80 @@
+//! A first walk that sweeps no long filter, to find out which packets could differ at all.
+//!
+//! Where both sides are at such a filter, the two are [aligned](super::lockstep). Elsewhere the walk gives up on the
+//! packets that reach one. So an answer may be rough: not `EMPTY` for packets that don't differ, but never the reverse.
+
+use std::rc::Rc;
+
+use super::explore::Judge;
+use super::lockstep::Alignment;
+use super::machine::{Answer, Question};
+use super::stages::Lookup;
+use super::{Composer, Exploration, Point, Side};
+use crate::diagram::{ALL, EMPTY, Node};
+use crate::field::Field;
+use crate::pipeline::ProgramId;
+
+/// Each rule is intersected with the suspects, so a larger set of them would cost more than it saves.
+const MAX_SUSPECT_NODES: usize = 300;
+
+fn lookup(side: Side, question: &Question) -> Option<Lookup<'_>> {
+    if let Question::Lookup { stage, view, .. } = question { Some((side, *stage, view)) } else { None }
+}
+
+impl Composer<'_> {
+    pub fn start_screening(&mut self) {
+        self.is_screening = true;
+    }
+
+    /// Returns a set that holds all packets with an answer. From now on, only those may be asked about.
+    pub fn stop_screening(&mut self, answers: impl IntoIterator<Item = Node>) -> Node {
+        self.is_screening = false;
+        self.factors.clear();
+        let mut suspects = EMPTY;
+        for answer in answers {
+            let packets = self.support(answer);
+            // Each port has its own number and MAC, but all share the stages.
+            let is_shared =
+                |field: Field| field.as_variable().is_none() && ![Field::IN_PORT, Field::ETH_DST].contains(&field);
+            let packets = self.store.project(packets, is_shared);
+            suspects = self.store.or(suspects, packets);
+            if self.store.has_more_nodes_than(suspects, MAX_SUSPECT_NODES) {
+                return ALL;
+            }
+        }
+        self.stages.sweep_only(suspects, &self.store);
+        suspects
+    }
+
+    fn support(&mut self, answer: Node) -> Node {
+        self.store.map_leaves(answer, |leaf| Node::when(Node::leaf(leaf) != EMPTY))
+    }
+
+    /// Whether the point is at a filter that is not to be swept yet.
+    pub(super) fn is_held(&mut self, point: Point) -> bool {
+        let Some((side, question)) = self.question(point).filter(|_| self.is_screening) else { return false };
+        lookup(side, &question).is_some_and(|lookup| self.stages.is_long_filter(self.pipelines, lookup))
+    }
+
+    /// For two points that are both held.
+    pub(super) fn screen(&mut self, points: [Point; 2], care: Node, walk: &mut Exploration, judge: &mut Judge) -> Node {
+        let Some(alignment) = self.alignment(points) else { return walk.roughly(ALL) };
+        let mut suspects = alignment.odd;
+        for programs in &alignment.programs {
+            let next = [0, 1].map(|side| self.after(points[side], programs[side]));
+            let answer = self.explore(next, care, walk, judge);
+            let packets = self.support(answer);
+            suspects = self.store.or(suspects, packets);
+        }
+        walk.roughly(suspects)
+    }
+
+    fn alignment(&mut self, points: [Point; 2]) -> Option<Rc<Alignment>> {
+        let [(old_side, old), (new_side, new)] = [self.question(points[0])?, self.question(points[1])?];
+        self.stages.alignment(self.pipelines, [lookup(old_side, &old)?, lookup(new_side, &new)?], &mut self.store)
+    }
+
+    fn after(&mut self, point: Point, program: ProgramId) -> Point {
+        self.answered(point, Answer::Run(program))
+    }
+}
