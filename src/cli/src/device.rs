@@ -9,8 +9,10 @@ use samefate_ios::Router;
 use samefate_openflow::{Datapath, Layout};
 
 use crate::error::{Error, name_hint};
+use crate::page::printable;
 use crate::snapshot::{Plan, Shape, Snapshot};
 use crate::sources::Sources;
+use crate::watch;
 
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "there is one for each device")]
@@ -47,6 +49,7 @@ pub(crate) fn read_devices<'a>(
         let hint = "keep one of them in this snapshot, or name the devices in a samefate.yaml";
         return Err(Error::new(format!("{files} are both the device {}", twin.name)).at(&snapshot.path).hint(hint));
     }
+    watch::reached(format!("{} was read, and nothing is proved", printable(&snapshot.path)));
     Ok(devices)
 }
 

@@ -88,6 +88,7 @@ mod snapshot;
 mod sources;
 mod trace;
 mod trip;
+mod watch;
 mod yaml;
 
 pub use check::Severity;
@@ -107,4 +108,5 @@ pub use {
     migrate::{Migration, migrate},
     routes::routes,
     show::show,
+    watch::abandon,
 };

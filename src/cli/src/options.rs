@@ -59,6 +59,9 @@ pub struct Options {
     pub fail_on: crate::Severity,
     /// `--timeout`.
     pub timeout: Option<Duration>,
+    /// `--max-memory`, in bytes. Only the command enforces it, since it ends the process.
+    #[doc(hidden)]
+    pub max_memory: Option<u64>,
     /// `--format`, for `diff`, `check` and `reach`: what [`Report::document`](crate::Report::document) holds.
     pub format: Option<Format>,
     /// `--pcap`, for `diff`, `check` and `reach`: a file to write the examples to, as frames.

@@ -5,6 +5,7 @@ use std::time::Duration;
 use indicatif::{ProgressBar, ProgressStyle};
 
 use crate::page::counted;
+use crate::watch;
 
 /// A quick answer shows no bar.
 const PATIENCE: Duration = Duration::from_millis(300);
@@ -18,6 +19,9 @@ impl Progress {
     }
 
     pub fn show(&self, failures: usize, done: usize, total: usize) {
+        if done <= 1 && failures > 0 {
+            watch::reached(format!("the states with at most {} down were searched", counted(failures - 1, "link")));
+        }
         if !self.0.is_hidden() && self.0.elapsed() > PATIENCE {
             self.0.set_length(total as u64);
             self.0.set_position(done as u64);

@@ -8,6 +8,7 @@ use tempfile::TempDir;
 use super::Migration;
 use crate::error::Error;
 use crate::snapshot::Snapshot;
+use crate::watch;
 
 const DRAFT: &str = "new";
 
@@ -37,6 +38,7 @@ impl Folder {
         }
         let parent = target.ancestors().skip(1).find(|it| it.is_dir()).unwrap_or(&target);
         let workspace = TempDir::with_prefix_in(".samefate-", parent).map_err(|it| failed(&name, it))?;
+        watch::scratch(workspace.path());
         Ok(Folder { name, target, may_replace: migration.force, workspace })
     }
 
@@ -73,7 +75,7 @@ impl Folder {
             }
             std::fs::rename(self.draft(), &self.target).inspect_err(|_| _ = std::fs::rename(&old, &self.target))
         };
-        publish().map_err(|it| failed(&self.name, it))
+        watch::unbroken(publish).map_err(|it| failed(&self.name, it))
     }
 }
 

@@ -12,6 +12,7 @@ mod git;
 mod guards;
 mod harmless;
 mod intent;
+mod limits;
 mod links;
 mod lists;
 mod manifest;

@@ -267,3 +267,16 @@ fn proxy_arp_counts_once_a_neighbour_relies_on_it() {
     }
     assert_eq!(sandbox.diff("", "inconclusive")["undecided"][0]["device"], "branch");
 }
+
+#[test]
+fn a_filter_edit_that_silences_a_neighbour_moves_the_routes_of_others() {
+    let filter = |first: &str| {
+        format!(
+            "access-list 101 {first}\naccess-list 101 permit ip any any\ninterface GigabitEthernet0/1\n ip access-group 101 in"
+        )
+    };
+    let sandbox = routers_with("a/hq.cfg", &filter("deny tcp any any eq 23"));
+    add(&sandbox, "b/hq.cfg", &filter("deny ospf any any"));
+    let devices = column(&sandbox.diff("--packets udp", "different")["differences"], "device");
+    assert!(devices.as_array().unwrap().contains(&json!("branch")), "{devices}");
+}

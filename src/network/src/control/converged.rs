@@ -27,6 +27,8 @@ pub struct Converged<'a> {
     /// The links below this id are kept track of.
     tracked: usize,
     solved: Vec<OnceLock<Solved>>,
+    /// The only devices that will be asked about, if that is known.
+    focus: Option<&'a [DeviceId]>,
     pub(super) ospf: ospf::Cache,
 }
 
@@ -58,9 +60,15 @@ impl<'a> Converged<'a> {
             tracked: if tracks_links { plane.topology.links().len() } else { 0 },
             solved: plane.catalogue.groups.iter().map(|_| OnceLock::new()).collect(),
             ospf: ospf::Cache::new(&plane.ospf),
+            focus: None,
             plane,
             down,
         }
+    }
+
+    /// Promises that only these devices will be asked about, so that the routes of others need not be kept.
+    pub fn focus_on(&mut self, devices: &'a [DeviceId]) {
+        self.focus = Some(devices);
     }
 
     pub fn down(&self) -> &Down {
@@ -126,7 +134,15 @@ impl<'a> Converged<'a> {
     }
 
     fn group(&self, index: usize) -> &Solved {
-        self.solved[index].get_or_init(|| self.solve(index))
+        self.solved[index].get_or_init(|| {
+            let mut solved = self.solve(index);
+            if let Some(focus) = self.focus.filter(|_| !self.plane.catalogue.groups[index].has_dependants) {
+                for solution in solved.solutions.iter_mut().map(Arc::make_mut) {
+                    solution.routes = focus.iter().filter_map(|device| solution.routes.remove_entry(device)).collect();
+                }
+            }
+            solved
+        })
     }
 
     fn solve(&self, index: usize) -> Solved {

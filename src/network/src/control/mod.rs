@@ -10,6 +10,7 @@ mod catalogue;
 mod converged;
 mod export;
 mod gaps;
+mod likeness;
 mod ospf;
 pub mod policy;
 mod rip;

@@ -15,10 +15,10 @@ use super::route::{Hop, Kind};
 pub type Chain = Vec<Arc<Policy>>;
 
 /// The first clause that matches decides. A route that none matches is refused.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Policy(pub Vec<Clause>);
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Clause {
     pub permits: bool,
     /// All must hold.
@@ -29,14 +29,23 @@ pub struct Clause {
 /// Entries that permit or deny. The first that matches decides, and no match denies.
 pub type List<T> = Arc<[(bool, T)]>;
 
-/// Each holds if any one of its alternatives does.
 #[derive(Clone, Debug)]
+pub struct Expression(pub Regex);
+
+impl PartialEq for Expression {
+    fn eq(&self, other: &Expression) -> bool {
+        self.0.as_str() == other.0.as_str()
+    }
+}
+
+/// Each holds if any one of its alternatives does.
+#[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
     Prefix(Vec<List<PrefixTest>>),
     /// Tests the next hop as a /32.
     NextHop(Vec<List<PrefixTest>>),
     /// Is matched against `65001 65002 {1,2}`.
-    AsPath(Vec<List<Regex>>),
+    AsPath(Vec<List<Expression>>),
     Community(Vec<List<CommunityTest>>),
     Tag(Vec<u32>),
     Metric(Vec<RangeInclusive<u32>>),
@@ -45,7 +54,7 @@ pub enum Condition {
     Kind(Vec<Kind>),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct PrefixTest {
     /// A value, and the bits of it that count.
     pub address: (u32, u32),
@@ -53,15 +62,15 @@ pub struct PrefixTest {
     pub lengths: RangeInclusive<u8>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum CommunityTest {
     All(BTreeSet<u32>),
     Exactly(BTreeSet<u32>),
     /// Is matched against `1:2 65001:7`.
-    Pattern(Regex),
+    Pattern(Expression),
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub enum Change {
     Metric(u32),
     AddToMetric(i64),
@@ -148,7 +157,7 @@ impl Condition {
                 let set =
                     (!attributes.as_set.is_empty()).then(|| format!("{{{}}}", attributes.as_set.iter().join(",")));
                 let text = attributes.as_path.iter().map(u32::to_string).chain(set).join(" ");
-                lists.iter().any(|list| permits(list, |pattern| pattern.is_match(&text)))
+                lists.iter().any(|list| permits(list, |pattern| pattern.0.is_match(&text)))
             }
             Condition::Community(lists) => lists.iter().any(|it| permits(it, |it| it.matches(&attributes.communities))),
             Condition::Tag(tags) => tags.contains(&attributes.tag),
@@ -177,7 +186,7 @@ impl CommunityTest {
             CommunityTest::All(wanted) => wanted.is_subset(communities),
             CommunityTest::Exactly(wanted) => wanted == communities,
             CommunityTest::Pattern(pattern) => {
-                pattern.is_match(&communities.iter().map(|it| format!("{}:{}", it >> 16, it & 0xffff)).join(" "))
+                pattern.0.is_match(&communities.iter().map(|it| format!("{}:{}", it >> 16, it & 0xffff)).join(" "))
             }
         }
     }

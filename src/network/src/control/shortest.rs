@@ -9,7 +9,7 @@ use super::route::Hop;
 use crate::topology::{DeviceId, Links};
 
 /// A way from one vertex to a neighbour, which lists it.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Adjacency {
     pub from: usize,
     pub device: DeviceId,

@@ -57,7 +57,7 @@ pub enum GapKind {
     Outside,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Static {
     pub prefix: Ipv4Net,
     pub via: Via<usize>,
@@ -76,7 +76,7 @@ pub enum Learnt {
     Bgp,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Redistribution {
     pub from: Learnt,
     /// The kinds of route that it takes. `None` is all.
@@ -88,7 +88,7 @@ pub struct Redistribution {
     pub policy: Chain,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ospf {
     pub interfaces: Vec<OspfInterface>,
     /// Only those with settings need be listed.
@@ -109,7 +109,7 @@ pub struct Ospf {
     pub source: Source,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct OspfInterface {
     pub interface: usize,
     pub area: u32,
@@ -128,7 +128,7 @@ pub struct OspfInterface {
     pub ignores_mtu: bool,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Area {
     pub id: u32,
     /// In a stub area, the cost of the default route that border routers send into it.
@@ -141,7 +141,7 @@ pub struct Area {
     pub export: Chain,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Summary {
     pub prefix: Ipv4Net,
     pub is_announced: bool,
@@ -152,7 +152,7 @@ pub struct Summary {
     pub source: Source,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct OspfDefault {
     /// Even while the router has no default route.
     pub is_always: bool,
@@ -162,7 +162,7 @@ pub struct OspfDefault {
 }
 
 /// Version 2.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rip {
     pub interfaces: Vec<RipInterface>,
     pub redistributions: Vec<Redistribution>,
@@ -174,7 +174,7 @@ pub struct Rip {
     pub source: Source,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RipInterface {
     pub interface: usize,
     pub prefixes: Vec<Ipv4Net>,
@@ -189,7 +189,7 @@ pub struct RipInterface {
     pub summaries: Vec<Ipv4Net>,
 }
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bgp {
     pub asn: u32,
     pub router_id: u32,
@@ -217,7 +217,7 @@ pub struct Bgp {
     pub source: Source,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Neighbour {
     pub address: Ipv4Addr,
     pub asn: u32,
@@ -245,7 +245,7 @@ pub struct Neighbour {
     pub source: Source,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub struct Aggregate {
     pub prefix: Ipv4Net,
     pub is_summary_only: bool,
@@ -268,6 +268,10 @@ impl Speaker {
             Protocol::Rip => self.rip.is_some(),
             Protocol::Bgp => self.bgp.is_some(),
         }
+    }
+
+    pub(super) fn lets_out(&self, interface: usize, packet: &Header) -> bool {
+        self.filters.as_ref().is_none_or(|filters| filters.lets_out(interface, packet))
     }
 
     pub(super) fn lets_in(&self, interface: usize, packet: &Header) -> bool {

@@ -30,7 +30,7 @@ pub struct End {
 }
 
 /// One device, as its neighbours see it with every link up.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
     pub name: String,
     /// Those that are shut down are left out.
@@ -47,7 +47,7 @@ pub struct Node {
 }
 
 /// A routed interface that is up.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Interface {
     pub name: String,
     /// Each with the length of its subnet, the primary first.

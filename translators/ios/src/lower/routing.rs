@@ -94,7 +94,7 @@ impl Lowering<'_> {
         let is_own = |prefix: &IpNet| prefix.prefix_len() == prefix.max_prefix_len() && own.contains_key(prefix);
         let fixed: HashSet<IpNet> = routes::connected(config, table).iter().map(|route| route.prefix).collect();
         let (states, standbys) = (self.states(table), &*self.router.standbys);
-        let mut programs: FxHashMap<(&[Hop], bool, Option<&[Hop; 2]>), ProgramId> = FxHashMap::default();
+        let mut programs: FxHashMap<_, ProgramId> = FxHashMap::default();
         for (index, (conditions, routes)) in states.iter().enumerate() {
             for route in routes.iter().filter(|route| !is_own(&route.prefix)) {
                 let has_it = |(_, routes): &State| find(routes, route.prefix).is_some_and(|it| it.hops == route.hops);
@@ -104,7 +104,7 @@ impl Lowering<'_> {
                 }
                 let overriding = learnt.filter(|_| !fixed.contains(&route.prefix));
                 let standby = standbys.get(&route.prefix).filter(|it| table.vrf.is_none() && *route.hops == it[..1]);
-                let program = *programs.entry((&route.hops, overriding.is_some(), standby)).or_insert_with(|| {
+                let program = *programs.entry((&route.hops[..], overriding.is_some(), standby)).or_insert_with(|| {
                     let onward = match standby {
                         Some(hops) => self.fail_over(hops, table.family, route.source),
                         None => self.send_by(&route.hops, table.family, route.source),

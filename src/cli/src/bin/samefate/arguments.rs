@@ -49,9 +49,12 @@ pub struct Common {
     /// Vouch for the lines that match: they are read as if blank
     #[arg(long, global = true, value_name = "REGEX")]
     ignore_line: Vec<String>,
-    /// Stop a comparison or a search after this long, and report what it covered
+    /// Stop after this long, and report what it covered
     #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
+    /// Stop at this much memory, such as 500M or 2G
+    #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
+    max_memory: Option<u64>,
     /// Don't cap long lists
     #[arg(long, global = true)]
     all: bool,
@@ -61,7 +64,7 @@ impl Common {
     pub fn options(self) -> Options {
         let mut options = Options::default();
         (options.device, options.ignore_lines, options.all) = (self.device, self.ignore_line, self.all);
-        (options.apply, options.timeout) = (self.apply, self.timeout);
+        (options.apply, options.timeout, options.max_memory) = (self.apply, self.timeout, self.max_memory);
         options
     }
 }
@@ -84,4 +87,10 @@ impl Scope {
 
 fn seconds(text: &str) -> anyhow::Result<Duration> {
     Ok(Duration::try_from_secs_f64(text.trim().parse()?)?)
+}
+
+/// A bare number is in megabytes, as no run fits in a few bytes.
+fn bytes(text: &str) -> anyhow::Result<u64> {
+    let sizes = parse_size::Config::new().with_binary().with_default_factor(1 << 20);
+    Ok(sizes.parse_size(text.trim())?)
 }

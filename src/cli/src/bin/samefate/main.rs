@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod limits;
 mod manuals;
 mod output;
 
@@ -27,7 +28,10 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
     if options.format.is_some() && !command.has_documents() {
         anyhow::bail!("--format: only diff, check and reach write this format\n  hint: use text or json");
     }
-    let report = command.answer(options)?;
+    limits::enforce(&options, cli.format);
+    let report = command.answer(options);
+    limits::begin_answer();
+    let report = report?;
     output::print(&report, cli.format)?;
     Ok(match report.verdict() {
         None | Some(Verdict::Equivalent | Verdict::Holds) => 0,

@@ -53,6 +53,9 @@ impl<'a> Comparer<'a> {
 
     pub fn compare(&self, states: &States, used: &mut Used) -> Result<Vec<Outcome>, Error> {
         let compare = |job: usize| {
+            if self.networks.edited.is_some() && self.networks.is_unchanged[job] {
+                return Ok((self.skipped(job, states), Used::default()));
+            }
             let Standings { situations, routes_differ, doubts, used } = match self.networks.standings(job, states) {
                 standings if self.can_skip(job, &standings, states) => {
                     return Ok((self.skipped(job, states).doubting(standings.doubts), standings.used));

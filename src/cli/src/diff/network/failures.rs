@@ -67,8 +67,11 @@ impl Networks<'_> {
         let failures = self.options.failures(can_fail.len())?;
         let (shown, progress) = (Shown::default(), Progress::new());
         let solve = |_: &mut (), failed: &[LinkId]| {
-            let states =
+            let mut states =
                 [0, 1].map(|side| self.networks[side].state(links.down(side, failed), failed.len() < failures));
+            if let Some(edited) = &self.edited {
+                states.iter_mut().for_each(|state| state.routes.focus_on(edited));
+            }
             let mut used = Used::default();
             match compare(&states, &mut used) {
                 Err(error) => (Err(error), vec![]),

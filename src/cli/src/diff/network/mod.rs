@@ -44,6 +44,8 @@ pub(super) struct Networks<'a> {
     jobs: &'a [Job<'a>],
     twins: Vec<Twins>,
     is_unchanged: Vec<bool>,
+    /// If both sides are sure to have the same routes, the only devices that need comparing.
+    edited: Option<Vec<DeviceId>>,
     /// The port pairs of each `samefate.yaml`.
     stated_by_snapshot: [Vec<(String, String)>; 2],
     wanted: Wanted,
@@ -75,7 +77,8 @@ pub(super) fn compare<'a>(
     let warnings = networks.iter().rev().flat_map(|network| &network.topology().warnings);
     let warnings = warnings.unique_by(|it| &it.message).map(|it| Note::of(it, sources)).collect();
     let ids = devices.each_ref().map(|side| side.iter().map(|it| &it.name).zip(0..).collect::<HashMap<_, _>>());
-    let networks = Networks {
+    let mut networks = Networks {
+        edited: None,
         twins: jobs.iter().map(|job| [0, 1].map(|side| ids[side].get(&job.devices[side]?.name).copied())).collect(),
         is_unchanged: jobs.iter().map(is_unchanged).collect(),
         wanted: standing::wanted(coverage, &networks, options.end_to_end),
@@ -90,6 +93,7 @@ pub(super) fn compare<'a>(
         options,
         intent,
     };
+    networks.edited = networks.edited_under_same_routes();
     if options.end_to_end {
         let edges = edges::pair(&networks)?;
         let links = links::Matching::new(&networks, &edges.paired_ends())?;
@@ -128,6 +132,15 @@ fn bridges<'a>(device: &Device<'a>) -> Vec<(&'a str, usize)> {
 }
 
 impl Networks<'_> {
+    fn edited_under_same_routes(&self) -> Option<Vec<DeviceId>> {
+        let is_plain = !self.options.end_to_end && self.intent.is_none() && self.jobs.len() == self.devices[0].len();
+        let ids: Vec<DeviceId> =
+            self.twins.iter().map(|&[old, new]| old.filter(|_| old == new)).collect::<Option<_>>()?;
+        let edited = ids.into_iter().zip(&self.is_unchanged).filter(|it| !it.1).map(|it| it.0).collect_vec();
+        let [before, after] = &self.networks;
+        (is_plain && !edited.is_empty() && before.plane.routes_like(&after.plane, &edited)).then_some(edited)
+    }
+
     fn deadline(&self) -> Option<Instant> {
         self.jobs.first()?.deadline
     }

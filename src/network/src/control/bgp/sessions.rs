@@ -125,6 +125,18 @@ impl Peerings {
         };
         self.all.iter().map(session).collect()
     }
+
+    /// All that a filter is ever asked about.
+    pub fn packets(&self) -> impl Iterator<Item = Header> {
+        let ways = self.all.iter().flat_map(|&[a, b]| [(a, b), (b, a)]);
+        ways.flat_map(|(from, to)| [SYN, ACK].map(|flags| segment(from, to, flags)))
+    }
+}
+
+/// The client sends the `SYN`, and the server the `ACK`.
+fn segment(from: Side, to: Side, flags: u128) -> Header {
+    let ports = if flags == SYN { [CLIENT_PORT, PORT] } else { [PORT, CLIENT_PORT] };
+    protocol_packet(proto::TCP, from.address, to.address, ports).with(Field::TCP_FLAGS, flags)
 }
 
 /// `Some` if one end can open the connection.
@@ -138,21 +150,20 @@ fn opens(view: View, client: Side, server: Side, basis: &mut Basis) -> Option<()
         }
         basis.links.union_with(&view.state.keeping_up(side.device, side.interface)?);
     }
-    let mut send = |from: Side, to: Side, ports, flags| {
-        let packet = protocol_packet(proto::TCP, from.address, to.address, ports).with(Field::TCP_FLAGS, flags);
-        let mut walk = Walk { view, from, to, packet, seen: FxHashSet::default(), basis };
+    let mut send = |from: Side, to: Side, flags| {
+        let mut walk = Walk { view, from, to, packet: segment(from, to, flags), seen: FxHashSet::default(), basis };
         match from.settings(plane)?.1.max_hops {
             None => walk.over_subnet(),
             Some(hops) => walk.onward(from.device, hops, flags == ACK),
         }
     };
-    let egress = send(client, server, [CLIENT_PORT, PORT], SYN)?;
+    let egress = send(client, server, SYN)?;
     if client.settings(plane)?.1.speaks_from.is_none() {
         let own = addresses(plane.topology.interface(client.device, egress));
         let facing = own.clone().find(|it| it.contains(&server.address)).or(own.clone().next())?;
         (facing.addr() == client.address).then_some(())?;
     }
-    send(server, client, [PORT, CLIENT_PORT], ACK).map(drop)
+    send(server, client, ACK).map(drop)
 }
 
 /// A search for a path that a packet of a session can take.

@@ -1,0 +1,63 @@
+//! Ends a command that outgrows `--timeout` or `--max-memory`, or is interrupted.
+
+use std::io::Write;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anstyle::AnsiColor;
+use samefate::Options;
+use serde_json::json;
+
+use crate::INCONCLUSIVE;
+use crate::output::{Format, tell};
+
+const POLL: Duration = Duration::from_millis(5);
+/// A search that sees its own deadline gets this long to write a fuller report.
+const GRACE: Duration = Duration::from_secs(1);
+const INTERRUPTED: i32 = 130;
+
+static IS_ANSWERED: AtomicBool = AtomicBool::new(false);
+
+pub fn enforce(options: &Options, format: Format) {
+    _ = ctrlc::set_handler(|| samefate::abandon(|_| std::process::exit(INTERRUPTED)));
+    let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout.saturating_add(GRACE)));
+    let max_memory = options.max_memory;
+    if deadline.is_none() && max_memory.is_none() {
+        return;
+    }
+    std::thread::spawn(move || {
+        loop {
+            let used = || memory_stats::memory_stats().map_or(0, |it| it.physical_mem as u64);
+            if max_memory.is_some_and(|limit| used() > limit) {
+                stop("--max-memory", format);
+            } else if deadline.is_some_and(|deadline| Instant::now() > deadline) {
+                stop("--timeout", format);
+            }
+            std::thread::sleep(POLL);
+        }
+    });
+}
+
+/// From here on the command writes its own report.
+pub fn begin_answer() {
+    // The watcher is writing one, and will end the process.
+    while IS_ANSWERED.swap(true, Ordering::SeqCst) {
+        std::thread::park();
+    }
+}
+
+fn stop(flag: &str, format: Format) {
+    let is_answered = IS_ANSWERED.swap(true, Ordering::SeqCst);
+    samefate::abandon(|covered| {
+        let why = format!("{flag} ended the command: {covered}");
+        let undecided = json!([{"device": null, "why": why, "file": null, "line": null}]);
+        let json = json!({"schema": 1, "verdict": "inconclusive", "stopped_by": flag, "undecided": undecided});
+        match format {
+            _ if is_answered => tell(AnsiColor::Red, "error", &format!("{flag} cut the report short")),
+            Format::Text => _ = writeln!(std::io::stdout(), "INCONCLUSIVE: {why}"),
+            Format::Json => _ = writeln!(std::io::stdout(), "{json:#}"),
+            _ => tell(AnsiColor::Yellow, "inconclusive", &why),
+        }
+        std::process::exit(INCONCLUSIVE.into())
+    });
+}

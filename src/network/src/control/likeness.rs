@@ -1,0 +1,60 @@
+//! Tells that two networks have the same routes in every state of the links, without solving any.
+//!
+//! Only the places of lines are left out of the comparison. A place that is overlooked here costs time, never a verdict.
+
+use samefate_hsa::Source;
+
+use super::Plane;
+use super::speaker::Speaker;
+use crate::topology::{DeviceId, Node};
+
+impl Plane {
+    /// Devices must have the same ids on both sides. `edited` are those whose packet filters may differ.
+    pub fn routes_like(&self, other: &Plane, edited: &[DeviceId]) -> bool {
+        let (ours, theirs) = (&self.topology, &other.topology);
+        ours.links() == theirs.links()
+            && ours.nodes.iter().map(bare_node).eq(theirs.nodes.iter().map(bare_node))
+            && self.speakers.iter().map(bare_speaker).eq(other.speakers.iter().map(bare_speaker))
+            && self.ospf.adjacencies == other.ospf.adjacencies
+            && self.rip.adjacencies == other.rip.adjacencies
+            && edited.iter().all(|&device| self.filters_sessions_like(other, device))
+    }
+
+    fn filters_sessions_like(&self, other: &Plane, device: DeviceId) -> bool {
+        self.peerings.packets().all(|packet| {
+            (0..self.topology.nodes[device].interfaces.len()).all(|interface| {
+                let [ours, theirs] = [self, other].map(|plane| {
+                    let speaker = &plane.speakers[device];
+                    (speaker.lets_in(interface, &packet), speaker.lets_out(interface, &packet))
+                });
+                ours == theirs
+            })
+        })
+    }
+}
+
+fn bare_node(node: &Node) -> Node {
+    let mut node = node.clone();
+    let ports = node.ports.iter_mut().map(|it| &mut it.1).chain(&mut node.shut_ports).map(|it| &mut it.source);
+    ports.chain(node.interfaces.iter_mut().map(|it| &mut it.source)).for_each(forget);
+    node
+}
+
+fn bare_speaker(speaker: &Speaker) -> impl PartialEq {
+    let Speaker { mut statics, mut ospf, mut rip, mut bgp, mut gaps, idle, filters: _ } = speaker.clone();
+    statics.iter_mut().map(|it| &mut it.source).chain(gaps.iter_mut().map(|it| &mut it.source)).for_each(forget);
+    rip.iter_mut().for_each(|it| forget(&mut it.source));
+    for process in &mut ospf {
+        let summaries = process.areas.iter_mut().flat_map(|area| &mut area.ranges).chain(&mut process.summaries);
+        summaries.map(|it| &mut it.source).chain([&mut process.source]).for_each(forget);
+    }
+    if let Some(bgp) = &mut bgp {
+        let aggregates = bgp.aggregates.iter_mut().map(|it| &mut it.source);
+        bgp.neighbours.iter_mut().map(|it| &mut it.source).chain(aggregates).chain([&mut bgp.source]).for_each(forget);
+    }
+    (statics, ospf, rip, bgp, gaps, idle)
+}
+
+fn forget(source: &mut Source) {
+    source.place = None;
+}
