@@ -8,8 +8,8 @@ mod unique_keys;
 
 use std::path::Path;
 
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
+use serde::{Deserialize, Deserializer};
 
 use crate::error::{Error, name_hint};
 use crate::snapshot::read_text;
@@ -17,6 +17,8 @@ use crate::snapshot::read_text;
 pub(crate) use locate::Step;
 pub(crate) use unique_keys::without_repeats;
 
+/// In place of a match.
+pub(crate) const ANY_PACKET: &str = "any";
 const VERSION: u64 = 1;
 /// Each alias can repeat most of the file, so the two limits together bound the memory.
 const MAX_BYTES: usize = 1 << 20;
@@ -71,9 +73,22 @@ impl Document {
         let message = text.rsplit_once(" at line ").filter(|_| !text.contains(", while ")).map_or(&*text, |it| it.0);
         let error = match misspelling(message) {
             Some((message, hint)) => Error::new(message).hint(hint),
-            None => Error::new(message).hint(format!("{} gives the format", self.guide)),
+            None => {
+                let cause = self.text.lines().nth(line.saturating_sub(1)).and_then(unseen_cause).unwrap_or_default();
+                Error::new(message).hint(format!("{cause}{} gives the format", self.guide))
+            }
         };
         error.at(format!("{}:{line}", self.path))
+    }
+}
+
+/// What editors and web pages put in a line, and YAML's own messages don't name.
+fn unseen_cause(line: &str) -> Option<&'static str> {
+    match line {
+        _ if line.trim_start_matches(' ').starts_with('\t') => Some("indent with spaces, not tabs; "),
+        _ if line.contains('\u{a0}') => Some("replace the no-break space in this line; "),
+        _ if line.starts_with("```") => Some("remove the Markdown fence; "),
+        _ => None,
     }
 }
 
@@ -84,8 +99,15 @@ fn misspelling(message: &str) -> Option<(&str, String)> {
     Some((message, name_hint(wrong.strip_suffix('`')?, expected.split('`').skip(1).step_by(2))))
 }
 
+/// For an optional key, so that one with no value isn't taken for one that was left out.
+pub(crate) fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
+    String::deserialize(deserializer).map(Some)
+}
+
 pub(crate) fn check_size(yaml: &str) -> Result<(), String> {
-    match yaml.len() > MAX_BYTES || yaml.matches('*').count() > MAX_ALIASES {
+    // An alias has a name, which the stars of a comment's banner lack.
+    let is_name = |rest: &&str| rest.starts_with(|it: char| it.is_alphanumeric() || it == '_' || it == '-');
+    match yaml.len() > MAX_BYTES || yaml.split('*').skip(1).filter(is_name).count() > MAX_ALIASES {
         true => Err(format!("the file is over the limit of 1 MiB, or of {MAX_ALIASES} aliases")),
         false => Ok(()),
     }

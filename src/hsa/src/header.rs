@@ -3,6 +3,9 @@
 use crate::field::{Field, eth_type, frag, proto};
 use crate::matching::Test;
 
+/// Stands for any host but the router. It is reserved for documentation, so no device has it.
+pub const STRANGER_MAC: u128 = 0x0000_5e00_5301;
+
 /// A value for every field and register. The default is all zeros.
 #[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Header(Box<[u128; Field::COUNT]>);

@@ -45,7 +45,7 @@ pub use diagram::MAX_EDGES;
 pub use embed::{Part, Sender};
 pub use fate::{Event, Fate, Given, Sent, Step};
 pub use field::{Field, FieldSet, Notation, Slice, eth_type, frag, low_bits, proto, vlan};
-pub use header::Header;
+pub use header::{Header, STRANGER_MAC};
 pub use interpret::{TooManyPaths, Values, Walk, trace};
 pub use matching::{Match, Pattern, Test};
 pub use misses::{NO_FLOW, NO_ROUTE};

@@ -28,6 +28,7 @@ fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
         let claim = Claim {
             at: vec![(Side::Before, Gate { port, vlan: None })],
             is_everywhere: false,
+            bridged: vec![],
             packets: vec![Match::all([Test::exact(Field::IP_DST, destination)])],
             becomes: Some(Becomes::Dropped),
         };

@@ -11,13 +11,15 @@ pub enum Place {
     Port(End),
     /// A subinterface, an SVI, a bundle or a loopback, by its index.
     Interface(DeviceId, usize),
+    /// An interface, by one of the several sockets that lead to it.
+    Member(DeviceId, usize, Socket),
 }
 
 impl Place {
     pub fn device(self) -> DeviceId {
         match self {
             Place::Port(end) => end.device,
-            Place::Interface(device, _) => device,
+            Place::Interface(device, _) | Place::Member(device, ..) => device,
         }
     }
 
@@ -25,6 +27,7 @@ impl Place {
     pub fn name(self, topology: &Topology) -> String {
         match self {
             Place::Port(end) => topology.end_name(end),
+            Place::Member(device, _, (port, _)) => topology.end_name(End { device, port }),
             Place::Interface(device, it) => {
                 format!("{}:{}", topology.nodes[device].name, topology.interface(device, it).name)
             }
@@ -35,6 +38,7 @@ impl Place {
     pub fn entrance(self, topology: &Topology) -> Option<Socket> {
         match self {
             Place::Port(end) => Some((end.port, None)),
+            Place::Member(.., socket) => Some(socket),
             Place::Interface(device, index) => {
                 let sockets = topology.interface(device, index).sockets.iter().copied();
                 sockets.min_by_key(|&(port, _)| !topology.is_edge(End { device, port }))
@@ -45,6 +49,7 @@ impl Place {
     pub(crate) fn has(self, end: End, tag: Option<u16>, topology: &Topology) -> bool {
         match self {
             Place::Port(own) => own == end,
+            Place::Member(device, _, socket) => device == end.device && socket == (end.port, tag),
             Place::Interface(device, it) => {
                 device == end.device && topology.interface(device, it).sockets.contains(&(end.port, tag))
             }
@@ -54,7 +59,9 @@ impl Place {
     /// The routed interfaces that its hosts can use as their gateway, nearest first.
     pub fn gateways(self, topology: &Topology) -> Vec<&Interface> {
         match self {
-            Place::Interface(device, index) => vec![topology.interface(device, index)],
+            Place::Interface(device, index) | Place::Member(device, index, _) => {
+                vec![topology.interface(device, index)]
+            }
             Place::Port(end) if topology.nodes[end.device].is_programmed => vec![],
             Place::Port(end) => topology
                 .gateways(end.device, (end.port, None))

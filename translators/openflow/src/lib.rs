@@ -41,5 +41,6 @@ pub mod write;
 pub use datapath::Datapath;
 pub use format::{format_match, format_packet};
 pub use lines::{Kind, quote, recognise};
+pub use lower::undefined_groups;
 pub use packet::{Packet, parse_match, parse_packet, split_in_port};
 pub use switch::{Layout, Switch, read};

@@ -102,6 +102,11 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
         let is_specific = ["tcp_", "udp_", "sctp_", "icmpv6_"].iter().any(|prefix| item.key.starts_with(prefix));
         named_kinds.extend(named.filter(|_| is_specific).map(|named| (named.field, named.needs)));
     }
+    // In a flow the last value wins, but whoever lists two here means both.
+    if let Some(field) = terms.overridden() {
+        return Err(Diagnostic::new(None, format!("{} is given two values, and no packet has both", field.name()))
+            .hint("write one match for each"));
+    }
     let mut tests = Vec::new();
     terms.drain_into(&mut tests);
     let known = Protocol::of(&tests);

@@ -1,5 +1,6 @@
 //! Gathers the `field=value` terms of a flow, a packet or a packet set into one test per field.
 
+use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Field, Test, vlan};
 
 use crate::fields::{self, Named, Syntax};
@@ -43,12 +44,7 @@ impl Terms {
 
     /// Empties the terms into `tests`, in the order of the fields.
     pub fn drain_into(&mut self, tests: &mut Vec<Test>) {
-        // Each layer decides what the names of the next one mean.
-        for _ in 0..3 {
-            let protocol = self.protocol();
-            self.0.iter_mut().for_each(|term| term.field = meant_field(term.field, protocol));
-        }
-        self.0.sort_by_key(|term| term.field);
+        self.settle_fields();
         tests.clear();
         for terms in self.0.chunk_by(|a, b| a.field == b.field) {
             let (value, mask) = terms.iter().fold((0, 0), |(value, mask), term| {
@@ -57,6 +53,26 @@ impl Terms {
             tests.extend(terms.first().filter(|_| mask != 0).map(|term| Test::masked(term.field, value, mask)));
         }
         self.0.clear();
+    }
+
+    /// A field in which a later term undoes an earlier one, as in `tp_dst=22,tp_dst=23`.
+    pub fn overridden(&mut self) -> Option<Field> {
+        self.settle_fields();
+        let undoes = |(earlier, later): &(&Term, &Term)| {
+            let changed = !later.bits.mask | earlier.bits.value ^ later.bits.value;
+            earlier.bits.mask & later.covers & changed != 0
+        };
+        let mut fields = self.0.chunk_by(|a, b| a.field == b.field);
+        fields.find_map(|terms| terms.iter().tuple_windows().find(undoes)).map(|it| it.0.field)
+    }
+
+    fn settle_fields(&mut self) {
+        // Each layer decides what the names of the next one mean.
+        for _ in 0..3 {
+            let protocol = self.protocol();
+            self.0.iter_mut().for_each(|term| term.field = meant_field(term.field, protocol));
+        }
+        self.0.sort_by_key(|term| term.field);
     }
 
     fn protocol(&self) -> Protocol {

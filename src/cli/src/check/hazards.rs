@@ -28,8 +28,12 @@ struct Reporter<'a> {
 /// With every link up.
 pub(super) fn find(network: &Network, sources: &Sources) -> Result<Found, Error> {
     let state = network.state(Down::default(), false);
-    let found = Survey::new(&state)
-        .and_then(|survey| Reporter { survey, network, topology: network.topology(), sources }.report());
+    let reporter = |survey| Reporter { survey, network, topology: network.topology(), sources };
+    let found = Survey::new(&state).and_then(|survey| {
+        let mut found = reporter(survey).report()?;
+        reporter(Survey::of_tagged(&state)?).add_loops(&mut found)?;
+        Ok(found)
+    });
     found.or_else(|why| match stopped(why, sources, "check") {
         limit if limit.is_limit() => {
             let why = format!("loops and black holes are not known: {limit}");
@@ -49,16 +53,10 @@ fn forwarding_line(hop: &Hop) -> Source {
 impl Reporter<'_> {
     fn report(mut self) -> Result<Found, Stopped> {
         let mut found = Found::default();
-        for (devices, hazard) in self.survey.loops()? {
-            found.findings.push(self.forwarding_loop(&devices, &hazard));
-        }
         for hole in self.survey.black_holes()? {
             found.findings.push(self.black_hole(&hole));
         }
-        if self.survey.is_partial {
-            let why = "there may be more loops or black holes: they were too many, or a replay did not confirm one";
-            found.undecided.push(Open { why: why.into(), ..Open::default() });
-        }
+        self.add_loops(&mut found)?;
         // A lone router can neither loop nor be sent anything.
         let can_come_to_harm = self.topology.nodes.len() > 1 || self.topology.nodes.iter().any(|it| it.is_programmed);
         let doubts = self.survey.doubts();
@@ -69,6 +67,21 @@ impl Reporter<'_> {
             found.notes.push(format!("{place}{others}: loops and black holes past this are not known: {}", first.why));
         }
         Ok(found)
+    }
+
+    /// Those among devices that have no loop in `found` yet.
+    fn add_loops(&mut self, found: &mut Found) -> Result<(), Stopped> {
+        for (devices, hazard) in self.survey.loops()? {
+            let finding = self.forwarding_loop(&devices, &hazard);
+            if found.findings.iter().all(|it| it.message != finding.message) {
+                found.findings.push(finding);
+            }
+        }
+        if self.survey.is_partial && found.undecided.is_empty() {
+            let why = "there may be more loops or black holes: they were too many, or a replay did not confirm one";
+            found.undecided.push(Open { why: why.into(), ..Open::default() });
+        }
+        Ok(())
     }
 
     fn name(&self, device: DeviceId) -> &str {

@@ -100,7 +100,11 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
 
 fn check_device(device: &Device, warnings: &[Diagnostic], sources: &Sources) -> Result<Found, Error> {
     let router = match &device.model {
-        Model::OpenFlow(switch) => return Ok(lines::of_flows(&device.name, switch, sources)),
+        Model::OpenFlow(switch) => {
+            let mut found = lines::of_flows(&device.name, switch, sources);
+            found.findings.extend(names::of_groups(&device.name, switch, sources));
+            return Ok(found);
+        }
         Model::Ios(router) => router,
     };
     let names = router.acl_names().into_iter().map(|name| (name.clone(), name)).collect_vec();
@@ -122,6 +126,7 @@ fn check_policies(
     let mut verdicts = Vec::new();
     for (policy, outcome) in policies.iter().zip(outcomes) {
         let outcome = outcome?;
+        found.notes.extend(policy.caveat(network.topology()).filter(|_| outcome.verdict() == Verdict::Holds));
         verdicts.push(PolicyVerdict { name: policy.name.clone(), verdict: outcome.verdict() });
         found.findings.extend(outcome.breach.map(|breach| Finding { line: file.line(policy.index), ..breach }));
         found.undecided.extend(outcome.undecided);

@@ -1,7 +1,7 @@
-//! Undefined and unused names in a config.
+//! Undefined and unused names in a config, and undefined groups in a switch.
 
 use itertools::Itertools;
-use samefate_hsa::Diagnostic;
+use samefate_hsa::{Diagnostic, Pipeline};
 use samefate_ios::{Router, is_about_undefined_name};
 
 use super::finding::{Finding, Line, Severity};
@@ -39,4 +39,13 @@ pub(super) fn find(
         findings.extend(unused.iter().filter_map(|it| finding("unused-name", Severity::Note, it)));
     }
     findings
+}
+
+/// A warning only, since the switch may have the group, and the snapshot lack its dump.
+pub(super) fn of_groups(device: &str, switch: &Pipeline, sources: &Sources) -> Vec<Finding> {
+    let calls = samefate_openflow::undefined_groups(switch).filter_map(|it| Some((it.source.place?, &it.why)));
+    let finding = |(place, why): (_, &String)| {
+        Finding::new("undefined-name", Severity::Warning, device, Line::at(place, sources), why.clone())
+    };
+    calls.unique().map(finding).collect()
 }

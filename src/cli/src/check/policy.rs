@@ -4,10 +4,10 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use samefate_hsa::Source;
-use samefate_network::Network;
 use samefate_network::reach::{Aim, Answer, Reacher, Traffic, in_every_state};
 use samefate_network::states::Bounds;
 use samefate_network::topology::{Down, LinkId, Topology};
+use samefate_network::{Network, Place};
 
 use super::finding::{Finding, Line, Open, Severity};
 use super::hazards::DETAIL;
@@ -48,6 +48,28 @@ impl Outcome {
 
 impl Policy {
     pub fn evaluate(&self, network: &Network, sources: &Sources, deadline: Option<Instant>) -> Result<Outcome, Error> {
+        let mut undecided = Vec::new();
+        for traffic in self.traffic.by_each_port(network.topology()) {
+            let by_one_port = Policy { name: self.name.clone(), traffic, ..*self };
+            let outcome = by_one_port.search(network, sources, deadline)?;
+            if outcome.breach.is_some() {
+                return Ok(outcome);
+            }
+            undecided.extend(outcome.undecided);
+        }
+        let undecided = undecided.into_iter().unique_by(|it| (it.why.clone(), it.line.clone())).collect();
+        Ok(Outcome { breach: None, undecided })
+    }
+
+    /// A port that faces another device is easily taken for the way into its own.
+    pub fn caveat(&self, topology: &Topology) -> Option<String> {
+        let Some(Place::Port(end)) = self.traffic.to.filter(|_| self.traffic.aim == Aim::Sealed) else { return None };
+        let (name, port) = (&self.name, topology.end_name(end));
+        (!topology.is_edge(end))
+            .then(|| format!("policy `{name}` is about packets that leave by {port}, not those that arrive on it"))
+    }
+
+    fn search(&self, network: &Network, sources: &Sources, deadline: Option<Instant>) -> Result<Outcome, Error> {
         let topology = network.topology();
         let links = (0..topology.links().len() as LinkId).collect_vec();
         let bounds = Bounds { links: &links, failures: self.failures, deadline, progress: &|_, _, _| () };
@@ -79,7 +101,6 @@ impl Policy {
         }
         let cut_short = |down| format!("a limit stopped the search at {} down", counted(down, "link"));
         undecided.extend(cover.stopped_at.map(|down| unplaced(&cut_short(down), &[])));
-        let undecided = undecided.into_iter().unique_by(|it| (it.why.clone(), it.line.clone())).collect();
         Ok(Outcome { breach: None, undecided })
     }
 

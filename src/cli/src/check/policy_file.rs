@@ -7,14 +7,13 @@ use samefate_hsa::Space;
 use samefate_network::Network;
 use samefate_network::reach::{Aim, Traffic};
 use serde::Deserialize;
-use serde_yaml::Value;
 
 use super::finding::Line;
 use super::policy::Policy;
 use crate::error::{Error, name_hint};
 use crate::network::find_place;
 use crate::options::in_flag;
-use crate::yaml::{Document, Step};
+use crate::yaml::{ANY_PACKET, Document, Step, present};
 
 pub(crate) struct PolicyFile {
     document: Document,
@@ -35,17 +34,13 @@ struct Entry {
     name: String,
     from: String,
     to: String,
+    #[serde(default, deserialize_with = "present")]
     packets: Option<String>,
-    expect: Expectation,
+    expect: String,
+    #[serde(default, deserialize_with = "present")]
     via: Option<String>,
-    failures: Option<Value>,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-enum Expectation {
-    Delivered,
-    Blocked,
+    #[serde(default, deserialize_with = "present")]
+    failures: Option<String>,
 }
 
 impl PolicyFile {
@@ -94,13 +89,25 @@ impl Entry {
     fn resolve(&self, index: usize, network: &Network, space: &mut Space) -> Result<Policy, (&'static str, Error)> {
         let topology = network.topology();
         let refuse = |key, message: &str, hint: &str| (key, Error::new(message).hint(hint));
+        let values = [("name", Some(&self.name)), ("packets", self.packets.as_ref()), ("via", self.via.as_ref())];
+        if let Some((key, _)) = values.into_iter().find(|it| it.1.is_some_and(|value| value.trim().is_empty())) {
+            return Err(refuse(key, &format!("`{key}` has no value"), "give it one"));
+        }
+        let aim = match self.expect.trim().to_lowercase().as_str() {
+            "delivered" => Aim::EveryPath,
+            "blocked" => Aim::Sealed,
+            other => {
+                let hint = name_hint(other, ["delivered", "blocked"]);
+                return Err(refuse("expect", &format!("`{}` is nothing to expect", self.expect), &hint));
+            }
+        };
         let place = |key, name| find_place(network, name, key).map_err(|error| (key, error));
         let (from, to) = (place("from", &self.from)?, place("to", &self.to)?);
         if from.entrance(topology).is_none() {
             let message = format!("no packet can arrive on {}", from.name(topology));
             return Err(refuse("from", &message, "name a port, a subinterface or an SVI"));
         }
-        if self.via.is_some() && self.expect == Expectation::Blocked {
+        if self.via.is_some() && aim == Aim::Sealed {
             return Err(refuse("via", "blocked traffic has no way to go", "leave `via` out, or expect `delivered`"));
         }
         let names = || topology.nodes.iter().map(|node| node.name.as_str());
@@ -109,8 +116,8 @@ impl Entry {
             device.ok_or_else(|| refuse("via", &format!("there is no device {via}"), &name_hint(via, names())))
         });
         let unreadable = |problem| ("packets", in_flag("packets", problem));
-        let (in_port, packets) =
-            samefate_openflow::split_in_port(self.packets.as_deref().unwrap_or_default()).map_err(unreadable)?;
+        let packets = self.packets.as_deref().filter(|it| !it.trim().eq_ignore_ascii_case(ANY_PACKET));
+        let (in_port, packets) = samefate_openflow::split_in_port(packets.unwrap_or_default()).map_err(unreadable)?;
         if in_port.is_some() {
             return Err(refuse("packets", "`from` gives the ingress port", "leave in_port out"));
         }
@@ -119,15 +126,15 @@ impl Entry {
             to: Some(to),
             via: via.transpose()?,
             packets: samefate_openflow::parse_match(&packets).map_err(unreadable)?,
-            aim: if self.expect == Expectation::Blocked { Aim::Sealed } else { Aim::EveryPath },
+            aim,
         };
         if traffic.sending(network, space).is_none() {
             return Err(refuse("packets", "no packet matches, so this policy says nothing", "widen the match"));
         }
-        let failures = match &self.failures {
+        let failures = match self.failures.as_deref().map(str::trim) {
             None => Some(0),
-            Some(Value::String(all)) if all.eq_ignore_ascii_case("all") => Some(usize::MAX),
-            Some(count) => count.as_u64().and_then(|count| count.try_into().ok()),
+            Some(all) if all.eq_ignore_ascii_case("all") => Some(usize::MAX),
+            Some(count) => count.parse().ok(),
         };
         let failures =
             failures.ok_or_else(|| refuse("failures", "this is no number of links", "give a number, or `all`"))?;

@@ -53,6 +53,7 @@ pub(crate) fn links_down(network: &Network, names: &[String]) -> Result<Down, Er
 pub(super) fn ends_of(node: &Node, place: Place) -> Vec<End> {
     match place {
         Place::Port(end) => vec![end],
+        Place::Member(device, _, (port, _)) => vec![End { device, port }],
         Place::Interface(device, index) => {
             let sockets = node.interfaces[index].sockets.iter();
             let routed = sockets.filter(|socket| !node.vlans.iter().any(|vlan| vlan.contains(socket)));

@@ -9,7 +9,7 @@ use itertools::Itertools;
 use samefate_hsa::with_deep_stacks;
 use samefate_network::reach::{Aim, Traffic};
 use samefate_network::states::Bounds;
-use samefate_network::topology::{Down, LinkId};
+use samefate_network::topology::{Down, End, LinkId};
 use samefate_network::{Network, Place};
 
 use crate::apply::read_changed;
@@ -59,7 +59,7 @@ pub fn reach(snapshot: &Snapshot, from: &str, to: Option<&str>, options: &Option
             options,
         };
         let warnings = crate::notes::warnings(&linked.warnings, &sources, options);
-        let notes = [notes, warnings.clone()].concat();
+        let notes = [notes, question.untried_ports().into_iter().collect(), warnings.clone()].concat();
         if to.is_none() {
             return extent::report(&question, notes, warnings);
         }
@@ -105,6 +105,17 @@ fn may_fail(network: &Network, always: &Down) -> Vec<LinkId> {
 impl Question<'_> {
     pub fn links(&self) -> Vec<LinkId> {
         may_fail(self.network, &self.always)
+    }
+
+    fn untried_ports(&self) -> Option<String> {
+        let (topology, from) = (self.network.topology(), self.traffic.from);
+        let tried = topology.end_name(End { device: from.device(), port: from.entrance(topology)?.0 });
+        (self.traffic.by_each_port(topology).len() > 1).then(|| {
+            format!(
+                "several ports lead to {}, and only {tried} is tried; a policy of `check` tries each",
+                from.name(topology)
+            )
+        })
     }
 
     fn search<T>(&self, search: impl FnOnce(Bounds) -> T) -> T {

@@ -3,7 +3,7 @@
 mod network;
 
 use itertools::Itertools;
-use samefate_hsa::{Field, Variable, Walk, vlan, with_deep_stacks};
+use samefate_hsa::{Field, STRANGER_MAC, Variable, Walk, vlan, with_deep_stacks};
 use samefate_network::Wanted;
 use samefate_network::topology::Links;
 use serde_json::json;
@@ -81,8 +81,7 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
             } else if let Model::Ios(router) = &device.model
                 && interface.mac_is_symbol
                 && is_routed
-                && addressed_to != 0
-                && addressed_to & GROUP_BIT == 0
+                && could_be_a_routers(addressed_to)
             {
                 let mut router = router.clone();
                 router.set_mac(&interface.name, addressed_to as u64);
@@ -118,6 +117,11 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         page.list("Notes", &notes, options.cap(8));
         Ok(Report::new(None, page.finish(), json!({ "fates": fates, "notes": notes }), warnings))
     })
+}
+
+/// Examples use the stranger's MAC for a frame that is not for the router.
+fn could_be_a_routers(mac: u128) -> bool {
+    mac != 0 && mac != STRANGER_MAC && mac & GROUP_BIT == 0
 }
 
 fn write_fates(page: &mut Page, fates: &[FateView], sources: &Sources, options: &Options) {

@@ -8,7 +8,7 @@ use samefate_network::{Place, State};
 use samefate_openflow::Packet;
 use serde_json::json;
 
-use super::{GROUP_BIT, MAX_FATES_SHOWN, write_steps};
+use super::{MAX_FATES_SHOWN, could_be_a_routers, write_steps};
 use crate::error::Error;
 use crate::options::Options;
 use crate::page::{BOLD, DIM, PLAIN, Page, counted};
@@ -47,7 +47,7 @@ pub(crate) fn arriving(
     let addressed_to = header.get(Field::ETH_DST);
     if let Some(interface) = gateway.map(|&(device, index)| topology.interface(device, index)) {
         let is_routed = topology.nodes[at.device].vlans.iter().all(|vlan| !vlan.contains(&socket));
-        let stands_for = interface.mac_is_symbol && is_routed && addressed_to != 0 && addressed_to & GROUP_BIT == 0;
+        let stands_for = interface.mac_is_symbol && is_routed && could_be_a_routers(addressed_to);
         if stands_for && !interface.accepts(addressed_to as u64) {
             notes.push(format!("no file gives the MAC of {}, so dl_dst is taken to be it", interface.name));
         }

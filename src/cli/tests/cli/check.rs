@@ -88,3 +88,19 @@ fn names_are_undefined_or_unused() {
         ])
     );
 }
+
+#[test]
+fn each_call_of_an_undefined_group_is_a_finding() {
+    let sandbox = Sandbox::new(&[
+        ("a/flows", "ip,actions=group:7\nipv6,actions=group:7\narp,actions=group:1\n"),
+        ("a/groups", "group_id=1,type=all,bucket=actions=group:8\n"),
+    ]);
+    let undefined = |line| json!(["undefined-name", "warning", line, []]);
+    assert_eq!(outline(&sandbox.json("check a", 1)), json!([undefined(1), undefined(2), undefined(1)]));
+}
+
+#[test]
+fn a_dump_that_names_no_port_can_loop() {
+    let sandbox = flows(&["table=0,arp,actions=resubmit(,1)", "table=1,arp,actions=resubmit(,0)"]);
+    assert_eq!(column(&sandbox.json("check a", 1)["findings"], "kind"), json!(["loop"]));
+}

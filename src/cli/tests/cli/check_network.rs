@@ -165,3 +165,16 @@ fn a_default_that_misses_a_lan_is_worse_than_one_that_misses_a_link() {
         sandbox.json("check net", status);
     }
 }
+
+#[test]
+fn a_ring_of_flooding_switches_loops_whatever_the_tag() {
+    let manifest = "devices: {a: {files: [a]}, b: {files: [b]}, c: {files: [c]}}\n\
+                    links: [['a:2', 'b:3'], ['b:2', 'c:3'], ['c:2', 'a:3']]\n";
+    for flow in ["actions=output:2,output:3\n", "dl_vlan=5,actions=output:1,output:2\n"] {
+        let sandbox =
+            Sandbox::new(&[("net/samefate.yaml", manifest), ("net/a", flow), ("net/b", flow), ("net/c", flow)]);
+        let report = sandbox.json("check net", 1);
+        assert_eq!(column(&report["findings"], "kind"), json!(["loop"]), "{flow}");
+        assert_eq!(replay(&sandbox, &report["findings"][0])["loop"], true, "{flow}");
+    }
+}

@@ -92,7 +92,7 @@ fn a_missing_change_has_a_packet_that_still_gets_through() {
 fn a_change_that_changes_nothing_never_passes() {
     judge(&edits(DENY_TELNET, DENY_TELNET), NO_TELNET, "", "missing");
     judge(&edits("", DENY_TELNET), NO_TELNET, "--packets udp", "missing");
-    judge(&edits("", DENY_TELNET), &change("packets: tcp,tp_dst=23,nw_frag=later"), "", "unexpected missing");
+    judge(&edits("", DENY_TELNET), &change("packets: tcp,tp_dst=24"), "", "unexpected missing");
     judge(&edits(DENY_TELNET, ""), NO_TELNET, "", "unexpected missing");
     judge(&edits("", ""), "changes: []", "", "");
 }

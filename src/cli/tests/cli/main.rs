@@ -8,6 +8,7 @@ mod check;
 mod check_network;
 mod encodings;
 mod formats;
+mod gate;
 mod git;
 mod guards;
 mod harmless;

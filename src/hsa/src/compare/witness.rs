@@ -10,7 +10,7 @@ use crate::compose::{Composer, ExitId, Side};
 use crate::diagram::Node;
 use crate::fate::Fate;
 use crate::field::{Field, vlan};
-use crate::header::Header;
+use crate::header::{Header, STRANGER_MAC};
 use crate::interpret::{Walk, trace};
 use crate::matching::Test;
 use crate::pipeline::{PortId, Variable};
@@ -45,8 +45,12 @@ impl Witness {
         };
         let mut witness = Witness { ports, header: Header::default(), ingress: id, variables: BTreeMap::new() };
         for field in Field::inputs() {
+            let wish = witness.wish(composer, field);
+            let nearest = |wish| plausible::nearest(set, field, wish, &composer.store);
+            let stranger = (field == Field::ETH_DST && wish != 0).then_some(STRANGER_MAC);
+            let granted = |wish| Some(nearest(wish)).filter(|it| it.0 == wish);
             let value;
-            (value, set) = plausible::nearest(set, field, witness.wish(composer, field), &composer.store);
+            (value, set) = granted(wish).or_else(|| granted(stranger?)).unwrap_or_else(|| nearest(wish));
             witness.header.set(field, value);
         }
         while let Some(field) = composer.store.top_field(set) {

@@ -3,14 +3,14 @@
 use std::collections::{HashMap, VecDeque};
 
 use itertools::Itertools;
-use samefate_hsa::{Field, FieldSet, Header, Match, Set, Space, Test, eth_type, frag};
+use samefate_hsa::{Field, FieldSet, Header, Match, PORT_NUMBERS, PortId, Set, Space, Test, eth_type, frag, vlan};
 
 use super::spread::{Arriving, Doubt, Sets, Spread};
 use super::traffic::{Aim, Sending, Traffic, USUAL_TTL, any_of, narrowed};
 use crate::journey::{Stopped, Trip, follow};
 use crate::network::State;
 use crate::place::Place;
-use crate::topology::{End, Topology};
+use crate::topology::{End, Node, Topology};
 
 /// Where all packets surely can go, in one state of the links.
 pub struct Survey<'a> {
@@ -39,8 +39,18 @@ pub struct Hazard {
 
 impl<'a> Survey<'a> {
     pub fn new(state: &'a State<'a>) -> Result<Survey<'a>, Stopped> {
+        Survey::of(state, false)
+    }
+
+    /// Only frames that come into an OpenFlow switch with a VLAN tag.
+    pub fn of_tagged(state: &'a State<'a>) -> Result<Survey<'a>, Stopped> {
+        Survey::of(state, true)
+    }
+
+    fn of(state: &'a State<'a>, is_tagged: bool) -> Result<Survey<'a>, Stopped> {
         let (topology, mut sets) = (state.network.topology(), Sets::default());
-        let sendings = edges(topology).into_iter().filter_map(|it| Some((it, sending(it, topology, &mut sets.space)?)));
+        let sendings =
+            edges(topology).into_iter().filter_map(|it| Some((it, sending(it, is_tagged, topology, &mut sets.space)?)));
         let sendings = sendings.collect_vec();
         let spread = sets.spread_surely(state, &sendings.iter().map(|it| it.1.start).collect_vec())?;
         let mut senders = vec![vec![]; spread.visits.len()];
@@ -103,23 +113,32 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The routed interfaces and the OpenFlow ports that face outwards. Without any, all routed interfaces.
+/// The routed interfaces and the OpenFlow ports that face outwards. Without any, all of them.
 fn edges(topology: &Topology) -> Vec<Place> {
     let nodes = || topology.nodes.iter().enumerate();
     let routed =
         nodes().flat_map(|(device, node)| (0..node.interfaces.len()).map(move |it| Place::Interface(device, it)));
     let ports = nodes().filter(|it| it.1.is_programmed);
-    let ports =
-        ports.flat_map(|(device, node)| node.ports.iter().map(move |it| Place::Port(End { device, port: it.0 })));
+    let ports = ports.flat_map(|(device, node)| {
+        let ports = node.ports.iter().map(|it| it.0).chain(unnamed_port(node));
+        ports.map(move |port| Place::Port(End { device, port }))
+    });
+    let all = routed.chain(ports);
     let is_edge = |place: &Place| {
         place.entrance(topology).is_some_and(|(port, _)| topology.is_edge(End { device: place.device(), port }))
     };
-    let edges = routed.clone().chain(ports).filter(is_edge).collect_vec();
-    if edges.is_empty() { routed.collect() } else { edges }
+    let edges = all.clone().filter(is_edge).collect_vec();
+    if edges.is_empty() { all.collect() } else { edges }
 }
 
-/// Unicast packets into a router, and any untagged frame into a switch.
-fn sending(from: Place, topology: &Topology, space: &mut Space) -> Option<Sending> {
+/// Stands for the ports that no flow names, on a bridge with no port list.
+fn unnamed_port(node: &Node) -> Option<PortId> {
+    let is_free = |number: &u16| node.ports.iter().all(|it| it.1.name != number.to_string());
+    node.has_other_ports.then(|| PORT_NUMBERS.into_iter().find(is_free))?.map(PortId::unlisted)
+}
+
+/// Unicast packets into a router, and any frame into a switch.
+fn sending(from: Place, is_tagged: bool, topology: &Topology, space: &mut Space) -> Option<Sending> {
     let ip = |kind| [Test::exact(Field::ETH_TYPE, kind), Test::exact(Field::TTL, USUAL_TTL)];
     let unicast = [
         (eth_type::IPV4, Test::range(Field::IP_DST, 0x0100_0000, 0x7eff_ffff)),
@@ -133,9 +152,16 @@ fn sending(from: Place, topology: &Topology, space: &mut Space) -> Option<Sendin
             let any_ip =
                 any_of(space, [eth_type::IPV4, eth_type::IPV6].map(|it| Test::exact(Field::ETH_TYPE, it)).into_iter());
             let other = space.minus(all, any_ip);
-            (space.or(other, usual), FieldSet::from_iter([Field::ETH_DST]))
+            let frames = space.or(other, usual);
+            if is_tagged {
+                let tagged = space.packets(&Match::all([Test::masked(Field::VLAN, vlan::PRESENT, vlan::PRESENT)]));
+                (space.and(frames, tagged), FieldSet::from_iter([Field::ETH_DST, Field::VLAN]))
+            } else {
+                (frames, FieldSet::from_iter([Field::ETH_DST]))
+            }
         }
-        Place::Interface(..) => {
+        _ if is_tagged => return None,
+        Place::Interface(..) | Place::Member(..) => {
             let kinds = unicast.map(|(kind, to)| Match::all(ip(kind).into_iter().chain([to])));
             (space.packets(&Match::all([Test::exact(Field::FRAG, frag::NO)]).and_any(kinds)), FieldSet::default())
         }

@@ -50,6 +50,20 @@ impl Sending {
 }
 
 impl Traffic {
+    /// Itself, and the same by each further port that leads to `from`, since ports have filters of their own.
+    /// What must arrive comes only from ports that face hosts.
+    pub fn by_each_port(&self, topology: &Topology) -> Vec<Traffic> {
+        let mut all = vec![self.clone()];
+        if let Place::Interface(device, index) = self.from {
+            let is_blocked = matches!(self.aim, Aim::Blocked | Aim::Sealed);
+            let sockets = topology.interface(device, index).sockets.iter().copied();
+            let further = sockets.filter(|&socket| Some(socket) != self.from.entrance(topology));
+            let further = further.filter(|&(port, _)| is_blocked || topology.is_edge(End { device, port }));
+            all.extend(further.map(|it| Traffic { from: Place::Member(device, index, it), ..self.clone() }));
+        }
+        all
+    }
+
     /// `None` if no packet can come in there, or none matches.
     pub fn sending(&self, network: &Network, space: &mut Space) -> Option<Sending> {
         let topology = network.topology();
@@ -88,7 +102,9 @@ impl Traffic {
             if node.is_programmed || node.vlans.iter().flatten().any(|socket| socket.0 == port) {
                 given.insert(Field::ETH_DST);
             }
-            if node.is_programmed || topology.gateways(device, (port, None)).is_empty() {
+            let sockets = node.interfaces.iter().map(|it| &it.sockets).chain(&node.vlans);
+            let takes_tags = sockets.flatten().any(|socket| socket.0 == port && socket.1.is_some());
+            if node.is_programmed || takes_tags || topology.gateways(device, (port, None)).is_empty() {
                 given.insert(Field::ETH_DST);
                 given.insert(Field::VLAN);
             }
@@ -119,11 +135,17 @@ impl Traffic {
     /// Frames the packets as a host would, in all but the `given` fields.
     pub(super) fn sent(
         &self,
-        packets: Set,
-        given: FieldSet,
+        mut packets: Set,
+        mut given: FieldSet,
         topology: &Topology,
         space: &mut Space,
     ) -> Option<Sending> {
+        // A member goes by its port's name, which implies no tag, so its examples must state one.
+        if let Place::Member(.., (_, Some(id))) = self.from {
+            let tag = Test::exact(Field::VLAN, vlan::PRESENT | u128::from(id));
+            packets = narrowed(packets, space.passing(packets, Form::UNCHANGED, tag));
+            given.insert(Field::VLAN);
+        }
         let (port, tag) = self.from.entrance(topology).filter(|_| !packets.is_empty())?;
         let framing = [
             (Field::VLAN, tag.map_or(0, |id| vlan::PRESENT | u128::from(id))),

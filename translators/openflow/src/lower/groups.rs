@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Opaque, Power, Scope};
+use samefate_hsa::{Action, Call, Opaque, Pipeline, Power, Scope};
 
 use super::opaque::Follows;
 use super::survey::digest;
@@ -13,13 +13,19 @@ use crate::groups::{Bucket, GroupType};
 use crate::port_number::CONTROLLER;
 use crate::protocol::Protocol;
 
+const UNDEFINED: &str = "no file defines group";
+
+/// The actions of a lowered switch that call a group which it lacks.
+pub fn undefined_groups(switch: &Pipeline) -> impl Iterator<Item = &Opaque> {
+    switch.opaques().iter().filter(|it| it.why.starts_with(UNDEFINED))
+}
+
 impl Lowering<'_> {
     pub(super) fn group(&mut self, id: u32, site: &Site) -> Action {
         match self.groups.get(&(site.bridge, id)) {
             Some(&stage) => Action::Call(stage, Call::Inline),
             None => {
-                let why =
-                    format!("no file defines group {id}: add the output of `ovs-ofctl -O OpenFlow15 dump-groups`");
+                let why = format!("{UNDEFINED} {id}: add the output of `ovs-ofctl -O OpenFlow15 dump-groups`");
                 self.rewriting(why, Follows::Anything, site)
             }
         }

@@ -22,6 +22,8 @@ use crate::bridge::Bridge;
 use crate::protocol::Protocol;
 use crate::switch::{End, Switch};
 
+pub use groups::undefined_groups;
+
 /// Where an action list stands, and what is known there of the packet.
 #[derive(Clone, Copy)]
 struct Site<'a> {

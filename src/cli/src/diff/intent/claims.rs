@@ -1,9 +1,9 @@
 //! Finds the ports that the changes name, in the two pipelines of one comparison.
 
 use itertools::Itertools;
-use samefate_hsa::{Claim, Gate, Pipeline, PortInfo, Side};
+use samefate_hsa::{Claim, Field, Gate, Pipeline, PortInfo, Side};
 
-use super::{Becomes, Intent};
+use super::{Becomes, Change, Intent};
 use crate::device::{Device, find_port, unlisted_port};
 use crate::error::{Error, name_hint};
 
@@ -79,7 +79,8 @@ impl Intent {
                     |part: &Part| part.ports().map(|it| (part.side, it.0)).collect_vec().into_iter().dropping_back(1);
                 (gates, is_everywhere) = (parts.iter().flatten().flat_map(lists).collect(), false);
             }
-            all.claims.push(Claim { at: gates, is_everywhere, packets, becomes: becomes.transpose()? });
+            let bridged = if is_everywhere { vec![] } else { bridged(change, pipelines, &gates) };
+            all.claims.push(Claim { at: gates, is_everywhere, packets, bridged, becomes: becomes.transpose()? });
             all.changes.push(index);
         }
         Ok(all)
@@ -147,6 +148,20 @@ fn entrances([before, after]: &[Vec<Part>; 2], name: &str) -> Vec<(Side, Gate)> 
         found.extend(gates.map(|gate| (part.side, gate)));
     }
     found
+}
+
+/// The ways to the SVIs that a change names, unless it is about other MACs, or names the whole port too.
+fn bridged(change: &Change, pipelines: [&Pipeline; 2], gates: &[(Side, Gate)]) -> Vec<(Gate, u64)> {
+    let mut names_mac = false;
+    change.packets.iter().for_each(|it| it.1.visit_tests(&mut |test| names_mac |= test.field() == Field::ETH_DST));
+    let is_svi = |name: &str| name.rsplit(':').next().is_some_and(|it| it.starts_with("Vlan"));
+    let svis = pipelines[1].interfaces().iter().filter(|it| !names_mac && is_svi(&it.name));
+    let ways =
+        svis.flat_map(|svi| svi.attachments.iter().map(|&(port, tag)| (Gate { port, vlan: tag.or(Some(0)) }, svi.mac)));
+    let port_name = |side: Side, gate: Gate| pipelines[side.index()].port_name(gate.port);
+    let whole = gates.iter().filter(|it| it.1.vlan.is_none()).map(|&(side, gate)| port_name(side, gate)).collect_vec();
+    ways.filter(|way| gates.contains(&(Side::After, way.0)) && !whole.contains(&port_name(Side::After, way.0)))
+        .collect()
 }
 
 impl Part<'_> {

@@ -6,14 +6,14 @@ use std::path::Path;
 use itertools::Itertools;
 use samefate_hsa::Kind;
 
-use super::file::{ANY_PACKET, GUIDE};
+use super::file::GUIDE;
 use super::{Becomes, Intent};
 use crate::diff::Findings;
 use crate::diff::draft::{create, quoted};
 use crate::diff::findings::Entry;
 use crate::error::Error;
 use crate::page::{counted, shell_word};
-use crate::yaml::Document;
+use crate::yaml::{ANY_PACKET, Document};
 
 const HEADING: &str = "\
 # Drafted from the differences that were found. Keep the changes that you meant, and name them.

@@ -4,16 +4,15 @@ use std::fmt;
 use std::path::Path;
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Match};
+use samefate_hsa::{Diagnostic, Match, Space};
 use serde::Deserialize;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
 use super::{Becomes, Change, Intent, error_in};
 use crate::error::{Error, name_hint};
-use crate::yaml::Document;
+use crate::yaml::{ANY_PACKET, Document, present};
 
 pub(super) const GUIDE: &str = "docs/intent.md";
-pub(super) const ANY_PACKET: &str = "any";
 const MAX_CHANGES: usize = 1000;
 
 #[derive(Default, Deserialize)]
@@ -51,7 +50,7 @@ impl Intent {
             let message = format!("this file is over the limit of {MAX_CHANGES} changes");
             return Err(refusal(&message, "give a change a list of ports, or of matches"));
         }
-        let mut changes: Vec<Change> = Vec::new();
+        let (mut changes, mut space) = (Vec::<Change>::new(), Space::default());
         for (index, written) in written.into_iter().enumerate() {
             let failed = |key: &str, message: String| error_in(&document, index, key, message);
             let name = written.name.trim().to_string();
@@ -64,7 +63,14 @@ impl Intent {
                 Err(problem) => Err(failed("packets", problem.message)
                     .hint(problem.hint.unwrap_or("write it as ovs-ofctl does: tcp,nw_dst=10.0.0.1,tp_dst=80".into()))),
             };
-            let packets = written.packets.into_iter().map(read).try_collect()?;
+            let packets: Vec<_> = written.packets.into_iter().map(read).try_collect()?;
+            if let Some((first, second)) = split_at_a_comma(&packets, &document.text) {
+                return Err(failed("packets", format!("in brackets, YAML reads `{first},{second}` as two matches"))
+                    .hint("put each match in quotes, or leave the brackets out"));
+            }
+            if let Some((text, _)) = packets.iter().find(|it| space.packets(&it.1).is_empty()) {
+                return Err(failed("packets", format!("no packet matches `{text}`")).hint("widen the match"));
+            }
             let read = |text: String| {
                 read_fate(&text).ok_or_else(|| {
                     failed("becomes", format!("`{text}` is no fate"))
@@ -90,6 +96,18 @@ fn read_packets(text: &str) -> Result<Match, Diagnostic> {
     }
 }
 
+/// As in `[tcp,tp_dst=23]`, which would approve any change to TCP. `[tcp, udp]` is meant as two.
+fn split_at_a_comma<'a>(packets: &'a [(String, Match)], yaml: &str) -> Option<(&'a str, &'a str)> {
+    let follows = |first: &str, second: &str| {
+        let mut rests = yaml.split(first).skip(1).filter_map(|rest| rest.trim_start().strip_prefix(','));
+        rests.any(|rest| rest.trim_start().starts_with(second))
+    };
+    let terms = packets.iter().map(|it| it.0.as_str()).tuple_windows();
+    terms
+        .filter(|(a, b): &(&str, &str)| !a.contains(',') && !b.contains(','))
+        .find(|(first, second)| (first.contains('=') || second.contains('=')) && follows(first, second))
+}
+
 fn read_fate(text: &str) -> Option<Becomes> {
     let is = |word: &str, wanted: &str| word.eq_ignore_ascii_case(wanted);
     match &text.split_whitespace().collect_vec()[..] {
@@ -100,10 +118,6 @@ fn read_fate(text: &str) -> Option<Becomes> {
         }
         _ => None,
     }
-}
-
-fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    String::deserialize(deserializer).map(Some)
 }
 
 fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {

@@ -8,10 +8,12 @@ use crate::compare::equal::Lens;
 use crate::compare::findings::Arrival;
 use crate::compare::witness::Witness;
 use crate::compare::{Cause, Example, Kind, Run};
+use crate::compose::Side;
 use crate::coverage::Word;
 use crate::diagram::{EMPTY, Node};
 use crate::fate::{Fate, Sent};
 use crate::field::{Field, vlan};
+use crate::matching::Test;
 use crate::source::Source;
 
 impl Run<'_> {
@@ -19,7 +21,7 @@ impl Run<'_> {
         for (claim, claimed) in self.ledger.here.clone() {
             let Some(becomes) = &self.intent.claims[claim].becomes else { continue };
             let packets = match becomes {
-                Becomes::Dropped => claimed,
+                Becomes::Dropped => self.without_bridged(arrival, claim, claimed),
                 Becomes::Forwarded(exits) => self.usual(arrival, claim, claimed, exits.as_deref().unwrap_or_default()),
             };
             let reply = self.probe(arrival, packets, &Probe::Lacks(becomes.clone()));
@@ -32,6 +34,17 @@ impl Run<'_> {
                 self.doubt_claim(arrival, claim, (action.why.clone(), action.source), packets);
             }
         }
+    }
+
+    fn without_bridged(&mut self, arrival: Arrival, claim: usize, mut packets: Node) -> Node {
+        for &(gate, mac) in &self.intent.claims[claim].bridged {
+            let frames = self.frames_through(arrival.ingress, Side::After, gate);
+            let store = &mut self.composer.store;
+            let routed = store.cube(&[Test::exact(Field::ETH_DST, mac.into())]);
+            let bridged = store.minus(frames, routed);
+            packets = store.minus(packets, bridged);
+        }
+        packets
     }
 
     fn settle_breach(&mut self, arrival: Arrival, claim: usize, becomes: &Becomes, lacking: Node) {

@@ -40,6 +40,8 @@ pub struct Claim {
     /// A packet needs to match one.
     pub packets: Vec<Match>,
     pub becomes: Option<Becomes>,
+    /// Gates of the second side that lead to an SVI, with its MAC. Frames for other MACs pass it by.
+    pub bridged: Vec<(Gate, u64)>,
 }
 
 /// A port, or one VLAN on it.
