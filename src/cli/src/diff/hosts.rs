@@ -6,7 +6,8 @@ use itertools::Itertools;
 use samefate_hsa::{Cause, Difference, Field, Header, Place};
 
 use super::changes::Changes;
-use super::findings::{Entry, Folded, Narrator};
+use super::findings::{Entry, Folded};
+use super::narrator::Narrator;
 use crate::page::counted;
 
 /// Up to this many hosts are each blamed on their own rows.

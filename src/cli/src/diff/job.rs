@@ -10,8 +10,8 @@ use samefate_hsa::{
 };
 
 use super::changes::Changes;
-use super::findings::{Narrator, expires_on_one_side};
 use super::intent::{Claims, Intent, Subject, Tally};
+use super::narrator::{Narrator, expires_on_one_side};
 use super::network::EndToEnd;
 use super::prepare::{Prepared, prepare};
 use super::stated::Stated;

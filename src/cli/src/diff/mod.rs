@@ -8,7 +8,10 @@ mod hosts;
 mod intent;
 mod job;
 mod lists;
+mod narrator;
 mod network;
+mod outcome;
+mod pairs;
 mod ports;
 mod prepare;
 mod sheet;
@@ -21,94 +24,22 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use samefate_hsa::{Word, with_deep_stacks};
-use samefate_network::Basis;
-use serde::Serialize;
+use samefate_hsa::with_deep_stacks;
 
-use crate::apply::apply;
-use crate::device::{Device, find_device, read_devices};
+use crate::device::read_devices;
 use crate::error::Error;
-use crate::notes::{self, Note, Unchanged};
+use crate::notes;
 use crate::options::{Options, word_names};
 use crate::page::counted;
 use crate::report::{Report, Verdict};
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
-use findings::{Entry, Open};
-use intent::{Intent, Judgement, Tally};
+use intent::{Intent, Tally};
 use job::Job;
+use outcome::{Findings, Outcome, PortPair};
+use pairs::{DevicePair, apply_to_chosen, chosen_device, pair_devices};
 
 pub(crate) use prepare::accept_any_mac;
-
-#[derive(Clone, Serialize)]
-struct PortPair {
-    device: String,
-    before: String,
-    after: String,
-    #[serde(skip)]
-    basis: Basis,
-}
-
-#[derive(Default, Serialize)]
-struct Findings {
-    verdict: Option<Verdict>,
-    ignored: Vec<&'static str>,
-    scope: String,
-    end_to_end: bool,
-    /// What `--failures` covered.
-    link_states: Option<network::Covered>,
-    ports: Vec<PortPair>,
-    differences: Vec<Entry>,
-    undecided: Vec<Open>,
-    /// Words that, added to `--ignore`, were shown to make the sides equivalent.
-    equivalent_ignoring: Vec<&'static str>,
-    /// Only with `--expect`.
-    intent: Option<Judgement>,
-    notes: Vec<String>,
-    #[serde(skip)]
-    warnings: Vec<String>,
-    /// A port's name needs its device's.
-    #[serde(skip)]
-    has_several_devices: bool,
-}
-
-impl Findings {
-    /// Without `--expect`, all the differences.
-    fn unexpected(&self) -> impl Iterator<Item = &Entry> {
-        self.differences.iter().filter(|entry| entry.expected_by.is_none())
-    }
-
-    /// What decides the exit status.
-    fn outcome(&self) -> Option<Verdict> {
-        self.intent.as_ref().map(|it| it.verdict).or(self.verdict)
-    }
-}
-
-/// What the comparison of one pair of devices gives.
-#[derive(Clone, Default)]
-struct Outcome {
-    ports: Vec<PortPair>,
-    differences: Vec<Entry>,
-    undecided: Vec<Open>,
-    warnings: Vec<Note>,
-    notes: Vec<Note>,
-    unchanged: Vec<Unchanged>,
-    tally: Tally,
-    /// The further words under which the devices are equivalent, if there are such.
-    excuses: Option<BTreeSet<Word>>,
-}
-
-impl Outcome {
-    fn equivalent() -> Outcome {
-        Outcome { excuses: Some(BTreeSet::new()), ..Outcome::default() }
-    }
-
-    fn doubting(mut self, doubts: Vec<Open>) -> Outcome {
-        self.excuses = self.excuses.filter(|_| doubts.is_empty());
-        self.undecided.extend(doubts);
-        self
-    }
-}
 
 /// Compares two snapshots, device by device or end to end.
 pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
@@ -233,21 +164,6 @@ fn compare(
     })
 }
 
-/// With `--apply` in a network, `--device` only says where the change runs, since it may move any router's routes.
-fn chosen_device(is_network: bool, options: &Options) -> Result<Option<&str>, Error> {
-    let only_applies = |name: &&str| is_network && options.apply.is_some() && !name.contains('=');
-    let chosen = options.device.as_deref().filter(|name| !only_applies(name));
-    if options.acl.is_some() && options.asks_about_links() {
-        return Err(Error::new("two lists have no links")
-            .at("--acl")
-            .hint("leave out --end-to-end, --failures and --down"));
-    }
-    if options.end_to_end && chosen.is_some() {
-        return Err(Error::new("it compares whole networks").at("--end-to-end").hint("leave out --device"));
-    }
-    Ok(chosen)
-}
-
 fn network_scope(all: &Findings, options: &Options) -> String {
     let mut scope = String::from(if all.end_to_end { ", between edge ports" } else { "" });
     if !options.down.is_empty() {
@@ -257,68 +173,4 @@ fn network_scope(all: &Findings, options: &Options) -> String {
         scope += &format!(", with up to {failures} of {} failed (link states: {states})", counted(*links, "link"));
     }
     scope
-}
-
-/// Returns the name of the device that the change ran on.
-fn apply_to_chosen(
-    devices: &mut [Vec<Device>; 2],
-    sources: &Sources,
-    options: &Options,
-) -> Result<Option<String>, Error> {
-    if options.apply.is_none() {
-        return Ok(None);
-    }
-    let name = match pair_devices(devices, options.device.as_deref(), false)?[..] {
-        [[_, Some(after)]] => after.name.clone(),
-        _ => {
-            let names = devices[1].iter().take(12).map(|device| &device.name).join(", ");
-            return Err(Error::new("there are several devices, and the change is for one")
-                .at("--apply")
-                .hint(format!("pick it with --device: {names}")));
-        }
-    };
-    devices[1]
-        .iter_mut()
-        .filter(|device| device.name == name)
-        .try_for_each(|device| apply(device, sources).map(drop))?;
-    Ok(Some(name))
-}
-
-type DevicePair<'d> = [Option<&'d Device<'d>>; 2];
-
-fn pair_devices<'d>(
-    [before, after]: &'d [Vec<Device>; 2],
-    chosen: Option<&str>,
-    may_all_differ: bool,
-) -> Result<Vec<DevicePair<'d>>, Error> {
-    if let Some(chosen) = chosen {
-        let (old, new) = chosen.split_once('=').unwrap_or((chosen, chosen));
-        // A lone device needs no name, as long as the one name given picks something on the other side.
-        let found = [find_device(before, old), find_device(after, new)];
-        let lone =
-            |devices: &[Device], other: usize| (devices.len() == 1 && old == new && found[other].is_ok()).then_some(0);
-        let old = found[0].clone().or_else(|unknown| lone(before, 1).ok_or(unknown.at("--device")))?;
-        let new = found[1].clone().or_else(|unknown| lone(after, 0).ok_or(unknown.at("--device")))?;
-        return Ok(vec![[before.get(old), after.get(new)]]);
-    }
-    if let ([old], [new]) = (&before[..], &after[..]) {
-        return Ok(vec![[Some(old), Some(new)]]);
-    }
-    let by_name = |devices: &'d [Device]| {
-        devices.iter().map(|device| (device.name.to_lowercase(), device)).sorted_by(|a, b| a.0.cmp(&b.0))
-    };
-    let joined = by_name(before).merge_join_by(by_name(after), |a, b| a.0.cmp(&b.0));
-    let pairs =
-        joined.map(|pair| <[_; 2]>::from(pair.left_and_right()).map(|named| named.map(|named| named.1))).collect_vec();
-    if may_all_differ
-        || before.is_empty()
-        || after.is_empty()
-        || pairs.iter().any(|pair| pair.iter().all(Option::is_some))
-    {
-        return Ok(pairs);
-    }
-    let names = |devices: &[Device]| devices.iter().take(12).map(|device| &device.name).join(", ");
-    let message =
-        format!("the two sides have no device name in common. Before: {}. After: {}", names(before), names(after));
-    Err(Error::new(message).hint("pair two with --device BEFORE=AFTER, or compare the networks with --end-to-end"))
 }
