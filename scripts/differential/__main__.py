@@ -9,9 +9,10 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from threading import Event
 
+from .daemons import SwitchError
 from .features import FEATURES
 from .product import Samefate
-from .switch import SwitchError, private_switch
+from .switch import private_switch
 from .trial import Tally, Trial
 
 # Agreement on drops, or an answer of "unknown" to everything, would prove little.

@@ -4,10 +4,10 @@ import re
 from collections import deque
 from dataclasses import dataclass, replace
 
+from .daemons import Daemons, SwitchError
 from .fate import Changes, Fate, Tags, sorted_outputs
 from .fields import number
 from .packets import Packet
-from .switch import Switch, SwitchError
 
 LOCAL = "/65534"
 TTL_EXPIRED = "2"
@@ -47,6 +47,7 @@ class Trace:
     limits: frozenset[str]
     # Whether it met a group that may have chosen a bucket.
     chose: bool
+    text: str
 
     @property
     def overflowed(self) -> bool:
@@ -54,7 +55,7 @@ class Trace:
         return "64 kB" in self.limits
 
 
-def trace(switch: Switch, packet: Packet, dp_hash: int) -> Trace:
+def trace(switch: Daemons, packet: Packet, dp_hash: int) -> Trace:
     """`dp_hash` decides the pick of a select group. It must not be 0, which asks the datapath to work it out."""
     states = (*packet.ct_states, *packet.ct_states[-1:] * MAX_RECIRCULATIONS)
     options = [word for state in states for word in ("--ct-next", state)]
@@ -70,9 +71,8 @@ def trace(switch: Switch, packet: Packet, dp_hash: int) -> Trace:
     if run.waiting:
         raise SwitchError(f"a recirculation is not followed in the trace of {packet}")
     limits = frozenset(re.findall(r"over (max translation depth|\d+ resubmit actions|64 kB)", text))
-    return Trace(
-        Fate(sorted_outputs(run.outputs), run.controller, run.local), arrived.tags, limits, "using bucket" in text
-    )
+    fate = Fate(sorted_outputs(run.outputs), run.controller, run.local)
+    return Trace(fate, arrived.tags, limits, "using bucket" in text, text)
 
 
 def _strict(header: str) -> str:

@@ -7,6 +7,7 @@ from itertools import permutations
 from pathlib import Path
 from random import Random
 
+from .daemons import SwitchError
 from .fate import Fate
 from .features import features_of
 from .generator import draw_pipeline
@@ -15,7 +16,7 @@ from .ovs_trace import trace
 from .packets import Packet, draw_packet
 from .pipeline import Pipeline
 from .product import Json, NoAnswer, ProductError, Samefate, read_fates, reason, sets_tun_id, why_unknown, witness
-from .switch import Switch, SwitchError
+from .switch import Switch
 
 TRACES = 6
 PROBES = 16

@@ -108,5 +108,6 @@ pub use {
     migrate::{Migration, migrate},
     routes::routes,
     show::show,
+    trace::trace_batch,
     watch::abandon,
 };

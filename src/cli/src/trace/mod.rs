@@ -1,5 +1,6 @@
 //! `trace`: what happens to one packet, and why.
 
+mod batch;
 mod network;
 
 use itertools::Itertools;
@@ -19,6 +20,7 @@ use crate::report::Report;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 
+pub use batch::trace_batch;
 pub(crate) use network::arriving;
 
 const MAX_FATES_SHOWN: usize = 8;

@@ -13,19 +13,26 @@ pub struct Trace {
     /// A file, a folder or a samefate.yaml
     snapshot: PathBuf,
     /// Where the packet arrives
-    #[arg(long, value_name = "[DEVICE:]PORT")]
-    at: String,
+    #[arg(long, value_name = "[DEVICE:]PORT", required = true)]
+    at: Option<String>,
     /// In ovs-ofctl syntax: tcp,nw_src=10.0.0.1,nw_dst=10.0.1.1,tp_dst=80
-    #[arg(long)]
-    packet: String,
+    #[arg(long, required = true)]
+    packet: Option<String>,
     /// Take this port's link down, at both ends
     #[arg(long, value_name = "DEVICE:PORT")]
     down: Vec<String>,
+    /// For the project's tests: read a port and a packet from each line of standard input
+    #[arg(long, hide = true, conflicts_with_all = ["at", "packet", "down"])]
+    batch: bool,
 }
 
 impl Trace {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         options.down = self.down;
-        samefate::trace(&Snapshot::open(self.snapshot)?, &self.at, &self.packet, &options)
+        let snapshot = Snapshot::open(self.snapshot)?;
+        match self.at.zip(self.packet) {
+            Some((at, packet)) => samefate::trace(&snapshot, &at, &packet, &options),
+            None => samefate::trace_batch(&snapshot, std::io::stdin(), &options),
+        }
     }
 }

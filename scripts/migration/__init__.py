@@ -1,0 +1,1 @@
+"""Checks what `samefate migrate` writes, on a real Open vSwitch."""
