@@ -122,6 +122,7 @@ class Aim:
         rng = self._rng
         changes = [
             {"nw_ttl": rng.choice([0, 1, 2, 255])},
+            {"tp_src": rng.getrandbits(16), "nw_tos": rng.getrandbits(8)},
             {"nw_frag": rng.choice([1, 2])},
             {"vlan_tci": rng.choice([0, TAGGED, TAGGED | 1, TAGGED | 4095, fields["vlan_tci"] | 0xB000])},
             {"nw_src": fields["nw_dst"], "nw_dst": fields["nw_src"]},

@@ -102,8 +102,7 @@ def _probe(switch: Daemons, migrated: Migrated, count: int, rng: Random) -> list
     for draws in range(count * MAX_DRAWS_PER_PACKET):
         fields = aim.draw()
         packet = Packet(BRIDGE, str(fields["in_port"]), spell(fields))
-        is_multicast = fields["dl_dst"] >> 40 & 1 or fields["nw_dst"] >> 28 == 0xE or fields["nw_dst"] == 0xFFFFFFFF
-        if packet in probes or (is_multicast and "multicast" in migrated.router.ignored):
+        if packet in probes or _is_ignored(fields, migrated.router.ignored):
             continue
         first = trace(switch, packet, HASHES[0])
         routed_to = [int(port.split("/")[1]) for port, changes in first.fate.outputs if "nw_ttl" in dict(changes)]
@@ -117,6 +116,11 @@ def _probe(switch: Daemons, migrated: Migrated, count: int, rng: Random) -> list
         if len(probes) == count:
             return list(probes.values())
     raise Failure(f"{migrated.router.name}: only {len(probes)} distinct packets were found")
+
+
+def _is_ignored(fields: Fields, words: str) -> bool:
+    is_multicast = fields["dl_dst"] >> 40 & 1 or fields["nw_dst"] >> 28 == 0xE or fields["nw_dst"] == 0xFFFFFFFF
+    return bool((is_multicast and "multicast" in words) or (fields["nw_frag"] and "fragments" in words))
 
 
 def _with_picked_macs(migrated: Migrated) -> Path:

@@ -27,9 +27,9 @@ def check(switch: Daemons, migrated: Migrated) -> None:
         groups = [line for line in ofctl("dump-groups").splitlines() if "group_id" in line]
         return sorted(ofctl("dump-flows").splitlines()), sorted(groups), ofctl("get-frags").strip()
 
-    def refused(folder: Path, why: str) -> None:
+    def refused(folder: Path, why: str, *flags: str) -> None:
         try:
-            load(switch, folder, BRIDGE)
+            load(switch, folder, BRIDGE, *flags)
         except SwitchError as error:
             expect(why in str(error), True, f"{why!r} in {str(error)!r}")
             expect(held(), old, f"the bridge after load.sh failed with {why!r}")
@@ -43,10 +43,11 @@ def check(switch: Daemons, migrated: Migrated) -> None:
     flows, script = (edited / "flows.txt").read_text(), (edited / "load.sh").read_text()
     # Only the switch can tell that the last flow is bad, after it has taken all the others.
     (edited / "flows.txt").write_text(flows + "table=1 actions=group:12345\n")
-    refused(edited, "OFPBAC_BAD_OUT_GROUP")
-    (edited / "flows.txt").write_text(flows)
+    refused(edited, "OFPBAC_BAD_OUT_GROUP", "--unproved")
+    refused(edited, "changed after the proof")
+    (edited / "flows.txt").write_text(flows, newline="\r\n")
     (edited / "load.sh").write_text(script.replace("proved=yes", "proved=no"))
-    refused(edited, "--unproved")
+    refused(edited, "not proved")
 
     wanted = (migrated.device["flows"], migrated.device["groups"], "nx-match")
     for folder, flags in ((edited, ["--unproved"]), (migrated.folder, [])):

@@ -24,6 +24,7 @@ pub enum Duty {
     Routing,
     Gateway,
     Relay,
+    Carrying,
     SpanningTree,
     Bundling,
     Nat,
@@ -39,6 +40,8 @@ impl Router {
             let is_loopback = interface.name.medium() == Medium::Loopback;
             duties.extend(interface.addresses().filter(|_| !is_loopback).map(|(_, place)| (Duty::Resolving, place)));
             duties.extend(interface.gateways.addresses().map(|it| (Duty::Gateway, it.place)));
+            let is_point_to_point = interface.name.medium() == Medium::PointToPoint && interface.runs_ip();
+            duties.extend(is_point_to_point.then_some((Duty::Carrying, interface.place)));
             duties.extend(interface.bundle.as_ref().map(|(_, place)| (Duty::Bundling, *place)));
         }
         let on_interfaces = config.live_interfaces().flat_map(|it| &it.unmodelled);
@@ -76,6 +79,14 @@ impl Router {
             let row = |(address, mac, place)| ArpRow { address, mac, interface: None, is_permanent: false, place };
             Arc::make_mut(&mut self.config).static_arp.splice(..0, neighbours.into_iter().map(row));
         }
+    }
+
+    /// Whether the MAC of a next hop is known, or none is needed.
+    pub fn can_send_by(&self, hop: &routing::Hop<usize>) -> bool {
+        let routing::Hop::Neighbour(exit, address) = *hop else { return true };
+        let mut rows = self.config.static_arp.iter().chain(self.tables.arp.iter().flat_map(|rows| rows.iter()));
+        routed_interfaces(&self.config).get(exit).is_some_and(|it| it.name.medium() == Medium::PointToPoint)
+            || rows.any(|row| row.address == address)
     }
 
     /// Gives global routes backup next hops. No fate changes: they are for a writer to find in the stages.

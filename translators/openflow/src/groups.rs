@@ -90,6 +90,11 @@ fn group(place: Place, text: &str, reader: &mut ActionReader) -> Result<(u32, Gr
         return Err(cut_off(place, "this group's last bucket stops short"));
     }
     let (id, kind) = id.zip(kind).ok_or_else(|| cut_off(place, "this group lacks its id or its type"))?;
+    let watches_nothing = |(bucket, _): &(Bucket, _)| bucket.watch_port.is_none() && bucket.watch_group.is_none();
+    if matches!(kind, GroupType::FastFailover) && buckets.iter().any(watches_nothing) {
+        return Err(Diagnostic::new(place, "Open vSwitch refuses a fast-failover bucket that watches nothing")
+            .hint("give each bucket a watch_port or a watch_group"));
+    }
     let buckets = buckets.into_iter().map(|(bucket, actions)| Bucket { actions: reader.list_of(&actions), ..bucket });
     Ok((id, Group { place, kind, buckets: buckets.collect() }))
 }

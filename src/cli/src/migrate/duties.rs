@@ -41,6 +41,10 @@ impl Kind {
             Kind::Router(Routing) => ("routing", "Run the routing protocols: the routes are those of this snapshot"),
             Kind::Router(Gateway) => ("hsrp", "Run HSRP or VRRP: the bridge keeps the role that the router had"),
             Kind::Router(Relay) => ("dhcp-relay", "Relay DHCP and other broadcasts"),
+            Kind::Router(Carrying) => (
+                "encapsulation",
+                "Carry these links: the flows take them for Ethernet ports, and send to the MAC 00:00:00:00:00:00",
+            ),
             Kind::Router(SpanningTree) => ("spanning-tree", "Run spanning tree: blocked ports stay as they were"),
             Kind::Router(Bundling) => ("lacp", "Negotiate port channels"),
             Kind::Router(Nat) => ("nat", "Keep the state of NAT, and answer ARP for its addresses"),

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 
+use crc::{CRC_32_CKSUM, Crc};
 use itertools::Itertools;
 use samefate_hsa::PortId;
 use samefate_openflow::write::port_list;
@@ -44,9 +45,7 @@ pub(super) fn write_snapshot(folder: &Folder, bridges: &mut [Bridge], wires: &Wi
         name_folders(bridges);
     }
     for bridge in &*bridges {
-        let flows = format!("{WRITTEN_BY_MIGRATE}\n{KEY}{}", bridge.written.flows);
-        let groups = format!("{WRITTEN_BY_MIGRATE}\n{}", bridge.written.groups);
-        let texts = [flows, groups, port_list(&bridge.pipeline)];
+        let texts = [flows(bridge), groups(bridge), port_list(&bridge.pipeline)];
         FILES.iter().zip(texts).try_for_each(|(file, text)| folder.write(&bridge.folder, file, &text))?;
         write_manifest(folder, &bridge.folder, [(bridge, "")], vec![])?;
     }
@@ -63,7 +62,27 @@ pub(super) fn write_snapshot(folder: &Folder, bridges: &mut [Bridge], wires: &Wi
 
 pub(super) fn write_scripts(folder: &Folder, bridges: &[Bridge], is_proved: bool) -> Result<(), Error> {
     let script = LOAD_SCRIPT.replace("proved=no", if is_proved { "proved=yes" } else { "proved=no" });
-    bridges.iter().try_for_each(|bridge| folder.write(&bridge.folder, "load.sh", &script))
+    bridges.iter().try_for_each(|bridge| {
+        let checksum = format!("checksum={}", cksum(&(groups(bridge) + &flows(bridge))));
+        folder.write(&bridge.folder, "load.sh", &script.replace("checksum=unknown", &checksum))
+    })
+}
+
+fn flows(bridge: &Bridge) -> String {
+    format!("{WRITTEN_BY_MIGRATE}\n{KEY}{}", bridge.written.flows)
+}
+
+fn groups(bridge: &Bridge) -> String {
+    format!("{WRITTEN_BY_MIGRATE}\n{}", bridge.written.groups)
+}
+
+/// What POSIX `cksum` prints: the CRC of the text, followed by its length in as few bytes as hold it.
+fn cksum(text: &str) -> u32 {
+    let crc = Crc::<u32>::new(&CRC_32_CKSUM);
+    let mut digest = crc.digest();
+    digest.update(text.as_bytes());
+    digest.update(&text.len().to_le_bytes()[..text.len().checked_ilog(256).map_or(0, |it| it as usize + 1)]);
+    digest.finalize()
 }
 
 /// A hostname can hold anything, and a folder's name can't.

@@ -7,7 +7,7 @@ use tempfile::TempDir;
 
 use super::Migration;
 use crate::error::Error;
-use crate::snapshot::Snapshot;
+use crate::snapshot::{Snapshot, split_revision};
 use crate::watch;
 
 const DRAFT: &str = "new";
@@ -30,8 +30,12 @@ impl Folder {
         if target.exists() && !target.is_dir() {
             return refuse("this is a file", "give --out a folder");
         }
-        if snapshot.files.iter().any(|file| holds(Path::new(&file.path))) || holds(Path::new(".")) {
+        let inputs = snapshot.files.iter().map(|file| &file.path).chain([&snapshot.path]);
+        if inputs.flat_map(|path| places_of(path)).any(|path| holds(&path)) || holds(Path::new(".")) {
             return refuse("this folder holds the snapshot, or is where you stand", "give --out a folder of its own");
+        }
+        if target.ends_with(".git") || target.join(".git").exists() {
+            return refuse("this folder holds a git repository", "give --out a folder of its own");
         }
         if !migration.force && target.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
             return refuse("this folder exists", "add --force to replace all that it holds");
@@ -76,6 +80,14 @@ impl Folder {
             std::fs::rename(self.draft(), &self.target).inspect_err(|_| _ = std::fs::rename(&old, &self.target))
         };
         watch::unbroken(publish).map_err(|it| failed(&self.name, it))
+    }
+}
+
+/// Where an input may be on disk. The working copy of a file from git can hold edits that exist nowhere else.
+fn places_of(input: &str) -> Vec<PathBuf> {
+    match (split_revision(input), std::env::current_dir()) {
+        (Some((_, path)), Ok(here)) if !Path::new(input).exists() => here.ancestors().map(|it| it.join(path)).collect(),
+        _ => vec![input.into()],
     }
 }
 

@@ -67,8 +67,6 @@ fn place_in<'a>(network: &Network, routers: impl Iterator<Item = (DeviceId, &'a 
     let (topology, state) = (network.topology(), network.state(Down::default(), false));
     let mut standbys = if protects { standbys(network) } else { vec![] };
     for (id, settled) in routers {
-        settled.standbys = standbys.get_mut(id).map(std::mem::take).unwrap_or_default();
-        settled.router.add_standbys(&settled.standbys);
         settled.router = settled.router.in_situation(&state.standing(id, &Wanted::ALL, &mut Links::new()).situation);
         let peers = (0..topology.nodes[id].interfaces.len()).flat_map(|index| topology.peers(id, index));
         let peers = peers.map(|peer| topology.interface(peer.device, peer.interface));
@@ -76,6 +74,11 @@ fn place_in<'a>(network: &Network, routers: impl Iterator<Item = (DeviceId, &'a 
             let own = peer.addresses.iter().filter(|_| !peer.mac_is_symbol).map(|it| (it.addr(), peer.mac));
             own.chain(peer.shared.iter().copied()).filter_map(|(address, mac)| Some((address, mac, peer.source.place?)))
         }));
+        settled.standbys = standbys.get_mut(id).map(std::mem::take).unwrap_or_default();
+        for Standby { primary, backup, .. } in &mut settled.standbys {
+            backup.take_if(|backup| !settled.router.can_send_by(primary) || !settled.router.can_send_by(backup));
+        }
+        settled.router.add_standbys(&settled.standbys);
     }
 }
 

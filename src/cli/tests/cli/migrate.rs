@@ -189,3 +189,66 @@ fn a_failure_without_a_loop_free_backup_is_reported() {
         failures.iter().find(|it| it["down"].as_str().unwrap().ends_with("0/1") && it["at"] == "hq:GigabitEthernet0/0");
     assert_eq!(direct.unwrap()["kind"], "newly-dropped", "{failures:?}");
 }
+
+#[test]
+fn a_next_hop_without_a_mac_gets_no_backup_and_is_none() {
+    let sandbox = network();
+    let arp = sandbox.read("a/hq/arp");
+    let kept = arp.lines().filter(|row| !row.contains("10.0.12.2")).collect::<Vec<_>>();
+    assert_eq!(kept.len() + 1, arp.lines().count());
+    sandbox.write("a/hq/arp", kept.join("\n") + "\n");
+    assert!(migrate(&sandbox, "--protect", 0)["protection"]["protected_routes"].as_u64().unwrap() < 4);
+    assert!(!sandbox.read("b/hq/groups.txt").contains("type=ff"));
+}
+
+#[test]
+fn a_failover_bucket_that_open_vswitch_refuses_is_not_proved() {
+    let sandbox = switch();
+    migrate(&sandbox, "", 0);
+    sandbox.write("b/groups.txt", sandbox.read("b/groups.txt") + "group_id=9,type=ff,bucket=actions=output:1\n");
+    sandbox.refuses("diff a b --ignore control", &["groups.txt:5", "watch_port"]);
+}
+
+#[test]
+fn a_route_map_may_have_more_clauses_than_open_vswitch_nests_lookups() {
+    let clause = |it: u16| {
+        let list = format!("ip access-list extended L{it}\n permit tcp any any eq {it}");
+        format!("{list}\nroute-map M permit {it}\n match ip address L{it}\n set ip next-hop 10.1.0.10\n")
+    };
+    let config = config_with(&(1..=100).map(clause).collect::<String>());
+    let sandbox = router(&config.replace("ip access-group FROM-OUTSIDE in", "ip policy route-map M"));
+    migrate(&sandbox, "", 0);
+    let last = outputs(&sandbox, "1", "tcp,dl_dst=02:00:00:00:00:01,nw_dst=203.0.113.9,tp_dst=100");
+    assert_eq!(column(&last, "port"), json!(["2"]));
+}
+
+#[test]
+fn a_tunnel_is_among_the_duties() {
+    let tunnel = "interface Tunnel0\n ip address 10.9.0.1 255.255.255.252\n tunnel destination 203.0.113.9";
+    let duty = &migrate(&router(&config_with(tunnel)), "", 0)["duties"][1];
+    assert_eq!((&duty["kind"], &duty["lines"][0]["text"]), (&json!("encapsulation"), &json!("interface Tunnel0")));
+}
+
+#[test]
+fn force_spares_a_repository_and_the_working_copy_of_a_revision() {
+    let sandbox = router(CONFIG);
+    sandbox.shell("git init -q && git add a && git -c user.name=a -c user.email=a@example.org commit -q -m a");
+    sandbox.refuses("migrate HEAD:a --out a --force", &["holds the snapshot"]);
+    sandbox.refuses("migrate HEAD:a --out .git --force", &["git repository"]);
+    sandbox.json("migrate HEAD:a --out b", 0);
+    assert_eq!(sandbox.read("a/config"), CONFIG);
+}
+
+#[cfg(unix)]
+#[test]
+fn the_script_refuses_flows_that_changed_after_the_proof() {
+    let sandbox = router(CONFIG);
+    migrate(&sandbox, "", 0);
+    // With no bridge named, it stops at its usage if it has no other complaint.
+    let complaint = || sandbox.shell("b/load.sh").stderr;
+    let flows = sandbox.read("b/flows.txt");
+    sandbox.write("b/flows.txt", flows.replace('\n', "\r\n"));
+    assert!(complaint().starts_with("usage"), "{}", complaint());
+    sandbox.write("b/flows.txt", flows.replace("exit", "drop"));
+    assert!(complaint().contains("changed after the proof"));
+}

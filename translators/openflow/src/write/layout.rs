@@ -137,3 +137,22 @@ pub struct Bridge {
     pub sections: Vec<Section>,
     pub groups: Vec<Group>,
 }
+
+impl Bridge {
+    /// The number of each section's table. Open vSwitch nests only 64 lookups, but doesn't count one in a later table,
+    /// so the clauses of a long route map take turns in the tables between policies and routing.
+    pub fn table_numbers(&self) -> Vec<u8> {
+        const SHORT_CHAIN: usize = 32;
+        const POLICY_TABLES: usize = Table::Routing as usize - Table::Policy as usize;
+        // The longest chain of policies that each starts. A section comes after those that it enters.
+        let mut chains: Vec<usize> = Vec::new();
+        for section in &self.sections {
+            let steps = section.flows.iter().flat_map(|flow| &flow.list.steps);
+            let entered = steps.filter_map(|step| if let Step::Select(id) = step { chains.get(*id) } else { None });
+            chains.push(if section.table == Table::Policy { entered.max().unwrap_or(&0) + 1 } else { 0 });
+        }
+        let longest = chains.iter().copied().max().unwrap_or(0);
+        let turn = |chain| if chain > 0 && longest > SHORT_CHAIN { (longest - chain) % POLICY_TABLES } else { 0 };
+        self.sections.iter().zip(chains).map(|(section, chain)| section.table as u8 + turn(chain) as u8).collect()
+    }
+}

@@ -164,7 +164,12 @@ impl Writer<'_> {
             let watch = self.exits(option).into_iter().unique().exactly_one().ok();
             buckets.push(Bucket { watch: watch.map(|port| self.pipeline.port_number(port)), steps });
         }
-        let group = Group { is_failover, buckets };
+        let mut group = Group { is_failover, buckets };
+        // Open vSwitch refuses a failover unless each bucket watches a port, so only the first choice is left.
+        if is_failover && group.buckets.iter().any(|bucket| bucket.watch.is_none()) {
+            group.buckets.truncate(1);
+            group.is_failover = false;
+        }
         let id = *self.group_ids.entry(group).or_insert_with_key(|group| {
             self.bridge.groups.push(group.clone());
             self.bridge.groups.len()

@@ -17,6 +17,7 @@ struct Printer<'a> {
     bridge: &'a Bridge,
     /// The value of the selector for each section, unless it has its table to itself.
     numbers: Vec<Option<usize>>,
+    tables: Vec<u8>,
 }
 
 /// With the number of flows.
@@ -40,7 +41,7 @@ pub fn flows(bridge: &Bridge, legend: &dyn Legend) -> Result<(String, usize), Di
                 for flow in flows {
                     let terms = printer.terms(flow, selector.as_deref());
                     let actions = printer.actions(&flow.list.steps, Protocol::of(&flow.tests))?;
-                    _ = writeln!(text, "{cookie}table={},{terms} actions={actions}", table as u8);
+                    _ = writeln!(text, "{cookie}table={},{terms} actions={actions}", printer.tables[id]);
                 }
             }
         }
@@ -72,7 +73,7 @@ impl Printer<'_> {
         for (_, sections) in by_table(bridge).filter(|(_, sections)| sections.len() > 1) {
             (1..).zip(sections).for_each(|(number, id)| numbers[id] = Some(number));
         }
-        Printer { bridge, numbers }
+        Printer { bridge, numbers, tables: bridge.table_numbers() }
     }
 
     fn terms(&self, flow: &Flow, selector: Option<&str>) -> String {
@@ -89,7 +90,7 @@ impl Printer<'_> {
 
     fn actions(&self, steps: &[Step], packet: Protocol) -> Result<String, Diagnostic> {
         let mut words = Vec::new();
-        for step in steps {
+        for (index, step) in steps.iter().enumerate() {
             words.extend(match step {
                 Step::Plain(action) => Some(
                     plain(action, packet)
@@ -98,7 +99,12 @@ impl Printer<'_> {
                 Step::Output(port) => Some(format!("output:{port}")),
                 Step::Select(id) => self.numbers[*id]
                     .map(|number| format!("set_field:{number}->{}", self.bridge.sections[*id].table.selector())),
-                Step::Resubmit(table) => Some(format!("resubmit(,{})", *table as u8)),
+                Step::Resubmit(table) => Some(match steps[..index] {
+                    [.., Step::Select(id)] if self.bridge.sections[id].table == *table => {
+                        format!("resubmit(,{})", self.tables[id])
+                    }
+                    _ => format!("resubmit(,{})", *table as u8),
+                }),
                 Step::Group(id) => Some(format!("group:{id}")),
                 Step::Literal(text) => Some(text.clone()),
             });
