@@ -82,6 +82,7 @@ mod reach;
 mod recorded;
 mod replay;
 mod report;
+mod rollout;
 mod routes;
 mod show;
 mod snapshot;
@@ -106,6 +107,7 @@ pub use trace::trace;
 pub use {
     check::check,
     migrate::{Migration, migrate},
+    rollout::rollout,
     routes::routes,
     show::show,
     trace::trace_batch,

@@ -9,6 +9,7 @@ mod network;
 mod pairing;
 mod place;
 pub mod reach;
+pub mod rollout;
 pub mod routing;
 pub mod standby;
 pub mod states;

@@ -59,6 +59,7 @@ pub struct Habits {
     pub minds_ttl: bool,
 }
 
+#[derive(Clone)]
 pub struct Member {
     pub node: Node,
     pub speaker: Speaker,
@@ -125,6 +126,12 @@ impl Network {
 
     pub fn topology(&self) -> &Topology {
         &self.plane.topology
+    }
+
+    pub(crate) fn member(&self, device: DeviceId) -> Member {
+        let Device { habits, forwarder, .. } = &self.devices[device];
+        let (node, speaker) = (self.topology().nodes[device].clone(), self.plane.speaker(device).clone());
+        Member { node, speaker, habits: habits.clone(), forwarder: forwarder.clone() }
     }
 
     pub fn habits(&self, device: DeviceId) -> &Habits {

@@ -95,11 +95,11 @@ impl Line {
         Line { file, line: Some(place.line), text: Some(sources.quote(place)) }
     }
 
-    pub(super) fn of(source: Source, sources: &Sources) -> Line {
+    pub(crate) fn of(source: Source, sources: &Sources) -> Line {
         source.place.map(|place| Line::at(place, sources)).unwrap_or_default()
     }
 
-    pub(super) fn location(&self) -> Option<String> {
+    pub(crate) fn location(&self) -> Option<String> {
         Some(format!("{}:{}", self.file.as_ref()?, self.line?))
     }
 }

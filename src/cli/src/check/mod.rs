@@ -1,6 +1,6 @@
 //! `check`: what is wrong within one snapshot.
 
-mod finding;
+pub(crate) mod finding;
 mod hazards;
 mod lines;
 mod names;

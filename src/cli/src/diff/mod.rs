@@ -18,6 +18,7 @@ mod sheet;
 mod stated;
 mod swap;
 mod text;
+pub(crate) mod twins;
 mod unread;
 
 use std::collections::BTreeSet;

@@ -22,6 +22,8 @@ mod network_diff;
 mod opaque;
 mod pairing;
 mod reach;
+mod rollout;
+mod rollout_random;
 mod routes;
 mod sandbox;
 mod schemas;

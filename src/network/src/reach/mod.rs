@@ -16,6 +16,7 @@ pub use arrival::{Arrived, Goal};
 pub use hazards::{Hazard, Survey};
 pub use holes::BlackHole;
 pub use spread::{Arriving, Case, Doubt, Leg, Onward, Sets, Spread, Start, Visit, Way};
+pub(crate) use spread::{addressees, doubt};
 pub use traffic::{Aim, Sending, Traffic};
 
 use crate::journey::{self, Stopped, Trip, address_bits, tag_of};

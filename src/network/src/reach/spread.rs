@@ -14,7 +14,7 @@ use samefate_hsa::{Branch, Field, Form, Passage, PortId, Power, Set, Source, Spa
 use crate::journey::{Stopped, next_hop_in, tag_of};
 use crate::network::{Lowered, State, Wanted};
 use crate::place::Place;
-use crate::topology::{Addressee, Carried, DeviceId, End, Links, TUNNEL_DOUBT};
+use crate::topology::{Addressee, Carried, DeviceId, End, Links, TUNNEL_DOUBT, Topology};
 
 const MAX_VISITS: usize = 500_000;
 
@@ -255,7 +255,9 @@ impl Spreader<'_> {
         for &(port, form) in &passage.copies {
             let from = End { device: arriving.at.device, port };
             let tag = tag_of(self.sets.space.bounds(packets, form, Field::VLAN).0);
-            for (packets, addressee) in self.addressees(packets, form, from, tag) {
+            for (packets, addressee) in
+                addressees(&mut self.sets.space, self.state.network.topology(), packets, form, (from, tag))
+            {
                 let onward =
                     addressee.map_or(Onward::Unknown, |it| self.carry(arriving, (from, tag), it, packets, form));
                 legs.push(Leg { packets, from, tag, form, onward });
@@ -268,26 +270,6 @@ impl Spreader<'_> {
             looped: passage.looped,
             power: passage.opaque.map(|it| it.1).unwrap_or_default(),
         }
-    }
-
-    /// Whom the packets of a copy are for. `None` is the next hop of a route that is only guessed at.
-    fn addressees(&mut self, packets: Set, form: Form, from: End, tag: Option<u16>) -> Vec<(Set, Option<Addressee>)> {
-        let space = &mut self.sets.space;
-        let family = space.bounds(packets, form, Field::NEXT_HOP_FAMILY).0;
-        if family == 0 {
-            let (low, high) = space.bounds(packets, form, Field::ETH_DST);
-            return vec![(packets, Some(if low == high { Addressee::Mac(low as u64) } else { Addressee::Various }))];
-        }
-        let owners = self.state.network.topology().next_hops_beyond(from, tag).into_iter();
-        let owners =
-            owners.filter(|it| it.0.start().is_ipv4() == (family == 4)).map(|it| (next_hop_in(&it.0), Some(it.1)));
-        let (mut parts, mut rest) = (Vec::new(), packets);
-        for (test, addressee) in owners.chain([(Test::exact(Field::NEXT_HOP, 0), None)]) {
-            let part = space.passing(rest, form, test);
-            rest = space.minus(rest, part);
-            parts.push((part, addressee));
-        }
-        parts.into_iter().chain([(rest, Some(Addressee::Host))]).filter(|part| !part.0.is_empty()).collect()
     }
 
     fn carry(
@@ -318,7 +300,31 @@ impl Spreader<'_> {
     }
 }
 
-fn doubt(
+/// Whom the packets of a copy are for. `None` is the next hop of a route that is only guessed at.
+pub(crate) fn addressees(
+    space: &mut Space,
+    topology: &Topology,
+    packets: Set,
+    form: Form,
+    (from, tag): (End, Option<u16>),
+) -> Vec<(Set, Option<Addressee>)> {
+    let family = space.bounds(packets, form, Field::NEXT_HOP_FAMILY).0;
+    if family == 0 {
+        let (low, high) = space.bounds(packets, form, Field::ETH_DST);
+        return vec![(packets, Some(if low == high { Addressee::Mac(low as u64) } else { Addressee::Various }))];
+    }
+    let owners = topology.next_hops_beyond(from, tag).into_iter();
+    let owners = owners.filter(|it| it.0.start().is_ipv4() == (family == 4)).map(|it| (next_hop_in(&it.0), Some(it.1)));
+    let (mut parts, mut rest) = (Vec::new(), packets);
+    for (test, addressee) in owners.chain([(Test::exact(Field::NEXT_HOP, 0), None)]) {
+        let part = space.passing(rest, form, test);
+        rest = space.minus(rest, part);
+        parts.push((part, addressee));
+    }
+    parts.into_iter().chain([(rest, Some(Addressee::Host))]).filter(|part| !part.0.is_empty()).collect()
+}
+
+pub(crate) fn doubt(
     lowered: &Arc<Lowered>,
     branch: &Branch,
     ways: &[Way],

@@ -143,7 +143,8 @@ impl Topology {
         let routed = |far: &End| Some(self.interface(far.device, self.interface_at(far.device, (far.port, tag))?));
         let bridges = |far: &End| self.bridges(far.device, (far.port, tag));
         // Flows that name the MAC of the router at the other end of a cable know more than its config does.
-        let is_blind = self.nodes[from.device].is_programmed && self.wire_at(from).len() == 2;
+        let sender = &self.nodes[from.device];
+        let is_blind = (sender.is_programmed || sender.is_replaced) && self.wire_at(from).len() == 2;
         let takes = |far: &End| match to {
             Addressee::Various => true,
             Addressee::Mac(mac) if mac & GROUP_BIT != 0 => true,

@@ -44,6 +44,8 @@ pub struct Node {
     pub vlans: Vec<Vec<Socket>>,
     /// Flows say what it does, so any port may lead to any other.
     pub is_programmed: bool,
+    /// Flows forward in its place, while its addresses and announcements stay.
+    pub is_replaced: bool,
 }
 
 /// A routed interface that is up.

@@ -108,7 +108,7 @@ pub(super) fn compare<'a>(
     }
 }
 
-fn is_unchanged(job: &Job) -> bool {
+pub(super) fn is_unchanged(job: &Job) -> bool {
     let [Some(before), Some(after)] = job.devices else { return false };
     let text = |&file: &FileId| job.sources.text(file).text;
     let [old, new] = [before, after].map(|Device { plan, .. }| (&plan.macs, &plan.wires, &plan.port_names));

@@ -4,6 +4,7 @@ mod check;
 mod diff;
 mod migrate;
 mod reach;
+mod rollout;
 mod routes;
 mod show;
 mod trace;
@@ -20,6 +21,7 @@ pub enum Command {
     Routes(routes::Routes),
     Show(show::Show),
     Migrate(migrate::Migrate),
+    Rollout(rollout::Rollout),
 }
 
 impl Command {
@@ -37,6 +39,7 @@ impl Command {
             Command::Routes(command) => command.answer(options),
             Command::Show(command) => command.answer(options),
             Command::Migrate(command) => command.answer(options),
+            Command::Rollout(command) => command.answer(options),
         }
     }
 }

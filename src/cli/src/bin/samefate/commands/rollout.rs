@@ -1,0 +1,34 @@
+use std::path::PathBuf;
+
+use clap::Args;
+use samefate::{Error, Options, Report, Snapshot};
+
+const EXAMPLES: &str = "Examples:
+  samefate rollout old new
+  samefate rollout old new --policy policy.yaml";
+
+/// Find a safe order in which to switch the changed devices over
+#[derive(Args)]
+#[command(after_help = EXAMPLES)]
+pub struct Rollout {
+    /// The network as it is: a folder, a samefate.yaml or REV:PATH
+    before: PathBuf,
+    /// The network as it is to be
+    after: PathBuf,
+    /// Keep the policies in this YAML file at every step
+    #[arg(long, value_name = "FILE")]
+    policy: Option<PathBuf>,
+    /// Pair two ports
+    #[arg(long, value_name = "BEFORE=AFTER")]
+    port: Vec<String>,
+    /// Pair ports as this file says
+    #[arg(long, value_name = "FILE")]
+    read_ports: Option<PathBuf>,
+}
+
+impl Rollout {
+    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+        (options.policy, options.ports, options.read_ports) = (self.policy, self.port, self.read_ports);
+        samefate::rollout(&Snapshot::open(self.before)?, &Snapshot::open(self.after)?, &options)
+    }
+}

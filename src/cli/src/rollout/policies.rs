@@ -1,0 +1,59 @@
+//! The policies of `--policy`, as rules for each mixed network.
+
+use std::time::Instant;
+
+use samefate_hsa::Source;
+use samefate_network::Network;
+use samefate_network::journey::Stopped;
+use samefate_network::reach::{Answer, Doubt, Reacher, Traffic};
+use samefate_network::rollout::{Mix, Ruling, Versions};
+use samefate_network::topology::{DeviceId, Down};
+
+use crate::check::finding::Finding;
+use crate::check::policy_file::PolicyFile;
+use crate::error::Error;
+use crate::sources::Sources;
+
+/// The ports that they name must exist both before and after.
+pub(super) fn rules<'a>(
+    file: &'a PolicyFile,
+    versions: &Versions,
+    sources: &'a Sources,
+    deadline: Option<Instant>,
+) -> Result<impl Fn(&Network) -> Result<Ruling<Finding>, Stopped> + use<'a>, Error> {
+    for end in [&Mix::new(), &versions.changed] {
+        file.resolve(&versions.network(end))?;
+    }
+    let unknown =
+        |error: Error| Ruling::Unknown(Doubt { device: 0, why: error.to_string(), source: Source::default() });
+    Ok(move |network: &Network| Ok(rule(file, network, sources, deadline).unwrap_or_else(unknown)))
+}
+
+fn rule(
+    file: &PolicyFile,
+    network: &Network,
+    sources: &Sources,
+    deadline: Option<Instant>,
+) -> Result<Ruling<Finding>, Error> {
+    let mut ruling = Ruling::Kept;
+    for policy in file.resolve(network)? {
+        let outcome = policy.evaluate(network, sources, deadline)?;
+        if let Some(breach) = outcome.breach {
+            let path = breach.down.is_empty().then(|| path(network, &policy.traffic)).flatten();
+            return Ok(Ruling::Broken(Finding { line: file.line(policy.index), ..breach }, path));
+        }
+        if let (Some(open), Ruling::Kept) = (outcome.undecided.first(), &ruling) {
+            let place = open.line.location().map(|it| format!(" ({it})")).unwrap_or_default();
+            let (device, why) = (policy.traffic.from.device(), format!("{}{place}", open.why));
+            ruling = Ruling::Unknown(Doubt { device, why, source: Source::default() });
+        }
+    }
+    Ok(ruling)
+}
+
+/// The devices on a path that breaks the policy with every link up, and the one that it is about.
+fn path(network: &Network, traffic: &Traffic) -> Option<Vec<DeviceId>> {
+    let solved = Reacher::new(network, traffic)?.solve(Down::default(), false);
+    let trip = solved.trip.filter(|trip| trip.is_known() && matches!(solved.answer, Answer::Fails(_)))?;
+    Some(trip.hops.iter().map(|hop| hop.at.device).chain(traffic.to.map(|to| to.device())).collect())
+}

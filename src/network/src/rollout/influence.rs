@@ -1,0 +1,83 @@
+//! Whether switching a device over can change anything but what that device does to a packet.
+//!
+//! It can't if its neighbours see the same device, it takes the same part in routing, and its two sets of filters agree
+//! on every packet of a routing protocol that they are asked about. To answer "it can" is always sound.
+
+use std::fmt::Debug;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+
+use itertools::Itertools;
+use samefate_hsa::Header;
+
+use crate::control::speaker::{Filters, Speaker};
+use crate::topology::Node;
+
+/// Answers as one version's filters do, and notes whether the other's would have answered otherwise.
+pub(super) struct Compared {
+    own_and_other: [Option<Arc<dyn Filters>>; 2],
+    disagrees: AtomicBool,
+}
+
+impl Compared {
+    pub fn new(own: &Speaker, other: &Speaker) -> Compared {
+        Compared { own_and_other: [own, other].map(|it| it.filters.clone()), disagrees: AtomicBool::new(false) }
+    }
+
+    pub fn disagrees(&self) -> bool {
+        self.disagrees.load(Ordering::Relaxed)
+    }
+
+    fn ask(&self, question: impl Fn(&dyn Filters) -> bool) -> bool {
+        let [own, other] = self.own_and_other.each_ref().map(|filters| filters.as_deref().is_none_or(&question));
+        self.disagrees.fetch_or(own != other, Ordering::Relaxed);
+        own
+    }
+}
+
+impl Filters for Compared {
+    fn lets_in(&self, interface: usize, packet: &Header) -> bool {
+        self.ask(|filters| filters.lets_in(interface, packet))
+    }
+
+    fn lets_out(&self, interface: usize, packet: &Header) -> bool {
+        self.ask(|filters| filters.lets_out(interface, packet))
+    }
+}
+
+/// The nodes must have their ports numbered alike.
+pub(super) fn look_alike(nodes: [&Node; 2]) -> bool {
+    let [old, new] = nodes.map(|node| {
+        let ports = node.ports.iter().sorted_by_key(|it| it.0);
+        let ports = ports.map(|(port, info)| (port, &info.subnets, node.is_programmed.then_some(&info.macs)));
+        outline((ports.collect_vec(), &node.interfaces, &node.vlans, node.is_programmed))
+    });
+    old == new
+}
+
+/// BGP sessions run over the static routes of routers that don't speak it.
+pub(super) fn announce_alike(speakers: [&Speaker; 2], has_bgp: bool) -> bool {
+    let [old, new] = speakers
+        .map(|Speaker { statics: _, ospf, rip, bgp, gaps, idle, filters: _ }| outline((ospf, rip, bgp, gaps, idle)));
+    old == new && (have_same_statics(speakers) || !has_bgp && keeps_statics_to_itself(speakers[0]))
+}
+
+pub(super) fn have_same_statics([old, new]: [&Speaker; 2]) -> bool {
+    outline(&old.statics) == outline(&new.statics)
+}
+
+fn keeps_statics_to_itself(speaker: &Speaker) -> bool {
+    let is_plain = speaker.ospf.iter().all(|process| {
+        let is_internal = process.interfaces.iter().map(|it| it.area).all_equal();
+        is_internal && process.redistributions.is_empty() && process.default.is_none()
+    });
+    is_plain && speaker.rip.is_none() && speaker.gaps.is_empty()
+}
+
+/// All that a value holds, but for the lines that it came from.
+fn outline(value: impl Debug) -> String {
+    let text = format!("{value:?}");
+    let mut pieces = text.split("Place { file: ");
+    let first = pieces.next();
+    first.into_iter().chain(pieces.map(|piece| piece.split_once('}').map_or(piece, |it| it.1))).collect()
+}

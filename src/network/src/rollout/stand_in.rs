@@ -1,0 +1,40 @@
+//! A bridge in the place of a router, which is taken to keep its addresses and to go on announcing its routes.
+
+use std::collections::HashMap;
+
+use itertools::Itertools;
+use samefate_hsa::{PORT_NUMBERS, PortId};
+
+use crate::network::Member;
+use crate::topology::Node;
+
+/// `ports` gives the bridge's port for each of the router's. The result has the bridge's port ids.
+pub(super) fn stand_in(router: &Member, bridge: &Member, ports: &HashMap<PortId, PortId>) -> Member {
+    let unused = |port: PortId| PortId::unlisted(PORT_NUMBERS.end().wrapping_sub(port.index() as u16));
+    let mut node = renumbered(&router.node, |port| ports.get(&port).copied().unwrap_or_else(|| unused(port)));
+    let own = |port: PortId| bridge.node.ports.iter().find(|it| it.0 == port).map(|it| &it.1);
+    for interface in &mut node.interfaces {
+        let accepted = interface.sockets.iter().filter_map(|socket| own(socket.0)).flat_map(|info| &info.macs);
+        // Neighbours learn a new MAC by ARP.
+        if let Ok(&mac) = accepted.unique().exactly_one()
+            && !interface.accepts(mac)
+        {
+            (interface.mac, interface.mac_is_symbol) = (mac, false);
+        }
+    }
+    for (port, info) in &mut node.ports {
+        info.aliases.extend(own(*port).into_iter().flat_map(|it| it.aliases.iter().chain([&it.name])).cloned());
+    }
+    node.ports.extend(bridge.node.ports.iter().filter(|it| !ports.values().contains(&it.0)).cloned());
+    node.is_replaced = true;
+    Member { node, speaker: router.speaker.clone(), ..bridge.clone() }
+}
+
+pub(super) fn renumbered(node: &Node, new_id: impl Fn(PortId) -> PortId) -> Node {
+    let mut node = node.clone();
+    let sockets = node.interfaces.iter_mut().map(|it| &mut it.sockets).chain(&mut node.vlans).flatten();
+    for port in sockets.map(|it| &mut it.0).chain(node.ports.iter_mut().map(|it| &mut it.0)) {
+        *port = new_id(*port);
+    }
+    node
+}

@@ -1,0 +1,269 @@
+//! The two versions of each device, and the networks that mix them.
+
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use itertools::Itertools;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graphmap::UnGraphMap;
+use rustc_hash::FxBuildHasher;
+use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
+
+use super::influence::{self, Compared};
+use super::stand_in::{renumbered, stand_in};
+use super::{Mix, Twins};
+use crate::network::{Forwarder, Member, Network, Situation};
+use crate::reach::Doubt;
+use crate::topology::{DeviceId, End, Node, Topology};
+
+/// A port under one name in every mix: its id before, unless it exists only after.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Port {
+    pub device: DeviceId,
+    id: PortId,
+    is_new: bool,
+}
+
+/// Where a packet is delivered.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum Exit {
+    Edge(Port, Option<u16>),
+    /// To hosts on a link between devices, whichever of them sends it. The port is the link's first.
+    Link(Port),
+    /// By the router that has its address.
+    Received,
+}
+
+struct Device {
+    members: [Member; 2],
+    exists: [bool; 2],
+    /// From each side's ids to the other's.
+    partners: [HashMap<PortId, PortId>; 2],
+}
+
+pub struct Versions {
+    devices: Vec<Device>,
+    pub changed: Mix,
+    /// Those whose change may reach other devices, through links, addresses or routes.
+    pub(super) far_reaching: Mix,
+    /// The routers that have a bridge in their place on one side.
+    pub replaced: Mix,
+    /// What is not known about any mix.
+    pub doubts: Vec<Doubt>,
+    wires: [BTreeSet<[Port; 2]>; 2],
+    first_on_link: BTreeMap<Port, Port>,
+    addresses: BTreeSet<IpAddr>,
+}
+
+pub(super) struct Mixed {
+    pub mix: Mix,
+    pub network: Network,
+    /// The addresses that routers have only in other mixes. Nobody answers for such a next hop.
+    pub absent: Vec<IpAddr>,
+    filters: Vec<(DeviceId, Arc<Compared>)>,
+}
+
+struct Nothing;
+
+impl Forwarder for Nothing {
+    fn lower(&self, _: &Situation) -> Result<Arc<Pipeline>, Diagnostic> {
+        Ok(Arc::default())
+    }
+}
+
+impl Device {
+    fn new(networks: [&Network; 2], twins: &Twins) -> Device {
+        let found = [0, 1].map(|side| twins.ids[side].map(|id| member(networks[side], id)));
+        let name = found.iter().flatten().map(|it| it.node.name.clone()).next().unwrap_or_default();
+        let absent = || Member {
+            node: Node { name: name.clone(), ..Node::default() },
+            speaker: Default::default(),
+            habits: Default::default(),
+            forwarder: Arc::new(Nothing),
+        };
+        let mut members = found.map(|member| member.unwrap_or_else(absent));
+        let partners = [0, 1].map(|side| twins.ports.iter().map(|pair| (pair[side], pair[1 - side])).collect());
+        let exists = twins.ids.map(|id| id.is_some());
+        if let Ok(bridge) = members.iter().positions(|it| it.node.is_programmed).exactly_one()
+            && exists == [true; 2]
+        {
+            members[bridge] = stand_in(&members[1 - bridge], &members[bridge], &partners[1 - bridge]);
+        }
+        Device { members, exists, partners }
+    }
+}
+
+/// A captured table that the configs explain gives way to them, so that routes can follow the mix.
+fn member(network: &Network, device: DeviceId) -> Member {
+    let mut member = network.member(device);
+    let is_explained = || network.plane.unseen(device, false).is_none() && network.is_capture_explained(device);
+    member.habits.capture.take_if(|_| is_explained());
+    member
+}
+
+fn addresses(node: &Node) -> impl Iterator<Item = IpAddr> {
+    node.interfaces.iter().flat_map(|it| it.addresses.iter().map(|it| it.addr()).chain(it.shared.iter().map(|it| it.0)))
+}
+
+/// Each two ports that one link or segment joins.
+fn joined(topology: &Topology) -> impl Iterator<Item = [End; 2]> {
+    let ends = topology.links().iter().flat_map(|link| link.ends());
+    ends.flat_map(|&near| topology.wire_at(near).iter().filter(move |far| near < **far).map(move |&far| [near, far]))
+}
+
+impl Versions {
+    pub fn new(networks: [&Network; 2], twins: &[Twins]) -> Versions {
+        let devices = twins.iter().map(|it| Device::new(networks, it)).collect_vec();
+        let members = || devices.iter().flat_map(|it| &it.members);
+        let mut versions = Versions {
+            changed: twins.iter().positions(|it| it.is_changed).collect(),
+            far_reaching: Mix::new(),
+            replaced: devices.iter().positions(|it| it.members.iter().any(|it| it.node.is_replaced)).collect(),
+            doubts: vec![],
+            wires: Default::default(),
+            first_on_link: BTreeMap::new(),
+            addresses: members().flat_map(|it| addresses(&it.node)).collect(),
+            devices,
+        };
+        versions.wires = [0, 1].map(|side| versions.wires_of(side, networks[side], twins));
+        versions.find_far_reaching();
+        versions.name_links();
+        versions.doubts = versions.doubted_tables();
+        versions
+    }
+
+    /// With those that a bridge inherits from the subnets of its router.
+    fn wires_of(&self, side: usize, network: &Network, twins: &[Twins]) -> BTreeSet<[Port; 2]> {
+        let ids: HashMap<_, _> = twins.iter().zip(0..).filter_map(|(it, id)| Some((it.ids[side]?, id))).collect();
+        let own = |end: End| Some(End { device: *ids.get(&end.device)?, ..end });
+        let stated = joined(network.topology()).filter_map(|[near, far]| Some([own(near)?, own(far)?])).collect_vec();
+        let topology = Topology::new(self.devices.iter().map(|it| it.members[side].node.clone()).collect(), &stated);
+        let ports = joined(&topology).map(|ends| ends.map(|end| self.port_on(side, end)));
+        ports.map(|[near, far]| [near.min(far), near.max(far)]).collect()
+    }
+
+    fn find_far_reaching(&mut self) {
+        for wire in self.wires[0].symmetric_difference(&self.wires[1]) {
+            let ends = wire.map(|port| port.device);
+            // Moving a cable is a change too.
+            if !ends.iter().any(|device| self.changed.contains(device)) {
+                self.changed.insert(ends[0]);
+            }
+            self.far_reaching.extend(ends);
+        }
+        let has_bgp = self.devices.iter().flat_map(|it| &it.members).any(|it| it.speaker.bgp.is_some());
+        for &id in &self.changed {
+            let Device { members: [old, new], exists, .. } = &self.devices[id];
+            let former_id = |port| Some(self.port_on(1, End { device: id, port })).filter(|it| !it.is_new);
+            let renamed = renumbered(&new.node, |port| former_id(port).map_or(PortId::unlisted(0), |it| it.id));
+            let is_alike = influence::look_alike([&old.node, &renamed])
+                && influence::announce_alike([&old.speaker, &new.speaker], has_bgp);
+            self.far_reaching.extend((!is_alike || *exists != [true; 2]).then_some(id));
+        }
+        self.far_reaching.retain(|device| self.changed.contains(device));
+    }
+
+    fn name_links(&mut self) {
+        let graph =
+            UnGraphMap::<Port, (), FxBuildHasher>::from_edges(self.wires.iter().flatten().map(|it| (it[0], it[1])));
+        for ports in kosaraju_scc(&graph) {
+            self.first_on_link.extend(ports.iter().filter_map(|&port| Some((port, *ports.iter().min()?))));
+        }
+    }
+
+    /// A table that can't be computed holds in a mix only if nothing moves a route.
+    fn doubted_tables(&self) -> Vec<Doubt> {
+        let Some(first) = self.captures().next() else { return vec![] };
+        let ends = [Mix::new(), self.changed.clone()].map(|mix| self.mixed(&mix));
+        for end in &ends {
+            let state = end.network.state(Default::default(), false);
+            end.network.plane.prefixes().for_each(|prefix| _ = state.routes.visit(prefix, |_, _| ()));
+        }
+        let moves_routes = !self.far_reaching.is_empty() || ends.iter().any(|it| it.steering().next().is_some());
+        let has_new_statics = |&(device, _): &(DeviceId, Source)| {
+            !influence::have_same_statics(self.devices[device].members.each_ref().map(|it| &it.speaker))
+        };
+        let doubt = |(device, source)| {
+            let why = "the configs don't give this captured route table, so its routes during the change are not known";
+            Doubt { device, why: why.into(), source }
+        };
+        self.captures().find(has_new_statics).or(moves_routes.then_some(first)).into_iter().map(doubt).collect()
+    }
+
+    fn captures(&self) -> impl Iterator<Item = (DeviceId, Source)> {
+        let devices = self.devices.iter().enumerate();
+        devices.filter_map(|(id, device)| Some((id, device.members.iter().rev().find_map(|it| it.habits.capture)?)))
+    }
+
+    pub fn name(&self, device: DeviceId) -> &str {
+        &self.devices[device].members[0].node.name
+    }
+
+    pub(super) fn device_count(&self) -> usize {
+        self.devices.len()
+    }
+
+    /// A device that the mix lacks is there, with no ports.
+    pub fn network(&self, mix: &Mix) -> Network {
+        self.mixed(mix).network
+    }
+
+    pub(super) fn mixed(&self, mix: &Mix) -> Mixed {
+        let mut filters = Vec::new();
+        let member = |(id, device): (DeviceId, &Device)| {
+            let side = usize::from(mix.contains(&id));
+            let mut member = device.members[side].clone();
+            if self.changed.contains(&id) && !self.far_reaching.contains(&id) {
+                let compared = Arc::new(Compared::new(&member.speaker, &device.members[1 - side].speaker));
+                filters.push((id, compared.clone()));
+                member.speaker.filters = Some(compared);
+            }
+            member
+        };
+        let members = self.devices.iter().enumerate().map(member).collect_vec();
+        let present: BTreeSet<IpAddr> = members.iter().flat_map(|it| addresses(&it.node)).collect();
+        // An old cable is pulled with the first of its devices, and a new one is plugged in with the last.
+        let is_in_place = |wire: &&[Port; 2]| {
+            let mut changed = wire.iter().map(|port| port.device).filter(|device| self.changed.contains(device));
+            changed.all(|device| self.wires[usize::from(mix.contains(&device))].contains(*wire))
+        };
+        let wires = self.wires[0].union(&self.wires[1]).filter(is_in_place);
+        let stated = wires.filter_map(|&[near, far]| Some([self.end(mix, near)?, self.end(mix, far)?])).collect_vec();
+        let absent = self.addresses.difference(&present).copied().collect();
+        Mixed { mix: mix.clone(), network: Network::new(members, &stated), absent, filters }
+    }
+
+    pub(super) fn port(&self, mix: &Mix, end: End) -> Port {
+        self.port_on(usize::from(mix.contains(&end.device)), end)
+    }
+
+    fn port_on(&self, side: usize, End { device, port }: End) -> Port {
+        let partner = self.devices[device].partners[1].get(&port).copied();
+        let has_own_ids = side == 1 && !self.devices[device].partners[1].is_empty();
+        match partner {
+            Some(id) if has_own_ids => Port { device, id, is_new: false },
+            _ => Port { device, id: port, is_new: has_own_ids && port.as_unlisted().is_none() },
+        }
+    }
+
+    /// `None` if the port belongs to the device's other version.
+    pub(super) fn end(&self, mix: &Mix, port: Port) -> Option<End> {
+        let (device, side) = (&self.devices[port.device], usize::from(mix.contains(&port.device)));
+        let partner = device.partners[0].get(&port.id).filter(|_| side == 1 && !port.is_new);
+        let end = End { device: port.device, port: *partner.unwrap_or(&port.id) };
+        (device.exists[side] && self.port_on(side, end) == port).then_some(end)
+    }
+
+    pub(super) fn exit(&self, mix: &Mix, end: End, tag: Option<u16>) -> Exit {
+        let port = self.port(mix, end);
+        self.first_on_link.get(&port).map_or(Exit::Edge(port, tag), |&first| Exit::Link(first))
+    }
+}
+
+impl Mixed {
+    /// The devices whose other filters would have changed the routes that were asked for so far.
+    pub fn steering(&self) -> impl Iterator<Item = DeviceId> {
+        self.filters.iter().filter(|it| it.1.disagrees()).map(|it| it.0)
+    }
+}

@@ -1,0 +1,119 @@
+//! One packet that comes to harm, confirmed by the interpreter in the mix and in both end states.
+
+use samefate_hsa::{Field, Header, Power, Set, Space, Test};
+
+use super::entrance::Door;
+use super::promises::{Harm, Shortfall};
+use super::versions::{Exit, Mixed, Versions};
+use crate::journey::{Hop, Stopped, Trip, address_bits, follow, tag_of};
+use crate::place::Place;
+use crate::topology::{Down, End};
+
+#[derive(Clone)]
+pub struct Witness {
+    pub harm: Harm,
+    /// In the mix.
+    pub from: Place,
+    /// Less its framing.
+    pub example: Header,
+    pub framing: Vec<(Field, u128)>,
+    /// The packets that come to the same harm from there, and all that were sent. `None` if only the example was tried.
+    pub packets: Option<[Set; 2]>,
+    pub trip: Trip,
+    /// One way before and one after, where the entrance exists.
+    pub usual: [Option<Trip>; 2],
+    pub(super) shortfall: Shortfall,
+}
+
+/// The ways of one packet through one mix.
+struct Replay<'a> {
+    versions: &'a Versions,
+    mixed: &'a Mixed,
+    door: Door,
+    trips: Vec<Trip>,
+}
+
+/// `None` if the replay doesn't bear the analysis out.
+pub(super) fn confirm(
+    versions: &Versions,
+    (mixed, ends): (&Mixed, &[Mixed; 2]),
+    shortfall: Shortfall,
+    (space, all): (&mut Space, Set),
+) -> Result<Option<Witness>, Stopped> {
+    let Some(door) = shortfall.entrance.door(versions, mixed) else { return Ok(None) };
+    let example = example(&door, mixed, shortfall.packets, space);
+    let mut usual = [None, None];
+    for (end, usual) in ends.iter().zip(&mut usual) {
+        let Some(replay) = Replay::new(versions, end, &shortfall, &example)? else { continue };
+        if replay.trips.iter().any(|trip| replay.shows(trip, &shortfall)) {
+            return Ok(None);
+        }
+        *usual = replay.trips.into_iter().next();
+    }
+    let (harm, from, packets) = (shortfall.harm, door.place, Some([shortfall.packets, all]));
+    let witness = Witness { harm, from, example, framing: vec![], packets, trip: Trip::default(), usual, shortfall };
+    Ok(witness.again(versions, mixed)?.map(|confirmed| Witness { packets, ..confirmed }))
+}
+
+/// From a host of the entrance's subnet, if that will do.
+fn example(door: &Door, mixed: &Mixed, packets: Set, space: &mut Space) -> Header {
+    let subnets = door.place.subnets(mixed.network.topology()).into_iter().filter(|it| it.addr().is_ipv4());
+    let mut from_hosts =
+        subnets.map(|it| space.passing(packets, samefate_hsa::Form::UNCHANGED, Test::prefix(Field::IP_SRC, it)));
+    let chosen = from_hosts.find(|it| !it.is_empty()).unwrap_or(packets);
+    space.example(chosen)
+}
+
+impl Witness {
+    /// The same packet in another mix, if it comes to the same harm there.
+    pub(super) fn again(&self, versions: &Versions, mixed: &Mixed) -> Result<Option<Witness>, Stopped> {
+        let Some(replay) = Replay::new(versions, mixed, &self.shortfall, &self.example)? else { return Ok(None) };
+        let trip =
+            replay.trips.iter().find(|trip| replay.is_sure(trip) && replay.shows(trip, &self.shortfall)).cloned();
+        let Door { place: from, framing, .. } = replay.door;
+        Ok(trip.map(|trip| Witness { from, framing, trip, packets: None, ..self.clone() }))
+    }
+}
+
+impl<'a> Replay<'a> {
+    fn new(
+        versions: &'a Versions,
+        mixed: &'a Mixed,
+        shortfall: &Shortfall,
+        packet: &Header,
+    ) -> Result<Option<Replay<'a>>, Stopped> {
+        let Some(door) = shortfall.entrance.door(versions, mixed) else { return Ok(None) };
+        let trips = follow(&mixed.network.state(Down::default(), false), door.at, &door.framed(packet), None, None)?;
+        Ok(Some(Replay { versions, mixed, door, trips }))
+    }
+
+    fn shows(&self, trip: &Trip, shortfall: &Shortfall) -> bool {
+        match shortfall.harm {
+            Harm::Loop => trip.loops_at.is_some() || trip.hops.iter().any(|hop| hop.fate.looped),
+            Harm::Lost => self.exits(trip).next().is_none(),
+            Harm::Leaked => self.exits(trip).next().is_some(),
+            Harm::Misdelivered => self.exits(trip).any(|exit| Some(exit) == shortfall.exit),
+        }
+    }
+
+    fn exits(&self, trip: &Trip) -> impl Iterator<Item = Exit> {
+        let Mixed { mix, absent, .. } = self.mixed;
+        let is_answered = |header: &Header| absent.iter().all(|&it| address_bits(it) != header.get(Field::NEXT_HOP));
+        let leaving = trip.exits.iter().filter(move |it| is_answered(&it.1.header)).map(|(hop, sent)| {
+            self.versions.exit(mix, End { port: sent.port, ..hop.at }, tag_of(sent.header.get(Field::VLAN)))
+        });
+        leaving.chain(trip.hops.iter().any(|hop| hop.fate.local).then_some(Exit::Received))
+    }
+
+    fn is_sure(&self, trip: &Trip) -> bool {
+        let topology = self.mixed.network.topology();
+        let is_sure = |hop: &Hop| {
+            let mut sockets = hop.fate.outputs.iter().map(|it| (it.port, tag_of(it.header.get(Field::VLAN))));
+            hop.fate.opaque.iter().all(|it| hop.lowered.pipeline.opaque(it.0).power == Power::Observes)
+                && hop.fate.given.is_empty()
+                && (hop.spare_paths.is_none() || hop.fate.outputs.is_empty())
+                && sockets.all(|(port, tag)| topology.tunnel_at(End { port, ..hop.at }, tag).is_none())
+        };
+        !trip.is_guess && trip.hops.iter().all(|hop| is_sure(hop))
+    }
+}
