@@ -23,6 +23,7 @@ fn the_hidden_lines_are_those_that_no_packet_reaches() {
             rules: rules.clone(),
             miss: ProgramId::NOTHING,
             miss_source: Source::default(),
+            role: Default::default(),
         };
         let hidden = Contest::new(&stage, &Match::all([Test::exact(Field::ETH_TYPE, eth_type::IPV4)])).hidden();
         assert!(hidden.iter().map(|it| it.place.line).eq((0..12).filter(|line| !live.contains(line))));
