@@ -252,3 +252,10 @@ fn the_script_refuses_flows_that_changed_after_the_proof() {
     sandbox.write("b/flows.txt", flows.replace("exit", "drop"));
     assert!(complaint().contains("changed after the proof"));
 }
+
+#[test]
+fn multicast_routing_does_not_block_a_proof_that_ignores_multicast() {
+    let sandbox = router(&config_with("ip multicast-routing"));
+    migrate(&sandbox, "", 3);
+    migrate(&sandbox, "--force --ignore control,multicast", 0);
+}

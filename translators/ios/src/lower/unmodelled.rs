@@ -13,8 +13,9 @@ use crate::keys::{KeyedLine, digest};
 use crate::routes::Family;
 use crate::words::spells;
 
-/// 224.0.0.0/3: multicast, and the broadcast address.
-const GROUP_ADDRESSES: u128 = 0xe000_0000;
+/// 224.0.0.0/4, as a value and a mask.
+const MULTICAST: (u128, u128) = (0xe000_0000, 0xf000_0000);
+const BROADCAST: u128 = 0xffff_ffff;
 
 pub(super) fn opaque(key: String, why: String, place: impl Into<Option<Place>>) -> Opaque {
     Opaque { key, why, source: Source { place: place.into(), note: None }, reads: vec![], power: Power::Decides }
@@ -207,8 +208,12 @@ impl<'a> Lowering<'a> {
             self.set_aside_changed_filters();
         }
         let ipv6 = self.only_for(Match::all([is_type(eth_type::IPV6)]), None, placement.ipv6);
-        let to_group = [(Field::ETH_DST, GROUP_BIT.into()), (Field::IP_DST, GROUP_ADDRESSES)];
-        let to_group = to_group.map(|(field, bits)| Match::all([Test::masked(field, bits, bits)]));
+        let to_group = [
+            Test::masked(Field::ETH_DST, GROUP_BIT.into(), GROUP_BIT.into()),
+            Test::masked(Field::IP_DST, MULTICAST.0, MULTICAST.1),
+            Test::exact(Field::IP_DST, BROADCAST),
+        ];
+        let to_group = to_group.map(|test| Match::all([test]));
         let group =
             self.only_for(Match::all([is_type(eth_type::IPV4)]).and_any(to_group), probes.clone(), placement.group);
 
