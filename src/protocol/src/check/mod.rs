@@ -1,0 +1,179 @@
+//! Verdicts. Every counterexample is replayed, and judged again on its own, before it is given out.
+
+mod confirm;
+mod ltl;
+mod structure;
+
+use crate::code::Term;
+use crate::error::Error;
+use crate::model::{Model, Property};
+use crate::search::{Hit, Id, Limit, Limits, Space};
+use crate::syntax::{Claim, Fairness};
+use crate::trace::Trace;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Verdict {
+    Holds,
+    Fails,
+    Inconclusive,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Outcome {
+    pub states: u64,
+    pub transitions: u64,
+    /// Whether every reachable state was expanded. If not, a limit was hit or every property had failed.
+    pub is_complete: bool,
+    pub limit: Option<Limit>,
+    pub findings: Vec<Finding>,
+}
+
+#[derive(Debug, PartialEq)]
+pub struct Finding {
+    pub name: String,
+    pub description: String,
+    pub verdict: Verdict,
+    /// What the trace doesn't say by itself, or why there is no verdict.
+    pub why: Option<String>,
+    /// A counterexample, or for `reachable` an example.
+    pub trace: Option<Trace>,
+}
+
+/// A run, by its starting state and actions.
+struct Witness {
+    start: Id,
+    actions: Vec<u32>,
+    /// How many of the actions come before the part that repeats for ever.
+    cycle: Option<usize>,
+    why: Option<String>,
+}
+
+/// Why a check has no answer.
+enum Open {
+    Limit(Limit),
+    Because(String),
+    Error(Error),
+}
+
+impl From<Limit> for Open {
+    fn from(limit: Limit) -> Open {
+        Open::Limit(limit)
+    }
+}
+
+type Sought = Result<Option<Witness>, Open>;
+
+struct Checker<'a> {
+    model: &'a Model,
+    space: &'a Space,
+    limits: &'a Limits<'a>,
+}
+
+impl Model {
+    /// Checks the properties with these names. With no names, it checks all but the optional ones.
+    pub fn check(&self, names: &[String], limits: &Limits) -> Result<Outcome, Error> {
+        let properties = self.chosen(names)?;
+        let space = Space::search(self, &properties, properties.iter().any(|it| needs_graph(&it.claim)), limits)?;
+        let (checker, mut limit) = (Checker { model: self, space: &space, limits }, space.limit);
+        let findings = properties.iter().zip(&space.hits).map(|(property, hit)| {
+            let wants_witness = matches!(property.claim, Claim::Reachable(_));
+            let (verdict, why, trace) = match checker.seek(&property.claim, *hit) {
+                Ok(None) if wants_witness => (Verdict::Fails, Some("no run reaches such a state".into()), None),
+                Ok(None) => (Verdict::Holds, None, None),
+                Ok(Some(witness)) => match checker.replay(property, &witness) {
+                    Some(trace) => {
+                        (if wants_witness { Verdict::Holds } else { Verdict::Fails }, witness.why, Some(trace))
+                    }
+                    None => {
+                        (Verdict::Inconclusive, Some("a counterexample did not replay, which is a bug".into()), None)
+                    }
+                },
+                Err(Open::Limit(hit)) => {
+                    limit = limit.or(Some(hit));
+                    (Verdict::Inconclusive, Some(format!("the limit on {hit} was reached")), None)
+                }
+                Err(Open::Because(why)) => (Verdict::Inconclusive, Some(why), None),
+                Err(Open::Error(error)) => return Err(error),
+            };
+            Ok(Finding { name: property.name.clone(), description: property.description.clone(), verdict, why, trace })
+        });
+        let findings = findings.collect::<Result<_, _>>()?;
+        let Space { transitions, is_complete, .. } = space;
+        Ok(Outcome { states: space.store.len() as u64, transitions, is_complete, limit, findings })
+    }
+}
+
+fn needs_graph(claim: &Claim<Term>) -> bool {
+    !matches!(
+        claim,
+        Claim::Invariant(_) | Claim::EveryStep(_) | Claim::Reachable(_) | Claim::NoDeadlock | Claim::Complete(None)
+    )
+}
+
+impl Checker<'_> {
+    fn seek(&self, claim: &Claim<Term>, hit: Option<Hit>) -> Sought {
+        if let Some(hit) = hit {
+            return Ok(Some(self.at_hit(claim, hit)));
+        }
+        if !self.space.is_complete {
+            return Err(self.space.limit.unwrap_or(Limit::States).into());
+        }
+        if needs_graph(claim) {
+            self.limits.allow_time()?;
+            self.limits.allow_bytes(self.space.bytes() + self.space.graph.walk_bytes())?;
+        }
+        match claim {
+            Claim::Invariant(_)
+            | Claim::EveryStep(_)
+            | Claim::Reachable(_)
+            | Claim::NoDeadlock
+            | Claim::Complete(None) => Ok(None),
+            Claim::Complete(Some(formula)) => self.violating_run(formula, Fairness::None),
+            Claim::EveryRun(formula, fairness) => self.violating_run(formula, *fairness),
+            Claim::StronglyConnected => Ok(self.one_way_state()),
+            Claim::Progress => Ok(self.idle_cycle()),
+            Claim::Recoverable(normal) => Ok(self.lost_state(&self.truths(normal)?)),
+            Claim::Stable(normal) => {
+                let normal = self.truths(normal)?;
+                Ok(self.lost_state(&normal).or_else(|| self.slower_recovery(&normal)))
+            }
+        }
+    }
+
+    fn at_hit(&self, claim: &Claim<Term>, hit: Hit) -> Witness {
+        let mut witness = self.reaching(hit.state, None);
+        match claim {
+            Claim::EveryStep(_) => witness.actions.push(hit.detail as u32),
+            Claim::NoDeadlock => witness.why = Some("no action is enabled after the last step".into()),
+            Claim::Complete(_) => {
+                let cell = &self.model.cells[hit.detail];
+                let held = self.model.cell_value(cell, self.space.store.state(hit.state));
+                witness.why = Some(format!("no enabled action receives from {}, which holds {held}", cell.name));
+            }
+            _ => {}
+        }
+        witness
+    }
+
+    fn reaching(&self, state: Id, why: Option<String>) -> Witness {
+        let (start, actions) = self.space.path_to(self.model, state);
+        Witness { start, actions, cycle: None, why }
+    }
+
+    /// In each state.
+    fn truths(&self, term: &Term) -> Result<Vec<bool>, Open> {
+        let truth = |id: Id| {
+            if id.is_multiple_of(1024) {
+                self.limits.allow_time()?;
+            }
+            let truth = term.holds(self.space.store.state(id));
+            truth.map_err(|mistake| Open::Error(self.space.explain(self.model, id, None, *mistake)))
+        };
+        self.space.graph.nodes().map(truth).collect()
+    }
+
+    fn replay(&self, property: &Property, witness: &Witness) -> Option<Trace> {
+        let run = self.model.play(self.space.store.state(witness.start), witness.actions.clone(), witness.cycle)?;
+        self.model.bears_out(&run, &property.claim).ok()?.then(|| self.model.trace(&run))
+    }
+}

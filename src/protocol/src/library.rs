@@ -1,0 +1,43 @@
+//! The models that are built in.
+
+pub struct Entry {
+    pub name: &'static str,
+    pub text: &'static str,
+}
+
+impl Entry {
+    /// The comment on its first line.
+    pub fn summary(&self) -> &'static str {
+        self.text.lines().next().unwrap_or_default().trim_start_matches(['#', ' '])
+    }
+
+    /// Whether it is only for other models to import.
+    pub fn is_part(&self) -> bool {
+        self.name.ends_with("-rules")
+    }
+}
+
+macro_rules! entries {
+    ($($name:literal),* $(,)?) => {
+        &[$(Entry { name: $name, text: include_str!(concat!("../models/", $name, ".model")) }),*]
+    };
+}
+
+pub static LIBRARY: &[Entry] = entries![
+    "aodv",
+    "aodv-pair",
+    "lar1",
+    "lar2",
+    "dream",
+    "olsr-rebuild",
+    "olsr-wrap",
+    "olsr-relay",
+    "rip",
+    "washer",
+    "wear",
+    "philosophers",
+    "ring",
+    "aodv-rules",
+    "flood-rules",
+    "rip-rules",
+];

@@ -1,0 +1,217 @@
+//! Breadth-first search.
+//!
+//! Threads expand a batch of states against a store that nobody writes to. One thread then adds what is new, in the order
+//! of the batch. So states get the numbers that a single queue would give them, and as the size of a batch depends on
+//! the model alone, every count and counterexample is the same at any number of threads.
+
+mod expand;
+mod graph;
+mod store;
+
+use std::fmt;
+use std::time::Instant;
+
+use rayon::prelude::*;
+
+pub(crate) use self::expand::Hit;
+use self::expand::{FRESH, Harvest, Task};
+pub(crate) use self::graph::{Edge, EdgeTest, Graph};
+pub(crate) use self::store::{Id, Store};
+use crate::error::{Error, Mistake};
+use crate::model::{Model, Property};
+use crate::syntax::Claim;
+
+/// The most words of successors that a batch could yield.
+const BATCH_WORDS: usize = 1 << 20;
+const MAX_BATCH: usize = 1 << 13;
+const CHUNKS_PER_BATCH: usize = 64;
+const MIN_CHUNK: usize = 32;
+pub(crate) const MAX_NODES: usize = Id::MAX as usize - 1;
+
+#[derive(Clone, Copy, Default)]
+pub struct Limits<'a> {
+    pub states: Option<u64>,
+    /// In bytes, of the states, edges and indices that are stored.
+    pub memory: Option<u64>,
+    pub deadline: Option<Instant>,
+    /// Told now and then how many states have been found.
+    pub progress: Option<&'a (dyn Fn(u64) + Sync)>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Limit {
+    States,
+    Memory,
+    Time,
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(match self {
+            Limit::States => "states",
+            Limit::Memory => "memory",
+            Limit::Time => "time",
+        })
+    }
+}
+
+impl Limits<'_> {
+    pub(crate) fn allow_bytes(&self, bytes: usize) -> Result<(), Limit> {
+        if self.memory.is_some_and(|most| bytes as u64 > most) { Err(Limit::Memory) } else { Ok(()) }
+    }
+
+    pub(crate) fn allow_time(&self) -> Result<(), Limit> {
+        if self.deadline.is_some_and(|it| Instant::now() >= it) { Err(Limit::Time) } else { Ok(()) }
+    }
+}
+
+/// What a search has covered.
+pub(crate) struct Space {
+    pub store: Store,
+    /// The starting states come first.
+    pub starts: Id,
+    parents: Vec<Id>,
+    /// Empty unless it was asked for.
+    pub graph: Graph,
+    pub transitions: u64,
+    /// For each property.
+    pub hits: Vec<Option<Hit>>,
+    pub is_complete: bool,
+    pub limit: Option<Limit>,
+}
+
+enum Halt {
+    Limit(Limit),
+    Error(Error),
+}
+
+impl From<Limit> for Halt {
+    fn from(limit: Limit) -> Halt {
+        Halt::Limit(limit)
+    }
+}
+
+impl Space {
+    pub fn search(model: &Model, properties: &[&Property], keeps_edges: bool, limits: &Limits) -> Result<Space, Error> {
+        let mut space = Space {
+            store: Store::new(model.width),
+            starts: 0,
+            parents: Vec::new(),
+            graph: Graph::default(),
+            transitions: 0,
+            hits: vec![None; properties.len()],
+            is_complete: false,
+            limit: None,
+        };
+        match space.start(model, limits).and_then(|()| space.spread(model, properties, keeps_edges, limits)) {
+            Ok(()) => Ok(space),
+            Err(Halt::Limit(limit)) => Ok(Space { limit: Some(limit), ..space }),
+            Err(Halt::Error(error)) => Err(error),
+        }
+    }
+
+    fn start(&mut self, model: &Model, limits: &Limits) -> Result<(), Halt> {
+        for state in model.candidates() {
+            limits.allow_time()?;
+            if model.may_start(&state).map_err(|it| Halt::Error(model.files.explain(*it)))? {
+                self.add(&state, self.starts, limits)?;
+                self.starts += 1;
+            }
+        }
+        if self.starts == 0 {
+            return Err(Halt::Error(Error::new(
+                "no starting state meets `initially`",
+                "weaken it, or start with `any`",
+            )));
+        }
+        Ok(())
+    }
+
+    fn spread(
+        &mut self,
+        model: &Model,
+        properties: &[&Property],
+        keeps_edges: bool,
+        limits: &Limits,
+    ) -> Result<(), Halt> {
+        let batch = (BATCH_WORDS / (model.width * model.actions.len().max(1))).clamp(1, MAX_BATCH);
+        let chunk = (batch / CHUNKS_PER_BATCH).max(MIN_CHUNK);
+        let mut expanded = 0;
+        while expanded < self.store.len() {
+            let has_failed =
+                |(it, hit): (&&Property, &Option<Hit>)| hit.is_some() && !matches!(it.claim, Claim::Reachable(_));
+            if !properties.is_empty() && properties.iter().zip(&self.hits).all(has_failed) {
+                return Ok(());
+            }
+            limits.allow_time()?;
+            limits.progress.inspect(|tell| tell(self.store.len() as u64));
+            let end = self.store.len().min(expanded + batch);
+            let watched = properties.iter().copied().enumerate().filter(|it| self.hits[it.0].is_none()).collect();
+            let task = Task { model, store: &self.store, watched, keeps_edges };
+            let chunks = (expanded..end).into_par_iter().step_by(chunk);
+            let harvests: Vec<Harvest> = chunks.map(|it| task.expand(it as Id..end.min(it + chunk) as Id)).collect();
+            let positions: Vec<usize> = task.watched.iter().map(|it| it.0).collect();
+            harvests.into_iter().try_for_each(|it| self.merge(model, it, &positions, limits))?;
+            expanded = end;
+        }
+        self.is_complete = true;
+        Ok(())
+    }
+
+    fn merge(&mut self, model: &Model, mut harvest: Harvest, positions: &[usize], limits: &Limits) -> Result<(), Halt> {
+        if let Some((state, action, mistake)) = harvest.mistake {
+            return Err(Halt::Error(self.explain(model, state, action, *mistake)));
+        }
+        positions.iter().zip(harvest.hits).for_each(|(&at, hit)| self.hits[at] = self.hits[at].or(hit));
+        let mut unnumbered = harvest.edges.iter_mut().filter(|it| it.to == FRESH);
+        for (state, &parent) in harvest.fresh.chunks_exact(model.width).zip(&harvest.parents) {
+            let id = self.store.find(state).map_or_else(|| self.add(state, parent, limits), Ok)?;
+            unnumbered.next().into_iter().for_each(|edge| edge.to = id);
+        }
+        let mut end = self.graph.edges.len();
+        self.graph.ends.extend(harvest.degrees.iter().map(|degree| (end += degree, end).1));
+        self.graph.edges.append(&mut harvest.edges);
+        self.transitions += harvest.transitions;
+        Ok(limits.allow_bytes(self.bytes())?)
+    }
+
+    fn add(&mut self, state: &[u64], parent: Id, limits: &Limits) -> Result<Id, Limit> {
+        if self.store.len() as u64 >= limits.states.unwrap_or(u64::MAX).min(MAX_NODES as u64) {
+            return Err(Limit::States);
+        }
+        limits.allow_bytes(self.bytes())?;
+        self.parents.push(parent);
+        Ok(self.store.add(state))
+    }
+
+    pub fn bytes(&self) -> usize {
+        self.store.bytes() + size_of_val(self.parents.as_slice()) + self.graph.bytes()
+    }
+
+    /// A starting state, and the fewest actions that lead from it to `state`.
+    pub fn path_to(&self, model: &Model, mut state: Id) -> (Id, Vec<u32>) {
+        let (mut actions, mut frame) = (Vec::new(), model.frame());
+        while state >= self.starts {
+            let parent = self.parents[state as usize];
+            let taken = model.actions.iter().position(|action| {
+                model.fire(action, self.store.state(parent), &mut frame).unwrap_or(false)
+                    && frame[..model.width] == *self.store.state(state)
+            });
+            actions.extend(taken.map(|it| it as u32));
+            state = parent;
+        }
+        actions.reverse();
+        (state, actions)
+    }
+
+    /// An error, with the steps to the state in which it arose.
+    pub fn explain(&self, model: &Model, state: Id, action: Option<usize>, mistake: Mistake) -> Error {
+        let (start, actions) = self.path_to(model, state);
+        let mut error = model.files.explain(mistake);
+        error.trace = model.play(self.store.state(start), actions, None).map(|run| Box::new(model.trace(&run)));
+        if let Some(action) = action {
+            error.message += &format!(", in {} after the steps below", model.actions[action].name);
+        }
+        error
+    }
+}

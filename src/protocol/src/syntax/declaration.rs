@@ -1,0 +1,168 @@
+//! The top level of a file.
+
+use nom::combinator::opt;
+use nom::sequence::preceded;
+use nom::{Err, Parser};
+
+use super::token::{Grammar, Parsed, Stop, Why, after, blank, expected, listed, one_of, quoted, require, token, word};
+use super::{Action, Body, Claim, Declaration, Entity, Expression, Fairness, Mark, Name, Property, Routine, Variable};
+use crate::error::{Fallible, mistake};
+
+const DECLARATIONS: &str =
+    "one of: import, param, const, type, var, entity, action, predicate, function, procedure, initially, property";
+const CLAIMS: &str = "one of: invariant, every step, every run, every fair run, reachable, no deadlock, complete, \
+                      strongly connected, progress, recoverable, stable";
+
+pub(crate) fn parse(text: &str, file: usize) -> Fallible<Vec<Declaration>> {
+    let grammar = Grammar { file, depth: 0 };
+    let Stop { rest, why } = match grammar.declarations(text) {
+        Ok((_, declarations)) => return Ok(declarations),
+        Err(Err::Error(stop) | Err::Failure(stop)) => stop,
+        Err(Err::Incomplete(_)) => Stop { rest: "", why: Why::Expected("more") },
+    };
+    let found = match (word(rest), rest.chars().next()) {
+        (Ok((_, word)), _) => format!("`{word}`"),
+        (_, Some(sign)) => format!("`{}`", sign.escape_debug()),
+        _ => "the end of the file".into(),
+    };
+    let example = "`samefate protocol aodv-rules --print` shows the syntax in use";
+    match why {
+        Why::Expected(what) => mistake(grammar.at(rest), format!("found {found}, but expected {what}"), example),
+        Why::Missing(sign) => {
+            mistake(grammar.at(rest), format!("found {found}, but expected `{sign}`"), format!("add `{sign}` here"))
+        }
+        Why::Refused { message, hint } => mistake(grammar.at(rest), message, hint),
+    }
+}
+
+impl Grammar {
+    fn declarations(self, input: &str) -> Parsed<'_, Vec<Declaration>> {
+        let (mut rest, mut declarations) = (blank(input)?.0, Vec::new());
+        while !rest.is_empty() {
+            let (end, declaration) = self.declaration(rest)?;
+            declarations.push(declaration);
+            rest = end;
+        }
+        Ok((rest, declarations))
+    }
+
+    fn declaration(self, input: &str) -> Parsed<'_, Declaration> {
+        Ok(match word(input) {
+            Ok((rest, "import")) => {
+                let (end, Some(text)) = opt(quoted).parse(rest)? else { return expected(rest, "a name in quotes") };
+                (end, Declaration::Import(Name { text: text.into(), at: self.at(rest) }))
+            }
+            Ok((rest, "param")) => {
+                let (rest, (name, of)) = self.named_type(rest, ":")?;
+                let (rest, default) = self.expression(require("=", rest)?)?;
+                (rest, Declaration::Parameter(name, of, default))
+            }
+            Ok((rest, "const")) => {
+                let (rest, name) = self.name(rest)?;
+                let (rest, of) = opt(preceded(token(":"), |it| self.type_name(it))).parse(rest)?;
+                let (rest, value) = self.expression(require("=", rest)?)?;
+                (rest, Declaration::Constant(name, of, value))
+            }
+            Ok((rest, "type")) => self.named_type(rest, "=").map(|(rest, it)| (rest, Declaration::Type(it.0, it.1)))?,
+            Ok((rest, "var")) => self.variable(rest).map(|(rest, it)| (rest, Declaration::Variable(it)))?,
+            Ok((rest, "entity")) => self.entity(rest).map(|(rest, it)| (rest, Declaration::Entity(it)))?,
+            Ok((rest, "initially")) => self.expression(rest).map(|(rest, it)| (rest, Declaration::Initially(it)))?,
+            Ok((rest, kind @ ("predicate" | "function" | "procedure"))) => self.routine(rest, kind)?,
+            Ok((_, "action" | "useful" | "fault")) => self.action(input).map(|it| (it.0, Declaration::Action(it.1)))?,
+            Ok((rest, "property")) => self.property(rest, false)?,
+            Ok((rest, "optional")) => self.property(require("property", rest)?, true)?,
+            _ => return expected(input, DECLARATIONS),
+        })
+    }
+
+    /// An expression that `keyword` introduces, if it is there.
+    fn clause<'a>(self, keyword: &'static str, input: &'a str) -> Parsed<'a, Option<Expression>> {
+        opt(preceded(token(keyword), |it| self.expression(it))).parse(input)
+    }
+
+    fn variable(self, input: &str) -> Parsed<'_, Variable> {
+        let (rest, (name, of)) = self.named_type(input, ":")?;
+        let (rest, start) = self.clause("=", rest)?;
+        Ok((rest, Variable { name, of, start }))
+    }
+
+    fn entity(self, input: &str) -> Parsed<'_, Entity> {
+        let (rest, name) = self.name(input)?;
+        let (rest, index) = opt(preceded(token("["), |it| self.binder(it))).parse(rest)?;
+        let mut rest = require("{", if index.is_some() { require("]", rest)? } else { rest })?;
+        let mut entity = Entity { name, index, variables: vec![], actions: vec![] };
+        loop {
+            rest = match word(rest) {
+                Ok((rest, "var")) => self.variable(rest).map(|(rest, it)| (entity.variables.push(it), rest))?.1,
+                Ok((_, "action" | "useful" | "fault")) => {
+                    self.action(rest).map(|(rest, it)| (entity.actions.push(it), rest))?.1
+                }
+                _ => return after("}", rest).map_or(expected(rest, "`var`, `action` or `}`"), |end| Ok((end, entity))),
+            };
+        }
+    }
+
+    fn routine<'a>(self, input: &'a str, kind: &str) -> Parsed<'a, Declaration> {
+        let (rest, name) = self.name(input)?;
+        let (rest, parameters) =
+            opt(preceded(token("("), |it| listed(it, ")", |it| self.named_type(it, ":")))).parse(rest)?;
+        let (rest, body) = match kind {
+            "procedure" => self.block(rest).map(|(rest, it)| (rest, Body::Procedure(it)))?,
+            "predicate" => self.expression(require("=", rest)?).map(|(rest, it)| (rest, Body::Predicate(it)))?,
+            _ => self.expression(require("=", rest)?).map(|(rest, it)| (rest, Body::Function(it)))?,
+        };
+        Ok((rest, Declaration::Routine(Routine { name, parameters: parameters.unwrap_or_default(), body })))
+    }
+
+    fn action(self, input: &str) -> Parsed<'_, Action> {
+        let (rest, mark) = one_of(&[("useful", Mark::Useful), ("fault", Mark::Fault)], input).unzip();
+        let (rest, name) = self.name(require("action", rest.unwrap_or(input))?)?;
+        let (rest, binders) = opt(preceded(token("("), |it| listed(it, ")", |it| self.binder(it)))).parse(rest)?;
+        let (rest, receives) = opt(preceded(token("receives"), |it| self.reception(it))).parse(rest)?;
+        let (rest, guard) = self.clause("when", rest)?;
+        let (rest, body) = self.block(rest)?;
+        Ok((rest, Action { name, mark, binders: binders.unwrap_or_default(), receives, guard, body }))
+    }
+
+    fn reception(self, input: &str) -> Parsed<'_, (Name, Expression)> {
+        let (rest, message) = self.name(input)?;
+        let (rest, channel) = self.path(require("from", rest)?)?;
+        Ok((rest, (message, channel)))
+    }
+
+    fn property(self, input: &str, is_optional: bool) -> Parsed<'_, Declaration> {
+        let (rest, (name, description)) = (|it| self.name(it), opt(quoted)).parse(input)?;
+        let (rest, condition) = self.clause("when", rest)?;
+        let (rest, claim) = self.claim(require(":", rest)?)?;
+        let description = description.unwrap_or_default().into();
+        Ok((rest, Declaration::Property(Property { name, description, is_optional, condition, claim })))
+    }
+
+    fn claim(self, input: &str) -> Parsed<'_, Claim<Expression>> {
+        let about = |rest, claim: &dyn Fn(Expression) -> _| self.expression(rest).map(|(rest, it)| (rest, claim(it)));
+        match word(input) {
+            Ok((rest, "invariant")) => about(rest, &Claim::Invariant),
+            Ok((rest, "reachable")) => about(rest, &Claim::Reachable),
+            Ok((rest, "recoverable")) => about(require("to", rest)?, &Claim::Recoverable),
+            Ok((rest, "stable")) => about(require("at", rest)?, &Claim::Stable),
+            Ok((rest, "no")) => Ok((require("deadlock", rest)?, Claim::NoDeadlock)),
+            Ok((rest, "strongly")) => Ok((require("connected", rest)?, Claim::StronglyConnected)),
+            Ok((rest, "progress")) => Ok((rest, Claim::Progress)),
+            Ok((rest, "complete")) => self.clause("and", rest).map(|(rest, it)| (rest, Claim::Complete(it))),
+            Ok((rest, "every")) => match word(rest) {
+                Ok((rest, "step")) => about(rest, &Claim::EveryStep),
+                Ok((rest, "run")) => about(rest, &|it| Claim::EveryRun(it, Fairness::None)),
+                Ok((rest, "fair")) => {
+                    let rest = require("run", rest)?;
+                    let (rest, fairness) = match after("per", rest) {
+                        Some(rest) => (require("entity", rest)?, Fairness::PerEntity),
+                        None => (rest, Fairness::PerAction),
+                    };
+                    about(rest, &|it| Claim::EveryRun(it, fairness))
+                }
+                _ => expected(rest, "`step`, `run` or `fair run`"),
+            },
+            _ => expected(input, CLAIMS),
+        }
+    }
+}
