@@ -10,12 +10,14 @@ pub struct Error {
     location: Option<String>,
     message: String,
     hint: Option<String>,
+    /// Lines to show under the message.
+    details: Vec<String>,
     is_limit: bool,
 }
 
 impl Error {
     pub(crate) fn new(message: impl Into<String>) -> Error {
-        Error { location: None, message: message.into(), hint: None, is_limit: false }
+        Error { location: None, message: message.into(), hint: None, details: vec![], is_limit: false }
     }
 
     pub(crate) fn limit(message: impl Into<String>) -> Error {
@@ -30,6 +32,10 @@ impl Error {
         Error { hint: Some(hint.into()), ..self }
     }
 
+    pub(crate) fn details(self, details: Vec<String>) -> Error {
+        Error { details, ..self }
+    }
+
     /// The input was good, but answering would take more time or memory than is allowed.
     pub fn is_limit(&self) -> bool {
         self.is_limit
@@ -42,6 +48,7 @@ impl fmt::Display for Error {
             write!(f, "{}: ", printable(location))?;
         }
         f.write_str(&printable(&self.message))?;
+        self.details.iter().try_for_each(|line| write!(f, "\n  {}", printable(line)))?;
         self.hint.iter().try_for_each(|hint| write!(f, "\n  hint: {}", printable(hint)))
     }
 }

@@ -78,6 +78,7 @@ mod options;
 mod page;
 mod progress;
 mod prose;
+mod protocol;
 mod reach;
 mod recorded;
 mod replay;
@@ -107,6 +108,7 @@ pub use trace::trace;
 pub use {
     check::check,
     migrate::{Migration, migrate},
+    protocol::{Drawing, Inquiry, list_models, protocol},
     rollout::rollout,
     routes::routes,
     show::show,

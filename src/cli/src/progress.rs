@@ -1,4 +1,4 @@
-//! Shows how far a search of link states has come, on a terminal only.
+//! Shows how far a search has come, on a terminal only.
 
 use std::time::Duration;
 
@@ -26,6 +26,19 @@ impl Progress {
             self.0.set_length(total as u64);
             self.0.set_position(done as u64);
             self.0.set_message(format!("{} down", counted(failures, "link")));
+        }
+    }
+
+    /// For a search whose end is not known.
+    pub fn counter() -> Progress {
+        let style = ProgressStyle::with_template("{human_pos} states {elapsed}");
+        Progress(ProgressBar::no_length().with_style(style.unwrap_or_else(|_| ProgressStyle::default_spinner())))
+    }
+
+    pub fn count(&self, states: u64) {
+        watch::reached(format!("{} had been found", counted(states, "state")));
+        if !self.0.is_hidden() && self.0.elapsed() > PATIENCE {
+            self.0.set_position(states);
         }
     }
 }

@@ -30,21 +30,27 @@ impl Error {
     pub(crate) fn new(message: impl Into<String>, hint: impl Into<String>) -> Error {
         Error { message: message.into(), place: None, hint: hint.into(), trace: None }
     }
+
+    /// The line with its place marked, and the trace.
+    pub fn details(&self) -> Vec<String> {
+        const LONGEST_QUOTE: usize = 200;
+        let place = self.place.iter().filter(|it| it.text.len() <= LONGEST_QUOTE);
+        let quote = place.flat_map(|it| [format!("| {}", it.text), format!("| {:>1$}", '^', it.column)]);
+        quote.chain(self.trace.iter().flat_map(|it| it.to_string().lines().map(String::from).collect_vec())).collect()
+    }
+}
+
+impl fmt::Display for Place {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        write!(out, "{}:{}:{}", self.file, self.line, self.column)
+    }
 }
 
 impl fmt::Display for Error {
     fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        const LONGEST_QUOTE: usize = 200;
-        if let Some(place) = &self.place {
-            write!(out, "{}:{}:{}: ", place.file, place.line, place.column)?;
-        }
+        self.place.iter().try_for_each(|place| write!(out, "{place}: "))?;
         write!(out, "{}", self.message)?;
-        if let Some(place) = self.place.as_ref().filter(|it| it.text.len() <= LONGEST_QUOTE) {
-            write!(out, "\n  | {}\n  | {:>2$}", place.text, '^', place.column)?;
-        }
-        if let Some(trace) = &self.trace {
-            trace.to_string().lines().try_for_each(|line| write!(out, "\n  {line}"))?;
-        }
+        self.details().iter().try_for_each(|line| write!(out, "\n  {line}"))?;
         write!(out, "\n  hint: {}", self.hint)
     }
 }

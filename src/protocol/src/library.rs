@@ -6,11 +6,6 @@ pub struct Entry {
 }
 
 impl Entry {
-    /// The comment on its first line.
-    pub fn summary(&self) -> &'static str {
-        self.text.lines().next().unwrap_or_default().trim_start_matches(['#', ' '])
-    }
-
     /// Whether it is only for other models to import.
     pub fn is_part(&self) -> bool {
         self.name.ends_with("-rules")

@@ -34,16 +34,16 @@ struct Routes {
 
 /// Why some routes may be other than those listed.
 #[derive(Serialize)]
-struct Doubt {
+pub(crate) struct Doubt {
     /// The first of `devices`.
     device: Option<String>,
     devices: Vec<String>,
-    why: String,
-    file: Option<String>,
-    line: Option<u32>,
-    text: Option<String>,
+    pub why: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub text: Option<String>,
     /// It is only that a neighbour is not in the snapshot.
-    outside: bool,
+    pub outside: bool,
 }
 
 /// Lists each router's IPv4 routes, with the links of [`Options::down`] down.
@@ -91,7 +91,7 @@ pub fn routes(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
     })
 }
 
-fn gaps(network: &Network, down: &Down, devices: &[DeviceId], sources: &Sources) -> Vec<Doubt> {
+pub(crate) fn gaps(network: &Network, down: &Down, devices: &[DeviceId], sources: &Sources) -> Vec<Doubt> {
     let name = |device: DeviceId| network.topology().nodes[device].name.clone();
     let unexplained = devices.iter().filter(|_| !down.is_empty()).filter_map(|&device| {
         let source = network.habits(device).capture.filter(|_| !network.is_capture_explained(device))?;
@@ -112,7 +112,7 @@ fn gaps(network: &Network, down: &Down, devices: &[DeviceId], sources: &Sources)
 }
 
 impl Doubt {
-    fn new(devices: Vec<String>, why: String, source: Source, sources: &Sources) -> Doubt {
+    pub fn new(devices: Vec<String>, why: String, source: Source, sources: &Sources) -> Doubt {
         Doubt {
             device: devices.first().cloned(),
             devices,

@@ -21,6 +21,7 @@ mod migrate;
 mod network_diff;
 mod opaque;
 mod pairing;
+mod protocol;
 mod reach;
 mod rollout;
 mod rollout_random;

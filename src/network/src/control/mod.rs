@@ -26,6 +26,7 @@ use samefate_hsa::{Field, Header, eth_type};
 
 pub use converged::{Converged, Unsettled};
 pub use gaps::Unseen;
+pub use rip::failure as rip_failure;
 pub use route::{Hop, Kind, Route};
 
 use crate::topology::{DeviceId, Down, Interface, Topology};

@@ -136,11 +136,15 @@ impl Space {
     ) -> Result<(), Halt> {
         let batch = (BATCH_WORDS / (model.width * model.actions.len().max(1))).clamp(1, MAX_BATCH);
         let chunk = (batch / CHUNKS_PER_BATCH).max(MIN_CHUNK);
-        let mut expanded = 0;
+        let (mut expanded, mut last_needed) = (0, usize::MAX);
         while expanded < self.store.len() {
             let has_failed =
                 |(it, hit): (&&Property, &Option<Hit>)| hit.is_some() && !matches!(it.claim, Claim::Reachable(_));
             if !properties.is_empty() && properties.iter().zip(&self.hits).all(has_failed) {
+                // The states in hand are still expanded, so a failure at the greatest depth leaves the counts whole.
+                last_needed = last_needed.min(self.store.len());
+            }
+            if expanded >= last_needed {
                 return Ok(());
             }
             limits.allow_time()?;

@@ -13,13 +13,14 @@ use clap::Parser;
 use samefate::Verdict;
 
 use crate::arguments::{Cli, Task};
+use crate::commands::Command;
 
 const DIFFERENT: u8 = 1;
 const BAD_INPUT: u8 = 2;
 const INCONCLUSIVE: u8 = 3;
 
 fn run(cli: Cli) -> anyhow::Result<u8> {
-    let command = match cli.task {
+    let mut command = match cli.task {
         Task::Answer(command) => command,
         Task::Manual(manual) => return manual.write().map(|()| 0),
     };
@@ -27,6 +28,11 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
     options.format = cli.format.document();
     if options.format.is_some() && !command.has_documents() {
         anyhow::bail!("--format: only diff, check and reach write this format\n  hint: use text or json");
+    }
+    match (&mut *command, cli.format.drawing()) {
+        (Command::Protocol(command), drawing) => command.drawing = drawing,
+        (_, Some(_)) => anyhow::bail!("--format: only protocol writes this format\n  hint: use text or json"),
+        (_, None) => {}
     }
     limits::enforce(&options, cli.format);
     let report = command.answer(options);

@@ -21,17 +21,29 @@ pub enum Format {
     Sarif,
     /// One page that needs no network
     Html,
+    /// A counterexample of `protocol`, as a sequence chart
+    Mermaid,
+    /// The states of a small `protocol` model, for Graphviz
+    Dot,
 }
 
 impl Format {
-    /// `None` for the two that every command has.
+    /// `None` unless it is one of those of `diff`, `check` and `reach`.
     pub fn document(self) -> Option<samefate::Format> {
         match self {
-            Format::Text | Format::Json => None,
+            Format::Text | Format::Json | Format::Mermaid | Format::Dot => None,
             Format::Markdown => Some(samefate::Format::Markdown),
             Format::Junit => Some(samefate::Format::Junit),
             Format::Sarif => Some(samefate::Format::Sarif),
             Format::Html => Some(samefate::Format::Html),
+        }
+    }
+
+    pub fn drawing(self) -> Option<samefate::Drawing> {
+        match self {
+            Format::Mermaid => Some(samefate::Drawing::Mermaid),
+            Format::Dot => Some(samefate::Drawing::Dot),
+            _ => None,
         }
     }
 }

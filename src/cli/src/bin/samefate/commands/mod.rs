@@ -3,6 +3,7 @@
 mod check;
 mod diff;
 mod migrate;
+mod protocol;
 mod reach;
 mod rollout;
 mod routes;
@@ -22,6 +23,7 @@ pub enum Command {
     Show(show::Show),
     Migrate(migrate::Migrate),
     Rollout(rollout::Rollout),
+    Protocol(protocol::Protocol),
 }
 
 impl Command {
@@ -40,6 +42,7 @@ impl Command {
             Command::Show(command) => command.answer(options),
             Command::Migrate(command) => command.answer(options),
             Command::Rollout(command) => command.answer(options),
+            Command::Protocol(command) => command.answer(options),
         }
     }
 }

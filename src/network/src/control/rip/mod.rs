@@ -1,5 +1,7 @@
 //! RIP version 2, once it has converged. A neighbour's own subnet has metric 1.
 
+pub mod failure;
+
 use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;

@@ -1,0 +1,93 @@
+//! Writes the model of one prefix in a real network. It is tables for `rip-rules`, which holds all the behaviour.
+
+use itertools::Itertools;
+use samefate_network::control::rip_failure::{Feed, Held};
+use samefate_protocol::{Trace, Value};
+
+/// The declarations that are the same for every network.
+const LOOKUPS: &str = include_str!("rip_network.model");
+/// The names in the model that begin with a capital.
+const TAKEN: &str = "Router ROUTERS Remedy Metric HEARS CUT SPLITS PORT PATHS FIRST FIRST_HOPS LAST LAST_HOPS";
+
+pub(super) struct Routers<'a> {
+    names: Vec<String>,
+    /// The same, as a model can spell them.
+    symbols: Vec<String>,
+    max_paths: Vec<usize>,
+    feeds: &'a [Feed<'a>],
+}
+
+impl<'a> Routers<'a> {
+    pub fn new(names: Vec<String>, max_paths: Vec<usize>, feeds: &'a [Feed<'a>]) -> Routers<'a> {
+        let mut symbols: Vec<String> = Vec::new();
+        for name in &names {
+            let mut symbol = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
+            if !symbol.starts_with(|it: char| it.is_ascii_alphabetic()) {
+                symbol.insert(0, '_');
+            }
+            // No keyword, and none of the model's other names, has a capital or a digit, or ends with `_`.
+            let is_safe =
+                |it: &str| it.ends_with('_') || it.contains(|it: char| it.is_ascii_uppercase() || it.is_ascii_digit());
+            while !is_safe(&symbol) || TAKEN.split(' ').contains(&symbol.as_str()) || symbols.contains(&symbol) {
+                symbol.push('_');
+            }
+            symbols.push(symbol);
+        }
+        Routers { names, symbols, max_paths, feeds }
+    }
+
+    fn table<T: ToString>(&self, name: &str, of: &str, cell: impl Fn(usize, usize) -> T) -> String {
+        let routers = || 0..self.symbols.len();
+        let row = |a: usize| {
+            format!("    [{}],  # {}\n", routers().map(|b| cell(a, b).to_string()).join(", "), self.symbols[a])
+        };
+        format!("const {name}: array[Router] of array[Router] of {of} = [\n{}]\n", routers().map(row).join(""))
+    }
+
+    pub fn model(&self, title: &str, [before, after]: &[Vec<Held>; 2]) -> String {
+        let feeds =
+            self.feeds.iter().map(|it| ((it.sender, it.listener), it)).collect::<std::collections::HashMap<_, _>>();
+        let feed = |sender, listener| feeds.get(&(sender, listener));
+        let port = |i, j| feed(i, j).map(|it| it.interfaces[0]).or(feed(j, i).map(|it| it.interfaces[1]));
+        let row = |name: &str, values: String| format!("const {name}: array[Router] of 0..1000 = [{values}]\n");
+        let routes = |name: &str, held: &[Held]| {
+            row(name, held.iter().map(|it| it.metric).join(", "))
+                + &self.table(&format!("{name}_HOPS"), "bool", |r, i| held[r].next_hops.contains(&i))
+        };
+        [
+            format!("# RIP for {title}\n"),
+            format!("type Router = {{{}}}\nconst ROUTERS = {}\n", self.symbols.join(", "), self.symbols.len()),
+            self.table("HEARS", "bool", |j, i| feed(i, j).is_some()),
+            self.table("CUT", "bool", |j, i| feed(i, j).is_some_and(|it| it.is_cut)),
+            self.table("SPLITS", "bool", |i, j| feed(i, j).is_some_and(|it| it.split_horizon)),
+            self.table("PORT", "0..1000000", |i, j| port(i, j).map_or(0, |it| it + 1)),
+            row("PATHS", self.max_paths.iter().map(|&it| it.clamp(1, 1000)).join(", ")),
+            routes("FIRST", before),
+            routes("LAST", after),
+            LOOKUPS.into(),
+        ]
+        .join("\n")
+    }
+
+    /// The routers on a cycle of next hops at the end of a trace.
+    pub fn circle(&self, trace: &Trace) -> Vec<String> {
+        let next_hops = |symbol: &String| {
+            let name = format!("router[{symbol}].via");
+            match trace.steps.iter().rev().flat_map(|it| &it.changes).find(|it| it.0 == name) {
+                Some((_, Value::Set(hops))) => {
+                    self.symbols.iter().positions(|it| hops.contains(&Value::Symbol(it.clone()))).collect()
+                }
+                _ => vec![],
+            }
+        };
+        let mut next_hops: Vec<Vec<usize>> = self.symbols.iter().map(next_hops).collect();
+        // Once the hops that lead to a dead end are gone, any walk goes round.
+        for _ in 0..next_hops.len() {
+            let is_dead = next_hops.iter().map(Vec::is_empty).collect_vec();
+            next_hops.iter_mut().for_each(|hops| hops.retain(|&it| !is_dead[it]));
+        }
+        let walk = |from: Option<usize>| std::iter::successors(from, |&it| next_hops[it].first().copied());
+        let first = walk(next_hops.iter().position(|it| !it.is_empty())).duplicates().next();
+        walk(first).take(next_hops.len()).unique().map(|it| self.names[it].clone()).collect()
+    }
+}
