@@ -36,7 +36,7 @@ pub use admission::accepted_macs;
 pub use builder::Builder;
 pub use compare::{
     Audit, Becomes, Cause, Claim, Comparison, Condition, Difference, Doubt, Example, Gate, Intent, Kind, NoPackets,
-    Outline, Question, Undecided, compare, compare_with,
+    Outline, Question, Undecided, compare, compare_briefly, compare_with,
 };
 pub use compose::{MAX_POINTS, Side};
 pub use coverage::{Coverage, Word};

@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Comparison, Coverage, Detail, Doubt, Field, Kind, Match, Place, Question, Test, Word, compare_with, vlan,
+    Comparison, Coverage, Detail, Doubt, Field, Kind, Match, Place, Question, Test, Word, compare_briefly,
+    compare_with, vlan,
 };
 
 use super::changes::Changes;
@@ -167,8 +168,9 @@ impl<'a> Job<'a> {
     ) -> Option<Comparison> {
         let pipelines = prepared.pipelines.each_ref().map(|pipeline| &**pipeline);
         let (pairs, deadline) = (&prepared.pairs, self.deadline);
-        let mut found =
-            compare_with(Question { pipelines, pairs, coverage, detail, is_changed, deadline }, intent).ok()?;
+        let question = Question { pipelines, pairs, coverage, detail, is_changed, deadline };
+        let needs_all = self.options.all || self.intent.is_some() || intent.drafts;
+        let mut found = if needs_all { compare_with(question, intent) } else { compare_briefly(question) }.ok()?;
         found.undecided.retain(|open| match (&open.doubt, &prepared.strays) {
             (Doubt::Setting { source, .. }, Some(strays)) => source.place.is_some_and(|place| strays.contains(&place)),
             _ => true,

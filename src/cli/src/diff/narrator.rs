@@ -177,7 +177,8 @@ impl Narrator<'_> {
             Doubt::TooSlow { done, ports } => {
                 (format!("the time ran out after {done} of {ports} ingress ports; raise --timeout"), Source::default())
             }
-            Doubt::TooLarge => (
+            Doubt::Unlisted => ("the sides differ so widely that only some differences are listed; narrow them with --packets, or wait for --all".into(), Source::default()),
+Doubt::TooLarge => (
                 format!(
                     "the proof outgrew a limit ({MAX_EDGES} diagram edges, {MAX_POINTS} paths); narrow it with --packets"
                 ),

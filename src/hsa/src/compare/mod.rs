@@ -5,6 +5,7 @@
 //! Everything after that only explains, and the interpreter must confirm each example.
 
 mod blame;
+mod brief;
 mod certainty;
 mod ending;
 pub(crate) mod equal;
@@ -22,7 +23,7 @@ use crate::coverage::{Coverage, Universe, Word};
 use crate::describe::Detail;
 use crate::diagram::{ALL, EMPTY, Node};
 use crate::field::Field;
-use crate::matching::Test;
+use crate::matching::{Match, Test};
 use crate::pipeline::{Pipeline, PortId};
 use crate::source::Place;
 use crate::threads::with_deep_stacks;
@@ -30,6 +31,7 @@ use ending::Endings;
 use findings::Arrival;
 use ports::Ingress;
 
+pub use brief::compare_briefly;
 pub use intent::{Audit, Becomes, Claim, Gate, Intent, Outline};
 pub use result::{Cause, Comparison, Condition, Difference, Doubt, Example, Kind, Undecided};
 
@@ -60,12 +62,24 @@ struct Run<'a> {
     doubted: HashSet<Doubt>,
 }
 
+#[derive(Clone, Copy, Default)]
+struct Effort<'a> {
+    /// Past this many, the comparison counts as too large.
+    steps: Option<usize>,
+    /// Look at these packets only.
+    sample: Option<&'a Match>,
+}
+
 pub fn compare(question: Question) -> Result<Comparison, NoPackets> {
     compare_with(question, Intent::default())
 }
 
 /// As [`compare`], but no difference straddles the edge of a claim, and each claim is audited.
 pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, NoPackets> {
+    compare_within(question, intent, Effort::default())
+}
+
+fn compare_within(question: Question, intent: Intent, effort: Effort) -> Result<Comparison, NoPackets> {
     with_deep_stacks(|| {
         let (exits, mut ingresses) = ports::number(question.pipelines, question.pairs);
         let coverage = question.coverage;
@@ -86,7 +100,10 @@ pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, No
         if universe.covered == EMPTY || ingresses.is_empty() {
             return Err(NoPackets);
         }
-        composer.restrict_to(universe.covered);
+        let sample = effort.sample.map_or(ALL, |sample| composer.store.matching(sample));
+        let asked = composer.store.and(universe.covered, sample);
+        composer.restrict_to(asked);
+        composer.store.steps_left = effort.steps;
         let arrive =
             |ingress: Ingress| Arrival { ingress, starts: Side::BOTH.map(|side| ingress.start(&mut composer, side)) };
         let arrivals: Vec<Arrival> = ingresses.into_iter().map(arrive).collect();
@@ -94,9 +111,8 @@ pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, No
         let (endings, found, doubted) = (Endings::new(coverage), Comparison::default(), HashSet::new());
         let mut run = Run { question, intent, ledger: Default::default(), composer, universe, endings, found, doubted };
         run.open_ledger();
-        let others = run.composer.store.and(universe.covered, other_numbers);
-        let care_of =
-            |arrival: &Arrival| if matches!(arrival.ingress, Ingress::Others) { others } else { universe.covered };
+        let others = run.composer.store.and(asked, other_numbers);
+        let care_of = |arrival: &Arrival| if matches!(arrival.ingress, Ingress::Others) { others } else { asked };
         let mut walk = Exploration::default();
         let (known, suspects) = run.screen(&arrivals, care_of, &mut walk);
         let open = arrivals.iter().zip(&known).filter(|(_, known)| known.is_none());
@@ -147,8 +163,10 @@ impl Run<'_> {
         if !self.intent.claims.is_empty() {
             return (vec![None; arrivals.len()], ALL);
         }
-        self.composer.start_screening();
+        let cares = self.composer.store.or_all(arrivals.iter().map(&care_of).collect());
+        self.composer.start_screening(cares);
         self.composer.prepare_filters(arrivals.iter().flat_map(|arrival| arrival.starts).collect());
+        self.composer.prepare_alignments(arrivals.iter().map(|arrival| arrival.starts));
         let rough_answer = |arrival: &Arrival| {
             let guesses = walk.guesses;
             let answer = self.answer(*arrival, care_of(arrival), walk);

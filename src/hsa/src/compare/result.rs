@@ -98,6 +98,8 @@ pub enum Doubt {
     Unconfirmed,
     /// The comparison outgrew the engine's limits.
     TooLarge,
+    /// The sides differ so widely that only some of the differences were looked for.
+    Unlisted,
     /// The time ran out, with this many of the ingress ports done.
     TooSlow { done: usize, ports: usize },
 }

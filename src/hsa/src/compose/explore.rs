@@ -15,7 +15,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
-use super::{Composer, Point};
+use super::{Composer, NOWHERE, Point};
 use crate::diagram::{ALL, EMPTY, Node};
 use crate::field::{Field, FieldSet};
 
@@ -139,10 +139,16 @@ impl Composer<'_> {
 
         let mut cares = vec![care; pairs.len()];
         let inputs = self.inputs(&open);
-        if factors.iter().any(|factor| factor.targets.is_none()) && inputs != (FieldSet::default(), false) {
+        // Where only one side goes on, few packets do, and no other port would share a walk of the rest.
+        let fans_out = factors.iter().any(|factor| factor.targets.is_none());
+        let is_lopsided = |pair: &[Point; 2]| {
+            pair[1] != NOWHERE && self.outcomes(pair[0]).is_some() != self.outcomes(pair[1]).is_some()
+        };
+        let needs_guard = pairs.iter().map(|pair| fans_out || is_lopsided(pair)).collect_vec();
+        if needs_guard.contains(&true) && inputs != (FieldSet::default(), false) {
             let wide = self.narrowed(care, inputs);
             for (leaf, guard) in self.store.split(joint, |field| is_among(field, inputs)) {
-                if let Some(index) = leaf.checked_sub(1) {
+                if let Some(index) = leaf.checked_sub(1).filter(|&index| needs_guard[index]) {
                     cares[index] = self.store.and(wide, guard);
                 }
             }
@@ -154,6 +160,10 @@ impl Composer<'_> {
         // Outside the care set any answer will do, and one that is there already keeps the diagram small.
         answers[0] = answers[1..].iter().all_equal_value().copied().unwrap_or(EMPTY);
         self.store.graft(joint, &answers)
+    }
+
+    pub(super) fn behind_filters(&mut self, point: Point) -> Vec<Point> {
+        self.factor(point, true).targets.map_or(vec![], |targets| targets.to_vec())
     }
 
     fn inputs(&self, pairs: &[[Point; 2]]) -> (FieldSet, bool) {

@@ -7,10 +7,13 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use super::table::Job;
+use super::value::Value;
 use crate::diagram::{ALL, EMPTY, Node, Store};
+use crate::field::Field;
+use crate::matching::Test;
 use crate::pipeline::ProgramId;
 
 /// With more runs out of step than this, sweeping both lists is quicker.
@@ -24,10 +27,14 @@ pub(super) struct Alignment {
     pub odd: Node,
 }
 
-/// `None` if the lists have too little in common.
-pub(super) fn align(jobs: [Job; 2], into: &mut Store) -> Option<Alignment> {
-    let mut store = Store::default();
-    let [before, after] = jobs.map(|job| runs(&job, &mut store));
+/// With the store of its set. `None` if the lists have too little in common.
+pub(super) fn align(jobs: [Job; 2]) -> Option<(Store, Alignment)> {
+    let (mut store, frame) = (Store::default(), usual_frame(&jobs));
+    let [before, after] = jobs.map(|job| {
+        let mut view = job.view.clone();
+        frame.iter().for_each(|&(field, value)| view.set(field, Value::Constant(value)));
+        runs(&Job { view: &view, ..job }, &mut store)
+    });
     let anchors = equal_runs(&before, &after);
     let counts = anchors.iter().map(|&[old, new]| [before[old].1, after[new].1]).counts();
     // An edit may have changed a run's program, so each is paired with its most frequent partner alone.
@@ -55,15 +62,32 @@ pub(super) fn align(jobs: [Job; 2], into: &mut Store) -> Option<Alignment> {
         }));
         from = to.map(|index| index + 1);
     }
-    let odd = store.or_all(odd);
-    Some(Alignment { programs: partners.into_iter().map(<[_; 2]>::from).collect(), odd: into.import(&store, odd) })
+    let frame = store.cube(&frame.into_iter().map(|(field, value)| Test::exact(field, value)).collect_vec());
+    odd.push(store.not(frame));
+    let (mut small, odd) = (Store::default(), store.or_all(odd));
+    let odd = small.import(&store, odd);
+    Some((small, Alignment { programs: partners.into_iter().map(<[_; 2]>::from).collect(), odd }))
+}
+
+/// What the rules of one list ask of a frame, and the other side has tested before. The lists are aligned for such
+/// frames, and any other counts as odd.
+fn usual_frame(jobs: &[Job; 2]) -> Vec<(Field, u128)> {
+    let typical = jobs.iter().filter_map(|job| job.stage.rules.get(*job.rules.get(job.rules.len() / 2)? as usize));
+    let tests = typical.flat_map(|rule| &rule.matches.tests);
+    let asked = |field: Field| {
+        Some((field, tests.clone().filter(|test| test.field() == field).exactly_one().ok()?.only_value()?))
+    };
+    let is_as_it_came = |&field: &Field| jobs.iter().all(|job| job.view.get(field) == Value::Input(field));
+    [Field::ETH_TYPE, Field::VLAN, Field::ETH_DST].into_iter().filter(is_as_it_came).filter_map(asked).collect()
 }
 
 /// The last is for every packet.
 fn runs(job: &Job, store: &mut Store) -> Vec<Run> {
     let rules = job.rules.iter().map(|&index| &job.stage.rules[index as usize]);
     let sets = rules.map(|rule| (job.arriving(&rule.matches, store), rule.program)).chain([(ALL, job.stage.miss)]);
-    let sets = sets.filter(|it| it.0 != EMPTY).take_while_inclusive(|it| it.0 != ALL).collect_vec();
+    // A repeated rule decides nothing, and IOS doesn't even keep it.
+    let mut seen = FxHashSet::from_iter([EMPTY]);
+    let sets = sets.filter(|it| seen.insert(it.0)).take_while_inclusive(|it| it.0 != ALL).collect_vec();
     let union = |run: &[Run]| (store.or_all(run.iter().map(|it| it.0).collect()), run[0].1);
     sets.chunk_by(|a, b| a.1 == b.1).map(union).collect()
 }

@@ -15,14 +15,17 @@ use crate::field::Field;
 use crate::pipeline::ProgramId;
 
 /// Each rule is intersected with the suspects, so a larger set of them would cost more than it saves.
-const MAX_SUSPECT_NODES: usize = 300;
+const MAX_SUSPECT_NODES: usize = 3000;
 
 fn lookup(side: Side, question: &Question) -> Option<Lookup<'_>> {
     if let Question::Lookup { stage, view, .. } = question { Some((side, *stage, view)) } else { None }
 }
 
 impl Composer<'_> {
-    pub fn start_screening(&mut self) {
+    /// Only these packets will be asked about.
+    pub fn start_screening(&mut self, packets: Node) {
+        let destinations = self.store.project(packets, |field| field == Field::IP_DST);
+        self.sweep_only(destinations);
         self.is_screening = true;
     }
 
@@ -30,20 +33,39 @@ impl Composer<'_> {
     pub fn stop_screening(&mut self, answers: impl IntoIterator<Item = Node>) -> Node {
         self.is_screening = false;
         self.factors.clear();
+        // Each port has its own number and MAC, but all share the stages.
+        let is_shared =
+            |field: Field| field.as_variable().is_none() && ![Field::IN_PORT, Field::ETH_DST].contains(&field);
         let mut suspects = EMPTY;
         for answer in answers {
             let packets = self.support(answer);
-            // Each port has its own number and MAC, but all share the stages.
-            let is_shared =
-                |field: Field| field.as_variable().is_none() && ![Field::IN_PORT, Field::ETH_DST].contains(&field);
-            let packets = self.store.project(packets, is_shared);
-            suspects = self.store.or(suspects, packets);
-            if self.store.has_more_nodes_than(suspects, MAX_SUSPECT_NODES) {
+            if self.store.has_more_nodes_than(packets, MAX_SUSPECT_NODES) {
                 return ALL;
             }
+            let packets = self.store.project(packets, is_shared);
+            suspects = self.store.or(suspects, packets);
         }
-        self.stages.sweep_only(suspects, &self.store);
-        suspects
+        if self.sweep_only(suspects) { suspects } else { ALL }
+    }
+
+    /// Returns whether the set was small enough.
+    fn sweep_only(&mut self, packets: Node) -> bool {
+        let is_small = !self.store.has_more_nodes_than(packets, MAX_SUSPECT_NODES);
+        if is_small {
+            self.stages.sweep_only(packets, &self.store);
+        }
+        is_small
+    }
+
+    /// Aligns, in parallel, the first long filters behind each pair of points.
+    pub fn prepare_alignments(&mut self, starts: impl Iterator<Item = [Point; 2]>) {
+        let mut first_held = |start: Point| {
+            let ahead = if self.is_held(start) { vec![start] } else { self.behind_filters(start) };
+            ahead.into_iter().find(|&point| self.is_held(point)).and_then(|point| self.question(point))
+        };
+        let questions: Vec<_> = starts.filter_map(|[old, new]| Some([first_held(old)?, first_held(new)?])).collect();
+        let lookups = questions.iter().filter_map(|[old, new]| Some([lookup(old.0, &old.1)?, lookup(new.0, &new.1)?]));
+        self.stages.align_all(self.pipelines, lookups, &mut self.store);
     }
 
     fn support(&mut self, answer: Node) -> Node {

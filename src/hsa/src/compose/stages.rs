@@ -24,8 +24,6 @@ const WORTH_A_THREAD: usize = 500;
 /// A shorter filter is swept as soon as it is aligned.
 const LONG_FILTER: usize = 32;
 const MAX_FILTER_PROGRAMS: usize = 3;
-/// What one vendor's filter may test in every rule, and another's have tested before.
-const FRAMING: [Field; 3] = [Field::ETH_TYPE, Field::VLAN, Field::ETH_DST];
 
 type Owned = (Side, StageId, Rewrite);
 pub(super) type Lookup<'a> = (Side, StageId, &'a Rewrite);
@@ -106,41 +104,33 @@ impl Stages {
         *self.long_filters.entry(key).or_insert(is_long)
     }
 
-    /// The lists are aligned for the kind of frame that they are about. Any other frame counts as odd.
     pub fn alignment(
         &mut self,
         pipelines: [&Pipeline; 2],
         lookups: [Lookup; 2],
         store: &mut Store,
     ) -> Option<Rc<Alignment>> {
-        let key = lookups.map(|(side, stage, view)| (side, stage, view.clone()));
-        if let Some(known) = self.alignments.get(&key) {
-            return known.clone();
-        }
-        let pipelines = lookups.map(|lookup| pipelines[lookup.0.index()]);
-        let mut narrowed = [0, 1].map(|i| self.narrow(pipelines[i], lookups[i]));
-        let typical = [0, 1].map(|i| {
-            narrowed[i]
-                .1
-                .get(narrowed[i].1.len() / 2)
-                .map(|&index| &pipelines[i].stage(lookups[i].1).rules[index as usize])
+        self.align_all(pipelines, [lookups].into_iter(), store);
+        self.alignments.get(&owned(lookups)).cloned().flatten()
+    }
+
+    pub fn align_all<'a>(
+        &mut self,
+        pipelines: [&Pipeline; 2],
+        pairs: impl Iterator<Item = [Lookup<'a>; 2]>,
+        store: &mut Store,
+    ) {
+        let pairs = pairs.filter(|&pair| !self.alignments.contains_key(&owned(pair))).unique().collect_vec();
+        let pipeline = |lookup: Lookup| pipelines[lookup.0.index()];
+        let narrowed = pairs.iter().map(|pair| pair.map(|it| self.narrow(pipeline(it), it))).collect_vec();
+        let jobs = pairs.iter().zip(&narrowed).map(|(pair, narrowed)| {
+            [0, 1].map(|i| self.job(pipeline(pair[i]), pair[i], &narrowed[i].0, narrowed[i].1.clone(), store))
         });
-        let tests = || typical.iter().flatten().flat_map(|rule| &rule.matches.tests);
-        let mut frame = Vec::new();
-        let is_as_it_came = |&field: &Field| narrowed.iter().all(|(view, _)| view.get(field) == Value::Input(field));
-        for field in FRAMING.into_iter().filter(is_as_it_came).collect_vec() {
-            let Ok(test) = tests().filter(|test| test.field() == field).exactly_one() else { continue };
-            let Some(value) = test.only_value() else { continue };
-            narrowed.iter_mut().for_each(|(view, _)| view.set(field, Value::Constant(value)));
-            frame.push(*test);
+        let aligned: Vec<_> = jobs.collect_vec().into_par_iter().map(align).collect();
+        for (pair, aligned) in pairs.into_iter().zip(aligned) {
+            let import = |(own, it): (Store, Alignment)| Rc::new(Alignment { odd: store.import(&own, it.odd), ..it });
+            self.alignments.insert(owned(pair), aligned.map(import));
         }
-        let jobs = [0, 1].map(|i| self.job(pipelines[i], lookups[i], &narrowed[i].0, narrowed[i].1.clone()));
-        let alignment = align(jobs, store).map(|Alignment { programs, odd }| {
-            let frame = store.cube(&frame);
-            let others = store.not(frame);
-            Rc::new(Alignment { programs, odd: store.or(odd, others) })
-        });
-        self.alignments.entry(key).or_insert(alignment).clone()
     }
 
     fn job<'a>(
@@ -149,9 +139,10 @@ impl Stages {
         (side, stage, _): Lookup,
         view: &'a Rewrite,
         rules: Vec<u32>,
+        store: &Store,
     ) -> Job<'a> {
         let (variables, within) = (&self.variables[side.index()], (&self.within.0, self.within.1));
-        Job { pipeline, stage: pipeline.stage(stage), rules, view, variables, within }
+        Job { pipeline, stage: pipeline.stage(stage), rules, view, variables, within, steps: store.steps_left }
     }
 
     fn known(&self, (side, stage, view): Lookup) -> Option<&Fork> {
@@ -196,7 +187,7 @@ impl Stages {
         let (views, rules): (Vec<Rewrite>, Vec<Vec<u32>>) =
             wanted.iter().map(|&lookup| self.narrow(pipelines[lookup.0.index()], lookup)).unzip();
         let jobs: Vec<Job> = (wanted.iter().zip(&views).zip(rules))
-            .map(|((&lookup, view), rules)| self.job(pipelines[lookup.0.index()], lookup, view, rules))
+            .map(|((&lookup, view), rules)| self.job(pipelines[lookup.0.index()], lookup, view, rules, store))
             .collect();
         let swept: Vec<Swept<Effect>> = match jobs.iter().map(|job| job.rules.len()).sum::<usize>() < WORTH_A_THREAD {
             true => jobs.iter().map(Job::by_effect).collect(),
@@ -230,7 +221,8 @@ impl Stages {
             };
             rules.retain(|&other| other <= index && !stage.rules[other as usize].matches.tests.iter().any(clash));
         }
-        let job = self.job(pipeline, lookup, &pinned, rules);
+        store.spend(stage.rules.len() / 8 + 4 * rules.len());
+        let job = self.job(pipeline, lookup, &pinned, rules, store);
         let swept = job.by_choice(|winner| match (choice, winner) {
             (Choice::Hosts, Some(index)) => Choice::is_for_one_host(&stage.rules[index as usize]),
             _ => choice == winner.map_or(Choice::Miss, Choice::Rule),
@@ -268,4 +260,8 @@ fn into_fork(swept: Swept<Effect>, side: Side, store: &mut Store, names: &mut Na
         diagram = store.graft(diagram, &replacements);
     }
     Fork { diagram, answers: programs.into_iter().map(Answer::Run).collect() }
+}
+
+fn owned(lookups: [Lookup; 2]) -> [Owned; 2] {
+    lookups.map(|(side, stage, view)| (side, stage, view.clone()))
 }

@@ -56,6 +56,7 @@ pub(super) struct Job<'a> {
     pub variables: &'a [Value],
     /// The result need only be right for this set, in a store of its own.
     pub within: (&'a Store, Node),
+    pub steps: Option<usize>,
 }
 
 /// What a leaf of a stage's diagram stands for.
@@ -109,6 +110,7 @@ impl Job<'_> {
 
     fn contenders(&self, mut effect: impl FnMut(u32, &Rule) -> u32) -> (Store, Vec<Contender>) {
         let mut sets = Store::default();
+        sets.steps_left = self.steps;
         let within = sets.import(self.within.0, self.within.1);
         let contenders = self.rules.iter().map(|&index| {
             let rule = &self.stage.rules[index as usize];

@@ -124,6 +124,8 @@ pub(crate) struct Store {
     unique: HashTable<(u32, u32)>,
     memos: [Memo<2>; 3],
     exhausted: bool,
+    /// How many more nodes may be asked for, if that is limited.
+    pub steps_left: Option<usize>,
 }
 
 impl Store {
@@ -134,6 +136,13 @@ impl Store {
 
     pub fn exhaust(&mut self) {
         self.exhausted = true;
+    }
+
+    pub fn spend(&mut self, steps: usize) {
+        if let Some(left) = &mut self.steps_left {
+            *left = left.saturating_sub(steps);
+            self.exhausted |= *left == 0;
+        }
     }
 
     fn stored(&self, node: Node) -> Stored {
@@ -161,6 +170,7 @@ impl Store {
         if let [only] = edges[..] {
             return only.child;
         }
+        self.spend(1);
         self.exhausted |= self.edges.len() > MAX_EDGES;
         if self.exhausted {
             return EMPTY;

@@ -12,6 +12,9 @@ use super::{ALL, EMPTY, Edges, Level, Node, Store};
 /// The most rules that the remembered lists hold between them, at 8 bytes each.
 const MAX_REMEMBERED: usize = 16_000_000;
 
+/// Dealing out this many takes about as long as making a node.
+const CURSORS_PER_STEP: usize = 16;
+
 /// A rule. A list of them comes in order of falling priority.
 #[derive(Clone, Copy)]
 pub(crate) struct Contender {
@@ -75,7 +78,7 @@ impl Store {
         let (groups, cursors) = group(contenders, miss);
         let mut all = Bucket::default();
         cursors.into_iter().for_each(|cursor| all.add(cursor, &groups));
-        let result = Store { exhausted: self.exhausted, ..Store::default() };
+        let result = Store { exhausted: self.exhausted, steps_left: self.steps_left, ..Store::default() };
         let mut sweep = Sweep {
             sets: self,
             result,
@@ -140,6 +143,7 @@ impl Sweep<'_> {
         if let Some(&known) = self.memo.get(cursors) {
             return known;
         }
+        self.result.spend(cursors.len() / CURSORS_PER_STEP);
         let mut buckets = self.spare.pop().unwrap_or_default();
         let ends = self.distribute(cursors, level, &mut buckets);
         let mut edges = Edges::default();
