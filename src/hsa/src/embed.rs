@@ -150,7 +150,7 @@ impl Pipeline {
     fn uses_where(&self, field: Field, counts: impl Fn(&Test) -> bool) -> bool {
         let mut is_tested = false;
         for rule in self.stages.iter().flat_map(|stage| &stage.rules) {
-            rule.matches.visit_tests(&mut |test| is_tested |= test.field() == field && counts(&test));
+            rule.matches.visit_tests(&mut |test| is_tested |= test.field() == field && counts(test));
         }
         is_tested
             || self.programs.iter().flatten().any(|action| match action {

@@ -1,5 +1,6 @@
 //! What each device does to all packets. Mixes that give a device the same routes share that work.
 
+use std::cell::RefCell;
 use std::rc::Rc;
 use std::sync::Arc;
 
@@ -24,13 +25,15 @@ pub(super) struct Crossings {
     kept: FxHashMap<(DeviceId, bool), Vec<Rc<Forwarding>>>,
 }
 
+type BranchesByEntry = FxHashMap<(PortId, Form), Rc<[Branch]>>;
+
 /// One version of a device, with one route table.
 pub(super) struct Forwarding {
     situation: Situation,
     pub spare_paths: Option<Source>,
     pub lowered: Arc<Lowered>,
     pub minds_ttl: bool,
-    branches: std::cell::RefCell<FxHashMap<(PortId, Form), Rc<[Branch]>>>,
+    branches: RefCell<BranchesByEntry>,
 }
 
 impl Crossings {
