@@ -44,7 +44,9 @@ def verifier(folder: Path) -> Command:
     if not (shutil.which("spin") and shutil.which("gcc")):
         raise Failure("spin or gcc is not installed (Debian: spin, gcc); --check runs without them")
     subprocess.run(["spin", f"-DN={size}", "-a", "ring.pml"], cwd=folder, check=True)
-    subprocess.run(["gcc", "-O2", "-w", "-DBFS", "-DSAFETY", "-DNOREDUCE", "-o", "pan", "pan.c"], cwd=folder, check=True)
+    subprocess.run(
+        ["gcc", "-O2", "-w", "-DBFS", "-DSAFETY", "-DNOREDUCE", "-o", "pan", "pan.c"], cwd=folder, check=True
+    )
     pan: Command = [folder / "pan", f"-w{states(size).bit_length()}"]
     output = subprocess.run(pan, cwd=folder, capture_output=True, text=True, check=True).stdout
     found = re.findall(r"errors: (\d+)", output) + re.findall(r"(\d+) states, stored", output)
