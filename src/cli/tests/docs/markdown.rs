@@ -4,8 +4,8 @@ use regex::Regex;
 
 const SHELLS: [&str; 4] = ["sh", "bash", "shell", "console"];
 /// What a machine with only Rust and git can be trusted to have.
-const AT_HAND: [&str; 12] =
-    ["samefate", "git", "cat", "cd", "cp", "echo", "export", "grep", "head", "mkdir", "mv", "rm"];
+const AT_HAND: [&str; 13] =
+    ["samefate", "git", "cat", "cd", "cp", "echo", "export", "grep", "head", "ls", "mkdir", "mv", "rm"];
 /// These build, install or test samefate itself, so they need the whole repository.
 const OF_THE_REPOSITORY: [&str; 7] =
     ["cargo ", "maturin ", "pip ", "pre-commit ", "scripts/", "python3 -m scripts", ".ci/"];

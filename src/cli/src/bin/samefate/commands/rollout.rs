@@ -4,8 +4,8 @@ use clap::Args;
 use samefate::{Error, Options, Report, Snapshot};
 
 const EXAMPLES: &str = "Examples:
-  samefate rollout old new
-  samefate rollout old new --policy policy.yaml";
+  samefate rollout main:configs configs
+  samefate rollout main:configs configs --policy policy.yaml";
 
 /// Find a safe order in which to switch the changed devices over
 #[derive(Args)]
