@@ -1,6 +1,7 @@
 """A rollout of new costs and newly bound filters to a quarter of the routers of a generated OSPF network.
 
-Filters are only added, and OSPF alone never loops or loses a packet. So a safe order exists: costs first, then filters.
+The network starts with no filter bound, and OSPF alone never loops or loses a packet. So a safe order exists: costs
+first, then filters. The reverse order drops web traffic that the new costs steer around the filters.
 """
 
 import random
@@ -30,9 +31,10 @@ def with_filter(config: str, rng: random.Random) -> str:
 def change(folder: Path) -> list[str]:
     """Writes the folder `after`, and names the routers that differ there."""
     rng = random.Random(0)
+    for path in (folder / "configs").iterdir():
+        path.write_text(re.sub(r" ip access-group .*\n", "", path.read_text()))
     paths = sorted(Path(shutil.copytree(folder / "configs", folder / "after")).iterdir())
-    unfiltered = [path for path in paths if "access-group" not in path.read_text()]
-    chosen = rng.sample(unfiltered, len(paths) // 4)
+    chosen = rng.sample(paths, len(paths) // 4)
     for index, path in enumerate(chosen):
         path.write_text((with_filter if index % 2 else with_new_cost)(path.read_text(), rng))
     return sorted(path.stem for path in chosen)

@@ -112,19 +112,21 @@ impl<'a, B> Search<'a, B> {
     fn walk(&mut self, shunned: Shunned) -> Result<Result<Vec<DeviceId>, BTreeSet<usize>>, Stopped> {
         let versions = self.judge.versions;
         // Those that affect only themselves are the easiest to join into one step.
-        let devices =
+        let mut devices =
             versions.changed.iter().copied().sorted_by_key(|it| versions.far_reaching.contains(it)).collect_vec();
         let budget = (shunned != Shunned::Conflicts).then_some(self.judge.examined + devices.len() + MAX_DETOURS);
         let mut order: Vec<DeviceId> = Vec::new();
         'walk: while order.len() < devices.len() {
             let mix: Mix = order.iter().copied().collect();
             let mut held_back = BTreeMap::new();
-            for &device in devices.iter().filter(|it| !mix.contains(it)) {
+            for device in devices.iter().copied().filter(|it| !mix.contains(it)).collect_vec() {
                 if self.bans.len() > MAX_BANS || budget.is_some_and(|it| self.judge.examined > it) {
                     return Err(Stopped::Limit(format!("the search met more than {MAX_BANS} conflicts and dead ends")));
                 }
                 let Some(ban) = self.ban_on(&with(&mix, device), shunned)? else {
                     order.push(device);
+                    // What was just held back is likely to be again, and each try costs a mix.
+                    devices.sort_by_key(|it| held_back.contains_key(it));
                     continue 'walk;
                 };
                 held_back.insert(device, ban);
