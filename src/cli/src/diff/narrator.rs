@@ -177,13 +177,14 @@ impl Narrator<'_> {
             Doubt::TooSlow { done, ports } => {
                 (format!("the time ran out after {done} of {ports} ingress ports; raise --timeout"), Source::default())
             }
-            Doubt::Unlisted => ("the sides differ so widely that only some differences are listed; narrow them with --packets, or wait for --all".into(), Source::default()),
-Doubt::TooLarge => (
-                format!(
-                    "the proof outgrew a limit ({MAX_EDGES} diagram edges, {MAX_POINTS} paths); narrow it with --packets"
-                ),
-                Source::default(),
-            ),
+            Doubt::Unlisted => {
+                let next = "narrow them with --packets, or wait for --all";
+                (format!("the sides differ so widely that only some differences are listed; {next}"), Source::default())
+            }
+            Doubt::TooLarge => {
+                let limits = format!("{MAX_EDGES} diagram edges, {MAX_POINTS} paths");
+                (format!("the proof outgrew a limit ({limits}); narrow it with --packets"), Source::default())
+            }
         };
         self.open_at(why, source, example.as_ref())
     }
