@@ -139,6 +139,9 @@ impl<'a> Compiler<'a> {
         }
         let (first, second) = (self.value(yes)?, self.value(no)?);
         let of = joined(&first.of, &second.of, no.at)?;
+        if of.scalars().iter().any(|it| it.kind == Kind::Temporal) {
+            return mistake(condition.at, "`if` can't choose between temporal formulas", "use `implies` for each case");
+        }
         let pairs = self.terms(&first, yes.at)?.into_iter().zip(self.terms(&second, no.at)?);
         let terms = pairs.map(|(yes, no)| Term::select(test.clone(), 0, vec![no, yes]));
         Ok(Value::computed(of, terms.collect()))

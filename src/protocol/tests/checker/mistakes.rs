@@ -22,6 +22,7 @@ fn mistakes_in_the_text_have_a_line_and_a_column() {
     assert_says("var x: {a, b}\nvar y: {c}\ninitially x == c", &["m:3:13:", "different types"]);
     assert_says("entity e {\n var x: bool", &["m:2:13: found the end of the file"]);
     assert_says("var x: bool\nproperty p: invariant always x", &["m:2:23:", "every run"]);
+    assert_says("var x: bool\nproperty p: every run if x then always x else true", &["m:2:26:", "`implies`"]);
     assert_says("var x: bool\nproperty p: invariant old(x)", &["m:2:23:", "every step"]);
     assert_says("action go {}\nproperty p: every step did(og)", &["m:2:28:", "did you mean `go`?"]);
     assert_says("const N = 1\naction a { N := 2 }", &["m:2:12: only a variable"]);
