@@ -65,8 +65,14 @@ pub fn protocol(inquiry: &Inquiry, options: &Options) -> Result<Report, Error> {
     }
     let model = Model::new(&source, &inquiry.settings()?).map_err(in_model)?;
     let graph = (inquiry.drawing == Some(Drawing::Dot)).then(|| model.dot()).transpose().map_err(in_model)?;
+    let outcome = model.check(&inquiry.properties(), &limits).map_err(in_model)?;
+    // An empty or cut-off file must not pass.
+    if outcome.findings.is_empty() && graph.is_none() {
+        let hint = "add one, such as `property alive: no deadlock`, or name an optional one with --property";
+        return Err(Error::new("the model has no property to check").at(&source.name).hint(hint));
+    }
     let mut answer = Answer::new(&source.name);
-    answer.add(&model, model.check(&inquiry.properties(), &limits).map_err(in_model)?, None);
+    answer.add(&model, outcome, None);
     let report = answer.report(inquiry, options);
     Ok(if let Some(graph) = graph { report.with_document(graph) } else { report })
 }

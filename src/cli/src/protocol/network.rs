@@ -98,7 +98,9 @@ fn changes(network: &Network, failure: &Failure, sources: &Sources, answer: &mut
         let why = format!("{}: the model leaves out {what}, on {name}", prefixes.join(", "));
         answer.undecided.push(Doubt::new(vec![name.clone()], why, source, sources));
     }
-    answer.notes.push(format!("{} in which the failure changes no RIP route", counted(untouched, "other network")));
+    if untouched > 0 {
+        answer.notes.push(format!("{} in which the failure changes no RIP route", counted(untouched, "other network")));
+    }
     changes
 }
 

@@ -56,6 +56,15 @@ fn a_misspelling_gets_a_suggestion() {
 }
 
 #[test]
+fn a_model_with_nothing_to_check_does_not_hold() {
+    let sandbox = Sandbox::new(&[("empty.model", ""), ("optional.model", "optional property p: invariant false")]);
+    sandbox.refuses("protocol empty.model", &["empty.model", "no property to check"]);
+    sandbox.refuses("protocol optional.model", &["--property"]);
+    sandbox.json("protocol optional.model --property p", 1);
+    assert!(sandbox.run("protocol empty.model --format dot").stdout.starts_with("digraph"));
+}
+
+#[test]
 fn a_printed_model_runs_as_a_file() {
     let sandbox = Sandbox::new(&[]);
     sandbox.write("mine.model", sandbox.run("protocol aodv --print").stdout);
