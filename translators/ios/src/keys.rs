@@ -137,10 +137,13 @@ impl<'a> Keys<'a> {
     }
 }
 
-/// The words of a line that could be names. A process number is not one.
+/// The words of a line that could be names. The numbers of a process, and of a gateway group and its election, are not.
 pub fn names_in(line: &str) -> impl Iterator<Item = &str> {
-    let is_process = after(line, "router").is_some();
-    line.split_whitespace().filter(move |_| !is_process)
+    let gateway = after(line, "standby").or_else(|| after(line, "vrrp"));
+    let rest = gateway.map_or(line, |rest| rest.trim_start().trim_start_matches(|it: char| it.is_ascii_digit()));
+    let is_election = |word| gateway.is_some() && after(rest, word).is_some();
+    let has_none = after(line, "router").is_some() || ["timers", "priority", "preempt"].into_iter().any(is_election);
+    rest.split_whitespace().filter(move |_| !has_none)
 }
 
 /// Covers the state of the interfaces that these words name.

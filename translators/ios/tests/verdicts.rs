@@ -66,6 +66,16 @@ fn a_line_changes_with_all_that_it_names() {
 }
 
 #[test]
+fn a_gateway_group_names_what_it_tracks_and_no_list() {
+    for setting in ["standby 5 timers 2 7", "standby 1 priority 5", "vrrp 5 preempt", "standby 5 track 9"] {
+        let with = |host| format!("interface Gi0/0\n {setting}\naccess-list 5 permit {host}");
+        assert_eq!(verdict(&with("1.1.1.1"), &with("1.1.1.2")), "equivalent", "{setting}");
+    }
+    let tracking = |port| format!("interface Gi0/0\n standby 1 track 5\ntrack 5 interface {port} line-protocol");
+    assert_eq!(verdict(&tracking("Gi0/1"), &tracking("Gi0/2")), "inconclusive");
+}
+
+#[test]
 fn the_order_of_unmodelled_lines_counts() {
     assert_eq!(verdict("frobnicate\nno frobnicate", "no frobnicate\nfrobnicate"), "inconclusive");
     assert_eq!(verdict("router rip", "router rip\n auto-summary\n no auto-summary"), "inconclusive");
