@@ -13,8 +13,8 @@ use std::path::PathBuf;
 use common::read_files;
 use fastrand::Rng;
 use samefate_hsa::{
-    Coverage, Detail, Event, Field, FileId, Header, Match, Pattern, Pipeline, Place, PortId, Question, Walk, compare,
-    eth_type, proto, trace, vlan,
+    Coverage, Detail, Event, Field, FileId, Header, Match, Pattern, Pipeline, Place, PortId, Question, Walk, Word,
+    compare, eth_type, proto, trace, vlan,
 };
 use samefate_ios::reconcile;
 
@@ -92,16 +92,17 @@ fn every_deletion_gets_a_verdict_that_the_interpreter_upholds() {
         reconcile(&mut old, &mut new, &names);
         let [old, new] = [old, new].map(|router| router.lower().unwrap());
         let pairs: Vec<_> = old.ports().map(|(port, _)| [port; 2]).collect();
-        let (coverage, detail) = (&Coverage::default(), Detail { causes: 1, rows: 1, matches: 0 });
-        let found = compare(Question {
-            pipelines: [&old, &new],
-            pairs: &pairs,
-            coverage,
-            detail,
-            deadline: None,
-            is_changed: &|_| false,
-        })
-        .unwrap();
+        let ask = |coverage: &Coverage| {
+            let detail = Detail { causes: 1, rows: 1, matches: 0 };
+            let (pipelines, is_changed) = ([&old, &new], &|_| false);
+            compare(Question { pipelines, pairs: &pairs, coverage, detail, deadline: None, is_changed }).unwrap()
+        };
+        let mut found = ask(&Coverage::default());
+        // Multicast routing isn't modelled, and some lists feed it.
+        if found.differences.is_empty() && !found.undecided.is_empty() {
+            found = ask(&Coverage { ignored: [Word::Multicast].into(), ..Coverage::default() });
+            *counts.entry("decided only with multicast ignored").or_default() += 1;
+        }
         let differs = |port, header: &Header| effects(&old, port, header) != effects(&new, port, header);
 
         assert!(!found.differences.is_empty() || found.undecided.is_empty(), "{}: {:?}", lines[index], found.undecided);
