@@ -14,7 +14,7 @@ use crate::interface_name::InterfaceName;
 use crate::quote::quote;
 use crate::router::Router;
 use crate::routes::Family;
-use crate::words::after;
+use crate::words::{after, number, starts_with_any};
 
 pub fn digest(value: impl Hash) -> u128 {
     let mut hasher = DefaultHasher::new();
@@ -117,9 +117,7 @@ impl<'a> Keys<'a> {
         let in_force = global.chain(local).filter(|(_, line)| match line.effect {
             Effect::Metric => learns,
             // In these the list is optional, and without one they guard nothing.
-            Effect::Guard
-                if ["snmp[-server]", "tftp-server"].iter().any(|start| after(&line.text, start).is_some()) =>
-            {
+            Effect::Guard if starts_with_any(&line.text, "snmp[-server], tftp-server") => {
                 !self.named(names_in(&line.text)).is_empty()
             }
             _ => true,
@@ -140,10 +138,10 @@ impl<'a> Keys<'a> {
 /// The words of a line that could be names. The numbers of a process, and of a gateway group and its election, are not.
 pub fn names_in(line: &str) -> impl Iterator<Item = &str> {
     let gateway = after(line, "standby").or_else(|| after(line, "vrrp"));
-    let rest = gateway.map_or(line, |rest| rest.trim_start().trim_start_matches(|it: char| it.is_ascii_digit()));
-    let is_election = |word| gateway.is_some() && after(rest, word).is_some();
-    let has_none = after(line, "router").is_some() || ["timers", "priority", "preempt"].into_iter().any(is_election);
-    rest.split_whitespace().filter(move |_| !has_none)
+    let setting = gateway.map(|rest| number::<u16>(rest).map_or(rest, |(setting, _)| setting));
+    let is_election = setting.is_some_and(|it| starts_with_any(it, "timers, priority, preempt"));
+    let has_none = is_election || after(line, "router").is_some();
+    setting.unwrap_or(line).split_whitespace().filter(move |_| !has_none)
 }
 
 /// Covers the state of the interfaces that these words name.

@@ -45,6 +45,11 @@ pub fn after<'a>(line: &'a str, phrase: &'static str) -> Option<&'a str> {
     phrase.split(' ').try_fold(line, |rest, spelling| Some(keyword(spelling).parse(rest).ok()?.0))
 }
 
+/// Whether the line starts with one of the phrases between commas.
+pub fn starts_with_any(line: &str, phrases: &'static str) -> bool {
+    phrases.split(',').any(|phrase| after(line, phrase.trim()).is_some())
+}
+
 /// Whether the line is this phrase and no more.
 pub fn is_just(line: &str, phrase: &'static str) -> bool {
     after(line, phrase).is_some_and(|rest| end(rest).is_ok())

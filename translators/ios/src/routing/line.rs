@@ -5,7 +5,7 @@ use nom::combinator::map_opt;
 use nom::error::Error;
 use samefate_hsa::Place;
 
-use crate::words::{Parsed, after, is_just, whole, word};
+use crate::words::{Parsed, after, is_just, starts_with_any, whole, word};
 
 #[derive(Clone, Copy)]
 pub(super) struct Line<'a> {
@@ -28,7 +28,7 @@ impl<'a> Line<'a> {
 
     /// Commas part the phrases.
     pub fn starts_with_any(self, phrases: &'static str) -> bool {
-        phrases.split(',').any(|phrase| after(self.text, phrase.trim()).is_some())
+        starts_with_any(self.text, phrases)
     }
 
     /// Whether the line turns the phrase on or off, if it is just that.

@@ -5,7 +5,7 @@ use nom::combinator::opt;
 use nom::sequence::preceded;
 
 use super::Table;
-use crate::words::{after, end, keyword, whole, word};
+use crate::words::{after, end, keyword, starts_with_any, whole, word};
 
 const CONFIGS: &[&str] = &["ru[nning-config]", "star[tup-config]", "conf[iguration]"];
 
@@ -50,7 +50,7 @@ impl Command {
     /// `None` unless the line is a command with output of its own.
     pub fn read(line: &str) -> Option<Command> {
         let harmless = Command { table: Some(Table::Harmless), ..Command::default() };
-        if ["ping", "tr[aceroute]", "dir"].iter().any(|start| after(line, start).is_some()) {
+        if starts_with_any(line, "ping, tr[aceroute], dir") {
             return Some(harmless);
         }
         let rest = after(line, "sh[ow]")?;
@@ -59,7 +59,7 @@ impl Command {
             return None;
         }
         let is_piped = filter.is_some();
-        if HARMLESS.split(',').any(|start| after(rest, start).is_some()) {
+        if starts_with_any(rest, HARMLESS) {
             return Some(Command { is_filtered: is_piped, ..harmless });
         }
         let Some((rest, table)) = TABLES.iter().find_map(|&(start, table)| Some((after(rest, start)?, table))) else {

@@ -14,7 +14,7 @@ use crate::config::catalogue::{self, Treatment};
 use crate::config::{Direction, Interface, interface};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
-use crate::words::{after, is_just, whole, word};
+use crate::words::{after, is_just, starts_with_any, whole, word};
 
 /// Exec commands that leave the running config alone.
 const HARMLESS_EXEC: &str = "sh[ow], wr[ite], cop[y] r[unning-config], ter[minal], pi[ng], trace[route], dir, \
@@ -26,10 +26,6 @@ const ONLY_IN_INTERFACE: &str = "ip add[ress], ip access-g[roup], ipv6 add[ress]
     channel-g[roup], encap[sulation], ip helper[-address], ip policy, shut[down]";
 /// What the device prints between the commands of a log.
 const REPLIES: &str = "Password:, Destination filename, Compressed configuration";
-
-fn starts_with_any(line: &str, phrases: &'static str) -> bool {
-    phrases.split(',').any(|phrase| after(line, phrase.trim()).is_some())
-}
 
 fn is_configure(text: &str) -> bool {
     is_just(text, "conf[igure] t[erminal]") || is_just(text, "conf[igure]")
