@@ -160,6 +160,10 @@ impl Type {
         if let Type::Compound(compound) = self { Some(&compound.shape) } else { None }
     }
 
+    pub fn is_temporal(&self) -> bool {
+        self.scalars().iter().any(|it| it.kind == Kind::Temporal)
+    }
+
     pub fn scalars(&self) -> Vec<Scalar> {
         let repeat = |item: &Type, times| std::iter::repeat_n(item.scalars(), times).flatten();
         match self {

@@ -95,7 +95,7 @@ impl<'a> Compiler<'a> {
         use Operator::{AtLeast, AtMost, Equal, Greater, Less, Unequal};
         let (first, second) = (self.value(left)?, self.value(right)?);
         if matches!(operator, Equal | Unequal) {
-            if joined(&first.of, &second.of, at)?.scalars().iter().any(|it| it.kind == Kind::Temporal) {
+            if joined(&first.of, &second.of, at)?.is_temporal() {
                 return mistake(at, "temporal formulas can't be compared", "use `implies` in both directions");
             }
             let pairs = self.terms(&first, at)?.into_iter().zip(self.terms(&second, at)?);
@@ -139,7 +139,7 @@ impl<'a> Compiler<'a> {
         }
         let (first, second) = (self.value(yes)?, self.value(no)?);
         let of = joined(&first.of, &second.of, no.at)?;
-        if of.scalars().iter().any(|it| it.kind == Kind::Temporal) {
+        if of.is_temporal() {
             return mistake(condition.at, "`if` can't choose between temporal formulas", "use `implies` for each case");
         }
         let pairs = self.terms(&first, yes.at)?.into_iter().zip(self.terms(&second, no.at)?);
