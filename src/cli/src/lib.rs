@@ -1,8 +1,9 @@
 //! Proves that two routers or networks give every packet the same fate, or shows which packets differ.
 //!
-//! Load each side with [`Snapshot::open`], then ask [`diff()`], [`trace()`] or [`reach()`]. Each takes [`Options`] and gives a
-//! [`Report`]: a [`Verdict`], the text that the command prints, and its JSON. Bad input is an [`Error`], whereas a
-//! question that can't be decided is a report whose verdict is [`Verdict::Inconclusive`].
+//! Load each side with [`Snapshot::open`], then ask [`diff()`], [`trace()`], [`reach()`] or [`check()`]. Each takes
+//! [`Options`] and gives a [`Report`]: a [`Verdict`], the text that the command prints, and its JSON. Bad input is an
+//! [`Error`], whereas a question that can't be decided is a report whose verdict is [`Verdict::Inconclusive`]. Nothing
+//! here prints, or writes a file.
 //!
 //! The items listed here and the keys of the JSON follow semantic versioning. The wording of reports doesn't, nor do the
 //! other `samefate-*` crates. The examples read files from the repository's `testdata` folder.
@@ -66,6 +67,7 @@
 
 mod apply;
 mod check;
+mod cli;
 mod device;
 mod diff;
 mod error;
@@ -93,10 +95,9 @@ mod trip;
 mod watch;
 mod yaml;
 
-pub use check::Severity;
+pub use check::check;
 pub use diff::diff;
 pub use error::Error;
-pub use formats::Format;
 pub use options::Options;
 pub use reach::reach;
 pub use report::{Report, Verdict};
@@ -105,13 +106,4 @@ pub use trace::trace;
 
 // For the binary only: no part of the promise.
 #[doc(hidden)]
-pub use {
-    check::check,
-    migrate::{Migration, migrate},
-    protocol::{Drawing, Inquiry, list_models, protocol},
-    rollout::rollout,
-    routes::routes,
-    show::show,
-    trace::trace_batch,
-    watch::abandon,
-};
+pub use cli::main;

@@ -5,15 +5,15 @@ use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
 use samefate_hsa::{Coverage, Diagnostic, Word};
+use serde::Serialize;
 
 use crate::error::{Error, name_hint};
-use crate::formats::Format;
 
 /// What the published proof of the Exodus migration left out.
 pub(crate) const EXODUS: [Word; 6] =
     [Word::Ttl, Word::Control, Word::Fragments, Word::Hairpin, Word::Tagged, Word::Ipv6];
 
-/// Each field means what the command line's flag of that name does.
+/// Each field means what the command line's flag of that name does. Start from `Options::default()`.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Options {
@@ -25,12 +25,8 @@ pub struct Options {
     pub ports: Vec<String>,
     /// `--read-ports`: a file of port pairs.
     pub read_ports: Option<PathBuf>,
-    /// `--write-ports`: a new file to draft the port pairs in.
-    pub write_ports: Option<PathBuf>,
     /// `--expect`: a file of the changes that were meant. The verdict is then whether they, and no others, were made.
     pub expect: Option<PathBuf>,
-    /// `--write-expect`: a new file to draft those changes in.
-    pub write_expect: Option<PathBuf>,
     /// `--apply`: a file of IOS commands. `diff` runs them on its second snapshot.
     pub apply: Option<PathBuf>,
     /// `--acl`: `NAME`, or `BEFORE=AFTER`.
@@ -39,8 +35,6 @@ pub struct Options {
     pub packets: Option<String>,
     /// `--device`: `NAME`, or `BEFORE=AFTER`.
     pub device: Option<String>,
-    /// `--at`: `[DEVICE:]PORT`, for `show`.
-    pub at: Option<String>,
     /// `--down`: each a `DEVICE:PORT` whose link is down.
     pub down: Vec<String>,
     /// `--failures`: the most links that are down at once, or `all`.
@@ -49,27 +43,70 @@ pub struct Options {
     pub any_path: bool,
     /// `--blocked`, for `reach`.
     pub blocked: bool,
-    /// `--link-failure-probability`, for `reach`.
-    pub link_failure_probability: Option<f64>,
     /// `--end-to-end`, for `diff`.
     pub end_to_end: bool,
     /// `--policy`: a file of policies, for `check`.
     pub policy: Option<PathBuf>,
-    /// `--fail-on`: the least severity that fails a `check`.
-    pub fail_on: crate::Severity,
-    /// `--timeout`.
+    /// `--timeout`. Comparisons and searches stop at it, but only between their steps.
     pub timeout: Option<Duration>,
-    /// `--max-memory`, in bytes. Only the command enforces it, since it ends the process.
-    #[doc(hidden)]
-    pub max_memory: Option<u64>,
-    /// `--format`, for `diff`, `check` and `reach`: what [`Report::document`](crate::Report::document) holds.
-    pub format: Option<Format>,
-    /// `--pcap`, for `diff`, `check` and `reach`: a file to write the examples to, as frames.
-    pub pcap: Option<PathBuf>,
-    /// `--bits`, for `show`.
-    pub bits: bool,
     /// `--all`: don't cap long lists.
     pub all: bool,
+
+    // Only the command line sets the rest.
+    /// `--write-ports`: a new file to draft the port pairs in.
+    pub(crate) write_ports: Option<PathBuf>,
+    /// `--write-expect`: a new file to draft those changes in.
+    pub(crate) write_expect: Option<PathBuf>,
+    /// `--link-failure-probability`, for `reach`.
+    pub(crate) link_failure_probability: Option<f64>,
+    /// `--at`: `[DEVICE:]PORT`, for `show`.
+    pub(crate) at: Option<String>,
+    /// `--fail-on`: the least severity that fails a `check`.
+    pub(crate) fail_on: Severity,
+    /// `--max-memory`, in bytes. Only the command enforces it, since it ends the process.
+    pub(crate) max_memory: Option<u64>,
+    /// `--format`, for `diff`, `check` and `reach`: the document to add to the report.
+    pub(crate) format: Option<Format>,
+    /// `--pcap`, for `diff`, `check` and `reach`: a file to write the examples to, as frames.
+    pub(crate) pcap: Option<PathBuf>,
+    /// `--bits`, for `show`.
+    pub(crate) bits: bool,
+}
+
+/// A format that `diff`, `check` and `reach` can write besides text and JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Format {
+    /// Short enough for a comment on a pull request.
+    Markdown,
+    /// XML, with a test case for the verdict and for each finding.
+    Junit,
+    /// Version 2.1.0.
+    Sarif,
+    /// One file that needs no network.
+    Html,
+}
+
+/// How much a finding of the `check` command matters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub(crate) enum Severity {
+    /// Clutter, which changes no packet's fate.
+    Note,
+    /// Probably not what was meant.
+    #[default]
+    Warning,
+    /// A loop, a broken policy, or a name that packets meet and nothing defines.
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
 }
 
 impl Options {

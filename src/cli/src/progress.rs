@@ -1,5 +1,6 @@
 //! Shows how far a search has come, on a terminal only.
 
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use indicatif::{ProgressBar, ProgressStyle};
@@ -9,6 +10,13 @@ use crate::watch;
 
 /// A quick answer shows no bar.
 const PATIENCE: Duration = Duration::from_millis(300);
+
+static IS_ENABLED: AtomicBool = AtomicBool::new(false);
+
+/// A program that uses the library keeps its terminal to itself.
+pub(crate) fn enable() {
+    IS_ENABLED.store(true, Ordering::Relaxed);
+}
 
 pub(crate) struct Progress(ProgressBar);
 
@@ -22,7 +30,7 @@ impl Progress {
         if done <= 1 && failures > 0 {
             watch::reached(format!("the states with at most {} down were searched", counted(failures - 1, "link")));
         }
-        if !self.0.is_hidden() && self.0.elapsed() > PATIENCE {
+        if self.is_due() {
             self.0.set_length(total as u64);
             self.0.set_position(done as u64);
             self.0.set_message(format!("{} down", counted(failures, "link")));
@@ -37,14 +45,20 @@ impl Progress {
 
     pub fn count(&self, states: u64) {
         watch::reached(format!("{} had been found", counted(states, "state")));
-        if !self.0.is_hidden() && self.0.elapsed() > PATIENCE {
+        if self.is_due() {
             self.0.set_position(states);
         }
+    }
+
+    fn is_due(&self) -> bool {
+        IS_ENABLED.load(Ordering::Relaxed) && !self.0.is_hidden() && self.0.elapsed() > PATIENCE
     }
 }
 
 impl Drop for Progress {
     fn drop(&mut self) {
-        self.0.finish_and_clear();
+        if IS_ENABLED.load(Ordering::Relaxed) {
+            self.0.finish_and_clear();
+        }
     }
 }

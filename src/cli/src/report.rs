@@ -80,8 +80,8 @@ impl Report {
         Report { document: Some(document), ..self }
     }
 
-    /// The report in the [`format`](crate::Options::format) that was asked for. `None` if none was, or the question has none.
-    pub fn document(&self) -> Option<&str> {
+    /// The report in a format other than text or JSON, if one was asked for.
+    pub(crate) fn document(&self) -> Option<&str> {
         self.document.as_deref()
     }
 
@@ -91,7 +91,7 @@ impl Report {
     }
 
     /// The text, with ANSI colours.
-    pub fn to_ansi(&self) -> String {
+    pub(crate) fn to_ansi(&self) -> String {
         in_memory(|out| self.write_ansi(out))
     }
 
@@ -101,12 +101,12 @@ impl Report {
     }
 
     /// As [`to_ansi`](Self::to_ansi), without holding all of a long text in memory.
-    pub fn write_ansi(&self, mut out: impl Write) -> io::Result<()> {
+    pub(crate) fn write_ansi(&self, mut out: impl Write) -> io::Result<()> {
         self.body.write_text(&mut out)
     }
 
     /// As [`to_json`](Self::to_json), in many small writes.
-    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+    pub(crate) fn write_json(&self, mut out: impl Write) -> io::Result<()> {
         self.body.write_json(&mut out)
     }
 

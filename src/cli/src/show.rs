@@ -24,7 +24,7 @@ const MAX_RULES_SHOWN: usize = 1000;
 const MAX_RULES: usize = 1_000_000;
 
 /// Lists what a device does to every packet, as rules of which the first match decides.
-pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
+pub(crate) fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let coverage = options.coverage()?;
         let sources = Sources::new(&[snapshot], options)?;

@@ -1,14 +1,18 @@
-//! One way of one packet through a network, as reports give it.
+//! One way of one packet through a network: where it starts, and how reports give it.
 
 use itertools::Itertools;
-use samefate_hsa::{Field, Header};
+use samefate_hsa::{Field, Header, STRANGER_MAC, vlan};
+use samefate_network::Place;
 use samefate_network::journey::{Hop, Stopped, Trip};
-use samefate_network::topology::Topology;
+use samefate_network::topology::{End, Topology};
+use samefate_openflow::Packet;
 use serde::Serialize;
 
 use crate::error::Error;
 use crate::fate::{FateView, FateViewer, StepView};
 use crate::sources::Sources;
+
+const GROUP_BIT: u128 = 1 << 40;
 
 #[derive(Clone, Serialize)]
 pub(crate) struct TripView {
@@ -93,6 +97,45 @@ impl TripView {
     pub fn path(&self) -> String {
         self.hops.iter().map(|hop| &hop.device).join(" -> ")
     }
+}
+
+/// Where a packet comes in, and its header with the tag and the MAC that the place implies.
+pub(crate) fn arriving(
+    topology: &Topology,
+    place: Place,
+    packet: &Packet,
+    notes: &mut Vec<String>,
+) -> Result<(End, Header), Error> {
+    let Some((port, tag)) = place.entrance(topology) else {
+        return Err(Error::new(format!("no packet can arrive on {}", place.name(topology)))
+            .at("--at")
+            .hint("name a port"));
+    };
+    let at = End { device: place.device(), port };
+    let mut header = packet.header.clone();
+    if let Some(tag) = tag.filter(|_| !packet.given.contains(Field::VLAN)) {
+        header.set(Field::VLAN, vlan::PRESENT | u128::from(tag));
+    }
+    let socket = (port, Some((header.get(Field::VLAN) & vlan::ID) as u16).filter(|&id| id != 0));
+    let gateways = topology.gateways(at.device, socket);
+    let gateway = gateways.first().filter(|_| !topology.nodes[at.device].is_programmed);
+    let addressed_to = header.get(Field::ETH_DST);
+    if let Some(interface) = gateway.map(|&(device, index)| topology.interface(device, index)) {
+        let is_routed = topology.nodes[at.device].vlans.iter().all(|vlan| !vlan.contains(&socket));
+        let stands_for = interface.mac_is_symbol && is_routed && could_be_a_routers(addressed_to);
+        if stands_for && !interface.accepts(addressed_to as u64) {
+            notes.push(format!("no file gives the MAC of {}, so dl_dst is taken to be it", interface.name));
+        }
+        if stands_for || !packet.given.contains(Field::ETH_DST) {
+            header.set(Field::ETH_DST, interface.mac.into());
+        }
+    }
+    Ok((at, header))
+}
+
+/// Examples use the stranger's MAC for a frame that is not for the router.
+pub(crate) fn could_be_a_routers(mac: u128) -> bool {
+    mac != 0 && mac != STRANGER_MAC && mac & GROUP_BIT == 0
 }
 
 /// Text that `trace` reads as this packet. `framing` are the fields that it fills in by itself.

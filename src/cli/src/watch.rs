@@ -1,4 +1,4 @@
-//! What the binary needs to end a command from outside it: at a limit, or on Ctrl-C.
+//! What the command line needs to end a command from outside it: at a limit, or on Ctrl-C.
 
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -32,7 +32,7 @@ pub(crate) fn unbroken<T>(step: impl FnOnce() -> T) -> T {
 }
 
 /// Clears away half-written files, and calls `end` with how far the work came. It should not return.
-pub fn abandon(end: impl FnOnce(&str)) {
+pub(crate) fn abandon(end: impl FnOnce(&str)) {
     let watched = watched();
     watched.scratch.iter().for_each(|folder| _ = std::fs::remove_dir_all(folder));
     end(if watched.covered.is_empty() { "the files were not all read" } else { &watched.covered });

@@ -3,31 +3,9 @@
 use samefate_hsa::{Place, Source};
 use serde::Serialize;
 
+use crate::options::Severity;
 use crate::report::Verdict;
 use crate::sources::Sources;
-
-/// How much a finding of the `check` command matters.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Severity {
-    /// Clutter, which changes no packet's fate.
-    Note,
-    /// Probably not what was meant.
-    #[default]
-    Warning,
-    /// A loop, a broken policy, or a name that packets meet and nothing defines.
-    Error,
-}
-
-impl Severity {
-    pub(super) fn name(self) -> &'static str {
-        match self {
-            Severity::Note => "note",
-            Severity::Warning => "warning",
-            Severity::Error => "error",
-        }
-    }
-}
 
 #[derive(Serialize)]
 pub(super) struct Checked {

@@ -10,8 +10,9 @@ use samefate_network::reach::{BlackHole, Hazard, Survey};
 use samefate_network::topology::{DeviceId, Down, Topology};
 
 use super::Found;
-use super::finding::{Finding, Line, Open, Severity};
+use super::finding::{Finding, Line, Open};
 use crate::error::Error;
+use crate::options::Severity;
 use crate::prose::describe_briefly;
 use crate::sources::Sources;
 use crate::trip::{packet_text, stopped};

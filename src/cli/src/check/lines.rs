@@ -8,7 +8,8 @@ use samefate_hsa::{Contest, Field, FieldSet, Header, Hidden, Match, Pipeline, Pl
 use samefate_openflow::format_packet;
 
 use super::Found;
-use super::finding::{Finding, Line, Open, Severity};
+use super::finding::{Finding, Line, Open};
+use crate::options::Severity;
 use crate::page::counted;
 use crate::sources::Sources;
 

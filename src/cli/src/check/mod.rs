@@ -16,7 +16,6 @@ use rayon::prelude::*;
 use samefate_hsa::{Diagnostic, with_deep_stacks};
 use samefate_network::Network;
 
-pub use finding::Severity;
 use finding::{Checked, Finding, Open, PolicyVerdict};
 use policy_file::PolicyFile;
 
@@ -46,6 +45,7 @@ impl Found {
 }
 
 /// Finds dead lines, undefined and unused names, loops, black holes, and broken policies of [`Options::policy`].
+/// The verdict is `Fails` if a finding is a warning or an error.
 pub fn check(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let policy_file = options.policy.as_deref().map(PolicyFile::read).transpose()?;

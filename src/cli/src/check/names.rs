@@ -4,8 +4,9 @@ use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Pipeline};
 use samefate_ios::{Router, is_about_undefined_name};
 
-use super::finding::{Finding, Line, Severity};
+use super::finding::{Finding, Line};
 use crate::device::Device;
+use crate::options::Severity;
 use crate::snapshot::Content;
 use crate::sources::Sources;
 

@@ -9,9 +9,10 @@ use samefate_network::states::Bounds;
 use samefate_network::topology::{Down, LinkId, Topology};
 use samefate_network::{Network, Place};
 
-use super::finding::{Finding, Line, Open, Severity};
+use super::finding::{Finding, Line, Open};
 use super::hazards::DETAIL;
 use crate::error::Error;
+use crate::options::Severity;
 use crate::page::counted;
 use crate::prose::describe_briefly;
 use crate::report::Verdict;

@@ -4,16 +4,16 @@ use itertools::Itertools;
 use samefate_hsa::Header;
 use samefate_network::Network;
 
-use super::finding::{self, Checked, Finding, Severity};
+use super::finding::{self, Checked, Finding};
 use super::text::tally;
 use crate::formats::route::Route;
 use crate::formats::sheet::{Item, Line, Sheet, Side, Status, facts};
 use crate::network::find_place;
-use crate::options::Options;
+use crate::options::{Options, Severity};
 use crate::page::shell_word;
 use crate::report::Verdict;
 use crate::snapshot::Snapshot;
-use crate::trace::arriving;
+use crate::trip::arriving;
 
 const MAX_TRACED: usize = 200;
 

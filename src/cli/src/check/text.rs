@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::finding::{Checked, Finding, Line, Open, Severity};
-use crate::options::Options;
+use super::finding::{Checked, Finding, Line, Open};
+use crate::options::{Options, Severity};
 use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, counted};
 use crate::report::Verdict;
 

@@ -10,24 +10,10 @@ pub(crate) mod sheet;
 mod template;
 
 use crate::error::Error;
-use crate::options::Options;
+use crate::options::{Format, Options};
 use crate::report::Report;
 use crate::snapshot::Snapshot;
 use sheet::Sheet;
-
-/// A format that `diff`, `check` and `reach` can write besides text and JSON.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Format {
-    /// Short enough for a comment on a pull request.
-    Markdown,
-    /// XML, with a test case for the verdict and for each finding.
-    Junit,
-    /// Version 2.1.0.
-    Sarif,
-    /// One file that needs no network.
-    Html,
-}
 
 /// Adds the document that the options ask for, if any.
 pub(crate) fn attach(report: Report, options: &Options, sheet: impl FnOnce() -> Sheet) -> Result<Report, Error> {

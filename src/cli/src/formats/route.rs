@@ -8,7 +8,7 @@ use samefate_network::journey::{Trip, follow};
 use samefate_network::topology::{End, Link, Topology};
 
 use crate::network::{find_place, links_down};
-use crate::trace::arriving;
+use crate::trip::arriving;
 
 /// Two nodes in order, and which of the links between them. Sides that name their ports differently agree on it.
 pub(crate) type WireKey = ([String; 2], usize);

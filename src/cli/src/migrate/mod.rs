@@ -27,7 +27,7 @@ use folder::Folder;
 
 /// The flags that only `migrate` has.
 #[derive(Clone, Debug, Default)]
-pub struct Migration {
+pub(crate) struct Migration {
     /// `--out`.
     pub out: PathBuf,
     /// `--force`.
@@ -52,7 +52,7 @@ struct Migrated {
 }
 
 /// Writes the folder whatever the verdict, but its script loads only a proved bridge without being told twice.
-pub fn migrate(snapshot: &Snapshot, migration: &Migration, options: &Options) -> Result<Report, Error> {
+pub(crate) fn migrate(snapshot: &Snapshot, migration: &Migration, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         if options.apply.is_some() {
             return Err(Error::new("migrate reads the files as they are").at("--apply").hint("edit the config first"));

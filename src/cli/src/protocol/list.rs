@@ -10,7 +10,7 @@ use crate::page::{BOLD, DIM, PLAIN, Page};
 use crate::report::Report;
 
 /// Describes the built-in models, or the one that is named.
-pub fn list_models(inquiry: &Inquiry) -> Result<Report, Error> {
+pub(crate) fn list_models(inquiry: &Inquiry) -> Result<Report, Error> {
     inquiry.refuse_drawing("--list")?;
     let (parts, whole): (Vec<_>, Vec<_>) = LIBRARY.iter().partition(|it| it.is_part());
     let (names, parts) = match &inquiry.model {

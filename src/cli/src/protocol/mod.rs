@@ -10,7 +10,7 @@ use samefate_protocol::{Limits, Model, Source};
 use serde_json::json;
 
 use self::answer::Answer;
-pub use self::list::list_models;
+pub(crate) use self::list::list_models;
 use crate::error::Error;
 use crate::options::Options;
 use crate::page::printable;
@@ -23,8 +23,7 @@ const DEFAULT_MEMORY: u64 = 4 << 30;
 const OVERHEAD: u64 = 32 << 20;
 
 /// Each field means what a flag of `protocol` does.
-#[allow(missing_docs, reason = "for the binary only")]
-pub struct Inquiry {
+pub(crate) struct Inquiry {
     pub model: Option<String>,
     pub settings: Vec<String>,
     pub properties: Vec<String>,
@@ -36,7 +35,7 @@ pub struct Inquiry {
 
 /// A format that only `protocol` writes.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Drawing {
+pub(crate) enum Drawing {
     /// The first counterexample, as a sequence chart.
     Mermaid,
     /// The state graph.
@@ -44,7 +43,7 @@ pub enum Drawing {
 }
 
 /// Checks a model's properties.
-pub fn protocol(inquiry: &Inquiry, options: &Options) -> Result<Report, Error> {
+pub(crate) fn protocol(inquiry: &Inquiry, options: &Options) -> Result<Report, Error> {
     let progress = Progress::counter();
     let limits = Limits {
         states: inquiry.max_states,

@@ -24,7 +24,7 @@ use crate::sources::Sources;
 use findings::Reporter;
 
 /// An order in which to replace the devices of `before` by those of `after`, such that every network on the way is safe.
-pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
+pub(crate) fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         if options.device.is_some() || options.apply.is_some() {
             return Err(Error::new("rollout takes two whole networks").hint("leave out --device and --apply"));

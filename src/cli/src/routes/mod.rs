@@ -49,7 +49,7 @@ pub(crate) struct Doubt {
 /// Lists each router's IPv4 routes, with the links of [`Options::down`] down.
 ///
 /// The report has no verdict, unless it is that some routes can't be computed.
-pub fn routes(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
+pub(crate) fn routes(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let sources = Sources::new(&[snapshot], options)?;
         let (devices, mut notes) = match options.apply {

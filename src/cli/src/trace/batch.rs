@@ -15,7 +15,7 @@ use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 
 /// Each line is a port, a space and a packet, which gets no tag or MAC from its port. The answer is JSON in any format.
-pub fn trace_batch(snapshot: &Snapshot, input: impl Read, options: &Options) -> Result<Report, Error> {
+pub(crate) fn trace_batch(snapshot: &Snapshot, input: impl Read, options: &Options) -> Result<Report, Error> {
     let lines = io::read_to_string(input).map_err(|problem| Error::new(problem.to_string()).at("--batch"))?;
     with_deep_stacks(|| {
         let sources = Sources::new(&[snapshot], options)?;

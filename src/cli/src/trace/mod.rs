@@ -4,7 +4,7 @@ mod batch;
 mod network;
 
 use itertools::Itertools;
-use samefate_hsa::{Field, STRANGER_MAC, Variable, Walk, vlan, with_deep_stacks};
+use samefate_hsa::{Field, Variable, Walk, vlan, with_deep_stacks};
 use samefate_network::Wanted;
 use samefate_network::topology::Links;
 use serde_json::json;
@@ -19,13 +19,12 @@ use crate::page::{BOLD, CYAN, DIM, PLAIN, Page, counted};
 use crate::report::Report;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
+use crate::trip::could_be_a_routers;
 
-pub use batch::trace_batch;
-pub(crate) use network::arriving;
+pub(crate) use batch::trace_batch;
 
 const MAX_FATES_SHOWN: usize = 8;
 const MAX_STEPS_SHOWN: usize = 40;
-const GROUP_BIT: u128 = 1 << 40;
 
 /// Follows a packet, in `ovs-ofctl` syntax, that arrives `at` a `[DEVICE:]PORT`.
 pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> Result<Report, Error> {
@@ -119,11 +118,6 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         page.list("Notes", &notes, options.cap(8));
         Ok(Report::new(None, page.finish(), json!({ "fates": fates, "notes": notes }), warnings))
     })
-}
-
-/// Examples use the stranger's MAC for a frame that is not for the router.
-fn could_be_a_routers(mac: u128) -> bool {
-    mac != 0 && mac != STRANGER_MAC && mac & GROUP_BIT == 0
 }
 
 fn write_fates(page: &mut Page, fates: &[FateView], sources: &Sources, options: &Options) {

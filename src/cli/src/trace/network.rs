@@ -1,20 +1,19 @@
 //! `trace` in a network: hop by hop, over every equal-cost path.
 
 use itertools::Itertools;
-use samefate_hsa::{Field, Header, Variable, vlan};
+use samefate_hsa::{Field, Variable};
 use samefate_network::journey::follow;
-use samefate_network::topology::{End, Topology};
 use samefate_network::{Place, State};
 use samefate_openflow::Packet;
 use serde_json::json;
 
-use super::{MAX_FATES_SHOWN, could_be_a_routers, write_steps};
+use super::{MAX_FATES_SHOWN, write_steps};
 use crate::error::Error;
 use crate::options::Options;
 use crate::page::{BOLD, DIM, PLAIN, Page, counted};
 use crate::report::Report;
 use crate::sources::Sources;
-use crate::trip::{TripView, stopped};
+use crate::trip::{TripView, arriving, stopped};
 
 pub(super) struct Tracer<'a> {
     pub state: &'a State<'a>,
@@ -22,40 +21,6 @@ pub(super) struct Tracer<'a> {
     pub options: &'a Options,
     pub notes: Vec<String>,
     pub warnings: Vec<String>,
-}
-
-/// Where a packet comes in, and its header with the tag and the MAC that the place implies.
-pub(crate) fn arriving(
-    topology: &Topology,
-    place: Place,
-    packet: &Packet,
-    notes: &mut Vec<String>,
-) -> Result<(End, Header), Error> {
-    let Some((port, tag)) = place.entrance(topology) else {
-        return Err(Error::new(format!("no packet can arrive on {}", place.name(topology)))
-            .at("--at")
-            .hint("name a port"));
-    };
-    let at = End { device: place.device(), port };
-    let mut header = packet.header.clone();
-    if let Some(tag) = tag.filter(|_| !packet.given.contains(Field::VLAN)) {
-        header.set(Field::VLAN, vlan::PRESENT | u128::from(tag));
-    }
-    let socket = (port, Some((header.get(Field::VLAN) & vlan::ID) as u16).filter(|&id| id != 0));
-    let gateways = topology.gateways(at.device, socket);
-    let gateway = gateways.first().filter(|_| !topology.nodes[at.device].is_programmed);
-    let addressed_to = header.get(Field::ETH_DST);
-    if let Some(interface) = gateway.map(|&(device, index)| topology.interface(device, index)) {
-        let is_routed = topology.nodes[at.device].vlans.iter().all(|vlan| !vlan.contains(&socket));
-        let stands_for = interface.mac_is_symbol && is_routed && could_be_a_routers(addressed_to);
-        if stands_for && !interface.accepts(addressed_to as u64) {
-            notes.push(format!("no file gives the MAC of {}, so dl_dst is taken to be it", interface.name));
-        }
-        if stands_for || !packet.given.contains(Field::ETH_DST) {
-            header.set(Field::ETH_DST, interface.mac.into());
-        }
-    }
-    Ok((at, header))
 }
 
 impl Tracer<'_> {

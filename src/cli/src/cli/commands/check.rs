@@ -1,7 +1,11 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-use samefate::{Error, Options, Report, Severity, Snapshot};
+
+use crate::error::Error;
+use crate::options::{Options, Severity};
+use crate::report::Report;
+use crate::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate check configs
@@ -39,6 +43,6 @@ impl Check {
             Bar::Warning => Severity::Warning,
             Bar::Note => Severity::Note,
         };
-        samefate::check(&Snapshot::open(self.snapshot)?, &options)
+        crate::check::check(&Snapshot::open(self.snapshot)?, &options)
     }
 }

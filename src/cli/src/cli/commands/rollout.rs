@@ -1,7 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use samefate::{Error, Options, Report, Snapshot};
+
+use crate::error::Error;
+use crate::options::Options;
+use crate::report::Report;
+use crate::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate rollout main:configs configs
@@ -29,6 +33,6 @@ pub struct Rollout {
 impl Rollout {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         (options.policy, options.ports, options.read_ports) = (self.policy, self.port, self.read_ports);
-        samefate::rollout(&Snapshot::open(self.before)?, &Snapshot::open(self.after)?, &options)
+        crate::rollout::rollout(&Snapshot::open(self.before)?, &Snapshot::open(self.after)?, &options)
     }
 }

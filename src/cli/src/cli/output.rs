@@ -5,7 +5,8 @@ use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use anstyle::AnsiColor;
 use anyhow::Context;
 use clap::ValueEnum;
-use samefate::Report;
+
+use crate::report::Report;
 
 const MAX_WARNINGS: usize = 10;
 
@@ -29,20 +30,20 @@ pub enum Format {
 
 impl Format {
     /// `None` unless it is one of those of `diff`, `check` and `reach`.
-    pub fn document(self) -> Option<samefate::Format> {
+    pub fn document(self) -> Option<crate::options::Format> {
         match self {
             Format::Text | Format::Json | Format::Mermaid | Format::Dot => None,
-            Format::Markdown => Some(samefate::Format::Markdown),
-            Format::Junit => Some(samefate::Format::Junit),
-            Format::Sarif => Some(samefate::Format::Sarif),
-            Format::Html => Some(samefate::Format::Html),
+            Format::Markdown => Some(crate::options::Format::Markdown),
+            Format::Junit => Some(crate::options::Format::Junit),
+            Format::Sarif => Some(crate::options::Format::Sarif),
+            Format::Html => Some(crate::options::Format::Html),
         }
     }
 
-    pub fn drawing(self) -> Option<samefate::Drawing> {
+    pub fn drawing(self) -> Option<crate::protocol::Drawing> {
         match self {
-            Format::Mermaid => Some(samefate::Drawing::Mermaid),
-            Format::Dot => Some(samefate::Drawing::Dot),
+            Format::Mermaid => Some(crate::protocol::Drawing::Mermaid),
+            Format::Dot => Some(crate::protocol::Drawing::Dot),
             _ => None,
         }
     }

@@ -11,7 +11,10 @@ mod show;
 mod trace;
 
 use clap::Subcommand;
-use samefate::{Error, Options, Report};
+
+use crate::error::Error;
+use crate::options::Options;
+use crate::report::Report;
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -5,11 +5,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
-use samefate::Options;
 use serde_json::json;
 
-use crate::INCONCLUSIVE;
-use crate::output::{Format, tell};
+use super::INCONCLUSIVE;
+use super::output::{Format, tell};
+use crate::options::Options;
 
 const POLL: Duration = Duration::from_millis(5);
 /// A search that sees its own deadline gets this long to write a fuller report.
@@ -19,7 +19,7 @@ const INTERRUPTED: i32 = 130;
 static IS_ANSWERED: AtomicBool = AtomicBool::new(false);
 
 pub fn enforce(options: &Options, format: Format) {
-    _ = ctrlc::set_handler(|| samefate::abandon(|_| std::process::exit(INTERRUPTED)));
+    _ = ctrlc::set_handler(|| crate::watch::abandon(|_| std::process::exit(INTERRUPTED)));
     let deadline = options.timeout.and_then(|timeout| Instant::now().checked_add(timeout.saturating_add(GRACE)));
     let max_memory = options.max_memory;
     if deadline.is_none() && max_memory.is_none() {
@@ -48,7 +48,7 @@ pub fn begin_answer() {
 
 fn stop(flag: &str, format: Format) {
     let is_answered = IS_ANSWERED.swap(true, Ordering::SeqCst);
-    samefate::abandon(|covered| {
+    crate::watch::abandon(|covered| {
         let why = format!("{flag} ended the command: {covered}");
         let undecided = json!([{"device": null, "why": why, "file": null, "line": null}]);
         let json = json!({"schema": 1, "verdict": "inconclusive", "stopped_by": flag, "undecided": undecided});

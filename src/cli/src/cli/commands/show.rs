@@ -1,9 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use samefate::{Error, Options, Report, Snapshot};
 
-use crate::arguments::Scope;
+use crate::cli::arguments::Scope;
+use crate::error::Error;
+use crate::options::Options;
+use crate::report::Report;
+use crate::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate show r1.cfg --at Gi0/0 --ignore exodus";
@@ -28,6 +31,6 @@ impl Show {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         self.scope.narrow(&mut options);
         (options.at, options.bits) = (self.at, self.bits);
-        samefate::show(&Snapshot::open(self.snapshot)?, &options)
+        crate::show::show(&Snapshot::open(self.snapshot)?, &options)
     }
 }

@@ -1,7 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use samefate::{Error, Options, Report, Snapshot};
+
+use crate::error::Error;
+use crate::options::Options;
+use crate::report::Report;
+use crate::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate routes configs --down R1:Gi0/1";
@@ -20,6 +24,6 @@ pub struct Routes {
 impl Routes {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         options.down = self.down;
-        samefate::routes(&Snapshot::open(self.snapshot)?, &options)
+        crate::routes::routes(&Snapshot::open(self.snapshot)?, &options)
     }
 }

@@ -1,4 +1,4 @@
-//! The `samefate` command.
+//! The command line: its flags, its output and its exit status.
 
 mod arguments;
 mod commands;
@@ -10,10 +10,10 @@ use std::process::ExitCode;
 
 use anstyle::AnsiColor;
 use clap::Parser;
-use samefate::Verdict;
 
-use crate::arguments::{Cli, Task};
-use crate::commands::Command;
+use self::arguments::{Cli, Task};
+use self::commands::Command;
+use crate::report::Verdict;
 
 const DIFFERENT: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -34,6 +34,7 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
         (_, Some(_)) => anyhow::bail!("--format: only protocol writes this format\n  hint: use text or json"),
         (_, None) => {}
     }
+    crate::progress::enable();
     limits::enforce(&options, cli.format);
     let report = command.answer(options);
     limits::begin_answer();
@@ -46,9 +47,10 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
     })
 }
 
-fn main() -> ExitCode {
+/// Runs the command that the process was given. It may end the process.
+pub fn main() -> ExitCode {
     ExitCode::from(run(Cli::parse()).unwrap_or_else(|error| {
         output::tell(AnsiColor::Red, "error", &format!("{error:#}"));
-        if error.downcast_ref().is_some_and(samefate::Error::is_limit) { INCONCLUSIVE } else { BAD_INPUT }
+        if error.downcast_ref().is_some_and(crate::error::Error::is_limit) { INCONCLUSIVE } else { BAD_INPUT }
     }))
 }

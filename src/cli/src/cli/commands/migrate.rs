@@ -1,7 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use samefate::{Error, Migration, Options, Report, Snapshot};
+
+use crate::error::Error;
+use crate::migrate::Migration;
+use crate::options::Options;
+use crate::report::Report;
+use crate::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate migrate old --out bridge";
@@ -33,6 +38,10 @@ impl Migrate {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         let Migrate { snapshot, out, force, ignore, allow_undefined, protect } = self;
         options.ignore = ignore;
-        samefate::migrate(&Snapshot::open(snapshot)?, &Migration { out, force, allow_undefined, protect }, &options)
+        crate::migrate::migrate(
+            &Snapshot::open(snapshot)?,
+            &Migration { out, force, allow_undefined, protect },
+            &options,
+        )
     }
 }

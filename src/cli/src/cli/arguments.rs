@@ -4,11 +4,11 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
-use samefate::Options;
 
-use crate::commands::Command;
-use crate::manuals::Manual;
-use crate::output::Format;
+use super::commands::Command;
+use super::manuals::Manual;
+use super::output::Format;
+use crate::options::Options;
 
 /// Proves that two routers or switches give every packet the same fate, or shows which packets differ.
 ///
@@ -62,10 +62,8 @@ pub struct Common {
 
 impl Common {
     pub fn options(self) -> Options {
-        let mut options = Options::default();
-        (options.device, options.ignore_lines, options.all) = (self.device, self.ignore_line, self.all);
-        (options.apply, options.timeout, options.max_memory) = (self.apply, self.timeout, self.max_memory);
-        options
+        let Common { device, apply, ignore_line, timeout, max_memory, all } = self;
+        Options { device, apply, ignore_lines: ignore_line, timeout, max_memory, all, ..Options::default() }
     }
 }
 

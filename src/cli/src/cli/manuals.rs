@@ -7,7 +7,7 @@ use anyhow::Context;
 use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
 
-use crate::arguments::Cli;
+use super::arguments::Cli;
 
 #[derive(Subcommand)]
 pub enum Manual {

@@ -1,9 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use samefate::{Error, Options, Report, Snapshot};
 
-use crate::arguments::Scope;
+use crate::cli::arguments::Scope;
+use crate::error::Error;
+use crate::options::Options;
+use crate::report::Report;
+use crate::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate diff old.cfg new.cfg
@@ -61,10 +64,10 @@ impl Diff {
         let Some(after) = self.after else {
             require_two_sides(&options);
             let only = Snapshot::open(self.before)?;
-            return samefate::diff(&only, &only, &options);
+            return crate::diff::diff(&only, &only, &options);
         };
         let (before, after) = rayon::join(|| Snapshot::open(self.before), || Snapshot::open(after));
-        samefate::diff(&before?, &after?, &options)
+        crate::diff::diff(&before?, &after?, &options)
     }
 }
 

@@ -1,7 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use samefate::{Error, Options, Report, Snapshot};
+
+use crate::error::Error;
+use crate::options::Options;
+use crate::report::Report;
+use crate::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate reach configs --from R3:Gi0/0 --to R1:Gi0/0 --failures 1";
@@ -46,6 +50,6 @@ impl Reach {
         (options.packets, options.failures, options.down) = (self.packets, self.failures, self.down);
         (options.any_path, options.blocked) = (self.any_path, self.blocked);
         (options.link_failure_probability, options.pcap) = (self.link_failure_probability, self.pcap);
-        samefate::reach(&Snapshot::open(self.snapshot)?, &self.from, self.to.as_deref(), &options)
+        crate::reach::reach(&Snapshot::open(self.snapshot)?, &self.from, self.to.as_deref(), &options)
     }
 }

@@ -1,7 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use samefate::{Drawing, Error, Inquiry, Options, Report, Snapshot};
+
+use crate::error::Error;
+use crate::options::Options;
+use crate::protocol::{Drawing, Inquiry};
+use crate::report::Report;
+use crate::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate protocol --list
@@ -52,6 +57,6 @@ impl Protocol {
             network: self.network.map(Snapshot::open).transpose()?,
             drawing: self.drawing,
         };
-        if self.list { samefate::list_models(&inquiry) } else { samefate::protocol(&inquiry, &options) }
+        if self.list { crate::protocol::list_models(&inquiry) } else { crate::protocol::protocol(&inquiry, &options) }
     }
 }
