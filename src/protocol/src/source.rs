@@ -45,9 +45,10 @@ impl Source {
             return mistake(at, format!("can't read {name}: {problem}"), "name a model's file, or one from `--list`");
         }
         if bytes.len() > MAX_BYTES {
-            return mistake(at, format!("{name} is larger than 1 MiB"), "split it, and `import` the parts");
+            return mistake(at, format!("{name} is over the limit of 1 MiB"), "split it, and `import` the parts");
         }
-        let text = encoding_rs::UTF_8.decode(&bytes).0.into_owned();
+        // A comment must end at any kind of line end, or it would hide what follows.
+        let text = encoding_rs::UTF_8.decode(&bytes).0.replace("\r\n", "\n").replace('\r', "\n");
         Ok(Source { name, text, path: Some(path.canonicalize().unwrap_or(path)) })
     }
 

@@ -121,3 +121,12 @@ fn what_the_model_leaves_out_is_undecided_with_its_line() {
     let report = line("", "ip route 10.0.3.0 255.255.255.0 Null0 200\n").json(FAIL, 3);
     assert_eq!(report["undecided"][0]["line"], 8);
 }
+
+#[test]
+fn a_model_reads_alike_with_any_line_ends_and_spaces() {
+    let model = "var x: bool\nproperty good: invariant not x\n# and then\nproperty bad: invariant x\n";
+    for (plain, saved) in [("\n", "\r"), ("\n", "\r\n"), (" ", "\u{a0}")] {
+        let report = Sandbox::new(&[("m.model", &model.replace(plain, saved))]).json("protocol m.model", 1);
+        assert_eq!(column(&report["properties"], "verdict"), json!(["holds", "fails"]));
+    }
+}

@@ -1,8 +1,8 @@
 //! Words and signs. Each parser here also takes the blanks and comments that follow it.
 
 use nom::branch::alt;
-use nom::bytes::complete::{tag, take_till, take_while};
-use nom::character::complete::{char, digit1, multispace1, satisfy};
+use nom::bytes::complete::{tag, take_till, take_while, take_while1};
+use nom::character::complete::{char, digit1, satisfy};
 use nom::combinator::{not, opt, recognize, value};
 use nom::error::{ErrorKind, ParseError};
 use nom::multi::many0_count;
@@ -84,7 +84,8 @@ pub(super) fn refuse<'a, T>(rest: &'a str, message: impl Into<String>, hint: &'s
 }
 
 pub(super) fn blank(input: &str) -> Parsed<'_, usize> {
-    many0_count(alt((multispace1, recognize((char('#'), take_till(|it| it == '\n')))))).parse(input)
+    many0_count(alt((take_while1(char::is_whitespace), recognize((char('#'), take_till(|it| it == '\n'))))))
+        .parse(input)
 }
 
 fn is_in_word(letter: char) -> bool {
