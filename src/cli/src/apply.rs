@@ -31,6 +31,7 @@ pub(crate) fn read_changed<'a>(
     sources: &Sources,
     options: &Options,
 ) -> Result<(Vec<Device<'a>>, Vec<String>), Error> {
+    snapshot.refuse_lost_configs()?;
     let mut devices = read_devices(snapshot, 0, sources)?;
     let name = pick_device(&devices, options.device.as_deref(), at)?.0.name.clone();
     let mut notes = Vec::new();
@@ -42,4 +43,17 @@ pub(crate) fn read_changed<'a>(
         notes.push("the route table is older than the change, so its connected and static routes are updated".into());
     }
     Ok((devices, notes))
+}
+
+/// As [`read_changed`], for a question about every device. Only a change needs one to be picked.
+pub(crate) fn read_whole<'a>(
+    snapshot: &'a Snapshot,
+    sources: &Sources,
+    options: &Options,
+) -> Result<(Vec<Device<'a>>, Vec<String>), Error> {
+    if options.apply.is_some() {
+        return read_changed(snapshot, "", sources, options);
+    }
+    snapshot.refuse_lost_configs()?;
+    Ok((read_devices(snapshot, 0, sources)?, vec![]))
 }

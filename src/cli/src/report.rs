@@ -27,7 +27,7 @@ pub enum Verdict {
     Fails,
 }
 
-/// The answer to a question. `Display` gives the text, without colour.
+/// The answer to a question. `Display` gives the text, without colour. The details are in [`to_json`](Self::to_json).
 #[derive(Clone)]
 pub struct Report {
     verdict: Option<Verdict>,

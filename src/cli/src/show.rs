@@ -53,6 +53,7 @@ pub(crate) fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Err
         let unlisted = &transfer + &controller + &drop - tables.iter().map(|table| table.rules.len()).sum::<usize>();
         let warnings = crate::notes::warnings(pipeline.warnings(), &sources, options);
         notes.extend(warnings.iter().cloned());
+        notes.extend(snapshot.unread_notes());
 
         let mut page = Page::default();
         let totals = [(&transfer, "transfer rule"), (&controller, "controller rule"), (&drop, "drop rule")];

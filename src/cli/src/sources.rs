@@ -124,10 +124,7 @@ impl<'a> Sources<'a> {
 }
 
 fn read_change(path: &Path, snapshots: &[&Snapshot]) -> Result<File, Error> {
-    let file = File::read(path, path.file_name().unwrap_or_default().to_string_lossy().into())?;
-    if file.text.contains('\0') {
-        return Err(Error::new("this is not text").at(&file.path).hint("save it as UTF-8"));
-    }
+    let file = File::read_commands(path)?;
     let mut read =
         snapshots.iter().flat_map(|it| it.plans.iter().flat_map(|plan| plan.files()).map(|index| &it.files[index]));
     if read.any(|other| other.text == file.text && is_same_file(other, path)) {
@@ -135,7 +132,7 @@ fn read_change(path: &Path, snapshots: &[&Snapshot]) -> Result<File, Error> {
             .at(&file.path)
             .hint("keep it outside the snapshot's folder"));
     }
-    Ok(File { content: Content::Config, ..file })
+    Ok(file)
 }
 
 pub(crate) fn is_same_file(file: &File, path: &Path) -> bool {

@@ -1,7 +1,10 @@
 //! What the command line needs to end a command from outside it: at a limit, or on Ctrl-C.
 
+use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Mutex, MutexGuard, PoisonError};
+
+use tempfile::TempDir;
 
 #[derive(Default)]
 struct Watched {
@@ -20,9 +23,10 @@ pub(crate) fn reached(covered: impl Into<String>) {
     watched().covered = covered.into();
 }
 
-/// Names a folder that must not outlive the process.
-pub(crate) fn scratch(folder: &Path) {
-    watched().scratch = Some(folder.into());
+/// Makes a hidden folder that won't outlive the process.
+pub(crate) fn scratch_in(parent: &Path) -> io::Result<TempDir> {
+    let mut watched = watched();
+    TempDir::with_prefix_in(".samefate-", parent).inspect(|folder| watched.scratch = Some(folder.path().into()))
 }
 
 /// Runs a step that [`abandon`] must not cut in two.

@@ -3,26 +3,22 @@
 //! The type should deny unknown fields, and have a `version` field: its value is checked here.
 //! A struct refuses a repeated key by itself. A map needs [`without_repeats`].
 
+mod limits;
 mod locate;
 mod unique_keys;
-
-use std::path::Path;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
 use crate::error::{Error, name_hint};
-use crate::snapshot::read_text;
 
+pub(crate) use limits::check_brackets;
 pub(crate) use locate::Step;
 pub(crate) use unique_keys::without_repeats;
 
 /// In place of a match.
 pub(crate) const ANY_PACKET: &str = "any";
 const VERSION: u64 = 1;
-/// Each alias can repeat most of the file, so the two limits together bound the memory.
-const MAX_BYTES: usize = 1 << 20;
-const MAX_ALIASES: usize = 100;
 
 pub(crate) struct Document {
     pub path: String,
@@ -33,27 +29,42 @@ pub(crate) struct Document {
 
 #[derive(Deserialize)]
 struct Versioned {
-    version: Option<u64>,
+    version: Option<String>,
 }
 
 impl Document {
-    pub fn read(path: &Path, guide: &'static str) -> Result<Document, Error> {
-        Ok(Document { path: path.display().to_string(), text: read_text(path)?, guide })
-    }
-
     /// An empty file gives the default.
     pub fn parse<T: DeserializeOwned + Default>(&self) -> Result<T, Error> {
-        check_size(&self.text).map_err(|problem| Error::new(problem).at(&self.path).hint("split the file"))?;
+        self.check()?;
         // A later version may have keys that this one lacks, so it is looked at first.
         if let Ok(Versioned { version: Some(other) }) = serde_yaml::from_str(&self.text)
-            && other != VERSION
+            && other.parse() != Ok(VERSION)
         {
-            let hint = if other > VERSION { "upgrade samefate" } else { "write `version: 1`" };
+            let hint =
+                if other.parse().is_ok_and(|it: u64| it > VERSION) { "upgrade samefate" } else { "write `version: 1`" };
             let message = format!("this samefate reads format version {VERSION}, not {other}");
             return Err(Error::new(message).at(self.location(&[Step::Key("version")])).hint(hint));
         }
         let parsed: Option<T> = serde_yaml::from_str(&self.text).map_err(|problem| self.error(&problem))?;
         Ok(parsed.unwrap_or_default())
+    }
+
+    /// For another program's format, whose keys and versions aren't ours to check.
+    pub fn parse_foreign<T: DeserializeOwned>(&self) -> Result<T, Error> {
+        self.check()?;
+        serde_yaml::from_str(&self.text).map_err(|problem| self.error(&problem))
+    }
+
+    fn check(&self) -> Result<(), Error> {
+        let Err(problem) = limits::check(&self.text).map_err(|limit| limit.at(&self.path))? else { return Ok(()) };
+        // The parser stumbles only some lines after such a key.
+        let is_glued = |line: &str| line.split_once(":\u{a0}").is_some_and(|(key, _)| !key.contains(['#', ':']));
+        Err(match self.text.lines().position(is_glued) {
+            Some(index) => Error::new("a no-break space follows this key")
+                .at(format!("{}:{}", self.path, index + 1))
+                .hint("replace the no-break space with a plain one"),
+            None => self.error(&problem),
+        })
     }
 
     /// The line of a value, such as `[Key("changes"), Item(2), Key("at")]`, or else of the nearest that holds it.
@@ -102,13 +113,4 @@ fn misspelling(message: &str) -> Option<(&str, String)> {
 /// For an optional key, so that one with no value isn't taken for one that was left out.
 pub(crate) fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     String::deserialize(deserializer).map(Some)
-}
-
-pub(crate) fn check_size(yaml: &str) -> Result<(), String> {
-    // An alias has a name, which the stars of a comment's banner lack.
-    let is_name = |rest: &&str| rest.starts_with(|it: char| it.is_alphanumeric() || it == '_' || it == '-');
-    match yaml.len() > MAX_BYTES || yaml.split('*').skip(1).filter(is_name).count() > MAX_ALIASES {
-        true => Err(format!("the file is over the limit of 1 MiB, or of {MAX_ALIASES} aliases")),
-        false => Ok(()),
-    }
 }

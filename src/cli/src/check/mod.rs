@@ -19,8 +19,8 @@ use samefate_network::Network;
 use finding::{Checked, Finding, Open, PolicyVerdict};
 use policy_file::PolicyFile;
 
-use crate::apply::read_changed;
-use crate::device::{Device, Model, find_device, read_devices};
+use crate::apply::read_whole;
+use crate::device::{Device, Model, find_device};
 use crate::error::Error;
 use crate::network::link;
 use crate::options::Options;
@@ -50,10 +50,7 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let policy_file = options.policy.as_deref().map(PolicyFile::read).transpose()?;
         let sources = Sources::new(&[snapshot], options)?;
-        let (devices, notes) = match options.apply {
-            Some(_) => read_changed(snapshot, "", &sources, options)?,
-            None => (read_devices(snapshot, 0, &sources)?, vec![]),
-        };
+        let (devices, notes) = read_whole(snapshot, &sources, options)?;
         // With --apply, --device names the device that the change is for.
         let only = options.device.as_deref().filter(|_| options.apply.is_none());
         let only = only.map(|name| find_device(&devices, name)).transpose()?.map(|index| &devices[index].name);
@@ -77,9 +74,8 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
 
         let others = linked.warnings.iter().filter(|it| !samefate_ios::is_about_undefined_name(it)).cloned();
         let warnings = crate::notes::warnings(&others.collect_vec(), &sources, options);
-        let unread = snapshot.unread().into_iter().map(|index| &snapshot.files[index].path);
-        notes.extend(unread.map(|path| format!("{path}: not checked, as it is part of no IOS or OpenFlow device")));
         notes.extend(warnings.iter().cloned());
+        notes.extend(snapshot.unread_notes());
         let verdict = match findings.iter().any(|finding| finding.severity >= options.fail_on) {
             true => Verdict::Fails,
             false if undecided.is_empty() => Verdict::Holds,

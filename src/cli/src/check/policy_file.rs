@@ -13,6 +13,7 @@ use super::policy::Policy;
 use crate::error::{Error, name_hint};
 use crate::network::find_place;
 use crate::options::in_flag;
+use crate::snapshot::read_document;
 use crate::yaml::{ANY_PACKET, Document, Step, present};
 
 pub(crate) struct PolicyFile {
@@ -24,7 +25,7 @@ pub(crate) struct PolicyFile {
 #[serde(deny_unknown_fields)]
 struct Contents {
     #[serde(rename = "version")]
-    _version: Option<u64>,
+    _version: Option<String>,
     policies: Vec<Entry>,
 }
 
@@ -45,7 +46,7 @@ struct Entry {
 
 impl PolicyFile {
     pub fn read(path: &Path) -> Result<PolicyFile, Error> {
-        let document = Document::read(path, "docs/check.md")?;
+        let document = read_document(path, "docs/check.md")?;
         let file = PolicyFile { entries: document.parse::<Contents>()?.policies, document };
         if file.entries.is_empty() {
             return Err(Error::new("this file holds no policy")

@@ -10,6 +10,7 @@ use serde_json::json;
 use super::INCONCLUSIVE;
 use super::output::{Format, tell};
 use crate::options::Options;
+use crate::report::SCHEMA;
 
 const POLL: Duration = Duration::from_millis(5);
 /// A search that sees its own deadline gets this long to write a fuller report.
@@ -28,35 +29,38 @@ pub fn enforce(options: &Options, format: Format) {
     std::thread::spawn(move || {
         loop {
             let used = || memory_stats::memory_stats().map_or(0, |it| it.physical_mem as u64);
+            let take_answer = || !IS_ANSWERED.swap(true, Ordering::SeqCst);
             if max_memory.is_some_and(|limit| used() > limit) {
-                stop("--max-memory", format);
-            } else if deadline.is_some_and(|deadline| Instant::now() > deadline) {
-                stop("--timeout", format);
+                stop("--max-memory", take_answer().then_some(format));
+            } else if deadline.is_some_and(|deadline| Instant::now() > deadline) && take_answer() {
+                stop("--timeout", Some(format));
             }
             std::thread::sleep(POLL);
         }
     });
 }
 
-/// From here on the command writes its own report.
+/// From here on the command writes its own report, which no timeout cuts short.
 pub fn begin_answer() {
     // The watcher is writing one, and will end the process.
     while IS_ANSWERED.swap(true, Ordering::SeqCst) {
         std::thread::park();
     }
+    // Nor should an error be reported that comes of Ctrl-C clearing files away.
+    crate::watch::unbroken(|| ());
 }
 
-fn stop(flag: &str, format: Format) {
-    let is_answered = IS_ANSWERED.swap(true, Ordering::SeqCst);
+/// There is no `format` if the command has begun its own report.
+fn stop(flag: &str, format: Option<Format>) {
     crate::watch::abandon(|covered| {
         let why = format!("{flag} ended the command: {covered}");
         let undecided = json!([{"device": null, "why": why, "file": null, "line": null}]);
-        let json = json!({"schema": 1, "verdict": "inconclusive", "stopped_by": flag, "undecided": undecided});
+        let json = json!({"schema": SCHEMA, "verdict": "inconclusive", "stopped_by": flag, "undecided": undecided});
         match format {
-            _ if is_answered => tell(AnsiColor::Red, "error", &format!("{flag} cut the report short")),
-            Format::Text => _ = writeln!(std::io::stdout(), "INCONCLUSIVE: {why}"),
-            Format::Json => _ = writeln!(std::io::stdout(), "{json:#}"),
-            _ => tell(AnsiColor::Yellow, "inconclusive", &why),
+            None => tell(AnsiColor::Red, "error", &format!("{flag} cut the report short")),
+            Some(Format::Text) => _ = writeln!(std::io::stdout(), "INCONCLUSIVE: {why}"),
+            Some(Format::Json) => _ = writeln!(std::io::stdout(), "{json:#}"),
+            Some(_) => tell(AnsiColor::Yellow, "inconclusive", &why),
         }
         std::process::exit(INCONCLUSIVE.into())
     });

@@ -8,6 +8,7 @@ use clap::{CommandFactory, Subcommand};
 use clap_complete::Shell;
 
 use super::arguments::Cli;
+use super::output::unless_unread;
 
 #[derive(Subcommand)]
 pub enum Manual {
@@ -33,7 +34,7 @@ impl Manual {
                 // The generator panics if a write fails, and one to memory can't.
                 let mut script = Vec::new();
                 clap_complete::generate(shell, &mut Cli::command(), "samefate", &mut script);
-                std::io::stdout().write_all(&script).context("can't write the script")
+                unless_unread(std::io::stdout().write_all(&script)).context("can't write the script")
             }
             Manual::Man { folder } => std::fs::create_dir_all(&folder)
                 .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))

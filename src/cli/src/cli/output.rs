@@ -62,10 +62,12 @@ pub fn print(report: &Report, format: Format) -> anyhow::Result<()> {
         }
         _ => std::io::stdout().lock().write_all(report.document().unwrap_or_default().as_bytes()),
     };
-    // A reader that stops early, such as `head`, does not change the verdict.
-    written
-        .or_else(|problem| if problem.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(problem) })
-        .context("can't write the report")
+    unless_unread(written).context("can't write the report")
+}
+
+/// A reader that stops early, such as `head`, does not change the exit status.
+pub fn unless_unread(written: std::io::Result<()>) -> std::io::Result<()> {
+    written.or_else(|problem| if problem.kind() == ErrorKind::BrokenPipe { Ok(()) } else { Err(problem) })
 }
 
 pub fn tell(colour: AnsiColor, label: &str, message: &str) {

@@ -41,8 +41,7 @@ impl Folder {
             return refuse("this folder exists", "add --force to replace all that it holds");
         }
         let parent = target.ancestors().skip(1).find(|it| it.is_dir()).unwrap_or(&target);
-        let workspace = TempDir::with_prefix_in(".samefate-", parent).map_err(|it| failed(&name, it))?;
-        watch::scratch(workspace.path());
+        let workspace = watch::scratch_in(parent).map_err(|it| failed(&name, it))?;
         Ok(Folder { name, target, may_replace: migration.force, workspace })
     }
 
@@ -53,7 +52,8 @@ impl Folder {
     pub fn write(&self, folder: &str, file: &str, text: &str) -> Result<(), Error> {
         let folder = self.draft().join(folder);
         let path = folder.join(file);
-        let written = std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text));
+        // Otherwise this could make the workspace again, just after Ctrl-C has cleared it away.
+        let written = watch::unbroken(|| std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)));
         #[cfg(unix)]
         let written = written.and_then(|()| match text.starts_with("#!") {
             true => std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)),

@@ -60,6 +60,7 @@ pub(crate) fn migrate(snapshot: &Snapshot, migration: &Migration, options: &Opti
         let mut options = options.clone();
         options.ignore.extend(options.ignore.is_empty().then(|| "control".into()));
         let (options, ignored) = (&options, word_names(&options.coverage()?.ignored));
+        snapshot.refuse_lost_configs()?;
         let folder = Folder::beside(migration, snapshot)?;
         let sources = Sources::new(&[snapshot], options)?;
         let mut devices = read_devices(snapshot, 0, &sources)?;

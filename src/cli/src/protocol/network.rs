@@ -10,8 +10,7 @@ use samefate_protocol::{Limits, Model, Source, Verdict};
 use super::answer::Answer;
 use super::rip_model::Routers;
 use super::{Drawing, Inquiry, in_model};
-use crate::apply::read_changed;
-use crate::device::read_devices;
+use crate::apply::read_whole;
 use crate::error::Error;
 use crate::network::{Linked, link, links_down};
 use crate::options::Options;
@@ -41,10 +40,7 @@ pub(super) fn check(
     let limits = Limits { states: limits.states.or(Some(DEFAULT_STATES)), ..limits };
     with_deep_stacks(|| {
         let sources = Sources::new(&[snapshot], options)?;
-        let (devices, notes) = match options.apply {
-            Some(_) => read_changed(snapshot, "", &sources, options)?,
-            None => (read_devices(snapshot, 0, &sources)?, vec![]),
-        };
+        let (devices, notes) = read_whole(snapshot, &sources, options)?;
         let Linked { network, warnings } = link(snapshot, 0, &devices, &sources, false)?;
         let (down, topology) = (links_down(&network, &options.down)?, network.topology());
         let failure = Failure::new(&network.plane, &down);
@@ -59,7 +55,7 @@ pub(super) fn check(
         }
         let mut answer = Answer { notes, ..Answer::new("rip") };
         answer.notes.extend(crate::notes::warnings(&warnings, &sources, options));
-        answer.notes.extend(snapshot.unread().into_iter().map(|it| format!("{}: not read", snapshot.files[it].path)));
+        answer.notes.extend(snapshot.unread_notes());
         answer.down = down.links().iter().map(|&link| topology.link_names(topology.link(link))).collect();
         let (outside, unread): (Vec<_>, _) =
             gaps(&network, &down, &failure.routers, &sources).into_iter().partition(|it| it.outside);

@@ -59,7 +59,8 @@ pub fn reach(snapshot: &Snapshot, from: &str, to: Option<&str>, options: &Option
             options,
         };
         let warnings = crate::notes::warnings(&linked.warnings, &sources, options);
-        let notes = [notes, question.untried_ports().into_iter().collect(), warnings.clone()].concat();
+        let notes =
+            [notes, question.untried_ports().into_iter().collect(), warnings.clone(), snapshot.unread_notes()].concat();
         if to.is_none() {
             return extent::report(&question, notes, warnings);
         }

@@ -12,6 +12,7 @@ use samefate_hsa::{Field, Header};
 use crate::error::Error;
 use crate::options::Options;
 use crate::snapshot::Snapshot;
+use crate::watch;
 
 /// Locally administered.
 const SENDER_MAC: u128 = 0x025a_fe00_0001;
@@ -35,7 +36,7 @@ pub(crate) fn write(
         0 if is_free => example.with(Field::ETH_SRC, SENDER_MAC),
         _ => example,
     };
-    capture(examples.map(sendable)).and_then(|bytes| replace(path, &bytes)).map_err(|problem| {
+    capture(examples.map(sendable)).and_then(|bytes| watch::unbroken(|| replace(path, &bytes))).map_err(|problem| {
         Error::new(format!("can't be written: {}", problem.kind())).at(path.display()).hint("check the folder")
     })
 }

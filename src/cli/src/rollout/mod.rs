@@ -31,6 +31,7 @@ pub(crate) fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) ->
         }
         let (snapshots, deadline) = ([before, after], options.deadline());
         let policy_file = options.policy.as_deref().map(PolicyFile::read).transpose()?;
+        snapshots.into_iter().try_for_each(Snapshot::refuse_lost_configs)?;
         let sources = Sources::new(&snapshots, options)?;
         let mut devices = [read_devices(before, 0, &sources)?, read_devices(after, 1, &sources)?];
         let mut assumed = crate::recorded::lend_macs(&mut devices);
@@ -55,8 +56,8 @@ pub(crate) fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) ->
         }
         let warnings = new.warnings.iter().chain(&old.warnings).unique_by(|it| &it.message).cloned().collect_vec();
         let warnings = notes::warnings(&warnings, &sources, options);
-        let findings =
-            reporter.findings(plan, undecided, [warnings.clone(), notes::fold(assumed, options)].concat())?;
+        let notes = [warnings.clone(), notes::fold(assumed, options), after.unread_notes()].concat();
+        let findings = reporter.findings(plan, undecided, notes)?;
         let text = text::write(&findings, options);
         Ok(Report::new(Some(findings.verdict), text, serde_json::to_value(&findings).unwrap_or_default(), warnings))
     })

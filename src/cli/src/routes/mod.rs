@@ -14,8 +14,8 @@ use samefate_network::topology::{DeviceId, Down};
 use serde::Serialize;
 
 use self::table::Table;
-use crate::apply::read_changed;
-use crate::device::{Model, find_device, read_devices};
+use crate::apply::read_whole;
+use crate::device::{Model, find_device};
 use crate::error::Error;
 use crate::network::{Linked, link, links_down};
 use crate::options::Options;
@@ -52,10 +52,7 @@ pub(crate) struct Doubt {
 pub(crate) fn routes(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let sources = Sources::new(&[snapshot], options)?;
-        let (devices, mut notes) = match options.apply {
-            Some(_) => read_changed(snapshot, "", &sources, options)?,
-            None => (read_devices(snapshot, 0, &sources)?, vec![]),
-        };
+        let (devices, mut notes) = read_whole(snapshot, &sources, options)?;
         let only = options.device.as_deref().map(|name| find_device(&devices, name)).transpose();
         let only = only.map_err(|problem| problem.at("--device"))?;
         let routers = devices.iter().enumerate().filter(|(id, _)| only.is_none_or(|only| only == *id));
@@ -83,7 +80,7 @@ pub(crate) fn routes(snapshot: &Snapshot, options: &Options) -> Result<Report, E
 
         let warnings = crate::notes::warnings(&warnings, &sources, options);
         notes.extend(warnings.iter().cloned());
-        notes.extend(snapshot.unread().into_iter().map(|it| format!("{}: not read", snapshot.files[it].path)));
+        notes.extend(snapshot.unread_notes());
         let topology = network.topology();
         let down = down.links().iter().map(|&link| topology.link_names(topology.link(link))).collect();
         let verdict = undecided.iter().any(|doubt| !doubt.outside).then_some(Verdict::Inconclusive);

@@ -12,9 +12,12 @@ use super::links::LinkFile;
 use crate::error::Error;
 
 pub(super) const MAX_FILE_BYTES: u64 = 1 << 30;
+/// A flow or a group fits in an OpenFlow message of 64 KiB, and IOS takes no line of more than a few hundred bytes.
+const MAX_LINE_BYTES: usize = 1 << 20;
 
 pub(crate) const WRITTEN_BY_MIGRATE: &str = "# Written by samefate migrate.";
 
+const CONFIG_TYPES: [&str; 2] = ["cfg", "config"];
 const DOCUMENT_TYPES: [&str; 8] = ["md", "markdown", "rst", "adoc", "html", "pdf", "docx", "odt"];
 const IMAGE_TYPES: [&str; 9] = ["png", "jpg", "jpeg", "gif", "svg", "webp", "bmp", "drawio", "vsdx"];
 const PROSE_NAMES: [&str; 7] = ["readme", "license", "licence", "notice", "notes", "changelog", "todo"];
@@ -62,36 +65,77 @@ pub(super) fn too_large(file: impl ToString) -> Error {
 }
 
 pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
-    let failed = |problem: std::io::Error| match problem.kind() {
-        std::io::ErrorKind::NotFound => Error::new("no such file or folder").at(path.display()).hint("check the path"),
-        _ => Error::new(format!("can't be read: {problem}")).at(path.display()),
-    };
+    let failed = |problem| unreadable(path.display(), problem);
     let file = std::fs::File::open(path).map_err(failed)?;
-    let size = file.metadata().map_err(failed)?.len();
-    if size > MAX_FILE_BYTES {
-        return Err(too_large(path.display()));
+    match file.metadata().map_err(failed)?.len() {
+        size if size > MAX_FILE_BYTES => Err(too_large(path.display())),
+        size => read_to_limit(file, size, &path.display().to_string()),
     }
-    let mut bytes = Vec::with_capacity(size as usize);
-    // A pipe has no size to check beforehand.
-    if file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(failed)? as u64 > MAX_FILE_BYTES {
-        return Err(too_large(path.display()));
+}
+
+/// The text of a stream, such as standard input.
+pub(crate) fn read_stream(input: impl Read, label: &str) -> Result<String, Error> {
+    let text = decode(&read_to_limit(input, 0, label)?).0;
+    check_lines(&text, label).map(|()| text)
+}
+
+/// A pipe has no size to check beforehand.
+fn read_to_limit(input: impl Read, expected: u64, label: &str) -> Result<Vec<u8>, Error> {
+    let mut bytes = Vec::with_capacity(expected as usize);
+    let size = input.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).map_err(|problem| unreadable(label, problem))?;
+    if size as u64 > MAX_FILE_BYTES { Err(too_large(label)) } else { Ok(bytes) }
+}
+
+fn unreadable(file: impl ToString, problem: std::io::Error) -> Error {
+    match problem.kind() {
+        std::io::ErrorKind::NotFound => Error::new("no such file or folder").at(file).hint("check the path"),
+        _ => Error::new(format!("can't be read: {problem}")).at(file),
     }
-    Ok(bytes)
+}
+
+fn check_lines(text: &str, file: &str) -> Result<(), Error> {
+    let Some(index) = text.lines().position(|line| line.len() > MAX_LINE_BYTES) else { return Ok(()) };
+    Err(Error::new("the line is over the limit of 1 MiB")
+        .at(format!("{file}:{}", index + 1))
+        .hint("save the file again, with its line ends"))
 }
 
 impl File {
-    pub(crate) fn read(path: &Path, name: String) -> Result<File, Error> {
-        Ok(File::new(path.display().to_string(), name, &read_bytes(path)?))
+    /// A file of IOS commands, however few.
+    pub fn read_commands(path: &Path) -> Result<File, Error> {
+        let name = path.file_name().unwrap_or_default().to_string_lossy().into();
+        let file = File::new(path.display().to_string(), name, &read_bytes(path)?)?;
+        if file.text.contains('\0') {
+            return Err(Error::new("this is not text").at(&file.path).hint("save it as UTF-8"));
+        }
+        check_lines(&file.text, &file.path)?;
+        Ok(File { content: Content::Config, ..file })
     }
 
-    pub(super) fn new(path: String, name: String, bytes: &[u8]) -> File {
+    pub(super) fn new(path: String, name: String, bytes: &[u8]) -> Result<File, Error> {
         let (text, is_lossy) = decode(bytes);
         let undecoded = is_lossy.then(|| {
             let mut hasher = DefaultHasher::new();
             hasher.write(bytes);
             hasher.finish()
         });
-        File { path, content: recognise(&name, &text), name, text, undecoded }
+        let content = recognise(&name, &text);
+        // The others aren't read line by line, and JSON or an image may well be on one.
+        if matches!(
+            content,
+            Content::Config | Content::Table | Content::Flows | Content::BridgeDetail | Content::Wiring
+        ) {
+            check_lines(&text, &path)?;
+        }
+        Ok(File { path, content, name, text, undecoded })
+    }
+
+    /// Named as a config, but empty or binary, as a failed capture leaves it.
+    pub(crate) fn is_lost_config(&self) -> bool {
+        let extension = Path::new(&self.name).extension().unwrap_or_default();
+        CONFIG_TYPES.iter().any(|it| extension.eq_ignore_ascii_case(it))
+            && self.content == Content::Unknown
+            && (self.text.trim().is_empty() || self.text.contains('\0'))
     }
 
     pub fn folder(&self) -> &str {
@@ -148,7 +192,6 @@ fn recognise(name: &str, text: &str) -> Content {
         Some(content) => content,
         None if text.lines().take(2).any(|line| line.trim_end() == WRITTEN_BY_MIGRATE) => beside_flows(text),
         None if named_as_document || IMAGE_TYPES.contains(&&*extension) || is_prose(text) => Content::Document,
-
         None if is_question(text) => Content::Document,
         None => Content::Unknown,
     }

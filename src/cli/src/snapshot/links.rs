@@ -5,8 +5,9 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 
 use super::files::File;
+use super::manifest::GUIDE;
 use crate::error::Error;
-use crate::yaml::check_size;
+use crate::yaml::{Document, check_brackets};
 
 /// In order of precedence.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -50,7 +51,9 @@ impl<'a> LineFinder<'a> {
 impl LinkFile {
     pub(super) fn recognise(text: &str) -> Option<LinkFile> {
         let has_key = |key: &str| text.lines().any(|line| line.trim_start().starts_with(key));
-        if text.trim_start().starts_with('{') {
+        // JSON allows neither, but the file should be refused for them, not passed over.
+        let is_remark = |line: &&str| line.is_empty() || ["//", "#", "```"].iter().any(|it| line.starts_with(it));
+        if text.lines().map(str::trim).find(|line| !is_remark(line)).is_some_and(|line| line.starts_with('{')) {
             let is_empty = || text.split_whitespace().flat_map(str::chars).eq(r#"{"edges":[]}"#.chars());
             let has_edges = ["\"edges\"", "\"node1\"", "\"interfaceName\""].iter().all(|key| text.contains(key));
             return (has_edges || is_empty()).then_some(LinkFile::Batfish);
@@ -59,21 +62,19 @@ impl LinkFile {
     }
 
     pub fn read(self, file: &File) -> Result<Vec<[NamedEnd; 2]>, Error> {
-        let failed = |problem: String, line: usize| {
-            Error::new(format!("can't read these links: {problem}"))
-                .at(format!("{}:{line}", file.path))
-                .hint("mend the file, or move it out of the snapshot")
-        };
         match self {
             LinkFile::Batfish => {
-                let topology = serde_json::from_str(&file.text).map_err(|it| failed(it.to_string(), it.line()))?;
+                check_brackets(&file.text).map_err(|limit| limit.at(&file.path))?;
+                let topology = serde_json::from_str(&file.text).map_err(|problem| {
+                    Error::new(format!("can't read these links: {problem}"))
+                        .at(format!("{}:{}", file.path, problem.line()))
+                        .hint("make it plain JSON, with no comment or Markdown fence, or move it out of the snapshot")
+                })?;
                 Ok(Layer1::links(topology, &file.text))
             }
             LinkFile::Containerlab => {
-                check_size(&file.text).map_err(|problem| failed(problem, 1))?;
-                let lab = serde_yaml::from_str(&file.text)
-                    .map_err(|it| failed(it.to_string(), it.location().map_or(1, |at| at.line())))?;
-                Ok(Lab::links(lab, &file.text))
+                let document = Document { path: file.path.clone(), text: file.text.clone(), guide: GUIDE };
+                Ok(Lab::links(document.parse_foreign()?, &file.text))
             }
         }
     }
@@ -130,6 +131,26 @@ struct LabNode {
     kind: Option<String>,
     group: Option<String>,
     startup_config: Option<String>,
+    /// YAML's merge key, which the parser leaves to us.
+    #[serde(rename = "<<")]
+    merged: Option<Merged>,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum Merged {
+    Several(Vec<LabNode>),
+    One(Box<LabNode>),
+}
+
+impl LabNode {
+    /// Its own value for a key, or else the first that it merges.
+    fn get(&self, key: fn(&LabNode) -> &Option<String>) -> Option<&str> {
+        key(self).as_deref().or_else(|| match self.merged.as_ref()? {
+            Merged::Several(nodes) => nodes.iter().find_map(|node| node.get(key)),
+            Merged::One(node) => node.get(key),
+        })
+    }
 }
 
 /// A link to the lab's host has no pair of ends.
@@ -156,11 +177,11 @@ impl Lab {
                 LabEnd::Extended { node, interface } => (&**node, &**interface),
             };
             let node = nodes.get(device).and_then(Option::as_ref);
-            let group = node.and_then(|node| groups.get(node.group.as_ref()?));
-            let kind = [node, group, Some(defaults)].into_iter().flatten().find_map(|it| it.kind.as_deref());
+            let group = node.and_then(|node| groups.get(node.get(|it| &it.group)?));
+            let kind = [node, group, Some(defaults)].into_iter().flatten().find_map(|node| node.get(|it| &it.kind));
             NamedEnd {
                 device: device.into(),
-                config: node.and_then(|node| node.startup_config.clone()),
+                config: node.and_then(|node| node.get(|it| &it.startup_config)).map(String::from),
                 port: port.into(),
                 aliases: ios_names(kind.unwrap_or_default(), port),
                 line: lines.next(port),

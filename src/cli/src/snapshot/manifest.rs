@@ -14,13 +14,13 @@ use crate::error::Error;
 use crate::yaml::{Document, without_repeats};
 
 pub(super) const NAMES: [&str; 2] = ["samefate.yaml", "samefate.yml"];
-const GUIDE: &str = "docs/snapshots.md";
+pub(super) const GUIDE: &str = "docs/snapshots.md";
 
 #[derive(Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Manifest {
     #[serde(rename = "version")]
-    _version: Option<u32>,
+    _version: Option<String>,
     #[serde(deserialize_with = "without_repeats")]
     devices: BTreeMap<String, Device>,
     /// For any device that has the port.
@@ -59,7 +59,11 @@ impl Manifest {
     }
 
     pub(super) fn read_from(origin: &Origin, path: &Path) -> Result<Manifest, Error> {
-        let document = Document { path: origin.label(path), text: origin.text(path)?, guide: GUIDE };
+        let document = origin.document(path, GUIDE)?;
+        // What it stated is lost, and discovery could wire or pair the devices otherwise.
+        if document.text.trim().is_empty() {
+            return Err(Error::new("the file is empty").at(document.path).hint("restore it, or remove it"));
+        }
         document.parse::<Manifest>()?.with_links_placed(&document)
     }
 

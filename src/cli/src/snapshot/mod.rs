@@ -15,11 +15,11 @@ use ipnet::IpNet;
 use crate::error::Error;
 use origin::Origin;
 
-pub(crate) use files::{Content, File, WRITTEN_BY_MIGRATE};
+pub(crate) use files::{Content, File, WRITTEN_BY_MIGRATE, read_stream};
 pub(crate) use git::split as split_revision;
 pub(crate) use links::{LinkFile, NamedEnd};
 pub(crate) use manifest::Manifest;
-pub(crate) use origin::read_text;
+pub(crate) use origin::read_document;
 
 /// What `git difftool` gives for the side on which a file doesn't exist.
 const NOTHING: &str = "/dev/null";
@@ -112,7 +112,7 @@ impl Snapshot {
             Some(_) if manifest.lists_devices() => vec![],
             Some(_) => origin.read_folder(origin.folder_of(path))?,
             None => {
-                let file = File::new(origin.label(path), base_name.to_string(), &origin.bytes(path)?);
+                let file = File::new(origin.label(path), base_name.to_string(), &origin.bytes(path)?)?;
                 vec![file.refusal().map_or(Ok(file), Err)?]
             }
         };
@@ -150,5 +150,15 @@ impl Snapshot {
                 !read.contains(index) && !matches!(self.files[*index].content, Content::Document | Content::Links(_))
             })
             .collect()
+    }
+
+    pub(crate) fn unread_notes(&self) -> Vec<String> {
+        self.unread().into_iter().map(|index| format!("{}: not read", self.files[index].path)).collect()
+    }
+
+    /// An answer that leaves out a device would mislead: traffic may seem blocked only for the want of it.
+    pub(crate) fn refuse_lost_configs(&self) -> Result<(), Error> {
+        let refusal = self.files.iter().find(|file| file.is_lost_config()).and_then(File::refusal);
+        refusal.map_or(Ok(()), |error| Err(error.hint("save it again as UTF-8 text, or move it out of the snapshot")))
     }
 }

@@ -9,16 +9,18 @@ use walkdir::WalkDir;
 use super::files::{File, decode, read_bytes};
 use super::git::{self, Revision};
 use crate::error::Error;
+use crate::yaml::Document;
 
-const MAX_FILES: usize = 50_000;
+const MAX_ENTRIES: usize = 50_000;
+const MAX_DEPTH: usize = 100;
 
 /// With no revision, it is the disk.
 pub(super) struct Origin(Option<Revision>);
 
-/// The text of a file, or of a `REV:PATH`.
-pub(crate) fn read_text(argument: &Path) -> Result<String, Error> {
+/// A YAML file, on disk or as `REV:PATH`.
+pub(crate) fn read_document(argument: &Path, guide: &'static str) -> Result<Document, Error> {
     let (origin, path) = Origin::of(argument)?;
-    origin.text(path)
+    origin.document(path, guide)
 }
 
 impl Origin {
@@ -52,8 +54,8 @@ impl Origin {
         self.0.as_ref().map_or_else(|| read_bytes(path), |revision| Ok(revision.read(&[path])?.concat()))
     }
 
-    pub fn text(&self, path: &Path) -> Result<String, Error> {
-        Ok(decode(&self.bytes(path)?).0)
+    pub fn document(&self, path: &Path, guide: &'static str) -> Result<Document, Error> {
+        Ok(Document { path: self.label(path), text: decode(&self.bytes(path)?).0, guide })
     }
 
     /// Reads files by their names within a folder.
@@ -65,7 +67,7 @@ impl Origin {
         };
         let file = |(bytes, (path, name)): (Result<Vec<u8>, Error>, (&PathBuf, &PathBuf))| {
             let name = name.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
-            Ok(File::new(self.label(path), name, &bytes?))
+            File::new(self.label(path), name, &bytes?)
         };
         contents.into_par_iter().zip(paths.par_iter().zip(names)).map(file).collect::<Vec<_>>().into_iter().collect()
     }
@@ -73,26 +75,40 @@ impl Origin {
     /// All but the hidden ones, in the order of their names.
     pub fn read_folder(&self, root: &Path) -> Result<Vec<File>, Error> {
         let is_shown = |name: &&str| !name.split('/').any(|part| part.starts_with('.'));
-        let names = match &self.0 {
+        let names: Vec<PathBuf> = match &self.0 {
             Some(revision) => revision.names_in(root).filter(is_shown).map(PathBuf::from).sorted().collect(),
             None => names_on_disk(root)?,
         };
-        if names.len() > MAX_FILES {
-            return Err(Error::new(format!("the folder holds more than {MAX_FILES} files"))
-                .at(self.label(root))
-                .hint("name the folder that holds only the devices' files"));
-        }
+        let depth = names.iter().map(|name| name.components().count()).max().unwrap_or_default();
+        check_folder(names.len(), depth).map_err(|limit| limit.at(self.label(root)))?;
         self.read(root, &names)
     }
 }
 
-/// Stops at one more than the limit.
 fn names_on_disk(root: &Path) -> Result<Vec<PathBuf>, Error> {
     let is_shown =
         |entry: &walkdir::DirEntry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.');
     let entries = WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown);
-    let files = entries.filter_ok(|entry| entry.file_type().is_file());
-    let names = files.map_ok(|entry| entry.path().strip_prefix(root).unwrap_or(entry.path()).to_path_buf());
-    let names: Result<_, _> = names.take(MAX_FILES + 1).collect();
-    names.map_err(|problem| Error::new(problem.to_string()).hint("move it out of the snapshot"))
+    let mut names = Vec::new();
+    // Folders count too, since links can lead through any number of them and to no file.
+    for (count, entry) in entries.enumerate() {
+        let entry = entry.map_err(|problem| Error::new(problem.to_string()).hint("move it out of the snapshot"))?;
+        check_folder(count, entry.depth()).map_err(|limit| limit.at(root.display()))?;
+        if entry.file_type().is_file() {
+            names.push(entry.path().strip_prefix(root).unwrap_or(entry.path()).to_path_buf());
+        }
+    }
+    Ok(names)
+}
+
+fn check_folder(entries: usize, depth: usize) -> Result<(), Error> {
+    let limit = if entries > MAX_ENTRIES {
+        format!("{MAX_ENTRIES} files and folders")
+    } else if depth > MAX_DEPTH {
+        format!("{MAX_DEPTH} levels of nesting")
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(format!("the folder is over the limit of {limit}"))
+        .hint("name the folder that holds only the devices' files"))
 }

@@ -34,6 +34,7 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         // With --apply, --device names the device that the change is for.
         let picks_change = options.apply.is_some() && options.device.is_some();
         let (devices, mut notes) = read_changed(snapshot, if picks_change { "" } else { at }, &sources, options)?;
+        notes.extend(snapshot.unread_notes());
         let (device, port_name) = pick_device(&devices, options.device.as_deref(), at)?;
         let mut model = device.model.clone();
         if devices.len() > 1 || !options.down.is_empty() {

@@ -217,3 +217,23 @@ fn each_link_into_a_segment_fails_by_itself() {
         [&json!("8"), &json!("2"), &json!([[0], [2]])]
     );
 }
+
+#[test]
+fn a_lab_node_takes_what_it_merges() {
+    for merge in ["*vios", "[{group: core}, *vios]"] {
+        let lab = format!(
+            "mtu: !bytes 9000\nx: &vios {{kind: cisco_vios}}\ntopology:\n  nodes:\n    R1: {{<<: {merge}}}\n    R2: {{<<: {merge}}}\n  \
+             links:\n    - endpoints: [R1:eth1, R2:eth2]\n"
+        );
+        assert_eq!(far_end(&strangers(&[("lab.clab.yml", &lab)]), "R1:Gi0/1"), "R2:GigabitEthernet0/2");
+    }
+}
+
+#[test]
+fn links_that_cannot_be_read_are_not_passed_over() {
+    let json = layer1(&[["R1", "Gi0/1", "R2", "Gi0/2"]]);
+    for text in [format!("// cabling\n{json}"), format!("```json\n{json}\n```\n")] {
+        strangers(&[("l1.json", &text)]).refuses("routes .", &["l1.json:1", "no comment or Markdown fence"]);
+    }
+    strangers(&[("lab.yml", "topology:\n\tnodes:\n")]).refuses("routes .", &["lab.yml:2", "not tabs"]);
+}

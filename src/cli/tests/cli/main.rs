@@ -6,6 +6,7 @@ mod apply;
 mod branch;
 mod check;
 mod check_network;
+mod damaged;
 mod encodings;
 mod formats;
 mod gate;

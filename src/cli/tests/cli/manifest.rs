@@ -27,6 +27,7 @@ fn mistakes_are_named() {
     for (yaml, cause) in [
         ("device: {}", "unknown field `device`"),
         ("pairs: {}\ndevice: {}", "samefate.yaml:2"),
+        ("version:\u{a0}1\npairs: {}", "samefate.yaml:1: a no-break space"),
         ("device: {}", "did you mean devices?"),
         ("new: 1\nversion: 2", "samefate.yaml:2: this samefate reads format version 1"),
         ("devices: {r: {files: [gone]}}", "no such file"),
@@ -48,4 +49,16 @@ fn a_pair_or_a_name_for_no_port_is_refused() {
     sandbox.refuses("diff a b", &["Gi0/9", "neither"]);
     let sandbox = Sandbox::new(&[("a/f", FLOWS), ("a/samefate.yaml", "devices: {s: {files: [f], names: {x1: wan}}}")]);
     sandbox.refuses("show a", &["x1"]);
+}
+
+#[test]
+fn a_version_may_be_quoted() {
+    let sandbox = Sandbox::new(&[
+        ("a/r", CONFIG),
+        ("a/samefate.yaml", "version: \"1\"\ndevices: {core: {files: [r]}}"),
+        ("intent", "version: '1'\nchanges: []"),
+        ("policy", "version: '1'\npolicies: [{name: p, from: Gi0/1, to: Gi0/0, expect: blocked}]"),
+    ]);
+    assert_eq!(sandbox.json("diff a a --expect intent", 0)["ports"][0]["device"], "core");
+    assert_eq!(sandbox.json("check a --policy policy", 1)["policies"][0]["verdict"], "fails");
 }

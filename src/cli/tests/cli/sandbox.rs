@@ -5,7 +5,7 @@ use std::process::Command;
 use serde_json::Value;
 use tempfile::TempDir;
 
-const BINARY: &str = env!("CARGO_BIN_EXE_samefate");
+pub const BINARY: &str = env!("CARGO_BIN_EXE_samefate");
 pub const CONFIG: &str = include_str!("../../../../testdata/migration/ios/running-config.txt");
 pub const ARP: &str = include_str!("../../../../testdata/migration/ios/arp.txt");
 pub const FLOWS: &str = include_str!("../../../../testdata/migration/openflow/flows.txt");

@@ -58,3 +58,20 @@ fn a_field_that_a_new_icmp_type_takes_away_is_not_shown_as_written() {
     let trace = sandbox.json("trace a --at 1 --packet icmp6,icmp_type=135,nd_target=fe80::1", 0);
     assert_eq!(trace["fates"][0]["outputs"][0]["set"], json!({"icmp_type": 1}));
 }
+
+#[test]
+fn a_batch_may_have_blank_lines_but_not_only_those() {
+    let sandbox = Sandbox::new(&[("a", "in_port=1,tcp actions=output:2\nin_port=2,udp actions=output:1\n")]);
+    let run = |batch: &str| {
+        sandbox.write("batch", batch);
+        sandbox.shell("samefate trace a --batch < batch")
+    };
+    for batch in ["1 tcp \n  \n2\tudp\n\n", "1 tcp\r2  udp\r", "\u{feff}1 tcp\r\n2 udp\r\n"] {
+        let answer: serde_json::Value = serde_json::from_str(&run(batch).stdout).unwrap();
+        let ports: Vec<_> =
+            answer["traces"].as_array().unwrap().iter().map(|it| &it["fates"][0]["outputs"][0]["port"]).collect();
+        assert_eq!(ports, ["2", "1"]);
+    }
+    assert_eq!(run("\n").status, Some(2));
+    assert!(run("1 tcp\n\n1 nonsense\n").stderr.contains("--batch:3"));
+}

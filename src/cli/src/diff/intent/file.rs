@@ -10,6 +10,7 @@ use serde::de::{Deserializer, SeqAccess, Visitor};
 
 use super::{Becomes, Change, Intent, error_in};
 use crate::error::{Error, name_hint};
+use crate::snapshot::read_document;
 use crate::yaml::{ANY_PACKET, Document, present};
 
 pub(super) const GUIDE: &str = "docs/intent.md";
@@ -19,7 +20,7 @@ const MAX_CHANGES: usize = 1000;
 #[serde(deny_unknown_fields)]
 struct File {
     #[serde(rename = "version")]
-    _version: Option<u32>,
+    _version: Option<String>,
     changes: Option<Vec<Written>>,
 }
 
@@ -38,7 +39,7 @@ struct Written {
 
 impl Intent {
     pub fn read(path: &Path) -> Result<Intent, Error> {
-        Intent::parse(Document::read(path, GUIDE)?)
+        Intent::parse(read_document(path, GUIDE)?)
     }
 
     pub(super) fn parse(document: Document) -> Result<Intent, Error> {
