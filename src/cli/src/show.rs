@@ -24,7 +24,7 @@ const MAX_RULES_SHOWN: usize = 1000;
 const MAX_RULES: usize = 1_000_000;
 
 /// Lists what a device does to every packet, as rules of which the first match decides.
-pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
+pub(crate) fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
     with_deep_stacks(|| {
         let coverage = options.coverage()?;
         let sources = Sources::new(&[snapshot], options)?;
@@ -53,6 +53,7 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
         let unlisted = &transfer + &controller + &drop - tables.iter().map(|table| table.rules.len()).sum::<usize>();
         let warnings = crate::notes::warnings(pipeline.warnings(), &sources, options);
         notes.extend(warnings.iter().cloned());
+        notes.extend(snapshot.unread_notes());
 
         let mut page = Page::default();
         let totals = [(&transfer, "transfer rule"), (&controller, "controller rule"), (&drop, "drop rule")];
