@@ -61,17 +61,36 @@ impl<'a> Changes<'a> {
     fn surplus(&self) -> &Surplus {
         self.surplus.get_or_init(|| {
             let mut lines: Surplus = HashMap::new();
-            for &file in &self.files {
-                let side = self.sources.side(file);
-                for (text, line) in self.sources.quoted_lines(file).zip(1..) {
-                    let (surplus, places) = lines.entry(key(&text)).or_default();
-                    *surplus += [-1, 1][side];
-                    places[side] = Some(Place { file, line });
-                }
+            for (count, place) in self.unlike_lines() {
+                let (surplus, places) = lines.entry(key(&self.sources.quote(place))).or_default();
+                *surplus += count;
+                places[self.sources.side(place.file)] = Some(place);
             }
             lines.retain(|_, (surplus, _)| *surplus != 0);
             lines
         })
+    }
+
+    /// The same for lines as they were written, in order. Quoting is slow, and most lines cancel out here.
+    fn unlike_lines(&self) -> Vec<(isize, Place)> {
+        let (old, new): (Vec<_>, Vec<_>) = self.files.iter().partition(|&&file| self.sources.side(file) == 0);
+        let text = |file: &FileId| self.sources.text(*file).text;
+        let mut lines: HashMap<&str, (isize, [Option<Place>; 2])> = HashMap::new();
+        for pair in old.into_iter().zip_longest(new).map(|pair| <[_; 2]>::from(pair.left_and_right())) {
+            let files = pair.into_iter().enumerate().filter_map(|(side, file)| Some((side, file?)));
+            for (side, file) in files.filter(|_| pair[0].map(text) != pair[1].map(text)).collect_vec() {
+                for (text, line) in text(file).lines().zip(1..) {
+                    let (surplus, places) = lines.entry(text).or_default();
+                    *surplus += [-1, 1][side];
+                    places[side] = Some(Place { file: *file, line });
+                }
+            }
+        }
+        let unlike = lines.into_values().filter(|it| it.0 != 0);
+        unlike
+            .filter_map(|(count, places)| Some((count, places[usize::from(count > 0)]?)))
+            .sorted_by_key(|it| it.1)
+            .collect()
     }
 
     pub fn is_changed(&self, place: Place) -> bool {

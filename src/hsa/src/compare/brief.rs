@@ -1,44 +1,70 @@
-//! Stops early where two large devices have little in common, since a full list would take long and help nobody.
+//! Spares work on large devices. After a small edit it looks only at the packets that the edit touches. Where the two
+//! have little in common it stops early, since a full list would take long and help nobody.
 //!
 //! The verdict never depends on it: the work is cut short only once a difference is confirmed.
 
-use super::{Comparison, Doubt, Effort, Intent, NoPackets, Question, Undecided, compare_within};
-use crate::field::Field;
-use crate::matching::Match;
-use crate::pipeline::Pipeline;
+use rustc_hash::FxHashSet;
 
+use super::{Comparison, Doubt, Effort, Intent, NoPackets, Question, Undecided, compare_within, edits};
+use crate::field::Field;
+use crate::matching::{Match, Test};
+use crate::pipeline::{Pipeline, Rule};
+
+/// Fewer rules than this, on both sides together, are compared in full in a moment.
+const LARGE: usize = 1000;
 /// In nodes made. A proof or a small edit stays well within these.
 const BASE_STEPS: usize = 3_000_000;
 const STEPS_PER_RULE: usize = 10;
-const SAMPLES_PER_SIDE: usize = 3;
+const STEPS_IF_UNLIKE: usize = 300_000;
+/// Rules of each side that are looked for on the other, and how many of those lend their destination to a sample.
+const PROBES: usize = 30;
+const SAMPLES: usize = 3;
 
-/// As [`compare`](super::compare), but it may list only some differences, and then adds [`Doubt::Unlisted`].
+/// As [`compare`](super::compare), but it may list only some differences, and then adds [`Doubt::Unlisted`]. It may
+/// pass over loops that both sides share.
 pub fn compare_briefly(question: Question) -> Result<Comparison, NoPackets> {
     let attempt = |steps, sample: Option<&Match>| compare_within(question, Intent::default(), Effort { steps, sample });
-    let steps = BASE_STEPS + STEPS_PER_RULE * question.pipelines.iter().map(|it| it.rule_count()).sum::<usize>();
-    let is_cut = |found: &Comparison| found.undecided.iter().any(|it| it.doubt == Doubt::TooLarge);
-    let mut found = attempt(Some(steps), None)?;
-    if !is_cut(&found) {
+    let rules: usize = question.pipelines.iter().map(|it| it.rule_count()).sum();
+    let touched = (rules >= LARGE).then(|| edits::touched(&question)).flatten();
+    let probes = question.pipelines.map(probes);
+    let is_unlike = |side: usize| are_mostly_absent(&probes[side], question.pipelines[1 - side]);
+    let steps = BASE_STEPS + STEPS_PER_RULE * rules;
+    let first_steps = if touched.is_none() && is_unlike(0) && is_unlike(1) { STEPS_IF_UNLIKE } else { steps };
+    let mut found = attempt(Some(first_steps), touched.as_ref())?;
+    if found.undecided.iter().all(|it| it.doubt != Doubt::TooLarge) {
         return Ok(found);
     }
     if found.differences.is_empty() {
-        let sample = Match::default().and_any(question.pipelines.into_iter().flat_map(destinations));
-        found = attempt(Some(steps), Some(&sample))?;
+        let sampled = probes.iter().flat_map(|it| it.iter().step_by(PROBES / SAMPLES));
+        found = attempt(Some(steps), Some(&Match::default().and_any(sampled.map(|it| Match::all([it.0])))))?;
     }
     if found.differences.is_empty() {
-        return attempt(None, None);
+        return attempt(None, touched.as_ref());
     }
     found.undecided.retain(|it| it.doubt != Doubt::TooLarge);
     found.undecided.push(Undecided { doubt: Doubt::Unlisted, example: None });
     Ok(found)
 }
 
-/// Those of a few rules, spread over the longest stage.
-fn destinations(pipeline: &Pipeline) -> Vec<Match> {
-    let rules = pipeline.stages.iter().map(|stage| &stage.rules[..]).max_by_key(|it| it.len()).unwrap_or_default();
-    let tests = rules.chunks(rules.len() / SAMPLES_PER_SIDE + 1).filter_map(|rules| {
-        let mut tests = rules.iter().flat_map(|rule| &rule.matches.tests);
-        tests.find(|test| test.field() == Field::IP_DST && !test.accepts(0))
-    });
-    tests.map(|test| Match::all([*test])).collect()
+/// What a rule asks of the destination and the source, which is the same in any vendor's spelling.
+type Addresses = (Test, Option<Test>);
+
+fn addresses(rule: &Rule) -> Option<Addresses> {
+    let test = |field| rule.matches.tests.iter().find(|test| test.field() == field && !test.accepts(0)).copied();
+    Some((test(Field::IP_DST)?, test(Field::IP_SRC)))
+}
+
+fn rules(pipeline: &Pipeline) -> impl Iterator<Item = &Rule> {
+    pipeline.stages.iter().flat_map(|stage| &stage.rules)
+}
+
+/// Those of a few rules, spread over all stages.
+fn probes(pipeline: &Pipeline) -> Vec<Addresses> {
+    rules(pipeline).step_by(pipeline.rule_count() / PROBES + 1).filter_map(addresses).collect()
+}
+
+fn are_mostly_absent(probes: &[Addresses], other: &Pipeline) -> bool {
+    let mut absent: FxHashSet<Addresses> = probes.iter().copied().collect();
+    let enough = absent.len() / 2;
+    !rules(other).filter_map(addresses).any(|it| absent.remove(&it) && absent.len() <= enough)
 }

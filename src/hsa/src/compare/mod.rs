@@ -7,6 +7,7 @@
 mod blame;
 mod brief;
 mod certainty;
+mod edits;
 mod ending;
 pub(crate) mod equal;
 mod findings;
@@ -103,6 +104,7 @@ fn compare_within(question: Question, intent: Intent, effort: Effort) -> Result<
         let sample = effort.sample.map_or(ALL, |sample| composer.store.matching(sample));
         let asked = composer.store.and(universe.covered, sample);
         composer.restrict_to(asked);
+        composer.bound_to(asked);
         composer.store.steps_left = effort.steps;
         let arrive =
             |ingress: Ingress| Arrival { ingress, starts: Side::BOTH.map(|side| ingress.start(&mut composer, side)) };

@@ -5,9 +5,10 @@
 //! packet on both sides. Only the stretches between those are compared packet by packet.
 
 use std::collections::BTreeMap;
+use std::ops::Range;
 
 use itertools::Itertools;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 
 use super::table::Job;
 use super::value::Value;
@@ -19,7 +20,25 @@ use crate::pipeline::ProgramId;
 /// With more runs out of step than this, sweeping both lists is quicker.
 const MAX_ODD_RUNS: usize = 400;
 
+/// Lists this long are worth a thread each, though one must then be copied to the other's store.
+const LONG_LIST: usize = 2000;
+
 type Run = (Node, ProgramId);
+
+/// The last run is for every packet.
+struct List {
+    runs: Vec<Run>,
+    repeats: Vec<Repeat>,
+}
+
+/// A rule with the set of an earlier one. It decides nothing, and IOS doesn't even keep it, so it is in no run. Where one
+/// side splits a port range into masks, only that side may see a repeat.
+struct Repeat {
+    set: Node,
+    /// The run of the earlier rule.
+    first: usize,
+    runs_before: usize,
+}
 
 /// Outside `odd`, the two stages run one of these pairs of programs.
 pub(super) struct Alignment {
@@ -29,13 +48,10 @@ pub(super) struct Alignment {
 
 /// With the store of its set. `None` if the lists have too little in common.
 pub(super) fn align(jobs: [Job; 2]) -> Option<(Store, Alignment)> {
-    let (mut store, frame) = (Store::default(), usual_frame(&jobs));
-    let [before, after] = jobs.map(|job| {
-        let mut view = job.view.clone();
-        frame.iter().for_each(|&(field, value)| view.set(field, Value::Constant(value)));
-        runs(&Job { view: &view, ..job }, &mut store)
-    });
-    let anchors = equal_runs(&before, &after);
+    let frame = usual_frame(&jobs);
+    let (mut store, lists) = lists(&jobs, &frame);
+    let [before, after] = lists.each_ref().map(|list| &list.runs);
+    let anchors = equal_runs(before, after);
     let counts = anchors.iter().map(|&[old, new]| [before[old].1, after[new].1]).counts();
     // An edit may have changed a run's program, so each is paired with its most frequent partner alone.
     let partners: BTreeMap<_, _> =
@@ -53,13 +69,15 @@ pub(super) fn align(jobs: [Job; 2]) -> Option<(Store, Alignment)> {
             let numbered = runs.iter().zip(1..).map(|(run, number)| store.and(Node::leaf(number), run.0)).collect();
             store.or_all(numbered)
         });
-        odd.push(store.zip(winners, |[old, new]| {
+        let unlike = store.zip(winners, |[old, new]| {
             let program = |side: usize, leaf: usize| stretches[side].get(leaf.checked_sub(1)?).map(|run| run.1);
             Some(Node::when(match (program(0, old.as_leaf()?), program(1, new.as_leaf()?)) {
                 (Some(old), Some(new)) => !are_partners(old, new),
                 (old, new) => old.is_some() || new.is_some(),
             }))
-        }));
+        });
+        let decided = (0..2).flat_map(|side| lists[side].decided_before(from[side]..to[side]));
+        odd.push(decided.fold(unlike, |unlike, set| store.minus(unlike, set)));
         from = to.map(|index| index + 1);
     }
     let frame = store.cube(&frame.into_iter().map(|(field, value)| Test::exact(field, value)).collect_vec());
@@ -81,15 +99,51 @@ fn usual_frame(jobs: &[Job; 2]) -> Vec<(Field, u128)> {
     [Field::ETH_TYPE, Field::VLAN, Field::ETH_DST].into_iter().filter(is_as_it_came).filter_map(asked).collect()
 }
 
-/// The last is for every packet.
-fn runs(job: &Job, store: &mut Store) -> Vec<Run> {
-    let rules = job.rules.iter().map(|&index| &job.stage.rules[index as usize]);
-    let sets = rules.map(|rule| (job.arriving(&rule.matches, store), rule.program)).chain([(ALL, job.stage.miss)]);
-    // A repeated rule decides nothing, and IOS doesn't even keep it.
-    let mut seen = FxHashSet::from_iter([EMPTY]);
-    let sets = sets.filter(|it| seen.insert(it.0)).take_while_inclusive(|it| it.0 != ALL).collect_vec();
-    let union = |run: &[Run]| (store.or_all(run.iter().map(|it| it.0).collect()), run[0].1);
-    sets.chunk_by(|a, b| a.1 == b.1).map(union).collect()
+fn lists([before, after]: &[Job; 2], frame: &[(Field, u128)]) -> (Store, [List; 2]) {
+    let (mut store, mut other) = (Store::default(), Store::default());
+    if after.rules.len() < LONG_LIST {
+        let lists = [before, after].map(|job| List::of(job, frame, &mut store));
+        return (store, lists);
+    }
+    let (before, mut after) =
+        rayon::join(|| List::of(before, frame, &mut store), || List::of(after, frame, &mut other));
+    let sets = after.runs.iter_mut().map(|run| &mut run.0).chain(after.repeats.iter_mut().map(|it| &mut it.set));
+    store.import_all(&other, sets);
+    (store, [before, after])
+}
+
+impl List {
+    fn of(job: &Job, frame: &[(Field, u128)], store: &mut Store) -> List {
+        let mut view = job.view.clone();
+        frame.iter().for_each(|&(field, value)| view.set(field, Value::Constant(value)));
+        let job = Job { view: &view, rules: job.rules.clone(), ..*job };
+        let (mut runs, mut repeats) = (Vec::<(Vec<Node>, ProgramId)>::new(), Vec::new());
+        let mut first_runs = FxHashMap::default();
+        let rules = job.rules.iter().map(|&index| &job.stage.rules[index as usize]);
+        let sets = rules.map(|rule| (job.arriving(&rule.matches, store), rule.program)).chain([(ALL, job.stage.miss)]);
+        for (set, program) in sets.filter(|it| it.0 != EMPTY).take_while_inclusive(|it| it.0 != ALL) {
+            if let Some(&first) = first_runs.get(&set) {
+                repeats.push(Repeat { set, first, runs_before: runs.len() });
+                continue;
+            }
+            match runs.last_mut() {
+                Some((sets, last)) if *last == program => sets.push(set),
+                _ => runs.push((vec![set], program)),
+            }
+            first_runs.insert(set, runs.len() - 1);
+        }
+        let union = |(sets, program)| {
+            store.forget_results();
+            (store.or_all(sets), program)
+        };
+        List { runs: runs.into_iter().map(union).collect(), repeats }
+    }
+
+    /// The repeats within a stretch of runs whose packets are decided before it.
+    fn decided_before(&self, Range { start, end }: Range<usize>) -> impl Iterator<Item = Node> {
+        let later = &self.repeats[self.repeats.partition_point(|it| it.runs_before < start)..];
+        later.iter().take_while(move |it| it.runs_before <= end).filter(move |it| it.first < start).map(|it| it.set)
+    }
 }
 
 /// The places of as many equal runs as keep their order. The n-th repeat of a set goes with the n-th.

@@ -7,6 +7,7 @@
 //! filters differ meet again at one forwarding point. Points are opened only when asked for.
 
 mod analysis;
+mod bounds;
 mod explore;
 mod fields;
 mod lockstep;
@@ -113,6 +114,11 @@ impl<'a> Composer<'a> {
                 self.stages.pin(field, *low);
             }
         }
+    }
+
+    /// Promises that only packets of this set will be asked about from now on.
+    pub fn bound_to(&mut self, packets: Node) {
+        self.stages.bounds.add(packets, &mut self.store);
     }
 
     /// Where a packet from this port starts. `None` is a port that this side lacks, and drops all.

@@ -45,7 +45,11 @@ impl Composer<'_> {
             let packets = self.store.project(packets, is_shared);
             suspects = self.store.or(suspects, packets);
         }
-        if self.sweep_only(suspects) { suspects } else { ALL }
+        if !self.sweep_only(suspects) {
+            return ALL;
+        }
+        self.bound_to(suspects);
+        suspects
     }
 
     /// Returns whether the set was small enough.

@@ -8,6 +8,7 @@ use rayon::prelude::*;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Fork;
+use super::bounds::Bounds;
 use super::lockstep::{Alignment, align};
 use super::machine::Answer;
 use super::names::{Names, Side};
@@ -51,6 +52,7 @@ pub(super) struct Stages {
     variables: [Vec<Value>; 2],
     /// Fields that have one value in every packet asked about.
     pins: Vec<(Field, u128)>,
+    pub bounds: Bounds,
     indexes: FxHashMap<(Side, StageId, Field), RuleIndex>,
     forks: FxHashMap<(Side, StageId), FxHashMap<Rewrite, Fork>>,
     choices: FxHashMap<(Side, StageId, Rewrite, Choice), Node>,
@@ -67,6 +69,7 @@ impl Stages {
         Stages {
             variables: Side::BOTH.map(declare),
             pins: vec![],
+            bounds: Bounds::default(),
             indexes: FxHashMap::default(),
             forks: FxHashMap::default(),
             choices: FxHashMap::default(),
@@ -154,7 +157,7 @@ impl Stages {
         self.known(lookup).cloned().unwrap_or(Fork { diagram: EMPTY, answers: Default::default() })
     }
 
-    /// The view with pins filled in, and the rules that its constants leave.
+    /// The view with pins filled in, and the rules that its constants and the bounds leave.
     fn narrow(&mut self, pipeline: &Pipeline, (side, id, view): Lookup) -> (Rewrite, Vec<u32>) {
         let stage = pipeline.stage(id);
         let mut best: Option<Vec<u32>> = None;
@@ -173,7 +176,13 @@ impl Stages {
         for &(field, value) in self.pins.iter().filter(|(field, _)| view.get(*field) == Value::Input(*field)) {
             pinned.set(field, Value::Constant(value));
         }
-        (pinned, best.unwrap_or_else(|| (0..stage.rules.len() as u32).collect()))
+        let mut rules = best.unwrap_or_else(|| (0..stage.rules.len() as u32).collect());
+        if !self.bounds.is_empty() {
+            let fails =
+                |test: &Test| self.bounds.rules_out(test) && view.get(test.field()) == Value::Input(test.field());
+            rules.retain(|&index| !stage.rules[index as usize].matches.tests.iter().any(fails));
+        }
+        (pinned, rules)
     }
 
     pub fn sweep_all<'a>(

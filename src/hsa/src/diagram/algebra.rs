@@ -62,6 +62,11 @@ impl Store {
         result
     }
 
+    /// For unrelated pieces of work: results that are never asked for again only slow the memory down.
+    pub fn forget_results(&mut self) {
+        self.memos.iter_mut().filter(|memo| memo.len() > 1000).for_each(|memo| *memo = Memo::default());
+    }
+
     /// `diagram` within `set`, and `EMPTY` outside it. On sets, the intersection.
     pub fn and(&mut self, diagram: Node, set: Node) -> Node {
         self.binary(0, [diagram, set], |nodes| match nodes {

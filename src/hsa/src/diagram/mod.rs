@@ -194,7 +194,13 @@ impl Store {
     }
 
     /// Copies a diagram out of another store.
-    pub fn import(&mut self, other: &Store, node: Node) -> Node {
+    pub fn import(&mut self, other: &Store, mut node: Node) -> Node {
+        self.import_all(other, [&mut node]);
+        node
+    }
+
+    /// Replaces each diagram of another store by its copy in this one.
+    pub fn import_all<'a>(&mut self, other: &Store, nodes: impl IntoIterator<Item = &'a mut Node>) {
         fn copy(into: &mut Store, from: &Store, node: Node, copies: &mut [Node]) -> Node {
             let Some(index) = node.0.checked_sub(Node::INNER) else { return node };
             if copies[index as usize] == EMPTY {
@@ -205,6 +211,9 @@ impl Store {
             copies[index as usize]
         }
         self.exhausted |= other.exhausted;
-        if self.exhausted { EMPTY } else { copy(self, other, node, &mut vec![EMPTY; other.nodes.len()]) }
+        let mut copies = vec![EMPTY; other.nodes.len()];
+        for node in nodes {
+            *node = if self.exhausted { EMPTY } else { copy(self, other, *node, &mut copies) };
+        }
     }
 }
