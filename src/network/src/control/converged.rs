@@ -204,6 +204,12 @@ impl<'a> View<'a> {
         self.state.plane
     }
 
+    /// The only routers whose routes to this group's prefixes will be read, if that is known.
+    pub fn focus(self) -> Option<&'a [DeviceId]> {
+        let group = &self.plane().catalogue.groups[self.group];
+        self.state.focus.filter(|_| !group.has_dependants && group.members.len() == 1)
+    }
+
     /// A later group can't matter, and asking for it could ask for this one again.
     fn solved(self, id: PrefixId) -> Option<&'a Solved> {
         match self.plane().catalogue.places[id].0 {

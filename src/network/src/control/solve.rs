@@ -13,6 +13,8 @@ use crate::topology::{DeviceId, Links};
 
 /// Each round takes a route through one more redistribution.
 const MAX_ROUNDS: usize = 40;
+/// The paths from more routers than this cover much of any network.
+const MAX_FOCUS: usize = 16;
 
 /// What the protocols share while they work on one prefix.
 pub(super) struct Work<'a> {
@@ -41,9 +43,12 @@ pub(super) fn solve(view: View, id: PrefixId) -> Solution {
     };
     work.gather_parts();
     let mut base = work.configured_routes();
-    let internal = entry.carriers.contains(&Protocol::Ospf).then(|| ospf::offer_internal(&mut work, &mut base));
     let is_plain =
         entry.exporters.is_empty() && !entry.is_summary && entry.carriers.iter().all(|&it| it == Protocol::Ospf);
+    let focus = view.focus().filter(|focus| is_plain && focus.len() <= MAX_FOCUS);
+    let is_carried = entry.carriers.contains(&Protocol::Ospf);
+    let is_due = is_carried && !focus.is_some_and(|focus| ospf::offer_in_focus(focus, &mut work, &mut base));
+    let internal = is_due.then(|| ospf::offer_internal(&mut work, &mut base));
     let routes = if is_plain { base } else { work.exchange(&base, internal.as_deref()) };
     let own_pins = work.rivals.keys().map(|&device| (device, work.rivals_of(device, &routes))).collect();
     Solution { routes, own_pins, pins: work.basis.links, parts: work.parts, unsettled: work.basis.unsettled }

@@ -3,6 +3,7 @@
 use ipnet::Ipv4Net;
 use itertools::Itertools;
 
+use super::focus::{Corridor, Tree};
 use super::{BACKBONE, INFINITY, Instance};
 use crate::control::catalogue::Entry;
 use crate::control::converged::Converged;
@@ -11,7 +12,7 @@ use crate::control::route::{Hop, Kind, Route, Table, offer};
 use crate::control::shortest::{Reached, shortest};
 use crate::control::solve::Work;
 use crate::control::speaker::{Ospf, Summary};
-use crate::topology::Links;
+use crate::topology::{DeviceId, Links};
 
 /// The instances that are in the backbone and in another area, in one state of the links.
 pub(super) struct Borders {
@@ -59,12 +60,42 @@ pub fn offer_internal(work: &mut Work, table: &mut Table) -> Vec<bool> {
     }
     table.reserve(routes.found.len());
     for (instance, found) in graph.instances.iter().zip(routes.found) {
-        // A loopback's /32 is announced from within its subnet, and its router needs no route to it.
-        if let Some(found) = found.filter(|it| !it.reached.hops.iter().any(|hop| matches!(hop, Hop::Attached(_)))) {
-            instance.install(work, table, found.kind, found.reached.cost, found.reached);
-        }
+        found.into_iter().for_each(|found| install(instance, work, table, found.kind, found.reached));
     }
     has_route
+}
+
+/// As [`offer_internal`], but only to these routers. Does nothing, and returns false, if any router is in two areas.
+pub fn offer_in_focus(focus: &[DeviceId], work: &mut Work, table: &mut Table) -> bool {
+    let (state, graph) = (work.view.state, &work.view.plane().ospf);
+    if graph.has_areas_that_meet {
+        return false;
+    }
+    let instance = |member: usize| &graph.instances[graph.members[member].instance];
+    let (roots, trees) = state.ospf.trees.get_or_init(|| {
+        let roots = (0..graph.members.len()).filter(|&member| focus.contains(&instance(member).device));
+        roots.map(|root| (root, Tree::new(root, state))).unzip()
+    });
+    let origins = Search { state, target: Target::Subnet(work.entry) }.stubs(work.entry);
+    let Corridor { members, adjacencies } = Corridor::new(trees, &origins, state);
+    let origins = origins.into_iter().filter_map(|(member, it)| Some((members.binary_search(&member).ok()?, it)));
+    for (member, reached) in members.iter().zip(shortest(&adjacencies, origins, state, cost_through)) {
+        if let Some(reached) = reached.filter(|_| roots.contains(member)) {
+            install(instance(*member), work, table, Kind::OspfIntra, reached);
+        }
+    }
+    true
+}
+
+fn install(instance: &Instance, work: &mut Work, table: &mut Table, kind: Kind, reached: Reached) {
+    // A loopback's /32 is announced from within its subnet, and its router needs no route to it.
+    if !reached.hops.iter().any(|hop| matches!(hop, Hop::Attached(_))) {
+        instance.install(work, table, kind, reached.cost, reached);
+    }
+}
+
+fn cost_through(_: usize, beyond: &Reached, by: &super::Adjacency) -> Option<u32> {
+    beyond.cost.checked_add(by.cost).filter(|&it| it < INFINITY)
 }
 
 pub(super) fn to_subnet(state: &Converged, entry: &Entry) -> Routes {
@@ -114,9 +145,7 @@ impl Search<'_> {
         if origins.is_empty() {
             return vec![];
         }
-        let cost =
-            |_, beyond: &Reached, by: &super::Adjacency| beyond.cost.checked_add(by.cost).filter(|&it| it < INFINITY);
-        shortest(&self.state.plane.ospf.adjacencies, origins, self.state, cost)
+        shortest(&self.state.plane.ospf.adjacencies, origins, self.state, cost_through)
     }
 
     fn stubs(&self, entry: &Entry) -> Vec<(usize, Reached)> {

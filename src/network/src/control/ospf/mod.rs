@@ -1,6 +1,7 @@
 //! OSPF, after RFC 2328, with border routers as in RFC 3509.
 
 mod external;
+mod focus;
 mod internal;
 
 use std::net::Ipv4Addr;
@@ -12,7 +13,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 
 pub(super) use external::offer_external;
-pub(super) use internal::offer_internal;
+pub(super) use internal::{offer_in_focus, offer_internal};
 
 use super::policy::Subject;
 use super::route::{Kind, Route, Table, offer};
@@ -46,6 +47,7 @@ pub(super) struct Graph {
     instances: Vec<Instance>,
     members: Vec<Member>,
     pub adjacencies: Vec<Vec<Adjacency>>,
+    has_areas_that_meet: bool,
 }
 
 /// What all prefixes share in one state of the links.
@@ -53,11 +55,14 @@ pub(super) struct Cache {
     borders: OnceLock<internal::Borders>,
     /// By instance: the routes to it.
     boundaries: Vec<OnceLock<internal::Routes>>,
+    /// The members that belong to the routers in focus, and the tree of each.
+    trees: OnceLock<(Vec<usize>, Vec<focus::Tree>)>,
 }
 
 impl Cache {
     pub fn new(graph: &Graph) -> Cache {
-        Cache { borders: OnceLock::new(), boundaries: graph.instances.iter().map(|_| OnceLock::new()).collect() }
+        let boundaries = graph.instances.iter().map(|_| OnceLock::new()).collect();
+        Cache { borders: OnceLock::new(), boundaries, trees: OnceLock::new() }
     }
 }
 
@@ -103,6 +108,7 @@ impl Graph {
                 graph.instances.push(Instance { device, process, members: first..graph.members.len() });
             }
         }
+        graph.has_areas_that_meet = graph.instances.iter().any(|it| it.members.len() > 1);
         graph.adjacencies = vec![vec![]; graph.members.len()];
         for (&(device, interface), &(from, near)) in member_at.iter().sorted() {
             for (index, peer) in topology.peers(device, interface).iter().enumerate() {
