@@ -1,9 +1,6 @@
 //! Claims against the interpreter, on random pipelines and every packet of a small space.
-#![allow(clippy::unwrap_used, reason = "a test's helpers may panic")]
 
-mod common;
-
-use common::{Sketch, effects, space, space_as_match};
+use crate::sketch::{Sketch, effects, space, space_as_match};
 use fastrand::Rng;
 use itertools::Itertools;
 use num_bigint::BigUint;

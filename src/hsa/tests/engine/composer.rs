@@ -1,5 +1,4 @@
 //! Small compositions whose results are known.
-#![allow(clippy::unwrap_used, reason = "a test's helpers may panic")]
 
 use samefate_hsa::{
     Action, Builder, Call, Coverage, Detail, Field, FlatRule, Match, Pipeline, PortInfo, Question, Rule, Source, Test,

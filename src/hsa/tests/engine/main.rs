@@ -1,0 +1,12 @@
+//! The engine through its API, mostly against the interpreter on every packet of a small space.
+
+#![allow(clippy::unwrap_used, reason = "a test's helpers may panic")]
+
+mod composer;
+mod edits;
+mod intent;
+mod normal_form;
+mod oracle;
+mod shadow;
+mod sketch;
+mod verdicts;

@@ -1,0 +1,242 @@
+//! Verdicts in corners that random sketches don't reach: ties, limits, symbolic MACs, renumbered ports and large stages.
+
+use std::time::Instant;
+
+use itertools::Itertools;
+use samefate_hsa::{
+    Action, Builder, Call, Comparison, Coverage, Detail, Doubt, Field, MAX_DEPTH, MAX_LOOKUPS, Match, Output, Pipeline,
+    PortId, PortInfo, Question, Rule, Scope, Slot, Source, Test, Word, compare, compare_briefly, eth_type, proto,
+};
+
+use crate::oracle::Verdict::{self, Different, Equivalent, Inconclusive};
+use crate::sketch::opaque;
+
+/// Ports 1 and 2, of which the first runs what `entry` returns.
+fn device(entry: impl FnOnce(&mut Builder) -> Vec<Action>) -> Pipeline {
+    let mut builder = Builder::default();
+    let [first, _] = [1, 2].map(|number| builder.port(PortInfo::default(), number));
+    let actions = entry(&mut builder);
+    let entry = builder.program(actions);
+    builder.set_entry(first, entry);
+    builder.finish().unwrap()
+}
+
+fn out(index: usize) -> Action {
+    Action::output(PortId::listed(index))
+}
+
+/// Each rule has a priority, tests and actions.
+fn table(rules: impl IntoIterator<Item = (u32, Vec<Test>, Vec<Action>)>) -> Pipeline {
+    device(|builder| {
+        let stage = builder.stage("table");
+        for (priority, tests, actions) in rules {
+            let (matches, program) = (Match::all(tests), builder.program(actions));
+            builder.stage_mut(stage).rules.push(Rule { priority, matches, program, source: Source::default() });
+        }
+        vec![Action::Call(stage, Call::Inline)]
+    })
+}
+
+const PAIRS: fn() -> [[PortId; 2]; 2] = || [0, 1].map(|index| [PortId::listed(index); 2]);
+
+fn question<'a>(pipelines: [&'a Pipeline; 2], pairs: &'a [[PortId; 2]], coverage: &'a Coverage) -> Question<'a> {
+    let detail = Detail { causes: 1, rows: 0, matches: 0 };
+    Question { pipelines, pairs, coverage, detail, deadline: None, is_changed: &|_| false }
+}
+
+fn verdict_of(found: &Comparison) -> Verdict {
+    match (found.differences.is_empty(), found.undecided.is_empty()) {
+        (false, _) => Different,
+        (true, false) => Inconclusive,
+        (true, true) => Equivalent,
+    }
+}
+
+/// The same both ways round.
+#[track_caller]
+fn verdict_in(coverage: &Coverage, before: &Pipeline, after: &Pipeline) -> Verdict {
+    let ask = |pipelines| verdict_of(&compare_briefly(question(pipelines, &PAIRS(), coverage)).unwrap());
+    [[before, after], [after, before]].map(ask).into_iter().all_equal_value().unwrap()
+}
+
+#[track_caller]
+fn verdict(before: &Pipeline, after: &Pipeline) -> Verdict {
+    verdict_in(&Coverage::default(), before, after)
+}
+
+fn to(destination: u128) -> Vec<Test> {
+    vec![Test::exact(Field::ETH_TYPE, eth_type::IPV4), Test::exact(Field::IP_DST, destination)]
+}
+
+#[test]
+fn a_tie_goes_the_same_way_only_while_its_rules_are_unchanged() {
+    for spare in [0, 600] {
+        let tie = |priorities: [u32; 2], more: Option<(u32, Vec<Test>, Vec<Action>)>| {
+            let tied = [(priorities[0], to(1), vec![out(0)]), (priorities[1], to(1)[..1].to_vec(), vec![out(1)])];
+            table(tied.into_iter().chain(more).chain((0..spare).map(|n| (1, to(100 + n), vec![]))))
+        };
+        let plain = tie([5, 5], None);
+        for priority in [4, 5, 6] {
+            assert_eq!(verdict(&plain, &tie([5, 5], Some((priority, to(2), vec![out(1)])))), Equivalent);
+        }
+        assert_eq!(verdict(&plain, &tie([5, 5], Some((4, to(1), vec![out(1)])))), Equivalent);
+        assert_eq!(verdict(&plain, &tie([5, 5], Some((5, to(1), vec![])))), Inconclusive);
+        for priorities in [[6, 5], [5, 6], [7, 7]] {
+            assert_eq!(verdict(&plain, &tie(priorities, None)), Inconclusive, "{priorities:?}");
+        }
+        assert_eq!(verdict(&plain, &tie([5, 5], Some((6, to(1), vec![Action::Local])))), Different);
+    }
+}
+
+/// Sends the packet from within this many nested steps.
+fn nested(depth: u16, step: impl Fn(&mut Builder, Vec<Action>) -> Vec<Action>) -> Pipeline {
+    device(|builder| (0..depth).fold(vec![out(1)], |inner, _| step(builder, inner)))
+}
+
+fn lookup(builder: &mut Builder, actions: Vec<Action>, deepens: bool) -> Action {
+    let stage = builder.stage("lookup");
+    builder.stage_mut(stage).miss = builder.program(actions);
+    Action::Call(stage, Call::Table { deepens, as_port: None })
+}
+
+#[test]
+fn a_packet_is_dropped_exactly_past_the_limits_of_depth_and_lookups() {
+    let (sends, drops) = (device(|_| vec![out(1)]), device(|_| vec![]));
+    let resubmit = |builder: &mut Builder, inner| vec![lookup(builder, inner, true)];
+    let bucket = |builder: &mut Builder, inner: Vec<Action>| vec![Action::Scope(Scope::Bucket, builder.program(inner))];
+    assert_eq!(verdict(&nested(MAX_DEPTH, resubmit), &sends), Equivalent);
+    assert_eq!(verdict(&nested(MAX_DEPTH + 1, resubmit), &drops), Equivalent);
+    assert_eq!(verdict(&nested(MAX_DEPTH, bucket), &sends), Equivalent);
+    assert_eq!(verdict(&nested(MAX_DEPTH + 1, bucket), &drops), Equivalent);
+    let both = |builder: &mut Builder, inner| {
+        let inner = bucket(builder, inner);
+        resubmit(builder, inner)
+    };
+    assert_eq!(verdict(&nested(MAX_DEPTH / 2 + 1, both), &drops), Equivalent);
+    let deferred = |depth| {
+        device(|builder| {
+            let deep = (0..depth).fold(vec![out(1)], |inner, _| bucket(builder, inner));
+            let defer = Action::Defer(Slot::Final(0), builder.program(deep));
+            let run = (depth..=MAX_DEPTH).fold(vec![Action::RunDeferred], |inner, _| resubmit(builder, inner));
+            [vec![defer], run].concat()
+        })
+    };
+    assert_eq!([20, 50].map(|depth| verdict(&deferred(depth), &drops)), [Equivalent; 2]);
+
+    let in_turn = |count: u16, deepens| {
+        device(|builder| {
+            let empty = lookup(builder, vec![], deepens);
+            let calls = vec![lookup(builder, vec![empty; 63], false); usize::from(MAX_LOOKUPS / 64 - 1)];
+            [vec![out(1)], calls, vec![lookup(builder, vec![], deepens); usize::from(count - (MAX_LOOKUPS - 64))]]
+                .concat()
+        })
+    };
+    assert_eq!(verdict(&in_turn(MAX_LOOKUPS, true), &sends), Equivalent);
+    assert_eq!(verdict(&in_turn(MAX_LOOKUPS + 1, false), &drops), Equivalent);
+}
+
+#[test]
+fn a_mac_that_is_not_known_equals_only_itself() {
+    let symbol = |hop| {
+        let hop = [Action::set(Field::NEXT_HOP_FAMILY, 4), Action::set(Field::NEXT_HOP, hop)];
+        device(|_| [&hop[..], &[Action::set(Field::ETH_DST, 0), out(1)]].concat())
+    };
+    let given = |port| device(|_| vec![Action::set(Field::ETH_DST, 7), out(port)]);
+    assert_eq!(verdict(&symbol(1), &symbol(1)), Equivalent);
+    assert_eq!(verdict(&symbol(1), &symbol(2)), Different);
+    assert_eq!(verdict(&symbol(1), &given(1)), Inconclusive);
+    assert_eq!(verdict(&symbol(1), &given(0)), Different);
+    assert_eq!(verdict(&symbol(1), &device(|_| vec![out(1)])), Different);
+    let without_macs = Coverage { ignored: [Word::Mac].into(), ..Coverage::default() };
+    assert_eq!(verdict_in(&without_macs, &symbol(1), &given(1)), Equivalent);
+}
+
+#[test]
+fn a_rewrite_counts_only_in_packets_that_have_the_field() {
+    let writing = |protocol, writes: &[(Field, u128)]| {
+        let tests = vec![Test::exact(Field::ETH_TYPE, eth_type::IPV6), Test::exact(Field::PROTO, protocol)];
+        table([(1, tests, writes.iter().map(|&(field, value)| Action::set(field, value)).chain([out(1)]).collect())])
+    };
+    let port = [(Field::DST_PORT, 1)];
+    assert_eq!(verdict(&writing(proto::TCP, &port), &writing(proto::TCP, &[])), Different);
+    assert_eq!(verdict(&writing(proto::ICMPV6, &port), &writing(proto::ICMPV6, &[])), Equivalent);
+}
+
+#[test]
+fn a_changed_setting_or_a_deadline_leaves_the_verdict_open() {
+    let with = |key| {
+        device(|builder| {
+            builder.setting(opaque(key));
+            vec![out(1)]
+        })
+    };
+    assert_eq!(verdict(&with(0), &with(0)), Equivalent);
+    assert_eq!(verdict(&with(0), &with(1)), Inconclusive);
+    let (pipeline, pairs, coverage) = (with(0), PAIRS(), Coverage::default());
+    let late = compare(Question { deadline: Some(Instant::now()), ..question([&pipeline; 2], &pairs, &coverage) });
+    assert!(matches!(late.unwrap().undecided[0].doubt, Doubt::TooSlow { done: 0, ports: 2 }));
+}
+
+/// Every port number exists. What arrives on any but `from` is dropped.
+fn open_switch(from: u16, to: u16) -> Pipeline {
+    let mut builder = Builder::default();
+    let output = Output { port: PortId::unlisted(to), unless_ingress: true, interface: None };
+    let [send, drop] = [vec![Action::Output(output)], vec![]].map(|actions| builder.program(actions));
+    let branch = builder.branch(Match::all([Test::exact(Field::IN_PORT, from.into())]), send, drop);
+    let entry = builder.program([branch]);
+    builder.set_other_ports(entry);
+    builder.finish().unwrap()
+}
+
+#[test]
+fn ports_are_compared_as_they_are_paired_and_only_those_in_scope() {
+    let ask = |after: Pipeline, pairs: &[[u16; 2]], ingress: Option<u16>| {
+        let pairs = pairs.iter().map(|pair| pair.map(PortId::unlisted)).collect_vec();
+        let coverage = Coverage { ingress: ingress.map(PortId::unlisted), ..Coverage::default() };
+        verdict_of(&compare(question([&open_switch(1, 2), &after], &pairs, &coverage)).unwrap())
+    };
+    assert_eq!(ask(open_switch(1, 2), &[], None), Equivalent);
+    assert_eq!(ask(open_switch(1, 3), &[], None), Different);
+    assert_eq!(ask(open_switch(5, 6), &[[1, 5], [2, 6]], None), Equivalent);
+    assert_eq!(ask(open_switch(1, 2), &[[1, 5]], None), Different);
+    assert_eq!(ask(open_switch(1, 2), &[[2, 6]], None), Different);
+    assert_eq!(ask(open_switch(1, 3), &[], Some(1)), Different);
+    assert_eq!(ask(open_switch(1, 3), &[], Some(4)), Equivalent);
+    assert_eq!(ask(open_switch(5, 3), &[[1, 5], [2, 6]], Some(1)), Different);
+    assert_eq!(ask(open_switch(5, 3), &[[1, 5], [2, 6]], Some(2)), Equivalent);
+}
+
+#[test]
+fn a_scope_with_no_packet_is_refused() {
+    let pipeline = device(|_| vec![out(1)]);
+    let nothing = Coverage { packets: Match::default().and_any([]), ..Coverage::default() };
+    assert!(compare(question([&pipeline; 2], &PAIRS(), &nothing)).is_err());
+}
+
+/// A filter in which permits and denies alternate, each for one of these destinations.
+fn filter(destinations: impl Iterator<Item = u128>, permit: &[Action]) -> Pipeline {
+    let rule = |(destination, rank): (u128, u32)| {
+        (u32::MAX - rank, to(destination), if rank % 2 == 0 { permit.to_vec() } else { vec![] })
+    };
+    table(destinations.zip(0..).map(rule))
+}
+
+#[test]
+fn one_line_of_a_long_filter_is_found_though_the_sides_are_written_differently() {
+    let before = filter(1..2100, &[out(1)]);
+    let after = |last| filter((1..2099).chain([last]), &[Action::ClearDeferred, out(1)]);
+    let count = |after| {
+        let found = compare_briefly(question([&before, &after], &PAIRS(), &Coverage::default())).unwrap();
+        (found.differences.len(), found.undecided.len())
+    };
+    assert_eq!([2099, 5000, 2].map(|last| count(after(last))), [(0, 0), (2, 0), (1, 0)]);
+}
+
+#[test]
+fn two_large_filters_with_nothing_in_common_get_a_short_list_that_says_so() {
+    let scattered = |from: u128| (from..from + 60_000).map(|n| n * 2_654_435_761 % (1 << 32));
+    let [before, after] = [1, 100_000].map(|from| filter(scattered(from), &[out(1)]));
+    let found = compare_briefly(question([&before, &after], &PAIRS(), &Coverage::default())).unwrap();
+    assert!((1..=4).contains(&found.differences.len()));
+    assert_eq!(found.undecided.iter().map(|it| &it.doubt).collect_vec(), [&Doubt::Unlisted]);
+}
