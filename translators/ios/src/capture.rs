@@ -1,6 +1,6 @@
 //! Splits a saved file or a terminal log into the lines that say something.
 //!
-//! Blank lines, banners, pager marks and the device's own chatter end here.
+//! Blank lines, banners, pager marks, logins and the device's own chatter end here.
 
 use std::borrow::Cow;
 
@@ -11,7 +11,8 @@ use nom::combinator::opt;
 use nom::sequence::delimited;
 use samefate_hsa::{Diagnostic, FileId, Place, Text};
 
-use crate::words::{Parsed, after};
+use crate::terminal::is_login;
+use crate::words::{Parsed, after, is_just};
 
 /// Commands whose argument is free text between two delimiters.
 const DELIMITED: &[&str] = &[
@@ -31,9 +32,10 @@ const DELIMITED: &[&str] = &[
 const PAGER: &str = "--More--";
 const BACKSPACE: char = '\u{8}';
 
+const CONFIG_HEADER: &str = "Current configuration";
 const CHATTER: &[&str] = &[
     "Building configuration...",
-    "Current configuration",
+    CONFIG_HEADER,
     "Enter configuration commands,",
     "Load for five secs:",
     "Time source is",
@@ -66,11 +68,13 @@ pub struct Lines<'a> {
     row: u32,
     /// A pager mark that no output has followed yet.
     waiting: Option<Place>,
+    /// The header of a printed config whose `end` has not come yet.
+    unended: Option<Place>,
 }
 
 pub fn lines(text: Text<'_>) -> Lines<'_> {
     let separator = if text.text.contains('\n') { '\n' } else { '\r' };
-    Lines { file: text.file, rows: text.text.split(separator), row: 0, waiting: None }
+    Lines { file: text.file, rows: text.text.split(separator), row: 0, waiting: None, unended: None }
 }
 
 impl<'a> Iterator for Lines<'a> {
@@ -86,12 +90,13 @@ impl<'a> Iterator for Lines<'a> {
             let indent = row.chars().take_while(|c| c.is_whitespace()).count();
             let mut line = Line::new(place, indent, text);
             let pager = (row.len() < printed.len()).then_some(place);
-            if text.is_empty() {
+            let is_numbered = text.starts_with(|c: char| c.is_ascii_digit());
+            if text.is_empty() || !is_numbered && is_login(text) {
                 self.waiting = pager.or(self.waiting);
                 continue;
             }
             let waiting = self.waiting.take();
-            if text.starts_with(|c: char| c.is_ascii_digit()) && !text.contains(['#', '>']) {
+            if is_numbered && !text.contains(['#', '>']) {
                 return Some(Ok(line));
             }
             if let Ok((command, (device, mode))) = prompt(text) {
@@ -115,6 +120,11 @@ impl<'a> Iterator for Lines<'a> {
             if after(text, "macro name").is_some() {
                 line.text = self.whole_macro(text).into();
             }
+            if starts_in_any_case(text, CONFIG_HEADER) {
+                self.unended = Some(place);
+            } else if line.device.is_none() && is_just(text, "end") {
+                self.unended = None;
+            }
             if line.is_exec || !(text.is_empty() || CHATTER.iter().any(|start| starts_in_any_case(text, start))) {
                 return Some(Ok(line));
             }
@@ -126,6 +136,11 @@ impl<'a> Lines<'a> {
     /// The pager mark that the file ends at, once every line has been read.
     pub fn cut_at(&self) -> Option<Place> {
         self.waiting
+    }
+
+    /// The header of a config that the router printed without its last line, once every line has been read.
+    pub fn unended_config(&self) -> Option<Place> {
+        self.unended
     }
 
     fn next_row(&mut self) -> Option<&'a str> {
@@ -151,7 +166,7 @@ impl<'a> Lines<'a> {
     }
 }
 
-fn starts_in_any_case(text: &str, start: &str) -> bool {
+pub fn starts_in_any_case(text: &str, start: &str) -> bool {
     text.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start))
 }
 

@@ -24,6 +24,7 @@ mod router;
 mod routes;
 mod routing;
 mod tables;
+mod terminal;
 mod words;
 
 pub use captured::CapturedRoute;

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use samefate_hsa::{Place, Text};
 
-use crate::capture;
+use crate::capture::{self, starts_in_any_case};
 use crate::interface_name::InterfaceName;
 
 /// LLDP's table cuts a name off here, and leaves no space after it.
@@ -30,8 +30,7 @@ pub struct Neighbour {
 
 /// Those of any listings that a file or a terminal log holds.
 pub fn neighbours(text: Text) -> Vec<Neighbour> {
-    const MARK: &[u8] = b"port id";
-    if !text.text.as_bytes().windows(MARK.len()).any(|bytes| bytes.eq_ignore_ascii_case(MARK)) {
+    if !mentions_port_id(text.text) {
         return vec![];
     }
     let mut reader = Reader::default();
@@ -44,6 +43,13 @@ pub fn neighbours(text: Text) -> Vec<Neighbour> {
         false => reader.read(&line.text, line.place),
     });
     found.collect()
+}
+
+/// Every kind of listing does. This spares a large route table a second reading.
+fn mentions_port_id(text: &str) -> bool {
+    const PORT: &[u8] = b"port";
+    let starts = text.as_bytes().windows(PORT.len()).positions(|bytes| bytes.eq_ignore_ascii_case(PORT));
+    starts.filter_map(|start| text.get(start + PORT.len()..)).any(|rest| starts_in_any_case(rest.trim_start(), "id"))
 }
 
 #[derive(Default)]
@@ -145,6 +151,15 @@ mod tests {
             a-very-long-name.exaGi0/2          120        R               Gi0/0\n\
             Desk Phone 500      Gi0/3          120        S               7\n\nTotal entries displayed: 2\n";
         assert_eq!(read(lldp), ["Gi0/2 a-very-long-name.exa Gi0/0", "Gi0/3 Desk Phone 500 7"]);
+    }
+
+    #[test]
+    fn spacing_does_not_matter() {
+        let brief = "Device ID Local Intrfce Holdtme Capability Platform Port ID\nr2 Gig 0/1 173 R ISR4331 Gig 0/2\n";
+        let detail = "Device ID: r2\nInterface: Gig0/1, Port ID (outgoing port): Gig0/2\n";
+        for (listing, space) in [brief, detail].into_iter().cartesian_product(["\t", "  ", "\u{a0}"]) {
+            assert_eq!(read(&listing.replace(' ', space)), ["Gig0/1 r2 Gig0/2"], "{space:?}");
+        }
     }
 
     #[test]

@@ -4,11 +4,13 @@ use std::collections::{BTreeMap, HashSet};
 
 use samefate_hsa::{Diagnostic, Place, Text};
 
+use crate::acl::Acl;
 use crate::capture::{self, Line};
 use crate::config::{Script, catalogue, is_modelled};
 use crate::recognise::{Kind, hostname, is_telling, recognise};
 use crate::router::Router;
-use crate::tables::{Command, Listings, Table};
+use crate::tables::{Command, Listings, Table, may_be_row};
+use crate::terminal::is_log_message;
 use crate::words::{after, is_just, word};
 
 /// IOS shortens a longer name in its prompt.
@@ -18,6 +20,8 @@ const SHORTEST_CUT_PROMPT: usize = 20;
 enum Section {
     /// Above the first command or heading of a file.
     Title,
+    /// The same, in a file that holds no config.
+    Caption,
     Config,
     /// The output of some other command.
     Listing,
@@ -72,7 +76,7 @@ impl Reader {
                 return Err(Diagnostic::new(Place { file: text.file, line: 1 }, format!("this is {vendor}, not IOS"))
                     .hint("samefate reads Cisco IOS and IOS XE"));
             }
-            Some(Kind::Table | Kind::AccessLists) => Section::Listing,
+            Some(Kind::Table | Kind::AccessLists) => Section::Caption,
             _ => Section::Title,
         };
         self.script.enter();
@@ -81,12 +85,16 @@ impl Reader {
             section = self.line(&line?, section)?;
         }
         self.note_cut(lines.cut_at(), section);
+        if let Some(header) = lines.unended_config().filter(|_| lines.cut_at().is_none()) {
+            let warning = Diagnostic::new(header, "this config lacks its last line, `end`, so it may be cut off");
+            self.script.config.warnings.push(warning.hint("capture it again, or add `end` if it is whole"));
+        }
         self.listings.close()
     }
 
     fn note_cut(&mut self, pager: Option<Place>, section: Section) {
         match (pager, section) {
-            (Some(place), Section::Listing) => self.listings.abandon(place),
+            (Some(place), Section::Listing | Section::Caption) => self.listings.abandon(place),
             (Some(place), _) => self.script.config.warnings.push(
                 Diagnostic::new(place, "the config stops at `--More--`, so it may be cut off")
                     .hint("capture it again after `terminal length 0`"),
@@ -112,8 +120,16 @@ impl Reader {
         }
         match section {
             Section::Title if text.starts_with('!') || is_title(text) => return Ok(section),
-            Section::Listing if !self.ends_listing(line) => return self.listings.read(line).map(|()| section),
-            Section::Listing => self.listings.close()?,
+            Section::Caption if line.indent == 0 && is_title(text) && !may_be_row(text) && line.device.is_none() => {
+                return Ok(section);
+            }
+            Section::Caption | Section::Listing if !self.ends_listing(line) => {
+                return self.listings.read(line).map(|()| Section::Listing);
+            }
+            Section::Caption | Section::Listing => self.listings.close()?,
+            _ if is_log_message(text) && !text.starts_with(char::is_lowercase) && !Acl::takes(text) => {
+                return Ok(section);
+            }
             _ => {}
         }
         self.check_single_config(line)?;

@@ -32,6 +32,60 @@ fn one_log_may_hold_everything() {
 }
 
 #[test]
+fn logging_in_and_out_is_passed_over() {
+    let config = format!("{BASE}end\n");
+    for (login, logout) in [
+        (
+            "=~=~=~=~=~=~=~=~=~=~=~= PuTTY log 2026.03.01 10:00:00 =~=~=~=~=~=~=~=~=~=~=~=\nlogin as: ann\n\
+             Keyboard-interactive authentication prompts from server:\n| Password: \n",
+            "",
+        ),
+        ("ann@jump:~$ ssh r1\n(ann@r1) Password: \n", "r1#exit\nConnection to r1 closed.\nann@jump:~$ "),
+        ("[ann@jump ~]$ telnet r1\nUsername: ann\n", "Connection closed by foreign host.\n"),
+        ("Script started on 2026-03-01 10:00:00\n", "r1#exit\nScript done on 2026-03-01 10:01:00\n"),
+        ("Taken before change 4711\n2026-03-01 10:00\n", "Connection to 10.0.0.1 closed by remote host.\n"),
+    ] {
+        let logs = [("run", config.as_str()), ("ip arp", ARP), ("ip cef", CEF)]
+            .map(|(command, output)| format!("{login}r1#show {command}\n{output}{logout}"));
+        let found = diff(&[&config, ARP, CEF], &logs.each_ref().map(String::as_str));
+        assert_eq!(found, ("equivalent", vec![]), "{login}");
+    }
+}
+
+#[test]
+fn what_may_matter_above_a_command_is_kept() {
+    for above in
+        ["ann@jump:~$ ssh r1 | grep 10.0", "Gi0/2 Altn BLK 4 128.2 P2p", "Internet 10.0.1.3 7", "20 deny ip any any"]
+    {
+        assert_eq!(
+            diff(&[BASE, ARP], &[BASE, &format!("{above}\nr1#show ip arp\n{ARP}")]).0,
+            "inconclusive",
+            "{above}"
+        );
+    }
+    let dropped = format!("{ARP} --More-- \nConnection to r1 closed by remote host.\n");
+    assert_eq!(read_files(&[BASE, &dropped], 0).err().unwrap().message, "this table stops at `--More--`");
+}
+
+#[test]
+fn a_log_message_does_not_end_a_block() {
+    let message = "*Mar  1 00:01:02.003: %SYS-5-CONFIG_I: Configured from console by ann";
+    let interrupted = BASE.replace(" ip access-group", &format!("{message}\n ip access-group"));
+    let list = "ip access-list extended IN\n permit tcp any any";
+    assert_eq!(diff(&[&base_with(list)], &[&format!("{interrupted}{list}")]), ("equivalent", vec![]));
+}
+
+#[test]
+fn a_printed_config_without_its_end_is_warned_of() {
+    let warnings = |ending: &str| {
+        let printed = format!("Current configuration : 900 bytes\n{BASE}access-list 1 permit any\n{ending}");
+        let pipeline = read_files(&[&printed], 0).unwrap().lower().unwrap();
+        pipeline.warnings().iter().filter(|warning| warning.message.contains("cut off")).count()
+    };
+    assert_eq!(["end\nr1#", "", "r1#", " --More-- "].map(warnings), [0, 1, 1, 1]);
+}
+
+#[test]
 fn files_are_known_by_their_contents() {
     let other = |vendor| Some(Kind::OtherVendor(vendor));
     for (text, kind) in [

@@ -1,9 +1,13 @@
 //! The lines by which each kind of `show` output is known, with or without its command.
 
+use std::net::IpAddr;
+
 use nom::Parser;
 
 use super::spanning_tree::Instance;
-use crate::words::{after, is_just, whole, word};
+use crate::interface_name::InterfaceName;
+use crate::terminal::is_log_message;
+use crate::words::{after, is_just, mac, starts_with_any, whole, word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Table {
@@ -108,12 +112,14 @@ pub fn is_decoration(line: &str) -> bool {
 
 /// A log message, or the answer to a mistyped command. A console prints these among any output.
 pub fn is_message(line: &str) -> bool {
-    let is_tag = |tag: &str| {
-        let has_severity = tag.split('-').any(|part| part.len() == 1 && part.parse::<u8>().is_ok());
-        tag.starts_with('%') && tag.ends_with(':') && has_severity
-    };
-    let is_stamp = |part: &&str| part.len() <= 4 || part.contains(':');
-    line.contains('%')
-        && (line.split_whitespace().take_while(is_stamp).any(is_tag)
-            || ["% invalid input", "% incomplete", "% ambiguous"].iter().any(|start| after(line, start).is_some()))
+    line.contains('%') && (is_log_message(line) || starts_with_any(line, "% invalid input, % incomplete, % ambiguous"))
+}
+
+pub fn has_address(line: &str) -> bool {
+    line.split([' ', '/', ',']).any(|word| word.parse::<IpAddr>().is_ok() || whole(word, mac).is_some())
+}
+
+/// Whether the line names an address or an interface, as the rows of every table do.
+pub fn may_be_row(line: &str) -> bool {
+    has_address(line) || line.split([' ', '\t', ',']).any(|word| InterfaceName::new(word).is_standard())
 }

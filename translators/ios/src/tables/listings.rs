@@ -1,7 +1,6 @@
 //! Gathers a device's `show` output, each kind in its own reader, and makes the tables from it.
 
 use std::collections::{BTreeMap, HashSet};
-use std::net::IpAddr;
 use std::sync::Arc;
 
 use samefate_hsa::{Diagnostic, Place};
@@ -10,7 +9,7 @@ use super::access_lists::{ListedAcl, add_lists};
 use super::arp::check_arp;
 use super::cef::CefReader;
 use super::gateways::GatewayReader;
-use super::heading::vrf_named_by;
+use super::heading::{has_address, vrf_named_by};
 use super::links::LinkReader;
 use super::rib::Rib;
 use super::route_tables::{RouteListings, table_id};
@@ -19,7 +18,6 @@ use super::{ArpRow, Command, MacRow, Table, Tables, is_decoration, is_message};
 use crate::capture::Line;
 use crate::config::{Config, Effect, Script, Unmodelled};
 use crate::routes::{self, Family};
-use crate::words::{mac, whole};
 
 #[derive(Default)]
 pub struct Listings {
@@ -239,8 +237,4 @@ fn placed_in_vrf(row: ArpRow, vrf: &str, config: &Config) -> Option<ArpRow> {
     let by_subnet = || routes::own_addresses(config, &table).find(|(_, subnet, _)| subnet.contains(&row.address));
     let interface = row.interface.clone().or_else(|| Some(by_subnet()?.0.clone()))?;
     Some(ArpRow { interface: Some(interface), ..row })
-}
-
-fn has_address(line: &str) -> bool {
-    line.split([' ', '/', ',']).any(|word| word.parse::<IpAddr>().is_ok() || whole(word, mac).is_some())
 }

@@ -17,7 +17,7 @@ mod spanning_tree;
 
 pub use arp::ArpRow;
 pub use command::Command;
-pub use heading::{Table, is_decoration, is_message};
+pub use heading::{Table, is_decoration, is_message, may_be_row};
 pub use listings::Listings;
 pub use mac::MacRow;
 

@@ -25,7 +25,7 @@ const DEFAULT_IS_NO: &str = "ip add[ress], ip access-g[roup], ipv6 add[ress], ip
 const ONLY_IN_INTERFACE: &str = "ip add[ress], ip access-g[roup], ipv6 add[ress], ipv6 tr[affic-filter], switchport, \
     channel-g[roup], encap[sulation], ip helper[-address], ip policy, shut[down]";
 /// What the device prints between the commands of a log.
-const REPLIES: &str = "Password:, Destination filename, Compressed configuration";
+const REPLIES: &str = "Destination filename, Compressed configuration";
 
 fn is_configure(text: &str) -> bool {
     is_just(text, "conf[igure] t[erminal]") || is_just(text, "conf[igure]")
