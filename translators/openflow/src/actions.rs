@@ -90,6 +90,15 @@ pub struct ActionList {
     pub acts: Vec<Act>,
 }
 
+impl ActionList {
+    /// Whether its last action, at the very end of a dump, is more likely cut short than unknown.
+    pub fn seems_unfinished(&self) -> bool {
+        let Some(Act::Unmodelled(action, _)) = self.acts.last() else { return false };
+        let is_whole = action.ends_with([')', ']']) || action.contains("mpls") || action.starts_with("meter:");
+        !is_whole && !action.contains("->tun_")
+    }
+}
+
 pub struct ActionReader<'a> {
     pub names: &'a PortNames,
     pub unnumbered: &'a mut Unnumbered,

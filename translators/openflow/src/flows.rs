@@ -104,18 +104,12 @@ pub fn read(section: &Section, names: &PortNames) -> Result<Flows, Diagnostic> {
     }
     let is_dump = section.lines.last().is_some_and(|line| line.text.contains("duration="));
     if let Some(last) = all.flows.last().filter(|_| is_dump && section.ends_mid_line)
-        && matches!(all.list(last).acts.last(), Some(Act::Unmodelled(text, _)) if is_unfinished(text))
+        && all.list(last).seems_unfinished()
     {
         return Err(cut_off(all.place(last), "the file ends within an action"));
     }
     keep_latest(&mut all.flows);
     Ok(all)
-}
-
-/// Whether the last action of a dump without a final newline is more likely cut short than unknown.
-fn is_unfinished(action: &str) -> bool {
-    let is_whole = action.ends_with([')', ']']) || action.contains("mpls") || action.starts_with("meter:");
-    !is_whole && !action.contains("->tun_")
 }
 
 fn read_actions(file: FileId, line: &Line, names: &PortNames) -> Result<(ActionList, Unnumbered), Diagnostic> {

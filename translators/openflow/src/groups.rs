@@ -37,7 +37,12 @@ pub fn read(section: &Section, reader: &mut ActionReader) -> Result<BTreeMap<u32
     let mut groups = BTreeMap::new();
     for line in &section.lines {
         let place = Place { file: section.file, line: line.number };
-        let (id, group) = group(place, line.text, reader)?;
+        let is_dumped = section.has_header() || line.text.contains("bucket_id:");
+        let (id, group) = group(place, line.text, is_dumped, reader)?;
+        let ends_file = section.ends_mid_line && section.lines.last().is_some_and(|last| last.number == line.number);
+        if is_dumped && ends_file && group.buckets.last().is_some_and(|bucket| bucket.actions.seems_unfinished()) {
+            return Err(cut_off(place, "the file ends within an action"));
+        }
         if groups.insert(id, group).is_some() {
             return Err(Diagnostic::new(place, format!("group {id} is defined twice")).hint("keep one definition"));
         }
@@ -45,7 +50,7 @@ pub fn read(section: &Section, reader: &mut ActionReader) -> Result<BTreeMap<u32
     Ok(groups)
 }
 
-fn group(place: Place, text: &str, reader: &mut ActionReader) -> Result<(u32, Group), Diagnostic> {
+fn group(place: Place, text: &str, is_dumped: bool, reader: &mut ActionReader) -> Result<(u32, Group), Diagnostic> {
     let unreadable = |term: &Item| {
         Diagnostic::new(place, format!("can't read `{}` in this group", excerpt(term.text)))
             .hint("save the output of `ovs-ofctl -O OpenFlow15 dump-groups BRIDGE` unchanged")
@@ -85,8 +90,8 @@ fn group(place: Place, text: &str, reader: &mut ActionReader) -> Result<(u32, Gr
         }
     }
     // A dump spells an empty bucket `actions=drop`.
-    let is_unfinished = text.ends_with('=') || text.ends_with(',') && text.contains("bucket_id:");
-    if is_unfinished || text.contains("bucket_id:") && buckets.last().is_some_and(|(_, actions)| actions.is_empty()) {
+    let ends_in_empty_bucket = buckets.last().is_some_and(|(_, actions)| actions.is_empty());
+    if text.ends_with('=') || is_dumped && (text.ends_with(',') || ends_in_empty_bucket) {
         return Err(cut_off(place, "this group's last bucket stops short"));
     }
     let (id, kind) = id.zip(kind).ok_or_else(|| cut_off(place, "this group lacks its id or its type"))?;

@@ -83,13 +83,19 @@ pub fn classify(line: &str) -> Class<'_> {
     }
     let content = without_comment(line);
     match () {
-        () if line.is_empty() => Class::Blank,
+        () if line.is_empty() || is_hang_up(line) => Class::Blank,
         () if is_group(&lower_case(content)) => Class::Content(Kind::Groups, content),
         () if port_line(line).is_ok() => Class::Content(Kind::Ports, line),
         () if link_line(line).is_ok() || bridge_line(line).is_some() => Class::Content(Kind::Wiring, line),
         () if has_actions(content) || is_bare_match(content) => Class::Content(Kind::Flows, content),
         () => Class::Other,
     }
+}
+
+/// What `ssh -t` prints once its command has ended. A connection that broke is reported in other words.
+fn is_hang_up(line: &str) -> bool {
+    ["Connection to ", "Shared connection to "].iter().any(|start| line.starts_with(start))
+        && line.ends_with(" closed.")
 }
 
 fn without_comment(line: &str) -> &str {

@@ -66,14 +66,25 @@ pub fn bridge_name<'a>(section: &Section<'a>) -> Option<&'a str> {
     ports.find(|(_, (number, ..))| *number == LOCAL).map(|(_, (_, name, _))| name)
 }
 
+fn sign_of_cut(section: &Section) -> Option<&'static str> {
+    let holds = |words: &str| section.lines.iter().any(|line| lower_case(line.text).contains(words));
+    let mut last_port = section.lines.iter().rev().take_while(|line| port_line(line.text).is_err());
+    if holds("frags=") {
+        None
+    } else if holds("capabilities:") {
+        Some("this port list lacks its last line, which gives `frags=`")
+    } else {
+        let lacks_state = holds("state:") && !last_port.any(|line| lower_case(line.text).contains("state:"));
+        (lacks_state && holds("ofpst_port_desc")).then_some("the last port of this list lacks its state")
+    }
+}
+
 impl PortList {
     pub fn add(&mut self, section: &Section) -> Result<(), Diagnostic> {
-        let holds = |words: &str| section.lines.iter().any(|line| lower_case(line.text).contains(words));
         // A list that lost ports would make outputs to them count as nothing.
-        if let Some(last) = section.lines.last().filter(|_| holds("capabilities:") && !holds("frags=")) {
+        if let Some((last, symptom)) = section.lines.last().zip(sign_of_cut(section)) {
             let place = Place { file: section.file, line: last.number };
-            return Err(cut_off(place, "this port list lacks its last line, which gives `frags=`")
-                .hint("save the whole output of `ovs-ofctl show BRIDGE`"));
+            return Err(cut_off(place, symptom).hint("save the whole output of `ovs-ofctl show BRIDGE`"));
         }
         let mut current = None;
         for line in &section.lines {

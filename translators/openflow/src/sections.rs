@@ -31,6 +31,11 @@ impl Section<'_> {
     pub fn place(&self) -> Place {
         Place { file: self.file, line: self.first_line }
     }
+
+    /// Whether it starts with the first line of a reply, so that a tool wrote it.
+    pub fn has_header(&self) -> bool {
+        self.lines.first().is_some_and(|line| line.number > self.first_line)
+    }
 }
 
 pub fn cut_off(place: Place, symptom: &str) -> Diagnostic {
@@ -131,6 +136,9 @@ impl<'a> Splitter<'a> {
 
     fn header(&mut self, line: Line<'a>, kind: Kind, more: bool) -> Result<(), Diagnostic> {
         let place = self.place(line.number);
+        if !line.text.contains(':') {
+            return Err(cut_off(place, "this reply's first line stops short"));
+        }
         if kind != Kind::Ports && matches!(self.header, Some((_, false))) {
             self.close()?;
         }

@@ -35,6 +35,7 @@ fn a_dump_reads_as_users_save_it() {
     let saved = saved.replace('\n', "\r\n");
     check(&[&saved], &[("tcp", "2"), ("udp", "3 nw_ttl=63")]);
     assert_eq!(switches(&[&saved], &Layout::default()).unwrap()[0].name(), Some("br7"));
+    check(&[&format!("{DUMP}Connection to sw closed.\r\n")], &[("udp", "3 nw_ttl=63")]);
     check(&["add Priority = 5, TCP\ttp_dst:80,ACTIONS = Output:2 # web"], &[("tcp,tp_dst=80", "2"), ("tcp", "drop")]);
 }
 
@@ -69,6 +70,10 @@ fn damaged_files_are_refused() {
         (cut("actions"), 4, "has no `actions=`"),
         (cut("output"), 4, "stop short"),
         (cut("put:3"), 4, "ends within an action"),
+        ("OFPST_FLOW reply (OF1.5) (xid=", 1, "first line stops short"),
+        ("actions=2\ngroup_id=1,type=all,bucket=bucket_id:0,actions=dec_ttl,outp", 2, "ends within an action"),
+        ("actions=2\nOFPST_GROUP_DESC reply (OF1.3) (xid=0x2):\n group_id=1,type=all,bucket", 3, "stops short"),
+        (&format!("{DUMP}Connection to sw closed by remote host.\n"), 5, "is not a flow"),
         ("actions=clone(output:1\n", 1, "don't pair up"),
         ("NXST_FLOW reply (xid=0x4): ***decode error: OFPBAC_BAD_TYPE***\n", 1, "holds an error"),
         ("tcp,tp_dst=80 actons=drop\nip actions=2\n", 1, "has no `actions=`"),
@@ -82,6 +87,11 @@ fn damaged_files_are_refused() {
             "actions=2\nOFPT_FEATURES_REPLY (xid=0x2):\ncapabilities: FLOW_STATS\n 1(eth1): addr:2:0:0:0:0:1",
             4,
             "last line",
+        ),
+        (
+            "actions=2\nOFPST_PORT_DESC reply (xid=0x2):\n 1(a):\n  state: 0\n 2(b):\n  config: NO_FLO",
+            6,
+            "lacks its state",
         ),
         (&format!("{DUMP}{DUMP}"), 5, "second list of flows"),
     ] {
