@@ -8,7 +8,7 @@ use samefate_hsa::{Diagnostic, Match, Pipeline, Place, Stage, Text};
 use crate::acl::split_name;
 use crate::config::Definition;
 use crate::router::Router;
-use crate::words::{after, spells};
+use crate::words::{after, spells, starts_with_any};
 
 const ACCESS_LIST: &str = "access list";
 const ROUTE_MAP: &str = "route map";
@@ -32,22 +32,8 @@ const KINDS: [(&str, &str); 11] = [
 ];
 
 /// Lines that name none of these things, though they may hold a word or a number that looks like one.
-const NAMELESS: [&str; 14] = [
-    "access-list",
-    "desc[ription]",
-    "rem[ark]",
-    "name",
-    "int[erface]",
-    "router",
-    "vlan",
-    "switchport",
-    "encap[sulation]",
-    "spanning-tree",
-    "ip prefix[-list]",
-    "ip access-l[ist]",
-    "ipv6 access-l[ist]",
-    "route-m[ap]",
-];
+const NAMELESS: &str = "access-list, desc[ription], rem[ark], name, int[erface], router, vlan, switchport, \
+    encap[sulation], spanning-tree, ip prefix[-list], ip access-l[ist], ipv6 access-l[ist], route-m[ap]";
 
 /// The stages of [`Router::lower_acls`] that are lists, each with the packets that can meet it.
 pub fn list_stages(lists: &Pipeline) -> impl Iterator<Item = (&Stage, Match)> {
@@ -98,7 +84,7 @@ impl Router {
             .flat_map(|text| (1..).zip(text.text.lines()).map(|(line, it)| (Place { file: text.file, line }, it)));
         let may_name = |line: &str| {
             let is_inner_map = line.starts_with(char::is_whitespace) && after(line, "route-m[ap]").is_some();
-            is_inner_map || !line.trim_start().starts_with('!') && NAMELESS.iter().all(|it| after(line, it).is_none())
+            is_inner_map || !line.trim_start().starts_with('!') && !starts_with_any(line, NAMELESS)
         };
         let naming = lines.filter(|(place, line)| !defining.contains(place) && may_name(line));
         let words = naming.flat_map(|(_, line)| line.split_whitespace()).chain(entries().flat_map(|it| it.0.names()));

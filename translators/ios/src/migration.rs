@@ -14,7 +14,7 @@ use crate::router::Router;
 use crate::routes::Hop;
 use crate::routing::routed_interfaces;
 use crate::tables::ArpRow;
-use crate::words::after;
+use crate::words::{after, starts_with_any};
 
 /// Something that a router does besides giving packets their fates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -103,6 +103,6 @@ impl Router {
 
 /// As opposed to a line that tunes one.
 fn is_process(line: &Unmodelled) -> bool {
-    let tunes = ["no", "ip ospf", "ipv6 ospf"].into_iter().any(|phrase| after(&line.text, phrase).is_some());
+    let tunes = starts_with_any(&line.text, "no, ip ospf, ipv6 ospf");
     !tunes && after(&line.context, "router").is_none()
 }

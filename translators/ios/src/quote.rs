@@ -6,7 +6,7 @@ use crate::acl::Acl;
 use crate::config::{catalogue, is_modelled};
 use crate::interface_name::InterfaceName;
 use crate::tables::Table;
-use crate::words::{after, mac, spells, whole};
+use crate::words::{after, mac, spells, starts_with_any, whole};
 
 const MASK: &str = "<hidden>";
 /// A word that holds one of these may have a secret anywhere after it.
@@ -129,8 +129,7 @@ fn is_plain(command: &str, words: &[&str]) -> bool {
     let is_entry =
         words.iter().take(3).any(|word| spells(word, "per[mit]") || spells(word, "den[y]")) && Acl::takes(command);
     let is_remark = words.iter().take(4).any(|word| spells(word, "rem[ark]"));
-    let is_setting =
-        ["ip add[ress]", "ip access-g[roup]", "access-c[lass]"].iter().any(|start| after(command, start).is_some());
+    let is_setting = starts_with_any(command, "ip add[ress], ip access-g[roup], access-c[lass]");
     !is_remark && (is_row || is_entry || is_setting || is_modelled(command))
 }
 

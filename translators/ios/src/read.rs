@@ -11,7 +11,7 @@ use crate::recognise::{Kind, hostname, is_telling, recognise};
 use crate::router::Router;
 use crate::tables::{Command, Listings, Table, may_be_row};
 use crate::terminal::is_log_message;
-use crate::words::{after, is_just, word};
+use crate::words::{after, is_just, starts_with_any, word};
 
 /// IOS shortens a longer name in its prompt.
 const SHORTEST_CUT_PROMPT: usize = 20;
@@ -204,7 +204,7 @@ fn names_of_lists<'a>(texts: &[Text<'a>]) -> HashSet<&'a str> {
 /// A line above a config that no one would take for a command: those start in lower case, or with a keyword.
 fn is_title(text: &str) -> bool {
     let unnumbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
-    let has_keyword = ["ip", "no", "permit", "deny"].iter().any(|start| after(unnumbered, start).is_some());
+    let has_keyword = starts_with_any(unnumbered, "ip, no, permit, deny");
     // `Router R1, saved on Monday` is a title, and `ROUTER OSPF 1` is not.
     let is_prose = text.contains(char::is_lowercase) && after(text, "router").is_some() && !names_protocol(text);
     let is_known = is_modelled(text) || catalogue::global(text).is_some() && !is_prose;
@@ -212,7 +212,5 @@ fn is_title(text: &str) -> bool {
 }
 
 fn names_protocol(text: &str) -> bool {
-    ["router ospf", "router bgp", "router rip", "router eigrp", "router isis"]
-        .iter()
-        .any(|start| after(text, start).is_some())
+    starts_with_any(text, "router ospf, router bgp, router rip, router eigrp, router isis")
 }

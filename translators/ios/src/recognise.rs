@@ -6,7 +6,7 @@ use crate::acl::Acl;
 use crate::capture::{self, Line};
 use crate::config::{catalogue, is_modelled};
 use crate::tables::{Command, Table};
-use crate::words::{address_and_mask, after, whole, word};
+use crate::words::{address_and_mask, after, starts_with_any, whole, word};
 
 /// Enough to get past the certificates at the top of a config.
 const LINES_EXAMINED: usize = 5000;
@@ -120,7 +120,7 @@ pub fn is_telling(text: &str) -> bool {
 
 fn is_known(text: &str) -> bool {
     Acl::takes(text)
-        || ["ip", "no", "end", "exit"].iter().any(|start| after(text, start).is_some())
+        || starts_with_any(text, "ip, no, end, exit")
         || catalogue::global(text).is_some()
         || catalogue::in_interface(text).is_some()
         || catalogue::is_subcommand(text)

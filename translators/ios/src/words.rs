@@ -50,6 +50,10 @@ pub fn starts_with_any(line: &str, phrases: &'static str) -> bool {
     phrases.split(',').any(|phrase| after(line, phrase.trim()).is_some())
 }
 
+pub fn without_no(line: &str) -> &str {
+    after(line, "no").unwrap_or(line)
+}
+
 /// Whether the line is this phrase and no more.
 pub fn is_just(line: &str, phrase: &'static str) -> bool {
     after(line, phrase).is_some_and(|rest| end(rest).is_ok())

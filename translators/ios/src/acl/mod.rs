@@ -25,7 +25,7 @@ pub use objects::{Contents, Objects};
 use crate::config::{Config, Direction, Interface};
 use crate::keys::digest;
 use crate::routes::Family;
-use crate::words::{after, end, keyword, number, whole, word};
+use crate::words::{after, end, keyword, number, starts_with_any, whole, without_no, word};
 
 /// IPv6 lists have names of their own. No name holds a space, so this prefix keeps them apart.
 const IPV6_PREFIX: &str = "ipv6 ";
@@ -109,9 +109,9 @@ impl Acl {
 
     /// Whether a line has the look of a command in a list's block.
     pub fn takes(line: &str) -> bool {
-        let line = after(line, "no").unwrap_or(line);
-        let starts = ["p[ermit]", "d[eny]", "rem[ark]", "eval[uate]", "dyn[amic]", "seq[uence]"];
-        number::<u64>(line).is_ok() || starts.iter().any(|start| after(line, start).is_some())
+        let line = without_no(line);
+        number::<u64>(line).is_ok()
+            || starts_with_any(line, "p[ermit], d[eny], rem[ark], eval[uate], dyn[amic], seq[uence]")
     }
 
     /// Runs `[no] [SEQUENCE] ENTRY`.

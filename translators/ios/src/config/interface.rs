@@ -17,7 +17,9 @@ use super::wire::Wire;
 use super::{Effect, Unmodelled};
 use crate::interface_name::InterfaceName;
 use crate::routes::{Family, TableId};
-use crate::words::{Parsed, address_and_mask, after, end, is_just, keyword, mac, named, spells, whole, word};
+use crate::words::{
+    Parsed, address_and_mask, after, end, is_just, keyword, mac, named, spells, starts_with_any, whole, word,
+};
 
 const MAX_RANGE: usize = 4096;
 /// As in `Gig 0/1 - 4`.
@@ -213,7 +215,7 @@ impl Interface {
     }
 
     fn add_address(&mut self, line: &str, rest: &str, place: Place) -> Result<(), Diagnostic> {
-        if ["dhcp", "nego[tiated]", "pool"].iter().any(|source| after(rest, source).is_some()) {
+        if starts_with_any(rest, "dhcp, nego[tiated], pool") {
             self.clear_addresses();
             self.has_unstated_address = true;
             self.record(place, line, Effect::Learning, "an address that the router is given");

@@ -16,7 +16,7 @@ use crate::capture::Line;
 use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
-use crate::words::{after, is_just, keyword, named, number, tidy, whole, word};
+use crate::words::{after, is_just, keyword, named, number, starts_with_any, tidy, whole, without_no, word};
 
 const ROUTING_OFF: &str = "routing that is switched off";
 const RESET: &str = "a reset to the platform's defaults";
@@ -63,7 +63,7 @@ pub fn is_modelled(line: &str) -> bool {
 }
 
 fn command(line: &str) -> Option<Command<'_>> {
-    let line = after(line, "no").unwrap_or(line);
+    let line = without_no(line);
     if let Some(rest) = after(line, "acc[ess-list]") {
         let (rest, name) = word(rest).ok()?;
         return Some(Command::NumberedAcl(name, Style::of_number(name)?, rest));
@@ -73,7 +73,7 @@ fn command(line: &str) -> Option<Command<'_>> {
         let list = style.map(|(rest, style)| Command::NamedAcl(style, rest));
         return list.or(after(rest, "res[equence]").map(Command::Resequence));
     }
-    let is_list = |rest: &&str| ["log-update", "role-based"].iter().all(|other| after(rest, other).is_none());
+    let is_list = |rest: &&str| !starts_with_any(rest, "log-update, role-based");
     if let Some(rest) = after(line, "ipv6 access-l[ist]").filter(is_list) {
         return Some(Command::NamedAcl(Style::Ipv6, rest));
     }
@@ -167,7 +167,7 @@ impl Script {
         if is_modelled(text) || catalogue::is_never_in_interface(text) {
             return Ok(false);
         }
-        self.config.can_switch |= after(after(text, "no").unwrap_or(text), "sw[itchport]").is_some();
+        self.config.can_switch |= after(without_no(text), "sw[itchport]").is_some();
         for name in names {
             let Some(interface) = self.config.interfaces.get_mut(name) else { continue };
             if interface.run(text, place)? {
@@ -199,7 +199,7 @@ impl Script {
         };
         let treatment =
             if matches!(self.mode, Mode::Harmless) { Some(catalogue::in_harmless_block(text)) } else { global };
-        let is_harmless_in_vlan = ["name", "mtu"].iter().any(|start| after(text, start).is_some());
+        let is_harmless_in_vlan = starts_with_any(text, "name, mtu");
         match (&self.mode, treatment) {
             _ if !belongs || catalogue::is_comment(text) => {}
             (Mode::Harmless, _) if self.config.guards.run_under(&self.header, text, place) => {}

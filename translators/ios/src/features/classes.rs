@@ -7,9 +7,9 @@ use nom::combinator::opt;
 use nom::multi::many1;
 use samefate_hsa::{Place, proto};
 
+use super::is_any_command;
 use super::marking::{Marking, dscp, precedence};
 use super::route_map::is_header;
-use super::starts_with_any;
 use crate::config::Config;
 use crate::words::{after, is_just, keyword, named, spells, whole, word};
 
@@ -74,7 +74,7 @@ impl Maps {
 
     fn add(&mut self, header: &str, kinds: [&'static str; 2], line: &str, place: Place) {
         for (kind, blocks) in kinds.into_iter().zip([&mut self.classes, &mut self.policies]) {
-            if let Some(name) = header.split_whitespace().next_back().filter(|_| starts_with_any(header, kind)) {
+            if let Some(name) = header.split_whitespace().next_back().filter(|_| is_any_command(header, kind)) {
                 blocks.entry(name.into()).or_default().push((after(line, kind).unwrap_or(line).into(), place));
             }
         }

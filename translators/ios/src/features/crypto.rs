@@ -6,7 +6,7 @@ use std::net::Ipv4Addr;
 use nom::Parser;
 use samefate_hsa::Place;
 
-use super::{command, is_lowered, keep_as_state, starts_with_any, take_last};
+use super::{command, is_any_command, is_lowered, keep_as_state, take_last};
 use crate::config::{Config, Unmodelled};
 use crate::interface_name::InterfaceName;
 use crate::words::{address, after, number, whole, word};
@@ -42,7 +42,7 @@ fn read(lines: &[Unmodelled], name: &str, place: Place) -> Option<CryptoMap> {
     let mut entries: BTreeMap<u16, Option<&str>> = BTreeMap::new();
     for line in lines {
         // Routes that come and go with a tunnel can steer any packet.
-        if starts_with_any(&line.text, "reverse-route") {
+        if is_any_command(&line.text, "reverse-route") {
             return None;
         }
         let header = if line.context.is_empty() { &line.text } else { &line.context };

@@ -6,7 +6,7 @@ use nom::Parser;
 use samefate_hsa::Place;
 
 use super::classes::{Class, Maps};
-use super::{command, is_lowered, keep_as_state, starts_with_any, take_last};
+use super::{command, is_any_command, is_lowered, keep_as_state, take_last};
 use crate::config::{Config, Direction};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::words::{after, keyword, named, spells, whole, word};
@@ -49,7 +49,7 @@ impl Zones {
         let maps = Maps::for_firewall(config);
         for line in &config.unmodelled {
             let header = if line.context.is_empty() { &line.text } else { &line.context };
-            let is_removal = starts_with_any(header, "zone, zone-pair") && after(&line.text, "no").is_some();
+            let is_removal = is_any_command(header, "zone, zone-pair") && after(&line.text, "no").is_some();
             // The default zone takes in every interface that has no other.
             if is_removal || after(header, "zone s[ecurity] default").is_some() {
                 return None;

@@ -20,7 +20,7 @@ use crate::config::catalogue::UNKNOWN;
 use crate::config::{Config, Direction, Effect, Interface, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
-use crate::words::{after, keyword, whole, word};
+use crate::words::{after, keyword, starts_with_any, whole, without_no, word};
 use crypto::CryptoMap;
 use firewall::{Inspection, Zones};
 use nat::Nat;
@@ -99,14 +99,14 @@ fn command<'a>(line: &'a str, phrase: &'static str) -> Option<(&'a str, bool)> {
 }
 
 /// Whether a line, with or without `no`, starts with one of the phrases, which commas part.
-fn starts_with_any(line: &str, phrases: &'static str) -> bool {
-    phrases.split(',').any(|phrase| command(line, phrase.trim()).is_some())
+fn is_any_command(line: &str, phrases: &'static str) -> bool {
+    starts_with_any(without_no(line), phrases)
 }
 
 /// For the commands and blocks of a feature whose packets we follow: no other packet meets them, but a change is in doubt.
 fn keep_as_state(lines: &mut [Unmodelled], phrases: &'static str) {
     for line in lines.iter_mut().filter(|line| line.what != UNKNOWN) {
-        if starts_with_any(if line.context.is_empty() { &line.text } else { &line.context }, phrases) {
+        if is_any_command(if line.context.is_empty() { &line.text } else { &line.context }, phrases) {
             line.effect = Effect::State;
         }
     }

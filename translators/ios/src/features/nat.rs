@@ -12,7 +12,7 @@ use nom::multi::many0;
 use samefate_hsa::{Place, proto};
 
 use super::route_map::{Clause, RouteMap};
-use super::{command, is_lowered, keep_as_state, starts_with_any};
+use super::{command, is_any_command, is_lowered, keep_as_state};
 use crate::config::{Config, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::words::{Parsed, address, after, keyword, named, number, whole, word};
@@ -91,8 +91,8 @@ impl Nat {
                 }
             }
         }
-        let is_rule = |line: &Unmodelled| starts_with_any(&line.text, "ip nat") && !starts_with_any(&line.text, TUNING);
-        if config.unmodelled.iter().any(|line| starts_with_any(&line.context, "ip nat")) {
+        let is_rule = |line: &Unmodelled| is_any_command(&line.text, "ip nat") && !is_any_command(&line.text, TUNING);
+        if config.unmodelled.iter().any(|line| is_any_command(&line.context, "ip nat")) {
             return None;
         }
         nat.lines = config.unmodelled.iter().filter(|line| is_rule(line)).cloned().collect();

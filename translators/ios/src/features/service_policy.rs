@@ -6,7 +6,7 @@ use samefate_hsa::Place;
 
 use super::classes::{Class, Line, Maps};
 use super::marking::{Marking, marking};
-use super::{command, is_lowered, starts_with_any, take_last};
+use super::{command, is_any_command, is_lowered, take_last};
 use crate::config::{Config, Direction};
 use crate::interface_name::InterfaceName;
 use crate::words::{after, is_just, spells, whole, word};
@@ -84,10 +84,10 @@ fn treatment(maps: &Maps, &(ref line, place): &Line, depth: u8) -> Option<Treatm
         .any(|it| matches!(it, [when, what] if spells(when, "conf[orm-action]") && spells(what, "d[rop]")));
     Some(match after(line, "set").and_then(|rest| whole(rest, marking)) {
         Some(marking) => Treatment::Mark(marking),
-        None if starts_with_any(line, QUEUEING) => return None,
+        None if is_any_command(line, QUEUEING) => return None,
         None if is_just(line, "drop") => Treatment::Drop,
-        None if starts_with_any(line, OUTER_MARKS) => Treatment::MarkOutside,
-        None if starts_with_any(line, POLICING) && !drops_all => {
+        None if is_any_command(line, OUTER_MARKS) => Treatment::MarkOutside,
+        None if is_any_command(line, POLICING) && !drops_all => {
             let remarks =
                 words.iter().map(|it| it.to_ascii_lowercase()).any(|it| it.contains("dscp") || it.contains("prec"));
             Treatment::Police { remarks }

@@ -7,7 +7,7 @@ use nom::sequence::preceded;
 use super::Table;
 use crate::words::{after, end, keyword, starts_with_any, whole, word};
 
-const CONFIGS: &[&str] = &["ru[nning-config]", "star[tup-config]", "conf[iguration]"];
+const CONFIGS: &str = "ru[nning-config], star[tup-config], conf[iguration]";
 
 /// `show` commands whose output has no bearing on a fate, or repeats the config.
 const HARMLESS: &str = "ver[sion],clo[ck],inv[entory],users,logg[ing],proc[esses],cdp,lldp,vl[an],vlan-s[witch],vtp,\
@@ -55,7 +55,7 @@ impl Command {
         }
         let rest = after(line, "sh[ow]")?;
         let (rest, filter) = rest.split_once('|').map_or((rest, None), |(rest, filter)| (rest, Some(filter)));
-        if CONFIGS.iter().any(|start| after(rest, start).is_some()) {
+        if starts_with_any(rest, CONFIGS) {
             return None;
         }
         let is_piped = filter.is_some();

@@ -5,7 +5,7 @@ use samefate_hsa::{Diagnostic, Place};
 use super::port_name;
 use crate::config::VLAN_IDS;
 use crate::interface_name::InterfaceName;
-use crate::words::{after, mac, named, number, spells, whole};
+use crate::words::{mac, named, number, spells, starts_with_any, whole};
 
 /// Whether a row of each type stays when its port leaves the VLAN.
 const TYPES: &[(&str, bool)] =
@@ -13,7 +13,7 @@ const TYPES: &[(&str, bool)] =
 /// What stands between the type and the ports, apart from numbers.
 const FILLERS: &[&str] = &["yes", "no", "-", "n/a", "pv", "ip", "ipx", "assigned", "other"];
 const OWN_PORTS: &[&str] = &["router", "switch", "cpu", "stby-switch"];
-const CAPTIONS: &[&str] = &["total", "displaying", "multicast entries", "no entries", "module", "active supervisor[:]"];
+const CAPTIONS: &str = "total, displaying, multicast entries, no entries, module, active supervisor[:]";
 
 /// The columns other than the MAC and the ports vary, so they are told apart by their contents.
 #[derive(Clone, Debug)]
@@ -70,5 +70,5 @@ fn is_among(word: &str, known: &[&str]) -> bool {
 fn is_caption(line: &str, words: &[&str]) -> bool {
     words.get(1) == Some(&"-")
         || words.iter().any(|word| is_among(word, &["count:", "table:"]))
-        || CAPTIONS.iter().any(|start| after(line, start).is_some())
+        || starts_with_any(line, CAPTIONS)
 }

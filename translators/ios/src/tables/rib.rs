@@ -16,7 +16,7 @@ use samefate_hsa::{Diagnostic, Place};
 use super::port_name;
 use crate::interface_name::InterfaceName;
 use crate::routes::{Family, TableId};
-use crate::words::{Parsed, after, keyword, number, spells, word};
+use crate::words::{Parsed, after, keyword, number, spells, starts_with_any, word};
 
 /// No route's code has more words than `O E2 + %`.
 const MAX_CODE_WORDS: usize = 4;
@@ -108,7 +108,7 @@ impl Rib {
         if self.is_opening() && line.split_whitespace().any(|word| word == "-") {
             return Ok(());
         }
-        let is_path = line.starts_with('[') || ["via", "is", "routing"].iter().any(|it| after(line, it).is_some());
+        let is_path = line.starts_with('[') || starts_with_any(line, "via, is, routing");
         if !is_path {
             self.close_row()?;
         }
@@ -274,5 +274,5 @@ fn is_age(field: &str) -> bool {
 }
 
 fn is_remark(field: &str) -> bool {
-    ["directly connected", "indirectly connected", "receive"].iter().any(|remark| after(field, remark).is_some())
+    starts_with_any(field, "directly connected, indirectly connected, receive")
 }

@@ -14,7 +14,7 @@ use crate::config::catalogue::{self, Treatment};
 use crate::config::{Direction, Interface, interface};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
-use crate::words::{after, is_just, starts_with_any, whole, word};
+use crate::words::{after, is_just, starts_with_any, whole, without_no, word};
 
 /// Exec commands that leave the running config alone.
 const HARMLESS_EXEC: &str = "sh[ow], wr[ite], cop[y] r[unning-config], ter[minal], pi[ng], trace[route], dir, \
@@ -161,7 +161,7 @@ impl Session<'_> {
 
         let is_global = is_modelled(&text) && matches!(self.script.mode, Mode::Global);
         self.level = if is_global { Level::Global } else { Level::Deeper };
-        let bare = after(&text, "no").unwrap_or(&text);
+        let bare = without_no(&text);
         if let Some(Command::DefaultInterface(rest)) = command(&text) {
             self.reset.extend(interface::read_names(rest, place)?.into_iter().map(|name| (name, false)));
         } else if is_just(bare, "sh[utdown]") {
