@@ -4,25 +4,17 @@
 //! That can call a line changed when it isn't, but never the reverse.
 
 use std::collections::{BTreeSet, HashMap};
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use itertools::{Itertools, iproduct};
 
 use crate::acl::{Acl, Entry, split_name};
 use crate::config::{Direction, Effect, Interface, Unmodelled};
+use crate::digest::digest;
 use crate::interface_name::InterfaceName;
 use crate::quote::quote;
 use crate::router::Router;
 use crate::routes::Family;
 use crate::words::{after, number, starts_with_any};
-
-pub fn digest(value: impl Hash) -> u128 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    let high = hasher.finish();
-    value.hash(&mut hasher);
-    u128::from(high) << 64 | u128::from(hasher.finish())
-}
 
 /// What a name stands for.
 #[derive(Default)]

@@ -6,14 +6,16 @@
 
 mod acl;
 mod capture;
-mod captured;
+mod captured_routes;
 mod config;
+mod digest;
 mod facts;
 mod features;
 mod interface_name;
 mod keys;
 mod lint;
 mod lower;
+mod mask;
 mod migration;
 mod neighbours;
 mod quote;
@@ -27,7 +29,7 @@ mod tables;
 mod terminal;
 mod words;
 
-pub use captured::CapturedRoute;
+pub use captured_routes::CapturedRoute;
 pub use facts::PortRole;
 pub use interface_name::{full_interface_name, same_interface};
 pub use lint::{is_about_undefined_name, list_stages};

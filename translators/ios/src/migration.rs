@@ -8,12 +8,11 @@ use samefate_network::routing;
 use samefate_network::standby::Standby;
 
 use crate::acl::Access;
-use crate::config::{Effect, Unmodelled};
+use crate::config::{ArpRow, Effect, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::router::Router;
 use crate::routes::Hop;
 use crate::routing::routed_interfaces;
-use crate::tables::ArpRow;
 use crate::words::{after, starts_with_any};
 
 /// Something that a router does besides giving packets their fates.

@@ -5,10 +5,10 @@ use std::net::IpAddr;
 use crate::acl::Acl;
 use crate::config::{catalogue, is_modelled};
 use crate::interface_name::InterfaceName;
+use crate::mask::{MASK, hide_trailing_secret};
 use crate::tables::Table;
 use crate::words::{after, mac, spells, starts_with_any, whole};
 
-const MASK: &str = "<hidden>";
 /// A word that holds one of these may have a secret anywhere after it.
 const SECRET_MARKS: &[&str] = &[
     "pass",
@@ -101,23 +101,6 @@ pub fn quote(line: &str) -> String {
     }
     words.dedup_by(|a, b| *a == MASK && *b == MASK);
     words.join(" ")
-}
-
-/// A comment, or a line that a bad paste ran on, can put a secret where the grammar has none.
-fn hide_trailing_secret(words: &mut [&str]) {
-    let is_mark =
-        |word: &&str| ["password", "secret", "key", "key-string", "community"].iter().any(|mark| spells(word, mark));
-    let comment = words.iter().position(|word| word.starts_with('!'));
-    let shown = comment.into_iter().chain(words.iter().position(is_mark).map(|mark| mark + 1)).min();
-    words.iter_mut().skip(shown.unwrap_or(usize::MAX)).for_each(|word| *word = MASK);
-}
-
-/// The first words of the part of a line that can't be read, as a message may show them.
-pub(crate) fn excerpt(rest: &str) -> String {
-    let mut words: Vec<&str> = rest.split_whitespace().take(3).collect();
-    let is_comment = words.first().is_some_and(|word| word.starts_with('!'));
-    hide_trailing_secret(&mut words);
-    if is_comment { "!".into() } else { words.join(" ") }
 }
 
 /// A line whose grammar has no room for a secret: one that we model, or a row of a table.

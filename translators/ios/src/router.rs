@@ -9,8 +9,8 @@ use samefate_hsa::{Diagnostic, Opaque, Pipeline, Place, PortInfo, Text};
 
 use crate::acl::{Guard, Guards};
 use crate::config::{Config, Direction, Interface, SharedAddress, Unmodelled};
+use crate::digest::digest;
 use crate::interface_name::{InterfaceName, Medium};
-use crate::keys::digest;
 use crate::routes::{Family, Hop, TableId};
 use crate::routing::Computed;
 use crate::tables::Tables;
@@ -61,7 +61,7 @@ pub(crate) struct Comparison {
 }
 
 impl Router {
-    /// Reads one config and any of its CEF, ARP and MAC tables, in any order.
+    /// Reads one config and any of its `show` output, in any order.
     pub fn read(texts: &[Text]) -> Result<Router, Diagnostic> {
         read::read(texts, None)
     }

@@ -10,6 +10,7 @@ use crate::syntax::{Item, integer, items};
 use crate::values::{self, Masked};
 
 const MAX_NESTING: usize = 32;
+pub const DEFAULT_PRIORITY: u16 = 32768;
 pub const LAST_TABLE: u8 = 254;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -3,23 +3,18 @@
 use std::collections::HashMap;
 use std::hash::BuildHasher;
 
-use nom::Parser;
-use nom::branch::alt;
-use nom::bytes::complete::tag_no_case;
-use nom::character::complete::{one_of, space0};
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
 use samefate_hsa::{Diagnostic, Field, FileId, Pattern, Place, Test, vlan};
 
-use crate::actions::{Act, ActionList, ActionReader, LAST_TABLE, compact, table_number};
+use crate::actions::{Act, ActionList, ActionReader, DEFAULT_PRIORITY, LAST_TABLE, compact, table_number};
 use crate::packed::PackedTests;
 use crate::port_number::{PortNames, Unnumbered};
 use crate::protocol::{self, Protocol};
 use crate::sections::{Line, Section, cut_off};
-use crate::syntax::{Item, Parsed, excerpt, integer, item, separators};
+use crate::syntax::{Item, actions_keyword, excerpt, integer, is_decoration, item, separators};
 use crate::terms::Terms;
 
-pub const DEFAULT_PRIORITY: u16 = 32768;
 const LINES_PER_TASK: usize = 8192;
 const MAX_WARNINGS: usize = 10;
 
@@ -54,33 +49,6 @@ impl Flows {
     pub fn list(&self, flow: &Flow) -> &ActionList {
         &self.lists[flow.actions as usize]
     }
-}
-
-/// What describes a flow's life rather than its effect.
-pub fn is_decoration(key: &str) -> bool {
-    matches!(
-        key,
-        "cookie"
-            | "duration"
-            | "n_packets"
-            | "n_bytes"
-            | "n_offload_packets"
-            | "n_offload_bytes"
-            | "idle_age"
-            | "hard_age"
-            | "idle_timeout"
-            | "hard_timeout"
-            | "importance"
-            | "send_flow_rem"
-            | "check_overlap"
-            | "reset_counts"
-            | "no_packet_counts"
-            | "no_byte_counts"
-    )
-}
-
-pub fn actions_keyword(input: &str) -> Parsed<'_, ()> {
-    (alt((tag_no_case("actions"), tag_no_case("action"))), space0, one_of("=:")).map(drop).parse(input)
 }
 
 pub fn read(section: &Section, names: &PortNames) -> Result<Flows, Diagnostic> {

@@ -5,10 +5,9 @@ use std::collections::BTreeMap;
 use samefate_hsa::{Diagnostic, Place};
 
 use crate::actions::{ActionList, ActionReader};
-use crate::flows::actions_keyword;
 use crate::port_number;
 use crate::sections::{Section, cut_off};
-use crate::syntax::{Item, excerpt, integer, item, items, lower_case};
+use crate::syntax::{Item, actions_keyword, excerpt, integer, item, items, lower_case};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum GroupType {

@@ -7,10 +7,9 @@ use nom::character::complete::{char, space0, space1};
 use nom::sequence::delimited;
 
 use crate::fields;
-use crate::flows::{actions_keyword, is_decoration};
 use crate::port_list::port_line;
 use crate::protocol::SHORTHANDS;
-use crate::syntax::{Item, item, items, lower_case, separators};
+use crate::syntax::{Item, Parsed, actions_keyword, is_decoration, item, items, lower_case, separators};
 use crate::wiring::{bridge_line, link_line};
 
 /// What a file holds.
@@ -116,7 +115,7 @@ fn reply_kind(lower: &str) -> Option<Kind> {
     }
 }
 
-fn banner(line: &str) -> crate::syntax::Parsed<'_, &str> {
+fn banner(line: &str) -> Parsed<'_, &str> {
     delimited((tag("***"), space0), take_till1(char::is_whitespace), (space1, char('-'))).parse(line)
 }
 

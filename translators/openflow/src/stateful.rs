@@ -1,8 +1,7 @@
 //! Reads the two actions that keep state between packets: `ct` and `learn`.
 
-use crate::actions::{compact, table_number};
+use crate::actions::{DEFAULT_PRIORITY, compact, table_number};
 use crate::fields::Bits;
-use crate::flows::DEFAULT_PRIORITY;
 use crate::syntax::{Item, integer, items};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]

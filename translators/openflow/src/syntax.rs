@@ -33,7 +33,7 @@ pub fn lower_case(text: &str) -> Cow<'_, str> {
     if text.bytes().any(|byte| byte.is_ascii_uppercase()) { text.to_ascii_lowercase().into() } else { text.into() }
 }
 
-pub fn is_separator(c: char) -> bool {
+fn is_separator(c: char) -> bool {
     matches!(c, ',' | ' ' | '\t' | '\r' | '\n' | '\u{a0}')
 }
 
@@ -70,6 +70,33 @@ pub fn item(input: &str) -> Parsed<'_, Item<'_>> {
     let bracketed = delimited(char('('), |rest| balanced(rest, false), (char(')'), arrow));
     let (rest, (key, value)) = (key, alt((assigned, bracketed, success("")))).parse(input)?;
     Ok((rest, Item { key: lower_case(key), value: value.trim(), text: &input[..input.len() - rest.len()] }))
+}
+
+/// What describes a flow's life rather than its effect.
+pub fn is_decoration(key: &str) -> bool {
+    matches!(
+        key,
+        "cookie"
+            | "duration"
+            | "n_packets"
+            | "n_bytes"
+            | "n_offload_packets"
+            | "n_offload_bytes"
+            | "idle_age"
+            | "hard_age"
+            | "idle_timeout"
+            | "hard_timeout"
+            | "importance"
+            | "send_flow_rem"
+            | "check_overlap"
+            | "reset_counts"
+            | "no_packet_counts"
+            | "no_byte_counts"
+    )
+}
+
+pub fn actions_keyword(input: &str) -> Parsed<'_, ()> {
+    (alt((tag_no_case("actions"), tag_no_case("action"))), space0, one_of("=:")).map(drop).parse(input)
 }
 
 /// Splits a list. `None` if a bracket or a quote is left open, or a value has no key.

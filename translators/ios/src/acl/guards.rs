@@ -10,7 +10,7 @@ use nom::combinator::{map, opt, verify};
 use nom::sequence::preceded;
 use samefate_hsa::Place;
 
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::routes::Family;
 use crate::words::{after, is_just, keyword, named, number, whole, word};
 

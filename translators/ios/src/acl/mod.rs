@@ -22,8 +22,7 @@ pub use guards::{Access, Guard, Guards};
 pub use member::{GroupKind, Member};
 pub use objects::{Contents, Objects};
 
-use crate::config::{Config, Direction, Interface};
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::routes::Family;
 use crate::words::{after, end, keyword, number, starts_with_any, whole, without_no, word};
 
@@ -38,7 +37,7 @@ pub enum Style {
     Ipv6,
 }
 
-/// What [`Config::acls`] and reports call the list that a config calls `name`.
+/// What [`Config::acls`](crate::config::Config::acls) and reports call the list that a config calls `name`.
 pub fn full_name(family: Family, name: &str) -> String {
     if family == Family::V6 { format!("{IPV6_PREFIX}{name}") } else { name.to_owned() }
 }
@@ -198,24 +197,5 @@ impl Acl {
         let numbers = (u64::from(start)..).step_by(step.max(1) as usize);
         self.entries = numbers.zip(std::mem::take(&mut self.entries).into_values()).collect();
         self.numbers = self.entries.iter().map(|(sequence, (entry, _))| (digest(entry), *sequence)).collect();
-    }
-}
-
-impl Config {
-    /// The list that filters one direction of an interface. A missing or empty one filters nothing.
-    pub fn filter<'a>(
-        &'a self,
-        interface: &'a Interface,
-        family: Family,
-        direction: Direction,
-    ) -> Option<(&'a str, &'a Acl)> {
-        let (name, _) = interface.access_group(family, direction)?;
-        self.list(family, name)
-    }
-
-    /// A list that has entries, with its full name.
-    pub fn list(&self, family: Family, name: &str) -> Option<(&str, &Acl)> {
-        let (name, acl) = self.acls.get_key_value(&full_name(family, name))?;
-        acl.entries().next().map(|_| (name.as_str(), acl))
     }
 }

@@ -9,7 +9,7 @@ use samefate_hsa::{Diagnostic, Place};
 use super::{GroupKind, Member};
 use crate::config::Definition;
 use crate::config::catalogue::{self, Treatment};
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::words::after;
 
 /// The definition that holds the `clock` lines, which shift every time range.

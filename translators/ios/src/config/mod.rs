@@ -12,6 +12,7 @@ mod topology;
 mod wire;
 
 use std::collections::BTreeMap;
+use std::net::IpAddr;
 
 use indexmap::IndexMap;
 use itertools::Itertools;
@@ -26,17 +27,16 @@ pub use route::StaticRoute;
 pub use script::{Script, is_modelled};
 pub use switchport::{Carriage, VLAN_IDS, VlanSet};
 
-use crate::acl::{Acl, Guards, Objects};
+use crate::acl::{Acl, Guards, Objects, full_name};
 use crate::features::Features;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
-use crate::tables::ArpRow;
 use crate::words::{address, after, is_just, keyword, mac, tidy, whole};
 
 #[derive(Clone, Debug, Default)]
 pub struct Config {
     pub interfaces: IndexMap<InterfaceName, Interface>,
-    /// By [full name](crate::acl::full_name).
+    /// By [full name](full_name).
     pub acls: BTreeMap<String, Acl>,
     /// The lists that `show` output holds, each with whether the config states it too.
     pub listed_acls: BTreeMap<String, bool>,
@@ -75,6 +75,18 @@ pub struct Definition {
     /// Headers and their blocks, as they were run.
     pub lines: Vec<String>,
     pub places: Vec<Place>,
+}
+
+/// From an `arp` command, or from the ARP table.
+#[derive(Clone, Debug)]
+pub struct ArpRow {
+    pub address: IpAddr,
+    pub mac: u64,
+    /// A static entry may have none.
+    pub interface: Option<InterfaceName>,
+    /// Its age is `-`: it is the router's own, a shared gateway's or static.
+    pub is_permanent: bool,
+    pub place: Place,
 }
 
 /// A line that is neither modelled nor harmless.
@@ -136,6 +148,23 @@ impl Config {
 
     pub fn ports(&self) -> impl Iterator<Item = &Interface> + Clone {
         self.interfaces.values().filter(|interface| interface.name.is_port())
+    }
+
+    /// The list that filters one direction of an interface. A missing or empty one filters nothing.
+    pub fn filter<'a>(
+        &'a self,
+        interface: &'a Interface,
+        family: Family,
+        direction: Direction,
+    ) -> Option<(&'a str, &'a Acl)> {
+        let (name, _) = interface.access_group(family, direction)?;
+        self.list(family, name)
+    }
+
+    /// A list that has entries, with its full name.
+    pub fn list(&self, family: Family, name: &str) -> Option<(&str, &Acl)> {
+        let (name, acl) = self.acls.get_key_value(&full_name(family, name))?;
+        acl.entries().next().map(|_| (name.as_str(), acl))
     }
 
     /// Works out what can be told only once every line has run.

@@ -7,7 +7,7 @@ use samefate_hsa::{Certainty, Diagnostic, Field, Match, Pattern, Place, Test, Va
 use super::Lowering;
 use crate::acl::{Contents, Entry, GroupKind, Member, Reference, Spans, Unread, Verdict};
 use crate::config::Direction;
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::words::after;
 
 const MATCHED: [&str; 2] = ["not matched", "matched"];

@@ -10,12 +10,11 @@ use samefate_network::routing::covering_prefixes;
 use super::routing::rule;
 use super::unmodelled::opaque;
 use super::{Lowering, address_bits, call, set_tag};
-use crate::config::{Direction, Interface, TunnelSource};
+use crate::config::{ArpRow, Direction, Interface, TunnelSource};
+use crate::digest::digest;
 use crate::interface_name::{InterfaceName, Medium};
-use crate::keys::digest;
 use crate::router::Router;
 use crate::routes::{self, Family, Hop, TableId};
-use crate::tables::ArpRow;
 
 const NOT_IN_ARP_TABLE: &str = "the next hop is not in the ARP table";
 

@@ -7,7 +7,7 @@ use super::unmodelled::opaque;
 use super::{Lowering, call, port_numbers};
 use crate::acl::Access;
 use crate::config::Direction;
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::routes::Family;
 
 impl Lowering<'_> {

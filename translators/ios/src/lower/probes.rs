@@ -5,7 +5,7 @@ use samefate_hsa::{Action, Certainty, Match, Opaque, Rule, Source, Test, Variabl
 
 use super::unmodelled::opaque;
 use super::{Lowering, call};
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::routes::Family;
 
 impl Lowering<'_> {

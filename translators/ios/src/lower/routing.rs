@@ -11,7 +11,7 @@ use samefate_network::routing::resolve;
 
 use super::unmodelled::opaque;
 use super::{Lowering, call};
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::routes::{self, Family, Hop, Route, TableId, find};
 
 /// The routes are resolved once for each state of the tracked objects.

@@ -8,8 +8,9 @@ use samefate_hsa::{Action, Field, Match, Opaque, Place, Power, ProgramId, Source
 use super::{GROUP_BIT, Lowering, is_type};
 use crate::config::catalogue::{MIRRORING, UNKNOWN};
 use crate::config::{Carriage, Direction, Effect, Interface, Reach, names_within};
+use crate::digest::digest;
 use crate::interface_name::{InterfaceName, Medium};
-use crate::keys::{KeyedLine, digest};
+use crate::keys::KeyedLine;
 use crate::routes::Family;
 use crate::words::spells;
 

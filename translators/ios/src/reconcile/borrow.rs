@@ -7,10 +7,11 @@ use itertools::Itertools;
 use samefate_hsa::Diagnostic;
 
 use super::Pairs;
+use crate::config::ArpRow;
 use crate::interface_name::InterfaceName;
 use crate::router::Router;
 use crate::routes::Route;
-use crate::tables::{ArpRow, BlockedPort, GatewayRow, LinkRow, MacRow};
+use crate::tables::{BlockedPort, GatewayRow, LinkRow, MacRow};
 
 /// In `pairs`, the lender's name is first.
 pub fn macs(borrower: &mut Router, lender: &Router, pairs: &Pairs, side: &str) -> Option<Diagnostic> {

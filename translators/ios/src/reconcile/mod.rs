@@ -12,8 +12,9 @@ use samefate_hsa::{Diagnostic, Opaque, Place, Power};
 
 use crate::acl::{Guards, split_name};
 use crate::config::{Direction, VlanSet};
+use crate::digest::digest;
 use crate::interface_name::InterfaceName;
-use crate::keys::{Keys, digest, names_in};
+use crate::keys::{Keys, names_in};
 use crate::router::Router;
 use crate::routes::{self, Family, TableId};
 

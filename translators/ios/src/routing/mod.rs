@@ -26,6 +26,7 @@ pub(crate) use node::routed_interfaces;
 pub(crate) use situation::Computed;
 
 use crate::router::Router;
+use crate::tables::GatewayRow;
 
 impl Router {
     /// Without `uses_host_tables`, its ARP and MAC tables are left out.
@@ -49,7 +50,7 @@ impl Router {
     fn forget_hosts(&mut self) {
         let groups = self.config.live_interfaces().flat_map(|interface| {
             let owned: Vec<_> = self.shared_addresses(interface).map(|it| it.group).collect();
-            interface.gateways.addresses().map(move |it| crate::tables::GatewayRow {
+            interface.gateways.addresses().map(move |it| GatewayRow {
                 interface: interface.name.clone(),
                 address: it.group.into(),
                 is_active: owned.contains(&it.group),

@@ -16,7 +16,7 @@ use super::policies::Filter;
 use super::reader::Reader;
 use super::secrets::password;
 use crate::config::{Direction, interface_name};
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::words::{end, is_just, keyword, named, number, whole, word};
 
 const HARMLESS: &str = "des[cription], timers, soft[-reconfiguration], advertisement-interval, version, fall-over, \

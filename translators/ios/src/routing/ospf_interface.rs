@@ -9,8 +9,8 @@ use samefate_hsa::Place;
 use super::line::{Line, identifier, rest};
 use super::secrets::{only_key, password};
 use crate::config::{Config, Interface};
+use crate::digest::digest;
 use crate::interface_name::Medium;
-use crate::keys::digest;
 use crate::words::{end, keyword, named, number, whole, word};
 
 const HARMLESS: &str = "bfd, retransmit-interval, transmit-delay, lls, flood-reduction, resync-timeout, \

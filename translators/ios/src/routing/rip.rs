@@ -18,8 +18,8 @@ use super::processes::Process;
 use super::reader::{Reader, classful, subnets};
 use super::secrets::only_key;
 use crate::config::{Direction, Interface, interface_name};
+use crate::digest::digest;
 use crate::interface_name::InterfaceName;
-use crate::keys::digest;
 use crate::words::{address, named, number, whole, word};
 
 const HARMLESS: &str = "timers, output-delay, input-queue, flash-update-threshold, bfd";

@@ -10,7 +10,7 @@ use samefate_hsa::{Diagnostic, Place};
 use crate::acl::{Acl, Style, full_name, split_name};
 use crate::capture::Line;
 use crate::config::{Config, Effect, Script, Unmodelled};
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::routes::Family;
 use crate::words::{after, named, spells, word};
 

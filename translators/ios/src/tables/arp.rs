@@ -1,7 +1,6 @@
 //! `show ip arp`.
 
 use std::collections::HashMap;
-use std::net::IpAddr;
 
 use nom::Parser;
 use nom::branch::alt;
@@ -9,19 +8,8 @@ use nom::combinator::{map_opt, opt, value};
 use samefate_hsa::{Diagnostic, Place};
 
 use super::port_name;
-use crate::interface_name::InterfaceName;
+use crate::config::ArpRow;
 use crate::words::{address, keyword, mac, number, whole, word};
-
-#[derive(Clone, Debug)]
-pub struct ArpRow {
-    pub address: IpAddr,
-    pub mac: u64,
-    /// A static entry may have none.
-    pub interface: Option<InterfaceName>,
-    /// Its age is `-`: it is the router's own, a shared gateway's or static.
-    pub is_permanent: bool,
-    pub place: Place,
-}
 
 impl ArpRow {
     /// `None` for an incomplete entry.

@@ -14,9 +14,9 @@ use super::links::LinkReader;
 use super::rib::Rib;
 use super::route_tables::{RouteListings, table_id};
 use super::spanning_tree::TreeReader;
-use super::{ArpRow, Command, MacRow, Table, Tables, is_decoration, is_message};
+use super::{Command, MacRow, Table, Tables, is_decoration, is_message};
 use crate::capture::Line;
-use crate::config::{Config, Effect, Script, Unmodelled};
+use crate::config::{ArpRow, Config, Effect, Script, Unmodelled};
 use crate::routes::{self, Family};
 
 #[derive(Default)]

@@ -15,7 +15,6 @@ mod route_tables;
 mod samples;
 mod spanning_tree;
 
-pub use arp::ArpRow;
 pub use command::Command;
 pub use heading::{Table, is_decoration, is_message, may_be_row};
 pub use listings::Listings;
@@ -27,6 +26,7 @@ use std::sync::Arc;
 
 use samefate_hsa::Place;
 
+use crate::config::ArpRow;
 use crate::interface_name::InterfaceName;
 use crate::routes::{Route, TableId};
 

@@ -12,8 +12,8 @@ use samefate_network::routing::{Via, resolve};
 use super::cef::CefReader;
 use super::rib::{Origin, Path, Rib, RibRow};
 use crate::config::{Config, Effect, Unmodelled};
+use crate::digest::digest;
 use crate::interface_name::{InterfaceName, Medium};
-use crate::keys::digest;
 use crate::routes::{self, Candidate, Family, Hop, Route, TableId};
 
 /// No config has it, so what is routed there has an unknown fate.

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 
-use crate::keys::digest;
+use crate::digest::digest;
 use crate::lower::Lowering;
 use crate::lower::unmodelled::opaque;
 

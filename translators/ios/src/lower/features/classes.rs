@@ -5,9 +5,9 @@ use samefate_hsa::{Action, Certainty, Field, Match, Place, Slice, Test};
 
 use super::conditions::{answer, mark};
 use crate::config::{Direction, Interface};
+use crate::digest::digest;
 use crate::features::classes::{Class, ClassMap, Term};
 use crate::features::service_policy::{ServicePolicy, Treatment};
-use crate::keys::digest;
 use crate::lower::Lowering;
 use crate::lower::unmodelled::opaque;
 use crate::routes::Family;

@@ -6,8 +6,8 @@ use samefate_hsa::{Action, Certainty, Field, Match, Test, frag, proto};
 use super::conditions::answer;
 use crate::acl::{Acl, Verdict};
 use crate::config::{Direction, Interface};
+use crate::digest::digest;
 use crate::features::crypto::CryptoMap;
-use crate::keys::digest;
 use crate::lower::{Lowering, address_bits};
 use crate::routes::Family;
 

@@ -7,8 +7,8 @@ use super::conditions::{answer, any_value};
 use super::{FROM_INSIDE, HOST, PEER, PICKED_PORT};
 use crate::acl::Reference;
 use crate::config::{Direction, Interface};
+use crate::digest::digest;
 use crate::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static};
-use crate::keys::digest;
 use crate::lower::unmodelled::opaque;
 use crate::lower::{Lowering, address_bits};
 

@@ -8,9 +8,9 @@ use samefate_hsa::{Action, Certainty, Match, Place, ProgramId, Source};
 
 use super::conditions::{answer, mark, prefix_rule};
 use crate::config::{Direction, Interface};
+use crate::digest::digest;
 use crate::features::route_map::{Clause, Exits};
 use crate::interface_name::Medium;
-use crate::keys::digest;
 use crate::lower::Lowering;
 use crate::lower::unmodelled::opaque;
 use crate::routes::{self, Family, Hop, TableId};

@@ -7,9 +7,9 @@ use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Sour
 use super::ANSWER;
 use super::conditions::{answer, prefix_rule};
 use crate::config::{Direction, Interface};
+use crate::digest::digest;
 use crate::features::source_check::SourceCheck;
 use crate::interface_name::InterfaceName;
-use crate::keys::digest;
 use crate::lower::Lowering;
 use crate::routes::{self, Family, Hop, Route, TableId};
 
