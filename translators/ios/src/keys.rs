@@ -129,7 +129,7 @@ impl<'a> Keys<'a> {
 
 /// The words of a line that could be names. The numbers of a process, and of a gateway group and its election, are not.
 pub fn names_in(line: &str) -> impl Iterator<Item = &str> {
-    let gateway = after(line, "standby").or_else(|| after(line, "vrrp"));
+    let gateway = after(line, "standb[y]").or_else(|| after(line, "vrrp"));
     let setting = gateway.map(|rest| number::<u16>(rest).map_or(rest, |(setting, _)| setting));
     let is_election = setting.is_some_and(|it| starts_with_any(it, "timers, priority, preempt"));
     let has_none = is_election || after(line, "router").is_some();

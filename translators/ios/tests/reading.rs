@@ -205,3 +205,9 @@ fn quotes_hold_no_secrets() {
         assert_eq!(quote(line), quoted);
     }
 }
+
+#[test]
+fn a_shortened_standby_is_known_in_all_its_forms() {
+    let config = "interface Gi0/0\n standb 1 ip 10.0.0.254\n standb 1 priority 110";
+    assert_eq!(outcome(&device(config, &[]), tcp("10.0.0.254", 80)), "local");
+}

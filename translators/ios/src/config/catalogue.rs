@@ -263,7 +263,7 @@ const INTERFACE: &[(Treatment, &str)] = &[
     (Opaque(State, "spanning tree"), "spanning-tree"),
     (Opaque(State, "how a link is negotiated"), "sw[itchport] m[ode] dy[namic], sw[itchport] non[egotiate], lacp"),
     (Opaque(State, "which VLANs are learnt"), "vtp"),
-    (Opaque(State, "which router is the gateway"), "standby, vrrp"),
+    (Opaque(State, "which router is the gateway"), "standb[y], vrrp"),
     (Opaque(State, "where broadcasts are relayed to"), "ip helper[-address], ip dhcp relay, ipv6 dhcp relay"),
     (Opaque(State, "how an address is asked for"), "ip dhcp client"),
     // These only drop, and only what a misbehaving host sends.

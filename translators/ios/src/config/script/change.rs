@@ -21,7 +21,7 @@ const HARMLESS_EXEC: &str = "sh[ow], wr[ite], cop[y] r[unning-config], ter[minal
     deb[ug], u[ndebug], cle[ar], reload in, reload at, reload can[cel], conf[igure] confirm, logout";
 /// Commands of an interface whose `default` form is their `no` form.
 const DEFAULT_IS_NO: &str = "ip add[ress], ip access-g[roup], ipv6 add[ress], ipv6 tr[affic-filter], mac-a[ddress], \
-    sw[itchport] a[ccess], sw[itchport] t[runk], sw[itchport] v[oice], channel-g[roup], standby, vrrp";
+    sw[itchport] a[ccess], sw[itchport] t[runk], sw[itchport] v[oice], channel-g[roup], standb[y], vrrp";
 const ONLY_IN_INTERFACE: &str = "ip add[ress], ip access-g[roup], ipv6 add[ress], ipv6 tr[affic-filter], switchport, \
     channel-g[roup], encap[sulation], ip helper[-address], ip policy, shut[down]";
 /// What the device prints between the commands of a log.
