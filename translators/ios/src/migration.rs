@@ -8,13 +8,12 @@ use samefate_network::routing;
 use samefate_network::standby::Standby;
 
 use crate::acl::Access;
-use crate::config::{Effect, Unmodelled};
+use crate::config::{ArpRow, Effect, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::router::Router;
 use crate::routes::Hop;
 use crate::routing::routed_interfaces;
-use crate::tables::ArpRow;
-use crate::words::after;
+use crate::words::{after, starts_with_any};
 
 /// Something that a router does besides giving packets their fates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -103,6 +102,6 @@ impl Router {
 
 /// As opposed to a line that tunes one.
 fn is_process(line: &Unmodelled) -> bool {
-    let tunes = ["no", "ip ospf", "ipv6 ospf"].into_iter().any(|phrase| after(&line.text, phrase).is_some());
+    let tunes = starts_with_any(&line.text, "no, ip ospf, ipv6 ospf");
     !tunes && after(&line.context, "router").is_none()
 }

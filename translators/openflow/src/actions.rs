@@ -10,6 +10,7 @@ use crate::syntax::{Item, integer, items};
 use crate::values::{self, Masked};
 
 const MAX_NESTING: usize = 32;
+pub const DEFAULT_PRIORITY: u16 = 32768;
 pub const LAST_TABLE: u8 = 254;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
@@ -88,6 +89,15 @@ impl Act {
 #[derive(Clone, Debug, Default, Hash)]
 pub struct ActionList {
     pub acts: Vec<Act>,
+}
+
+impl ActionList {
+    /// Whether its last action, at the very end of a dump, is more likely cut short than unknown.
+    pub fn seems_unfinished(&self) -> bool {
+        let Some(Act::Unmodelled(action, _)) = self.acts.last() else { return false };
+        let is_whole = action.ends_with([')', ']']) || action.contains("mpls") || action.starts_with("meter:");
+        !is_whole && !action.contains("->tun_")
+    }
 }
 
 pub struct ActionReader<'a> {

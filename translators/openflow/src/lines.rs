@@ -7,10 +7,9 @@ use nom::character::complete::{char, space0, space1};
 use nom::sequence::delimited;
 
 use crate::fields;
-use crate::flows::{actions_keyword, is_decoration};
 use crate::port_list::port_line;
 use crate::protocol::SHORTHANDS;
-use crate::syntax::{Item, item, items, lower_case, separators};
+use crate::syntax::{Item, Parsed, actions_keyword, is_decoration, item, items, lower_case, separators};
 use crate::wiring::{bridge_line, link_line};
 
 /// What a file holds.
@@ -83,13 +82,19 @@ pub fn classify(line: &str) -> Class<'_> {
     }
     let content = without_comment(line);
     match () {
-        () if line.is_empty() => Class::Blank,
+        () if line.is_empty() || is_hang_up(line) => Class::Blank,
         () if is_group(&lower_case(content)) => Class::Content(Kind::Groups, content),
         () if port_line(line).is_ok() => Class::Content(Kind::Ports, line),
         () if link_line(line).is_ok() || bridge_line(line).is_some() => Class::Content(Kind::Wiring, line),
         () if has_actions(content) || is_bare_match(content) => Class::Content(Kind::Flows, content),
         () => Class::Other,
     }
+}
+
+/// What `ssh -t` prints once its command has ended. A connection that broke is reported in other words.
+fn is_hang_up(line: &str) -> bool {
+    ["Connection to ", "Shared connection to "].iter().any(|start| line.starts_with(start))
+        && line.ends_with(" closed.")
 }
 
 fn without_comment(line: &str) -> &str {
@@ -110,7 +115,7 @@ fn reply_kind(lower: &str) -> Option<Kind> {
     }
 }
 
-fn banner(line: &str) -> crate::syntax::Parsed<'_, &str> {
+fn banner(line: &str) -> Parsed<'_, &str> {
     delimited((tag("***"), space0), take_till1(char::is_whitespace), (space1, char('-'))).parse(line)
 }
 

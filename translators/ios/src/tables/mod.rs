@@ -15,9 +15,8 @@ mod route_tables;
 mod samples;
 mod spanning_tree;
 
-pub use arp::ArpRow;
 pub use command::Command;
-pub use heading::{Table, is_decoration, is_message};
+pub use heading::{Table, is_decoration, is_message, may_be_row};
 pub use listings::Listings;
 pub use mac::MacRow;
 
@@ -27,6 +26,7 @@ use std::sync::Arc;
 
 use samefate_hsa::Place;
 
+use crate::config::ArpRow;
 use crate::interface_name::InterfaceName;
 use crate::routes::{Route, TableId};
 

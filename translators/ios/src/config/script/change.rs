@@ -14,18 +14,18 @@ use crate::config::catalogue::{self, Treatment};
 use crate::config::{Direction, Interface, interface};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
-use crate::words::{after, is_just, starts_with_any, whole, word};
+use crate::words::{after, is_just, starts_with_any, whole, without_no, word};
 
 /// Exec commands that leave the running config alone.
 const HARMLESS_EXEC: &str = "sh[ow], wr[ite], cop[y] r[unning-config], ter[minal], pi[ng], trace[route], dir, \
     deb[ug], u[ndebug], cle[ar], reload in, reload at, reload can[cel], conf[igure] confirm, logout";
 /// Commands of an interface whose `default` form is their `no` form.
 const DEFAULT_IS_NO: &str = "ip add[ress], ip access-g[roup], ipv6 add[ress], ipv6 tr[affic-filter], mac-a[ddress], \
-    sw[itchport] a[ccess], sw[itchport] t[runk], sw[itchport] v[oice], channel-g[roup], standby, vrrp";
+    sw[itchport] a[ccess], sw[itchport] t[runk], sw[itchport] v[oice], channel-g[roup], standb[y], vrrp";
 const ONLY_IN_INTERFACE: &str = "ip add[ress], ip access-g[roup], ipv6 add[ress], ipv6 tr[affic-filter], switchport, \
     channel-g[roup], encap[sulation], ip helper[-address], ip policy, shut[down]";
 /// What the device prints between the commands of a log.
-const REPLIES: &str = "Password:, Destination filename, Compressed configuration";
+const REPLIES: &str = "Destination filename, Compressed configuration";
 
 fn is_configure(text: &str) -> bool {
     is_just(text, "conf[igure] t[erminal]") || is_just(text, "conf[igure]")
@@ -161,7 +161,7 @@ impl Session<'_> {
 
         let is_global = is_modelled(&text) && matches!(self.script.mode, Mode::Global);
         self.level = if is_global { Level::Global } else { Level::Deeper };
-        let bare = after(&text, "no").unwrap_or(&text);
+        let bare = without_no(&text);
         if let Some(Command::DefaultInterface(rest)) = command(&text) {
             self.reset.extend(interface::read_names(rest, place)?.into_iter().map(|name| (name, false)));
         } else if is_just(bare, "sh[utdown]") {
