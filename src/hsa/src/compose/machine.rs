@@ -122,6 +122,13 @@ impl State {
         State { ingress, threads: vec![thread], outcomes: vec![] }
     }
 
+    /// A measure of its memory.
+    pub fn parts(&self) -> usize {
+        let outcomes = self.threads.iter().map(|thread| &thread.outcome).chain(&self.outcomes);
+        let frames: usize = self.threads.iter().map(|thread| 2 + thread.frames.len()).sum();
+        frames + outcomes.map(|outcome| 1 + outcome.copies.len() / 8).sum::<usize>()
+    }
+
     /// The same arrival, of a header that earlier devices have rewritten.
     pub fn holding(mut self, header: &Rewrite) -> State {
         self.threads.iter_mut().for_each(|thread| thread.packet.header = header.clone());

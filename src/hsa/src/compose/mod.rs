@@ -44,6 +44,8 @@ pub(crate) use value::{Bit, Rewrite, Value, merged};
 
 /// The most paused runs that one composer keeps: about 3 GB.
 pub const MAX_POINTS: usize = 5_000_000;
+/// A run that is deep, or has many choices open, counts as one for every so many of its parts.
+const PARTS_PER_POINT: usize = 4;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Point(u32);
@@ -77,6 +79,7 @@ pub(crate) struct Composer<'a> {
     stages: Stages,
     ttl_expires: bool,
     points: IndexMap<(Side, State), PointData, FxBuildHasher>,
+    weight: usize,
     successors: FxHashMap<(Point, usize), Point>,
     value_forks: FxHashMap<Rc<Question>, Fork>,
     factors: FxHashMap<(Point, bool), explore::Factor>,
@@ -97,6 +100,7 @@ impl<'a> Composer<'a> {
             analyses: [before, after],
             ttl_expires,
             points: IndexMap::from_iter([((Side::Before, State::default()), PointData::default())]),
+            weight: 0,
             successors: FxHashMap::default(),
             value_forks: FxHashMap::default(),
             factors: FxHashMap::default(),
@@ -191,8 +195,7 @@ impl<'a> Composer<'a> {
     }
 
     fn settle(&mut self, side: Side, mut state: State) -> Point {
-        let has_room =
-            self.points.len() < MAX_POINTS && !self.names.has_too_many_variables() && !self.store.is_exhausted();
+        let has_room = self.weight < MAX_POINTS && !self.names.has_too_many_variables() && !self.store.is_exhausted();
         let has_room = has_room && !self.is_late();
         let mut machine = self.machine(side);
         let Some(Ok(question)) = has_room.then(|| machine.run(&mut state)) else {
@@ -200,10 +203,14 @@ impl<'a> Composer<'a> {
             return NOWHERE;
         };
         let inputs = machine.forget_the_unread(&mut state);
+        let weight = (state.parts() / PARTS_PER_POINT).max(1);
         // Finished runs name no side, so equal fates are the same point.
         let entry = self.points.entry((if question.is_some() { side } else { Side::Before }, state));
         let point = Point(entry.index() as u32);
-        entry.or_insert_with(|| PointData { question: question.map(Rc::new), fork: None, inputs });
+        entry.or_insert_with(|| {
+            self.weight += weight;
+            PointData { question: question.map(Rc::new), fork: None, inputs }
+        });
         point
     }
 

@@ -42,8 +42,13 @@ fn so_is_one_where_every_port_number_exists() {
 }
 
 #[test]
-fn so_is_one_among_loops() {
-    check_style(70, Style::Loops);
+fn so_is_one_among_resubmits() {
+    check_style(150, Style::Resubmits);
+}
+
+#[test]
+fn so_is_one_among_linked_devices() {
+    check_style(150, Style::Hops);
 }
 
 #[test]

@@ -29,13 +29,14 @@ pub enum Step {
     Sample(Slice),
 }
 
-/// What a sketch holds besides the plain steps.
+/// What a sketch holds besides the plain steps. None has a loop, since a random one soon outgrows the engine's limits.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Style {
     Plain,
     Rewrites,
     OpenPorts,
-    Loops,
+    Resubmits,
+    Hops,
     Unknowns,
 }
 
@@ -74,9 +75,8 @@ fn special_step(rng: &mut Rng, style: Style, stage: usize) -> Step {
             let number = if kind < 4 { Field::IN_PORT.into() } else { low_bits_of(rng, &SMALL[..2], 2) };
             Step::Plain(Action::OutputTo { number, unless_ingress: rng.bool() })
         }
-        (Style::Loops, 0..=2) => Step::Resubmit(rng.usize(..STAGES), rng.bool().then(|| rng.u16(1..4))),
-        (Style::Loops, 3) => Step::Scope(Scope::Hop, vec![Step::Call(rng.usize(..STAGES), true)]),
-        (Style::Loops, _) => Step::Scope(Scope::Hop, vec![later(rng)]),
+        (Style::Resubmits, _) => Step::Resubmit(rng.usize(stage + 1..=STAGES), rng.bool().then(|| rng.u16(1..4))),
+        (Style::Hops, _) => Step::Scope(Scope::Hop, vec![later(rng)]),
         (_, 0..=2) => Step::Sample(some_bits(rng)),
         _ => Step::Opaque(rng.usize(..POWERS.len())),
     }
@@ -109,7 +109,7 @@ fn random_step(rng: &mut Rng, style: Style, stage: usize, depth: u8) -> Step {
         15 => Step::Plain(Action::Push(low_bits_of(rng, &SMALL, width))),
         16 => Step::Plain(Action::Pop(low_bits_of(rng, written, width))),
         17 | 18 => Step::Scope([Scope::Bucket, Scope::Clone, Scope::Link][rng.usize(..3)], steps(rng)),
-        19 if style != Style::Loops => Step::Choose(vec![steps(rng), steps(rng)]),
+        19 => Step::Choose(vec![steps(rng), steps(rng)]),
         _ => Step::Defer([Slot::Once(0), Slot::Write, Slot::Final(0)][rng.usize(..3)], steps(rng)),
     }
 }
@@ -195,7 +195,7 @@ impl Sketch {
         ports.iter().for_each(|&port| builder.set_entry(port, entry));
         match self.style {
             Style::OpenPorts => builder.set_other_ports(entry),
-            Style::Loops => builder.watch_for_loops(opaque(2), true),
+            Style::Hops => builder.watch_for_loops(opaque(2), true),
             _ => {}
         }
         builder.finish().unwrap()

@@ -123,6 +123,17 @@ fn a_packet_is_dropped_exactly_past_the_limits_of_depth_and_lookups() {
     };
     assert_eq!([20, 50].map(|depth| verdict(&deferred(depth), &drops)), [Equivalent; 2]);
 
+    let looping = |scope| {
+        device(|builder| {
+            let stage = builder.stage("loop");
+            let again = builder.program([Action::Call(stage, Call::Table { deepens: true, as_port: None })]);
+            builder.stage_mut(stage).miss = again;
+            vec![out(1), Action::Scope(scope, again)]
+        })
+    };
+    assert_eq!(verdict(&looping(Scope::Clone), &drops), Equivalent);
+    assert_eq!(verdict(&looping(Scope::Recirculate), &sends), Equivalent);
+
     let in_turn = |count: u16, deepens| {
         device(|builder| {
             let empty = lookup(builder, vec![], deepens);
@@ -133,6 +144,35 @@ fn a_packet_is_dropped_exactly_past_the_limits_of_depth_and_lookups() {
     };
     assert_eq!(verdict(&in_turn(MAX_LOOKUPS, true), &sends), Equivalent);
     assert_eq!(verdict(&in_turn(MAX_LOOKUPS + 1, false), &drops), Equivalent);
+}
+
+/// A device that is linked to itself. It counts laps in the source MAC up to the last, and from then on runs `each_lap`.
+fn ring(each_lap: &[Action], last_source: u128) -> Pipeline {
+    device(|builder| {
+        builder.watch_for_loops(opaque(2), false);
+        let stage = builder.stage("device");
+        let again = builder.program([Action::Call(stage, Call::Inline)]);
+        let mut add = |tests: Vec<Test>, actions: Vec<Action>| {
+            let (matches, program) = (Match::all(tests), builder.program(actions));
+            builder.stage_mut(stage).rules.push(Rule { priority: 0, matches, program, source: Source::default() });
+        };
+        let hop = Action::Scope(Scope::Hop, again);
+        for lap in 0..last_source {
+            add(vec![Test::exact(Field::ETH_SRC, lap)], vec![Action::set(Field::ETH_SRC, lap + 1), hop.clone()]);
+        }
+        add(vec![Test::exact(Field::ETH_SRC, last_source)], [each_lap, &[hop]].concat());
+        vec![Action::set(Field::ETH_SRC, 0), Action::Call(stage, Call::Inline)]
+    })
+}
+
+#[test]
+fn a_loop_between_devices_is_a_drop_unless_it_sends_copies_and_a_long_path_is_no_loop() {
+    let drops = device(|_| vec![]);
+    let found = compare(question([&ring(&[], 3), &drops], &PAIRS(), &Coverage::default())).unwrap();
+    assert_eq!((verdict_of(&found), found.loops.len()), (Equivalent, 1));
+    assert_eq!(verdict(&ring(&[out(1)], 3), &drops), Inconclusive);
+    let sends = device(|_| vec![Action::set(Field::ETH_SRC, 50), out(1)]);
+    assert_eq!(verdict(&ring(&[out(1), Action::Exit], 50), &sends), Equivalent);
 }
 
 #[test]
