@@ -219,3 +219,18 @@ pub(crate) fn find_arrival(device: &Device, pipeline: &Pipeline, name: &str) -> 
         Error::new(format!("{} has no port {name} that a packet can arrive on", device.name)).at("--at").hint(hint)
     })
 }
+
+/// Switches off the check of the destination MAC on each port that has one MAC of its own.
+/// Any other port picks a path by that address, and forcing it would hide the other paths.
+pub(crate) fn accept_any_mac(pipeline: &mut Pipeline, accepted: &[(PortId, Vec<u64>)]) {
+    for (port, macs) in accepted {
+        let routed = pipeline
+            .interfaces()
+            .iter()
+            .filter(|interface| interface.attachments.iter().any(|attached| attached.0 == *port));
+        let own = routed.map(|interface| interface.mac).all_equal_value().ok().filter(|mac| macs.contains(mac));
+        if let Some(mac) = own.or(macs.iter().copied().exactly_one().ok()) {
+            pipeline.address_arrivals_to(*port, mac);
+        }
+    }
+}

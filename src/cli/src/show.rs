@@ -10,8 +10,8 @@ use samefate_hsa::{
 use serde_json::{Map, Value, json};
 
 use crate::apply::read_changed;
+use crate::device::accept_any_mac;
 use crate::device::{find_arrival, pick_device};
-use crate::diff::accept_any_mac;
 use crate::error::Error;
 use crate::options::{Options, no_packets, word_names};
 use crate::page::{BOLD, CYAN, DIM, PLAIN, Page, counted};

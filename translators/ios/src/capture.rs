@@ -68,8 +68,8 @@ pub struct Lines<'a> {
     row: u32,
     /// A pager mark that no output has followed yet.
     waiting: Option<Place>,
-    /// The header of a printed config whose `end` has not come yet.
-    unended: Option<Place>,
+    /// The header of a printed config whose `end` has not come yet, and the bytes that it promises.
+    unended: Option<(Place, usize)>,
 }
 
 pub fn lines(text: Text<'_>) -> Lines<'_> {
@@ -121,7 +121,8 @@ impl<'a> Iterator for Lines<'a> {
                 line.text = self.whole_macro(text).into();
             }
             if starts_in_any_case(text, CONFIG_HEADER) {
-                self.unended = Some(place);
+                let bytes = text.split([' ', '\t', ':']).find_map(|word| word.parse().ok());
+                self.unended = Some((place, bytes.unwrap_or(0)));
             } else if line.device.is_none() && is_just(text, "end") {
                 self.unended = None;
             }
@@ -139,7 +140,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The header of a config that the router printed without its last line, once every line has been read.
-    pub fn unended_config(&self) -> Option<Place> {
+    pub fn unended_config(&self) -> Option<(Place, usize)> {
         self.unended
     }
 

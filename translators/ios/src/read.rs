@@ -84,23 +84,33 @@ impl Reader {
         for line in lines.by_ref() {
             section = self.line(&line?, section)?;
         }
-        self.note_cut(lines.cut_at(), section);
-        if let Some(header) = lines.unended_config().filter(|_| lines.cut_at().is_none()) {
-            let warning = Diagnostic::new(header, "this config lacks its last line, `end`, so it may be cut off");
-            self.script.config.warnings.push(warning.hint("capture it again, or add `end` if it is whole"));
+        let has_end = || text.text.lines().rev().any(|line| is_just(line.trim(), "end"));
+        let is_listing = matches!(section, Section::Listing | Section::Caption);
+        self.note_cut(
+            lines.cut_at().filter(|_| is_listing || lines.unended_config().is_some() || !has_end()),
+            section,
+        )?;
+        if let Some((header, bytes)) = lines.unended_config() {
+            let problem =
+                |message: &str| Diagnostic::new(header, message).hint("capture it again, or add `end` if it is whole");
+            if text.text.len() < bytes {
+                return Err(problem("this config is cut off: it is shorter than this line says, and has no `end`"));
+            }
+            self.script.config.warnings.push(problem("this config lacks its last line, `end`, so it may be cut off"));
         }
         self.listings.close()
     }
 
-    fn note_cut(&mut self, pager: Option<Place>, section: Section) {
+    fn note_cut(&mut self, pager: Option<Place>, section: Section) -> Result<(), Diagnostic> {
         match (pager, section) {
             (Some(place), Section::Listing | Section::Caption) => self.listings.abandon(place),
-            (Some(place), _) => self.script.config.warnings.push(
-                Diagnostic::new(place, "the config stops at `--More--`, so it may be cut off")
-                    .hint("capture it again after `terminal length 0`"),
-            ),
             (None, _) => {}
+            (Some(place), _) => {
+                return Err(Diagnostic::new(place, "the config is cut off at `--More--`")
+                    .hint("capture it again after `terminal length 0`"));
+            }
         }
+        Ok(())
     }
 
     fn line(&mut self, line: &Line, section: Section) -> Result<Section, Diagnostic> {
@@ -109,7 +119,7 @@ impl Reader {
         if section == Section::Listing && line.device.is_none() && text.starts_with(|c: char| c.is_ascii_digit()) {
             return self.listings.read(line).map(|()| section);
         }
-        self.note_cut(line.cut_at, section);
+        self.note_cut(line.cut_at, section)?;
         let may_echo = section != Section::Config || line.indent == 0 && line.device.is_none();
         let is_echo = may_echo && after(text, "sh[ow]").is_some_and(|rest| !rest.is_empty());
         if line.is_exec || is_echo {

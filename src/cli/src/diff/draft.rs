@@ -71,10 +71,10 @@ fn facts(port: &PortInfo) -> String {
     printable(&if all.next().is_some() { shown + ", ..." } else { shown })
 }
 
-/// A YAML string in plain ASCII. A `*` would count towards the limit on aliases.
+/// A YAML string in plain ASCII.
 pub(super) fn quoted(name: &str) -> String {
     let escape = |c: char| match c {
-        ' '..='~' if !"\"\\*".contains(c) => c.to_string(),
+        ' '..='~' if !"\"\\".contains(c) => c.to_string(),
         _ => format!("\\U{:08x}", u32::from(c)),
     };
     format!("\"{}\"", name.chars().map(escape).join(""))
@@ -83,12 +83,13 @@ pub(super) fn quoted(name: &str) -> String {
 /// The file appears whole or not at all, and never in another's place.
 pub(super) fn create(path: &Path, text: &str, if_taken: &str) -> Result<(), Error> {
     let folder = path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."));
-    let written =
+    let written = crate::watch::unbroken(|| {
         tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path)).and_then(|mut file| {
             file.write_all(text.as_bytes())?;
             file.as_file().sync_all()?;
             file.persist_noclobber(path).map_err(|failure| failure.error)
-        });
+        })
+    });
     written.map(drop).map_err(|problem| match problem.kind() {
         std::io::ErrorKind::AlreadyExists => {
             Error::new("the file exists already, and is left as it is").at(path.display()).hint(if_taken)

@@ -40,8 +40,6 @@ use job::Job;
 use outcome::{Findings, Outcome, PortPair};
 use pairs::{DevicePair, apply_to_chosen, chosen_device, pair_devices};
 
-pub(crate) use prepare::accept_any_mac;
-
 /// Compares two snapshots, device by device or end to end.
 pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
     let snapshots = [before, after];

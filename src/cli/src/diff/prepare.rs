@@ -10,7 +10,7 @@ use samefate_network::Basis;
 
 use super::ports::{self, Ports};
 use super::stated::Stated;
-use crate::device::{Device, Model};
+use crate::device::{Device, Model, accept_any_mac};
 use crate::error::Error;
 use crate::notes::Note;
 use crate::sources::Sources;
@@ -168,19 +168,4 @@ fn borrow_macs(router: &mut Router, side: usize, switch: &Pipeline, ports: &Port
         Some(Note { kind: "borrowed MAC".into(), text })
     });
     borrowed.collect()
-}
-
-/// Switches off the check of the destination MAC on each port that has one MAC of its own.
-/// Any other port picks a path by that address, and forcing it would hide the other paths.
-pub(crate) fn accept_any_mac(pipeline: &mut Pipeline, accepted: &[(PortId, Vec<u64>)]) {
-    for (port, macs) in accepted {
-        let routed = pipeline
-            .interfaces()
-            .iter()
-            .filter(|interface| interface.attachments.iter().any(|attached| attached.0 == *port));
-        let own = routed.map(|interface| interface.mac).all_equal_value().ok().filter(|mac| macs.contains(mac));
-        if let Some(mac) = own.or(macs.iter().copied().exactly_one().ok()) {
-            pipeline.address_arrivals_to(*port, mac);
-        }
-    }
 }

@@ -54,16 +54,15 @@ pub(super) fn account_for(
         };
         // A file that was emptied is no empty file that came or went.
         let is_placeholder = content.0.is_empty() && snapshots[other].files.iter().all(|file| file.name != **name);
-        if is_unchanged || is_placeholder {
+        let why = if file.is_lost_config() {
+            "this config is empty or not text, so its device was not read; capture it again".into()
+        } else if is_unchanged || is_placeholder {
             all.notes.push(format!("{}: unchanged, and not read: it is {what}", file.path));
+            continue;
         } else {
-            all.undecided.push(Open {
-                why: format!("this file changed, and was not read: it is {what}"),
-                file: Some(file.path.clone()),
-                line: Some(1),
-                ..Open::default()
-            });
-        }
+            format!("this file changed, and was not read: it is {what}")
+        };
+        all.undecided.push(Open { why, file: Some(file.path.clone()), line: Some(1), ..Open::default() });
     }
     all.undecided.len() == undecided
 }

@@ -39,6 +39,7 @@ fn a_lost_config_is_refused_alone_and_among_others() {
         alone.write("a", bytes);
         among.write("a/R2.cfg", bytes);
         alone.refuses("diff a a", &[cause]);
+        assert_eq!(among.run("diff a a").status, Some(3));
         for question in QUESTIONS {
             alone.refuses(question, &[cause]);
             among.refuses(question, &["a/R2.cfg", cause]);

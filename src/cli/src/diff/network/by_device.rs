@@ -30,7 +30,7 @@ pub(super) struct Comparer<'a> {
     coverage: &'a Coverage,
     /// By job.
     next_hops: Vec<NextHops>,
-    /// A snapshot that is set against itself is really compared, as a check of the tool.
+    /// A snapshot that is set against itself is still lowered and compared, to show its warnings and assumptions.
     is_self_check: bool,
     /// By job: the intent speaks of it, so it is compared even if it is unchanged.
     is_claimed: Vec<bool>,
