@@ -182,6 +182,14 @@ impl<'a> Job<'a> {
     fn excuses(&self, mut found: Comparison, mut prepared: Prepared, asked: &Coverage) -> Option<BTreeSet<Word>> {
         let mut coverage = asked.clone();
         while !(found.differences.is_empty() && found.undecided.is_empty()) {
+            // Where the sides have little in common, looking further takes long and finds no excuse.
+            let is_brief = found.undecided.iter().any(|undecided| undecided.doubt == Doubt::Unlisted);
+            if is_brief
+                && !prepared.macs_differ
+                && found.differences.iter().any(|it| it.word.is_none() && it.kind <= Kind::Elsewhere)
+            {
+                return None;
+            }
             let rewrites = |field| found.differences.iter().any(|difference| difference.kind == Kind::Rewritten(field));
             let symbolic = found.undecided.iter().any(|undecided| undecided.doubt == Doubt::SymbolicMac);
             let own_macs = prepared.macs_differ || rewrites(Field::ETH_SRC);

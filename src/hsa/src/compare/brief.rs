@@ -6,6 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Comparison, Doubt, Effort, Intent, NoPackets, Question, Undecided, compare_within, edits};
+use crate::describe::Detail;
 use crate::field::Field;
 use crate::matching::{Match, Test};
 use crate::pipeline::{Pipeline, Rule};
@@ -19,6 +20,7 @@ const STEPS_IF_UNLIKE: usize = 300_000;
 /// Rules of each side that are looked for on the other, and how many of those lend their destination to a sample.
 const PROBES: usize = 30;
 const SAMPLES: usize = 3;
+const SAMPLED_CAUSES: usize = 2;
 
 /// As [`compare`](super::compare), but it may list only some differences, and then adds [`Doubt::Unlisted`]. It may
 /// pass over loops that both sides share.
@@ -27,7 +29,7 @@ pub fn compare_briefly(question: Question) -> Result<Comparison, NoPackets> {
     let rules: usize = question.pipelines.iter().map(|it| it.rule_count()).sum();
     let touched = (rules >= LARGE).then(|| edits::touched(&question)).flatten();
     let probes = question.pipelines.map(probes);
-    let is_unlike = |side: usize| are_mostly_absent(&probes[side], question.pipelines[1 - side]);
+    let is_unlike = |side: usize| many_are_absent(&probes[side], question.pipelines[1 - side]);
     let steps = BASE_STEPS + STEPS_PER_RULE * rules;
     let first_steps = if touched.is_none() && is_unlike(0) && is_unlike(1) { STEPS_IF_UNLIKE } else { steps };
     let mut found = attempt(Some(first_steps), touched.as_ref())?;
@@ -36,7 +38,9 @@ pub fn compare_briefly(question: Question) -> Result<Comparison, NoPackets> {
     }
     if found.differences.is_empty() {
         let sampled = probes.iter().flat_map(|it| it.iter().step_by(PROBES / SAMPLES));
-        found = attempt(Some(steps), Some(&Match::default().and_any(sampled.map(|it| Match::all([it.0])))))?;
+        let sample = Match::default().and_any(sampled.map(|it| Match::all([it.0])));
+        let question = Question { detail: Detail { causes: SAMPLED_CAUSES, ..question.detail }, ..question };
+        found = compare_within(question, Intent::default(), Effort { steps: Some(steps), sample: Some(&sample) })?;
     }
     if found.differences.is_empty() {
         return attempt(None, touched.as_ref());
@@ -63,8 +67,8 @@ fn probes(pipeline: &Pipeline) -> Vec<Addresses> {
     rules(pipeline).step_by(pipeline.rule_count() / PROBES + 1).filter_map(addresses).collect()
 }
 
-fn are_mostly_absent(probes: &[Addresses], other: &Pipeline) -> bool {
+fn many_are_absent(probes: &[Addresses], other: &Pipeline) -> bool {
     let mut absent: FxHashSet<Addresses> = probes.iter().copied().collect();
-    let enough = absent.len() / 2;
+    let enough = absent.len() / 3;
     !rules(other).filter_map(addresses).any(|it| absent.remove(&it) && absent.len() <= enough)
 }
