@@ -19,6 +19,8 @@ class Failure(Exception):
 class Cost(NamedTuple):
     seconds: float
     mebibytes: float
+    cores: float
+    """CPU time over wall time."""
 
 
 def expect(got: object, wanted: object, what: str) -> None:
@@ -37,13 +39,12 @@ def measure(command: Command, status: int) -> Cost:
     seconds = time.perf_counter() - start
     process.returncode = os.waitstatus_to_exitcode(waited)
     expect(process.returncode, status, status_of(command))
-    return Cost(seconds, usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10))
+    mebibytes = usage.ru_maxrss / (1 << 20 if sys.platform == "darwin" else 1 << 10)
+    return Cost(seconds, mebibytes, (usage.ru_utime + usage.ru_stime) / seconds)
 
 
 def in_turn(commands: list[tuple[Command, int]], runs: int) -> list[Cost]:
     """The median time and the peak memory of each. In turn, so that other load on the machine falls on all alike."""
     rounds = [[measure(command, status) for command, status in commands] for _ in range(runs)]
-    return [
-        Cost(statistics.median(cost.seconds for cost in costs), max(cost.mebibytes for cost in costs))
-        for costs in zip(*rounds, strict=True)
-    ]
+    columns = (zip(*costs, strict=True) for costs in zip(*rounds, strict=True))
+    return [Cost(statistics.median(times), max(sizes), statistics.median(cores)) for times, sizes, cores in columns]

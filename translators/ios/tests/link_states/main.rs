@@ -76,6 +76,24 @@ fn a_route_stays_while_the_links_that_it_rests_on_do() {
 }
 
 #[test]
+fn a_router_in_focus_has_the_routes_that_it_has_among_all() {
+    for_each_network(6, |network, context| {
+        for (down, focus) in states(network).into_iter().step_by(3).cartesian_product([vec![0], vec![1, 3]]) {
+            let mut states = [down.clone(), down].map(|down| network.plane.converge(down, true));
+            states[1].focus_on(&focus);
+            for &device in &focus {
+                let [all, alone] = states.each_ref().map(|state| {
+                    let mut used = Links::new();
+                    let routes = state.routes_to(device, &(0..=u32::MAX), &mut used);
+                    format!("{routes:?} {:?}", used.ones().collect_vec())
+                });
+                assert_eq!(alone, all, "R{device}, in {context}");
+            }
+        }
+    });
+}
+
+#[test]
 fn classes_give_each_state_the_verdict_that_it_has_on_its_own() {
     let mut seen = Vec::new();
     for_each_network(4, |network, context| {
