@@ -1,6 +1,6 @@
 //! Finds the MAC address that a port answers to, where no file states it.
 
-use crate::compare::ports::number;
+use crate::compose::ports::number;
 use crate::compose::{Composer, Exploration, NOWHERE, Side};
 use crate::coverage::{Coverage, Word};
 use crate::diagram::{ALL, Node};

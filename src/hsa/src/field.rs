@@ -115,10 +115,10 @@ pub mod vlan {
 }
 
 impl Field {
-    pub const REGISTERS: u16 = 64;
+    pub(crate) const REGISTERS: u16 = 64;
     pub(crate) const COUNT: usize = (Self::REGISTER_0.0 + Self::REGISTERS) as usize;
 
-    /// A 128-bit register for a translator's own use. `index` wraps at [`Self::REGISTERS`].
+    /// A 128-bit register for a translator's own use. `index` wraps at 64.
     pub const fn register(index: u16) -> Field {
         Field(Self::REGISTER_0.0 + index % Self::REGISTERS)
     }

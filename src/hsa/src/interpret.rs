@@ -11,9 +11,11 @@ use crate::trail::{Circling, Trail};
 
 const MAX_WALKS: usize = 10_000;
 const MAX_ACTIONS: usize = 20_000_000;
+/// An action that copies the header counts as this many.
+const COPY_COST: usize = 50;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("the packet has more than {MAX_WALKS} possible paths, or meets more than {MAX_ACTIONS} actions")]
+#[error("the packet has more than {MAX_WALKS} possible paths, or too many actions on them")]
 pub struct TooManyPaths;
 
 /// Supplies a variable's value: for tests in rules (0), or for its n-th sample (1, 2, ...).
@@ -138,7 +140,12 @@ impl Walker<'_> {
     }
 
     fn act(&mut self, action: &Action) -> Flow {
-        *self.actions_left = self.actions_left.checked_sub(1).ok_or(Stop::Loop)?;
+        let copies =
+            matches!(action, Action::Output(_) | Action::OutputTo { .. } | Action::Opaque(_) | Action::Scope(..));
+        *self.actions_left = self.actions_left.saturating_sub(if copies { COPY_COST } else { 1 });
+        if *self.actions_left == 0 {
+            return Err(Stop::Loop);
+        }
         match *action {
             Action::Set { field, value, mask } => self.write_masked(field, value, mask),
             Action::Copy { from, to } => self.write(to, self.read(from)),

@@ -22,6 +22,7 @@ mod interpret;
 mod matching;
 mod misses;
 mod normal;
+mod own_macs;
 mod pipeline;
 mod plausible;
 mod role;

@@ -7,7 +7,7 @@ use ipnet::IpNet;
 use crate::action::Action;
 use crate::field::{Field, vlan};
 use crate::header::Header;
-use crate::matching::{Match, Test};
+use crate::matching::Match;
 use crate::role::Role;
 use crate::source::{Diagnostic, Source};
 
@@ -182,7 +182,7 @@ impl Variable {
     }
 }
 
-/// One device. Made by a [`Builder`](crate::Builder), and read-only from then on.
+/// One device. Made by a [`Builder`](crate::Builder), which checks what the engine relies on.
 #[derive(Clone, Debug, Default)]
 pub struct Pipeline {
     pub(crate) stages: Vec<Stage>,
@@ -296,15 +296,6 @@ impl Pipeline {
         &self.warnings
     }
 
-    /// Makes every frame that arrives on `port` look addressed to `mac`.
-    pub fn address_arrivals_to(&mut self, port: PortId, mac: u64) {
-        let actions = [&[Action::set(Field::ETH_DST, mac.into())], self.program(self.entry(port))].concat();
-        if let Some(port) = self.ports.get_mut(port.index()) {
-            port.entry = ProgramId(self.programs.len() as u32);
-            self.programs.push(actions.into());
-        }
-    }
-
     /// How many rules its stages have, and programs to go with them.
     pub fn rule_count(&self) -> usize {
         self.programs.len() + self.stages.iter().map(|stage| stage.rules.len()).sum::<usize>()
@@ -313,33 +304,5 @@ impl Pipeline {
     /// Whether it does more with the TTL than to lower it.
     pub fn minds_ttl(&self) -> bool {
         self.uses(Field::TTL)
-    }
-
-    /// The source MACs that it writes, which are its own.
-    pub fn written_source_macs(&self) -> impl Iterator<Item = u64> {
-        self.programs.iter().flatten().filter_map(|action| match *action {
-            Action::Set { field: Field::ETH_SRC, value, mask } if mask == Field::ETH_SRC.ones() => Some(value as u64),
-            _ => None,
-        })
-    }
-
-    /// Replaces the device's own MACs, old by new, wherever a rule tests or writes a whole one.
-    pub fn replace_macs(&mut self, replacements: &[(u64, u64)]) {
-        let replace = |field: Field, mac: u128| {
-            let is_mac = field.notation() == crate::Notation::Mac;
-            replacements.iter().find(|(old, _)| is_mac && u128::from(*old) == mac).map(|(_, new)| u128::from(*new))
-        };
-        for test in self.stages.iter_mut().flat_map(|stage| &mut stage.rules).flat_map(|rule| &mut rule.matches.tests) {
-            if let Some(mac) = test.only_value().and_then(|mac| replace(test.field(), mac)) {
-                *test = Test::exact(test.field(), mac);
-            }
-        }
-        for action in self.programs.iter_mut().flatten() {
-            if let Action::Set { field, value, mask } = action
-                && *mask == field.ones()
-            {
-                *value = replace(*field, *value).unwrap_or(*value);
-            }
-        }
     }
 }

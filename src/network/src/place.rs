@@ -72,7 +72,7 @@ impl Place {
     }
 
     /// The MAC that its hosts send to.
-    pub fn gateway_mac(self, topology: &Topology) -> Option<u64> {
+    pub(crate) fn gateway_mac(self, topology: &Topology) -> Option<u64> {
         let own =
             || port_info(topology, self.device(), self.entrance(topology)?.0)?.macs.iter().copied().exactly_one().ok();
         self.gateways(topology).first().map(|gateway| gateway.mac).or_else(own)

@@ -77,7 +77,7 @@ fn a_log_message_does_not_end_a_block() {
 
 #[test]
 fn a_printed_config_without_its_end_is_refused_if_it_is_short_and_else_warned_of() {
-    let outcome = |bytes: u32, ending: &str| {
+    let outcome = |bytes: u32, ending: &str| -> Result<usize, u32> {
         let printed = format!("Current configuration : {bytes} bytes\n{BASE}access-list 1 permit any\n{ending}");
         let router = read_files(&[&printed], 0).map_err(|error| error.place.unwrap().line)?;
         Ok(router.lower().unwrap().warnings().iter().filter(|warning| warning.message.contains("cut off")).count())

@@ -55,7 +55,7 @@ pub struct Common {
     /// Stop at this much memory, such as 500M or 2G
     #[arg(long, global = true, value_name = "SIZE", value_parser = bytes)]
     max_memory: Option<u64>,
-    /// Don't cap long lists
+    /// Don't cap long lists, and have diff list every difference
     #[arg(long, global = true)]
     all: bool,
 }

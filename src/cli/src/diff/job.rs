@@ -1,18 +1,16 @@
 //! Compares one pair of devices, or two networks that each stand as one.
 
-use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Instant;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Comparison, Coverage, Detail, Doubt, Field, Kind, Match, Place, Question, Test, Word, compare_briefly,
-    compare_with, vlan,
+    Comparison, Coverage, Detail, Doubt, Field, Match, Place, Question, Test, compare_briefly, compare_with, vlan,
 };
 
 use super::changes::Changes;
 use super::intent::{Claims, Intent, Subject, Tally};
-use super::narrator::{Narrator, expires_on_one_side};
+use super::narrator::Narrator;
 use super::network::EndToEnd;
 use super::prepare::{Prepared, prepare};
 use super::stated::Stated;
@@ -25,8 +23,6 @@ use crate::sources::Sources;
 
 const USUAL: Detail = Detail { causes: 12, rows: 4, matches: 1000 };
 const FULL: Detail = Detail { causes: 500, rows: 100, matches: 100_000 };
-/// Enough to tell which word covers each difference.
-const BARE: Detail = Detail { causes: 12, rows: 1, matches: 0 };
 
 /// For each side, the addresses of neighbours whose MACs are known, with those MACs.
 pub(super) type NextHops = [Vec<(u32, u64)>; 2];
@@ -130,7 +126,7 @@ impl<'a> Job<'a> {
         self.whole.map_or_else(own, EndToEnd::device_names)
     }
 
-    fn prepare(&self, coverage: &Coverage) -> Result<Prepared, Error> {
+    pub fn prepare(&self, coverage: &Coverage) -> Result<Prepared, Error> {
         let mut prepared = match (self.whole, &self.options.acl) {
             (Some(whole), _) => whole.prepare(coverage),
             (_, Some(flag)) => lists::prepare(self.devices, flag, self.sources),
@@ -159,7 +155,7 @@ impl<'a> Job<'a> {
         Ok(coverage)
     }
 
-    fn compare(
+    pub fn compare(
         &self,
         prepared: &Prepared,
         coverage: &Coverage,
@@ -176,43 +172,5 @@ impl<'a> Job<'a> {
             _ => true,
         });
         Some(found)
-    }
-
-    /// Leaves out what the differences suggest and compares again, since one can hide another.
-    fn excuses(&self, mut found: Comparison, mut prepared: Prepared, asked: &Coverage) -> Option<BTreeSet<Word>> {
-        let mut coverage = asked.clone();
-        while !(found.differences.is_empty() && found.undecided.is_empty()) {
-            // Where the sides have little in common, looking further takes long and finds no excuse.
-            let is_brief = found.undecided.iter().any(|undecided| undecided.doubt == Doubt::Unlisted);
-            if is_brief
-                && !prepared.macs_differ
-                && found.differences.iter().any(|it| it.word.is_none() && it.kind <= Kind::Elsewhere)
-            {
-                return None;
-            }
-            let rewrites = |field| found.differences.iter().any(|difference| difference.kind == Kind::Rewritten(field));
-            let symbolic = found.undecided.iter().any(|undecided| undecided.doubt == Doubt::SymbolicMac);
-            let own_macs = prepared.macs_differ || rewrites(Field::ETH_SRC);
-            let mac_words = [
-                (Word::OwnMac, own_macs),
-                (Word::Mac, rewrites(Field::ETH_SRC) || rewrites(Field::ETH_DST) || symbolic),
-            ];
-            let mac_word = mac_words.into_iter().find(|&(word, fits)| fits && !coverage.ignored.contains(&word));
-            let known = coverage.ignored.len();
-            if let Some((word, _)) = mac_word {
-                coverage.ignored.insert(word);
-                prepared = self.prepare(&coverage).ok()?;
-            } else if found.differences.iter().any(expires_on_one_side) && !coverage.ignored.contains(&Word::Ttl) {
-                coverage.ignored.insert(Word::Ttl);
-            } else {
-                let words: Option<Vec<Word>> = found.differences.iter().map(|difference| difference.word).collect();
-                coverage.ignored.extend(words?);
-            }
-            if coverage.ignored.len() == known {
-                return None;
-            }
-            found = self.compare(&prepared, &coverage, (BARE, Default::default()), &|_| false)?;
-        }
-        Some(&coverage.ignored - &asked.ignored)
     }
 }

@@ -3,6 +3,7 @@
 mod causes;
 mod changes;
 mod draft;
+mod excuses;
 mod findings;
 mod hosts;
 mod intent;

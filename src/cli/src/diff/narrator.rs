@@ -179,7 +179,12 @@ impl Narrator<'_> {
             }
             Doubt::Unlisted => {
                 let next = "narrow them with --packets, or wait for --all";
-                (format!("the sides differ so widely that only some differences are listed; {next}"), Source::default())
+                (
+                    format!(
+                        "the sides differ so widely that only some differences, and some of their packets, are listed; {next}"
+                    ),
+                    Source::default(),
+                )
             }
             Doubt::TooLarge => {
                 let limits = format!("{MAX_EDGES} diagram edges, {MAX_POINTS} paths");

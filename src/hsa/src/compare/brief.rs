@@ -6,6 +6,7 @@
 use rustc_hash::FxHashSet;
 
 use super::{Comparison, Doubt, Effort, Intent, NoPackets, Question, Undecided, compare_within, edits};
+use crate::compose::may_loop;
 use crate::describe::Detail;
 use crate::field::Field;
 use crate::matching::{Match, Test};
@@ -17,17 +18,19 @@ const LARGE: usize = 1000;
 const BASE_STEPS: usize = 3_000_000;
 const STEPS_PER_RULE: usize = 10;
 const STEPS_IF_UNLIKE: usize = 300_000;
-/// Rules of each side that are looked for on the other, and how many of those lend their destination to a sample.
+/// Rules of each side that are looked for on the other.
 const PROBES: usize = 30;
-const SAMPLES: usize = 3;
+/// One in so many of those lends its destination to a sample. Strides are odd, since permits and denies may alternate.
+const SAMPLE_STRIDE: usize = 11;
 const SAMPLED_CAUSES: usize = 2;
 
-/// As [`compare`](super::compare), but it may list only some differences, and then adds [`Doubt::Unlisted`]. It may
-/// pass over loops that both sides share.
+/// As [`compare`](super::compare), but it may list only some differences, and then adds [`Doubt::Unlisted`].
 pub fn compare_briefly(question: Question) -> Result<Comparison, NoPackets> {
     let attempt = |steps, sample: Option<&Match>| compare_within(question, Intent::default(), Effort { steps, sample });
     let rules: usize = question.pipelines.iter().map(|it| it.rule_count()).sum();
     let touched = (rules >= LARGE).then(|| edits::touched(&question)).flatten();
+    // A loop is reported even where both sides have it.
+    let touched = touched.filter(|_| !may_loop(question.pipelines[1]));
     let probes = question.pipelines.map(probes);
     let is_unlike = |side: usize| many_are_absent(&probes[side], question.pipelines[1 - side]);
     let steps = BASE_STEPS + STEPS_PER_RULE * rules;
@@ -37,10 +40,11 @@ pub fn compare_briefly(question: Question) -> Result<Comparison, NoPackets> {
         return Ok(found);
     }
     if found.differences.is_empty() {
-        let sampled = probes.iter().flat_map(|it| it.iter().step_by(PROBES / SAMPLES));
+        let sampled = probes.iter().flat_map(|it| it.iter().step_by(SAMPLE_STRIDE));
         let sample = Match::default().and_any(sampled.map(|it| Match::all([it.0])));
         let question = Question { detail: Detail { causes: SAMPLED_CAUSES, ..question.detail }, ..question };
         found = compare_within(question, Intent::default(), Effort { steps: Some(steps), sample: Some(&sample) })?;
+        found.differences.iter_mut().for_each(|difference| difference.packets.matches_are_cut = true);
     }
     if found.differences.is_empty() {
         return attempt(None, touched.as_ref());
@@ -64,7 +68,7 @@ fn rules(pipeline: &Pipeline) -> impl Iterator<Item = &Rule> {
 
 /// Those of a few rules, spread over all stages.
 fn probes(pipeline: &Pipeline) -> Vec<Addresses> {
-    rules(pipeline).step_by(pipeline.rule_count() / PROBES + 1).filter_map(addresses).collect()
+    rules(pipeline).step_by((pipeline.rule_count() / PROBES) | 1).filter_map(addresses).collect()
 }
 
 fn many_are_absent(probes: &[Addresses], other: &Pipeline) -> bool {

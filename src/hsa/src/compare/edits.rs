@@ -26,8 +26,7 @@ pub(super) fn touched(question: &Question) -> Option<Match> {
     let mut likeness = Likeness { pipelines, programs: FxHashMap::default() };
     let variables =
         pipelines.map(|it| it.variables.iter().map(|variable| (&variable.key, variable.width)).collect_vec());
-    let is_network = pipelines.iter().any(|it| it.storm.is_some());
-    if is_network || old.stages.len() != new.stages.len() || variables[0] != variables[1] {
+    if old.storm.is_some() || old.stages.len() != new.stages.len() || variables[0] != variables[1] {
         return None;
     }
     likeness.same_ports(question.pairs).then_some(())?;

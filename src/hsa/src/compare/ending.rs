@@ -5,7 +5,7 @@ use itertools::Itertools;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use super::Kind;
-use super::equal::{Caches, Doubts, Equality, Leniency, Lens, Link};
+use crate::compose::equal::{Caches, Doubts, Equality, Leniency, Lens, Link};
 use crate::compose::{Composer, Outcome, Point};
 use crate::coverage::{Coverage, Word};
 use crate::diagram::{ALL, EMPTY, Node};

@@ -9,20 +9,21 @@ mod brief;
 mod certainty;
 mod edits;
 mod ending;
-pub(crate) mod equal;
 mod findings;
 mod intent;
-pub(crate) mod ports;
 mod result;
+#[cfg(test)]
+mod tests;
 mod witness;
 
 use std::collections::HashSet;
 use std::time::Instant;
 
+use crate::compose::ports::{self, Ingress};
 use crate::compose::{Composer, Exploration, Side};
 use crate::coverage::{Coverage, Universe, Word};
 use crate::describe::Detail;
-use crate::diagram::{ALL, EMPTY, Node};
+use crate::diagram::{ALL, EMPTY, Node, Store};
 use crate::field::Field;
 use crate::matching::{Match, Test};
 use crate::pipeline::{Pipeline, PortId};
@@ -30,7 +31,6 @@ use crate::source::Place;
 use crate::threads::with_deep_stacks;
 use ending::Endings;
 use findings::Arrival;
-use ports::Ingress;
 
 pub use brief::compare_briefly;
 pub use intent::{Audit, Becomes, Claim, Gate, Intent, Outline};
@@ -87,17 +87,7 @@ fn compare_within(question: Question, intent: Intent, effort: Effort) -> Result<
         let mut composer = Composer::new(question.pipelines, exits, !coverage.ignores(Word::Ttl));
         composer.deadline = question.deadline;
         let universe = coverage.universe(&mut composer.store);
-        let mut other_numbers = ports::other_numbers(&ingresses, &mut composer.store);
-        if let Some(only) = coverage.ingress {
-            let number =
-                only.as_unlisted().map(|number| composer.store.cube(&[Test::exact(Field::IN_PORT, number.into())]));
-            other_numbers = composer.store.and(other_numbers, number.unwrap_or(EMPTY));
-            ingresses.retain(|ingress| match ingress {
-                Ingress::Port { ports, .. } => ports[0] == Some(only),
-                Ingress::Others => other_numbers != EMPTY,
-            });
-        }
-        ingresses.retain(|ingress| !(coverage.ignores(Word::Control) && ingress.is_control(question.pipelines)));
+        let other_numbers = keep_in_scope(&mut ingresses, &question, &mut composer.store);
         if universe.covered == EMPTY || ingresses.is_empty() {
             return Err(NoPackets);
         }
@@ -144,6 +134,22 @@ fn compare_within(question: Question, intent: Intent, effort: Effort) -> Result<
         run.found.differences.sort_by_key(|difference| (difference.kind, difference.word));
         Ok(run.found)
     })
+}
+
+/// Returns the port numbers in scope that [`Ingress::Others`] stands for.
+fn keep_in_scope(ingresses: &mut Vec<Ingress>, question: &Question, store: &mut Store) -> Node {
+    let coverage = question.coverage;
+    let mut other_numbers = ports::other_numbers(ingresses, store);
+    if let Some(only) = coverage.ingress {
+        let number = only.as_unlisted().map(|number| store.cube(&[Test::exact(Field::IN_PORT, number.into())]));
+        other_numbers = store.and(other_numbers, number.unwrap_or(EMPTY));
+        ingresses.retain(|ingress| match ingress {
+            Ingress::Port { ports, .. } => ports[0] == Some(only),
+            Ingress::Others => other_numbers != EMPTY,
+        });
+    }
+    ingresses.retain(|ingress| !(coverage.ignores(Word::Control) && ingress.is_control(question.pipelines)));
+    other_numbers
 }
 
 impl Run<'_> {

@@ -4,8 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::equal::Lens;
-use super::ports::Ingress;
+use crate::compose::equal::Lens;
+use crate::compose::ports::Ingress;
 use crate::compose::{Composer, ExitId, Side};
 use crate::diagram::Node;
 use crate::fate::Fate;

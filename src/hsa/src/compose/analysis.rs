@@ -139,6 +139,10 @@ impl Analysis {
     }
 }
 
+pub(crate) fn may_loop(pipeline: &Pipeline) -> bool {
+    pipeline.storm.is_some() || Analysis::of(pipeline).may_hit_limits
+}
+
 /// The ban on the ingress port is left out: it is settled when fates are compared.
 fn read_directly(pipeline: &Pipeline, action: &Action) -> FieldSet {
     match action {

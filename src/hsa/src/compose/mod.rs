@@ -8,11 +8,13 @@
 
 mod analysis;
 mod bounds;
+pub(crate) mod equal;
 mod explore;
 mod fields;
 mod lockstep;
 mod machine;
 mod names;
+pub(crate) mod ports;
 mod screen;
 mod stages;
 mod table;
@@ -35,6 +37,7 @@ use analysis::Analysis;
 use machine::{Answer, Machine, Question, State};
 use stages::Stages;
 
+pub(crate) use analysis::may_loop;
 pub(crate) use explore::Exploration;
 pub(crate) use machine::{Emitted, Outcome};
 pub use names::Side;

@@ -77,7 +77,7 @@ impl Job<'_> {
     pub fn by_effect(&self) -> Swept<Effect> {
         let mut programs: IndexSet<ProgramId, FxBuildHasher> = IndexSet::from_iter([self.stage.miss]);
         let (mut sets, contenders) = self.contenders(|_, rule| programs.insert_full(rule.program).0 as u32);
-        let (store, diagram, winners) = sets.sweep(&contenders, 0);
+        let (mut store, diagram, winners) = sets.sweep(&contenders, 0);
         let has_ties = winners.iter().any(|winner| matches!(winner, Winner::Tie { .. }));
         let regions: FxHashMap<usize, Node> = match has_ties {
             true => {
@@ -98,7 +98,12 @@ impl Job<'_> {
                 self.tie(tied.map(|i| &self.stage.rules[self.rules[i] as usize]).collect())
             }
         });
-        Swept { leaves: leaves.collect(), store, diagram }
+        let leaves = leaves.collect();
+        // Ties that were named after the limit was hit have lost their rules.
+        if sets.is_exhausted() {
+            store.exhaust();
+        }
+        Swept { leaves, store, diagram }
     }
 
     /// Tells the packets for which a chosen rule wins, or none does (`None`), from the rest.

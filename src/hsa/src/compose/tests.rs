@@ -1,5 +1,5 @@
 use super::{Composer, Exploration, NOWHERE, Point, Side};
-use crate::compare::ports::number;
+use crate::compose::ports::number;
 use crate::diagram::{ALL, EMPTY, Node};
 use crate::{Action, Builder, Call, Field, Match, PortInfo, Rule, Source, Ternary, Test, Write};
 

@@ -9,8 +9,8 @@ use std::collections::BTreeMap;
 use indexmap::IndexSet;
 use itertools::Itertools;
 
-use crate::compare::equal::{Caches, Doubts, Equality, Leniency, Lens};
-use crate::compare::ports::Ingress;
+use crate::compose::equal::{Caches, Doubts, Equality, Leniency, Lens};
+use crate::compose::ports::Ingress;
 use crate::compose::{Bit, Composer, Emitted, Outcome, Rewrite, Value};
 use crate::coverage::Coverage;
 use crate::diagram::{EMPTY, Node};

@@ -11,7 +11,7 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use num_bigint::BigUint;
 
-use crate::compare::ports::{self, Ingress};
+use crate::compose::ports::{self, Ingress};
 use crate::compose::{Composer, Exploration, NOWHERE, Outcome, Point, Side, Value};
 use crate::coverage::{Coverage, Word};
 use crate::diagram::{EMPTY, Node};

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use num_bigint::BigUint;
 use samefate_hsa::{
     Becomes, Claim, Coverage, Detail, Difference, Field, Gate, Header, Intent, Match, Question, Side, Test,
-    compare_with,
+    compare_with, vlan,
 };
 
 fn count<'a>(differences: impl Iterator<Item = &'a Difference>) -> BigUint {
@@ -22,8 +22,13 @@ fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
         let [before, after] = [before.build(), before.edited(&mut rng).build()];
         let pairs = before.ports().map(|(port, _)| [port; 2]).collect_vec();
         let (port, destination) = (rng.choice(&pairs).unwrap()[0], rng.u128(0..4));
+        let tag = [None, Some(0), Some(5)][rng.usize(..3)];
+        let is_claimed = |header: &Header| {
+            header.get(Field::IP_DST) == destination
+                && tag.is_none_or(|id| header.get(Field::VLAN) & vlan::ID == id.into())
+        };
         let claim = Claim {
-            at: vec![(Side::Before, Gate { port, vlan: None })],
+            at: vec![(Side::Before, Gate { port, vlan: tag })],
             is_everywhere: false,
             bridged: vec![],
             packets: vec![Match::all([Test::exact(Field::IP_DST, destination)])],
@@ -41,8 +46,7 @@ fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
 
         let differs = |port, header: &Header| effects(&before, port, header) != effects(&after, port, header);
         let is_dropped = |header: &Header| effects(&after, port, header).iter().all(|it| it.0.is_empty() && !it.1);
-        let (dropped, alive): (Vec<_>, Vec<_>) =
-            space().filter(|header| header.get(Field::IP_DST) == destination).partition(is_dropped);
+        let (dropped, alive): (Vec<_>, Vec<_>) = space().filter(is_claimed).partition(is_dropped);
         let meant = dropped.iter().filter(|header| differs(port, header)).count();
         let all: usize = pairs.iter().map(|pair| space().filter(|header| differs(pair[0], header)).count()).sum();
         let audit = &found.audits[0];

@@ -3,10 +3,13 @@
 #![allow(clippy::unwrap_used, reason = "a test's helpers may panic")]
 
 mod composer;
+mod devices;
 mod edits;
 mod intent;
+mod large;
 mod normal_form;
 mod oracle;
+mod rewrites;
 mod shadow;
 mod sketch;
 mod verdicts;

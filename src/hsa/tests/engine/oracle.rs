@@ -42,7 +42,7 @@ struct Trial {
 /// Compares two sketches in a random scope, by a random route through the comparator.
 pub fn check(sketches: &[Sketch; 2], rng: &mut Rng, seed: u64) -> Verdict {
     let (is_large, is_open) = (rng.u8(..3) == 0, sketches[0].style == Style::OpenPorts);
-    let pipelines = sketches.each_ref().map(|it| it.build_with(if is_large { 500 } else { 0 }));
+    let pipelines = sketches.each_ref().map(|it| it.build_as(is_large));
     let mut pairs = pipelines[0].ports().map(|(port, _)| [port; 2]).collect_vec();
     let lone = pairs.pop_if(|_| !is_open && rng.u8(..12) == 0).map(|pair| pair[0]);
     let ignored = [Word::Ttl, Word::Hairpin, Word::Control, Word::Mac].into_iter().filter(|_| rng.u8(..5) == 0);

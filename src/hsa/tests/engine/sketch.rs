@@ -164,25 +164,20 @@ impl Sketch {
     }
 
     pub fn build(&self) -> Pipeline {
-        self.build_with(0)
+        self.build_as(false)
     }
 
-    /// With a stage of this many rules that no packet meets.
-    pub fn build_with(&self, spare_rules: u32) -> Pipeline {
+    pub fn build_as(&self, is_large: bool) -> Pipeline {
         let mut builder = Builder::default();
         declare(&mut builder, self.certainty);
         let ports = (1..=PORTS as u16)
             .map(|n| builder.port(PortInfo { name: n.to_string(), ..PortInfo::default() }, n))
             .collect_vec();
-        let stages = (0..=STAGES + 1).map(|stage| builder.stage(format!("stage {stage}"))).collect_vec();
+        let stages = (0..=STAGES).map(|stage| builder.stage(format!("stage {stage}"))).collect_vec();
         builder.stage_mut(stages[STAGES]).miss = builder.program([Action::output(ports[1])]);
-        let spare = |priority| Rule {
-            priority,
-            matches: Match::default(),
-            program: ProgramId::NOTHING,
-            source: Source::default(),
-        };
-        builder.stage_mut(stages[STAGES + 1]).rules.extend((0..spare_rules).map(spare));
+        if is_large {
+            crate::devices::pad(&mut builder);
+        }
         for (&stage, rules) in stages.iter().zip(&self.stages) {
             for ((tests, steps), priority) in rules.iter().rev().zip(0..) {
                 let program = program(&mut builder, steps, &ports, &stages);

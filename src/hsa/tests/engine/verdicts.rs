@@ -1,91 +1,33 @@
-//! Verdicts in corners that random sketches don't reach: ties, limits, symbolic MACs, renumbered ports and large stages.
+//! Verdicts in corners that random sketches don't reach: ties, limits, symbolic MACs and renumbered ports.
 
 use std::time::Instant;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Builder, Call, Comparison, Coverage, Detail, Doubt, Field, MAX_DEPTH, MAX_LOOKUPS, Match, Output, Pipeline,
-    PortId, PortInfo, Question, Rule, Scope, Slot, Source, Test, Word, compare, compare_briefly, eth_type, proto,
+    Action, Builder, Call, Coverage, Doubt, Field, MAX_DEPTH, MAX_LOOKUPS, Match, Output, Pipeline, PortId, PortInfo,
+    ProgramId, Question, Rule, Scope, Slot, Source, Test, Word, compare, compare_briefly, eth_type, proto,
 };
 
-use crate::oracle::Verdict::{self, Different, Equivalent, Inconclusive};
+use crate::devices::{device, out, pairs, question, table, to, verdict, verdict_in, verdict_of};
+use crate::oracle::Verdict::{Different, Equivalent, Inconclusive};
 use crate::sketch::opaque;
-
-/// Ports 1 and 2, of which the first runs what `entry` returns.
-fn device(entry: impl FnOnce(&mut Builder) -> Vec<Action>) -> Pipeline {
-    let mut builder = Builder::default();
-    let [first, _] = [1, 2].map(|number| builder.port(PortInfo::default(), number));
-    let actions = entry(&mut builder);
-    let entry = builder.program(actions);
-    builder.set_entry(first, entry);
-    builder.finish().unwrap()
-}
-
-fn out(index: usize) -> Action {
-    Action::output(PortId::listed(index))
-}
-
-/// Each rule has a priority, tests and actions.
-fn table(rules: impl IntoIterator<Item = (u32, Vec<Test>, Vec<Action>)>) -> Pipeline {
-    device(|builder| {
-        let stage = builder.stage("table");
-        for (priority, tests, actions) in rules {
-            let (matches, program) = (Match::all(tests), builder.program(actions));
-            builder.stage_mut(stage).rules.push(Rule { priority, matches, program, source: Source::default() });
-        }
-        vec![Action::Call(stage, Call::Inline)]
-    })
-}
-
-const PAIRS: fn() -> [[PortId; 2]; 2] = || [0, 1].map(|index| [PortId::listed(index); 2]);
-
-fn question<'a>(pipelines: [&'a Pipeline; 2], pairs: &'a [[PortId; 2]], coverage: &'a Coverage) -> Question<'a> {
-    let detail = Detail { causes: 1, rows: 0, matches: 0 };
-    Question { pipelines, pairs, coverage, detail, deadline: None, is_changed: &|_| false }
-}
-
-fn verdict_of(found: &Comparison) -> Verdict {
-    match (found.differences.is_empty(), found.undecided.is_empty()) {
-        (false, _) => Different,
-        (true, false) => Inconclusive,
-        (true, true) => Equivalent,
-    }
-}
-
-/// The same both ways round.
-#[track_caller]
-fn verdict_in(coverage: &Coverage, before: &Pipeline, after: &Pipeline) -> Verdict {
-    let ask = |pipelines| verdict_of(&compare_briefly(question(pipelines, &PAIRS(), coverage)).unwrap());
-    [[before, after], [after, before]].map(ask).into_iter().all_equal_value().unwrap()
-}
-
-#[track_caller]
-fn verdict(before: &Pipeline, after: &Pipeline) -> Verdict {
-    verdict_in(&Coverage::default(), before, after)
-}
-
-fn to(destination: u128) -> Vec<Test> {
-    vec![Test::exact(Field::ETH_TYPE, eth_type::IPV4), Test::exact(Field::IP_DST, destination)]
-}
 
 #[test]
 fn a_tie_goes_the_same_way_only_while_its_rules_are_unchanged() {
-    for spare in [0, 600] {
-        let tie = |priorities: [u32; 2], more: Option<(u32, Vec<Test>, Vec<Action>)>| {
-            let tied = [(priorities[0], to(1), vec![out(0)]), (priorities[1], to(1)[..1].to_vec(), vec![out(1)])];
-            table(tied.into_iter().chain(more).chain((0..spare).map(|n| (1, to(100 + n), vec![]))))
-        };
-        let plain = tie([5, 5], None);
-        for priority in [4, 5, 6] {
-            assert_eq!(verdict(&plain, &tie([5, 5], Some((priority, to(2), vec![out(1)])))), Equivalent);
-        }
-        assert_eq!(verdict(&plain, &tie([5, 5], Some((4, to(1), vec![out(1)])))), Equivalent);
-        assert_eq!(verdict(&plain, &tie([5, 5], Some((5, to(1), vec![])))), Inconclusive);
-        for priorities in [[6, 5], [5, 6], [7, 7]] {
-            assert_eq!(verdict(&plain, &tie(priorities, None)), Inconclusive, "{priorities:?}");
-        }
-        assert_eq!(verdict(&plain, &tie([5, 5], Some((6, to(1), vec![Action::Local])))), Different);
+    let tie = |priorities: [u32; 2], more: Option<(u32, Vec<Test>, Vec<Action>)>| {
+        let tied = [(priorities[0], to(1), vec![out(0)]), (priorities[1], to(1)[..1].to_vec(), vec![out(1)])];
+        table(tied.into_iter().chain(more))
+    };
+    let plain = tie([5, 5], None);
+    for priority in [4, 5, 6] {
+        assert_eq!(verdict(&plain, &tie([5, 5], Some((priority, to(2), vec![out(1)])))), Equivalent);
     }
+    assert_eq!(verdict(&plain, &tie([5, 5], Some((4, to(1), vec![out(1)])))), Equivalent);
+    assert_eq!(verdict(&plain, &tie([5, 5], Some((5, to(1), vec![])))), Inconclusive);
+    for priorities in [[6, 5], [5, 6], [7, 7]] {
+        assert_eq!(verdict(&plain, &tie(priorities, None)), Inconclusive, "{priorities:?}");
+    }
+    assert_eq!(verdict(&plain, &tie([5, 5], Some((6, to(1), vec![Action::Local])))), Different);
 }
 
 /// Sends the packet from within this many nested steps.
@@ -131,6 +73,8 @@ fn a_packet_is_dropped_exactly_past_the_limits_of_depth_and_lookups() {
             vec![out(1), Action::Scope(scope, again)]
         })
     };
+    let found = compare_briefly(question([&looping(Scope::Clone); 2], &pairs(), &Coverage::default())).unwrap();
+    assert_eq!(found.loops.len(), 1);
     assert_eq!(verdict(&looping(Scope::Clone), &drops), Equivalent);
     assert_eq!(verdict(&looping(Scope::Recirculate), &sends), Equivalent);
 
@@ -142,6 +86,14 @@ fn a_packet_is_dropped_exactly_past_the_limits_of_depth_and_lookups() {
                 .concat()
         })
     };
+    let deferred_lookups = device(|builder| {
+        let empty = lookup(builder, vec![], false);
+        let calls = builder.program(vec![empty; usize::from(MAX_LOOKUPS / 2 + 1)]);
+        let round = [Action::Defer(Slot::Final(0), calls), Action::RunDeferred];
+        let twice = builder.program([round.clone(), round].concat());
+        vec![out(1), Action::Scope(Scope::Clone, twice)]
+    });
+    assert_eq!(verdict(&deferred_lookups, &drops), Equivalent);
     assert_eq!(verdict(&in_turn(MAX_LOOKUPS, true), &sends), Equivalent);
     assert_eq!(verdict(&in_turn(MAX_LOOKUPS + 1, false), &drops), Equivalent);
 }
@@ -168,8 +120,10 @@ fn ring(each_lap: &[Action], last_source: u128) -> Pipeline {
 #[test]
 fn a_loop_between_devices_is_a_drop_unless_it_sends_copies_and_a_long_path_is_no_loop() {
     let drops = device(|_| vec![]);
-    let found = compare(question([&ring(&[], 3), &drops], &PAIRS(), &Coverage::default())).unwrap();
+    let found = compare(question([&ring(&[], 3), &drops], &pairs(), &Coverage::default())).unwrap();
     assert_eq!((verdict_of(&found), found.loops.len()), (Equivalent, 1));
+    let found = compare_briefly(question([&ring(&[], 3); 2], &pairs(), &Coverage::default())).unwrap();
+    assert_eq!(found.loops.len(), 1);
     assert_eq!(verdict(&ring(&[out(1)], 3), &drops), Inconclusive);
     let sends = device(|_| vec![Action::set(Field::ETH_SRC, 50), out(1)]);
     assert_eq!(verdict(&ring(&[out(1), Action::Exit], 50), &sends), Equivalent);
@@ -187,6 +141,19 @@ fn a_mac_that_is_not_known_equals_only_itself() {
     assert_eq!(verdict(&symbol(1), &given(1)), Inconclusive);
     assert_eq!(verdict(&symbol(1), &given(0)), Different);
     assert_eq!(verdict(&symbol(1), &device(|_| vec![out(1)])), Different);
+    let writes = [
+        vec![Action::set(Field::NEXT_HOP_FAMILY, 4), Action::set(Field::ETH_DST, 0)],
+        vec![Action::set(Field::ETH_DST, 7)],
+    ];
+    let [old, new] = writes.each_ref().map(|writes| {
+        device(|builder| {
+            [&writes[..], &[Action::Choose([0, 1].map(|port| builder.program([out(port)])).into())]].concat()
+        })
+    });
+    assert_eq!(verdict(&old, &new), Inconclusive);
+    // What an opaque action sends for one MAC and not for the other could make up for the copy.
+    let [old, new] = [0, 1].map(|side| device(|it| [&writes[side][..], &[it.opaque(opaque(1)), out(side)]].concat()));
+    assert_eq!(verdict(&old, &new), Inconclusive);
     let without_macs = Coverage { ignored: [Word::Mac].into(), ..Coverage::default() };
     assert_eq!(verdict_in(&without_macs, &symbol(1), &given(1)), Equivalent);
 }
@@ -200,6 +167,16 @@ fn a_rewrite_counts_only_in_packets_that_have_the_field() {
     let port = [(Field::DST_PORT, 1)];
     assert_eq!(verdict(&writing(proto::TCP, &port), &writing(proto::TCP, &[])), Different);
     assert_eq!(verdict(&writing(proto::ICMPV6, &port), &writing(proto::ICMPV6, &[])), Equivalent);
+
+    let echo = |writes: &[(Field, u128)]| {
+        let fields = [(Field::ETH_TYPE, eth_type::IPV6), (Field::PROTO, proto::ICMPV6), (Field::ICMP_TYPE, 128)];
+        let actions = writes.iter().map(|&(field, value)| Action::set(field, value)).chain([out(1)]);
+        table([(1, fields.map(|(field, value)| Test::exact(field, value)).to_vec(), actions.collect())])
+    };
+    let (target, solicit) = ((Field::ND_TARGET, 1), (Field::ICMP_TYPE, 135));
+    assert_eq!(verdict(&echo(&[target]), &echo(&[])), Equivalent);
+    assert_eq!(verdict(&echo(&[solicit, target]), &echo(&[solicit])), Different);
+    assert_eq!(verdict(&echo(&[solicit, port[0]]), &echo(&[solicit])), Equivalent);
 }
 
 #[test]
@@ -212,7 +189,7 @@ fn a_changed_setting_or_a_deadline_leaves_the_verdict_open() {
     };
     assert_eq!(verdict(&with(0), &with(0)), Equivalent);
     assert_eq!(verdict(&with(0), &with(1)), Inconclusive);
-    let (pipeline, pairs, coverage) = (with(0), PAIRS(), Coverage::default());
+    let (pipeline, pairs, coverage) = (with(0), pairs(), Coverage::default());
     let late = compare(Question { deadline: Some(Instant::now()), ..question([&pipeline; 2], &pairs, &coverage) });
     assert!(matches!(late.unwrap().undecided[0].doubt, Doubt::TooSlow { done: 0, ports: 2 }));
 }
@@ -247,36 +224,30 @@ fn ports_are_compared_as_they_are_paired_and_only_those_in_scope() {
 }
 
 #[test]
+fn a_port_to_the_cpu_is_left_out_with_control_and_an_unlisted_port_is_no_listed_one() {
+    let switch = |is_open: bool, exit: PortId| {
+        let mut builder = Builder::default();
+        let ports = [1, 2].map(|number| builder.port(PortInfo { control: number == 1, ..PortInfo::default() }, number));
+        let entry = builder.program([Action::output(exit)]);
+        builder.set_entry(ports[0], entry);
+        if is_open {
+            builder.set_other_ports(ProgramId::NOTHING);
+        }
+        builder.finish().unwrap()
+    };
+    let [back, onward] = [0, 1].map(|index| switch(false, PortId::listed(index)));
+    assert_eq!(verdict(&back, &onward), Different);
+    assert_eq!(
+        verdict_in(&Coverage { ignored: [Word::Control].into(), ..Coverage::default() }, &back, &onward),
+        Equivalent
+    );
+    // The comparator numbers paired ports downwards from the highest.
+    assert_eq!(verdict(&switch(true, PortId::unlisted(u16::MAX)), &back), Different);
+}
+
+#[test]
 fn a_scope_with_no_packet_is_refused() {
     let pipeline = device(|_| vec![out(1)]);
     let nothing = Coverage { packets: Match::default().and_any([]), ..Coverage::default() };
-    assert!(compare(question([&pipeline; 2], &PAIRS(), &nothing)).is_err());
-}
-
-/// A filter in which permits and denies alternate, each for one of these destinations.
-fn filter(destinations: impl Iterator<Item = u128>, permit: &[Action]) -> Pipeline {
-    let rule = |(destination, rank): (u128, u32)| {
-        (u32::MAX - rank, to(destination), if rank % 2 == 0 { permit.to_vec() } else { vec![] })
-    };
-    table(destinations.zip(0..).map(rule))
-}
-
-#[test]
-fn one_line_of_a_long_filter_is_found_though_the_sides_are_written_differently() {
-    let before = filter(1..2100, &[out(1)]);
-    let after = |last| filter((1..2099).chain([last]), &[Action::ClearDeferred, out(1)]);
-    let count = |after| {
-        let found = compare_briefly(question([&before, &after], &PAIRS(), &Coverage::default())).unwrap();
-        (found.differences.len(), found.undecided.len())
-    };
-    assert_eq!([2099, 5000, 2].map(|last| count(after(last))), [(0, 0), (2, 0), (1, 0)]);
-}
-
-#[test]
-fn two_large_filters_with_nothing_in_common_get_a_short_list_that_says_so() {
-    let scattered = |from: u128| (from..from + 60_000).map(|n| n * 2_654_435_761 % (1 << 32));
-    let [before, after] = [1, 100_000].map(|from| filter(scattered(from), &[out(1)]));
-    let found = compare_briefly(question([&before, &after], &PAIRS(), &Coverage::default())).unwrap();
-    assert!((1..=4).contains(&found.differences.len()));
-    assert_eq!(found.undecided.iter().map(|it| &it.doubt).collect_vec(), [&Doubt::Unlisted]);
+    assert!(compare(question([&pipeline; 2], &pairs(), &nothing)).is_err());
 }

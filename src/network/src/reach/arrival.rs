@@ -63,7 +63,7 @@ impl Spread {
     }
 
     /// The first thing that is not known about some of these packets.
-    pub fn doubt_about(&self, packets: Set, space: &mut Space) -> Option<&Doubt> {
+    pub(crate) fn doubt_about(&self, packets: Set, space: &mut Space) -> Option<&Doubt> {
         let cases = self.visits.values().flat_map(|visit| &visit.cases).filter(|case| case.doubt.is_some());
         let met: Vec<&Case> = cases.filter(|case| !space.and(case.packets, packets).is_empty()).collect();
         let is_guess =

@@ -136,7 +136,7 @@ impl Visit {
 }
 
 impl Leg {
-    pub fn next_visits(&self) -> impl Iterator<Item = usize> {
+    pub(crate) fn next_visits(&self) -> impl Iterator<Item = usize> {
         let options = if let Onward::Arrives(options) = &self.onward { &options[..] } else { &[] };
         options.iter().flatten().copied()
     }

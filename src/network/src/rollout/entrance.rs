@@ -74,7 +74,7 @@ impl Entrance {
 
     pub fn door(self, versions: &Versions, mixed: &Mixed) -> Option<Door> {
         let (topology, at) = (mixed.network.topology(), versions.end(&mixed.mix, self.port)?);
-        let gateway = self.is_for_gateway.then(|| gateway_mac(topology, at, self.tag)).flatten();
+        let gateway = self.is_for_gateway.then(|| mac_to_enter(topology, at, self.tag)).flatten();
         let bare =
             [Field::INNER_VLAN, Field::VLAN_8021AD, Field::TUN_ID, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
         let mut framing = bare.map(|field| (field, 0)).to_vec();
@@ -85,7 +85,8 @@ impl Entrance {
     }
 }
 
-fn gateway_mac(topology: &Topology, End { device, port }: End, tag: Option<u16>) -> Option<u64> {
+/// Unlike [`Place::gateway_mac`], it prefers a bridge port's own MAC to that of a router beyond.
+fn mac_to_enter(topology: &Topology, End { device, port }: End, tag: Option<u16>) -> Option<u64> {
     let node = &topology.nodes[device];
     let own = node.ports.iter().find(|it| it.0 == port).filter(|_| node.is_programmed);
     let own = own.and_then(|it| it.1.macs.iter().copied().exactly_one().ok());

@@ -11,8 +11,8 @@ use samefate_hsa::{Field, Source, vlan};
 use super::{Down, End, LinkId, Peer, Topology};
 
 /// Stands in for the MAC of a host that no table lists, on its way through switches.
-pub const HOST_MAC: u64 = 0x0eff_ffff_ffff;
-pub const TUNNEL_DOUBT: &str = "packets are not followed through a tunnel";
+pub(crate) const HOST_MAC: u64 = 0x0eff_ffff_ffff;
+pub(crate) const TUNNEL_DOUBT: &str = "packets are not followed through a tunnel";
 const GROUP_BIT: u64 = 1 << 40;
 const UNICAST: RangeInclusive<IpAddr> =
     IpAddr::V4(Ipv4Addr::new(0, 0, 0, 1))..=IpAddr::V4(Ipv4Addr::new(223, 255, 255, 255));
@@ -57,7 +57,7 @@ impl Arrival {
 
 impl Topology {
     /// Who answers for a next hop on the LAN of a socket. The first range that holds it counts, and with none, a host.
-    pub fn next_hops_beyond(&self, from: End, tag: Option<u16>) -> Vec<(RangeInclusive<IpAddr>, Addressee)> {
+    pub(crate) fn next_hops_beyond(&self, from: End, tag: Option<u16>) -> Vec<(RangeInclusive<IpAddr>, Addressee)> {
         let span = |subnet: &IpNet| subnet.network()..=subnet.broadcast();
         let peers = self.peers_at(from, tag).iter().map(|peer| self.interface(peer.device, peer.interface));
         let owned =
@@ -74,7 +74,7 @@ impl Topology {
     }
 
     /// The line of the tunnel that a socket is, if that leads to another device.
-    pub fn tunnel_at(&self, from: End, tag: Option<u16>) -> Option<Source> {
+    pub(crate) fn tunnel_at(&self, from: End, tag: Option<u16>) -> Option<Source> {
         let interface = self.interface(from.device, self.interface_at(from.device, (from.port, tag))?);
         (interface.is_tunnel && !self.peers_at(from, tag).is_empty()).then_some(interface.source)
     }

@@ -12,7 +12,8 @@ use ipnet::IpNet;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{Diagnostic, PortId, PortInfo, Source};
 
-pub use carry::{Addressee, Arrival, Carried, HOST_MAC, TUNNEL_DOUBT};
+pub use carry::{Addressee, Arrival, Carried};
+pub(crate) use carry::{HOST_MAC, TUNNEL_DOUBT};
 pub use peers::Peer;
 
 pub type DeviceId = usize;
@@ -158,7 +159,7 @@ impl Interface {
     }
 
     /// The MAC with which it answers for an address.
-    pub fn mac_for(&self, address: IpAddr) -> Option<u64> {
+    pub(crate) fn mac_for(&self, address: IpAddr) -> Option<u64> {
         let shared = || self.shared.iter().find(|shared| shared.0 == address).map(|shared| shared.1);
         (self.owns(address) || self.aliases.iter().any(|it| it.contains(&address))).then_some(self.mac).or_else(shared)
     }
@@ -238,12 +239,12 @@ impl Topology {
         &self.nodes[device].interfaces[index]
     }
 
-    pub fn interface_at(&self, device: DeviceId, socket: Socket) -> Option<usize> {
+    pub(crate) fn interface_at(&self, device: DeviceId, socket: Socket) -> Option<usize> {
         self.interface_at.get(&(device, socket)).copied()
     }
 
     /// `None` if an interface is down. Else the link that keeps it up, if it needs one.
-    pub fn keeping_up(&self, device: DeviceId, index: usize, down: &Down) -> Option<Option<LinkId>> {
+    pub(crate) fn keeping_up(&self, device: DeviceId, index: usize, down: &Down) -> Option<Option<LinkId>> {
         let interface = self.interface(device, index);
         if interface.is_always_up || interface.sockets.is_empty() {
             return Some(None);

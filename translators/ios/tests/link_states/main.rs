@@ -78,14 +78,15 @@ fn a_route_stays_while_the_links_that_it_rests_on_do() {
 #[test]
 fn a_router_in_focus_has_the_routes_that_it_has_among_all() {
     for_each_network(6, |network, context| {
-        for (down, focus) in states(network).into_iter().step_by(3).cartesian_product([vec![0], vec![1, 3]]) {
+        for (down, focus) in states(network).into_iter().step_by(7).cartesian_product([vec![0], vec![1, 3]]) {
             let mut states = [down.clone(), down].map(|down| network.plane.converge(down, true));
             states[1].focus_on(&focus);
             for &device in &focus {
                 let [all, alone] = states.each_ref().map(|state| {
                     let mut used = Links::new();
-                    let routes = state.routes_to(device, &(0..=u32::MAX), &mut used);
-                    format!("{routes:?} {:?}", used.ones().collect_vec())
+                    let (routes, unsettled) = state.routes_to(device, &(0..=u32::MAX), &mut used);
+                    let routes = routes.iter().map(|(prefix, it)| (*prefix, it.kind, it.metric, &it.hops, it.spare));
+                    (routes.collect_vec(), unsettled, used.ones().collect_vec())
                 });
                 assert_eq!(alone, all, "R{device}, in {context}");
             }

@@ -8,6 +8,19 @@ fn key(files: &[&str]) -> String {
 }
 
 #[test]
+fn a_walk_round_a_loop_that_a_fuzzer_found_ends_at_the_limit() {
+    let dumps = [
+        include_str!("../../../../testdata/fuzz/opaque-loop.flows"),
+        include_str!("../../../../testdata/fuzz/wired-loop.flows"),
+    ];
+    for pipeline in dumps.map(|dump| crate::lower(&[dump])) {
+        let header = samefate_openflow::parse_packet("tcp").unwrap().header;
+        let walk = |(port, _)| samefate_hsa::trace(&pipeline, port, &header, Default::default());
+        assert!(pipeline.ports().map(walk).any(|fates| fates.is_err()));
+    }
+}
+
+#[test]
 fn an_unknown_match_may_hold_or_not() {
     check(&["priority=2,tcp,tun_metadata0=1 actions=2\npriority=1 actions=3"], &[("tcp", "2 | 3"), ("udp", "3")]);
     check(&["TPC,tp_dst=80 actions=2"], &[("tcp,tp_dst=80", "2 | drop")]);

@@ -11,8 +11,8 @@ mod usual;
 
 use rustc_hash::FxHashMap;
 
-use super::ports::Ingress;
 use super::{Difference, Example, Run};
+use crate::compose::ports::Ingress;
 use crate::compose::{Exploration, Side};
 use crate::diagram::{ALL, EMPTY, Node};
 use crate::field::{Field, vlan};

@@ -2,8 +2,8 @@
 
 use super::{Becomes, Gate};
 use crate::compare::Run;
-use crate::compare::equal::{Caches, Doubts, Equality, Lens};
 use crate::compare::findings::Arrival;
+use crate::compose::equal::{Caches, Doubts, Equality, Lens};
 use crate::compose::{Composer, Emitted, NOWHERE, Outcome, Point, Side};
 use crate::diagram::{ALL, EMPTY, Node};
 use crate::field::Field;

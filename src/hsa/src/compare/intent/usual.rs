@@ -9,7 +9,7 @@ use super::Gate;
 use super::probe::Probe;
 use crate::compare::Run;
 use crate::compare::findings::Arrival;
-use crate::compare::ports::Ingress;
+use crate::compose::ports::Ingress;
 use crate::coverage::any_of;
 use crate::diagram::{EMPTY, Node};
 use crate::field::{Field, FieldSet, eth_type, frag, vlan};

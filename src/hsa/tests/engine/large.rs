@@ -1,0 +1,158 @@
+//! The shortcuts for large devices, where they come closest to overlooking something.
+
+use itertools::Itertools;
+use samefate_hsa::{
+    Action, Builder, Call, Certainty, Coverage, Doubt, Field, Match, Opaque, Pipeline, PortId, PortInfo, ProgramId,
+    Rule, Scope, Slot, Source, Test, Variable, compare_briefly,
+};
+
+use crate::devices::{device, out, pad, pairs, question, table, to, verdict, verdict_with};
+use crate::oracle::Verdict::{Different, Equivalent, Inconclusive};
+use crate::sketch::opaque;
+
+type Entry = fn(&mut Builder, usize) -> Vec<Action>;
+
+/// The verdict on what `entry` builds for 0 against what it builds for 1. Each must equal itself.
+#[track_caller]
+fn verdict_on(entry: impl Fn(&mut Builder, usize) -> Vec<Action>) -> crate::oracle::Verdict {
+    let [before, after] = [0, 1].map(|side| device(|builder| entry(builder, side)));
+    assert_eq!(verdict(&after, &after), Equivalent);
+    verdict(&before, &after)
+}
+
+fn clock(builder: &mut Builder, key: usize) -> samefate_hsa::VariableId {
+    builder.variable(Variable::boolean(
+        key.to_string(),
+        "clock".into(),
+        ["off", "on"],
+        Certainty::EveryValue,
+        Source::default(),
+    ))
+}
+
+#[test]
+fn an_edit_deep_in_a_program_is_seen() {
+    let edits: [Entry; 8] = [
+        |it, side| vec![Action::Scope(Scope::Clone, it.program([out(side)]))],
+        |it, side| vec![Action::Scope([Scope::Clone, Scope::Bucket][side], it.program([Action::Exit])), out(1)],
+        |it, side| vec![Action::Defer(Slot::Final(0), it.program([out(side)])), Action::RunDeferred],
+        |it, side| vec![Action::Defer([Slot::Final(0), Slot::Write][side], it.program([out(1)])), Action::RunDeferred],
+        |it, side| vec![Action::Choose([0, side].map(|port| it.program([out(port)])).into())],
+        |it, side| vec![Action::Choose((0..=side).map(|port| it.program([out(port)])).collect())],
+        |_, side| (0..=side).map(out).collect(),
+        |it, side| {
+            let miss = it.program([out(side)]);
+            vec![it.branch(Match::all(to(1)), ProgramId::NOTHING, miss)]
+        },
+    ];
+    assert_eq!(edits.map(verdict_on), [Different; 8]);
+    let doubts: [Entry; 3] = [
+        |it, side| vec![it.opaque(opaque(side))],
+        |it, side| {
+            let reads = vec![Field::register(0); side];
+            vec![Action::set(Field::register(0), 1), it.opaque(Opaque { reads, ..opaque(0) })]
+        },
+        |it, side| {
+            let (is_on, send) = (Test::exact(clock(it, side).field(), 1), it.program([out(1)]));
+            vec![it.branch(Match::all([is_on]), send, ProgramId::NOTHING)]
+        },
+    ];
+    assert_eq!(doubts.map(verdict_on), [Inconclusive; 3]);
+}
+
+#[test]
+fn an_edited_rule_is_met_by_packets_that_match_it_only_once_rewritten() {
+    let writes: [Entry; 5] = [
+        |_, _| vec![Action::set(Field::TTL, 8)],
+        |_, _| vec![Action::DecTtl],
+        |_, _| vec![Action::copy(Field::TOS, Field::TTL)],
+        |_, _| vec![Action::Push(Field::TOS.into()), Action::Pop(Field::TTL.into())],
+        |it, _| {
+            vec![Action::Sample { variable: clock(it, 0), to: samefate_hsa::Slice::new(Field::TTL, 0, 1).unwrap() }]
+        },
+    ];
+    let edit_behind = |write: Entry| {
+        verdict_on(|builder, side| {
+            let (stage, program) = (builder.stage("edited"), builder.program([out(side)]));
+            let matches = Match::all([Test::exact(Field::TTL, 8)]);
+            builder.stage_mut(stage).rules.push(Rule { priority: 0, matches, program, source: Source::default() });
+            let actions = [write(builder, side), vec![Action::Call(stage, Call::Inline)]].concat();
+            let onward = builder.program(actions);
+            vec![builder.branch(Match::all([Test::exact(Field::TTL, 9)]), onward, ProgramId::NOTHING)]
+        })
+    };
+    assert_eq!(writes.map(edit_behind), [Different; 5]);
+}
+
+/// Its ports have these numbers. What arrives on number 1 goes to the CPU, and so does what arrives on any other port if
+/// `others` is true.
+fn numbered(numbers: &[u16], others: Option<bool>) -> Pipeline {
+    let mut builder = Builder::default();
+    pad(&mut builder);
+    let local = builder.program([Action::Local]);
+    let branch = builder.branch(Match::all([Test::exact(Field::IN_PORT, 1)]), local, ProgramId::NOTHING);
+    let entry = builder.program([branch]);
+    for &number in numbers {
+        let port = builder.port(PortInfo::default(), number);
+        builder.set_entry(port, entry);
+    }
+    others.into_iter().for_each(|is_local| builder.set_other_ports(if is_local { local } else { entry }));
+    builder.finish().unwrap()
+}
+
+#[test]
+fn the_same_rules_on_other_ports_are_no_proof() {
+    let ask = |pairs: &[[usize; 2]], before: Pipeline, after: Pipeline| {
+        verdict_with(
+            &pairs.iter().map(|it| it.map(PortId::listed)).collect_vec(),
+            &Coverage::default(),
+            &before,
+            &after,
+        )
+    };
+    let closed = |numbers| numbered(numbers, None);
+    assert_eq!(ask(&[[0, 0], [1, 1]], closed(&[1, 2]), closed(&[1, 2])), Equivalent);
+    assert_eq!(ask(&[[0, 0], [1, 1]], closed(&[1, 2]), closed(&[2, 1])), Different);
+    assert_eq!(ask(&[[0, 1], [1, 0]], closed(&[1, 2]), closed(&[1, 2])), Different);
+    assert_eq!(ask(&[[1, 1]], closed(&[1, 2]), closed(&[1, 2])), Different);
+    assert_eq!(ask(&[[0, 0]], closed(&[2]), closed(&[2, 1])), Different);
+    assert_eq!(ask(&[[0, 0]], numbered(&[1], Some(true)), numbered(&[1], Some(false))), Different);
+    let sends = device(|_| vec![out(0)]);
+    assert_eq!(ask(&[[0, 1], [1, 0]], sends.clone(), sends), Different);
+}
+
+#[test]
+fn rules_that_only_change_places_are_an_edit() {
+    let ranked = |[narrow, wide]: [u32; 2]| table([(narrow, to(1), vec![out(0)]), (wide, vec![], vec![out(1)])]);
+    assert_eq!(verdict(&ranked([2, 1]), &ranked([9, 3])), Equivalent);
+    assert_eq!(verdict(&ranked([2, 1]), &ranked([1, 2])), Different);
+}
+
+/// A filter in which permits and denies alternate, each for one of these destinations.
+fn filter(destinations: impl Iterator<Item = u128>, permit: &[Action]) -> Pipeline {
+    let rule = |(destination, rank): (u128, u32)| {
+        (u32::MAX - rank, to(destination), if rank % 2 == 0 { permit.to_vec() } else { vec![] })
+    };
+    table(destinations.zip(0..).map(rule))
+}
+
+#[test]
+fn one_line_of_a_long_filter_is_found_though_the_sides_are_written_differently() {
+    let before = filter(1..2100, &[out(1)]);
+    let after = |last| filter((1..2099).chain([last]), &[Action::ClearDeferred, out(1)]);
+    let count = |after| {
+        let found = compare_briefly(question([&before, &after], &pairs(), &Coverage::default())).unwrap();
+        (found.differences.len(), found.undecided.len())
+    };
+    assert_eq!([2099, 5000, 2].map(|last| count(after(last))), [(0, 0), (2, 0), (1, 0)]);
+}
+
+#[test]
+fn two_large_filters_with_nothing_in_common_get_a_short_list_that_says_so() {
+    let scattered = |from: u128| (from..from + 60_000).map(|n| n * 2_654_435_761 % (1 << 32));
+    let [before, after] = [1, 100_000].map(|from| filter(scattered(from), &[out(1)]));
+    let found = compare_briefly(question([&before, &after], &pairs(), &Coverage::default())).unwrap();
+    assert!((1..=4).contains(&found.differences.len()));
+    assert!(found.differences.iter().all(|it| it.packets.matches_are_cut));
+    assert_eq!(found.undecided.iter().map(|it| &it.doubt).collect_vec(), [&Doubt::Unlisted]);
+}

@@ -1,0 +1,86 @@
+//! Symbolic headers: what the composer may forget, what it must not, and when two rewrites are equal.
+
+use samefate_hsa::{
+    Action, Builder, Certainty, Coverage, Field, Match, Opaque, Pipeline, ProgramId, Slice, Source, Test, Variable,
+    vlan,
+};
+
+use crate::devices::{device, out, to, verdict, verdict_in};
+use crate::oracle::Verdict::{Different, Equivalent, Inconclusive};
+use crate::sketch::opaque;
+
+const REGISTER: Field = Field::register(0);
+
+/// A lookup that does nothing. A run pauses there, and forgets what seems to have no reader.
+fn pause(builder: &mut Builder) -> Action {
+    builder.branch(Match::all(to(1)), ProgramId::NOTHING, ProgramId::NOTHING)
+}
+
+fn sending(actions: &[Action]) -> Pipeline {
+    device(|builder| [&[pause(builder)], actions, &[out(1)]].concat())
+}
+
+#[test]
+fn a_register_is_kept_for_every_kind_of_reader() {
+    let copy = || Action::copy(REGISTER, Field::PKT_MARK);
+    let verdict_on = |reader: &dyn Fn(&mut Builder) -> Vec<Action>| {
+        let [before, after] = [1, 2].map(|value| {
+            device(|it| [vec![Action::set(REGISTER, value), pause(it)], reader(it), vec![out(1)]].concat())
+        });
+        verdict(&before, &after)
+    };
+    assert_eq!(verdict_on(&|_| vec![]), Equivalent);
+    assert_eq!(verdict_on(&|_| vec![copy()]), Different);
+    assert_eq!(verdict_on(&|_| vec![Action::Push(REGISTER.into()), Action::Pop(Field::PKT_MARK.into())]), Different);
+    assert_eq!(verdict_on(&|it| vec![Action::Choose([it.program([copy()])].into())]), Different);
+    let number = Slice::new(REGISTER, 0, 16).unwrap();
+    assert_eq!(verdict_on(&|_| vec![Action::OutputTo { number, unless_ingress: false }]), Different);
+    assert_eq!(verdict_on(&|it| vec![it.opaque(Opaque { reads: vec![REGISTER], ..opaque(0) })]), Inconclusive);
+}
+
+#[test]
+fn a_tag_that_is_not_present_does_not_leave_and_nor_does_the_one_under_it() {
+    let (tag, inner) = (|value| Action::set(Field::VLAN, value), Action::set(Field::INNER_VLAN, vlan::PRESENT | 7));
+    assert_eq!(verdict(&sending(&[tag(5), inner.clone()]), &sending(&[tag(0)])), Equivalent);
+    assert_eq!(verdict(&sending(&[tag(vlan::PRESENT), inner.clone()]), &sending(&[tag(vlan::PRESENT)])), Different);
+    let id = Action::Set { field: Field::VLAN, value: 5, mask: vlan::ID };
+    for write in [inner, id] {
+        let in_frames = |tag| {
+            let packets = Match::all([Test::masked(Field::VLAN, tag, vlan::PRESENT)]);
+            verdict_in(
+                &Coverage { packets, ..Coverage::default() },
+                &sending(std::slice::from_ref(&write)),
+                &sending(&[]),
+            )
+        };
+        assert_eq!([0, vlan::PRESENT].map(in_frames), [Equivalent, Different]);
+    }
+}
+
+#[test]
+fn a_copy_that_may_never_happen_leaves_a_doubt() {
+    let copying = |actions: Vec<Action>| {
+        device(|builder| {
+            let state =
+                Variable::boolean("key".into(), "state".into(), ["off", "on"], Certainty::Unknown, Source::default());
+            let (is_on, copy) = (Test::exact(builder.variable(state).field(), 1), builder.program(actions));
+            vec![builder.branch(Match::all([is_on]), copy, ProgramId::NOTHING), out(1)]
+        })
+    };
+    assert_eq!(verdict(&copying(vec![Action::copy(Field::ETH_DST, Field::ETH_SRC)]), &copying(vec![])), Inconclusive);
+}
+
+#[test]
+fn a_mask_with_gaps_is_not_set_aside_for_lying_outside_the_scope() {
+    let odd = |port| {
+        device(|builder| {
+            let send = builder.program([out(port)]);
+            vec![builder.branch(Match::all([Test::masked(Field::IP_DST, 1, 1)]), send, ProgramId::NOTHING)]
+        })
+    };
+    let within = |low, high| {
+        let packets = Match::all([Test::range(Field::IP_DST, low, high)]);
+        verdict_in(&Coverage { packets, ..Coverage::default() }, &odd(0), &odd(1))
+    };
+    assert_eq!([within(4, 5), within(4, 4)], [Different, Equivalent]);
+}
