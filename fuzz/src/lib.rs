@@ -1,13 +1,21 @@
 //! What the fuzz targets share.
 
 use samefate_hsa::{Diagnostic, FileId, Pipeline, Text, Walk, trace};
+use samefate_ios::Router;
 use samefate_openflow::parse_packet;
 
-/// A switch that routes, for tables and changes to apply to.
-pub const CONFIG: &str = include_str!("../../testdata/switch/config.txt");
+/// For tables and changes to apply to.
+pub const CONFIG: &str = include_str!("../../testdata/migration/ios/running-config.txt");
 
 pub fn text(id: u32, text: &str) -> Text<'_> {
     Text { file: FileId(id), text }
+}
+
+/// Lowering takes far longer than reading, so only some inputs go on to it.
+pub fn lower_at_times(input: &str, router: Result<Router, Diagnostic>) {
+    if input.len().is_multiple_of(8) {
+        walk(router.and_then(|router| router.lower()));
+    }
 }
 
 /// Sends one packet into the first ports of a device that could be lowered.
