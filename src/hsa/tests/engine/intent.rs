@@ -1,12 +1,13 @@
 //! Claims against the interpreter, on random pipelines and every packet of a small space.
 
-use crate::sketch::{Sketch, effects, space, space_as_match};
+use crate::devices::{device, out, pairs, question, to};
+use crate::sketch::{Sketch, effects, opaque, space, space_as_match};
 use fastrand::Rng;
 use itertools::Itertools;
 use num_bigint::BigUint;
 use samefate_hsa::{
-    Becomes, Claim, Coverage, Detail, Difference, Field, Gate, Header, Intent, Match, Question, Side, Test,
-    compare_with, vlan,
+    Action, Becomes, Claim, Coverage, Detail, Difference, Field, Gate, Header, Intent, Match, PortId, Question, Side,
+    Test, compare_with, vlan,
 };
 
 fn count<'a>(differences: impl Iterator<Item = &'a Difference>) -> BigUint {
@@ -58,4 +59,31 @@ fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
         expected += usize::from(meant > 0);
     }
     assert!(kept > 20 && broken > 20 && expected > 5, "{kept} kept, {broken} broken, {expected} expected");
+}
+
+#[test]
+fn a_claim_is_kept_broken_or_in_doubt_by_what_an_opaque_action_could_do() {
+    let gate = |index| Gate { port: PortId::listed(index), vlan: None };
+    // `key` picks an action that observes, sends or decides.
+    let audit = |becomes: &Becomes, key: usize, sent: &[Action]| {
+        let after = device(|builder| [&[builder.opaque(opaque(key))], sent].concat());
+        let (at, packets) = (vec![(Side::After, gate(0))], vec![Match::all(to(1))]);
+        let claim = Claim { at, is_everywhere: false, bridged: vec![], packets, becomes: Some(becomes.clone()) };
+        let intent = Intent { claims: &[claim], drafts: false };
+        let found = compare_with(question([&after; 2], &pairs(), &Coverage::default()), intent).unwrap();
+        match &found.audits[0] {
+            audit if !audit.breaches.is_empty() => "broken",
+            audit if audit.doubt.is_some() => "doubt",
+            _ => "kept",
+        }
+    };
+    let by_power = |becomes, sent: &[Action]| [0, 1, 2].map(|key| audit(&becomes, key, sent));
+    assert_eq!(by_power(Becomes::Dropped, &[]), ["kept", "doubt", "doubt"]);
+    assert_eq!(by_power(Becomes::Dropped, &[out(1)]), ["broken", "broken", "doubt"]);
+    assert_eq!(by_power(Becomes::Dropped, &[Action::Local]), ["broken", "broken", "doubt"]);
+    assert_eq!(by_power(Becomes::Forwarded(None), &[]), ["broken", "doubt", "doubt"]);
+    assert_eq!(by_power(Becomes::Forwarded(None), &[out(1)]), ["kept", "kept", "doubt"]);
+    let by_second = || Becomes::Forwarded(Some(vec![gate(1)]));
+    assert_eq!(by_power(by_second(), &[out(1)]), ["kept", "doubt", "doubt"]);
+    assert_eq!(by_power(by_second(), &[out(0), out(1)])[0], "broken");
 }

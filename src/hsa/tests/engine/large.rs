@@ -117,6 +117,8 @@ fn the_same_rules_on_other_ports_are_no_proof() {
     assert_eq!(ask(&[[1, 1]], closed(&[1, 2]), closed(&[1, 2])), Different);
     assert_eq!(ask(&[[0, 0]], closed(&[2]), closed(&[2, 1])), Different);
     assert_eq!(ask(&[[0, 0]], numbered(&[1], Some(true)), numbered(&[1], Some(false))), Different);
+    let onward = device(|_| vec![out(1)]);
+    assert_eq!(ask(&[[0, 0]], onward.clone(), onward), Different);
     let sends = device(|_| vec![out(0)]);
     assert_eq!(ask(&[[0, 1], [1, 0]], sends.clone(), sends), Different);
 }
@@ -145,6 +147,33 @@ fn one_line_of_a_long_filter_is_found_though_the_sides_are_written_differently()
         (found.differences.len(), found.undecided.len())
     };
     assert_eq!([2099, 5000, 2].map(|last| count(after(last))), [(0, 0), (2, 0), (1, 0)]);
+}
+
+#[test]
+fn a_tie_in_a_long_filter_is_not_settled_by_the_order_of_its_rules() {
+    let with_last = |priority| {
+        let tied = [(2, to(99), vec![out(1)]), (priority, to(99)[..1].to_vec(), vec![])];
+        table((0..40).map(|n| (100 - n, to(n.into()), vec![out(1); n as usize % 2])).chain(tied))
+    };
+    assert_eq!(verdict(&with_last(2), &with_last(1)), Inconclusive);
+}
+
+#[test]
+fn what_differs_behind_two_long_filters_is_found_for_every_packet_that_passes() {
+    let behind = |destination, port| {
+        let rule = |n: u32| (100 - n, to(n.into()), n % 2 == 0);
+        device(|builder| {
+            let [odd, usual] = [port, 1].map(|port| builder.program([out(port)]));
+            let onward = builder.branch(Match::all(to(destination)), odd, usual);
+            let (stage, permit) = (builder.stage("filter"), builder.program([onward]));
+            builder.stage_mut(stage).rules.extend((0..40).map(rule).map(|(priority, tests, permits)| {
+                let program = if permits { permit } else { ProgramId::NOTHING };
+                Rule { priority, matches: Match::all(tests), program, source: Source::default() }
+            }));
+            vec![Action::Call(stage, Call::Inline)]
+        })
+    };
+    assert_eq!([6, 7].map(|it| verdict(&behind(it, 0), &behind(it, 1))), [Different, Equivalent]);
 }
 
 #[test]

@@ -5,6 +5,7 @@
 mod composer;
 mod devices;
 mod edits;
+mod identities;
 mod intent;
 mod large;
 mod normal_form;
