@@ -12,7 +12,7 @@ const STAND_INS: [(&[&str], &str); 5] = [
     (&["cargo build --release"], "cargo build --locked --release"),
     (&["cargo test --test link_states"], "cargo test"),
     (
-        &["scripts/bench", "scripts/bench --runs 3"],
+        &["scripts/bench"],
         r#"scripts/bench --binary "$binary" --runs 1 acl campus fib tangle acl-changes fleet=100 wan=40 routes=100 rollout=40 ring=10"#,
     ),
     (

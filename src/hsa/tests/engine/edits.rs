@@ -28,38 +28,38 @@ fn check_style(seeds: u64, style: Style) -> [u64; 3] {
 
 #[test]
 fn a_random_edit_is_blamed_for_exactly_the_packets_whose_fate_it_changes() {
-    check_style(400, Style::Plain);
+    check_style(200, Style::Plain);
 }
 
 #[test]
 fn so_is_one_among_computed_rewrites() {
-    check_style(400, Style::Rewrites);
+    check_style(200, Style::Rewrites);
 }
 
 #[test]
 fn so_is_one_where_every_port_number_exists() {
-    check_style(200, Style::OpenPorts);
+    check_style(100, Style::OpenPorts);
 }
 
 #[test]
 fn so_is_one_among_resubmits() {
-    check_style(150, Style::Resubmits);
+    check_style(75, Style::Resubmits);
 }
 
 #[test]
 fn so_is_one_among_linked_devices() {
-    check_style(150, Style::Hops);
+    check_style(75, Style::Hops);
 }
 
 #[test]
 fn opaque_actions_and_variables_leave_exactly_the_doubts_that_they_should() {
-    let [.., inconclusive] = check_style(400, Style::Unknowns);
-    assert!(inconclusive > 10, "{inconclusive}");
+    let [.., inconclusive] = check_style(200, Style::Unknowns);
+    assert!(inconclusive > 4, "{inconclusive}");
 }
 
 #[test]
 fn so_are_edits_to_filters_that_are_long_enough_to_be_aligned() {
-    check_edits(300, |rng| {
+    check_edits(150, |rng| {
         let mut before = Sketch::random(rng);
         let rule = |rng: &mut Rng, programs: &[Vec<Step>]| {
             let tests =

@@ -150,6 +150,18 @@ fn one_line_of_a_long_filter_is_found_though_the_sides_are_written_differently()
 }
 
 #[test]
+fn so_is_its_first_line_or_any_other_in_a_narrow_scope() {
+    let coverage = Coverage { packets: Match::all(to(0)[..1].to_vec()), ..Coverage::default() };
+    let before = filter(1..50, &[out(1)]);
+    for edited in [1, 25, 49] {
+        let after = filter((1..50).map(|it| if it == edited { 1 << 30 } else { it }), &[Action::ClearDeferred, out(1)]);
+        let found = compare_briefly(question([&before, &after], &pairs(), &coverage)).unwrap();
+        let destinations = found.differences.iter().map(|it| it.example.header.get(Field::IP_DST)).collect_vec();
+        assert_eq!(destinations, [1 << 30, edited]);
+    }
+}
+
+#[test]
 fn a_tie_in_a_long_filter_is_not_settled_by_the_order_of_its_rules() {
     let with_last = |priority| {
         let tied = [(2, to(99), vec![out(1)]), (priority, to(99)[..1].to_vec(), vec![])];

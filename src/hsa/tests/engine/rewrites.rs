@@ -1,8 +1,8 @@
 //! Symbolic headers: what the composer may forget, what it must not, and when two rewrites are equal.
 
 use samefate_hsa::{
-    Action, Builder, Certainty, Coverage, Field, Match, Opaque, Pipeline, ProgramId, Slice, Source, Test, Variable,
-    vlan,
+    Action, Builder, Certainty, Coverage, Field, Match, Opaque, Output, Pipeline, PortId, ProgramId, Slice, Source,
+    Test, Variable, vlan,
 };
 
 use crate::devices::{device, out, to, verdict, verdict_in};
@@ -36,6 +36,16 @@ fn a_register_is_kept_for_every_kind_of_reader() {
     let number = Slice::new(REGISTER, 0, 16).unwrap();
     assert_eq!(verdict_on(&|_| vec![Action::OutputTo { number, unless_ingress: false }]), Different);
     assert_eq!(verdict_on(&|it| vec![it.opaque(Opaque { reads: vec![REGISTER], ..opaque(0) })]), Inconclusive);
+}
+
+#[test]
+fn the_ingress_port_is_kept_for_a_write_to_part_of_it() {
+    let (from, to) = (Slice::new(REGISTER, 0, 1).unwrap(), Slice::new(Field::IN_PORT, 4, 1).unwrap());
+    let unless_ingress = Action::Output(Output { port: PortId::listed(0), unless_ingress: true, interface: None });
+    for write in [vec![Action::Copy { from, to }], vec![Action::Push(from), Action::Pop(to)]] {
+        let held_back = sending(&[write, vec![unless_ingress.clone()]].concat());
+        assert_eq!(verdict(&held_back, &sending(&[])), Equivalent);
+    }
 }
 
 #[test]

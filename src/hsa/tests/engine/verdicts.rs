@@ -151,6 +151,13 @@ fn a_mac_that_is_not_known_equals_only_itself() {
         })
     });
     assert_eq!(verdict(&old, &new), Inconclusive);
+    let one_of_two = |side: usize, last| {
+        device(|it| {
+            vec![Action::Choose([it.program([&writes[side][..], &[out(0)]].concat()), it.program([last])].into())]
+        })
+    };
+    assert_eq!(verdict(&one_of_two(0, out(1)), &one_of_two(1, out(1))), Inconclusive);
+    assert_eq!(verdict(&one_of_two(0, out(1)), &one_of_two(1, Action::Local)), Different);
     // What an opaque action sends for one MAC and not for the other could make up for the copy.
     let [old, new] = [0, 1].map(|side| device(|it| [&writes[side][..], &[it.opaque(opaque(1)), out(side)]].concat()));
     assert_eq!(verdict(&old, &new), Inconclusive);
