@@ -173,7 +173,7 @@ fn a_tie_in_a_long_filter_is_not_settled_by_the_order_of_its_rules() {
 #[test]
 fn what_differs_behind_two_long_filters_is_found_for_every_packet_that_passes() {
     let behind = |destination, port| {
-        let rule = |n: u32| (100 - n, to(n.into()), n % 2 == 0);
+        let rule = |n: u32| (100 - n, to(n.into()), n.is_multiple_of(2));
         device(|builder| {
             let [odd, usual] = [port, 1].map(|port| builder.program([out(port)]));
             let onward = builder.branch(Match::all(to(destination)), odd, usual);
