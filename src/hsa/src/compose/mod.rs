@@ -45,7 +45,7 @@ pub(crate) use names::{ExitId, Exits, HeaderId, Names};
 pub(crate) use stages::Choice;
 pub(crate) use value::{Bit, Rewrite, Value, merged};
 
-/// The most paused runs that one composer keeps: about 3 GB.
+/// The most paused runs that one composer keeps: several GB.
 pub const MAX_POINTS: usize = 5_000_000;
 /// A run that is deep, or has many choices open, counts as one for every so many of its parts.
 const PARTS_PER_POINT: usize = 4;
