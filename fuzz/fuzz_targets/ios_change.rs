@@ -2,8 +2,8 @@
 #![no_main]
 
 use samefate_fuzz::{CONFIG, lower_at_times, text};
-use samefate_ios::Router;
+use samefate_ios::Device;
 
 libfuzzer_sys::fuzz_target!(|change: &str| {
-    lower_at_times(change, Router::read_and_apply(&[text(0, CONFIG)], Some(text(1, change))));
+    lower_at_times(change, Device::read_and_apply(&[text(0, CONFIG)], Some(text(1, change))));
 });

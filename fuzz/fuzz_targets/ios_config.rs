@@ -2,10 +2,10 @@
 #![no_main]
 
 use samefate_fuzz::{text, walk};
-use samefate_ios::{Router, device_name, quote, recognise};
+use samefate_ios::{Device, device_name, quote, recognise};
 
 libfuzzer_sys::fuzz_target!(|config: &str| {
     _ = (recognise(config), device_name(config));
     config.lines().for_each(|line| _ = quote(line));
-    walk(Router::read(&[text(0, config)]).and_then(|router| router.lower()));
+    walk(Device::read(&[text(0, config)]).and_then(|router| router.lower()));
 });

@@ -1,7 +1,7 @@
 //! What the fuzz targets share.
 
 use samefate_hsa::{Diagnostic, FileId, Pipeline, Text, Walk, trace};
-use samefate_ios::Router;
+use samefate_ios::Device;
 use samefate_openflow::parse_packet;
 
 /// For tables and changes to apply to.
@@ -12,7 +12,7 @@ pub fn text(id: u32, text: &str) -> Text<'_> {
 }
 
 /// Lowering takes far longer than reading, so only some inputs go on to it.
-pub fn lower_at_times(input: &str, router: Result<Router, Diagnostic>) {
+pub fn lower_at_times(input: &str, router: Result<Device, Diagnostic>) {
     if input.len().is_multiple_of(8) {
         walk(router.and_then(|router| router.lower()));
     }

@@ -65,44 +65,16 @@
 
 #![deny(missing_docs)]
 
-mod apply;
-mod check;
 mod cli;
-mod device;
-mod diff;
-mod error;
-mod fate;
-mod formats;
-mod migrate;
-mod network;
-mod notes;
-mod options;
-mod page;
-mod progress;
-mod prose;
-mod protocol;
-mod reach;
-mod recorded;
-mod replay;
-mod report;
-mod rollout;
-mod routes;
-mod show;
-mod snapshot;
-mod sources;
-mod trace;
-mod trip;
-mod watch;
-mod yaml;
 
-pub use check::check;
-pub use diff::diff;
-pub use error::Error;
-pub use options::Options;
-pub use reach::reach;
-pub use report::{Report, Verdict};
-pub use snapshot::Snapshot;
-pub use trace::trace;
+pub use samefate_analysis::check::check;
+pub use samefate_analysis::diff::diff;
+pub use samefate_analysis::error::Error;
+pub use samefate_analysis::options::Options;
+pub use samefate_analysis::reach::reach;
+pub use samefate_analysis::report::{Report, Verdict};
+pub use samefate_analysis::snapshot::Snapshot;
+pub use samefate_analysis::trace::trace;
 
 // For the binary only: no part of the promise.
 #[doc(hidden)]

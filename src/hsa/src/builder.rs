@@ -6,13 +6,14 @@ use std::collections::HashMap;
 use indexmap::IndexSet;
 
 use crate::action::{Action, Call};
+use crate::diagnostic::Diagnostic;
 use crate::matching::Match;
 use crate::pipeline::{
     Interface, InterfaceId, Opaque, OpaqueId, Pipeline, Port, PortId, PortInfo, ProgramId, Rule, Stage, StageId,
     Variable, VariableId,
 };
 use crate::role::Role;
-use crate::source::{Diagnostic, Source};
+use crate::source::Source;
 
 const MAX_VARIABLES: usize = 30_000;
 const MAX_PORTS: usize = 30_000;
@@ -21,7 +22,7 @@ const MAX_PORTS: usize = 30_000;
 pub struct Builder {
     pipeline: Pipeline,
     programs: IndexSet<Box<[Action]>>,
-    variables: HashMap<String, VariableId>,
+    variables: HashMap<crate::key::Key, VariableId>,
 }
 
 impl Default for Builder {

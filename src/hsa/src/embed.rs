@@ -54,7 +54,7 @@ impl Builder {
     }
 
     fn declare(&mut self, &Part { pipeline, name, key, ports }: &Part) -> Ids {
-        let keyed = |opaque: &Opaque| Opaque { key: format!("{key}: {}", opaque.key), ..opaque.clone() };
+        let keyed = |opaque: &Opaque| Opaque { key: opaque.key.on_device(key), ..opaque.clone() };
         let mut ids = Ids::default();
         for stage in &pipeline.stages {
             ids.stages.push(self.stage(if stage.name.is_empty() {
@@ -73,7 +73,7 @@ impl Builder {
             // A label of one word is a field, which a packet can state.
             let label = &variable.label;
             let label = if label.contains(' ') { format!("{label} on {name}") } else { label.clone() };
-            let key = format!("{key}: {}", variable.key);
+            let key = variable.key.on_device(key);
             ids.variables.push(self.variable(Variable { key, label, ..variable.clone() }));
         }
         ids.opaques = pipeline.opaques.iter().map(|opaque| self.opaque(keyed(opaque))).collect();

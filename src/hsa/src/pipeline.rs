@@ -5,11 +5,14 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 
 use crate::action::Action;
+use crate::diagnostic::Diagnostic;
 use crate::field::{Field, vlan};
 use crate::header::Header;
+use crate::key::Key;
 use crate::matching::Match;
 use crate::role::Role;
-use crate::source::{Diagnostic, Place, Source};
+use crate::source::FileId;
+use crate::source::{Place, Source};
 
 macro_rules! ids {
     ($($name:ident),*) => {$(
@@ -122,7 +125,7 @@ pub struct Interface {
 #[derive(Clone, Debug)]
 pub struct Opaque {
     /// Equal on both sides only if the line, and all that it names, is unchanged. Never shown.
-    pub key: String,
+    pub key: Key,
     /// For reports: what it is, and why we can't decide. No secrets.
     pub why: String,
     pub source: Source,
@@ -131,17 +134,18 @@ pub struct Opaque {
     pub power: Power,
 }
 
-/// What ends the key of an action that the files don't show.
-const UNSEEN: &str = " (unseen)";
+/// The key of an action that the files don't show.
+#[derive(Debug, PartialEq, Eq, Hash)]
+struct Unseen(String, FileId);
 
 impl Opaque {
     /// Stands for what a capture has lost. No two sides share a file, so it never counts as unchanged.
     pub fn unseen(why: String, place: Place, power: Power) -> Opaque {
-        Opaque { key: format!("{why} {:?}{UNSEEN}", place.file), why, source: place.into(), reads: vec![], power }
+        Opaque { key: Key::new(Unseen(why.clone(), place.file)), why, source: place.into(), reads: vec![], power }
     }
 
     pub fn is_unseen(&self) -> bool {
-        self.key.ends_with(UNSEEN)
+        self.key.get::<Unseen>().is_some()
     }
 }
 
@@ -161,7 +165,7 @@ pub enum Power {
 #[derive(Clone, Debug)]
 pub struct Variable {
     /// Both sides share the variable if they have the same key: see [`Opaque::key`].
-    pub key: String,
+    pub key: Key,
     /// For reports: `ct_state`, `time range WORK`. No secrets.
     pub label: String,
     pub width: u8,
@@ -183,7 +187,7 @@ pub enum Certainty {
 
 impl Variable {
     /// A condition that is 1 if it holds, with the wording of each answer.
-    pub fn boolean(key: String, label: String, [no, yes]: [&str; 2], certainty: Certainty, source: Source) -> Variable {
+    pub fn boolean(key: Key, label: String, [no, yes]: [&str; 2], certainty: Certainty, source: Source) -> Variable {
         Variable { key, label, width: 1, values: vec![(0, no.into()), (1, yes.into())], certainty, source }
     }
 

@@ -1,4 +1,4 @@
-//! Where a rule came from, and what is wrong with a line.
+//! Where a rule came from.
 
 /// Numbers the files of a snapshot. Whoever reads the files assigns the ids, and keeps their names.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -45,25 +45,5 @@ impl Source {
 impl From<Place> for Source {
     fn from(place: Place) -> Source {
         Source { place: Some(place), note: None }
-    }
-}
-
-/// An error or a warning about the input. It must never quote a secret.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
-#[error("{message}")]
-pub struct Diagnostic {
-    pub place: Option<Place>,
-    pub message: String,
-    /// What the user should do next.
-    pub hint: Option<String>,
-}
-
-impl Diagnostic {
-    pub fn new(place: impl Into<Option<Place>>, message: impl Into<String>) -> Diagnostic {
-        Diagnostic { place: place.into(), message: message.into(), hint: None }
-    }
-
-    pub fn hint(self, hint: impl Into<String>) -> Diagnostic {
-        Diagnostic { hint: Some(hint.into()), ..self }
     }
 }

@@ -245,7 +245,7 @@ impl Space {
 
 fn unknown_value(field: Field) -> Variable {
     Variable {
-        key: format!("unknown {}", field.name()),
+        key: format!("unknown {}", field.name()).into(),
         label: field.name().into(),
         width: field.width(),
         values: vec![],

@@ -75,7 +75,7 @@ impl Whole<'_> {
 
     fn doubt(&self, why: &str, source: Source) -> Opaque {
         Opaque {
-            key: format!("side {}: {why}", self.side),
+            key: format!("side {}: {why}", self.side).into(),
             why: why.into(),
             source,
             reads: vec![],
@@ -206,7 +206,7 @@ impl Joiner<'_> {
             }
         };
         let unreliable = self.topology.unreliable_at(from, tag).map(|fault| Opaque {
-            key: format!("unreliable at {} {:?}", self.topology.end_name(from).to_lowercase(), fault.kind),
+            key: format!("unreliable at {} {:?}", self.topology.end_name(from).to_lowercase(), fault.kind).into(),
             power: Power::Observes,
             ..self.whole.doubt(&fault.why, fault.source)
         });
@@ -230,7 +230,7 @@ impl Joiner<'_> {
         let why = "a route that can't be computed may send packets to another device from here";
         let mut guess = self.whole.doubt(why, self.topology.interface(from.device, own).source);
         if self.whole.has_same_insides {
-            guess.key = format!("guess at {}", self.topology.end_name(from).to_lowercase());
+            guess.key = format!("guess at {}", self.topology.end_name(from).to_lowercase()).into();
         }
         let guess = self.builder.opaque(guess);
         self.builder.program([guess])

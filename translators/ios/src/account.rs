@@ -15,7 +15,7 @@ use crate::config::catalogue::{self, Treatment};
 use crate::config::{Config, Direction, Interface, Kind, Stated, name_of};
 use crate::digest::digest;
 use crate::keys::Keys;
-use crate::router::Router;
+use crate::router::Device;
 use crate::words::{is_just, without_no};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -37,7 +37,7 @@ pub struct ChangedLine {
 }
 
 /// The commands of BEFORE that are gone, and then those of AFTER that are new. Their order in the files plays no part.
-pub fn changed_lines(sides: [&Router; 2]) -> Vec<ChangedLine> {
+pub fn changed_lines(sides: [&Device; 2]) -> Vec<ChangedLine> {
     let [old, new] = without_common_ends(sides.map(|router| router.config.tree.commands().collect_vec()));
     let [old, new] = [old, new].map(|side| side.into_iter().map(|command| (identity(command), command)).collect_vec());
     let mut changed = Vec::new();
@@ -74,7 +74,7 @@ fn identity(command: Stated) -> u128 {
 }
 
 pub(crate) struct Account<'a> {
-    router: &'a Router,
+    router: &'a Device,
     /// The unmodelled lines, each with whether it is in force.
     filed: OnceCell<HashMap<Place, bool>>,
     inert_routing: OnceCell<HashSet<Place>>,
@@ -83,7 +83,7 @@ pub(crate) struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn new(router: &'a Router) -> Account<'a> {
+    pub fn new(router: &'a Device) -> Account<'a> {
         Account { router, filed: OnceCell::new(), inert_routing: OnceCell::new(), uses: OnceCell::new() }
     }
 

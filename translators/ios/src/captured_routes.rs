@@ -4,7 +4,7 @@ use ipnet::{IpNet, Ipv4Net};
 use samefate_hsa::Place;
 use samefate_network::routing::Hop;
 
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{self, Family, TableId};
 
 /// CEF's rows give neither a protocol nor a metric.
@@ -16,7 +16,7 @@ pub struct CapturedRoute {
     pub hops: Vec<Hop<String>>,
 }
 
-impl Router {
+impl Device {
     /// Sorted, and without the reserved addresses. `line` gives the text at a place.
     pub fn captured_table<'t>(&self, line: impl Fn(Place) -> &'t str) -> Option<Vec<CapturedRoute>> {
         let reserved = routes::reserved(Family::V4);

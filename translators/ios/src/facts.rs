@@ -4,7 +4,7 @@ use samefate_hsa::Place;
 
 use crate::acl::split_name;
 use crate::config::catalogue::UNKNOWN;
-use crate::router::Router;
+use crate::router::Device;
 
 /// What tells whether two ports that look alike have to be told apart.
 pub struct PortRole {
@@ -12,7 +12,7 @@ pub struct PortRole {
     pub bundle: Option<String>,
 }
 
-impl Router {
+impl Device {
     /// One for each of the [`ports`](Self::ports).
     pub fn port_roles(&self) -> Vec<PortRole> {
         let roles = self.config.ports().map(|port| PortRole {

@@ -15,7 +15,7 @@ use crate::config::{Config, Direction, Effect, Interface, Unmodelled};
 use crate::digest::digest;
 use crate::interface_name::InterfaceName;
 use crate::quote::quote;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::Family;
 use crate::words::{address_and_mask, after, keyword, number, starts_with_any, word};
 
@@ -27,7 +27,7 @@ struct Meaning<'a> {
 }
 
 pub struct Keys<'a> {
-    router: &'a Router,
+    router: &'a Device,
     meanings: HashMap<&'a str, Meaning<'a>>,
 }
 
@@ -39,7 +39,7 @@ pub struct KeyedLine<'a> {
 }
 
 impl<'a> Keys<'a> {
-    pub fn new(router: &'a Router) -> Keys<'a> {
+    pub fn new(router: &'a Device) -> Keys<'a> {
         let mut meanings: HashMap<&str, Meaning> = HashMap::new();
         let mut add = |name: &'a str, contents: u128, words: Vec<&'a str>| {
             let meaning = meanings.entry(name).or_default();
@@ -194,7 +194,7 @@ pub fn names_in(line: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Covers the state of the interfaces that these words name.
-fn of_interfaces<'w>(router: &Router, words: impl Iterator<Item = &'w str>) -> u128 {
+fn of_interfaces<'w>(router: &Device, words: impl Iterator<Item = &'w str>) -> u128 {
     let interfaces = words.filter_map(|word| router.config.interfaces.get(&InterfaceName::new(word)));
     let states = interfaces.map(|found| (router.shared_name(&found.name), found.subnets(), router.config.is_up(found)));
     digest(states.collect_vec())

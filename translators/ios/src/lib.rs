@@ -40,4 +40,4 @@ pub use neighbours::{Discovery, NEIGHBOUR_NAME_WIDTH, Neighbour, neighbours};
 pub use quote::quote;
 pub use recognise::{Kind, device_name, recognise};
 pub use reconcile::{reconcile, update_routes};
-pub use router::Router;
+pub use router::Device;

@@ -7,7 +7,7 @@ use samefate_hsa::{Diagnostic, Match, Pipeline, Place, Stage, Text};
 
 use crate::acl::split_name;
 use crate::config::Definition;
-use crate::router::Router;
+use crate::router::Device;
 use crate::words::{after, spells, starts_with_any};
 
 const ACCESS_LIST: &str = "access list";
@@ -35,7 +35,7 @@ const KINDS: [(&str, &str); 11] = [
 const NAMELESS: &str = "access-list, desc[ription], rem[ark], name, int[erface], router, vlan, switchport, \
     encap[sulation], spanning-tree, ip prefix[-list], ip access-l[ist], ipv6 access-l[ist], route-m[ap]";
 
-/// The stages of [`Router::lower_acls`] that are lists, each with the packets that can meet it.
+/// The stages of [`Device::lower_acls`] that are lists, each with the packets that can meet it.
 pub fn list_stages(lists: &Pipeline) -> impl Iterator<Item = (&Stage, Match)> {
     lists.stages().iter().filter_map(|stage| {
         let (family, _) = split_name(stage.name.strip_prefix(ACCESS_LIST)?.trim_start());
@@ -48,7 +48,7 @@ pub fn is_about_undefined_name(warning: &Diagnostic) -> bool {
     warning.message.contains(" not defined, so ") || warning.message.contains(" has no entries, so ")
 }
 
-impl Router {
+impl Device {
     /// Those in routing lines and route maps. Lowering warns of the ones that packets meet.
     pub fn undefined_names(&self) -> Vec<Diagnostic> {
         let config = &self.config;

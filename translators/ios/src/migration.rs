@@ -10,7 +10,7 @@ use samefate_network::standby::Standby;
 use crate::acl::Access;
 use crate::config::{ArpRow, Effect, Unmodelled};
 use crate::interface_name::{InterfaceName, Medium};
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::Hop;
 use crate::routing::routed_interfaces;
 use crate::words::{after, starts_with_any};
@@ -30,7 +30,7 @@ pub enum Duty {
     Guarding,
 }
 
-impl Router {
+impl Device {
     /// Each with a line that calls for it.
     pub fn duties(&self) -> Vec<(Duty, Place)> {
         let config = &self.config;

@@ -14,7 +14,7 @@ use crate::capture::{self, Line, Lines};
 use crate::config::{Script, catalogue, is_modelled};
 use crate::neighbours;
 use crate::recognise::{Kind, hostname, hostnames, is_prompt_of, is_telling, recognise};
-use crate::router::Router;
+use crate::router::Device;
 use crate::tables::{Command, Listings, Table, may_be_row};
 use crate::terminal::is_log_message;
 use crate::words::{after, is_just, starts_with_any, word};
@@ -49,7 +49,7 @@ struct Reader<'a> {
     partial_config: Option<(Place, Extent)>,
 }
 
-pub fn read(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> {
+pub fn read(texts: &[Text], change: Option<Text>) -> Result<Device, Diagnostic> {
     let mut reader = Reader::of(texts)?;
     let has_lists = reader.listings.has_access_lists();
     if !reader.has_config && !has_lists {
@@ -64,7 +64,7 @@ pub fn read(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> 
     change.into_iter().flat_map(capture::lines).flatten().try_for_each(|line| undecoded::check(&line))?;
     let (mut config, tables) = reader.script.finish(change, |config| reader.listings.finish(config, texts))?;
     config.listed_acls = listed;
-    Ok(Router::new(config, tables))
+    Ok(Device::new(config, tables))
 }
 
 /// The `show` output, as it stands in the files.

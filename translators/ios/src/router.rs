@@ -26,7 +26,7 @@ const GROUP_BIT: u64 = 1 << 40;
 
 /// An IOS router or switch. Clones share the config and the tables.
 #[derive(Clone)]
-pub struct Router {
+pub struct Device {
     pub(crate) config: Arc<Config>,
     pub(crate) tables: Tables,
     pub(crate) own_macs: HashMap<InterfaceName, u64>,
@@ -79,20 +79,20 @@ pub(crate) struct DormantExit {
     pub source: Source,
 }
 
-impl Router {
+impl Device {
     /// Reads one config and any of its `show` output, in any order.
-    pub fn read(texts: &[Text]) -> Result<Router, Diagnostic> {
+    pub fn read(texts: &[Text]) -> Result<Device, Diagnostic> {
         read::read(texts, None)
     }
 
     /// As [`read`](Self::read), then runs the commands of `change` as if they were pasted in.
-    pub fn read_and_apply(texts: &[Text], change: Option<Text>) -> Result<Router, Diagnostic> {
+    pub fn read_and_apply(texts: &[Text], change: Option<Text>) -> Result<Device, Diagnostic> {
         read::read(texts, change)
     }
 
-    pub(crate) fn new(config: Config, tables: Tables) -> Router {
+    pub(crate) fn new(config: Config, tables: Tables) -> Device {
         let own_macs = own_macs(&config, &tables);
-        let mut router = Router {
+        let mut router = Device {
             config: Arc::new(config),
             tables,
             own_macs,

@@ -120,7 +120,7 @@ fn own_macs_come_from_the_config_then_arp_then_the_mac_table() {
            1  cafe.0000.0003  dynamic  Yes  5  Gi0/2";
     let mut router = read_files(&[&base_with("interface Gi0/0\n mac-address 0a00.0000.0009"), ARP, table], 0).unwrap();
     let macs =
-        |router: &samefate_ios::Router| router.ports().into_iter().flat_map(|port| port.macs).collect::<Vec<_>>();
+        |router: &samefate_ios::Device| router.ports().into_iter().flat_map(|port| port.macs).collect::<Vec<_>>();
     assert_eq!(macs(&router), [0x0a00_0000_0009, 0x0200_0000_0101, 0xcafe_0000_0002]);
     router.forget_own_macs();
     assert!(router.set_mac("gi0/1", 7) && !router.set_mac("Gi0/9", 8));

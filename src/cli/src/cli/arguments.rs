@@ -8,7 +8,7 @@ use clap::{Args, Parser, Subcommand};
 use super::commands::Command;
 use super::manuals::Manual;
 use super::output::Format;
-use crate::options::Options;
+use samefate_analysis::options::Options;
 
 /// Proves that two routers or switches give every packet the same fate, or shows which packets differ.
 ///

@@ -9,10 +9,10 @@ use serde_json::json;
 
 use super::output::{Format, tell};
 use super::{DIFFERENT, INCONCLUSIVE};
-use crate::options::Options;
-use crate::page::printable;
-use crate::report::{SCHEMA, Verdict};
-use crate::watch;
+use samefate_analysis::options::Options;
+use samefate_analysis::page::printable;
+use samefate_analysis::report::{SCHEMA, Verdict};
+use samefate_analysis::watch;
 
 const POLL: Duration = Duration::from_millis(5);
 /// A search that sees its own deadline gets this long to write a fuller report.

@@ -15,7 +15,7 @@ use clap::Parser;
 
 use self::arguments::{Cli, Task};
 use self::commands::Command;
-use crate::report::Verdict;
+use samefate_analysis::report::Verdict;
 
 const DIFFERENT: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -36,7 +36,7 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
         (_, Some(_)) => anyhow::bail!("--format: only protocol writes this format\n  hint: use text or json"),
         (_, None) => {}
     }
-    crate::progress::enable();
+    samefate_analysis::progress::enable();
     signals::end_cleanly();
     // What `migrate` and `rollout` find on their way doesn't settle their own verdicts.
     let keeps_findings = matches!(*command, Command::Diff(_) | Command::Reach(_) | Command::Check(_));
@@ -56,6 +56,10 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
 pub fn main() -> ExitCode {
     ExitCode::from(run(Cli::parse()).unwrap_or_else(|error| {
         output::tell(AnsiColor::Red, "error", &format!("{error:#}"));
-        if error.downcast_ref().is_some_and(crate::error::Error::is_limit) { INCONCLUSIVE } else { BAD_INPUT }
+        if error.downcast_ref().is_some_and(samefate_analysis::error::Error::is_limit) {
+            INCONCLUSIVE
+        } else {
+            BAD_INPUT
+        }
     }))
 }

@@ -6,7 +6,7 @@ use anstyle::AnsiColor;
 use anyhow::Context;
 use clap::ValueEnum;
 
-use crate::report::Report;
+use samefate_analysis::report::Report;
 
 const MAX_WARNINGS: usize = 10;
 
@@ -30,20 +30,20 @@ pub enum Format {
 
 impl Format {
     /// `None` unless it is one of those of `diff`, `check` and `reach`.
-    pub fn document(self) -> Option<crate::options::Format> {
+    pub fn document(self) -> Option<samefate_analysis::options::Format> {
         match self {
             Format::Text | Format::Json | Format::Mermaid | Format::Dot => None,
-            Format::Markdown => Some(crate::options::Format::Markdown),
-            Format::Junit => Some(crate::options::Format::Junit),
-            Format::Sarif => Some(crate::options::Format::Sarif),
-            Format::Html => Some(crate::options::Format::Html),
+            Format::Markdown => Some(samefate_analysis::options::Format::Markdown),
+            Format::Junit => Some(samefate_analysis::options::Format::Junit),
+            Format::Sarif => Some(samefate_analysis::options::Format::Sarif),
+            Format::Html => Some(samefate_analysis::options::Format::Html),
         }
     }
 
-    pub fn drawing(self) -> Option<crate::protocol::Drawing> {
+    pub fn drawing(self) -> Option<samefate_analysis::protocol::Drawing> {
         match self {
-            Format::Mermaid => Some(crate::protocol::Drawing::Mermaid),
-            Format::Dot => Some(crate::protocol::Drawing::Dot),
+            Format::Mermaid => Some(samefate_analysis::protocol::Drawing::Mermaid),
+            Format::Dot => Some(samefate_analysis::protocol::Drawing::Dot),
             _ => None,
         }
     }

@@ -1,6 +1,6 @@
 //! Clears away half-written files when a signal ends the command.
 
-use crate::watch;
+use samefate_analysis::watch;
 
 /// A shell reports a process that a signal ended with this status plus the signal's number.
 const SIGNALLED: i32 = 128;

@@ -48,12 +48,12 @@ pub(crate) struct Names {
     /// For each key, its power, and an action that has it on each side.
     opaque: Vec<(Power, [Option<OpaqueId>; 2])>,
     opaque_keys: [Vec<u32>; 2],
-    variables: IndexMap<(String, u16), Shared>,
+    variables: IndexMap<(crate::key::Key, u16), Shared>,
 }
 
 impl Names {
     pub fn new(pipelines: [&Pipeline; 2], exits: Exits) -> Names {
-        let mut opaque: IndexMap<&str, (Power, [Option<OpaqueId>; 2])> = IndexMap::new();
+        let mut opaque: IndexMap<&crate::key::Key, (Power, [Option<OpaqueId>; 2])> = IndexMap::new();
         let opaque_keys = Side::BOTH.map(|side| {
             let keys = (0..).zip(pipelines[side.index()].opaques()).map(|(index, action)| {
                 let entry = opaque.entry(&action.key);

@@ -149,7 +149,7 @@ impl Job<'_> {
         let by_fingerprint: BTreeMap<u64, &Rule> =
             rules.iter().map(|rule| (self.pipeline.fingerprint(rule), *rule)).collect();
         let variable = Variable {
-            key: format!("tie {:x?}", by_fingerprint.keys()),
+            key: format!("tie {:x?}", by_fingerprint.keys()).into(),
             label: format!("the winner among overlapping rules of equal priority in {}", self.stage.name),
             width: 16,
             values: vec![],

@@ -293,7 +293,7 @@ fn a_claim_that_hangs_on_a_variable_is_broken_only_by_a_value_that_occurs() {
 fn each_opaque_action_leaves_a_doubt_of_its_own() {
     let after = router(&[], PortInfo::default(), |builder| {
         let deciding = |index: u128| {
-            let action = builder.opaque(Opaque { key: index.to_string(), why: index.to_string(), ..opaque(2) });
+            let action = builder.opaque(Opaque { key: index.to_string().into(), why: index.to_string(), ..opaque(2) });
             (vec![Test::exact(Field::PKT_MARK, index)], vec![action])
         };
         (0..3).map(deciding).collect()

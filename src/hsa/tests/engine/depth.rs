@@ -46,7 +46,8 @@ fn a_device_with_very_many_conditions_is_compared() {
             let (stage, send) = (builder.stage("conditions"), builder.program([out(1)]));
             for index in 0..21_000u32 {
                 let (key, wording) = (index.to_string(), ["off", "on"]);
-                let variable = Variable::boolean(key.clone(), key, wording, Certainty::Unknown, Source::default());
+                let variable =
+                    Variable::boolean(key.clone().into(), key, wording, Certainty::Unknown, Source::default());
                 let tests =
                     [Test::exact(Field::PKT_MARK, index.into()), Test::exact(builder.variable(variable).field(), 1)];
                 let rule =

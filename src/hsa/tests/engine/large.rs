@@ -22,7 +22,7 @@ fn verdict_on(entry: impl Fn(&mut Builder, usize) -> Vec<Action>) -> crate::orac
 
 fn clock(builder: &mut Builder, key: usize) -> samefate_hsa::VariableId {
     builder.variable(Variable::boolean(
-        key.to_string(),
+        key.to_string().into(),
         "clock".into(),
         ["off", "on"],
         Certainty::EveryValue,

@@ -137,7 +137,7 @@ impl Trial {
             Effect {
                 copies: copies.sorted().collect(),
                 flags: [fate.controller, fate.local].map(|flag| flag && !ignores(Word::Control)),
-                opaque: met.map(|(it, header)| (it.power, it.key.clone(), seen(header))).sorted().collect(),
+                opaque: met.map(|(it, header)| (it.power, format!("{:?}", it.key), seen(header))).sorted().collect(),
             }
         };
         fates.iter().map(effect).collect()

@@ -199,7 +199,7 @@ impl Sketch {
 
 pub fn opaque(key: usize) -> Opaque {
     let reads = if key == 3 { vec![Field::register(0)] } else { vec![] };
-    Opaque { key: key.to_string(), why: key.to_string(), source: Source::default(), reads, power: POWERS[key] }
+    Opaque { key: key.to_string().into(), why: key.to_string(), source: Source::default(), reads, power: POWERS[key] }
 }
 
 fn program(builder: &mut Builder, steps: &[Step], ports: &[PortId], stages: &[StageId]) -> ProgramId {

@@ -10,7 +10,7 @@ use super::{Account, Standing, Stated, changed_lines};
 use crate::config::Kind;
 use crate::config::catalogue::Treatment;
 use crate::words::starts_with_any;
-use crate::{Router, reconcile};
+use crate::{Device, reconcile};
 
 const OPPOSITES: [[&str; 2]; 9] = [
     ["in", "out"],
@@ -60,8 +60,8 @@ fn configs(folder: &Path) -> Vec<PathBuf> {
         .collect()
 }
 
-fn read(text: &str) -> Option<Router> {
-    Router::read(&[Text { file: FileId(0), text }]).ok()
+fn read(text: &str) -> Option<Device> {
+    Device::read(&[Text { file: FileId(0), text }]).ok()
 }
 
 /// Another word of the same sort.
@@ -103,12 +103,12 @@ fn shape(command: Stated, words: &[&str], position: usize) -> String {
 }
 
 /// What a network computes its routes from. There, the lines that it accounts for are no longer opaque.
-fn as_speaker(router: &Router) -> (String, HashSet<Place>) {
+fn as_speaker(router: &Device) -> (String, HashSet<Place>) {
     let speaker = format!("{:?}", router.member("r", true).unwrap().speaker);
     (speaker, &router.modelled_routing.get().cloned().unwrap_or_default() - &router.inert_routing_lines())
 }
 
-fn lowers_differently(original: &Router, mutant: &Router) -> bool {
+fn lowers_differently(original: &Device, mutant: &Device) -> bool {
     let [mut before, mut after] = [original.clone(), mutant.clone()];
     let [old, new] = [&before, &after].map(|router| router.member("r", true).unwrap());
     let pairs = before.ports().into_iter().map(|port| (port.name.clone(), port.name)).collect_vec();
@@ -123,7 +123,7 @@ fn lowers_differently(original: &Router, mutant: &Router) -> bool {
 }
 
 /// Whether a network would notice, for a line that only its routes rest on.
-fn speaks_differently(original: &Router, mutant: &Router, command: Stated) -> bool {
+fn speaks_differently(original: &Device, mutant: &Device, command: Stated) -> bool {
     let [(old, accounted), (new, still_accounted)] = [original, mutant].map(as_speaker);
     old != new || accounted.contains(&command.place()) && !still_accounted.contains(&command.place())
 }
@@ -187,7 +187,7 @@ fn no_word_of_a_modelled_line_goes_unnoticed() {
 }
 
 /// Whether the edit made an opaque line that no routing protocol accounts for.
-fn is_unknown(original: &Router, mutant: &Router) -> bool {
+fn is_unknown(original: &Device, mutant: &Device) -> bool {
     let (_, accounted) = as_speaker(mutant);
     let added = changed_lines([original, mutant]).into_iter().filter(|line| line.is_added);
     added.filter(|line| line.standing == Standing::Opaque).any(|line| !accounted.contains(&line.place))

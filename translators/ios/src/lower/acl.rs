@@ -57,8 +57,13 @@ impl<'a> Lowering<'a> {
             let key = format!("ios empty list {:x}", self.keys.of_acl(acl));
             let label = format!("access list {name}");
             let wording = ["in force", "empty, as IOS refuses its entries"];
-            let empty =
-                self.builder.variable(Variable::boolean(key, label, wording, Certainty::Unknown, acl.place.into()));
+            let empty = self.builder.variable(Variable::boolean(
+                key.into(),
+                label,
+                wording,
+                Certainty::Unknown,
+                acl.place.into(),
+            ));
             add(vec![Match::all([Test::exact(empty.field(), 1)])], Verdict::Permit, acl.place.into());
         }
         let id = self.builder.stage(format!("access list {name}"));

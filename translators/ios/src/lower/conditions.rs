@@ -129,7 +129,10 @@ impl<'a> Lowering<'a> {
         certainty: Certainty,
         place: Place,
     ) -> Test {
-        Test::exact(self.builder.variable(Variable::boolean(key, label, wording, certainty, place.into())).field(), 1)
+        Test::exact(
+            self.builder.variable(Variable::boolean(key.into(), label, wording, certainty, place.into())).field(),
+            1,
+        )
     }
 }
 

@@ -13,7 +13,7 @@ use super::{Lowering, address_bits, call, set_tag};
 use crate::config::{ArpRow, Direction, Interface, TunnelSource};
 use crate::digest::digest;
 use crate::interface_name::{InterfaceName, Medium};
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{self, Family, Hop, TableId};
 
 const NOT_IN_ARP_TABLE: &str = "the next hop is not in the ARP table";
@@ -26,7 +26,7 @@ pub(super) fn unknown_neighbour(family: Family) -> IpAddr {
 }
 
 /// The ARP table, overridden by the config's own entries.
-pub(super) fn neighbours(router: &Router) -> Neighbours<'_> {
+pub(super) fn neighbours(router: &Device) -> Neighbours<'_> {
     let global = TableId::default();
     let subnets: HashMap<IpNet, &InterfaceName> =
         routes::own_addresses(&router.config, &global).map(|(name, address, _)| (address.trunc(), name)).collect();
@@ -190,7 +190,7 @@ impl<'a> Lowering<'a> {
 }
 
 /// A packet leaves a tunnel's port with the addresses of the outer header.
-fn tunnel_ends(router: &Router, tunnel: &Interface) -> Vec<Action> {
+fn tunnel_ends(router: &Device, tunnel: &Interface) -> Vec<Action> {
     let source = tunnel.tunnel_source.as_ref().and_then(|source| match source {
         TunnelSource::Address(address) => Some(IpAddr::from(*address)),
         TunnelSource::Interface(name) => Some(router.config.interfaces.get(name)?.addresses().next()?.0.addr()),

@@ -5,9 +5,9 @@ use samefate_hsa::{Action, Diagnostic, Match, Pipeline, PortInfo, ProgramId};
 use super::{Lowering, call, port_numbers};
 use crate::acl::split_name;
 use crate::config::Direction;
-use crate::router::Router;
+use crate::router::Device;
 
-pub fn lists(router: &Router, lists: &[(String, String)]) -> Result<Pipeline, Diagnostic> {
+pub fn lists(router: &Device, lists: &[(String, String)]) -> Result<Pipeline, Diagnostic> {
     let mut lowering = Lowering::new(router);
     let names =
         lists.iter().map(|(port, list)| (port.as_str(), router.config.acls.get(list))).chain([("permit", None)]);

@@ -28,7 +28,7 @@ use crate::acl::{Contents, GroupKind};
 use crate::config::{Direction, Interface};
 use crate::interface_name::InterfaceName;
 use crate::keys::Keys;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{Family, Hop, Route, TableId};
 
 pub use lists::lists;
@@ -40,7 +40,7 @@ const GROUP_BIT: u64 = 1 << 40;
 type ByInterface<'a, T> = HashMap<&'a InterfaceName, T>;
 
 struct Lowering<'a> {
-    router: &'a Router,
+    router: &'a Device,
     keys: Keys<'a>,
     builder: Builder,
     switch: switching::Switch<'a>,
@@ -68,7 +68,7 @@ struct Lowering<'a> {
     bundle_exits: HashMap<u128, Action>,
 }
 
-pub fn device(router: &Router) -> Result<Pipeline, Diagnostic> {
+pub fn device(router: &Device) -> Result<Pipeline, Diagnostic> {
     let mut lowering = Lowering::new(router);
     lowering.declare_ports();
     lowering.place_unmodelled();
@@ -107,7 +107,7 @@ fn address_bits(address: IpAddr) -> u128 {
 }
 
 impl<'a> Lowering<'a> {
-    fn new(router: &'a Router) -> Lowering<'a> {
+    fn new(router: &'a Device) -> Lowering<'a> {
         let mut builder = Builder::default();
         router.config.warnings.iter().for_each(|warning| builder.warn(warning.clone()));
         if let Some(place) = router.config.acls.values().filter_map(|acl| acl.short_form).min() {

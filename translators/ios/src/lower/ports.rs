@@ -11,14 +11,14 @@ use super::{Lowering, call, port_numbers};
 use crate::config::{Direction, Interface, VLAN_IDS};
 use crate::digest::digest;
 use crate::interface_name::Medium;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::Family;
 
 /// Holds the number of the bundle that the frame arrived on.
 const INGRESS_BUNDLE: Field = Field::register(0);
 
 /// The sockets of each of these routed interfaces, and those of each VLAN.
-pub fn sockets<'a>(router: &'a Router, routed: &[&'a Interface]) -> (Vec<Vec<Socket>>, Vec<Vec<Socket>>) {
+pub fn sockets<'a>(router: &'a Device, routed: &[&'a Interface]) -> (Vec<Vec<Socket>>, Vec<Vec<Socket>>) {
     let mut lowering = Lowering::new(router);
     lowering.ports = router.config.ports().enumerate().map(|(index, it)| (&it.name, PortId::listed(index))).collect();
     let of_vlan = |vlan| {

@@ -169,7 +169,7 @@ impl Lowering<'_> {
         let exits = router.comparison.dormant_exits.get(table)?;
         let wordings = exits.iter().map(|exit| format!("through {}", exit.interface));
         let variable = self.builder.variable(Variable {
-            key: format!("ios dormant route {:x}", digest(table)),
+            key: format!("ios dormant route {:x}", digest(table)).into(),
             label: "a route that the captured table lacks".into(),
             width: (usize::BITS - exits.len().leading_zeros()) as u8,
             values: (0..).zip(std::iter::once("absent".to_owned()).chain(wordings)).collect(),
@@ -210,7 +210,7 @@ impl Lowering<'_> {
         }
         let variable = |(id, key, place): (u16, String, Place)| {
             let variable =
-                Variable::boolean(key, format!("track {id}"), ["up", "down"], Certainty::Unknown, place.into());
+                Variable::boolean(key.into(), format!("track {id}"), ["up", "down"], Certainty::Unknown, place.into());
             (id, self.builder.variable(variable).field())
         };
         let fields = objects.into_iter().map(variable).collect_vec();
@@ -229,7 +229,7 @@ impl Lowering<'_> {
             router.comparison.learnt_exits.get(table).cloned().unwrap_or_else(|| usable.iter().cloned().collect());
         let wordings = std::iter::once("absent".to_owned()).chain(exits.iter().map(|exit| format!("through {exit}")));
         let variable = self.builder.variable(Variable {
-            key: format!("ios learnt route {:x}", digest((table.family, &exits))),
+            key: format!("ios learnt route {:x}", digest((table.family, &exits))).into(),
             label: "a learnt route to the destination".into(),
             width: (usize::BITS - exits.len().leading_zeros()).max(1) as u8,
             values: (0..).zip(wordings).collect(),

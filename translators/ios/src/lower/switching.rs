@@ -9,7 +9,7 @@ use samefate_hsa::{Action, Field, InterfaceId, Match, ProgramId, Role, Rule, Sou
 use super::{BROADCAST_MAC, GROUP_BIT, Lowering, call, set_tag};
 use crate::config::{Carriage, Direction, Interface, VLAN_IDS, VlanSet};
 use crate::interface_name::InterfaceName;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::Family;
 use crate::tables::MacRow;
 
@@ -39,7 +39,7 @@ pub(super) struct Switch<'a> {
 pub(super) type Member<'a> = (&'a InterfaceName, bool);
 
 impl<'a> Switch<'a> {
-    pub fn of(router: &'a Router) -> Switch<'a> {
+    pub fn of(router: &'a Device) -> Switch<'a> {
         let blocked = router.tables.blocked.iter().flat_map(|rows| rows.iter()).into_group_map_by(|row| &row.port);
         let mut switch = Switch::default();
         for (interface, carriage) in router.config.switch_ports() {

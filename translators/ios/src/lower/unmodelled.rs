@@ -20,7 +20,13 @@ const MULTICAST: (u128, u128) = (0xe000_0000, 0xf000_0000);
 const BROADCAST: u128 = 0xffff_ffff;
 
 pub(super) fn opaque(key: String, why: String, place: impl Into<Option<Place>>) -> Opaque {
-    Opaque { key, why, source: Source { place: place.into(), note: None }, reads: vec![], power: Power::Decides }
+    Opaque {
+        key: key.into(),
+        why,
+        source: Source { place: place.into(), note: None },
+        reads: vec![],
+        power: Power::Decides,
+    }
 }
 
 fn describe(keyed: &KeyedLine) -> Opaque {
@@ -170,7 +176,7 @@ impl<'a> Lowering<'a> {
         let named = named.filter_map(|name| router.config.interfaces.get(&name));
         for interface in named.filter(|it| router.config.is_up(it) && it.name.medium() != Medium::Loopback) {
             let key = format!("{} on {}", keyed.key, router.shared_name(&interface.name));
-            actions.push(self.place_both_ways(placement, interface, Opaque { key, ..describe(keyed) }));
+            actions.push(self.place_both_ways(placement, interface, Opaque { key: key.into(), ..describe(keyed) }));
         }
         // A mirror of another type routes its copies, and with `ingress` its destination takes frames in.
         let sends_on = is_mirror && ["t[ype]", "ing[ress]", "rem[ote]"].into_iter().any(says);

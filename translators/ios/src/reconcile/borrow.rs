@@ -9,12 +9,12 @@ use samefate_hsa::Diagnostic;
 use super::Pairs;
 use crate::config::ArpRow;
 use crate::interface_name::InterfaceName;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::Route;
 use crate::tables::{BlockedPort, GatewayRow, LinkRow, MacRow};
 
 /// In `pairs`, the lender's name is first.
-pub fn macs(borrower: &mut Router, lender: &Router, pairs: &Pairs, side: &str) -> Option<Diagnostic> {
+pub fn macs(borrower: &mut Device, lender: &Device, pairs: &Pairs, side: &str) -> Option<Diagnostic> {
     let mut assumed = Vec::new();
     for (theirs, ours) in pairs {
         if let Some(&mac) = lender.own_macs.get(theirs).filter(|_| !borrower.own_macs.contains_key(ours)) {
@@ -34,7 +34,7 @@ pub fn macs(borrower: &mut Router, lender: &Router, pairs: &Pairs, side: &str) -
 }
 
 /// In `pairs`, the lender's name is first.
-pub fn tables(borrower: &mut Router, lender: &Router, pairs: &Pairs, [side, other]: [&str; 2]) -> Option<Diagnostic> {
+pub fn tables(borrower: &mut Device, lender: &Device, pairs: &Pairs, [side, other]: [&str; 2]) -> Option<Diagnostic> {
     let names: HashMap<_, _> = pairs.iter().map(|(theirs, ours)| (theirs, ours)).collect();
     let rename = |name: &InterfaceName| names.get(name).copied().unwrap_or(name).clone();
     let (ours, theirs) = (&mut borrower.tables, &lender.tables);

@@ -9,15 +9,15 @@ use samefate_network::routing::resolve;
 
 use crate::config::{Direction, Interface, StaticRoute};
 use crate::interface_name::InterfaceName;
-use crate::router::{DormantExit, Router};
+use crate::router::{Device, DormantExit};
 use crate::routes::{self, Family, Route, TableId, find};
 
 /// For each captured table, the ways out that it doesn't show and on which the sides may differ.
 pub fn exits(
-    sides: [&Router; 2],
+    sides: [&Device; 2],
     changed_filters: &[(InterfaceName, Family, Direction)],
 ) -> BTreeMap<TableId, Vec<DormantExit>> {
-    let live = sides.map(Router::live_by_shared_name);
+    let live = sides.map(Device::live_by_shared_name);
     let of_table = |table: &TableId| {
         let may_differ = |name: &&InterfaceName| {
             let [Some(old), Some(new)] = live.each_ref().map(|side| side.get(name)) else { return false };
@@ -33,7 +33,7 @@ pub fn exits(
     tables.map(|table| (table.clone(), of_table(table))).filter(|(_, exits)| !exits.is_empty()).collect()
 }
 
-fn has_egress_feature(router: &Router, interface: &Interface) -> bool {
+fn has_egress_feature(router: &Device, interface: &Interface) -> bool {
     let (features, name) = (&router.config.features, &interface.name);
     features.service_policies.contains_key(&(name.clone(), Direction::Out))
         || features.nat.sides.contains_key(name)
@@ -42,7 +42,7 @@ fn has_egress_feature(router: &Router, interface: &Interface) -> bool {
         || features.inspections.iter().any(|inspection| inspection.interface == *name)
 }
 
-fn exits_of(router: &Router, table: &TableId, names: &[&InterfaceName]) -> Vec<DormantExit> {
+fn exits_of(router: &Device, table: &TableId, names: &[&InterfaceName]) -> Vec<DormantExit> {
     let config = &*router.config;
     let Some(captured) = router.tables.routes.get(table) else { return vec![] };
     let leads_by = |route: &Route, name: &InterfaceName| {
@@ -83,8 +83,8 @@ fn exits_of(router: &Router, table: &TableId, names: &[&InterfaceName]) -> Vec<D
 }
 
 /// The floating static routes that only `ours` has. No packet takes them while every link is up.
-pub fn floating_routes(ours: &Router, theirs: &Router, change: &str) -> Vec<Diagnostic> {
-    let identity = |router: &Router, route: &StaticRoute| {
+pub fn floating_routes(ours: &Device, theirs: &Device, change: &str) -> Vec<Diagnostic> {
+    let identity = |router: &Device, route: &StaticRoute| {
         let interface = route.target.interface.as_ref().map(|name| router.shared_name(name).clone());
         (route.table.clone(), route.prefix, interface, route.target.next_hop)
     };

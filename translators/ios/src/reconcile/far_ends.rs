@@ -8,10 +8,10 @@ use samefate_network::topology::{Stated, TrunkMode};
 use super::{Pairs, doubt, interfaces};
 use crate::config::Interface;
 use crate::interface_name::Medium;
-use crate::router::Router;
+use crate::router::Device;
 
 /// In `pairs`, BEFORE's name is first.
-pub fn changes(before: &Router, after: &Router, pairs: &Pairs) -> Vec<Opaque> {
+pub fn changes(before: &Device, after: &Device, pairs: &Pairs) -> Vec<Opaque> {
     let routers = [before, after];
     let mut doubts = Vec::new();
     for sides @ [old, new] in interfaces(before, after, pairs) {
@@ -57,7 +57,7 @@ fn link_settings(sides: [&Interface; 2]) -> Vec<(&'static str, Place)> {
     settings.into_iter().filter_map(|(setting, place)| Some((setting, place?))).collect()
 }
 
-fn trunking(routers: [&Router; 2], sides: [&Interface; 2]) -> Option<(&'static str, Place)> {
+fn trunking(routers: [&Device; 2], sides: [&Interface; 2]) -> Option<(&'static str, Place)> {
     let [old, new] = [0, 1].map(|side| {
         let config = &routers[side].config;
         config.switchport_of(config.logical_port(sides[side])).map(|switchport| (switchport, sides[side].place))
@@ -81,7 +81,7 @@ fn trunking(routers: [&Router; 2], sides: [&Interface; 2]) -> Option<(&'static s
 }
 
 /// Hosts with no gateway or too wide a mask rest on proxy ARP, and so do routes that name only an interface.
-fn proxy_arp(routers: [&Router; 2], sides: [&Interface; 2], is_checked: bool) -> Option<Opaque> {
+fn proxy_arp(routers: [&Device; 2], sides: [&Interface; 2], is_checked: bool) -> Option<Opaque> {
     let [old, new] = [0, 1].map(|side| {
         let (config, interface) = (&routers[side].config, sides[side]);
         let is_on = interface.has_proxy_arp && !config.refuses_proxy_arp;
@@ -103,8 +103,8 @@ fn proxy_arp(routers: [&Router; 2], sides: [&Interface; 2], is_checked: bool) ->
 
 /// A router routes unless told not to, and many switches only if told to. Where one side is a switch that doesn't show
 /// its platform, both are taken to route.
-pub fn routing_switch(before: &mut Router, after: &mut Router) -> Option<Opaque> {
-    let is_unknown = |router: &Router| {
+pub fn routing_switch(before: &mut Device, after: &mut Device) -> Option<Opaque> {
+    let is_unknown = |router: &Device| {
         let config = &router.config;
         config.can_switch && config.ip_routing.is_none() && config.platform.catalyst.is_none()
     };

@@ -5,11 +5,11 @@ use samefate_hsa::Opaque;
 
 use super::{Pairs, doubt, interfaces};
 use crate::config::Interface;
-use crate::router::Router;
+use crate::router::Device;
 
 /// A `mac-address` on one side only, where no file gives the port's other MAC, or the `show` output repeats this one.
 /// Call it before either side borrows a MAC.
-pub fn own_macs(before: &Router, after: &Router, pairs: &Pairs) -> Vec<Opaque> {
+pub fn own_macs(before: &Device, after: &Device, pairs: &Pairs) -> Vec<Opaque> {
     let describe = |[old, new]: [&Interface; 2]| {
         let [known_before, known_after] = [before.known_mac(&old.name), after.known_mac(&new.name)];
         let is_used = before.config.is_up(old) && after.config.is_up(new) && after.config.carriage(new).is_none();
@@ -31,7 +31,7 @@ pub fn own_macs(before: &Router, after: &Router, pairs: &Pairs) -> Vec<Opaque> {
 }
 
 /// A group that the router stands by for decides no fate. Yet after a change to it, the router may be active.
-pub fn gateways(ours: &Router, theirs: &Router, pairs: &Pairs) -> Vec<Opaque> {
+pub fn gateways(ours: &Device, theirs: &Device, pairs: &Pairs) -> Vec<Opaque> {
     let mut doubts = Vec::new();
     for [own, other] in interfaces(ours, theirs, pairs).filter(|[own, _]| ours.config.is_up(own)) {
         let owned = ours.shared_addresses(own).map(|shared| shared.address).collect_vec();
@@ -46,7 +46,7 @@ pub fn gateways(ours: &Router, theirs: &Router, pairs: &Pairs) -> Vec<Opaque> {
 }
 
 /// The ARP table repeats a static entry, and so outlives its removal.
-pub fn static_arp(before: &Router, after: &Router) -> Vec<Opaque> {
+pub fn static_arp(before: &Device, after: &Device) -> Vec<Opaque> {
     let is_removed = |address| after.config.static_arp.iter().all(|row| row.address != address);
     let listed = || after.tables.arp.iter().flat_map(|rows| rows.iter()).filter(|row| row.is_permanent);
     let stated = before.config.static_arp.iter();
@@ -59,7 +59,7 @@ pub fn static_arp(before: &Router, after: &Router) -> Vec<Opaque> {
 }
 
 /// A listing stands in for a list that a part of a config lacks, even one that was removed from it.
-pub fn lists(before: &Router, after: &Router) -> Vec<Opaque> {
+pub fn lists(before: &Device, after: &Device) -> Vec<Opaque> {
     let was_stated = |name: &String| before.config.listed_acls.get(name) == Some(&true);
     let removed = after.config.listed_acls.iter().filter(|&(name, &is_stated)| !is_stated && was_stated(name));
     let describe = |name: &String| {

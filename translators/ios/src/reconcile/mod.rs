@@ -17,14 +17,14 @@ use crate::config::{Direction, Interface};
 use crate::digest::digest;
 use crate::interface_name::InterfaceName;
 use crate::keys::Keys;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{self, Family, TableId};
 
 type Pairs = [(InterfaceName, InterfaceName)];
 
 /// Prepares two routers to be lowered and compared. `pairs` holds the names of paired ports, `before`'s first.
 /// Returns the notes and assumptions that the report should list.
-pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, String)]) -> Vec<Diagnostic> {
+pub fn reconcile(before: &mut Device, after: &mut Device, pairs: &[(String, String)]) -> Vec<Diagnostic> {
     let mut pairs = pairs.iter().map(|(old, new)| (InterfaceName::new(old), InterfaceName::new(new))).collect_vec();
     pair_logical_interfaces(before, after, &mut pairs);
     let mut doubts = vlans::line_up(before, after);
@@ -42,7 +42,7 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
     notes.extend(borrow::tables(after, before, &pairs, ["AFTER", "BEFORE"]));
     notes.extend(borrow::tables(before, after, &reversed, ["BEFORE", "AFTER"]));
     notes.extend(stale_table::update(before, after));
-    [&mut *before, &mut *after].into_iter().for_each(Router::settle_tunnels);
+    [&mut *before, &mut *after].into_iter().for_each(Device::settle_tunnels);
     notes.extend(unused_changed_lists(before, after));
     notes.extend(dormant::floating_routes(before, after, "removed"));
     notes.extend(dormant::floating_routes(after, before, "added"));
@@ -73,14 +73,14 @@ pub fn reconcile(before: &mut Router, after: &mut Router, pairs: &[(String, Stri
 }
 
 /// Brings the route tables of a router up to date with a change to it. `false` if they needed nothing.
-pub fn update_routes(before: &mut Router, after: &mut Router) -> bool {
+pub fn update_routes(before: &mut Device, after: &mut Device) -> bool {
     let is_updated = stale_table::update(before, after).is_some();
     after.settle_tunnels();
     is_updated
 }
 
 /// Pairs bundles by their members, subinterfaces by their port and tag, and the rest by name.
-fn pair_logical_interfaces(before: &Router, after: &Router, pairs: &mut Vec<(InterfaceName, InterfaceName)>) {
+fn pair_logical_interfaces(before: &Device, after: &Device, pairs: &mut Vec<(InterfaceName, InterfaceName)>) {
     let [old, new] = [before, after].map(|router| &router.config.interfaces);
     let bundles =
         pairs.iter().filter_map(|(a, b)| Some((old.get(a)?.bundle.clone()?.0, new.get(b)?.bundle.clone()?.0)));
@@ -102,14 +102,14 @@ fn pair_logical_interfaces(before: &Router, after: &Router, pairs: &mut Vec<(Int
     );
 }
 
-fn interfaces<'a>(ours: &'a Router, theirs: &'a Router, pairs: &'a Pairs) -> impl Iterator<Item = [&'a Interface; 2]> {
+fn interfaces<'a>(ours: &'a Device, theirs: &'a Device, pairs: &'a Pairs) -> impl Iterator<Item = [&'a Interface; 2]> {
     pairs
         .iter()
         .filter_map(|(own, other)| Some([ours.config.interfaces.get(own)?, theirs.config.interfaces.get(other)?]))
 }
 
 /// Gives each of `router`'s interfaces its partner's name, and keeps any other from being taken for that one.
-fn share_names(router: &mut Router, pairs: &Pairs) {
+fn share_names(router: &mut Device, pairs: &Pairs) {
     let mut names: HashMap<_, _> = pairs.iter().cloned().collect();
     let taken: HashSet<_> = pairs.iter().map(|(_, shared)| shared).collect();
     for name in router.config.interfaces.keys().filter(|name| taken.contains(name)) {
@@ -118,8 +118,8 @@ fn share_names(router: &mut Router, pairs: &Pairs) {
     router.comparison.shared_names = names;
 }
 
-fn changed_filters(before: &Router, after: &Router) -> Vec<(InterfaceName, Family, Direction)> {
-    let filters = |router: &Router| {
+fn changed_filters(before: &Device, after: &Device) -> Vec<(InterfaceName, Family, Direction)> {
+    let filters = |router: &Device| {
         let keys = Keys::new(router);
         let mut digests = HashMap::new();
         let applied = iproduct!(router.config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out]);
@@ -138,7 +138,7 @@ fn changed_filters(before: &Router, after: &Router) -> Vec<(InterfaceName, Famil
 }
 
 /// Covers all that the routing stage is made from, a given table apart. It may differ where the stage doesn't.
-fn forwarding(router: &Router) -> u128 {
+fn forwarding(router: &Device) -> u128 {
     let offered = |table: TableId| {
         let routes = routes::candidates(&router.config, &table, &[]).into_iter();
         routes.map(|route| (route.prefix, route.distance, route.via)).sorted().collect_vec()
@@ -149,7 +149,7 @@ fn forwarding(router: &Router) -> u128 {
     digest((router.table_ids().into_iter().map(offered).collect_vec(), neighbours.sorted().collect_vec(), is_off))
 }
 
-fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
+fn unused_changed_lists(before: &Device, after: &Device) -> Vec<Diagnostic> {
     // Without ports, the lists themselves are what is compared.
     if before.config.ports().chain(after.config.ports()).next().is_none() {
         return vec![];
@@ -185,7 +185,7 @@ fn unused_changed_lists(before: &Router, after: &Router) -> Vec<Diagnostic> {
 
 fn doubt(why: &str, place: Place) -> Opaque {
     Opaque {
-        key: format!("ios doubt: {why}"),
+        key: format!("ios doubt: {why}").into(),
         why: why.into(),
         source: place.into(),
         reads: vec![],
@@ -194,7 +194,7 @@ fn doubt(why: &str, place: Place) -> Opaque {
 }
 
 /// Keys say nothing of order, but a later line may override an earlier one of its kind.
-fn reordered_line(before: &Router, after: &Router) -> Option<Opaque> {
+fn reordered_line(before: &Device, after: &Device) -> Option<Opaque> {
     let [old, new] = [before, after].map(|router| {
         let lines = Keys::new(router).lines().into_iter().filter(|it| !router.routes_account_for(it)).map(|keyed| {
             let line = keyed.line;

@@ -10,14 +10,14 @@ use samefate_hsa::Diagnostic;
 use samefate_network::routing::{Via, covering_prefixes, resolve};
 
 use super::borrow::renamed;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{self, Candidate, Hop, Route, TableId, find};
 
 /// The table doesn't give a learnt route's distance. This is the best that a protocol has by default.
 const LEARNT_DISTANCE: u8 = 20;
 
 /// Whether both sides have the same rows, or neither has the table.
-pub fn is_shared(before: &Router, after: &Router, table: &TableId) -> bool {
+pub fn is_shared(before: &Device, after: &Device, table: &TableId) -> bool {
     let [old, new] = [before, after].map(|router| router.tables.routes.get(table).map_or(&[][..], |rows| rows));
     let shared_hops =
         |route: &Route| route.hops.iter().map(|hop| hop.map(|name| after.shared_name(name).clone())).sorted();
@@ -27,7 +27,7 @@ pub fn is_shared(before: &Router, after: &Router, table: &TableId) -> bool {
     old.len() == new.len() && old.iter().zip(new).all(|(a, b)| a.prefix == b.prefix && same_hops(a, b))
 }
 
-pub fn update(before: &mut Router, after: &mut Router) -> Option<Diagnostic> {
+pub fn update(before: &mut Device, after: &mut Device) -> Option<Diagnostic> {
     let tables = before.tables.routes.keys().filter(|it| before.computed_for(it).or(after.computed_for(it)).is_none());
     let tables = tables.cloned().collect_vec();
     let updated = tables.iter().filter_map(|table| update_table(before, after, table)).count();
@@ -39,7 +39,7 @@ pub fn update(before: &mut Router, after: &mut Router) -> Option<Diagnostic> {
 }
 
 /// Works under the names that both sides share. `None` if there was nothing to do.
-fn update_table(before: &mut Router, after: &mut Router, id: &TableId) -> Option<()> {
+fn update_table(before: &mut Device, after: &mut Device, id: &TableId) -> Option<()> {
     let offered = [&*before, &*after].map(|router| {
         let shared = |route: Candidate| match &route.via {
             Via::Direct(hop) => {

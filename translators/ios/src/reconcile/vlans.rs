@@ -6,7 +6,7 @@ use samefate_hsa::Opaque;
 
 use super::doubt;
 use crate::config::VlanSet;
-use crate::router::Router;
+use crate::router::Device;
 
 /// A switch that runs VTP keeps the VLANs up to this one out of its config.
 const LAST_NORMAL_VLAN: u16 = 1005;
@@ -15,7 +15,7 @@ const LAST_NORMAL_VLAN: u16 = 1005;
 ///
 /// IOS creates a VLAN that a port is put in, so one that has ports exists unless it was deleted since. Where its `vlan`
 /// line is new, that is in doubt. Where the line is gone, the VLAN was deleted.
-pub fn line_up(before: &mut Router, after: &mut Router) -> Vec<Opaque> {
+pub fn line_up(before: &mut Device, after: &mut Device) -> Vec<Opaque> {
     let [old, new] =
         [&*before, &*after].map(|router| router.config.vlans.declared.keys().copied().collect::<VlanSet>());
     let lists_normal = before.config.vlans.is_complete || old.iter().any(|id| id <= LAST_NORMAL_VLAN);

@@ -10,14 +10,14 @@ use samefate_hsa::{Diagnostic, PortId};
 use samefate_network::routing::resolve;
 use samefate_network::{Cabling, Member, RouteList, Situation};
 
-use super::Router;
+use super::Device;
 use crate::config::{Direction, Interface};
 use crate::interface_name::InterfaceName;
 use crate::keys::Keys;
 use crate::routes::{self, Family, Route, TableId, find};
 use crate::routing::routed_interfaces;
 
-impl Router {
+impl Device {
     /// Takes down the interfaces that `show interfaces` says have no link.
     pub(crate) fn apply_link_states(&mut self) {
         let Some(rows) = self.tables.links.clone() else { return };
@@ -85,12 +85,12 @@ impl Router {
     }
 
     /// A copy whose ports are as its cables make them.
-    pub(crate) fn with_cabling(&self, cabling: Option<&Arc<Cabling>>) -> Router {
+    pub(crate) fn with_cabling(&self, cabling: Option<&Arc<Cabling>>) -> Device {
         let Some(cabling) = cabling else { return self.clone() };
-        Router { cabling: Some(cabling.clone()), ..self.with_negotiated(&cabling.trunks) }
+        Device { cabling: Some(cabling.clone()), ..self.with_negotiated(&cabling.trunks) }
     }
 
-    fn with_negotiated(&self, trunks: &[PortId]) -> Router {
+    fn with_negotiated(&self, trunks: &[PortId]) -> Device {
         let mut router = self.clone();
         let is_trunk = |index| trunks.contains(&PortId::listed(index));
         if self.config.ports().enumerate().any(|(index, port)| port.link.has_negotiated_trunk != is_trunk(index)) {
@@ -136,7 +136,7 @@ impl Router {
     }
 
     /// Whether a port that had no link at capture time, or that spanning tree blocked, could hide how `other` differs.
-    pub fn may_hide_changes_to(&self, other: &Router) -> bool {
+    pub fn may_hide_changes_to(&self, other: &Device) -> bool {
         let blocked = self.tables.blocked.iter().flat_map(|rows| rows.iter()).into_group_map_by(|row| row.vlan);
         let ports = self.config.switch_ports().collect_vec();
         let is_cut_off = |(vlan, rows): (&u16, &Vec<&crate::tables::BlockedPort>)| {
@@ -170,7 +170,7 @@ impl Router {
     }
 
     /// The router once every port that had no link has one, and spanning tree blocks none.
-    pub fn with_ports_restored(&self) -> Router {
+    pub fn with_ports_restored(&self) -> Device {
         let mut router = self.clone();
         (router.tables.links, router.tables.blocked) = (None, None);
         let config = Arc::make_mut(&mut router.config);

@@ -10,7 +10,7 @@ use samefate_network::control::speaker::{Checkpoint, Filters, Outcome};
 use super::filter_lines::ProtocolFilters;
 use super::node::routed_interfaces;
 use crate::config::Interface;
-use crate::router::Router;
+use crate::router::Device;
 
 /// Holds the index of the interface that a forwarded packet leaves by.
 pub(crate) const EXIT_INTERFACE: Field = Field::register(63);
@@ -23,7 +23,7 @@ struct Stages {
 
 /// The filters are lowered only once a packet comes to an interface that has some.
 pub(super) struct LoweredFilters {
-    router: Router,
+    router: Device,
     lines: ProtocolFilters,
     /// By the index of a routed interface, and by that of a port.
     is_filtered: [Vec<bool>; 2],
@@ -33,7 +33,7 @@ pub(super) struct LoweredFilters {
 
 impl LoweredFilters {
     /// `None` if the router has no filter at all.
-    pub fn new(router: &Router, lines: ProtocolFilters) -> Option<LoweredFilters> {
+    pub fn new(router: &Device, lines: ProtocolFilters) -> Option<LoweredFilters> {
         let config = &*router.config;
         let may_stop = |interface: &Interface| lines.may_stop(config, interface);
         let on_interface = |interface: &Interface| {

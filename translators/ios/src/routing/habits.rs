@@ -10,10 +10,10 @@ use samefate_network::topology::{Interface, Node};
 
 use crate::acl::Entry;
 use crate::features::nat::Addresses;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{Family, TableId};
 
-pub(super) fn habits(router: &Router, node: &Node) -> Habits {
+pub(super) fn habits(router: &Device, node: &Node) -> Habits {
     let (config, features) = (&*router.config, &router.config.features);
     let clauses = features.route_maps.values().flat_map(|map| map.clauses.values());
     let exits = clauses.flat_map(|clause| [&clause.exits, &clause.default_exits]).collect_vec();

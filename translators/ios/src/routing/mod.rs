@@ -32,13 +32,13 @@ pub(crate) use node::routed_interfaces;
 pub(crate) use secrets::password;
 pub(crate) use situation::Computed;
 
-use crate::router::Router;
+use crate::router::Device;
 use crate::tables::GatewayRow;
 
-impl Router {
+impl Device {
     /// Without `uses_host_tables`, its ARP and MAC tables are left out.
     pub fn member(&self, name: &str, uses_host_tables: bool) -> Result<Member, Diagnostic> {
-        let mut router = Router { mac_salt: Some(name.into()), ..self.clone() };
+        let mut router = Device { mac_salt: Some(name.into()), ..self.clone() };
         let node = node::node(&router, name);
         let (speaker, lines) = reader::read(&router);
         router.modelled_routing.get_or_init(|| lines);

@@ -12,7 +12,7 @@ use crate::config::{Config, Interface};
 use crate::features::nat::Addresses;
 use crate::interface_name::Medium;
 use crate::lower;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{Family, TableId};
 use crate::words::{address, keyword, number};
 
@@ -22,7 +22,7 @@ pub(crate) fn routed_interfaces(config: &Config) -> Vec<&Interface> {
     config.live_interfaces().filter(is_routed).filter(|it| it.name.medium() != Medium::Null).collect()
 }
 
-pub(super) fn node(router: &Router, name: &str) -> Node {
+pub(super) fn node(router: &Device, name: &str) -> Node {
     let config = &*router.config;
     let routed = routed_interfaces(config);
     let (sockets, vlans) = lower::sockets(router, &routed);
@@ -69,7 +69,7 @@ pub(super) fn node(router: &Router, name: &str) -> Node {
 }
 
 /// The destination of a tunnel whose state rests on routes that only the network can compute.
-fn learnt_destination(router: &Router, tunnel: &Interface) -> Option<Ipv4Addr> {
+fn learnt_destination(router: &Device, tunnel: &Interface) -> Option<Ipv4Addr> {
     let (destination, _) = tunnel.tunnel_destination?;
     let is_computed = tunnel.link.tunnel.vrf.is_none() && !router.tables.routes.contains_key(&TableId::default());
     let is_learnt = router.config.learning_line(Family::V4).is_some();

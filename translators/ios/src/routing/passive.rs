@@ -5,10 +5,10 @@ use samefate_network::control::speaker::{Bgp, GapKind};
 use super::node::routed_interfaces;
 use super::reader::{self, subnets};
 use crate::interface_name::InterfaceName;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::Family;
 
-impl Router {
+impl Device {
     /// The passive OSPF interfaces that no other protocol can lead a route to.
     pub(crate) fn passive_lans(&self) -> Vec<InterfaceName> {
         if self.config.learning_line(Family::V4).is_none() {

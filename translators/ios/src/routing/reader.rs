@@ -21,7 +21,7 @@ use super::{bgp, ospf, ospf_interface, rip, tunnel};
 use crate::config::catalogue::UNKNOWN;
 use crate::config::{Config, Effect, Interface};
 use crate::interface_name::InterfaceName;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{self, Family, TableId};
 use crate::words::{after, spells, word};
 
@@ -56,13 +56,13 @@ pub(super) struct Reader<'a> {
 }
 
 /// With the lines whose whole effect shows in the computed routes.
-pub(super) fn read(router: &Router) -> (Speaker, HashSet<Place>) {
+pub(super) fn read(router: &Device) -> (Speaker, HashSet<Place>) {
     let (speaker, standings) = read_with_standings(router);
     (speaker, standings.into_iter().filter(|&(_, it)| it != Standing::Opaque).map(|(place, _)| place).collect())
 }
 
 /// The lines that change no converged route. There are more of them if `routes_are_known`.
-pub(super) fn inert_lines(router: &Router, routes_are_known: bool) -> HashSet<Place> {
+pub(super) fn inert_lines(router: &Device, routes_are_known: bool) -> HashSet<Place> {
     let is_inert = |standing| standing == Standing::Inert || routes_are_known && standing == Standing::InertInSnapshot;
     read_with_standings(router)
         .1
@@ -72,7 +72,7 @@ pub(super) fn inert_lines(router: &Router, routes_are_known: bool) -> HashSet<Pl
         .collect()
 }
 
-fn read_with_standings(router: &Router) -> (Speaker, HashMap<Place, Standing>) {
+fn read_with_standings(router: &Device) -> (Speaker, HashMap<Place, Standing>) {
     let config = &*router.config;
     let Processes { mut known, others } = processes(config);
     let interfaces = routed_interfaces(config);

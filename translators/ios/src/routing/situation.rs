@@ -14,7 +14,7 @@ use super::reader;
 use crate::config::{Effect, Interface};
 use crate::interface_name::InterfaceName;
 use crate::keys::KeyedLine;
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::{self, Hop, Route, TableId, find};
 
 /// Marks the global IPv4 table as computed, not captured.
@@ -34,14 +34,14 @@ pub(crate) struct Unseen {
     pub spared: Arc<[Ipv4Net]>,
 }
 
-impl Router {
+impl Device {
     /// A copy that lowers, reconciles and compares as if it were in this situation. Interface indices are those of
     /// [`member`](Self::member)'s node.
-    pub fn in_situation(&self, situation: &Situation) -> Router {
+    pub fn in_situation(&self, situation: &Situation) -> Device {
         self.with_cabling(situation.cabling.as_ref()).with_links_and_routes(situation)
     }
 
-    fn with_links_and_routes(&self, situation: &Situation) -> Router {
+    fn with_links_and_routes(&self, situation: &Situation) -> Device {
         let mut router = self.clone();
         if !situation.ports_down.is_empty() {
             let config = Arc::make_mut(&mut router.config);
@@ -70,7 +70,7 @@ impl Router {
     }
 
     /// A copy for comparing all but its routing, for a caller that computes the routes itself and minds their gaps.
-    pub fn apart_from_routes(&self, cabling: Arc<Cabling>) -> Router {
+    pub fn apart_from_routes(&self, cabling: Arc<Cabling>) -> Device {
         let mut router =
             self.in_situation(&Situation { routes: Some(vec![]), cabling: Some(cabling), ..Situation::default() });
         let config = &router.config;
@@ -110,9 +110,9 @@ fn named<'a>(routes: &'a [routing::Route<usize>], interfaces: &'a [&Interface]) 
     })
 }
 
-impl Forwarder for Router {
+impl Forwarder for Device {
     fn lower(&self, situation: &Situation) -> Result<Arc<Pipeline>, Diagnostic> {
-        Router::lower(&self.in_situation(situation)).map(Arc::new)
+        Device::lower(&self.in_situation(situation)).map(Arc::new)
     }
 
     fn with_trunks(&self, ports: &[PortId]) -> Option<Member> {

@@ -17,7 +17,7 @@ use crate::interface_name::InterfaceName;
 use crate::recognise::{Kind, recognise};
 use crate::routes::Hop;
 use crate::words::{mac, whole};
-use crate::{Router, read};
+use crate::{Device, read};
 
 fn files(folder: &str, ending: &str) -> Vec<PathBuf> {
     let folder = Path::new(&std::env::var("SAMEFATE_DATA").unwrap()).join(folder);
@@ -28,11 +28,11 @@ fn files(folder: &str, ending: &str) -> Vec<PathBuf> {
 }
 
 /// Reads output beside a config, and makes sure that no line is left over.
-fn read_whole(path: &Path, config: &str) -> (Router, Listings) {
+fn read_whole(path: &Path, config: &str) -> (Device, Listings) {
     let output = fs::read_to_string(path).unwrap();
     assert!(matches!(recognise(&output), Some(Kind::Table | Kind::AccessLists)), "{path:?} is not recognised");
     let texts = [Text { file: FileId(0), text: config }, Text { file: FileId(1), text: &output }];
-    let router = Router::read(&texts).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
+    let router = Device::read(&texts).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
     let left = router.config.unmodelled.iter().filter(|it| it.place.file == FileId(1) && !it.text.contains("listed-"));
     assert_eq!(left.map(|line| &line.text).collect_vec(), [""; 0], "{path:?}");
     (router, read::listings(&texts).unwrap())

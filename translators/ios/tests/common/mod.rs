@@ -7,7 +7,7 @@ use samefate_hsa::{
     Coverage, Detail, Diagnostic, Fate, Field, FileId, Header, Pipeline, Question, Text, Walk, compare, eth_type,
     proto, trace,
 };
-use samefate_ios::{Router, reconcile};
+use samefate_ios::{Device, reconcile};
 
 /// Ten lines: three ports and a default route. Packets arrive on Gi0/0.
 pub const BASE: &str = "hostname r1
@@ -38,9 +38,9 @@ pub const CEF: &str = "Prefix     Next Hop   Interface
 10.0.2.2/32   attached   GigabitEthernet0/2
 ";
 
-pub fn read_files(files: &[&str], first_id: u32) -> Result<Router, Diagnostic> {
+pub fn read_files(files: &[&str], first_id: u32) -> Result<Device, Diagnostic> {
     let texts: Vec<Text> = (first_id..).zip(files).map(|(id, text)| Text { file: FileId(id), text }).collect();
-    Router::read(&texts)
+    Device::read(&texts)
 }
 
 pub fn base_with(lines: &str) -> String {

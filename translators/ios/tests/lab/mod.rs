@@ -5,7 +5,7 @@
 
 use itertools::Itertools;
 use samefate_hsa::{FileId, Text};
-use samefate_ios::Router;
+use samefate_ios::Device;
 use samefate_network::control::Hop;
 use samefate_network::topology::{Down, Links};
 use samefate_network::{Network, Situation, Wanted};
@@ -15,7 +15,7 @@ pub const TRIANGLE: &[[usize; 2]] = &[[1, 2], [2, 3], [1, 3]];
 pub const SQUARE: &[[usize; 2]] = &[[1, 2], [1, 3], [2, 4], [3, 4]];
 
 pub struct Lab {
-    pub routers: Vec<Router>,
+    pub routers: Vec<Device>,
     pub network: Network,
     texts: Vec<String>,
 }
@@ -33,7 +33,7 @@ pub fn lab(links: &[[usize; 2]], shared: &str, own: &[&str]) -> Lab {
     };
     let texts = (1..=*links.iter().flatten().max().unwrap()).map(config).collect_vec();
     let routers =
-        (0..).zip(&texts).map(|(id, text)| Router::read(&[Text { file: FileId(id), text }]).unwrap()).collect_vec();
+        (0..).zip(&texts).map(|(id, text)| Device::read(&[Text { file: FileId(id), text }]).unwrap()).collect_vec();
     let members = (1..).zip(&routers).map(|(id, router)| router.member(&format!("R{id}"), true).unwrap());
     Lab { network: Network::new(members.collect(), &[]), routers, texts }
 }

@@ -6,7 +6,7 @@ mod networks;
 
 use itertools::Itertools;
 use samefate_hsa::{Field, FileId, Header, Match, Test, Text, eth_type, proto};
-use samefate_ios::Router;
+use samefate_ios::Device;
 use samefate_network::journey::follow;
 use samefate_network::reach::{Aim, Answer, Reacher, Traffic, in_every_state};
 use samefate_network::states::Bounds;
@@ -20,7 +20,7 @@ fn for_each_network(usual_seeds: u64, mut check: impl FnMut(&Network, &str)) {
     for (seed, design) in (0..seeds).cartesian_product(DESIGNS) {
         let configs = random_network(seed, design);
         let member = |(text, index): (&String, u32)| {
-            Router::read(&[Text { file: FileId(index), text }]).unwrap().member(&format!("R{index}"), false).unwrap()
+            Device::read(&[Text { file: FileId(index), text }]).unwrap().member(&format!("R{index}"), false).unwrap()
         };
         let network = Network::new(configs.iter().zip(0..).map(member).collect(), &[]);
         check(&network, &format!("{design:?} with seed {seed}:\n{}", configs.concat()));

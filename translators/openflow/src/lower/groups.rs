@@ -65,7 +65,7 @@ impl Lowering<'_> {
                 let buckets =
                     group.buckets.iter().map(|it| (it.watch_port, it.watch_group, digest(&it.actions))).collect_vec();
                 let key = self.qualified(index, ' ', format!("{:?} {buckets:?}", group.kind));
-                self.builder.setting(Opaque { key, why, source, reads: vec![], power: Power::Decides });
+                self.builder.setting(Opaque { key: key.into(), why, source, reads: vec![], power: Power::Decides });
             }
             if group.kind == GroupType::Select && buckets.len() > 1 {
                 buckets =

@@ -29,7 +29,7 @@ impl Lowering<'_> {
     pub(super) fn opaque(&mut self, key: String, why: String, reads: Vec<Field>, power: Power, site: &Site) -> Action {
         self.opaques_made += 1;
         let key = self.qualified(site.bridge, ' ', key);
-        self.builder.opaque(Opaque { key, why, source: site.source, reads, power })
+        self.builder.opaque(Opaque { key: key.into(), why, source: site.source, reads, power })
     }
 
     pub(super) fn switch_digest(&self) -> u64 {
@@ -102,7 +102,7 @@ impl Lowering<'_> {
         let key = self.qualified(bridge, ' ', format!("table {} {term} {context:x?}", flow.table));
         let label = format!("the unmodelled match {}", excerpt(term.trim_end_matches('=')));
         let source = self.bridge(bridge).flows.place(flow).into();
-        let variable = Variable::boolean(key, label, ["false", "true"], Certainty::Unknown, source);
+        let variable = Variable::boolean(key.into(), label, ["false", "true"], Certainty::Unknown, source);
         Test::exact(self.builder.variable(variable).field(), 1)
     }
 }

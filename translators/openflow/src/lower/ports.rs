@@ -76,7 +76,13 @@ impl Lowering<'_> {
         {
             let key = self.qualified(index, ' ', text);
             let why = "this state or setting of a port is not modelled".into();
-            self.builder.setting(Opaque { key, why, source: place.into(), reads: vec![], power: Power::Decides });
+            self.builder.setting(Opaque {
+                key: key.into(),
+                why,
+                source: place.into(),
+                reads: vec![],
+                power: Power::Decides,
+            });
         }
     }
 

@@ -86,7 +86,14 @@ impl Lowering<'_> {
             ] {
                 if field == CT_STATE || self.survey(site.bridge).reads(field) {
                     let key = format!("{label} {certainty:?} {:?}", ct.zone);
-                    let variable = Variable { key, label: label.into(), width, values, certainty, source: site.source };
+                    let variable = Variable {
+                        key: key.into(),
+                        label: label.into(),
+                        width,
+                        values,
+                        certainty,
+                        source: site.source,
+                    };
                     body.extend(self.sample(variable, field, 0));
                 }
             }
@@ -112,7 +119,8 @@ impl Lowering<'_> {
         let why = format!("{} depends on the rate of traffic", excerpt(text));
         let mut actions = vec![self.opaque(key.clone(), why, vec![], Power::Observes, site)];
         let (key, label) = (self.qualified(site.bridge, ' ', key), excerpt(text));
-        let over = Variable::boolean(key, label, ["within its rate", "over its rate"], Certainty::Zero, site.source);
+        let over =
+            Variable::boolean(key.into(), label, ["within its rate", "over its rate"], Certainty::Zero, site.source);
         actions.extend(self.sample(over, OVER_RATE, 0));
         actions.push(self.only_if(Match::all([Test::masked(OVER_RATE, 1, 1)]), vec![Action::Exit]));
         actions
@@ -142,7 +150,11 @@ impl Lowering<'_> {
             let key = self.qualified(bridge, ' ', learnt_key(learns));
             let label = format!("a matching learnt flow in {}", self.table_name(bridge, table));
             let source = self.learn_source(bridge, learns);
-            self.sample(Variable::boolean(key, label, ["absent", "present"], Certainty::Zero, source), LEARNT, bit)
+            self.sample(
+                Variable::boolean(key.into(), label, ["absent", "present"], Certainty::Zero, source),
+                LEARNT,
+                bit,
+            )
         };
         (0..LEARNT.width()).zip(priorities).filter_map(sample).collect()
     }
@@ -177,7 +189,7 @@ impl Lowering<'_> {
         let slices = loads.into_iter().flatten().map(|bits| bits.slice);
         for slice in slices.sorted_by_key(|slice| (slice.field(), slice.offset(), slice.width())).dedup() {
             let variable = Variable {
-                key: format!("{slice:?} {key}"),
+                key: format!("{slice:?} {key}").into(),
                 label: "a value that a learnt flow loads".into(),
                 width: slice.width(),
                 values: vec![],

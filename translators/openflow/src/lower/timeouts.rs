@@ -35,7 +35,7 @@ impl Lowering<'_> {
             let key = self.qualified(bridge, ' ', format!("timeout {:x}", digest((identity, flow.timeouts, beneath))));
             let why = "this flow's timeout, or what takes over when it expires".into();
             let source = self.bridge(bridge).flows.place(flow).into();
-            self.builder.setting(Opaque { key, why, source, reads: vec![], power: Power::Decides });
+            self.builder.setting(Opaque { key: key.into(), why, source, reads: vec![], power: Power::Decides });
         }
     }
 

@@ -3,7 +3,7 @@ use samefate_hsa::Fate;
 
 use crate::{PORTS, check, fates, lower};
 
-fn key(files: &[&str]) -> String {
+fn key(files: &[&str]) -> samefate_hsa::Key {
     lower(files).opaques()[0].key.clone()
 }
 
@@ -79,7 +79,7 @@ fn a_ct_shows_its_place_and_its_answer() {
     let seen = |flows: &str| {
         let pipeline = lower(&[flows]);
         let of_fate = |fate: &Fate| {
-            let met = fate.opaque.iter().map(|(id, header)| format!("{} {header:?}", pipeline.opaque(*id).key));
+            let met = fate.opaque.iter().map(|(id, header)| format!("{:?} {header:?}", pipeline.opaque(*id).key));
             (met.sorted().collect_vec(), fate.outputs.len())
         };
         fates(&pipeline, "1", "tcp").iter().map(of_fate).sorted().dedup().collect_vec()

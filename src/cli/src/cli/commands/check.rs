@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
 
-use crate::error::Error;
-use crate::options::{Options, Severity};
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::{Options, Severity};
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate check configs
@@ -43,6 +43,6 @@ impl Check {
             Bar::Warning => Severity::Warning,
             Bar::Note => Severity::Note,
         };
-        crate::check::check(&Snapshot::open(self.snapshot)?, &options)
+        samefate_analysis::check::check(&Snapshot::open(self.snapshot)?, &options)
     }
 }

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::cli::arguments::Scope;
-use crate::error::Error;
-use crate::options::Options;
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::Options;
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate diff old.cfg new.cfg
@@ -67,10 +67,10 @@ impl Diff {
         let Some(after) = self.after else {
             require_two_sides(&options);
             let only = Snapshot::open(self.before)?;
-            return crate::diff::diff(&only, &only, &options);
+            return samefate_analysis::diff::diff(&only, &only, &options);
         };
         let (before, after) = rayon::join(|| Snapshot::open(self.before), || Snapshot::open(after));
-        crate::diff::diff(&before?, &after?, &options)
+        samefate_analysis::diff::diff(&before?, &after?, &options)
     }
 }
 

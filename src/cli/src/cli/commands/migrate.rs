@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::error::Error;
-use crate::migrate::Migration;
-use crate::options::Options;
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::migrate::Migration;
+use samefate_analysis::options::Options;
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate migrate old --out bridge";
@@ -38,7 +38,7 @@ impl Migrate {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         let Migrate { snapshot, out, force, ignore, allow_undefined, protect } = self;
         options.ignore = ignore;
-        crate::migrate::migrate(
+        samefate_analysis::migrate::migrate(
             &Snapshot::open(snapshot)?,
             &Migration { out, force, allow_undefined, protect },
             &options,

@@ -12,9 +12,9 @@ mod trace;
 
 use clap::Subcommand;
 
-use crate::error::Error;
-use crate::options::Options;
-use crate::report::Report;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::Options;
+use samefate_analysis::report::Report;
 
 #[derive(Subcommand)]
 pub enum Command {

@@ -2,11 +2,11 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::error::Error;
-use crate::options::Options;
-use crate::protocol::{Drawing, Inquiry};
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::Options;
+use samefate_analysis::protocol::{Drawing, Inquiry};
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate protocol --list
@@ -57,6 +57,10 @@ impl Protocol {
             network: self.network.map(Snapshot::open).transpose()?,
             drawing: self.drawing,
         };
-        if self.list { crate::protocol::list_models(&inquiry) } else { crate::protocol::protocol(&inquiry, &options) }
+        if self.list {
+            samefate_analysis::protocol::list_models(&inquiry)
+        } else {
+            samefate_analysis::protocol::protocol(&inquiry, &options)
+        }
     }
 }

@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::error::Error;
-use crate::options::Options;
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::Options;
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate reach configs --from R3:Gi0/0 --to R1:Gi0/0 --failures 1";
@@ -50,6 +50,6 @@ impl Reach {
         (options.packets, options.failures, options.down) = (self.packets, self.failures, self.down);
         (options.any_path, options.blocked) = (self.any_path, self.blocked);
         (options.link_failure_probability, options.pcap) = (self.link_failure_probability, self.pcap);
-        crate::reach::reach(&Snapshot::open(self.snapshot)?, &self.from, self.to.as_deref(), &options)
+        samefate_analysis::reach::reach(&Snapshot::open(self.snapshot)?, &self.from, self.to.as_deref(), &options)
     }
 }

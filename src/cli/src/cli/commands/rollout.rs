@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::error::Error;
-use crate::options::Options;
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::Options;
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate rollout main:configs configs
@@ -33,6 +33,6 @@ pub struct Rollout {
 impl Rollout {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         (options.policy, options.ports, options.read_ports) = (self.policy, self.port, self.read_ports);
-        crate::rollout::rollout(&Snapshot::open(self.before)?, &Snapshot::open(self.after)?, &options)
+        samefate_analysis::rollout::rollout(&Snapshot::open(self.before)?, &Snapshot::open(self.after)?, &options)
     }
 }

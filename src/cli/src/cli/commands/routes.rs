@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::error::Error;
-use crate::options::Options;
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::Options;
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate routes configs --down R1:Gi0/1";
@@ -24,6 +24,6 @@ pub struct Routes {
 impl Routes {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         options.down = self.down;
-        crate::routes::routes(&Snapshot::open(self.snapshot)?, &options)
+        samefate_analysis::routes::routes(&Snapshot::open(self.snapshot)?, &options)
     }
 }

@@ -3,10 +3,10 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::cli::arguments::Scope;
-use crate::error::Error;
-use crate::options::Options;
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::Options;
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate show r1.cfg --at Gi0/0 --ignore exodus";
@@ -31,6 +31,6 @@ impl Show {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         self.scope.narrow(&mut options);
         (options.at, options.bits) = (self.at, self.bits);
-        crate::show::show(&Snapshot::open(self.snapshot)?, &options)
+        samefate_analysis::show::show(&Snapshot::open(self.snapshot)?, &options)
     }
 }

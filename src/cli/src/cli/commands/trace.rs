@@ -2,10 +2,10 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use crate::error::Error;
-use crate::options::Options;
-use crate::report::Report;
-use crate::snapshot::Snapshot;
+use samefate_analysis::error::Error;
+use samefate_analysis::options::Options;
+use samefate_analysis::report::Report;
+use samefate_analysis::snapshot::Snapshot;
 
 const EXAMPLES: &str = "Examples:
   samefate trace r1.cfg --at Gi0/0 --packet tcp,nw_dst=10.1.0.10,tp_dst=443";
@@ -35,8 +35,8 @@ impl Trace {
         options.down = self.down;
         let snapshot = Snapshot::open(self.snapshot)?;
         match self.at.zip(self.packet) {
-            Some((at, packet)) => crate::trace::trace(&snapshot, &at, &packet, &options),
-            None => crate::trace::trace_batch(&snapshot, std::io::stdin(), &options),
+            Some((at, packet)) => samefate_analysis::trace::trace(&snapshot, &at, &packet, &options),
+            None => samefate_analysis::trace::trace_batch(&snapshot, std::io::stdin(), &options),
         }
     }
 }

@@ -16,11 +16,11 @@ use crate::digest::digest;
 use crate::features::service_policy::ServicePolicy;
 use crate::lower::unmodelled::opaque;
 use crate::lower::{Lowering, port_numbers};
-use crate::router::Router;
+use crate::router::Device;
 use crate::routes::Family;
 use crate::routing::{EXIT_INTERFACE, ProtocolFilters, routed_interfaces};
 
-impl Router {
+impl Device {
     /// With the port of each checkpoint. One port serves every [`Checkpoint::Forward`] from an interface, under the key
     /// whose `to` is its `from`: the packet's [`EXIT_INTERFACE`] tells them apart.
     pub(crate) fn lower_checkpoints(

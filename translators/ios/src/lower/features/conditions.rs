@@ -88,7 +88,14 @@ impl<'a> Lowering<'a> {
         place: Place,
     ) -> VariableId {
         let (key, label) = (format!("ios {label} {grounds:x}"), label.into());
-        self.builder.variable(Variable { key, label, width, values: vec![], certainty, source: place.into() })
+        self.builder.variable(Variable {
+            key: key.into(),
+            label,
+            width,
+            values: vec![],
+            certainty,
+            source: place.into(),
+        })
     }
 
     /// A stage that is made once for each table.

@@ -134,7 +134,7 @@ impl<'a> Lowering<'a> {
         ];
         let wordings = ["absent"].into_iter().chain(cases.map(|case| case.0)).map(str::to_owned);
         let variable = self.builder.variable(Variable {
-            key: format!("ios learnt source route {:x}", digest(table.family)),
+            key: format!("ios learnt source route {:x}", digest(table.family)).into(),
             label: "a learnt route to the source".into(),
             width: 3,
             values: (0..).zip(wordings).collect(),

@@ -1,0 +1,59 @@
+//! `--apply`: runs a change on one device of a snapshot.
+
+use samefate_hsa::FileId;
+use samefate_ios::Device;
+
+use crate::device::{Model, NamedDevice, pick_device, read_devices};
+use crate::error::Error;
+use crate::options::Options;
+use crate::snapshot::Snapshot;
+use crate::sources::Sources;
+
+/// The router as it was, if there is a change.
+pub fn apply(device: &mut NamedDevice, sources: &Sources) -> Result<Option<Device>, Error> {
+    let Some(change) = sources.change else { return Ok(None) };
+    let texts: Vec<_> = device.files.iter().map(|&file: &FileId| sources.text(file)).collect();
+    let Model::Configured(router) = &mut device.model else {
+        return Err(Error::new(format!("{} is no IOS device", device.name))
+            .at("--apply")
+            .hint("edit a copy of the flows, and compare the two"));
+    };
+    let mut changed = Device::read_and_apply(&texts, Some(sources.text(change)))
+        .map_err(|problem| sources.error(problem, &sources.file(change).path))?;
+    device.plan.macs.iter().for_each(|(interface, mac)| _ = changed.set_mac(interface, *mac));
+    Ok(Some(std::mem::replace(router, changed)))
+}
+
+/// The devices of a lone snapshot, with the change run on the one that is asked about, and any notes on that.
+pub fn read_changed<'a>(
+    snapshot: &'a Snapshot,
+    at: &str,
+    sources: &Sources,
+    options: &Options,
+) -> Result<(Vec<NamedDevice<'a>>, Vec<String>), Error> {
+    snapshot.refuse_lost_configs()?;
+    let mut devices = read_devices(snapshot, 0, sources)?;
+    let name = pick_device(&devices, options.device.as_deref(), at)?.0.name.clone();
+    let mut notes = Vec::new();
+    if let Some(device) = devices.iter_mut().find(|device| device.name == name)
+        && let Some(mut old) = apply(device, sources)?
+        && let Model::Configured(new) = &mut device.model
+        && samefate_ios::update_routes(&mut old, new)
+    {
+        notes.push("the route table is older than the change, so its connected and static routes are updated".into());
+    }
+    Ok((devices, notes))
+}
+
+/// As [`read_changed`], for a question about every device. Only a change needs one to be picked.
+pub fn read_whole<'a>(
+    snapshot: &'a Snapshot,
+    sources: &Sources,
+    options: &Options,
+) -> Result<(Vec<NamedDevice<'a>>, Vec<String>), Error> {
+    if options.apply.is_some() {
+        return read_changed(snapshot, "", sources, options);
+    }
+    snapshot.refuse_lost_configs()?;
+    Ok((read_devices(snapshot, 0, sources)?, vec![]))
+}

@@ -1,0 +1,183 @@
+//! A report in no particular format. Its strings are raw, so each format must escape them.
+
+use itertools::Itertools;
+use serde::Serialize;
+
+use super::edits::EditedFile;
+use super::route::{Route, Wiring};
+use crate::fate::StepView;
+use crate::page::printable;
+use crate::report::Verdict;
+
+/// A label and its value. An empty label continues the one above.
+pub type Fact = (&'static str, String);
+
+#[derive(Default)]
+pub struct Sheet {
+    pub command: &'static str,
+    pub status: Status,
+    pub word: &'static str,
+    /// The verdict as a sentence. It holds no name from a file.
+    pub claim: String,
+    pub facts: Vec<Fact>,
+    pub items: Vec<Item>,
+    pub notes: Vec<String>,
+    /// The file to annotate where a finding has no line.
+    pub home: String,
+    pub wiring: Wiring,
+    pub edits: Vec<EditedFile>,
+}
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Failed,
+    #[default]
+    Undecided,
+    /// A finding that is below the bar.
+    Warning,
+    Note,
+    Passed,
+}
+
+#[derive(Default, Serialize)]
+pub struct Item {
+    pub status: Status,
+    /// Such as `newly-dropped`.
+    pub kind: String,
+    pub device: String,
+    pub title: String,
+    pub facts: Vec<Fact>,
+    /// Before and after, or the one snapshot.
+    pub sides: Vec<Side>,
+    /// The lines to annotate: one for each device that has this finding.
+    pub anchors: Vec<Line>,
+    /// One `DEVICE:PORT` of each link that is down.
+    pub down: Vec<String>,
+}
+
+#[derive(Default, Serialize)]
+pub struct Side {
+    pub label: &'static str,
+    pub fate: Vec<String>,
+    pub lines: Vec<Line>,
+    #[serde(skip)]
+    pub route: Route,
+}
+
+#[derive(Clone, Default, PartialEq, Serialize)]
+pub struct Line {
+    /// As the user would name it, which may be `REV:PATH`.
+    pub file: Option<String>,
+    pub number: Option<u32>,
+    /// A short form of both, or the name of a stage.
+    pub place: String,
+    /// With its secrets masked.
+    pub text: String,
+    pub is_changed: bool,
+    /// It bears on the finding, but the example doesn't meet it.
+    pub is_passed_by: bool,
+}
+
+impl Line {
+    pub fn at(file: Option<&str>, number: Option<u32>, text: Option<&str>) -> Option<Line> {
+        let name = file?.rsplit('/').next()?;
+        Some(Line {
+            file: file.map(String::from),
+            number,
+            place: number.map_or(name.into(), |number| format!("{name}:{number}")),
+            text: text.unwrap_or_default().into(),
+            ..Line::default()
+        })
+    }
+
+    pub fn quoted(&self) -> String {
+        format!("{}  {}", self.place, self.text).trim().into()
+    }
+
+    pub fn of(step: &StepView) -> Line {
+        let text = match (&step.text, step.note) {
+            (Some(text), Some(note)) => format!("{text}  ({note})"),
+            (text, note) => text.as_deref().or(note).unwrap_or_default().into(),
+        };
+        let implied = || Line { place: step.stage.clone().unwrap_or_default(), ..Line::default() };
+        Line { text, ..Line::at(step.file.as_deref(), step.line, None).unwrap_or_else(implied) }
+    }
+}
+
+/// The label on the first value, and none on the rest.
+pub fn facts(label: &'static str, values: impl IntoIterator<Item = String>) -> impl Iterator<Item = Fact> {
+    [label].into_iter().chain(std::iter::repeat("")).zip(values)
+}
+
+impl Sheet {
+    pub fn new(command: &'static str, verdict: Option<Verdict>, claim: String) -> Sheet {
+        let (status, word) = match verdict {
+            None => (Status::Passed, "Listed"),
+            Some(Verdict::Equivalent) => (Status::Passed, "Equivalent"),
+            Some(Verdict::Holds) => (Status::Passed, "Holds"),
+            Some(Verdict::Different) => (Status::Failed, "Different"),
+            Some(Verdict::Fails) => (Status::Failed, "Fails"),
+            Some(Verdict::Inconclusive) => (Status::Undecided, "Inconclusive"),
+        };
+        Sheet { command, status, word, claim, ..Sheet::default() }
+    }
+
+    /// CI systems count items and don't read the verdict, so one that is no pass must have an item that says so.
+    pub(super) fn backing_its_verdict(mut self) -> Sheet {
+        if self.status != Status::Passed && self.items.iter().all(|item| item.status != self.status) {
+            let (kind, title) = (self.word.to_lowercase(), self.claim.clone());
+            self.items.push(Item { status: self.status, kind, title, facts: self.facts.clone(), ..Item::default() });
+        }
+        self.items.sort_by_key(|item| item.status);
+        self
+    }
+
+    pub(super) fn headline(&self) -> String {
+        format!("{}: {}", self.word, self.claim)
+    }
+}
+
+impl Item {
+    pub fn undecided(device: &str, why: &str, line: Option<Line>, down: &[String]) -> Item {
+        Item {
+            status: Status::Undecided,
+            kind: "undecided".into(),
+            device: device.into(),
+            title: why.into(),
+            facts: facts("at", line.iter().map(Line::quoted)).collect(),
+            anchors: Vec::from_iter(line),
+            down: down.to_vec(),
+            ..Item::default()
+        }
+    }
+
+    pub(super) fn heading(&self) -> String {
+        let gap = if self.device.is_empty() { "" } else { ": " };
+        printable(&format!("{}{gap}{}", self.device, self.title))
+    }
+
+    /// All but the heading, as plain text. A changed line starts with `-` or `+`, as in a patch.
+    pub(super) fn body(&self) -> Vec<String> {
+        let down = (!self.down.is_empty()).then(|| ("down", self.down.join(" and ")));
+        let mut rows = down.iter().chain(&self.facts).map(row).collect_vec();
+        for side in &self.sides {
+            let fate = side.fate.iter().cloned().pad_using(1, |_| String::new());
+            rows.extend(facts(side.label, fate).map(|fact| row(&fact)));
+            for line in &side.lines {
+                let mark = match (line.is_changed, side.label) {
+                    (false, _) => ' ',
+                    (true, "before") => '-',
+                    (true, _) => '+',
+                };
+                let remark = if line.is_passed_by { "  (not met)" } else { "" };
+                rows.push(printable(&format!("{mark:<13}{}{remark}", line.quoted())));
+            }
+        }
+        rows
+    }
+}
+
+pub(super) fn row((label, value): &Fact) -> String {
+    printable(format!("  {label:<8} {value}").trim_end())
+}

@@ -1,0 +1,32 @@
+//! Reads snapshots, and answers each question about them.
+//!
+//! This crate is a part of the `samefate` package, and its API is not stable.
+
+pub mod apply;
+pub mod check;
+pub mod device;
+pub mod diff;
+pub mod error;
+pub mod fate;
+pub mod formats;
+pub mod migrate;
+pub mod network;
+pub mod notes;
+pub mod options;
+pub mod page;
+pub mod progress;
+pub mod prose;
+pub mod protocol;
+pub mod reach;
+pub mod recorded;
+pub mod replay;
+pub mod report;
+pub mod rollout;
+pub mod routes;
+pub mod show;
+pub mod snapshot;
+pub mod sources;
+pub mod trace;
+pub mod trip;
+pub mod watch;
+pub mod yaml;

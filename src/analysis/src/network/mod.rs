@@ -1,0 +1,89 @@
+//! The devices of a snapshot, linked into a network.
+
+mod links;
+mod names;
+mod unread;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use samefate_hsa::{Diagnostic, PortId, PortInfo};
+use samefate_network::{Member, Network, Situation};
+
+use crate::device::{Model, NamedDevice, find_port};
+use crate::error::Error;
+use crate::snapshot::Snapshot;
+use crate::sources::Sources;
+
+pub use names::{find_place, links_down};
+
+pub struct Linked {
+    /// A device's id is its place in the list that was linked.
+    pub network: Network,
+    /// The topology's, and the devices' own.
+    pub warnings: Vec<Diagnostic>,
+}
+
+pub fn link(
+    snapshot: &Snapshot,
+    side: usize,
+    devices: &[NamedDevice],
+    sources: &Sources,
+    uses_host_tables: bool,
+) -> Result<Linked, Error> {
+    let build = |device: &NamedDevice| {
+        let built = member(device, uses_host_tables).and_then(|member| Ok((own_warnings(&member)?, member)));
+        built.map_err(|problem| sources.error(problem, &device.name))
+    };
+    let built: Vec<_> = devices.par_iter().map(build).collect();
+    let (own_warnings, mut members): (Vec<Vec<Diagnostic>>, Vec<Member>) = built.into_iter().try_collect()?;
+    let nodes = members.iter_mut().map(|member| &mut member.node).collect();
+    let (stated, mut warnings) = links::stated(snapshot, side, devices, nodes, sources)?;
+    let network = Network::new(members, &stated);
+    warnings.extend(network.topology().warnings.iter().cloned());
+    warnings.extend(own_warnings.into_iter().flatten());
+    Ok(Linked { network, warnings })
+}
+
+/// Some come to light only in lowering, which is cheap without routes.
+fn own_warnings(member: &Member) -> Result<Vec<Diagnostic>, Diagnostic> {
+    Ok(member.forwarder.lower(&Situation { routes: Some(vec![]), ..Situation::default() })?.warnings().to_vec())
+}
+
+/// With all that `samefate.yaml` says of its ports.
+fn member(device: &NamedDevice, uses_host_tables: bool) -> Result<Member, Diagnostic> {
+    let ports = device.ports();
+    let id = |name: &str| find_port(&ports, name).map(PortId::listed);
+    let mut member = match &device.model {
+        Model::Configured(router) => router.member(&device.name, uses_host_tables)?,
+        Model::Programmed(switch) => {
+            let macs = device.plan.macs.iter().filter_map(|(port, mac)| Some((id(port)?, *mac)));
+            switch.member(&device.name, &macs.collect_vec())
+        }
+    };
+    let subnets = device.plan.subnets.iter().filter_map(|(port, subnet)| Some((id(port)?, *subnet))).into_group_map();
+    // A bridge with no port list has whichever port is given a subnet.
+    let numbered = device.plan.subnets.iter().filter(|it| id(&it.0).is_none()).filter_map(|(port, subnet)| {
+        let info = PortInfo { name: port.trim().into(), subnets: vec![*subnet], ..PortInfo::default() };
+        Some((PortId::unlisted(info.name.parse().ok()?), info))
+    });
+    member.node.ports.extend(numbered);
+    let mut unused = ports.into_iter().map(Some).collect_vec();
+    for (port, info) in &mut member.node.ports {
+        info.aliases = unused.get_mut(port.index()).and_then(Option::take).map(|it| it.aliases).unwrap_or_default();
+        subnets.get(port).into_iter().for_each(|stated| info.subnets.clone_from(stated));
+    }
+    member.node.shut_ports = unused.into_iter().flatten().filter(|port| !port.control).collect();
+    Ok(member)
+}
+
+impl Model {
+    /// The device in one state of the links. Its ports keep their ids.
+    pub fn in_situation(&self, situation: &Situation) -> Result<Model, Error> {
+        Ok(match self {
+            Model::Configured(router) => Model::Configured(router.in_situation(situation)),
+            Model::Programmed(switch) => {
+                Model::Programmed(switch.in_situation(situation).map_err(|it| Error::new(it.message))?)
+            }
+        })
+    }
+}

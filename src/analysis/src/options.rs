@@ -1,0 +1,191 @@
+//! What narrows or steers a question.
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
+
+use samefate_hsa::{Coverage, Diagnostic, Word};
+use serde::Serialize;
+
+use crate::error::{Error, name_hint};
+
+/// What the published proof of the Exodus migration left out.
+pub const EXODUS: [Word; 6] = [Word::Ttl, Word::Control, Word::Fragments, Word::Hairpin, Word::Tagged, Word::Ipv6];
+
+/// Each field means what the command line's flag of that name does. Start from `Options::default()`.
+#[derive(Clone, Debug, Default)]
+// TRANSITION: the public `Options` must be non-exhaustive again, and show only the fields of the release.
+pub struct Options {
+    /// `--ignore`: words, or lists of them with commas.
+    pub ignore: Vec<String>,
+    /// `--ignore-line`: regular expressions.
+    pub ignore_lines: Vec<String>,
+    /// `--assume-openflow`: the version that the bridges' controllers speak, such as `1.0`.
+    pub assume_openflow: Option<String>,
+    /// `--port`: each `BEFORE=AFTER`.
+    pub ports: Vec<String>,
+    /// `--read-ports`: a file of port pairs.
+    pub read_ports: Option<PathBuf>,
+    /// `--expect`: a file of the changes that were meant. The verdict is then whether they, and no others, were made.
+    pub expect: Option<PathBuf>,
+    /// `--apply`: a file of IOS commands. `diff` runs them on its second snapshot.
+    pub apply: Option<PathBuf>,
+    /// `--acl`: `NAME`, or `BEFORE=AFTER`.
+    pub acl: Option<String>,
+    /// `--packets`: a match in `ovs-ofctl` syntax.
+    pub packets: Option<String>,
+    /// `--device`: `NAME`, or `BEFORE=AFTER`.
+    pub device: Option<String>,
+    /// `--down`: each a `DEVICE:PORT` whose link is down.
+    pub down: Vec<String>,
+    /// `--failures`: the most links that are down at once, or `all`.
+    pub failures: Option<String>,
+    /// `--any-path`, for `reach`.
+    pub any_path: bool,
+    /// `--blocked`, for `reach`.
+    pub blocked: bool,
+    /// `--end-to-end`, for `diff`.
+    pub end_to_end: bool,
+    /// `--no-shortcuts`, for `diff`: use only the plain composer and comparator.
+    pub no_shortcuts: bool,
+    /// `--policy`: a file of policies, for `check`.
+    pub policy: Option<PathBuf>,
+    /// `--timeout`. Comparisons and searches stop at it, but only between their steps.
+    pub timeout: Option<Duration>,
+    /// `--all`: don't cap long lists.
+    pub all: bool,
+
+    // Only the command line sets the rest.
+    /// `--write-ports`: a new file to draft the port pairs in.
+    pub write_ports: Option<PathBuf>,
+    /// `--write-expect`: a new file to draft those changes in.
+    pub write_expect: Option<PathBuf>,
+    /// `--link-failure-probability`, for `reach`.
+    pub link_failure_probability: Option<f64>,
+    /// `--at`: `[DEVICE:]PORT`, for `show`.
+    pub at: Option<String>,
+    /// `--fail-on`: the least severity that fails a `check`.
+    pub fail_on: Severity,
+    /// `--max-memory`, in bytes. Only the command enforces it, since it ends the process.
+    pub max_memory: Option<u64>,
+    /// When the command began, since `--timeout` counts from then.
+    pub started: Option<Instant>,
+    /// `--format`, for `diff`, `check` and `reach`: the document to add to the report.
+    pub format: Option<Format>,
+    /// `--pcap`, for `diff`, `check` and `reach`: a file to write the examples to, as frames.
+    pub pcap: Option<PathBuf>,
+    /// `--bits`, for `show`.
+    pub bits: bool,
+}
+
+/// A format that `diff`, `check` and `reach` can write besides text and JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Short enough for a comment on a pull request.
+    Markdown,
+    /// XML, with a test case for the verdict and for each finding.
+    Junit,
+    /// Version 2.1.0.
+    Sarif,
+    /// One file that needs no network.
+    Html,
+}
+
+/// How much a finding of the `check` command matters.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    /// Clutter, which changes no packet's fate.
+    Note,
+    /// Probably not what was meant.
+    #[default]
+    Warning,
+    /// A loop, a broken policy, or a name that packets meet and nothing defines.
+    Error,
+}
+
+impl Severity {
+    pub fn name(self) -> &'static str {
+        match self {
+            Severity::Note => "note",
+            Severity::Warning => "warning",
+            Severity::Error => "error",
+        }
+    }
+}
+
+impl Options {
+    pub fn coverage(&self) -> Result<Coverage, Error> {
+        let mut ignored = BTreeSet::new();
+        for name in self.ignore.iter().flat_map(|list| list.split([',', ' '])).filter(|name| !name.is_empty()) {
+            match Word::ALL.into_iter().find(|word| word.name().eq_ignore_ascii_case(name)) {
+                Some(word) => _ = ignored.insert(word),
+                None if name.eq_ignore_ascii_case("exodus") => ignored.extend(EXODUS),
+                None => {
+                    let known = Word::ALL.map(Word::name).into_iter().chain(["exodus"]);
+                    return Err(Error::new(format!("unknown word `{name}`"))
+                        .at("--ignore")
+                        .hint(name_hint(name, known)));
+                }
+            }
+        }
+        let packets = samefate_openflow::parse_match(&self.split_packets()?.1);
+        Ok(Coverage { ignored, packets: packets.map_err(|problem| in_flag("--packets", problem))?, ingress: None })
+    }
+
+    /// The port that `--packets` names, which only a device can resolve, and the rest of the match.
+    pub fn split_packets(&self) -> Result<(Option<&str>, String), Error> {
+        samefate_openflow::split_in_port(self.packets.as_deref().unwrap_or_default())
+            .map_err(|problem| in_flag("--packets", problem))
+    }
+
+    /// How many of the `links` may be down at once.
+    pub fn failures(&self, links: usize) -> Result<usize, Error> {
+        match self.failures.as_deref().map(str::trim) {
+            None => Ok(0),
+            Some(all) if all.eq_ignore_ascii_case("all") => Ok(links),
+            Some(count) => count.parse().map(|count: usize| count.min(links)).map_err(|_| {
+                Error::new(format!("`{count}` is no number of links")).at("--failures").hint("give a number, or `all`")
+            }),
+        }
+    }
+
+    /// Whether a flag of `diff` makes the links part of the question.
+    pub fn asks_about_links(&self) -> bool {
+        self.end_to_end || self.failures.is_some() || !self.down.is_empty()
+    }
+
+    /// When to give up. For a program that uses the library, the time counts from now.
+    pub fn deadline(&self) -> Option<Instant> {
+        self.started.unwrap_or_else(Instant::now).checked_add(self.timeout?)
+    }
+
+    /// How many lines of a long list to print.
+    pub fn cap(&self, usual: usize) -> usize {
+        if self.all { usize::MAX } else { usual }
+    }
+
+    /// What a report covers, in words.
+    pub fn scope(&self, coverage: &Coverage) -> String {
+        let packets =
+            self.packets.as_ref().map_or("every packet".into(), |packets| format!("packets that match {packets}"));
+        match coverage.ignored.is_empty() {
+            true => packets,
+            false => format!("{packets}, ignoring {}", word_names(&coverage.ignored).join(", ")),
+        }
+    }
+}
+
+pub fn word_names(words: &BTreeSet<Word>) -> Vec<&'static str> {
+    words.iter().map(|word| word.name()).collect()
+}
+
+pub fn in_flag(flag: &str, problem: Diagnostic) -> Error {
+    let hint = problem.hint.unwrap_or("write it as ovs-ofctl does: tcp,nw_dst=10.0.0.1,tp_dst=80".into());
+    Error::new(problem.message).at(flag).hint(hint)
+}
+
+pub fn no_packets() -> Error {
+    Error::new("the scope leaves no packet, so there is nothing to prove")
+        .hint("widen --packets, or take a word out of --ignore")
+}

@@ -1,0 +1,73 @@
+//! Builds a text report, in which text from users' files can only ever be text.
+
+use std::borrow::Cow;
+use std::fmt::Write;
+
+use anstyle::{AnsiColor, Style};
+
+pub const PLAIN: Style = Style::new();
+pub const BOLD: Style = Style::new().bold();
+pub const DIM: Style = Style::new().dimmed();
+pub const RED: Style = AnsiColor::Red.on_default();
+pub const GREEN: Style = AnsiColor::Green.on_default();
+pub const YELLOW: Style = AnsiColor::Yellow.on_default();
+pub const CYAN: Style = AnsiColor::Cyan.on_default();
+
+/// Without the characters that steer a terminal, or reorder a line.
+pub fn printable(text: &str) -> String {
+    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
+    text.replace(steers, "\u{fffd}")
+}
+
+/// One word of a shell command.
+pub fn shell_word(text: &str) -> Cow<'_, str> {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "+-./:=,_@".contains(c);
+    if text.chars().all(is_plain) { text.into() } else { shlex::try_quote(text).unwrap_or_default() }
+}
+
+/// "1 port", "2 ports".
+pub fn counted(count: impl ToString, noun: &str) -> String {
+    let count = count.to_string();
+    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
+}
+
+#[derive(Default)]
+pub struct Page(String);
+
+impl Page {
+    pub fn line(&mut self, pieces: &[(Style, &str)]) {
+        for (style, text) in pieces {
+            _ = write!(self.0, "{style}{}{style:#}", printable(text));
+        }
+        self.0.push('\n');
+    }
+
+    /// An indented line with a label in the margin.
+    pub fn item(&mut self, label: &str, pieces: &[(Style, &str)]) {
+        self.line(&[&[(DIM, format!("   {label:<8} ").as_str())], pieces].concat());
+    }
+
+    pub fn heading(&mut self, style: Style, text: &str) {
+        self.line(&[]);
+        self.line(&[(style.bold(), text)]);
+    }
+
+    /// A heading over the first `limit` lines, if there are any.
+    pub fn list(&mut self, heading: &str, lines: &[String], limit: usize) {
+        if !lines.is_empty() {
+            self.heading(PLAIN, heading);
+        }
+        lines.iter().take(limit).for_each(|line| self.line(&[(PLAIN, " - "), (PLAIN, line)]));
+        self.more(lines.len().saturating_sub(limit), "more line");
+    }
+
+    pub fn more(&mut self, hidden: usize, noun: &str) {
+        if hidden > 0 {
+            self.line(&[(DIM, &format!("   ... and {} (--all shows them)", counted(hidden, noun)))]);
+        }
+    }
+
+    pub fn finish(self) -> String {
+        self.0
+    }
+}

@@ -1,0 +1,220 @@
+//! Words for a set of packets.
+
+use itertools::Itertools;
+use samefate_hsa::{Constraint, Description, Field, Notation, Pattern, eth_type, frag, proto, vlan};
+
+const TCP_FLAG_NAMES: [&str; 9] = ["fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr", "ns"];
+
+/// Wider than this, a description takes a line for each row.
+const WIDTH: usize = 104;
+
+/// Lines for each kind of packet. `own_mac` is the device's MAC on the ingress port.
+pub fn describe_all<'a>(kinds: impl IntoIterator<Item = &'a Description>, own_mac: Option<u64>) -> Vec<String> {
+    let own_mac = own_mac.map(|mac| format!("to MAC {}", Field::ETH_DST.format(mac.into())));
+    let shorten = |line: String| own_mac.iter().fold(line, |line, mac| line.replace(mac, "to own MAC"));
+    kinds.into_iter().flat_map(describe).map(shorten).collect()
+}
+
+/// As [`describe_all`], but fragments that come with whole packets are only mentioned.
+pub fn describe_briefly(kinds: &[Description], own_mac: Option<u64>) -> Vec<String> {
+    let frag_test = |kind: &Description| kind.common.iter().find(|constraint| constraint.field == Field::FRAG).cloned();
+    let (fragments, whole): (Vec<_>, Vec<_>) =
+        kinds.iter().partition(|kind| frag_test(kind).is_some_and(|test| !accepts(&test, frag::NO)));
+    if fragments.is_empty() || whole.iter().all(|kind| frag_test(kind).is_none()) {
+        return describe_all(kinds, own_mac);
+    }
+    let without_frag = |kind: &&Description| Description {
+        common: kind.common.iter().filter(|constraint| constraint.field != Field::FRAG).cloned().collect(),
+        ..(*kind).clone()
+    };
+    let mut lines = describe_all(&whole.iter().map(without_frag).collect_vec(), own_mac);
+    lines.push("some fragments (--all describes them)".into());
+    lines
+}
+
+/// What all the packets share, then the rows or the exceptions.
+fn describe(description: &Description) -> Vec<String> {
+    let Description { common, rows, except, is_cut } = description;
+    let (flow, qualifiers): (Vec<_>, Vec<_>) = common.iter().partition(|constraint| is_of_the_flow(constraint.field));
+    let (head, qualifiers) = (phrase(&flow, "any packet"), qualifiers.into_iter().map(qualifier).join(", "));
+    let qualifiers = Some(format!("({qualifiers})")).filter(|text| text.len() > 2);
+    let (first, next) = if rows.is_empty() { ("except ", "except ") } else { ("", "or ") };
+    let listed = rows.iter().chain(except).zip([first].into_iter().chain(std::iter::repeat(next)));
+    let mut listed =
+        listed.map(|(row, lead)| format!("{lead}{}", phrase(&row.iter().collect_vec(), "").trim_start())).collect_vec();
+    listed.extend(is_cut.then(|| format!("{next}others (--all shows more)")));
+
+    let flow = if listed.is_empty() { head.clone() } else { format!("{head}: {}", listed.join("; ")) };
+    let whole = [flow.clone()].into_iter().chain(qualifiers.clone()).join(" ");
+    let indented = |line: String| format!("  {line}");
+    if whole.len() <= WIDTH {
+        vec![whole]
+    } else if flow.len() <= WIDTH || listed.is_empty() {
+        [flow].into_iter().chain(qualifiers.map(indented)).collect()
+    } else {
+        [[head].into_iter().chain(qualifiers).join(" ") + ":"]
+            .into_iter()
+            .chain(listed.into_iter().map(indented))
+            .collect()
+    }
+}
+
+fn is_of_the_flow(field: Field) -> bool {
+    field == Field::ETH_TYPE || (Field::IP_DST..=Field::SRC_PORT).contains(&field)
+}
+
+/// "tcp from A port 1 to B port 2", then any other fields.
+fn phrase(row: &[&Constraint], anything: &str) -> String {
+    let find =
+        |fields: &[Field]| row.iter().find(|constraint| fields.contains(&constraint.field)).map(|found| values(found));
+    let kind = match (find(&[Field::ETH_TYPE]), find(&[Field::PROTO])) {
+        (Some(frame), Some(protocol)) if protocol.starts_with("any") => format!("{frame}, protocol {protocol},"),
+        (None, Some(protocol)) if protocol.starts_with("any") => format!("protocol {protocol},"),
+        (Some(frame), Some(protocol)) if frame != "IPv4" => format!("{frame} {protocol}"),
+        (Some(frame), None) if frame.starts_with("any") => format!("{},", frame.replacen("any", "any frame", 1)),
+        (frame, protocol) => protocol.or(frame).unwrap_or(anything.into()),
+    };
+    let end = |word: &str, addresses: [Field; 2], port: Field| match (find(&addresses), find(&[port])) {
+        (None, None) => String::new(),
+        (Some(address), None) => format!(" {word} {address}"),
+        (None, Some(port)) => format!(" {word} port {port}"),
+        (Some(address), Some(port)) => {
+            format!(" {word} {address}{} port {port}", if address.contains(' ') { ", on" } else { "" })
+        }
+    };
+    let from = end("from", [Field::IP_SRC, Field::IPV6_SRC], Field::SRC_PORT);
+    let to = end("to", [Field::IP_DST, Field::IPV6_DST], Field::DST_PORT);
+    let flow = format!("{kind}{from}{to}");
+    let others =
+        row.iter().filter(|constraint| !is_of_the_flow(constraint.field)).map(|constraint| qualifier(constraint));
+    [flow.trim_end_matches(',').to_string()].into_iter().filter(|flow| !flow.is_empty()).chain(others).join(", ")
+}
+
+fn accepts(constraint: &Constraint, value: u128) -> bool {
+    let in_any = |patterns: &[Pattern]| patterns.iter().any(|pattern| pattern.accepts(value));
+    (constraint.within.is_empty() || in_any(&constraint.within)) && !in_any(&constraint.except)
+}
+
+fn qualifier(constraint: &Constraint) -> String {
+    let label = match constraint.field {
+        Field::FRAG => return fragments(constraint).into(),
+        Field::VLAN => return tags(constraint),
+        Field::ETH_DST => "to MAC",
+        Field::ETH_SRC => "from MAC",
+        Field::TTL => "TTL",
+        Field::TCP_FLAGS => "flags",
+        Field::ICMP_TYPE => "ICMP type",
+        Field::ICMP_CODE => "code",
+        other => other.name(),
+    };
+    format!("{label} {}", values(constraint))
+}
+
+fn fragments(constraint: &Constraint) -> &'static str {
+    match [frag::NO, frag::FIRST, frag::LATER].map(|kind| accepts(constraint, kind)) {
+        [true, false, false] => "unfragmented",
+        [true, true, false] => "whole or first fragment",
+        [true, false, true] => "whole or later fragment",
+        [false, true, true] => "any fragment",
+        [false, true, false] => "first fragment",
+        [false, false, true] => "later fragment",
+        _ => "whole or fragment",
+    }
+}
+
+fn tags(constraint: &Constraint) -> String {
+    let priorities_of =
+        |id: u128| (0..8).filter(|priority| accepts(constraint, priority << 13 | vlan::PRESENT | id)).collect_vec();
+    let ids = (0..=vlan::ID)
+        .into_group_map_by(|&id| priorities_of(id))
+        .into_iter()
+        .filter(|(priorities, _)| !priorities.is_empty());
+    let tagged = ids.sorted_by_key(|(_, ids)| ids[0]).map(|(priorities, ids)| {
+        let vlans = if ids.len() > vlan::ID as usize { "tagged".into() } else { format!("VLAN {}", runs(&ids)) };
+        if priorities.len() == 8 { vlans } else { format!("{vlans} at priority {}", runs(&priorities)) }
+    });
+    let more = constraint.cut_from.as_ref().map(|_| "others".into());
+    accepts(constraint, 0).then(|| "untagged".to_string()).into_iter().chain(tagged).chain(more).join(" or ")
+}
+
+/// "1-3, 7".
+fn runs(numbers: &[u128]) -> String {
+    let run = |run: &[u128]| if let [first, .., last] = run { format!("{first}-{last}") } else { run.iter().join("") };
+    numbers.chunk_by(|a, b| a + 1 == *b).map(run).join(", ")
+}
+
+fn values(Constraint { field, within, except, cut_from }: &Constraint) -> String {
+    let list = |patterns: &[Pattern]| patterns.iter().map(|&each| pattern(*field, each)).join(", ");
+    match (&within[..], &except[..], cut_from) {
+        (_, _, Some(count)) => format!("{}, ... ({count} in all)", list(within)),
+        (_, [], _) => list(within),
+        ([], ..) => format!("any except {}", list(except)),
+        _ => format!("{} except {}", list(within), list(except)),
+    }
+}
+
+fn pattern(field: Field, pattern: Pattern) -> String {
+    let is_address = matches!(field.notation(), Notation::Ipv4 | Notation::Ipv6);
+    match pattern {
+        Pattern::Bits { value, mask } if field == Field::TCP_FLAGS => {
+            let tested = (0..field.width()).filter(|bit| mask >> bit & 1 == 1);
+            let name = |bit: u8| {
+                TCP_FLAG_NAMES.get(usize::from(bit)).map_or(format!("[{:x}]", 1 << bit), |name| name.to_string())
+            };
+            tested.map(|bit| format!("{}{}", if value >> bit & 1 == 1 { '+' } else { '-' }, name(bit))).join("")
+        }
+        Pattern::Bits { value, mask } if mask == field.ones() => one_value(field, value),
+        Pattern::Range { low, high } if low == high => one_value(field, low),
+        Pattern::Bits { value, mask }
+            if is_address && mask.count_ones() + mask.trailing_zeros() == u32::from(field.width()) =>
+        {
+            format!("{}/{}", field.format(value), mask.count_ones())
+        }
+        Pattern::Bits { value, mask } if field.notation() == Notation::Decimal => format!("{value:#x}/{mask:#x}"),
+        Pattern::Bits { value, mask } => format!("{}/{}", field.format(value), field.format(mask)),
+        Pattern::Range { low, high } => match low ^ high {
+            free if is_address && free & free.wrapping_add(1) == 0 && low & free == 0 => {
+                self::pattern(field, Pattern::Bits { value: low, mask: field.ones() & !free })
+            }
+            _ => format!("{}-{}", field.format(low), field.format(high)),
+        },
+    }
+}
+
+fn one_value(field: Field, value: u128) -> String {
+    match (field, value) {
+        (Field::ETH_TYPE, eth_type::IPV4) => "IPv4".into(),
+        (Field::ETH_TYPE, eth_type::IPV6) => "IPv6".into(),
+        (Field::ETH_TYPE, eth_type::ARP) => "ARP".into(),
+        (Field::ETH_TYPE, _) => format!("EtherType {value:#06x}"),
+        (Field::PROTO, proto::ICMP) => "icmp".into(),
+        (Field::PROTO, proto::TCP) => "tcp".into(),
+        (Field::PROTO, proto::UDP) => "udp".into(),
+        (Field::PROTO, proto::ICMPV6) => "icmp6".into(),
+        (Field::PROTO, proto::SCTP) => "sctp".into(),
+        (Field::PROTO, _) => format!("protocol {value}"),
+        _ => field.format(value),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn exactly(field: Field, value: u128) -> Constraint {
+        Constraint { field, within: vec![Pattern::Range { low: value, high: value }], except: vec![], cut_from: None }
+    }
+
+    #[test]
+    fn fragments_are_spelt_out_only_where_no_whole_packet_differs() {
+        let kind = |fragment| Description {
+            common: vec![exactly(Field::PROTO, proto::TCP), exactly(Field::FRAG, fragment), exactly(Field::ETH_DST, 7)],
+            ..Description::default()
+        };
+        assert_eq!(describe_briefly(&[kind(frag::LATER)], Some(7)), ["tcp (later fragment, to own MAC)"]);
+        assert_eq!(
+            describe_briefly(&[kind(frag::NO), kind(frag::LATER)], None),
+            ["tcp (to MAC 00:00:00:00:00:07)", "some fragments (--all describes them)"]
+        );
+    }
+}

@@ -1,0 +1,137 @@
+//! The answer to a question, for people and for programs.
+
+use std::fmt;
+use std::io::{self, Write};
+use std::panic::RefUnwindSafe;
+use std::sync::Arc;
+
+use serde::Serialize;
+
+/// The version of the JSON documents.
+pub const SCHEMA: u32 = 1;
+
+/// What was proved. Test for the verdict that you want, since more may be added.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Verdict {
+    /// Every packet in scope meets the same fate on both sides.
+    Equivalent,
+    /// Some packet is confirmed to meet another fate.
+    Different,
+    /// Nothing was proved either way. The report names the line or the limit that is the cause.
+    Inconclusive,
+    /// What was asked is true of every packet and link state in scope.
+    Holds,
+    /// There is a confirmed counterexample to what was asked.
+    Fails,
+}
+
+/// The answer to a question. `Display` gives the text, without colour. The details are in [`to_json`](Self::to_json).
+#[derive(Clone)]
+pub struct Report {
+    verdict: Option<Verdict>,
+    body: Arc<dyn Body>,
+    warnings: Vec<String>,
+    document: Option<String>,
+}
+
+/// What a report says. A long one is put into words only when, and as, it is asked for.
+pub trait Body: Send + Sync + RefUnwindSafe {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
+    /// The whole document, with its schema.
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()>;
+}
+
+#[derive(Serialize)]
+struct Written<T> {
+    schema: u32,
+    #[serde(flatten)]
+    json: T,
+    #[serde(skip)]
+    text: String,
+}
+
+impl<T: Serialize + Send + Sync + RefUnwindSafe> Body for Written<T> {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        out.write_all(self.text.as_bytes())
+    }
+
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        Ok(serde_json::to_writer_pretty(out, self)?)
+    }
+}
+
+impl Report {
+    pub fn new(
+        verdict: Option<Verdict>,
+        text: String,
+        json: impl Serialize + Send + Sync + RefUnwindSafe + 'static,
+        warnings: Vec<String>,
+    ) -> Report {
+        Report::lazy(verdict, Arc::new(Written { schema: SCHEMA, json, text }), warnings)
+    }
+
+    pub fn lazy(verdict: Option<Verdict>, body: Arc<dyn Body>, warnings: Vec<String>) -> Report {
+        Report { verdict, body, warnings, document: None }
+    }
+
+    pub fn with_document(self, document: String) -> Report {
+        Report { document: Some(document), ..self }
+    }
+
+    /// The report in a format other than text or JSON, if one was asked for.
+    pub fn document(&self) -> Option<&str> {
+        self.document.as_deref()
+    }
+
+    /// `None` for a question that has no verdict, such as a trace.
+    pub fn verdict(&self) -> Option<Verdict> {
+        self.verdict
+    }
+
+    /// The text, with ANSI colours.
+    pub fn to_ansi(&self) -> String {
+        in_memory(|out| self.write_ansi(out))
+    }
+
+    /// The document that `--format json` prints.
+    pub fn to_json(&self) -> String {
+        in_memory(|out| self.write_json(out))
+    }
+
+    /// As [`to_ansi`](Self::to_ansi), without holding all of a long text in memory.
+    pub fn write_ansi(&self, mut out: impl Write) -> io::Result<()> {
+        self.body.write_text(&mut out)
+    }
+
+    /// As [`to_json`](Self::to_json), in many small writes.
+    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
+        self.body.write_json(&mut out)
+    }
+
+    /// What is doubtful about the input. The text and the JSON hold these too.
+    pub fn warnings(&self) -> &[String] {
+        &self.warnings
+    }
+}
+
+fn in_memory(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {
+    let mut bytes = Vec::new();
+    write(&mut bytes).ok().and_then(|()| String::from_utf8(bytes).ok()).unwrap_or_default()
+}
+
+impl fmt::Display for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        anstream::adapter::strip_str(&self.to_ansi()).fmt(f)
+    }
+}
+
+impl fmt::Debug for Report {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Report")
+            .field("verdict", &self.verdict)
+            .field("warnings", &self.warnings)
+            .finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,86 @@
+//! `rollout`: a safe order in which to switch devices over.
+
+mod findings;
+mod policies;
+mod settings;
+mod text;
+
+use itertools::Itertools;
+use samefate_hsa::{accepted_macs, with_deep_stacks};
+use samefate_network::rollout::{Rules, Twins, Versions, plan};
+
+use crate::check::finding::{Line, Open};
+use crate::check::policy_file::PolicyFile;
+use crate::device::{Model, NamedDevice, read_devices};
+use crate::diff::twins;
+use crate::error::Error;
+use crate::network::link;
+use crate::notes::{self, Note};
+use crate::options::Options;
+use crate::report::Report;
+use crate::snapshot::Snapshot;
+use crate::sources::Sources;
+use findings::Reporter;
+
+/// An order in which to replace the devices of `before` by those of `after`, such that every network on the way is safe.
+pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
+    with_deep_stacks(|| {
+        if options.device.is_some() || options.apply.is_some() {
+            return Err(Error::new("rollout takes two whole networks").hint("leave out --device and --apply"));
+        }
+        let (snapshots, deadline) = ([before, after], options.deadline());
+        let policy_file = options.policy.as_deref().map(PolicyFile::read).transpose()?;
+        snapshots.into_iter().try_for_each(Snapshot::refuse_lost_configs)?;
+        let sources = Sources::new(&snapshots, options)?;
+        let mut devices = [read_devices(before, 0, &sources)?, read_devices(after, 1, &sources)?];
+        let mut assumed = crate::recorded::lend_macs(&mut devices);
+        let twins = twins::pair(snapshots, &devices, &sources, options)?;
+        assumed.extend(twins.iter().flat_map(|it| adopt_macs(it, &mut devices)));
+        // Hosts come and go, so one that no table lists is taken to answer ARP.
+        let linked = |side: usize| link(snapshots[side], side, &devices[side], &sources, false);
+        let (old, new) = rayon::join(|| linked(0), || linked(1));
+        let (old, new) = (old?, new?);
+        let networks = [&old.network, &new.network];
+        let versions = Versions::new(networks, &twins);
+
+        let rules =
+            policy_file.as_ref().map(|file| policies::rules(file, &versions, &sources, deadline)).transpose()?;
+        let plan = plan(&versions, rules.as_ref().map(|rules| rules as Rules<_>), deadline);
+
+        let reporter = Reporter { versions: &versions, twins: &twins, sources: &sources };
+        let settings =
+            settings::changed(networks, &devices, &twins).map_err(|problem| sources.error(problem, &after.path))?;
+        let mut undecided = versions.doubts.iter().chain(&settings).map(|doubt| reporter.open(doubt)).collect_vec();
+        for (file, why) in twins::unread_changes(snapshots, &devices, &sources, options) {
+            undecided.push(Open { why, line: Line { file, line: Some(1), text: None }, ..Open::default() });
+        }
+        let warnings = new.warnings.iter().chain(&old.warnings).unique_by(|it| &it.message).cloned().collect_vec();
+        let warnings = notes::warnings(&warnings, &sources, options);
+        let notes = [warnings.clone(), notes::fold(assumed, options), after.unread_notes()].concat();
+        let findings = reporter.findings(plan, undecided, notes)?;
+        let text = text::write(&findings, options);
+        Ok(Report::new(Some(findings.verdict), text, serde_json::to_value(&findings).unwrap_or_default(), warnings))
+    })
+}
+
+/// A router's MAC that no file gives is taken to be the one that its bridge accepts on the paired port.
+fn adopt_macs(twins: &Twins, devices: &mut [Vec<NamedDevice>; 2]) -> Vec<Note> {
+    let mut notes = Vec::new();
+    for side in 0..2 {
+        let (Some(own), Some(other)) = (twins.ids[side], twins.ids[1 - side]) else { continue };
+        let Model::Programmed(bridge) = &devices[1 - side][other].model else { continue };
+        let accepted = accepted_macs(bridge);
+        let NamedDevice { name, model: Model::Configured(router), .. } = &mut devices[side][own] else { continue };
+        let ports = router.ports();
+        for pair in &twins.ports {
+            let macs = accepted.iter().filter(|it| it.0 == pair[1 - side]).flat_map(|it| &it.1);
+            if let (Ok(&mac), Some(port)) = (macs.exactly_one(), ports.get(pair[side].index()))
+                && router.assume_mac(&port.name, mac)
+            {
+                let text = format!("no file gives the MAC of {name}:{}, so it is taken to be its bridge's", port.name);
+                notes.push(Note { kind: "assumed MAC".into(), text });
+            }
+        }
+    }
+    notes
+}

@@ -1,0 +1,58 @@
+//! The changes that no packet meets, and whose effect is not modelled. While there is one, no order is proved.
+
+use itertools::Itertools;
+use samefate_hsa::{Diagnostic, Opaque};
+use samefate_ios::Device;
+use samefate_network::reach::Doubt;
+use samefate_network::rollout::Twins;
+use samefate_network::{Network, Situation};
+
+use crate::device::{Model, NamedDevice};
+
+pub(super) fn changed(
+    networks: [&Network; 2],
+    devices: &[Vec<NamedDevice>; 2],
+    twins: &[Twins],
+) -> Result<Vec<Doubt>, Diagnostic> {
+    let mut doubts = Vec::new();
+    for (device, twins) in twins.iter().enumerate().filter(|(_, twins)| twins.is_changed) {
+        let router = |side: usize| {
+            let id = twins.ids[side]?;
+            let Model::Configured(router) = &devices[side][id].model else { return None };
+            Some(router.apart_from_routes(networks[side].cabling(id)))
+        };
+        let settings = match [router(0), router(1)] {
+            [Some(before), Some(after)] => of_routers(before, after, twins)?,
+            _ => of_others(networks, twins)?,
+        };
+        for side in [1, 0] {
+            let alone = settings[side].iter().filter(|own| settings[1 - side].iter().all(|other| other.key != own.key));
+            doubts.extend(alone.map(|setting| Doubt { device, why: setting.why.clone(), source: setting.source }));
+        }
+    }
+    Ok(doubts)
+}
+
+/// The two are lined up as `diff` lines them up, so that what it leaves undecided is undecided here too.
+fn of_routers(mut before: Device, mut after: Device, twins: &Twins) -> Result<[Vec<Opaque>; 2], Diagnostic> {
+    let ports = [before.ports(), after.ports()];
+    let names = twins.ports.iter().filter_map(|pair| {
+        let name = |side: usize| Some(ports[side].get(pair[side].index())?.name.clone());
+        name(0).zip(name(1))
+    });
+    samefate_ios::reconcile(&mut before, &mut after, &names.collect_vec());
+    Ok([before.lower()?.settings().to_vec(), after.lower()?.settings().to_vec()])
+}
+
+fn of_others(networks: [&Network; 2], twins: &Twins) -> Result<[Vec<Opaque>; 2], Diagnostic> {
+    let mut settings: [Vec<Opaque>; 2] = Default::default();
+    let is_bridge = [0, 1].map(|side| twins.ids[side].map(|id| networks[side].topology().nodes[id].is_programmed));
+    for side in 0..2 {
+        // A router that a bridge replaces is assumed to go on as it did.
+        let is_replaced = (is_bridge[side], is_bridge[1 - side]) == (Some(false), Some(true));
+        let Some(id) = twins.ids[side].filter(|_| !is_replaced) else { continue };
+        let without_routes = Situation { routes: Some(vec![]), ..Situation::default() };
+        settings[side] = networks[side].lower(id, without_routes)?.pipeline.settings().to_vec();
+    }
+    Ok(settings)
+}

@@ -1,0 +1,1 @@
+//! The syntax of packets and matches, which users type and reports print.
