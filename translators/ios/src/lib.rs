@@ -9,6 +9,7 @@ mod acl;
 mod capture;
 mod captured_routes;
 mod config;
+mod device;
 mod digest;
 mod facts;
 mod features;

@@ -19,7 +19,7 @@ use crate::words::spells;
 const MULTICAST: (u128, u128) = (0xe000_0000, 0xf000_0000);
 const BROADCAST: u128 = 0xffff_ffff;
 
-pub(super) fn opaque(key: String, why: String, place: impl Into<Option<Place>>) -> Opaque {
+pub(super) fn opaque(key: impl Into<samefate_hsa::Key>, why: String, place: impl Into<Option<Place>>) -> Opaque {
     Opaque {
         key: key.into(),
         why,

@@ -1,0 +1,1 @@
+//! What a device does to a packet besides filtering and routing it.
