@@ -47,7 +47,7 @@ impl Lowering<'_> {
             let passed = self.builder.opaque(opaque(key, why.into(), place));
             probes.push((family, filter.into_iter().chain([passed, Action::Exit]).collect()));
         }
-        let passed = self.builder.opaque(opaque("ios probe".into(), why.into(), None));
+        let passed = self.builder.opaque(opaque("ios probe", why.into(), None));
         for table in comparison.learnt_exits.keys().filter(|_| comparison.forwarding_changed) {
             probes.push((table.family, vec![passed.clone(), self.route_lookup(table), Action::Exit]));
         }
