@@ -2,26 +2,44 @@
 
 use std::fmt;
 
-use crate::page::printable;
+pub use samefate_hsa::Code;
+use samefate_hsa::Diagnostic;
+
+use crate::text::printable;
 
 /// Bad input or usage, or a limit. Its text names the file and line, if there is one, and the next step.
 #[derive(Clone, Debug, thiserror::Error)]
 pub struct Error {
+    code: Code,
     location: Option<String>,
     message: String,
     hint: Option<String>,
     /// Lines to show under the message.
     details: Vec<String>,
-    is_limit: bool,
 }
 
 impl Error {
-    pub fn new(message: impl Into<String>) -> Error {
-        Error { location: None, message: message.into(), hint: None, details: vec![], is_limit: false }
+    pub fn of(code: Code, message: impl Into<String>) -> Error {
+        Error { code, location: None, message: message.into(), hint: None, details: vec![] }
     }
 
+    // TRANSITION: callers move to `Error::of`.
+    pub fn new(message: impl Into<String>) -> Error {
+        Error::of(Code::Usage, message)
+    }
+
+    // TRANSITION: callers move to `Error::of(Code::Limit, ..)`.
     pub fn limit(message: impl Into<String>) -> Error {
-        Error { is_limit: true, ..Error::new(message) }
+        Error::of(Code::Limit, message)
+    }
+
+    /// Keeps the diagnostic's code, message and hint. The caller adds the location, since only it knows the files.
+    pub fn from_diagnostic(problem: Diagnostic) -> Error {
+        Error { hint: problem.hint, ..Error::of(problem.code, problem.message) }
+    }
+
+    pub fn code(&self) -> Code {
+        self.code
     }
 
     pub fn at(self, location: impl ToString) -> Error {
@@ -43,7 +61,7 @@ impl Error {
 
     /// The input was good, but answering would take more time or memory than is allowed.
     pub fn is_limit(&self) -> bool {
-        self.is_limit
+        self.code == Code::Limit
     }
 }
 

@@ -1,7 +1,7 @@
 //! One fate of one packet, as reports give it.
 
 use itertools::Itertools;
-use samefate_hsa::{Event, Fate, Field, Header, Notation, Pipeline, Place, Sent, Source, Step, vlan};
+use samefate_hsa::{Event, Fate, Field, Header, Notation, Pipeline, Sent, Source, Step, vlan};
 use serde::Serialize;
 use serde_json::{Map, Value, json};
 
@@ -46,6 +46,9 @@ pub struct StepView {
     pub text: Option<String>,
     pub note: Option<&'static str>,
     pub stage: Option<String>,
+    /// The file's name within its snapshot.
+    #[serde(skip)]
+    pub file_name: Option<String>,
     #[serde(skip)]
     pub source: Source,
     /// How many things about a packet's addresses and ports the rule asks, which is how much it says.
@@ -61,14 +64,20 @@ impl StepView {
             text: source.place.map(|place| sources.quote(place)),
             note: source.note,
             stage,
+            file_name: source.place.map(|place| sources.file(place.file).name.clone()),
             source,
             weight: 0,
         }
     }
 
-    /// Its place within the snapshot, and what it says.
-    pub fn columns(&self, sources: &Sources) -> (String, String) {
-        let place = self.source.place.map(|Place { file, line }| format!("{}:{line}", sources.file(file).name));
+    // TRANSITION: callers move to `place_and_text`.
+    pub fn columns(&self, _: &Sources) -> (String, String) {
+        self.place_and_text()
+    }
+
+    /// Returns the step's place within the snapshot, and what its line says.
+    pub fn place_and_text(&self) -> (String, String) {
+        let place = self.file_name.as_ref().zip(self.line).map(|(name, line)| format!("{name}:{line}"));
         let text = match (&self.text, self.note) {
             (Some(text), Some(note)) => format!("{text}  ({note})"),
             (text, note) => text.as_deref().or(note).unwrap_or_default().into(),

@@ -8,6 +8,7 @@ use samefate_hsa::{Coverage, Diagnostic, Word};
 use serde::Serialize;
 
 use crate::error::{Error, name_hint};
+use crate::watch::Watch;
 
 /// What the published proof of the Exodus migration left out.
 pub const EXODUS: [Word; 6] = [Word::Ttl, Word::Control, Word::Fragments, Word::Hairpin, Word::Tagged, Word::Ipv6];
@@ -76,6 +77,8 @@ pub struct Options {
     pub pcap: Option<PathBuf>,
     /// `--bits`, for `show`.
     pub bits: bool,
+    /// Who follows the question while it runs.
+    pub watch: Watch,
 }
 
 /// A format that `diff`, `check` and `reach` can write besides text and JSON.
@@ -158,6 +161,11 @@ impl Options {
     /// When to give up. For a program that uses the library, the time counts from now.
     pub fn deadline(&self) -> Option<Instant> {
         self.started.unwrap_or_else(Instant::now).checked_add(self.timeout?)
+    }
+
+    /// Whether the answer should hold its examples as packets that can be sent.
+    pub fn wants_examples(&self) -> bool {
+        self.pcap.is_some()
     }
 
     /// How many lines of a long list to print.

@@ -1,9 +1,11 @@
 //! Builds a text report, in which text from users' files can only ever be text.
 
-use std::borrow::Cow;
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
+
+// TRANSITION: use `samefate_analysis::text`.
+pub use crate::text::{counted, printable, shell_word};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();
@@ -12,24 +14,6 @@ pub const RED: Style = AnsiColor::Red.on_default();
 pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
-
-/// Without the characters that steer a terminal, or reorder a line.
-pub fn printable(text: &str) -> String {
-    let steers = |c: char| c.is_control() || matches!(c, '\u{202a}'..='\u{202e}' | '\u{2066}'..='\u{2069}');
-    text.replace(steers, "\u{fffd}")
-}
-
-/// One word of a shell command.
-pub fn shell_word(text: &str) -> Cow<'_, str> {
-    let is_plain = |c: char| c.is_ascii_alphanumeric() || "+-./:=,_@".contains(c);
-    if text.chars().all(is_plain) { text.into() } else { shlex::try_quote(text).unwrap_or_default() }
-}
-
-/// "1 port", "2 ports".
-pub fn counted(count: impl ToString, noun: &str) -> String {
-    let count = count.to_string();
-    format!("{count} {noun}{}", if count == "1" { "" } else { "s" })
-}
 
 #[derive(Default)]
 pub struct Page(String);

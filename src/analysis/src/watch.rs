@@ -1,14 +1,31 @@
-//! What the command line needs to end a command from outside it: at a limit, or on a signal.
+//! Lets a caller follow a question while it runs, and end the process without leaving half-written files.
 
-use std::io;
+use std::panic::RefUnwindSafe;
 use std::path::{Path, PathBuf};
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::{fmt, io};
 
 use serde_json::Value;
 use tempfile::TempDir;
 
-use crate::report::Verdict;
+use crate::verdict::Verdict;
+
+/// How far the work has come.
+#[derive(Clone, Copy, Debug)]
+pub enum Progress<'a> {
+    /// The snapshot at this path was read.
+    Read(&'a str),
+    SearchBegan,
+    /// Of the `total` states that have this many links down, `done` were searched.
+    LinkStates {
+        failures: usize,
+        done: usize,
+        total: usize,
+    },
+    /// The model checker has found this many states.
+    ModelStates(u64),
+    SearchEnded,
+}
 
 /// A confirmed finding that settles the verdict, whatever the rest of the work would find.
 pub struct Counterexample {
@@ -20,57 +37,114 @@ pub struct Counterexample {
     pub entry: Value,
 }
 
-struct Watched {
-    covered: String,
-    counterexample: Option<Counterexample>,
-    scratch: Option<PathBuf>,
+/// Hears of a question's work as it goes on. Any thread may call it.
+pub trait Observer: Send + Sync + RefUnwindSafe {
+    fn progress(&self, progress: Progress);
+    /// A counterexample takes work to describe, so [`found`](Self::found) is called only while this holds.
+    fn wants_counterexample(&self) -> bool;
+    fn found(&self, counterexample: Counterexample);
 }
 
-static WATCHED: Mutex<Watched> = Mutex::new(Watched { covered: String::new(), counterexample: None, scratch: None });
-static WANTS_COUNTEREXAMPLE: AtomicBool = AtomicBool::new(false);
-
-fn watched() -> MutexGuard<'static, Watched> {
-    WATCHED.lock().unwrap_or_else(PoisonError::into_inner)
+/// A question's link to its caller. Clones share their state, and the default has no observer.
+#[derive(Clone, Default)]
+pub struct Watch {
+    observer: Option<Arc<dyn Observer>>,
+    /// The folder to remove if the process is ended. The lock is held while a file is written.
+    scratch: Arc<Mutex<Option<PathBuf>>>,
 }
 
-/// Records how far the work has come, such as "the files were read".
-pub fn reached(covered: impl Into<String>) {
-    watched().covered = covered.into();
+impl Watch {
+    pub fn new(observer: Arc<dyn Observer>) -> Watch {
+        Watch { observer: Some(observer), ..Watch::default() }
+    }
+
+    pub fn progress(&self, progress: Progress) {
+        if let Some(observer) = &self.observer {
+            observer.progress(progress);
+        }
+    }
+
+    /// Announces a search, which lasts until the result is dropped.
+    pub fn search(&self) -> Search<'_> {
+        self.progress(Progress::SearchBegan);
+        Search(self)
+    }
+
+    /// Offers a counterexample, in case a limit ends the question. `describe` runs only if one is wanted.
+    pub fn found(&self, describe: impl FnOnce() -> Option<Counterexample>) {
+        if let Some(observer) = &self.observer
+            && observer.wants_counterexample()
+            && let Some(counterexample) = describe()
+        {
+            observer.found(counterexample);
+        }
+    }
+
+    /// Makes a hidden folder, which [`abandon`](Self::abandon) removes.
+    pub fn scratch_in(&self, parent: &Path) -> io::Result<TempDir> {
+        let mut scratch = self.lock();
+        TempDir::with_prefix_in(".samefate-", parent).inspect(|folder| *scratch = Some(folder.path().into()))
+    }
+
+    /// Runs a step that [`abandon`](Self::abandon) must not cut in two.
+    pub fn uninterrupted<T>(&self, step: impl FnOnce() -> T) -> T {
+        let _held = self.lock();
+        step()
+    }
+
+    /// Clears away half-written files, and lets no other be written while `end` runs. It should end the process.
+    pub fn abandon(&self, end: impl FnOnce()) {
+        let scratch = self.lock();
+        if let Some(folder) = &*scratch {
+            _ = std::fs::remove_dir_all(folder);
+        }
+        end();
+    }
+
+    fn lock(&self) -> MutexGuard<'_, Option<PathBuf>> {
+        self.scratch.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
-/// From now on, [`found`] keeps the first counterexample.
-pub fn await_counterexample() {
-    WANTS_COUNTEREXAMPLE.store(true, Ordering::Relaxed);
+impl fmt::Debug for Watch {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Watch").finish_non_exhaustive()
+    }
 }
 
-/// Keeps a counterexample for the case that a limit ends the command. `describe` runs only while one is wanted.
+/// A search that is under way.
+pub struct Search<'a>(&'a Watch);
+
+impl Search<'_> {
+    pub fn link_states(&self, failures: usize, done: usize, total: usize) {
+        self.0.progress(Progress::LinkStates { failures, done, total });
+    }
+
+    pub fn model_states(&self, states: u64) {
+        self.0.progress(Progress::ModelStates(states));
+    }
+}
+
+impl Drop for Search<'_> {
+    fn drop(&mut self) {
+        self.0.progress(Progress::SearchEnded);
+    }
+}
+
+// TRANSITION: the rest of this file goes once every question uses `options.watch`.
+pub static GLOBAL: std::sync::OnceLock<Watch> = std::sync::OnceLock::new();
+pub fn global() -> &'static Watch {
+    GLOBAL.get_or_init(Watch::default)
+}
+pub fn reached(covered: String) {
+    global().progress(Progress::Read(covered.trim_end_matches(" was read, and nothing is proved")));
+}
 pub fn found(describe: impl FnOnce() -> Option<Counterexample>) {
-    if WANTS_COUNTEREXAMPLE.load(Ordering::Relaxed)
-        && let Some(counterexample) = describe()
-    {
-        WANTS_COUNTEREXAMPLE.store(false, Ordering::Relaxed);
-        watched().counterexample.get_or_insert(counterexample);
-    }
+    global().found(describe);
 }
-
-/// Makes a hidden folder that won't outlive the process.
 pub fn scratch_in(parent: &Path) -> io::Result<TempDir> {
-    let mut watched = watched();
-    TempDir::with_prefix_in(".samefate-", parent).inspect(|folder| watched.scratch = Some(folder.path().into()))
+    global().scratch_in(parent)
 }
-
-/// Runs a step that [`abandon`] must not cut in two.
 pub fn unbroken<T>(step: impl FnOnce() -> T) -> T {
-    let _held = watched();
-    step()
-}
-
-/// Clears away half-written files, and calls `end` with how far the work came and what it found. It should not return.
-pub fn abandon(end: impl FnOnce(&str, Option<&Counterexample>)) {
-    let watched = watched();
-    if let Some(folder) = &watched.scratch {
-        _ = std::fs::remove_dir_all(folder);
-    }
-    let covered = if watched.covered.is_empty() { "the files were not all read" } else { &watched.covered };
-    end(covered, watched.counterexample.as_ref());
+    global().uninterrupted(step)
 }

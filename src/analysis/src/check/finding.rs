@@ -1,11 +1,11 @@
 //! What `check` reports.
 
-use samefate_hsa::{Place, Source};
 use serde::Serialize;
 
 use crate::options::Severity;
+// TRANSITION: use `crate::quote::Quote`.
+pub use crate::quote::Quote as Line;
 use crate::report::Verdict;
-use crate::sources::Sources;
 use crate::watch::Counterexample;
 
 #[derive(Serialize)]
@@ -35,13 +35,6 @@ pub struct Finding {
     /// The example's way, and its end.
     pub path: Option<String>,
     pub related: Vec<Line>,
-}
-
-#[derive(Clone, Default, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize)]
-pub struct Line {
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub text: Option<String>,
 }
 
 #[derive(Serialize)]
@@ -79,20 +72,5 @@ impl Finding {
             list: "findings",
             entry: serde_json::to_value(self).unwrap_or_default(),
         }
-    }
-}
-
-impl Line {
-    pub(super) fn at(place: Place, sources: &Sources) -> Line {
-        let file = Some(sources.file(place.file).path.clone());
-        Line { file, line: Some(place.line), text: Some(sources.quote(place)) }
-    }
-
-    pub fn of(source: Source, sources: &Sources) -> Line {
-        source.place.map(|place| Line::at(place, sources)).unwrap_or_default()
-    }
-
-    pub fn location(&self) -> Option<String> {
-        Some(format!("{}:{}", self.file.as_ref()?, self.line?))
     }
 }

@@ -1,15 +1,15 @@
 //! Reports for pull requests, CI systems and browsers. A command fills in a [`Sheet`], and each format reads only that.
 
-pub mod edits;
 mod html;
 mod junit;
 mod kinds;
 mod markdown;
-pub mod route;
 mod sarif;
 pub mod sheet;
 mod template;
 
+// TRANSITION: use `samefate_analysis::drawing`.
+pub use crate::drawing::{edits, route};
 use crate::error::Error;
 use crate::options::{Format, Options};
 use crate::report::Report;

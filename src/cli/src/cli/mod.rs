@@ -4,10 +4,12 @@ mod arguments;
 mod commands;
 mod limits;
 mod manuals;
+mod monitor;
 mod output;
 mod signals;
 
 use std::process::ExitCode;
+use std::sync::Arc;
 use std::time::Instant;
 
 use anstyle::AnsiColor;
@@ -15,7 +17,10 @@ use clap::Parser;
 
 use self::arguments::{Cli, Task};
 use self::commands::Command;
-use samefate_analysis::report::Verdict;
+use self::limits::Limits;
+use self::monitor::Monitor;
+use samefate_analysis::verdict::Verdict;
+use samefate_analysis::watch::Watch;
 
 const DIFFERENT: u8 = 1;
 const BAD_INPUT: u8 = 2;
@@ -36,13 +41,17 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
         (_, Some(_)) => anyhow::bail!("--format: only protocol writes this format\n  hint: use text or json"),
         (_, None) => {}
     }
-    samefate_analysis::progress::enable();
-    signals::end_cleanly();
     // What `migrate` and `rollout` find on their way doesn't settle their own verdicts.
     let keeps_findings = matches!(*command, Command::Diff(_) | Command::Reach(_) | Command::Check(_));
-    limits::enforce(&options, cli.format, keeps_findings);
+    let has_limit = options.timeout.is_some() || options.max_memory.is_some();
+    let monitor = Arc::new(Monitor::new(keeps_findings && has_limit));
+    options.watch = Watch::new(monitor.clone());
+    // TRANSITION: until every question uses `options.watch`.
+    _ = samefate_analysis::watch::GLOBAL.set(options.watch.clone());
+    signals::end_cleanly(options.watch.clone());
+    let limits = Limits::enforce(&options, cli.format, monitor);
     let report = command.answer(options);
-    limits::begin_answer();
+    limits.begin_answer();
     let report = report?;
     output::print(&report, cli.format)?;
     Ok(match report.verdict() {

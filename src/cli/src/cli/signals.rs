@@ -1,12 +1,12 @@
 //! Clears away half-written files when a signal ends the command.
 
-use samefate_analysis::watch;
+use samefate_analysis::watch::Watch;
 
 /// A shell reports a process that a signal ended with this status plus the signal's number.
 const SIGNALLED: i32 = 128;
 
 #[cfg(unix)]
-pub fn end_cleanly() {
+pub fn end_cleanly(watch: Watch) {
     use signal_hook::consts::{SIGHUP, SIGINT, SIGTERM};
 
     let hangup = (!is_ignored(SIGHUP)).then_some(SIGHUP);
@@ -15,7 +15,7 @@ pub fn end_cleanly() {
     };
     std::thread::spawn(move || {
         if let Some(signal) = signals.forever().next() {
-            watch::abandon(|_, _| std::process::exit(SIGNALLED + signal));
+            watch.abandon(|| std::process::exit(SIGNALLED + signal));
         }
     });
 }
@@ -29,7 +29,7 @@ fn is_ignored(signal: i32) -> bool {
 }
 
 #[cfg(not(unix))]
-pub fn end_cleanly() {
+pub fn end_cleanly(watch: Watch) {
     const SIGINT: i32 = 2;
-    _ = ctrlc::set_handler(|| watch::abandon(|_, _| std::process::exit(SIGNALLED + SIGINT)));
+    _ = ctrlc::set_handler(move || watch.abandon(|| std::process::exit(SIGNALLED + SIGINT)));
 }

@@ -49,3 +49,9 @@ impl Command {
         }
     }
 }
+
+// TRANSITION: `Options` loses its `format`, and each command is then given the `Rendering`.
+#[allow(dead_code)]
+fn rendering(options: &Options) -> samefate_report::Rendering {
+    samefate_report::Rendering { all: options.all, format: options.format }
+}

@@ -29,7 +29,7 @@ struct Cell {
 }
 
 /// The parts of a line, each with whether the line across from it lacks that part.
-pub(super) type Pieces = Vec<(bool, String)>;
+pub type Pieces = Vec<(bool, String)>;
 
 /// `None` if the files read alike. Lines are masked before they are compared, so a new password leaves no trace.
 pub fn compare(files: [FileId; 2], sources: &Sources) -> Option<EditedFile> {
@@ -84,7 +84,7 @@ fn row(indices: [Option<usize>; 2], is_changed: bool, texts: &[Vec<String>; 2]) 
     })
 }
 
-pub(super) fn pieces(line: &str, across: Option<&str>) -> Pieces {
+pub fn pieces(line: &str, across: Option<&str>) -> Pieces {
     let Some(across) = across.filter(|across| across.len() + line.len() <= MAX_DIFFED_BYTES) else {
         return vec![(false, line.into())];
     };
