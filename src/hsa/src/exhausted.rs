@@ -1,12 +1,14 @@
 //! The limits that can end work on diagrams.
 
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Instant;
 
 use crate::compose::MAX_POINTS;
 use crate::diagram::MAX_EDGES;
 
-/// The clock is read once in so many steps.
-const STEPS_PER_LOOK: usize = 4096;
+/// The budget is checked once in this many steps, because reading the clock is slow.
+const STEPS_PER_CHECK: usize = 4096;
 
 pub(crate) type Limited<T> = Result<T, Exhausted>;
 
@@ -25,41 +27,75 @@ pub enum Exhausted {
     Steps,
     #[error("the time ran out")]
     Time,
+    #[error("the work was cancelled")]
+    Cancelled,
 }
 
-/// How much more work is allowed. A step takes about as long as making a node.
-#[derive(Clone, Copy, Default)]
-pub(crate) struct Budget {
-    steps: Option<usize>,
+/// How long a question may run: until a deadline, if it has one, or until it is cancelled.
+///
+/// Clones are cheap and share one flag, so another thread can cancel the work through a clone.
+#[derive(Clone, Debug, Default)]
+pub struct Budget {
     deadline: Option<Instant>,
-    since_look: usize,
+    is_cancelled: Arc<AtomicBool>,
 }
 
 impl Budget {
-    pub fn new(steps: Option<usize>, deadline: Option<Instant>) -> Budget {
-        Budget { steps, deadline, since_look: 0 }
+    /// A budget with another deadline, which is cancelled together with this one.
+    pub fn until(&self, deadline: Option<Instant>) -> Budget {
+        Budget { deadline, ..self.clone() }
     }
 
-    pub fn only_time(self) -> Budget {
-        Budget { steps: None, ..self }
+    /// Ends all work under this budget and its clones at its next check. This can't be undone.
+    pub fn cancel(&self) {
+        self.is_cancelled.store(true, Ordering::Relaxed);
+    }
+
+    /// Fails once the work is cancelled or the deadline has passed.
+    pub fn check(&self) -> Result<(), Exhausted> {
+        if self.is_cancelled.load(Ordering::Relaxed) {
+            Err(Exhausted::Cancelled)
+        } else if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) {
+            Err(Exhausted::Time)
+        } else {
+            Ok(())
+        }
+    }
+}
+
+/// Counts the work of one store against its limits. A step takes about as long as making a node.
+#[derive(Clone, Default)]
+pub(crate) struct Meter {
+    steps_left: Option<usize>,
+    budget: Option<Budget>,
+    steps_since_check: usize,
+}
+
+impl Meter {
+    pub fn new(steps: Option<usize>, budget: &Budget) -> Meter {
+        Meter { steps_left: steps, budget: Some(budget.clone()), steps_since_check: 0 }
+    }
+
+    pub fn without_step_limit(&self) -> Meter {
+        Meter { steps_left: None, ..self.clone() }
     }
 
     pub fn spend(&mut self, steps: usize) -> Limited<()> {
-        if let Some(left) = &mut self.steps {
+        if let Some(left) = &mut self.steps_left {
             *left = left.saturating_sub(steps);
             if *left == 0 {
                 return Err(Exhausted::Steps);
             }
         }
-        self.since_look += steps;
-        if self.since_look >= STEPS_PER_LOOK {
-            self.check_time()?;
-            self.since_look = 0;
+        self.steps_since_check += steps;
+        if self.steps_since_check >= STEPS_PER_CHECK {
+            self.check_budget()?;
+            self.steps_since_check = 0;
         }
         Ok(())
     }
 
-    pub fn check_time(&self) -> Limited<()> {
-        if self.deadline.is_some_and(|deadline| Instant::now() >= deadline) { Err(Exhausted::Time) } else { Ok(()) }
+    pub fn check_budget(&self) -> Limited<()> {
+        self.budget.as_ref().map_or(Ok(()), Budget::check)
     }
 }

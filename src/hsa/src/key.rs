@@ -76,3 +76,21 @@ impl From<&str> for Key {
         Key::new(text.to_owned())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use std::collections::HashSet;
+
+    use super::Key;
+
+    #[test]
+    fn keys_are_equal_only_with_the_same_type_value_and_device() {
+        let one = Key::new(1u8);
+        let keys = || [Key::new(1u8), Key::new(2u8), Key::new(1i8), one.on_device("a"), one.on_device("b")];
+        for (i, key) in keys().iter().enumerate() {
+            assert_eq!(keys().map(|other| other == *key), [0, 1, 2, 3, 4].map(|j| i == j));
+        }
+        assert_eq!(keys().into_iter().chain(keys()).collect::<HashSet<_>>().len(), 5);
+        assert_eq!((one.get::<u8>(), one.get::<i8>()), (Some(&1), None));
+    }
+}

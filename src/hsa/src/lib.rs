@@ -42,6 +42,7 @@ pub use builder::Builder;
 pub use compare::{
     Audit, Becomes, Cause, Claim, Comparison, Condition, Difference, Doubt, Example, Gate, Intent, Kind, Method,
     NoPackets, Outline, Question, Shortcuts, Undecided, compare, compare_briefly, compare_by, compare_with,
+    compare_within,
 };
 pub use compose::{MAX_POINTS, Side};
 pub use coverage::{Coverage, Word};
@@ -49,7 +50,7 @@ pub use describe::{Constraint, Description, Detail, Packets, Row};
 pub use diagnostic::{Code, Diagnostic};
 pub use diagram::MAX_EDGES;
 pub use embed::{Part, Sender};
-pub use exhausted::Exhausted;
+pub use exhausted::{Budget, Exhausted};
 pub use fate::{Event, Fate, Given, Sent, Step};
 pub use field::{Field, FieldSet, Notation, Slice, eth_type, frag, low_bits, proto, vlan};
 pub use header::{Header, STRANGER_MAC};

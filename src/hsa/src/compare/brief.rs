@@ -5,9 +5,10 @@
 
 use rustc_hash::FxHashSet;
 
-use super::{Cause, Comparison, Doubt, Effort, Method, NoPackets, Question, Undecided, compare_within, edits};
+use super::{Cause, Comparison, Doubt, Effort, Method, NoPackets, Question, Undecided, edits};
 use crate::compose::may_loop;
 use crate::describe::Detail;
+use crate::exhausted::Budget;
 use crate::field::Field;
 use crate::matching::{Match, Test};
 use crate::pipeline::{Pipeline, Rule};
@@ -24,8 +25,8 @@ const PROBES: usize = 30;
 const SAMPLE_STRIDE: usize = 11;
 const SAMPLED_CAUSES: usize = 2;
 
-pub(super) fn compare(question: Question, method: Method) -> Result<Comparison, NoPackets> {
-    let attempt = |steps, sample: Option<&Match>| compare_within(question, method, Effort { steps, sample });
+pub(super) fn compare(question: Question, method: Method, budget: &Budget) -> Result<Comparison, NoPackets> {
+    let attempt = |steps, sample: Option<&Match>| super::attempt(question, method, Effort { budget, steps, sample });
     let rules: usize = question.pipelines.iter().map(|it| it.rule_count()).sum();
     let touched = (rules >= LARGE).then(|| edits::touched(&question)).flatten();
     // A loop is reported even where both sides have it.
@@ -45,7 +46,7 @@ pub(super) fn compare(question: Question, method: Method) -> Result<Comparison, 
         let sampled = probes.iter().flat_map(|it| it.iter().step_by(SAMPLE_STRIDE));
         let sample = Match::default().and_any(sampled.map(|it| Match::all([it.0])));
         let question = Question { detail: Detail { causes: SAMPLED_CAUSES, ..question.detail }, ..question };
-        found = compare_within(question, method, Effort { steps: Some(steps), sample: Some(&sample) })?;
+        found = super::attempt(question, method, Effort { budget, steps: Some(steps), sample: Some(&sample) })?;
         untraced = untraced.or(take_untraced(&mut found));
         found.differences.iter_mut().for_each(|difference| difference.packets.matches_are_cut = true);
     }

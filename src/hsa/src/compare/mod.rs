@@ -24,7 +24,7 @@ use crate::compose::{Composer, Exploration, Side};
 use crate::coverage::{Coverage, Universe, Word};
 use crate::describe::Detail;
 use crate::diagram::{ALL, EMPTY, Node, Store};
-use crate::exhausted::{Budget, Exhausted, Limited};
+use crate::exhausted::{Budget, Exhausted, Limited, Meter};
 use crate::field::Field;
 use crate::matching::{Match, Test};
 use crate::pipeline::{Pipeline, PortId};
@@ -45,6 +45,7 @@ pub struct Question<'a> {
     pub detail: Detail,
     /// Whether the other side lacks this line. It steers the blame, never the verdict.
     pub is_changed: &'a (dyn Fn(Place) -> bool + Sync),
+    // TRANSITION: callers pass a `Budget` to `compare_within`, and then this field goes.
     pub deadline: Option<Instant>,
 }
 
@@ -87,8 +88,9 @@ struct Run<'a> {
     ports_done: usize,
 }
 
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Copy)]
 struct Effort<'a> {
+    budget: &'a Budget,
     /// Past this many, the comparison counts as too large.
     steps: Option<usize>,
     /// Look at these packets only.
@@ -110,14 +112,19 @@ pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, No
 }
 
 pub fn compare_by(question: Question, method: Method) -> Result<Comparison, NoPackets> {
+    compare_within(question, method, &Budget::default().until(question.deadline))
+}
+
+/// Once the budget runs out or is cancelled, the answer has what was confirmed so far, and [`Doubt::TooSlow`].
+pub fn compare_within(question: Question, method: Method, budget: &Budget) -> Result<Comparison, NoPackets> {
     let has_intent = method.intent.drafts || !method.intent.claims.is_empty();
     with_deep_stacks(|| match method.shortcuts {
-        Shortcuts::Brief if !has_intent => brief::compare(question, method),
-        _ => compare_within(question, method, Effort::default()),
+        Shortcuts::Brief if !has_intent => brief::compare(question, method, budget),
+        _ => attempt(question, method, Effort { budget, steps: None, sample: None }),
     })
 }
 
-fn compare_within(question: Question, method: Method, effort: Effort) -> Result<Comparison, NoPackets> {
+fn attempt(question: Question, method: Method, effort: Effort) -> Result<Comparison, NoPackets> {
     let (exits, mut ingresses) = ports::number(question.pipelines, question.pairs);
     let coverage = question.coverage;
     let mut composer = Composer::new(question.pipelines, exits, !coverage.ignores(Word::Ttl));
@@ -183,7 +190,7 @@ impl Run<'_> {
             composer.restrict_to(asked)?;
             composer.bound_to(asked)?;
         }
-        composer.store.budget = Budget::new(effort.steps, self.question.deadline);
+        composer.store.meter = Meter::new(effort.steps, effort.budget);
         let others = composer.store.and(asked, other_numbers)?;
         let mut arrivals = Vec::new();
         for &ingress in ingresses {
@@ -222,7 +229,7 @@ impl Run<'_> {
         // Only a claim that was audited on every port counts as made.
         self.found.audits.iter_mut().for_each(|audit| audit.changes_something = false);
         let doubt = match limit {
-            Exhausted::Time => Doubt::TooSlow { done: self.ports_done, ports },
+            Exhausted::Time | Exhausted::Cancelled => Doubt::TooSlow { done: self.ports_done, ports },
             _ => Doubt::TooLarge,
         };
         self.found.undecided.insert(0, Undecided { doubt, example: None });

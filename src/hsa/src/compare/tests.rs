@@ -33,8 +33,10 @@ fn work_that_is_cut_short_at_any_step_never_passes_for_a_proof() {
         is_changed: &|_| false,
         deadline: None,
     };
-    let within =
-        |steps| compare_within(question, Method::default(), Effort { steps: Some(steps), sample: None }).unwrap();
+    let within = |steps| {
+        attempt(question, Method::default(), Effort { budget: &Budget::default(), steps: Some(steps), sample: None })
+            .unwrap()
+    };
     let mut attempts = std::iter::successors(Some(100), |steps| Some(steps * 3 / 2)).map(within);
     let first_whole = attempts.find(|found| found.undecided.iter().all(|it| it.doubt != Doubt::TooLarge)).unwrap();
     assert_eq!(first_whole.differences.len(), 1);
@@ -65,7 +67,8 @@ fn a_difference_outlives_a_limit_that_is_hit_while_it_is_described() {
         let was_told = std::sync::atomic::AtomicBool::new(false);
         let tell = |_: &Difference| was_told.store(true, std::sync::atomic::Ordering::Relaxed);
         let method = Method { on_difference: Some(&tell), ..Method::default() };
-        let found = compare_within(question, method, Effort { steps: Some(steps), sample: None }).unwrap();
+        let found =
+            attempt(question, method, Effort { budget: &Budget::default(), steps: Some(steps), sample: None }).unwrap();
         assert_eq!(was_told.into_inner(), !found.differences.is_empty(), "{steps} steps");
         causes.push(found.differences.first().map(|difference| difference.cause == Cause::Untraced));
         if found.undecided.is_empty() {

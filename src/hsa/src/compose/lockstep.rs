@@ -101,7 +101,7 @@ fn usual_frame(jobs: &[Job; 2]) -> Vec<(Field, u128)> {
 }
 
 fn lists([before, after]: &[Job; 2], frame: &[(Field, u128)]) -> Limited<(Store, [List; 2])> {
-    let [mut store, mut other] = [before, after].map(|job| Store::within(job.budget.only_time()));
+    let [mut store, mut other] = [before, after].map(|job| Store::within(job.meter.without_step_limit()));
     if after.rules.len() < LONG_LIST {
         let lists = [List::of(before, frame, &mut store)?, List::of(after, frame, &mut store)?];
         return Ok((store, lists));

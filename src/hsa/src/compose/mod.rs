@@ -201,7 +201,7 @@ impl<'a> Composer<'a> {
         if self.names.has_too_many_variables() {
             return Err(Exhausted::Path);
         }
-        self.store.budget.check_time()?;
+        self.store.meter.check_budget()?;
         let mut machine = self.machine(side);
         let question = machine.run(&mut state)?;
         let inputs = machine.forget_the_unread(&mut state);

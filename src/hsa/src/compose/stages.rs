@@ -150,10 +150,10 @@ impl Stages {
         (side, stage, _): Lookup,
         view: &'a Rewrite,
         rules: Vec<u32>,
-        store: &Store,
+        store: &'a Store,
     ) -> Job<'a> {
         let (variables, within) = (&self.variables[side.index()], (&self.within.0, self.within.1));
-        Job { pipeline, stage: pipeline.stage(stage), rules, view, variables, within, budget: store.budget }
+        Job { pipeline, stage: pipeline.stage(stage), rules, view, variables, within, meter: &store.meter }
     }
 
     fn known(&self, (side, stage, view): Lookup) -> Option<&Fork> {
@@ -240,7 +240,7 @@ impl Stages {
             };
             rules.retain(|&other| other <= index && !stage.rules[other as usize].matches.tests.iter().any(clash));
         }
-        store.budget.spend(stage.rules.len() / 8 + 4 * rules.len())?;
+        store.meter.spend(stage.rules.len() / 8 + 4 * rules.len())?;
         let job = self.job(pipeline, lookup, &pinned, rules, store);
         let swept = job.by_choice(|winner| match (choice, winner) {
             (Choice::Hosts, Some(index)) => Choice::is_for_one_host(&stage.rules[index as usize]),

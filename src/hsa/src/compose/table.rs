@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::value::{Rewrite, Value};
 use crate::diagram::{Contender, EMPTY, Node, Store, Winner};
-use crate::exhausted::{Budget, Limited};
+use crate::exhausted::{Limited, Meter};
 use crate::field::Field;
 use crate::matching::{Match, Test};
 use crate::pipeline::{Certainty, Pipeline, ProgramId, Rule, Stage, Variable};
@@ -57,7 +57,7 @@ pub(super) struct Job<'a> {
     pub variables: &'a [Value],
     /// The result need only be right for this set, in a store of its own.
     pub within: (&'a Store, Node),
-    pub budget: Budget,
+    pub meter: &'a Meter,
 }
 
 /// What a leaf of a stage's diagram stands for.
@@ -113,7 +113,7 @@ impl Job<'_> {
     }
 
     fn contenders(&self, mut effect: impl FnMut(u32, &Rule) -> u32) -> Limited<(Store, Vec<Contender>)> {
-        let mut sets = Store::within(self.budget);
+        let mut sets = Store::within(self.meter.clone());
         let within = sets.import(self.within.0, self.within.1)?;
         let mut contenders = Vec::with_capacity(self.rules.len());
         for &index in &self.rules {

@@ -22,7 +22,7 @@ use hashbrown::HashTable;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use smallvec::SmallVec;
 
-use crate::exhausted::{Budget, Exhausted, Limited};
+use crate::exhausted::{Exhausted, Limited, Meter};
 use crate::field::Field;
 
 pub(crate) use sweep::{Contender, Winner};
@@ -127,12 +127,12 @@ pub(crate) struct Store {
     /// Each entry is a hash and an index, so that growing the table reads no node.
     unique: HashTable<(u32, u32)>,
     memos: [Memo<2>; 3],
-    pub budget: Budget,
+    pub meter: Meter,
 }
 
 impl Store {
-    pub fn within(budget: Budget) -> Store {
-        Store { budget, ..Store::default() }
+    pub fn within(meter: Meter) -> Store {
+        Store { meter, ..Store::default() }
     }
 
     fn stored(&self, node: Node) -> Stored {
@@ -160,7 +160,7 @@ impl Store {
         if let [only] = edges[..] {
             return Ok(only.child);
         }
-        self.budget.spend(1)?;
+        self.meter.spend(1)?;
         if self.edges.len() > MAX_EDGES {
             return Err(Exhausted::Edges);
         }

@@ -79,7 +79,7 @@ impl Store {
         let (groups, cursors) = group(contenders, miss);
         let mut all = Bucket::default();
         cursors.into_iter().for_each(|cursor| all.add(cursor, &groups));
-        let result = Store::within(self.budget);
+        let result = Store::within(self.meter.clone());
         let mut sweep = Sweep {
             sets: self,
             result,
@@ -144,7 +144,7 @@ impl Sweep<'_> {
         if let Some(&known) = self.memo.get(cursors) {
             return Ok(known);
         }
-        self.result.budget.spend(cursors.len() / CURSORS_PER_STEP)?;
+        self.result.meter.spend(cursors.len() / CURSORS_PER_STEP)?;
         let mut buckets = self.spare.pop().unwrap_or_default();
         let ends = self.distribute(cursors, level, &mut buckets);
         let mut edges = Edges::default();

@@ -4,8 +4,9 @@ use std::time::Instant;
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Builder, Call, Coverage, Doubt, Field, MAX_DEPTH, MAX_LOOKUPS, Match, Output, Pipeline, PortId, PortInfo,
-    ProgramId, Question, Rule, Scope, Slot, Source, Test, Word, compare, compare_briefly, eth_type, proto,
+    Action, Budget, Builder, Call, Coverage, Doubt, Exhausted, Field, MAX_DEPTH, MAX_LOOKUPS, Match, Method, Output,
+    Pipeline, PortId, PortInfo, ProgramId, Rule, Scope, Shortcuts, Slot, Source, Test, Word, compare, compare_briefly,
+    compare_within, eth_type, proto,
 };
 
 use crate::devices::{device, out, pairs, question, table, to, verdict, verdict_in, verdict_of, verdict_with};
@@ -251,8 +252,23 @@ fn a_changed_setting_or_a_deadline_leaves_the_verdict_open() {
     assert_eq!(verdict(&with(0), &with(0)), Equivalent);
     assert_eq!(verdict(&with(0), &with(1)), Inconclusive);
     let (pipeline, pairs, coverage) = (with(0), pairs(), Coverage::default());
-    let late = compare(Question { deadline: Some(Instant::now()), ..question([&pipeline; 2], &pairs, &coverage) });
+    let budget = Budget::default().until(Some(Instant::now()));
+    let late = compare_within(question([&pipeline; 2], &pairs, &coverage), Method::default(), &budget);
     assert!(matches!(late.unwrap().undecided[0].doubt, Doubt::TooSlow { done: 0, ports: 2 }));
+}
+
+#[test]
+fn a_cancelled_comparison_is_never_a_proof() {
+    let (pipeline, pairs, coverage) = (device(|_| vec![out(1)]), pairs(), Coverage::default());
+    for shortcuts in [Shortcuts::None, Shortcuts::Complete, Shortcuts::Brief] {
+        let method = Method { shortcuts, ..Method::default() };
+        let (same, budget) = (question([&pipeline; 2], &pairs, &coverage), Budget::default());
+        assert!(compare_within(same, method, &budget).unwrap().undecided.is_empty());
+        budget.until(None).cancel();
+        assert_eq!(budget.check(), Err(Exhausted::Cancelled));
+        let found = compare_within(same, method, &budget).unwrap();
+        assert_eq!(found.undecided[0].doubt, Doubt::TooSlow { done: 0, ports: 2 });
+    }
 }
 
 /// Every port number exists. What arrives on any but `from` is dropped.
