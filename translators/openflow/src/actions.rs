@@ -1,13 +1,13 @@
 //! Reads action lists into Open vSwitch's own terms. What can't be read is kept as [`Act::Unmodelled`].
 
+use samefate_hsa::syntax::fields::{self, Bits, Named, Syntax};
+use samefate_hsa::syntax::protocol::{self, Kinds};
+use samefate_hsa::syntax::tokens::{Item, integer, items};
+use samefate_hsa::syntax::values::{self, Masked};
 use samefate_hsa::{Field, vlan};
 
-use crate::fields::{self, Bits, Named, Syntax};
 use crate::port_number::{self, PortNames, Unnumbered};
-use crate::protocol::{self, Kinds};
 use crate::stateful::{Conntrack, Learn};
-use crate::syntax::{Item, integer, items};
-use crate::values::{self, Masked};
 
 const MAX_NESTING: usize = 32;
 pub const DEFAULT_PRIORITY: u16 = 32768;

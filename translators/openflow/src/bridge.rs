@@ -3,11 +3,11 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
+use samefate_hsa::syntax::fields::Bits;
 use samefate_hsa::{Diagnostic, Field, PORT_NUMBERS, Place};
 
 use crate::actions::{Act, ActionList, ActionReader};
 use crate::command::Filter;
-use crate::fields::Bits;
 use crate::flows::{self, Flows};
 use crate::groups::{self, Group};
 use crate::lines::Kind;

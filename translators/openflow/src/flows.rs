@@ -5,16 +5,16 @@ use std::hash::BuildHasher;
 
 use rayon::prelude::*;
 use rustc_hash::FxBuildHasher;
+use samefate_hsa::syntax::protocol::{self, Protocol};
+use samefate_hsa::syntax::redact::invalid_value;
+use samefate_hsa::syntax::terms::Terms;
+use samefate_hsa::syntax::tokens::{Item, actions_keyword, integer, is_decoration, item, separators};
 use samefate_hsa::{Diagnostic, Field, FileId, Pattern, Place, Test, vlan};
 
 use crate::actions::{Act, ActionList, ActionReader, DEFAULT_PRIORITY, LAST_TABLE, compact, table_number};
 use crate::packed::PackedTests;
 use crate::port_number::{PortNames, Unnumbered};
-use crate::protocol::{self, Protocol};
-use crate::quote::invalid_value;
 use crate::sections::{Line, Section, cut_off};
-use crate::syntax::{Item, actions_keyword, integer, is_decoration, item, separators};
-use crate::terms::Terms;
 
 const LINES_PER_TASK: usize = 8192;
 const MAX_WARNINGS: usize = 10;

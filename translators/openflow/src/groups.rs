@@ -2,13 +2,13 @@
 
 use std::collections::BTreeMap;
 
+use samefate_hsa::syntax::redact::excerpt;
+use samefate_hsa::syntax::tokens::{Item, actions_keyword, integer, item, items, lower_case};
 use samefate_hsa::{Diagnostic, Place};
 
 use crate::actions::{ActionList, ActionReader};
 use crate::port_number;
-use crate::quote::excerpt;
 use crate::sections::{Section, cut_off};
-use crate::syntax::{Item, actions_keyword, integer, item, items, lower_case};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum GroupType {

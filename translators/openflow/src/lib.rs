@@ -1,8 +1,9 @@
 //! Reads Open vSwitch's flows, groups and port lists, and lowers them to samefate's stages.
 //!
 //! ```
+//! use samefate_hsa::syntax::parse_packet;
 //! use samefate_hsa::{FileId, Text, Walk, trace};
-//! use samefate_openflow::{Layout, parse_packet, read};
+//! use samefate_openflow::{Layout, read};
 //!
 //! let flows = Text { file: FileId(0), text: "tcp,in_port=1,tp_dst=80 actions=output:2\n" };
 //! let pipeline = read(&[flows], &Layout::default())?[0].lower()?;
@@ -19,37 +20,33 @@ mod bridge;
 mod command;
 mod datapath;
 mod exodus;
-mod fields;
 mod flows;
-mod format;
 mod groups;
 mod lines;
 mod loss;
 mod lower;
 mod packed;
-mod packet;
 mod port_list;
 mod port_number;
-mod protocol;
 mod quote;
 mod readings;
 mod sections;
 mod stateful;
 mod switch;
-mod syntax;
 mod table_names;
-mod terms;
-mod values;
 mod version;
 mod wiring;
 pub mod write;
 
 pub use datapath::Datapath;
-pub use format::{format_match, format_packet};
 pub use lines::{Kind, recognise};
 pub use lower::{possible_states, undefined_groups};
-pub use packet::{Packet, parse_match, parse_packet, split_in_port};
 pub use quote::quote;
 pub use readings::Reading;
 pub use switch::{Layout, Switch, read};
 pub use version::Version;
+
+// TRANSITION: callers import these from `samefate_hsa::syntax`.
+pub use samefate_hsa::syntax::{Packet, format_match, format_packet, parse_match, parse_packet, split_in_port};
+// TRANSITION: the lowering and the writer import these from `samefate_hsa::syntax`.
+use samefate_hsa::syntax::{self as format, fields, protocol, values};

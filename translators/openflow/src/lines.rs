@@ -4,12 +4,12 @@ use nom::Parser;
 use nom::bytes::complete::{tag, take_till1};
 use nom::character::complete::{char, space0, space1};
 use nom::sequence::delimited;
+use samefate_hsa::syntax::fields;
+use samefate_hsa::syntax::protocol::SHORTHANDS;
+use samefate_hsa::syntax::tokens::{Item, Parsed, actions_keyword, is_decoration, item, items, lower_case, separators};
 
 use crate::command::Command;
-use crate::fields;
 use crate::port_list::port_line;
-use crate::protocol::SHORTHANDS;
-use crate::syntax::{Item, Parsed, actions_keyword, is_decoration, item, items, lower_case, separators};
 use crate::wiring::{bridge_line, link_line};
 
 /// What a file holds.

@@ -8,11 +8,11 @@ use nom::bytes::complete::{tag, tag_no_case, take_until};
 use nom::character::complete::{alphanumeric1, char, space0};
 use nom::combinator::{map_opt, opt};
 use nom::sequence::{delimited, preceded};
+use samefate_hsa::syntax::tokens::{Parsed, lower_case, mac};
 use samefate_hsa::{Diagnostic, Place};
 
 use crate::port_number::{LOCAL, PortNames};
 use crate::sections::{Section, cut_off};
-use crate::syntax::{Parsed, lower_case, mac};
 
 /// How a bridge looks up IP fragments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

@@ -3,30 +3,12 @@
 use std::collections::BTreeMap;
 
 use samefate_hsa::PORT_NUMBERS;
-
-use crate::syntax::unquote;
-
-pub const LAST_PHYSICAL: u16 = *PORT_NUMBERS.end();
-pub const IN_PORT: u16 = 0xfff8;
-pub const TABLE: u16 = 0xfff9;
-pub const NORMAL: u16 = 0xfffa;
-pub const FLOOD: u16 = 0xfffb;
-pub const ALL: u16 = 0xfffc;
-pub const CONTROLLER: u16 = 0xfffd;
-pub const LOCAL: u16 = 0xfffe;
-pub const NONE: u16 = 0xffff;
-
-const RESERVED: [(&str, u16); 9] = [
-    ("IN_PORT", IN_PORT),
-    ("TABLE", TABLE),
-    ("NORMAL", NORMAL),
-    ("FLOOD", FLOOD),
-    ("ALL", ALL),
-    ("CONTROLLER", CONTROLLER),
-    ("LOCAL", LOCAL),
-    ("ANY", NONE),
-    ("NONE", NONE),
-];
+use samefate_hsa::syntax::port_number::parse;
+// TRANSITION: the lowering imports these from the syntax itself.
+pub use samefate_hsa::syntax::port_number::{
+    ALL, CONTROLLER, FLOOD, IN_PORT, LAST_PHYSICAL, LOCAL, NONE, NORMAL, TABLE, spell,
+};
+use samefate_hsa::syntax::tokens::unquote;
 
 /// OpenFlow cuts port names to this length.
 const NAME_LENGTH: usize = 15;
@@ -34,14 +16,6 @@ const NAME_LENGTH: usize = 15;
 /// What a port list shows of a name.
 pub fn cut_name(name: &str) -> &str {
     name.get(..NAME_LENGTH).unwrap_or(name)
-}
-
-/// A port's number, or its word if it is reserved.
-pub fn spell(number: u16) -> String {
-    RESERVED
-        .iter()
-        .find(|(_, reserved)| *reserved == number)
-        .map_or_else(|| number.to_string(), |(word, _)| word.to_string())
 }
 
 /// The port names of one bridge.
@@ -56,12 +30,8 @@ pub type Unnumbered = BTreeMap<String, u16>;
 
 impl PortNames {
     pub fn known(&self, text: &str) -> Option<u16> {
-        if let Ok(number) = text.parse::<u32>() {
-            // OpenFlow 1.1 moved the reserved ports to the top of 32 bits.
-            return u16::try_from(number).ok().or((number >= 0xffff_ff00).then_some(number as u16));
-        }
-        if let Some((_, number)) = RESERVED.iter().find(|(word, _)| word.eq_ignore_ascii_case(text)) {
-            return Some(*number);
+        if let Some(number) = parse(text) {
+            return Some(number);
         }
         let name = unquote(text);
         let listed = self.numbers.get(name).or_else(|| self.numbers.get(cut_name(name)));

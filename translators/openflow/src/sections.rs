@@ -1,10 +1,10 @@
 //! Splits a file into the outputs of single commands, and refuses one that is damaged.
 
+use samefate_hsa::syntax::tokens::lower_case;
 use samefate_hsa::{Diagnostic, FileId, Place, Text};
 
 use crate::command::{Command, Filter};
 use crate::lines::{Class, Kind, classify, has_actions};
-use crate::syntax::lower_case;
 use crate::version::Version;
 
 const DUMP_AGAIN: &str = "save the whole output again: ovs-ofctl -O OpenFlow15 dump-flows BRIDGE > flows.txt";

@@ -1,8 +1,9 @@
 //! Reads the two actions that keep state between packets: `ct` and `learn`.
 
+use samefate_hsa::syntax::fields::Bits;
+use samefate_hsa::syntax::tokens::{Item, integer, items};
+
 use crate::actions::{DEFAULT_PRIORITY, compact, table_number};
-use crate::fields::Bits;
-use crate::syntax::{Item, integer, items};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Zone {

@@ -5,10 +5,10 @@ use std::ops::Range;
 
 use itertools::Itertools;
 use samefate_hsa::Diagnostic;
+use samefate_hsa::syntax::tokens::{items, unquote};
 
 use crate::actions::{LAST_TABLE, table_number};
 use crate::sections::Section;
-use crate::syntax::{items, unquote};
 
 /// Only the number of the first table is known. The others keep the order of the dump, which is theirs on the switch.
 #[derive(Clone, Debug, Default)]

@@ -7,9 +7,9 @@ use nom::bytes::complete::{tag, take_till1};
 use nom::character::complete::space0;
 use nom::sequence::separated_pair;
 use samefate_hsa::Place;
+use samefate_hsa::syntax::tokens::{Parsed, items, unquote};
 
 use crate::sections::Section;
-use crate::syntax::{Parsed, items, unquote};
 
 /// One end of a wire, as a file names it.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -7,7 +7,6 @@ mod failover;
 mod files;
 mod matches;
 mod opaque;
-mod packets;
 mod wiring;
 
 use itertools::Itertools;

@@ -1,11 +1,11 @@
 //! Prints packets and packet sets as `ovs-ofctl` writes them.
 
 use itertools::Itertools;
-use samefate_hsa::{Field, FieldSet, Header, Notation, Pattern, Test, low_bits, vlan};
 
-use crate::packet::DEFAULT_TTL;
-use crate::protocol::{self, Protocol, SHORTHANDS};
-use crate::values::{FRAGMENT_WORDS, TCP_FLAGS};
+use super::packet::DEFAULT_TTL;
+use super::protocol::{self, Protocol, SHORTHANDS};
+use super::values::{FRAGMENT_WORDS, TCP_FLAGS};
+use crate::{Field, FieldSet, Header, Notation, Pattern, Test, low_bits, vlan};
 
 /// `ofproto/trace` wants each field after those that it depends on.
 const ORDER: [Field; 31] = [
@@ -42,7 +42,7 @@ const ORDER: [Field; 31] = [
     Field::ARP_THA,
 ];
 
-/// Prints a packet that [`parse_packet`](crate::parse_packet) and `ofproto/trace` read back. Fields with
+/// Prints a packet that [`parse_packet`](super::parse_packet) and `ofproto/trace` read back. Fields with
 /// their default value, and those in `omit`, are left out.
 pub fn format_packet(header: &Header, omit: FieldSet) -> String {
     let default = |field| if field == Field::TTL { DEFAULT_TTL } else { 0 };
@@ -61,7 +61,7 @@ pub fn format_packet(header: &Header, omit: FieldSet) -> String {
         .join(",")
 }
 
-/// Prints bit patterns, at most one per field, so that [`parse_match`](crate::parse_match) reads them back.
+/// Prints bit patterns, at most one per field, so that [`parse_match`](super::parse_match) reads them back.
 /// With no test, the text is empty.
 pub fn format_match(tests: &[Test]) -> String {
     terms(tests).join(",")

@@ -8,10 +8,10 @@ use nom::character::complete::{char, u8 as bit};
 use nom::combinator::opt;
 use nom::sequence::{delimited, preceded};
 use rustc_hash::FxHashMap;
-use samefate_hsa::{Field, Slice, low_bits};
 
-use crate::protocol::{self, Kinds};
-use crate::syntax::{lower_case, whole};
+use super::protocol::{self, Kinds};
+use super::tokens::{lower_case, whole};
+use crate::{Field, Slice, low_bits};
 
 /// Registers 0 to 7 hold `xxreg0` to `xxreg7`, which the narrower registers overlay. Open vSwitch 3.7 added four.
 const XXREGS: u16 = 8;

@@ -1,13 +1,13 @@
 //! Gathers the `field=value` terms of a flow, a packet or a packet set into one test per field.
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Field, Test, vlan};
 
-use crate::fields::{self, Named, Syntax};
-use crate::protocol::{self, Protocol, SHORTHANDS};
-use crate::quote::invalid_value;
-use crate::syntax::Item;
-use crate::values::{self, Masked};
+use super::fields::{self, Named, Syntax};
+use super::protocol::{self, Protocol, SHORTHANDS};
+use super::redact::invalid_value;
+use super::tokens::Item;
+use super::values::{self, Masked};
+use crate::{Code, Diagnostic, Field, Test, vlan};
 
 #[derive(Clone, Copy)]
 struct Term {
@@ -64,7 +64,7 @@ impl Terms {
             earlier.bits.mask & later.covers & changed != 0
         };
         let mut fields = self.0.chunk_by(|a, b| a.field == b.field);
-        fields.find_map(|terms| terms.iter().tuple_windows().find(undoes)).map(|it| it.0.field)
+        fields.find_map(|terms| terms.iter().tuple_windows().find(undoes)).map(|(earlier, _)| earlier.field)
     }
 
     fn settle_fields(&mut self) {
@@ -105,5 +105,5 @@ fn meant_field(field: Field, protocol: Protocol) -> Field {
 }
 
 pub fn bad_value(item: &Item, named: Named) -> Diagnostic {
-    Diagnostic::new(None, invalid_value(item)).hint(format!("write {}", values::example(named)))
+    Code::InvalidValue.at(None, invalid_value(item)).hint(format!("write {}", values::example(named)))
 }

@@ -1,5 +1,5 @@
-use samefate_hsa::{Field, FieldSet, Test};
-use samefate_openflow::{format_match, format_packet, parse_match, parse_packet};
+use super::{format_match, format_packet, parse_match, parse_packet};
+use crate::{Field, FieldSet, Test};
 
 #[test]
 fn a_packet_has_defaults_and_says_what_was_given() {

@@ -1,6 +1,6 @@
 //! Kinds of packet, and which of them have which fields.
 
-use samefate_hsa::{Field, Test, eth_type, proto};
+use crate::{Field, Test, eth_type, proto};
 
 /// What is known of a packet's protocols.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]

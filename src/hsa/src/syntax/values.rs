@@ -5,10 +5,10 @@ use nom::character::complete::{alphanumeric1, char, one_of, u8 as decimal_u8};
 use nom::combinator::{map_opt, opt};
 use nom::multi::{many1, separated_list1};
 use nom::sequence::preceded;
-use samefate_hsa::{Notation, low_bits, vlan};
 
-use crate::fields::{Named, Syntax};
-use crate::syntax::{Parsed, ipv4, ipv6, mac, number, whole};
+use super::fields::{Named, Syntax};
+use super::tokens::{Parsed, ipv4, ipv6, mac, number, whole};
+use crate::{Notation, low_bits, vlan};
 
 /// In the order of their bits.
 pub const TCP_FLAGS: &[&str] = &["fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr", "ns"];

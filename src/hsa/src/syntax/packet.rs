@@ -1,14 +1,14 @@
 //! Reads the packets and packet sets that a user types.
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Field, FieldSet, Header, Match, Pattern, Test, frag, vlan};
 
-use crate::fields::{self, CT_LABEL, CT_MARK, CT_STATE, Syntax};
-use crate::port_number::{self, PortNames};
-use crate::protocol::{self, Protocol, SHORTHANDS};
-use crate::syntax::{Item, items, shortened, unquote};
-use crate::terms::{Terms, bad_value};
-use crate::values;
+use super::fields::{self, CT_LABEL, CT_MARK, CT_STATE, Syntax};
+use super::port_number;
+use super::protocol::{self, Protocol, SHORTHANDS};
+use super::terms::{Terms, bad_value};
+use super::tokens::{Item, items, shortened, unquote};
+use super::values;
+use crate::{Code, Diagnostic, Field, FieldSet, Header, Match, Pattern, Test, frag, vlan};
 
 pub const DEFAULT_TTL: u128 = 64;
 const TRACKED: u128 = 0x20;
@@ -42,7 +42,8 @@ pub fn parse_packet(text: &str) -> Result<Packet, Diagnostic> {
                 });
             }
             Some(_) if item.value.contains(['/', '*']) => {
-                return Err(Diagnostic::new(None, format!("`{}` stands for many packets", shortened(item.text)))
+                return Err(Code::InvalidValue
+                    .at(None, format!("`{}` stands for many packets", shortened(item.text)))
                     .hint("give one value, without a mask"));
             }
             _ => add(&mut terms, &item)?,
@@ -70,12 +71,12 @@ fn make_real(header: &mut Header, given: FieldSet) -> Result<(), Diagnostic> {
         return Err(needs_protocol(field));
     }
     if ![frag::NO, frag::FIRST, frag::LATER].contains(&header.get(Field::FRAG)) {
-        return Err(Diagnostic::new(None, "no packet has this nw_frag").hint("write no, first or later"));
+        return Err(Code::InvalidValue.at(None, "no packet has this nw_frag").hint("write no, first or later"));
     }
     if header.get(Field::VLAN) != 0 && header.get(Field::VLAN) & vlan::PRESENT == 0 {
-        return Err(
-            Diagnostic::new(None, "the VLAN tag lacks the bit 0x1000 that marks a tag").hint("write dl_vlan=ID")
-        );
+        return Err(Code::InvalidValue
+            .at(None, "the VLAN tag lacks the bit 0x1000 that marks a tag")
+            .hint("write dl_vlan=ID"));
     }
     if header.get(Field::FRAG) == frag::LATER {
         given.iter().filter(|&field| protocol::is_transport(field)).for_each(|field| header.set(field, 0));
@@ -91,7 +92,7 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
     for item in split(text)? {
         let named = fields::named(&item.key);
         if let Some(named) = named.filter(|named| named.syntax == Syntax::Port && !item.value.contains('/')) {
-            let number = PortNames::default().known(item.value).ok_or_else(|| {
+            let number = port_number::parse(item.value).ok_or_else(|| {
                 bad_value(&item, named).hint(format!("write a number up to {}", port_number::LAST_PHYSICAL))
             })?;
             terms.set(Field::IN_PORT, number.into());
@@ -104,7 +105,8 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
     }
     // In a flow the last value wins, but whoever lists two here means both.
     if let Some(field) = terms.overridden() {
-        return Err(Diagnostic::new(None, format!("{} is given two values, and no packet has both", field.name()))
+        return Err(Code::Conflict
+            .at(None, format!("{} is given two values, and no packet has both", field.name()))
             .hint("write one match for each"));
     }
     let mut tests = Vec::new();
@@ -127,14 +129,17 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
 pub fn split_in_port(text: &str) -> Result<(Option<&str>, String), Diagnostic> {
     let is_in_port = |item: &Item| fields::named(&item.key).is_some_and(|named| named.field == Field::IN_PORT);
     let (ports, rest): (Vec<Item>, Vec<Item>) = split(text)?.into_iter().partition(is_in_port);
-    let port =
-        ports.iter().at_most_one().map_err(|_| Diagnostic::new(None, "in_port is given twice").hint("give it once"))?;
+    let port = ports
+        .iter()
+        .at_most_one()
+        .map_err(|_| Code::Conflict.at(None, "in_port is given twice").hint("give it once"))?;
     Ok((port.map(|item| unquote(item.value)), rest.iter().map(|item| item.text).join(",")))
 }
 
 fn split(text: &str) -> Result<Vec<Item<'_>>, Diagnostic> {
     items(text).ok_or_else(|| {
-        Diagnostic::new(None, format!("`{}` is not a list of fields", shortened(text)))
+        Code::Syntax
+            .at(None, format!("`{}` is not a list of fields", shortened(text)))
             .hint("write it like tcp,nw_dst=10.0.0.1,tp_dst=80")
     })
 }
@@ -142,14 +147,14 @@ fn split(text: &str) -> Result<Vec<Item<'_>>, Diagnostic> {
 fn add(terms: &mut Terms, item: &Item) -> Result<(), Diagnostic> {
     let arrives = |field| field == Field::IN_PORT || Field::inputs().any(|input| input == field);
     if fields::named(&item.key).is_some_and(|named| !arrives(named.field)) {
-        return Err(
-            Diagnostic::new(None, format!("{} is not a part of an arriving packet", item.key)).hint("leave it out")
-        );
+        return Err(Code::InvalidValue
+            .at(None, format!("{} is not a part of an arriving packet", item.key))
+            .hint("leave it out"));
     }
     if terms.add(item)? {
         return Ok(());
     }
-    let unknown = Diagnostic::new(None, format!("`{}` is not a field or a protocol", shortened(item.text)));
+    let unknown = Code::Syntax.at(None, format!("`{}` is not a field or a protocol", shortened(item.text)));
     Err(match fields::closest_name(&item.key) {
         Some(name) => unknown.hint(format!("did you mean {name}?")),
         None => unknown.hint("use the names of ovs-ofctl, as in tcp,nw_src=10.0.0.1,nw_dst=10.0.0.2,tp_dst=80"),
@@ -162,6 +167,7 @@ fn needs_protocol(field: Field) -> Diagnostic {
         let (word, _) = SHORTHANDS.iter().find(|(_, short)| *short == Protocol { icmp_type: None, ..*kind })?;
         Some(kind.icmp_type.map_or_else(|| word.to_string(), |number| format!("{word},icmp_type={number}")))
     };
-    Diagnostic::new(None, format!("a packet of this protocol has no {}", field.name()))
+    Code::InvalidValue
+        .at(None, format!("a packet of this protocol has no {}", field.name()))
         .hint(format!("start with {}", kinds.iter().filter_map(spell).join(" or ")))
 }
