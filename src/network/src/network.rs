@@ -7,90 +7,21 @@ use std::ops::RangeInclusive;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
-use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
+pub use samefate_device::member::{
+    Cabling, DeviceState as Situation, FibDependencies as Habits, Forwarder, Member, RouteList,
+};
+use samefate_hsa::{Diagnostic, Pipeline, Source};
 
-use crate::control::speaker::{Gap, GapKind, Speaker};
+use crate::control::speaker::{Gap, GapKind};
 use crate::control::{Converged, Plane, Unseen, Unsettled};
 use crate::negotiation::{negotiate_trunks, unrouted_tunnels};
-use crate::routing::{Hop, Route};
+use crate::routing::Route;
 use crate::topology::{DeviceId, Down, End, LinkId, Links, Node, Topology};
 
 /// The cache of lowered devices starts afresh once it holds this many rules.
 const MAX_CACHED_RULES: usize = 4_000_000;
-
-/// Prefixes of both families, each with its equal paths.
-pub type RouteList = Vec<(IpNet, Vec<Hop<usize>>)>;
-
-/// What a translator does for a device of a network.
-pub trait Forwarder: Send + Sync {
-    /// Its ports must have the same ids in every situation.
-    fn lower(&self, situation: &Situation) -> Result<Arc<Pipeline>, Diagnostic>;
-
-    /// Whether these are the routes of its captured table.
-    fn has_captured(&self, _routes: &[Route<usize>]) -> bool {
-        false
-    }
-
-    /// The device once exactly these of its dynamic ports have negotiated a trunk. `None` if it has no such ports.
-    fn with_trunks(&self, _ports: &[PortId]) -> Option<Member> {
-        None
-    }
-
-    /// The route table that an interface uses, for both families. `interface` is an index into the node's list.
-    fn table_of(&self, _situation: &Situation, _interface: usize) -> RouteList {
-        vec![]
-    }
-}
-
-/// What a device's cables tell about its ports.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Cabling {
-    /// The dynamic ports that have negotiated a trunk, sorted.
-    pub trunks: Vec<PortId>,
-    /// The ports whose settings the network holds against those of the far end, sorted.
-    pub checked: Vec<PortId>,
-}
-
-/// All that one state of the links means to one device.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
-pub struct Situation {
-    /// The ports that have lost their links, sorted.
-    pub ports_down: Vec<PortId>,
-    /// Routes of the global IPv4 table, sorted: connected ones too, but none to the router's own addresses.
-    /// An interface is an index into the node's list. `None` if the captured table holds.
-    pub routes: Option<Vec<Route<usize>>>,
-    pub unseen: Option<Unseen>,
-    /// What it announces may reach a router whose routes are not computed.
-    pub is_overheard: bool,
-    /// `None` leaves the device's ports as they are.
-    pub cabling: Option<Arc<Cabling>>,
-}
-
-/// What a device's treatment of a packet depends on, besides the route to its destination and the link it leaves by.
-#[derive(Clone, Debug, Default)]
-pub struct Habits {
-    /// The first line of its captured route table.
-    pub capture: Option<Source>,
-    /// It looks up source addresses.
-    pub checks_sources: bool,
-    /// What else it looks up: translated destinations, the next hops of policies.
-    pub also_looks_up: Vec<Ipv4Net>,
-    /// The ports whose state can steer packets that leave by other ports.
-    pub watched: Vec<PortId>,
-    /// It does more with the TTL than to lower it.
-    pub minds_ttl: bool,
-}
-
-#[derive(Clone)]
-pub struct Member {
-    pub node: Node,
-    pub speaker: Speaker,
-    pub habits: Habits,
-    pub forwarder: Arc<dyn Forwarder>,
-}
 
 /// A device as stages.
 pub struct Lowered {

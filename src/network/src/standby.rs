@@ -10,17 +10,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+// TRANSITION: these have moved to `samefate_device`.
+pub use samefate_device::routing::Standby;
+
 use crate::network::{Network, State};
 use crate::routing::Hop;
 use crate::topology::{DeviceId, Down, End, LinkId, Links, Topology};
-
-/// A route with one next hop, across a link that can fail.
-pub struct Standby {
-    pub prefix: Ipv4Net,
-    pub primary: Hop<usize>,
-    /// `None` if no neighbour is free of loops.
-    pub backup: Option<Hop<usize>>,
-}
 
 type Table = BTreeMap<Ipv4Net, Vec<Hop<usize>>>;
 

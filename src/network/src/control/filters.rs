@@ -1,68 +1,11 @@
 //! The packet filters that can keep routers from hearing each other.
 
-use std::fmt;
-
 use itertools::{Itertools, iproduct};
-use samefate_hsa::{Header, PortId, Source};
+use samefate_hsa::Header;
 
 use super::Plane;
-use super::speaker::Speaker;
+pub(super) use super::speaker::{Checkpoint, Outcome, Speaker};
 use crate::topology::{DeviceId, End, Link, LinkId, Topology};
-
-/// A place in one device where a packet of a routing protocol may be stopped. An interface is an index into the node's
-/// list.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Checkpoint {
-    /// The router sends its own packet by an interface.
-    Send(usize),
-    /// A packet for the router arrives on an interface.
-    Receive(usize),
-    /// The router forwards a packet from one interface to another.
-    Forward { from: usize, to: usize },
-    /// A packet has failed an interface's [source check](super::speaker::SourceCheck), which may excuse it.
-    Excuse(usize),
-    /// A frame enters a port, or leaves by one. It `is_in_transit` if it is neither from this device nor for it.
-    Port { port: PortId, is_leaving: bool, is_in_transit: bool },
-}
-
-/// What becomes of a packet. Of several filters in a row, the greatest outcome holds.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Outcome {
-    Passes,
-    /// It depends on this line, in a way that is not known.
-    Unknown(Source),
-    Dropped,
-}
-
-pub trait Filters: Send + Sync {
-    fn outcome(&self, at: Checkpoint, packet: &Header) -> Outcome;
-
-    /// `false` promises that no outcome is unknown.
-    fn may_be_unknown(&self) -> bool;
-}
-
-impl fmt::Debug for dyn Filters {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        formatter.write_str("Filters")
-    }
-}
-
-impl Outcome {
-    pub(super) fn doubt(self) -> Option<Source> {
-        if let Outcome::Unknown(source) = self { Some(source) } else { None }
-    }
-
-    /// Whether they are the same, whichever lines they come from.
-    pub fn is_like(self, other: Outcome) -> bool {
-        std::mem::discriminant(&self) == std::mem::discriminant(&other)
-    }
-}
-
-impl Speaker {
-    pub(super) fn outcome(&self, at: Checkpoint, packet: &Header) -> Outcome {
-        self.filters.as_ref().map_or(Outcome::Passes, |filters| filters.outcome(at, packet))
-    }
-}
 
 /// Every place in one device that a packet between two routers can come to.
 pub(super) struct Checkpoints {

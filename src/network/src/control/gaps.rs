@@ -14,29 +14,18 @@ use super::speaker::{Gap, GapKind, Learnt, Ospf, Protocol};
 use super::{Plane, addresses};
 use crate::routing::Via;
 use crate::topology::{DeviceId, Topology};
+pub use samefate_device::routing::UnknownRoutes as Unseen;
 
-/// Routes that a router may have learnt, for all that we know.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Unseen {
-    pub gap: Arc<Gap>,
-    /// The interfaces that they could lead out of. `None` is any.
-    pub exits: Option<Vec<usize>>,
-    /// The destinations that they don't cover.
-    pub spared: Arc<[Ipv4Net]>,
-}
-
-impl Gap {
-    /// For two routers that hear each other only if a line lets their packets pass.
-    pub(super) fn of_doubtful_neighbours(
-        protocol: Protocol,
-        topology: &Topology,
-        devices: [DeviceId; 2],
-        source: Source,
-    ) -> Gap {
-        let names = devices.iter().map(|&device| &topology.nodes[device].name).sorted().join(" and ");
-        let why = format!("{names} may not become {protocol} neighbours, as the fate of their packets is not known");
-        Gap { kind: GapKind::Neighbour, why, source, enters: vec![protocol] }
-    }
+/// For two routers that hear each other only if a line lets their packets pass.
+pub(super) fn of_doubtful_neighbours(
+    protocol: Protocol,
+    topology: &Topology,
+    devices: [DeviceId; 2],
+    source: Source,
+) -> Gap {
+    let names = devices.iter().map(|&device| &topology.nodes[device].name).sorted().join(" and ");
+    let why = format!("{names} may not become {protocol} neighbours, as the fate of their packets is not known");
+    Gap { kind: GapKind::Neighbour, why, source, enters: vec![protocol] }
 }
 
 type Vertex = (DeviceId, Protocol);

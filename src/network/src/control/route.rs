@@ -10,27 +10,11 @@ use super::policy::Attributes;
 use super::speaker::Protocol;
 use crate::routing::{self, UNREACHABLE};
 use crate::topology::{DeviceId, Links};
+pub use samefate_device::routing::RouteKind as Kind;
 
 pub type Hop = routing::Hop<usize>;
 pub(super) type PrefixId = usize;
 pub(super) type Table = FxHashMap<DeviceId, Route>;
-
-/// At equal distance, the earlier one wins.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Kind {
-    Connected,
-    Static,
-    OspfIntra,
-    OspfInter,
-    OspfExternal1,
-    OspfExternal2,
-    /// Drops what none of the parts of a range or summary matches.
-    OspfDiscard,
-    Rip,
-    Ebgp,
-    Ibgp,
-    Aggregate,
-}
 
 #[derive(Clone, Debug)]
 pub struct Route {
@@ -72,18 +56,6 @@ pub(super) struct Solution {
     pub parts: Vec<Part>,
     /// The line of a router whose route keeps changing.
     pub unsettled: Option<Source>,
-}
-
-impl Kind {
-    pub fn protocol_name(self) -> &'static str {
-        match self {
-            Kind::Connected => "connected",
-            Kind::Static => "static",
-            Kind::Rip => "rip",
-            Kind::Ebgp | Kind::Ibgp | Kind::Aggregate => "bgp",
-            _ => "ospf",
-        }
-    }
 }
 
 pub(super) fn ipv4(address: IpAddr) -> Option<Ipv4Addr> {

@@ -8,7 +8,7 @@ mod spanning_tree;
 use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Source};
 
-use super::terms::{BundleMode, Encapsulation, LinkTerms, Stated, Switching};
+use super::{BundleMode, Encapsulation, LinkTerms, Stated, Switching};
 use super::{End, Interface, Link, LinkId, Topology};
 
 /// At this speed and below, a port that finds no negotiation falls back to half duplex.

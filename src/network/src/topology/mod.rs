@@ -3,103 +3,31 @@
 mod carry;
 mod faults;
 mod peers;
-mod terms;
 #[cfg(test)]
 mod tests;
 mod unread;
 mod wiring;
 
-use std::net::{IpAddr, Ipv4Addr};
-
-use ipnet::IpNet;
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use samefate_hsa::{Diagnostic, PortId, PortInfo, Source};
+use samefate_hsa::{Diagnostic, PortId};
 
 pub use carry::{Addressee, Arrival, Carried};
 pub(crate) use carry::{HOST_MAC, TUNNEL_DOUBT};
 pub use faults::{Fault, FaultKind, Impact};
 pub use peers::Peer;
-pub use terms::{
-    Authentication, BundleMode, Bundling, Encapsulation, LinkTerms, Ppp, Secret, Stated, Switching, TrunkMode,
-};
-pub use unread::Unread;
+// TRANSITION: these have moved to `samefate_device`.
+pub use samefate_device::link::{NatMapping as Translation, UnreadDevice as Unread, *};
 
 pub type DeviceId = usize;
 pub type LinkId = u32;
 /// A set of links, by id.
 pub type Links = fixedbitset::FixedBitSet;
 
-/// A port, and the VLAN id of the frames on it.
-pub type Socket = (PortId, Option<u16>);
-
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct End {
     pub device: DeviceId,
     pub port: PortId,
-}
-
-/// One device, as its neighbours see it with every link up.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Node {
-    pub name: String,
-    /// Those that are shut down are left out.
-    pub ports: Vec<(PortId, PortInfo)>,
-    /// Those that are left out.
-    pub shut_ports: Vec<PortInfo>,
-    /// Every port number exists, for want of a list.
-    pub has_other_ports: bool,
-    pub interfaces: Vec<Interface>,
-    /// The sockets that it bridges together.
-    pub vlans: Vec<Vec<Socket>>,
-    /// Flows say what it does, so any port may lead to any other.
-    pub is_programmed: bool,
-    /// Flows forward in its place, while its addresses and announcements stay.
-    pub is_replaced: bool,
-    /// It has addresses of its own, but routes no IPv4 between them.
-    pub is_routing_off: bool,
-    /// For each port that is up. Empty if the device's files don't tell.
-    pub terms: Vec<(PortId, LinkTerms)>,
-    /// Its neighbours that are not read, and the unread devices whose neighbours are not known.
-    pub unread: Vec<Unread>,
-    pub translations: Vec<Translation>,
-}
-
-/// Static NAT, by which hosts can be reached at other addresses than their own.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Translation {
-    pub real: IpNet,
-    pub mapped: IpNet,
-}
-
-/// A routed interface that is up.
-#[derive(Clone, Debug, Default, PartialEq)]
-pub struct Interface {
-    pub name: String,
-    /// Each with the length of its subnet, the primary first.
-    pub addresses: Vec<IpNet>,
-    /// HSRP and VRRP addresses that it may answer for, with their MACs.
-    pub shared: Vec<(IpAddr, u64)>,
-    /// Further addresses of its subnets that it answers for, such as those that it translates.
-    pub aliases: Vec<IpNet>,
-    /// It answers ARP for addresses outside its subnets.
-    pub is_proxy: bool,
-    /// It sends on packets for the broadcast addresses of its subnets.
-    pub forwards_broadcasts: bool,
-    /// Its link has no MACs, so it takes every frame.
-    pub is_point_to_point: bool,
-    /// Its link runs over other links, inside packets that are not followed.
-    pub is_tunnel: bool,
-    /// The tunnel is up only while the routes that are computed for its router lead to this address.
-    pub tunnel_destination: Option<Ipv4Addr>,
-    pub mac: u64,
-    pub mac_is_symbol: bool,
-    /// It is up while the link of any of them is, and always if there are none.
-    pub sockets: Vec<Socket>,
-    /// It stays up without them.
-    pub is_always_up: bool,
-    pub vrf: Option<String>,
-    pub source: Source,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -173,55 +101,6 @@ impl Link {
             Link::Cable(ends) => ends,
             Link::Tap(end, _) | Link::Hosts(end) => std::slice::from_ref(end),
         }
-    }
-}
-
-impl Node {
-    pub fn port_name(&self, port: PortId) -> String {
-        let listed = self.ports.iter().find(|it| it.0 == port);
-        listed.map_or_else(|| port.as_unlisted().unwrap_or_default().to_string(), |(_, info)| info.name.clone())
-    }
-
-    /// `DEVICE:PORT`.
-    pub fn end_name(&self, port: PortId) -> String {
-        format!("{}:{}", self.name, self.port_name(port))
-    }
-
-    pub fn terms_of(&self, port: PortId) -> Option<&LinkTerms> {
-        self.terms.iter().find(|(own, _)| *own == port).map(|(_, terms)| terms)
-    }
-
-    /// The dynamic ports that are trunks, sorted.
-    pub(crate) fn negotiated_trunks(&self) -> Vec<PortId> {
-        let is_negotiated = |switching: &Switching| switching.is_trunk && switching.mode.value.is_dynamic();
-        let trunks = self.terms.iter().filter(|(_, terms)| terms.switching.as_ref().is_some_and(is_negotiated));
-        trunks.map(|(port, _)| *port).sorted().collect()
-    }
-}
-
-impl Interface {
-    pub fn owns(&self, address: IpAddr) -> bool {
-        self.addresses.iter().any(|own| own.addr() == address)
-    }
-
-    pub fn shares_subnet(&self, other: &Interface) -> bool {
-        other.addresses.iter().any(|far| self.addresses.iter().any(|own| own.contains(&far.addr())))
-    }
-
-    /// Its link or its subnet has room for one neighbour and no hosts.
-    pub fn is_transit(&self) -> bool {
-        let is_narrow = self.addresses.first().is_some_and(|subnet| subnet.prefix_len() + 2 >= subnet.max_prefix_len());
-        !self.sockets.is_empty() && (is_narrow || self.is_point_to_point)
-    }
-
-    /// The MAC with which it answers for an address.
-    pub(crate) fn mac_for(&self, address: IpAddr) -> Option<u64> {
-        let shared = || self.shared.iter().find(|shared| shared.0 == address).map(|shared| shared.1);
-        (self.owns(address) || self.aliases.iter().any(|it| it.contains(&address))).then_some(self.mac).or_else(shared)
-    }
-
-    pub fn accepts(&self, mac: u64) -> bool {
-        self.mac == mac || self.shared.iter().any(|shared| shared.1 == mac)
     }
 }
 

@@ -1,41 +1,10 @@
 //! Devices that are known to be there, though nothing tells what they do.
 
 use std::net::IpAddr;
-use std::sync::Arc;
 
-use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_hsa::{PortId, Source};
 
-use super::{DeviceId, End, Interface, Topology};
-
-/// Such a device, as one of its neighbours sees it.
-#[derive(Clone, Debug)]
-pub struct Unread {
-    pub name: String,
-    /// The start of its config, or the line that names it.
-    pub source: Source,
-    /// The snapshot holds its config. Otherwise only lists of links name it.
-    pub has_config: bool,
-    /// All that its config gives it, each with the length of its subnet.
-    pub addresses: Arc<[IpNet]>,
-    /// The neighbour's ports that some file links to it.
-    pub ports: Vec<PortId>,
-}
-
-impl PartialEq for Unread {
-    fn eq(&self, other: &Unread) -> bool {
-        (&self.name, self.has_config, &self.addresses, &self.ports)
-            == (&other.name, other.has_config, &other.addresses, &other.ports)
-    }
-}
-
-impl Unread {
-    pub fn shares_subnet(&self, interface: &Interface) -> bool {
-        let is_neighbour = |own: &IpNet| self.addresses.iter().any(|it| it.trunc() == own.trunc() && it != own);
-        !interface.sockets.is_empty() && interface.addresses.iter().any(is_neighbour)
-    }
-}
+use super::{DeviceId, End, Topology, Unread};
 
 impl Topology {
     /// The device with an unread config that has an address in an interface's subnet, or a cable to one of its ports.

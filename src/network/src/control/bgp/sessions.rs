@@ -156,7 +156,10 @@ impl Peerings {
             };
             let Some(source) = session.doubt.or_else(elsewhere) else { continue };
             let kind = if session.doubt.is_some() { GapKind::Neighbour } else { GapKind::OnFailure };
-            let gap = Gap { kind, ..Gap::of_doubtful_neighbours(Protocol::Bgp, &plane.topology, devices, source) };
+            let gap = Gap {
+                kind,
+                ..crate::control::gaps::of_doubtful_neighbours(Protocol::Bgp, &plane.topology, devices, source)
+            };
             doubts.extend(devices.map(|device| (device, gap.clone())));
         }
         doubts

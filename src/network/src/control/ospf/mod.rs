@@ -156,7 +156,12 @@ impl Graph {
                     Outcome::Dropped => continue,
                     Outcome::Passes => {}
                     Outcome::Unknown(source) => {
-                        let gap = Gap::of_doubtful_neighbours(Protocol::Ospf, topology, [device, peer.device], source);
+                        let gap = crate::control::gaps::of_doubtful_neighbours(
+                            Protocol::Ospf,
+                            topology,
+                            [device, peer.device],
+                            source,
+                        );
                         self.doubts.push((device, gap));
                     }
                 }

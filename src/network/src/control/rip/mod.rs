@@ -68,7 +68,12 @@ impl Graph {
             Outcome::Dropped => return None,
             Outcome::Passes => {}
             Outcome::Unknown(source) => {
-                let gap = Gap::of_doubtful_neighbours(Protocol::Rip, topology, [device, peer.device], source);
+                let gap = crate::control::gaps::of_doubtful_neighbours(
+                    Protocol::Rip,
+                    topology,
+                    [device, peer.device],
+                    source,
+                );
                 self.doubts.push((device, gap));
             }
         }

@@ -168,7 +168,7 @@ impl BundleMode {
     }
 
     /// Both ends must speak one protocol, and one of them must speak first.
-    pub(super) fn bundles_with(self, other: BundleMode) -> bool {
+    pub fn bundles_with(self, other: BundleMode) -> bool {
         use BundleMode::{LacpActive, LacpPassive, On, PagpAuto, PagpDesirable};
         let starts = |pair| {
             matches!(
@@ -188,7 +188,7 @@ impl TrunkMode {
 
 impl Switching {
     /// Whether DTP makes this port a trunk when it faces `far`.
-    pub(crate) fn negotiates_trunk_with(&self, far: &Switching) -> bool {
+    pub fn negotiates_trunk_with(&self, far: &Switching) -> bool {
         let is_offered = match far.mode.value {
             TrunkMode::Access => false,
             TrunkMode::Trunk | TrunkMode::DynamicDesirable => true,
@@ -201,7 +201,7 @@ impl Switching {
 
 impl Ppp {
     /// Whether this end surely refuses the peer. What the files don't show is taken to match.
-    pub(super) fn rejects(&self, peer: &Ppp) -> bool {
+    pub fn rejects(&self, peer: &Ppp) -> bool {
         let may_pass = |method: &Authentication| {
             !peer.refuses.contains(method)
                 && match method {

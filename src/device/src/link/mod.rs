@@ -1,0 +1,9 @@
+//! What a device shows to the devices that it is linked to, and what it asks of them.
+
+mod node;
+mod terms;
+
+pub use node::{Interface, NatMapping, Node, Socket, UnreadDevice};
+pub use terms::{
+    Authentication, BundleMode, Bundling, Encapsulation, LinkTerms, Ppp, Secret, Stated, Switching, TrunkMode,
+};

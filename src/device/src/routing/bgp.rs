@@ -1,0 +1,116 @@
+//! The settings of a BGP process.
+
+use std::net::Ipv4Addr;
+
+use ipnet::Ipv4Net;
+use samefate_hsa::Source;
+
+use super::policy::{Change, PolicyChain};
+use super::redistribution::Redistribution;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Bgp {
+    pub asn: u32,
+    pub router_id: u32,
+    pub cluster_id: u32,
+    pub neighbours: Vec<BgpNeighbour>,
+    /// Each is announced while the route table has exactly that prefix.
+    pub networks: Vec<(Ipv4Net, PolicyChain)>,
+    pub aggregates: Vec<Aggregate>,
+    pub redistributions: Vec<Redistribution>,
+    /// A default route may be redistributed too.
+    pub redistributes_default: bool,
+    pub local_preference: u32,
+    /// Of external, internal and aggregate routes.
+    pub distances: [u8; 3],
+    /// Of external and of internal paths.
+    pub max_paths: [usize; 2],
+    /// External and internal paths may share the load.
+    pub mixes_paths: bool,
+    /// So may paths through different systems.
+    pub relaxes_as_path: bool,
+    pub always_compares_med: bool,
+    pub missing_med_is_worst: bool,
+    /// Otherwise paths are compared in the order of their arrival, which matters where MEDs rank them in a circle.
+    pub has_deterministic_med: bool,
+    /// Otherwise the older of two equal external paths wins.
+    pub compares_router_id: bool,
+    pub source: Source,
+}
+
+impl Bgp {
+    /// Whether a route's next hop may be other than a neighbour's address, or one in the same subnet.
+    pub fn may_have_distant_next_hops(&self) -> bool {
+        self.neighbours.iter().any(|neighbour| neighbour.may_be_distant) || self.stated_next_hops().next().is_some()
+    }
+
+    /// The next hops that its policies set.
+    pub fn stated_next_hops(&self) -> impl Iterator<Item = Ipv4Addr> {
+        let of_sessions = self.neighbours.iter().flat_map(|neighbour| [&neighbour.import, &neighbour.export]);
+        let of_networks = self.networks.iter().map(|(_, chain)| chain);
+        let of_aggregates = self.aggregates.iter().map(|aggregate| &aggregate.attributes);
+        let of_redistributions = self.redistributions.iter().map(|redistribution| &redistribution.policy);
+        let policies = of_sessions.chain(of_networks).chain(of_aggregates).chain(of_redistributions).flatten();
+        let changes = policies.flat_map(|policy| &policy.0).flat_map(|clause| &clause.changes);
+        changes.filter_map(|change| if let Change::NextHop(address) = change { Some(*address) } else { None })
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct BgpNeighbour {
+    pub address: Ipv4Addr,
+    pub asn: u32,
+    /// The interface whose address the router speaks from. `None` is the one that leads to the neighbour.
+    pub speaks_from: Option<usize>,
+    /// Otherwise it must be in a connected subnet.
+    pub may_be_distant: bool,
+    /// The TTL that the router's packets start with, and the lowest that it accepts.
+    pub ttl: u8,
+    pub min_ttl: u8,
+    /// A digest of the password, which both ends must agree on.
+    pub key: Option<u64>,
+    pub timers: BgpTimers,
+    /// The session is torn down if the neighbour sends more prefixes than this.
+    pub max_prefixes: Option<u32>,
+    pub is_client: bool,
+    pub next_hop_self: bool,
+    /// In reflected routes too.
+    pub next_hop_self_always: bool,
+    pub sends_communities: bool,
+    pub sends_all_paths: bool,
+    pub takes_all_paths: bool,
+    pub originates_default: bool,
+    pub weight: u32,
+    /// How often the router's own AS may occur in a path that it accepts.
+    pub allows_own_as: usize,
+    pub overrides_as: bool,
+    pub removes_private_as: bool,
+    pub import: PolicyChain,
+    pub export: PolicyChain,
+    pub source: Source,
+}
+
+/// In seconds.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct BgpTimers {
+    /// Never more than a third of the agreed hold time, whatever this says.
+    pub keepalive: u16,
+    pub hold: u16,
+    /// A neighbour that offers a shorter hold time is refused.
+    pub min_hold: u16,
+}
+
+impl Default for BgpTimers {
+    fn default() -> BgpTimers {
+        BgpTimers { keepalive: 60, hold: 180, min_hold: 0 }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Aggregate {
+    pub prefix: Ipv4Net,
+    pub is_summary_only: bool,
+    pub has_as_set: bool,
+    pub attributes: PolicyChain,
+    pub source: Source,
+}

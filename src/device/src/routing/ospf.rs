@@ -1,0 +1,118 @@
+//! The settings of an OSPF process.
+
+use ipnet::Ipv4Net;
+use samefate_hsa::Source;
+
+use super::policy::PolicyChain;
+use super::redistribution::Redistribution;
+
+const MAX_OSPF_COST: u64 = 65_535;
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Ospf {
+    pub process_id: u32,
+    pub interfaces: Vec<OspfInterface>,
+    /// Only those with settings need be listed.
+    pub areas: Vec<Area>,
+    pub redistributions: Vec<Redistribution>,
+    pub default: Option<OspfDefault>,
+    /// These stand for the redistributed routes within them.
+    pub summaries: Vec<Summary>,
+    /// Of routes within an area, between areas, and external.
+    pub distances: [u8; 3],
+    pub max_paths: usize,
+    /// RFC 1583: a range costs as much as its cheapest part, and the nearest path to a boundary router wins.
+    pub is_rfc1583: bool,
+    /// What may enter the route table. The neighbours hear of the rest all the same.
+    pub install: PolicyChain,
+    /// Zero if it is not known.
+    pub router_id: u32,
+    pub source: Source,
+}
+
+impl Ospf {
+    pub fn area(&self, id: u32) -> Option<&Area> {
+        self.areas.iter().find(|area| area.id == id)
+    }
+
+    pub fn stub_cost(&self, area: u32) -> Option<u32> {
+        self.area(area)?.stub_cost
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct OspfInterface {
+    pub interface: usize,
+    pub area: u32,
+    pub cost: u32,
+    /// How its cost is worked out, if that follows a speed which the port negotiates.
+    pub negotiated_cost: Option<AutoCost>,
+    /// The subnets that it announces.
+    pub prefixes: Vec<Ipv4Net>,
+    pub is_passive: bool,
+    pub is_point_to_point: bool,
+    /// With zero, it never becomes the designated router.
+    pub priority: u8,
+    /// Neighbours must agree on both intervals. A hello interval below a second is announced as zero.
+    pub hello_seconds: u32,
+    pub dead_seconds: u32,
+    /// How many hellos it sends in a second, if the interval is zero. Neighbours may differ in this.
+    pub hello_multiplier: Option<u8>,
+    /// A digest of the authentication, which neighbours must agree on.
+    pub key: Option<u64>,
+    /// The interface has a key of its own, not only an area that asks for one.
+    pub has_own_key: bool,
+    /// `None` if it is not known.
+    pub mtu: Option<u32>,
+    /// It accepts a neighbour whose MTU is larger.
+    pub ignores_mtu: bool,
+}
+
+/// A cost that follows from a speed. Both fields are in kilobits a second.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct AutoCost {
+    /// The speed that costs 1.
+    pub reference: u64,
+    /// The highest speed of the interface.
+    pub kilobits: u64,
+}
+
+impl AutoCost {
+    /// The cost at a speed in kilobits a second.
+    pub fn at(self, kilobits: u64) -> u32 {
+        (self.reference / kilobits.max(1)).clamp(1, MAX_OSPF_COST) as u32
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Area {
+    pub id: u32,
+    /// In a stub area, the cost of the default route that border routers send into it.
+    pub stub_cost: Option<u32>,
+    /// That default route is all that they send.
+    pub has_no_summaries: bool,
+    pub ranges: Vec<Summary>,
+    /// What a border router may announce into the area, and out of it.
+    pub import: PolicyChain,
+    pub export: PolicyChain,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Summary {
+    pub prefix: Ipv4Net,
+    pub is_announced: bool,
+    pub cost: Option<u32>,
+    pub tag: u32,
+    /// The distance of the route that drops what no part matches. `None` if there is no such route.
+    pub discard: Option<u8>,
+    pub source: Source,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct OspfDefault {
+    /// Even while the router has no default route.
+    pub is_always: bool,
+    pub metric: u32,
+    pub is_type_1: bool,
+    pub tag: u32,
+}
