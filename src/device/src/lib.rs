@@ -5,3 +5,4 @@
 pub mod link;
 pub mod member;
 pub mod routing;
+pub mod translator;

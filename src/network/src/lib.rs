@@ -4,7 +4,9 @@
 
 pub mod control;
 pub mod end_to_end;
+pub mod graph;
 pub mod journey;
+pub mod limit;
 mod negotiation;
 mod network;
 mod pairing;

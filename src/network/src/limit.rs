@@ -1,0 +1,1 @@
+//! Why a question was left unanswered.
