@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Match, Pipeline, Place, Stage, Text};
+use samefate_hsa::{Code, Diagnostic, Match, Pipeline, Place, Stage, Text};
 
 use crate::acl::split_name;
 use crate::config::Definition;
@@ -43,9 +43,9 @@ pub fn list_stages(lists: &Pipeline) -> impl Iterator<Item = (&Stage, Match)> {
     })
 }
 
-/// Whether a warning from lowering is about a name that nothing defines.
+// TRANSITION: callers test the code.
 pub fn is_about_undefined_name(warning: &Diagnostic) -> bool {
-    warning.message.contains(" not defined, so ") || warning.message.contains(" has no entries, so ")
+    warning.code == Code::UndefinedName
 }
 
 impl Device {
@@ -62,7 +62,9 @@ impl Device {
         };
         let used = lines.flat_map(|(text, place)| references(text).into_iter().map(move |it| (place, it)));
         let missing = used.filter(|&(_, (kind, name))| !is_defined(kind, name)).sorted();
-        missing.map(|(place, (kind, name))| Diagnostic::new(place, format!("{kind} {name} is not defined"))).collect()
+        missing
+            .map(|(place, (kind, name))| Code::UndefinedName.at(place, format!("{kind} {name} is not defined")))
+            .collect()
     }
 
     /// A name counts as used if any other line of the configs holds it as a word, as we can't read every line.
@@ -90,7 +92,7 @@ impl Device {
         let words = naming.flat_map(|(_, line)| line.split_whitespace()).chain(entries().flat_map(|it| it.0.names()));
         let used: HashSet<&str> = words.collect();
         let unused = defined.into_iter().filter(|(_, (_, name))| !used.contains(name));
-        unused.map(|(place, (kind, name))| Diagnostic::new(place, format!("nothing uses {kind} {name}"))).collect()
+        unused.map(|(place, (kind, name))| Code::UnusedName.at(place, format!("nothing uses {kind} {name}"))).collect()
     }
 }
 

@@ -14,7 +14,7 @@ use std::net::Ipv4Addr;
 use nom::Parser;
 use nom::combinator::opt;
 use nom::sequence::preceded;
-use samefate_hsa::{Diagnostic, FileId, Place};
+use samefate_hsa::{Code, Diagnostic, FileId, Place};
 
 use entry::Logging;
 pub use entry::{Entry, Reference, Spans, Unread, Verdict};
@@ -22,6 +22,7 @@ pub use guards::{Access, Guard, Guards};
 pub use member::{GroupKind, Member};
 pub use objects::{CLOCK, Contents, Objects};
 
+use crate::config::{Kind, Stated};
 use crate::digest::digest;
 use crate::routes::Family;
 use crate::words::{after, end, keyword, number, spells, starts_with_any, whole, without_no, word};
@@ -60,6 +61,37 @@ pub fn keywords() -> impl Iterator<Item = &'static str> {
         .chain(ports)
         .chain(messages)
         .chain(bare.into_iter().flatten().copied())
+}
+
+/// Replays a list's block. `undone` gets each entry that a pasted line took out, with that line.
+pub fn read(header: Stated, undone: &mut Vec<[Place; 2]>) -> Result<Acl, Diagnostic> {
+    let style = if let Kind::Acl(style) = *header.kind() { style } else { Style::Extended };
+    let mut acl = Acl::new(style, header.place());
+    for line in header.children() {
+        match line.kind() {
+            Kind::Entry => {
+                if let Some(removed) = acl.edit(line.text(), line.place())?
+                    && line.is_pasted()
+                {
+                    undone.push([removed, line.place()]);
+                }
+            }
+            Kind::Resequence => {
+                if let Some((_, start, step)) = whole(line.text(), (word, number, number)) {
+                    acl.resequence(start, step);
+                }
+            }
+            _ => {}
+        }
+    }
+    Ok(acl)
+}
+
+pub fn warnings(acls: &BTreeMap<String, Acl>) -> impl Iterator<Item = Diagnostic> {
+    let message = "an extended list has entries with a source only: they are read as `ip SOURCE any`";
+    let first = acls.values().filter_map(|acl| acl.short_form).min();
+    let short_form = first.map(|place| Code::LikelyMistake.at(place, message).hint("IOS itself refuses this form"));
+    short_form.into_iter().chain(acls.values().flat_map(Acl::warnings))
 }
 
 impl Style {

@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 use samefate_syntax::Command;
 
 use super::{GroupKind, Member};
@@ -99,7 +99,7 @@ impl Objects {
 
     /// `place` is the line that names the group.
     pub fn contents(&self, kind: GroupKind, name: &str, place: Place) -> Contents<'_> {
-        let doubt = |place, message: String, hint: &str| Some(Diagnostic::new(place, message).hint(hint));
+        let doubt = |code: Code, place, message: String, hint: &str| Some(code.at(place, message).hint(hint));
         let mut contents = Contents::default();
         // Whether each group that was met is still being walked. A group comes up again, without a line, when it is done.
         let mut is_open: HashMap<&str, bool> = HashMap::new();
@@ -115,18 +115,21 @@ impl Objects {
                     let message = format!("object group {name} holds itself, so what it matches is unknown");
                     return Contents {
                         members: vec![],
-                        doubt: doubt(place, message, "IOS refuses this: break the cycle"),
+                        doubt: doubt(Code::Conflict, place, message, "IOS refuses this: break the cycle"),
                     };
                 }
                 (None, None) => {
                     // Releases disagree: the entry is refused, matches nothing, or matches everything.
                     let message = format!("object group {name} is empty or not defined, so what it matches is unknown");
                     let hint = "check its name and kind, and that the whole config was captured";
-                    contents.doubt = contents.doubt.or(doubt(place, message, hint));
+                    contents.doubt = contents.doubt.or(doubt(Code::UndefinedName, place, message, hint));
                 }
                 (None, Some(Group { unread_removal: Some(place), .. })) => {
                     let message = format!("can't tell what this removes from object group {name}");
-                    return Contents { members: vec![], doubt: doubt(*place, message, "write it as the config does") };
+                    return Contents {
+                        members: vec![],
+                        doubt: doubt(Code::Ambiguous, *place, message, "write it as the config does"),
+                    };
                 }
                 (None, Some(group)) => {
                     is_open.insert(name, true);
@@ -137,7 +140,7 @@ impl Objects {
                             Member::Unread(_) => {
                                 let message = format!("can't read this member of object group {name}");
                                 let hint = "a subnet takes a mask, not a wildcard; a port can be given by number";
-                                contents.doubt = contents.doubt.or(doubt(place, message, hint));
+                                contents.doubt = contents.doubt.or(doubt(Code::Syntax, place, message, hint));
                             }
                             known => contents.members.push(known),
                         }

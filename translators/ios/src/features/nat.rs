@@ -186,6 +186,10 @@ fn prefix_length(input: &str) -> Parsed<'_, u8> {
 }
 
 impl Static {
+    pub fn answers_arp(&self) -> bool {
+        !self.options.contains(&"alias")
+    }
+
     fn read(text: &str, side: Side) -> Option<Static> {
         let portless = |addresses| Endpoint { addresses, port: None };
         let mapped = || alt((host, interface));

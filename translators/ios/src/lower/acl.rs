@@ -1,9 +1,7 @@
 //! An access list as a stage.
 
 use itertools::iproduct;
-use samefate_hsa::{
-    Action, Certainty, Diagnostic, Match, Place, ProgramId, Role, Rule, Source, StageId, Test, Variable,
-};
+use samefate_hsa::{Action, Certainty, Code, Match, Place, ProgramId, Role, Rule, Source, StageId, Test, Variable};
 
 use super::conditions::matches;
 use super::{Lowering, call};
@@ -88,7 +86,8 @@ impl<'a> Lowering<'a> {
         if config.list(family, name).is_none() && self.faults_reported.insert(place) {
             let name = full_name(family, name);
             let state = if config.acls.contains_key(&name) { "has no entries" } else { "is not defined" };
-            let warning = Diagnostic::new(place, format!("access list {name} {state}, so it permits everything"));
+            let warning =
+                Code::UndefinedName.at(place, format!("access list {name} {state}, so it permits everything"));
             self.builder.warn(warning.hint("check its name, and that the whole config was captured"));
         }
     }

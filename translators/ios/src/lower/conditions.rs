@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use samefate_hsa::{Certainty, Diagnostic, Field, Match, Pattern, Place, Test, Variable, frag};
+use samefate_hsa::{Certainty, Code, Field, Match, Pattern, Place, Test, Variable, frag};
 
 use super::Lowering;
 use crate::acl::{Contents, Entry, GroupKind, Member, Reference, Spans, Unread, Verdict};
@@ -92,7 +92,7 @@ impl<'a> Lowering<'a> {
         let Some((hours, defined)) = self.router.config.objects.time_range(name) else {
             if self.faults_reported.insert(place) {
                 let warning =
-                    Diagnostic::new(place, format!("time range {name} is not defined, so it is always active"));
+                    Code::UndefinedName.at(place, format!("time range {name} is not defined, so it is always active"));
                 self.builder.warn(warning.hint("check its name, and that the whole config was captured"));
             }
             return None;
@@ -106,7 +106,7 @@ impl<'a> Lowering<'a> {
         if let Some(fault) = &unread.fault
             && self.faults_reported.insert(place)
         {
-            let warning = Diagnostic::new(place, format!("can't read this access list entry: {fault}"));
+            let warning = Code::Syntax.at(place, format!("can't read this access list entry: {fault}"));
             self.builder.warn(warning.hint("check it against the device; a port or protocol can be given by number"));
         }
         let reflexive = after(&unread.text, "eval[uate]");

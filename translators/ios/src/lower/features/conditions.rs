@@ -2,8 +2,7 @@
 
 use ipnet::IpNet;
 use samefate_hsa::{
-    Action, Certainty, Diagnostic, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, Test, Variable,
-    VariableId,
+    Action, Certainty, Code, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, Test, Variable, VariableId,
 };
 
 use super::ANSWER;
@@ -67,7 +66,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn warn_of_missing(&mut self, kind: &'static str, name: &str, outcome: &str, used_at: Place) {
         if self.features.missing_names.insert((kind, name.to_owned())) {
-            let warning = Diagnostic::new(used_at, format!("{kind} {name} is not defined, so it {outcome}"));
+            let warning = Code::UndefinedName.at(used_at, format!("{kind} {name} is not defined, so it {outcome}"));
             self.builder.warn(warning.hint("check its name, and that the whole config was captured"));
         }
     }
