@@ -46,7 +46,7 @@ impl Error {
         Error { location: Some(location.to_string()), ..self }
     }
 
-    /// With the same hint, but another message.
+    /// Replaces the message, and keeps the rest.
     pub fn saying(self, message: impl Into<String>) -> Error {
         Error { message: message.into(), ..self }
     }
@@ -76,8 +76,8 @@ impl fmt::Display for Error {
     }
 }
 
-/// Two names that are this much alike probably differ by a slip of the fingers.
-const SLIP: f64 = 0.6;
+/// Two names that are this much alike probably differ by a typing mistake.
+const TYPO_SIMILARITY: f64 = 0.6;
 
 /// A hint for a name that is none of the known ones.
 pub fn name_hint<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> String {
@@ -86,7 +86,7 @@ pub fn name_hint<'a>(wrong: &str, known: impl IntoIterator<Item = &'a str>) -> S
     match known.iter().copied().max_by(|a, b| closeness(a).total_cmp(&closeness(b))) {
         None => "there are none".into(),
         Some(nearest) if known.len() > 12 => format!("the nearest of {} is {nearest}", known.len()),
-        Some(nearest) if closeness(&nearest) >= SLIP => {
+        Some(nearest) if closeness(&nearest) >= TYPO_SIMILARITY => {
             format!("did you mean {nearest}? Use one of: {}", known.join(", "))
         }
         Some(_) => format!("use one of: {}", known.join(", ")),

@@ -18,7 +18,7 @@ pub struct FateView {
     #[serde(rename = "loop")]
     pub looped: bool,
     pub unknown: Option<String>,
-    /// The state that it takes for granted.
+    /// The state that this fate takes for granted.
     pub given: Vec<String>,
     /// The steps that have a line.
     pub because: Vec<StepView>,
@@ -32,7 +32,7 @@ pub struct OutputView {
     pub port: String,
     interface: Option<String>,
     set: Map<String, Value>,
-    /// Changes to the tags that Open vSwitch's traces have no name for.
+    /// Changes to the tags' details, which are reported apart from the other fields.
     #[serde(skip_serializing_if = "Map::is_empty")]
     tags: Map<String, Value>,
     #[serde(skip)]
@@ -51,7 +51,7 @@ pub struct StepView {
     pub file_name: Option<String>,
     #[serde(skip)]
     pub source: Source,
-    /// How many things about a packet's addresses and ports the rule asks, which is how much it says.
+    /// How many tests of addresses and ports the rule makes. A rule with more of them explains more.
     #[serde(skip)]
     pub weight: usize,
 }
@@ -173,7 +173,7 @@ impl FateViewer<'_> {
     }
 }
 
-/// A header under the names that Open vSwitch's traces use.
+/// A header's values under the names that reports give them.
 fn named_values(header: &Header) -> Map<String, Value> {
     let plain = Field::inputs().filter(|&field| field != Field::VLAN).map(|field| {
         let value = match field.notation() {
@@ -207,24 +207,23 @@ impl FateView {
         let limit = if all { usize::MAX } else { MAX_COPIES_SHOWN };
         let mut lines = self.outputs.iter().take(limit).map(OutputView::line).collect_vec();
         let hidden = self.outputs.len() - lines.len();
-        lines.extend((hidden > 0).then(|| format!("and {hidden} more copies (--all shows them)")));
+        if hidden > 0 {
+            lines.push(format!("and {hidden} more copies (--all shows them)"));
+        }
         lines.extend(self.controller.then(|| "sent to the controller".into()));
         lines.extend(self.local.then(|| "delivered to the device itself".into()));
         if lines.is_empty() && self.unknown.is_none() {
             lines.push("dropped".into());
         }
         lines.extend(self.looped.then(|| "caught in a loop".into()));
-        lines.extend(
-            self.unknown
-                .iter()
-                .map(|why| format!("{}unknown: {why}", if self.outputs.is_empty() { "no copy known; " } else { "" })),
-        );
+        let lead = if self.outputs.is_empty() { "no copy known; " } else { "" };
+        lines.extend(self.unknown.iter().map(|why| format!("{lead}unknown: {why}")));
         lines
     }
 }
 
 impl OutputView {
-    /// For a copy that leaves a whole network, whose names `split` takes apart into a device and a port.
+    /// Marks this as a copy that leaves a whole network. `split` takes a name apart into a device and a port.
     pub fn place_in_network(&mut self, split: impl Fn(&str) -> (String, String)) {
         (self.device, self.port) = split(&self.port);
         self.interface = self.interface.as_ref().map(|name| split(name).1);

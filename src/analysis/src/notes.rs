@@ -11,7 +11,7 @@ const MAX_KINDS_NAMED: usize = 4;
 
 #[derive(Clone)]
 pub struct Note {
-    /// Equal for notes that say the same of different things.
+    /// Notes of one kind say the same of different things, and are folded into one line.
     pub kind: String,
     pub text: String,
 }
@@ -24,7 +24,7 @@ impl Note {
         Note { kind: words.filter(|word| !word.contains(char::is_numeric)).join(" "), text: sources.note(note) }
     }
 
-    /// One that is never folded.
+    /// A note that is never folded.
     pub fn single(text: String) -> Note {
         Note { kind: text.clone(), text }
     }
@@ -53,7 +53,7 @@ pub fn warnings(warnings: &[Diagnostic], sources: &Sources, options: &Options) -
 pub struct Unchanged {
     pub location: String,
     pub what: String,
-    /// No packet meets it.
+    /// The line is a setting, which no packet meets.
     pub is_setting: bool,
 }
 

@@ -4,10 +4,11 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use samefate_hsa::{Coverage, Diagnostic, Word};
+use samefate_hsa::syntax::{parse_match, split_in_port};
+use samefate_hsa::{Budget, Coverage, Diagnostic, Word};
 use serde::Serialize;
 
-use crate::error::{Error, name_hint};
+use crate::error::{Code, Error, name_hint};
 use crate::watch::Watch;
 
 /// What the published proof of the Exodus migration left out.
@@ -29,7 +30,7 @@ pub struct Options {
     pub read_ports: Option<PathBuf>,
     /// `--expect`: a file of the changes that were meant. The verdict is then whether they, and no others, were made.
     pub expect: Option<PathBuf>,
-    /// `--apply`: a file of IOS commands. `diff` runs them on its second snapshot.
+    /// `--apply`: a file of configuration commands. `diff` runs them on its second snapshot.
     pub apply: Option<PathBuf>,
     /// `--acl`: `NAME`, or `BEFORE=AFTER`.
     pub acl: Option<String>,
@@ -77,6 +78,8 @@ pub struct Options {
     pub pcap: Option<PathBuf>,
     /// `--bits`, for `show`.
     pub bits: bool,
+    /// Cancelling this stops the question as its timeout would.
+    pub cancellation: Budget,
     /// Who follows the question while it runs.
     pub watch: Watch,
 }
@@ -126,20 +129,19 @@ impl Options {
                 None if name.eq_ignore_ascii_case("exodus") => ignored.extend(EXODUS),
                 None => {
                     let known = Word::ALL.map(Word::name).into_iter().chain(["exodus"]);
-                    return Err(Error::new(format!("unknown word `{name}`"))
+                    return Err(Error::of(Code::InvalidValue, format!("unknown word `{name}`"))
                         .at("--ignore")
                         .hint(name_hint(name, known)));
                 }
             }
         }
-        let packets = samefate_openflow::parse_match(&self.split_packets()?.1);
+        let packets = parse_match(&self.split_packets()?.1);
         Ok(Coverage { ignored, packets: packets.map_err(|problem| in_flag("--packets", problem))?, ingress: None })
     }
 
     /// The port that `--packets` names, which only a device can resolve, and the rest of the match.
     pub fn split_packets(&self) -> Result<(Option<&str>, String), Error> {
-        samefate_openflow::split_in_port(self.packets.as_deref().unwrap_or_default())
-            .map_err(|problem| in_flag("--packets", problem))
+        split_in_port(self.packets.as_deref().unwrap_or_default()).map_err(|problem| in_flag("--packets", problem))
     }
 
     /// How many of the `links` may be down at once.
@@ -148,7 +150,9 @@ impl Options {
             None => Ok(0),
             Some(all) if all.eq_ignore_ascii_case("all") => Ok(links),
             Some(count) => count.parse().map(|count: usize| count.min(links)).map_err(|_| {
-                Error::new(format!("`{count}` is no number of links")).at("--failures").hint("give a number, or `all`")
+                Error::of(Code::InvalidValue, format!("`{count}` is no number of links"))
+                    .at("--failures")
+                    .hint("give a number, or `all`")
             }),
         }
     }
@@ -158,6 +162,12 @@ impl Options {
         self.end_to_end || self.failures.is_some() || !self.down.is_empty()
     }
 
+    /// When to give up: at the timeout, or once the question is cancelled.
+    pub fn budget(&self) -> Budget {
+        self.cancellation.until(self.deadline())
+    }
+
+    // TRANSITION: callers move to `budget`.
     /// When to give up. For a program that uses the library, the time counts from now.
     pub fn deadline(&self) -> Option<Instant> {
         self.started.unwrap_or_else(Instant::now).checked_add(self.timeout?)
@@ -188,12 +198,13 @@ pub fn word_names(words: &BTreeSet<Word>) -> Vec<&'static str> {
     words.iter().map(|word| word.name()).collect()
 }
 
+/// An error in the packet or the match that a flag gives.
 pub fn in_flag(flag: &str, problem: Diagnostic) -> Error {
     let hint = problem.hint.unwrap_or("write it as ovs-ofctl does: tcp,nw_dst=10.0.0.1,tp_dst=80".into());
-    Error::new(problem.message).at(flag).hint(hint)
+    Error::of(problem.code, problem.message).at(flag).hint(hint)
 }
 
 pub fn no_packets() -> Error {
-    Error::new("the scope leaves no packet, so there is nothing to prove")
+    Error::of(Code::Usage, "the scope leaves no packet, so there is nothing to prove")
         .hint("widen --packets, or take a word out of --ignore")
 }

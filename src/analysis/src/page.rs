@@ -31,6 +31,13 @@ impl Page {
         self.line(&[&[(DIM, format!("   {label:<8} ").as_str())], pieces].concat());
     }
 
+    /// Plain items, with the label on the first only.
+    pub fn items<S: AsRef<str>>(&mut self, label: &str, lines: impl IntoIterator<Item = S>) {
+        for (index, line) in lines.into_iter().enumerate() {
+            self.item(if index == 0 { label } else { "" }, &[(PLAIN, line.as_ref())]);
+        }
+    }
+
     pub fn heading(&mut self, style: Style, text: &str) {
         self.line(&[]);
         self.line(&[(style.bold(), text)]);

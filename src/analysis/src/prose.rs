@@ -32,7 +32,7 @@ pub fn describe_briefly(kinds: &[Description], own_mac: Option<u64>) -> Vec<Stri
     lines
 }
 
-/// What all the packets share, then the rows or the exceptions.
+/// Says what all the packets share, and then lists the rows or the exceptions.
 fn describe(description: &Description) -> Vec<String> {
     let Description { common, rows, except, is_cut } = description;
     let (flow, qualifiers): (Vec<_>, Vec<_>) = common.iter().partition(|constraint| is_of_the_flow(constraint.field));
@@ -63,16 +63,22 @@ fn is_of_the_flow(field: Field) -> bool {
     field == Field::ETH_TYPE || (Field::IP_DST..=Field::SRC_PORT).contains(&field)
 }
 
-/// "tcp from A port 1 to B port 2", then any other fields.
+/// A phrase such as "tcp from A port 1 to B port 2", followed by any other fields.
 fn phrase(row: &[&Constraint], anything: &str) -> String {
-    let find =
-        |fields: &[Field]| row.iter().find(|constraint| fields.contains(&constraint.field)).map(|found| values(found));
-    let kind = match (find(&[Field::ETH_TYPE]), find(&[Field::PROTO])) {
-        (Some(frame), Some(protocol)) if protocol.starts_with("any") => format!("{frame}, protocol {protocol},"),
-        (None, Some(protocol)) if protocol.starts_with("any") => format!("protocol {protocol},"),
-        (Some(frame), Some(protocol)) if frame != "IPv4" => format!("{frame} {protocol}"),
-        (Some(frame), None) if frame.starts_with("any") => format!("{},", frame.replacen("any", "any frame", 1)),
-        (frame, protocol) => protocol.or(frame).unwrap_or(anything.into()),
+    let constraint = |fields: &[Field]| row.iter().copied().find(|constraint| fields.contains(&constraint.field));
+    let find = |fields: &[Field]| constraint(fields).map(values);
+    let kind = match (constraint(&[Field::ETH_TYPE]), constraint(&[Field::PROTO])) {
+        (Some(frame), Some(protocol)) if only_excludes(protocol) => {
+            format!("{}, protocol {},", values(frame), values(protocol))
+        }
+        (None, Some(protocol)) if only_excludes(protocol) => format!("protocol {},", values(protocol)),
+        (Some(frame), Some(protocol)) if !is_exactly(frame, eth_type::IPV4) => {
+            format!("{} {}", values(frame), values(protocol))
+        }
+        (Some(frame), None) if only_excludes(frame) => {
+            format!("any frame except {},", list(frame.field, &frame.except))
+        }
+        (frame, protocol) => protocol.or(frame).map_or(anything.into(), values),
     };
     let end = |word: &str, addresses: [Field; 2], port: Field| match (find(&addresses), find(&[port])) {
         (None, None) => String::new(),
@@ -88,6 +94,16 @@ fn phrase(row: &[&Constraint], anything: &str) -> String {
     let others =
         row.iter().filter(|constraint| !is_of_the_flow(constraint.field)).map(|constraint| qualifier(constraint));
     [flow.trim_end_matches(',').to_string()].into_iter().filter(|flow| !flow.is_empty()).chain(others).join(", ")
+}
+
+/// Whether the constraint allows every value but those that it lists.
+fn only_excludes(constraint: &Constraint) -> bool {
+    constraint.within.is_empty() && !constraint.except.is_empty() && constraint.cut_from.is_none()
+}
+
+fn is_exactly(Constraint { field, within, except, cut_from }: &Constraint, value: u128) -> bool {
+    let exact = [Pattern::Bits { value, mask: field.ones() }, Pattern::Range { low: value, high: value }];
+    matches!(within[..], [only] if exact.contains(&only)) && except.is_empty() && cut_from.is_none()
 }
 
 fn accepts(constraint: &Constraint, value: u128) -> bool {
@@ -137,20 +153,24 @@ fn tags(constraint: &Constraint) -> String {
     accepts(constraint, 0).then(|| "untagged".to_string()).into_iter().chain(tagged).chain(more).join(" or ")
 }
 
-/// "1-3, 7".
+/// Joins sorted numbers into runs, such as "1-3, 7".
 fn runs(numbers: &[u128]) -> String {
     let run = |run: &[u128]| if let [first, .., last] = run { format!("{first}-{last}") } else { run.iter().join("") };
     numbers.chunk_by(|a, b| a + 1 == *b).map(run).join(", ")
 }
 
 fn values(Constraint { field, within, except, cut_from }: &Constraint) -> String {
-    let list = |patterns: &[Pattern]| patterns.iter().map(|&each| pattern(*field, each)).join(", ");
+    let list = |patterns| list(*field, patterns);
     match (&within[..], &except[..], cut_from) {
         (_, _, Some(count)) => format!("{}, ... ({count} in all)", list(within)),
         (_, [], _) => list(within),
         ([], ..) => format!("any except {}", list(except)),
         _ => format!("{} except {}", list(within), list(except)),
     }
+}
+
+fn list(field: Field, patterns: &[Pattern]) -> String {
+    patterns.iter().map(|&each| pattern(field, each)).join(", ")
 }
 
 fn pattern(field: Field, pattern: Pattern) -> String {

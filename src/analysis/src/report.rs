@@ -7,11 +7,8 @@ use std::sync::Arc;
 
 use serde::Serialize;
 
-/// The version of the JSON documents.
-pub const SCHEMA: u32 = 1;
-
 // TRANSITION: use `crate::verdict::Verdict`.
-pub use crate::verdict::Verdict;
+pub use crate::verdict::{SCHEMA, Verdict};
 
 /// The answer to a question. `Display` gives the text, without colour. The details are in [`to_json`](Self::to_json).
 #[derive(Clone)]

@@ -2,6 +2,9 @@
 
 use serde::Serialize;
 
+/// The version of the JSON documents that answers become.
+pub const SCHEMA: u32 = 1;
+
 /// What was proved. Test for the verdict that you want, since more may be added.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "lowercase")]

@@ -9,7 +9,7 @@ use crate::sources::Sources;
 
 const CONTEXT: usize = 2;
 const MAX_ROWS: usize = 400;
-/// A diff takes time with the square of these.
+/// A diff's time grows with the square of its input, so these limit it.
 const MAX_DIFFED_LINES: usize = 20_000;
 const MAX_DIFFED_BYTES: usize = 2_000;
 
@@ -31,7 +31,7 @@ struct Cell {
 /// The parts of a line, each with whether the line across from it lacks that part.
 pub type Pieces = Vec<(bool, String)>;
 
-/// `None` if the files read alike. Lines are masked before they are compared, so a new password leaves no trace.
+/// Returns `None` if the files read alike. Lines are masked before they are compared, so a new password leaves no trace.
 pub fn compare(files: [FileId; 2], sources: &Sources) -> Option<EditedFile> {
     if sources.text(files[0]).text == sources.text(files[1]).text {
         return None;
@@ -45,7 +45,8 @@ pub fn compare(files: [FileId; 2], sources: &Sources) -> Option<EditedFile> {
             .map(|(raw, quoted)| shown(raw, &quoted))
             .collect_vec()
     });
-    let mut edited = EditedFile { names: files.map(|it| sources.file(it).path.clone()), hunks: vec![], is_cut: true };
+    let mut edited =
+        EditedFile { names: files.map(|file| sources.file(file).path.clone()), hunks: vec![], is_cut: true };
     let [old, new] = &texts;
     let head = old.iter().zip(new).take_while(|(a, b)| a == b).count();
     let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(|(a, b)| a == b).count();
@@ -67,10 +68,10 @@ pub fn compare(files: [FileId; 2], sources: &Sources) -> Option<EditedFile> {
             return Some(edited);
         }
     }
-    Some(EditedFile { is_cut: false, ..edited }).filter(|it| !it.hunks.is_empty())
+    Some(EditedFile { is_cut: false, ..edited }).filter(|edited| !edited.hunks.is_empty())
 }
 
-/// A quote loses its indent, and masks any lone word, since that may be a password.
+/// Restores what quoting took from a harmless line: its indent, and a lone keyword that was masked as a likely password.
 fn shown(raw: &str, quoted: &str) -> String {
     let indent = if raw.starts_with([' ', '\t']) { " " } else { "" };
     format!("{indent}{}", ["!", "end", "exit"].into_iter().find(|&word| word == raw.trim()).unwrap_or(quoted))
@@ -95,7 +96,7 @@ pub fn pieces(line: &str, across: Option<&str>) -> Pieces {
     own.coalesce(|a, b| if a.0 == b.0 { Ok((a.0, a.1 + &b.1)) } else { Err((a, b)) }).collect()
 }
 
-/// With each separator by itself. Flows have few spaces.
+/// Splits a line into words and separators. Commas and equals signs separate too, since flows have few spaces.
 fn words(line: &str) -> Vec<&str> {
     const SEPARATORS: [char; 3] = [' ', ',', '='];
     let parts = line.split_inclusive(SEPARATORS).map(|part| part.split_at(part.trim_end_matches(SEPARATORS).len()));

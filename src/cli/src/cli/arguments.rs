@@ -1,14 +1,16 @@
-//! The command line, and the flags that several commands share.
+//! The command line, and the flags that all commands share.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
+use samefate_analysis::options::Options;
 
 use super::commands::Command;
+// TRANSITION: use `commands::scope::Scope`.
+pub use super::commands::scope::Scope;
 use super::manuals::Manual;
 use super::output::Format;
-use samefate_analysis::options::Options;
 
 /// Proves that two routers or switches give every packet the same fate, or shows which packets differ.
 ///
@@ -76,22 +78,6 @@ impl Common {
             all,
             ..Options::default()
         }
-    }
-}
-
-#[derive(Args)]
-pub struct Scope {
-    /// Leave out any of: ttl, control, fragments, hairpin, tagged, ipv6, multicast, own-mac, mac, exodus
-    #[arg(long, value_name = "LIST")]
-    ignore: Vec<String>,
-    /// Only the packets that match, in ovs-ofctl syntax: tcp,nw_dst=10.0.0.0/8
-    #[arg(long, value_name = "MATCH")]
-    packets: Option<String>,
-}
-
-impl Scope {
-    pub fn narrow(self, options: &mut Options) {
-        (options.ignore, options.packets) = (self.ignore, self.packets);
     }
 }
 

@@ -6,15 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anstyle::AnsiColor;
+use samefate_analysis::options::Options;
+use samefate_analysis::text::printable;
+use samefate_analysis::verdict::{SCHEMA, Verdict};
+use samefate_analysis::watch::Watch;
 use serde_json::json;
 
 use super::monitor::Monitor;
 use super::output::{Format, tell};
-use super::{DIFFERENT, INCONCLUSIVE};
-use samefate_analysis::options::Options;
-use samefate_analysis::report::{SCHEMA, Verdict};
-use samefate_analysis::text::printable;
-use samefate_analysis::watch::Watch;
+use super::status;
 
 const POLL: Duration = Duration::from_millis(5);
 /// A search that sees its own deadline gets this long to write a fuller report.
@@ -87,7 +87,7 @@ impl Limits {
                 Some(Format::Json) => _ = writeln!(std::io::stdout(), "{json:#}"),
                 Some(_) => tell(AnsiColor::Yellow, word, &text),
             }
-            std::process::exit(if found.is_some() { DIFFERENT } else { INCONCLUSIVE }.into())
+            std::process::exit(status::of(Some(verdict)).into())
         });
     }
 }

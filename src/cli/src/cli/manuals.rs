@@ -4,10 +4,9 @@ use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Context;
-use clap::{CommandFactory, Subcommand};
+use clap::{Command, Subcommand};
 use clap_complete::Shell;
 
-use super::arguments::Cli;
 use super::output::unless_unread;
 
 #[derive(Subcommand)]
@@ -28,16 +27,16 @@ pub enum Manual {
 }
 
 impl Manual {
-    pub fn write(self) -> anyhow::Result<()> {
+    pub fn write(self, mut definition: Command) -> anyhow::Result<()> {
         match self {
             Manual::Completions { shell } => {
                 // The generator panics if a write fails, and one to memory can't.
                 let mut script = Vec::new();
-                clap_complete::generate(shell, &mut Cli::command(), "samefate", &mut script);
+                clap_complete::generate(shell, &mut definition, "samefate", &mut script);
                 unless_unread(std::io::stdout().write_all(&script)).context("can't write the script")
             }
             Manual::Man { folder } => std::fs::create_dir_all(&folder)
-                .and_then(|()| clap_mangen::generate_to(Cli::command(), &folder))
+                .and_then(|()| clap_mangen::generate_to(definition, &folder))
                 .with_context(|| format!("can't write the man pages to {}", folder.display())),
         }
     }

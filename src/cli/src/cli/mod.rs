@@ -7,29 +7,26 @@ mod manuals;
 mod monitor;
 mod output;
 mod signals;
+mod status;
 
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::time::Instant;
 
 use anstyle::AnsiColor;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
+use samefate_analysis::error::Error;
+use samefate_analysis::watch::Watch;
 
 use self::arguments::{Cli, Task};
 use self::commands::Command;
 use self::limits::Limits;
 use self::monitor::Monitor;
-use samefate_analysis::verdict::Verdict;
-use samefate_analysis::watch::Watch;
-
-const DIFFERENT: u8 = 1;
-const BAD_INPUT: u8 = 2;
-const INCONCLUSIVE: u8 = 3;
 
 fn run(cli: Cli) -> anyhow::Result<u8> {
     let mut command = match cli.task {
         Task::Answer(command) => command,
-        Task::Manual(manual) => return manual.write().map(|()| 0),
+        Task::Manual(manual) => return manual.write(Cli::command()).map(|()| status::SUCCESS),
     };
     let mut options = cli.common.options();
     (options.format, options.started) = (cli.format.document(), Some(Instant::now()));
@@ -54,21 +51,13 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
     limits.begin_answer();
     let report = report?;
     output::print(&report, cli.format)?;
-    Ok(match report.verdict() {
-        None | Some(Verdict::Equivalent | Verdict::Holds) => 0,
-        Some(Verdict::Different | Verdict::Fails) => DIFFERENT,
-        Some(_) => INCONCLUSIVE,
-    })
+    Ok(status::of(report.verdict()))
 }
 
 /// Runs the command that the process was given. It may end the process.
 pub fn main() -> ExitCode {
     ExitCode::from(run(Cli::parse()).unwrap_or_else(|error| {
         output::tell(AnsiColor::Red, "error", &format!("{error:#}"));
-        if error.downcast_ref().is_some_and(samefate_analysis::error::Error::is_limit) {
-            INCONCLUSIVE
-        } else {
-            BAD_INPUT
-        }
+        if error.downcast_ref().is_some_and(Error::is_limit) { status::INCONCLUSIVE } else { status::BAD_INPUT }
     }))
 }

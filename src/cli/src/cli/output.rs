@@ -5,8 +5,8 @@ use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use anstyle::AnsiColor;
 use anyhow::Context;
 use clap::ValueEnum;
-
-use samefate_analysis::report::Report;
+use samefate_analysis::protocol::Drawing;
+use samefate_report::{Format as Document, Report};
 
 const MAX_WARNINGS: usize = 10;
 
@@ -29,21 +29,21 @@ pub enum Format {
 }
 
 impl Format {
-    /// `None` unless it is one of those of `diff`, `check` and `reach`.
-    pub fn document(self) -> Option<samefate_analysis::options::Format> {
+    /// Returns `None` unless this is a format that only `diff`, `check` and `reach` write.
+    pub fn document(self) -> Option<Document> {
         match self {
             Format::Text | Format::Json | Format::Mermaid | Format::Dot => None,
-            Format::Markdown => Some(samefate_analysis::options::Format::Markdown),
-            Format::Junit => Some(samefate_analysis::options::Format::Junit),
-            Format::Sarif => Some(samefate_analysis::options::Format::Sarif),
-            Format::Html => Some(samefate_analysis::options::Format::Html),
+            Format::Markdown => Some(Document::Markdown),
+            Format::Junit => Some(Document::Junit),
+            Format::Sarif => Some(Document::Sarif),
+            Format::Html => Some(Document::Html),
         }
     }
 
-    pub fn drawing(self) -> Option<samefate_analysis::protocol::Drawing> {
+    pub fn drawing(self) -> Option<Drawing> {
         match self {
-            Format::Mermaid => Some(samefate_analysis::protocol::Drawing::Mermaid),
-            Format::Dot => Some(samefate_analysis::protocol::Drawing::Dot),
+            Format::Mermaid => Some(Drawing::Mermaid),
+            Format::Dot => Some(Drawing::Dot),
             _ => None,
         }
     }

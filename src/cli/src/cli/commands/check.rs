@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use clap::{Args, ValueEnum};
-
 use samefate_analysis::error::Error;
 use samefate_analysis::options::{Options, Severity};
-use samefate_analysis::report::Report;
 use samefate_analysis::snapshot::Snapshot;
+use samefate_report::Report;
 
 const EXAMPLES: &str = "Examples:
   samefate check configs
@@ -21,15 +20,15 @@ pub struct Check {
     #[arg(long, value_name = "FILE")]
     policy: Option<PathBuf>,
     /// Fail if a finding is this severe, or more
-    #[arg(long, value_name = "SEVERITY", value_enum, ignore_case = true, default_value_t = Bar::Warning)]
-    fail_on: Bar,
+    #[arg(long, value_name = "SEVERITY", value_enum, ignore_case = true, default_value_t = FailOn::Warning)]
+    fail_on: FailOn,
     /// Write the examples to this file as frames, to replay in a lab
     #[arg(long, value_name = "FILE")]
     pcap: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
-enum Bar {
+enum FailOn {
     Error,
     Warning,
     Note,
@@ -39,9 +38,9 @@ impl Check {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         (options.policy, options.pcap) = (self.policy, self.pcap);
         options.fail_on = match self.fail_on {
-            Bar::Error => Severity::Error,
-            Bar::Warning => Severity::Warning,
-            Bar::Note => Severity::Note,
+            FailOn::Error => Severity::Error,
+            FailOn::Warning => Severity::Warning,
+            FailOn::Note => Severity::Note,
         };
         samefate_analysis::check::check(&Snapshot::open(self.snapshot)?, &options)
     }

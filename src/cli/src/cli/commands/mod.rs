@@ -7,14 +7,14 @@ mod protocol;
 mod reach;
 mod rollout;
 mod routes;
+pub mod scope;
 mod show;
 mod trace;
 
 use clap::Subcommand;
-
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_analysis::report::Report;
+use samefate_report::Report;
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -30,7 +30,7 @@ pub enum Command {
 }
 
 impl Command {
-    /// Whether it has formats besides text and JSON.
+    /// Whether the command has formats besides text and JSON.
     pub fn has_documents(&self) -> bool {
         matches!(self, Command::Diff(_) | Command::Check(_) | Command::Reach(_))
     }
