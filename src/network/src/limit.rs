@@ -1,1 +1,1 @@
-//! Why a question was left unanswered.
+//! Why the work on a question stopped before it had an answer.
