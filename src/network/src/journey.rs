@@ -7,8 +7,11 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_hsa::{Diagnostic, Fate, Field, Header, Sent, Source, Test, Values, Walk, eth_type, trace, vlan};
+use samefate_hsa::{Fate, Field, Header, Sent, Source, Test, Values, Walk, eth_type, trace, vlan};
 
+use crate::limit::Limit;
+// TRANSITION
+pub use crate::limit::Stopped;
 use crate::network::{Lowered, State, Wanted};
 use crate::place::Place;
 use crate::topology::{Addressee, Arrival, Carried, End, HOST_MAC, Links};
@@ -19,13 +22,6 @@ const MAX_ENDINGS: usize = 4096;
 const MAX_CROSSINGS: usize = 200_000;
 /// More than any TTL allows, with a switch between any two routers.
 const MAX_HOPS: usize = 600;
-
-#[derive(Clone, Debug)]
-pub enum Stopped {
-    Input(Diagnostic),
-    /// A limit, in words.
-    Limit(String),
-}
 
 /// One device's part in a trip.
 pub struct Hop {
@@ -130,8 +126,7 @@ impl Trip {
 
 fn thinned(trips: Vec<Trip>) -> Result<Vec<Trip>, Stopped> {
     let trips = if trips.len() > MAX_PATHS { trips.into_iter().unique_by(Trip::ending).collect() } else { trips };
-    let too_many = || Stopped::Limit(format!("the packet has more than {MAX_ENDINGS} possible fates"));
-    (trips.len() <= MAX_ENDINGS).then_some(trips).ok_or_else(too_many)
+    if trips.len() > MAX_ENDINGS { Err(Limit::Fates(MAX_ENDINGS).into()) } else { Ok(trips) }
 }
 
 /// Each of `first`, followed by each of `second`.
@@ -152,7 +147,7 @@ impl Traveller<'_> {
         }
         self.crossings += 1;
         if self.crossings > MAX_CROSSINGS {
-            return Err(Stopped::Limit(format!("the packet's paths have more than {MAX_CROSSINGS} hops in all")));
+            return Err(Limit::Hops(MAX_CROSSINGS).into());
         }
         self.path.push(here);
         let mut trips = Vec::new();
@@ -179,7 +174,7 @@ impl Traveller<'_> {
         let standing = self.state.standing(at.device, &wanted, &mut Links::new());
         let lowered = self.state.network.lower(at.device, standing.situation).map_err(Stopped::Input)?;
         let fates = trace(&lowered.pipeline, at.port, header, Walk { values: self.values, ..Walk::default() });
-        let fates = fates.map_err(|limit| Stopped::Limit(limit.to_string()))?;
+        let fates = fates.map_err(|_| Limit::Paths)?;
         let hop = |fate| Hop {
             at,
             lowered: lowered.clone(),

@@ -10,6 +10,7 @@ use std::time::Instant;
 use itertools::Itertools;
 use num_bigint::BigUint;
 use rayon::prelude::*;
+use samefate_hsa::Budget;
 
 use crate::topology::LinkId;
 
@@ -25,12 +26,27 @@ pub struct Cube {
     pub down: Vec<LinkId>,
 }
 
+// TRANSITION: callers move to `SearchBounds`.
 #[derive(Clone, Copy)]
 pub struct Bounds<'a> {
-    /// The links that can fail.
     pub links: &'a [LinkId],
     pub failures: usize,
     pub deadline: Option<Instant>,
+    pub progress: &'a (dyn Fn(usize, usize, usize) + Sync),
+}
+
+impl<'a> From<Bounds<'a>> for SearchBounds<'a> {
+    fn from(Bounds { links, failures, deadline, progress }: Bounds<'a>) -> SearchBounds<'a> {
+        SearchBounds { links, failures, budget: Budget::default().until(deadline), progress }
+    }
+}
+
+pub struct SearchBounds<'a> {
+    /// The links that can fail.
+    pub links: &'a [LinkId],
+    pub failures: usize,
+    /// The state with every link up is solved even if this has run out.
+    pub budget: Budget,
     /// Is told the number of failures that the search has come to, and how many of how many such states are solved.
     pub progress: &'a (dyn Fn(usize, usize, usize) + Sync),
 }
@@ -43,19 +59,19 @@ pub struct Cover<T> {
 }
 
 /// `solve` gives the answer for some links down, and all the links whose failure could change it.
-pub fn search<W, T: Send>(
-    bounds: Bounds,
+pub fn search<'a, W, T: Send>(
+    bounds: impl Into<SearchBounds<'a>>,
     worker: impl Fn() -> W + Sync,
     solve: impl Fn(&mut W, &[LinkId]) -> (T, Vec<LinkId>) + Sync,
 ) -> Cover<T> {
+    let bounds: SearchBounds = bounds.into();
     let mut cover = Cover { classes: vec![], stopped_at: None };
     let (mut level, mut listed) = (vec![Cube::default()], 0);
     for failures in 0..=bounds.failures {
         let done = AtomicUsize::new(0);
         let solve_all = |cubes: &[Cube]| {
             let mut worker = worker();
-            let in_time =
-                cubes.iter().take_while(|_| failures == 0 || bounds.deadline.is_none_or(|it| Instant::now() < it));
+            let in_time = cubes.iter().take_while(|_| failures == 0 || bounds.budget.check().is_ok());
             let solved = in_time.map(|cube| {
                 let (answer, used) = solve(&mut worker, &cube.down);
                 (bounds.progress)(failures, 1 + done.fetch_add(1, Ordering::Relaxed), level.len());

@@ -1,1 +1,5 @@
 //! The forwarding graph.
+
+mod doubt;
+
+pub use doubt::{Doubt, Reason};

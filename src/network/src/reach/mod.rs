@@ -25,7 +25,7 @@ pub use traffic::{Aim, Sending, Traffic, Unsent};
 use crate::journey::{self, Stopped, Trip, address_bits, tag_of};
 use crate::network::{Network, State};
 use crate::place::Place;
-use crate::states::{Bounds, Cover, search};
+use crate::states::{Cover, SearchBounds, search};
 use crate::topology::{Down, End, Impact, LinkId};
 use detours::Detours;
 
@@ -66,21 +66,21 @@ pub struct Solved {
 }
 
 /// Covers the states within the bounds, in each of which the links of `always` are down too.
-pub fn in_every_state(
+pub fn in_every_state<'a>(
     network: &Network,
     traffic: &Traffic,
     always: &Down,
-    bounds: Bounds,
+    bounds: impl Into<SearchBounds<'a>>,
 ) -> Result<Cover<Answer>, Unsent> {
     watch_every_state(network, traffic, always, bounds, &|_| ())
 }
 
 /// As [`in_every_state`], and `on_failure` is told the failed links of each failing state as soon as it is found.
-pub fn watch_every_state(
+pub fn watch_every_state<'a>(
     network: &Network,
     traffic: &Traffic,
     always: &Down,
-    bounds: Bounds,
+    bounds: impl Into<SearchBounds<'a>>,
     on_failure: &(dyn Fn(&[LinkId]) + Sync),
 ) -> Result<Cover<Answer>, Unsent> {
     Reacher::new(network, traffic)?;

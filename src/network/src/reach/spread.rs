@@ -12,20 +12,13 @@ use petgraph::graphmap::DiGraphMap;
 use rustc_hash::{FxBuildHasher, FxHashMap};
 use samefate_hsa::{Branch, Exhausted, Field, Form, Passage, PortId, Power, Set, Source, Space, Test, eth_type};
 
+pub use crate::graph::Doubt;
 use crate::journey::{Stopped, next_hop_in, tag_of};
 use crate::network::{Lowered, State, Wanted};
 use crate::place::Place;
 use crate::topology::{Addressee, Carried, DeviceId, End, Links, Topology};
 
 const MAX_VISITS: usize = 500_000;
-
-/// Why a fate is not known.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Doubt {
-    pub device: DeviceId,
-    pub why: String,
-    pub source: Source,
-}
 
 /// Sets of packets, and what devices do to them. It serves one network, in any number of states.
 #[derive(Default)]
@@ -124,12 +117,6 @@ impl Sets {
     }
 }
 
-impl From<Exhausted> for Stopped {
-    fn from(limit: Exhausted) -> Stopped {
-        Stopped::Limit(limit.to_string())
-    }
-}
-
 impl Visit {
     pub fn legs(&self) -> impl Iterator<Item = &Leg> {
         self.cases.iter().flat_map(|case| &case.ways).flat_map(|way| &way.legs)
@@ -144,6 +131,26 @@ impl Leg {
 }
 
 impl Spread {
+    /// The packets that get to each device, and those that leave the network by each of its ports.
+    pub fn extent(
+        &self,
+        space: &mut Space,
+    ) -> Result<std::collections::BTreeMap<(DeviceId, Option<PortId>), Set>, Exhausted> {
+        let mut extent = std::collections::BTreeMap::new();
+        for (arriving, visit) in &self.visits {
+            let exits = visit.legs().filter(|leg| matches!(leg.onward, Onward::Leaves));
+            for (port, packets) in exits.map(|leg| (Some(leg.from.port), leg.packets)).chain([(None, visit.packets)]) {
+                let all = extent.entry((arriving.at.device, port)).or_insert(Set::EMPTY);
+                *all = space.or(*all, packets)?;
+            }
+        }
+        Ok(extent)
+    }
+
+    pub fn doubts(&self) -> impl Iterator<Item = &Doubt> {
+        self.visits.values().flat_map(|visit| &visit.cases).filter_map(|case| case.doubt.as_ref()).unique()
+    }
+
     /// The visits, in groups that lead to one another. Each group comes after all that it leads to.
     pub fn components(&self) -> Vec<Vec<usize>> {
         let mut graph = DiGraphMap::<usize, (), FxBuildHasher>::default();

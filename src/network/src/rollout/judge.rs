@@ -1,12 +1,10 @@
 //! Whether one mix is safe, and if not, which devices that rests on.
 
-use std::time::Instant;
-
-use samefate_hsa::{Source, Space};
+use samefate_hsa::{Budget, Source, Space};
 
 use super::crossing::Crossings;
 use super::entrance::{doors, entrances};
-use super::graph::{Builder, check_time};
+use super::graph::Builder;
 use super::promises::{Fates, Promises, Shortfall, Unsure};
 use super::versions::{Mixed, Versions};
 use super::witness::{Witness, confirm};
@@ -28,7 +26,7 @@ pub(super) struct Judge<'a, B> {
     pub versions: &'a Versions,
     pub rules: Option<Rules<'a, B>>,
     pub examined: usize,
-    deadline: Option<Instant>,
+    budget: &'a Budget,
     crossings: Crossings,
     ends: [Mixed; 2],
     promises: Option<Promises>,
@@ -39,11 +37,11 @@ impl<'a, B> Judge<'a, B> {
     pub fn new(
         versions: &'a Versions,
         rules: Option<Rules<'a, B>>,
-        deadline: Option<Instant>,
+        budget: &'a Budget,
     ) -> Result<Judge<'a, B>, Stopped> {
         let ends = [&Mix::new(), &versions.changed].map(|mix| versions.mixed(mix));
         let crossings = Crossings::new()?;
-        Ok(Judge { versions, rules, examined: 0, deadline, crossings, ends, promises: None, witnesses: vec![] })
+        Ok(Judge { versions, rules, examined: 0, budget, crossings, ends, promises: None, witnesses: vec![] })
     }
 
     pub fn into_space(self) -> Space {
@@ -51,7 +49,7 @@ impl<'a, B> Judge<'a, B> {
     }
 
     pub fn judge(&mut self, mix: &Mix) -> Result<Judgement<B>, Stopped> {
-        check_time(self.deadline)?;
+        self.budget.check()?;
         let mixed = self.versions.mixed(mix);
         let mut doubt = None;
         // The end states keep their own promises.
@@ -76,7 +74,7 @@ impl<'a, B> Judge<'a, B> {
     /// Whether every mix between `mix` and that with all of `either` is surely safe, as far as one graph can show.
     /// None of `either` may be far-reaching.
     pub fn is_safe_either_way(&mut self, mix: &Mix, either: &Mix) -> Result<bool, Stopped> {
-        check_time(self.deadline)?;
+        self.budget.check()?;
         self.examined += 1;
         let [without, with] = [mix, &(mix | either)].map(|mix| self.versions.mixed(mix));
         let is_safe = matches!(self.analyse(&without, Some(&with))?, Ok(None));
@@ -118,10 +116,10 @@ impl<'a, B> Judge<'a, B> {
     }
 
     fn analyse(&mut self, mixed: &Mixed, other: Option<&Mixed>) -> Result<Result<Option<Unsure>, Shortfall>, Stopped> {
-        let Judge { versions, crossings, deadline, ends, promises, .. } = self;
+        let Judge { versions, crossings, budget, ends, promises, .. } = self;
         let fates = |crossings: &mut Crossings, mixed, other, wanted: &_| {
             let graph =
-                Builder::new(versions, crossings, *deadline).build(mixed, other, &doors(versions, mixed, wanted))?;
+                Builder::new(versions, crossings, budget).build(mixed, other, &doors(versions, mixed, wanted))?;
             Fates::new(graph, &mut crossings.space).map_err(Stopped::from)
         };
         let promises = match promises {

@@ -20,7 +20,7 @@ use std::collections::BTreeSet;
 use std::time::Instant;
 
 use itertools::Itertools;
-use samefate_hsa::{PortId, Space};
+use samefate_hsa::{Budget, PortId, Space};
 
 pub use promises::Harm;
 pub use versions::Versions;
@@ -88,8 +88,13 @@ pub struct Plan<B> {
     pub space: Space,
 }
 
+// TRANSITION: callers move to `find_plan`.
 pub fn plan<B>(versions: &Versions, rules: Option<Rules<B>>, deadline: Option<Instant>) -> Plan<B> {
-    let mut search = match Judge::new(versions, rules, deadline) {
+    find_plan(versions, rules, &Budget::default().until(deadline))
+}
+
+pub fn find_plan<B>(versions: &Versions, rules: Option<Rules<B>>, budget: &Budget) -> Plan<B> {
+    let mut search = match Judge::new(versions, rules, budget) {
         Ok(judge) => Search::new(judge),
         Err(stopped) => {
             return Plan {

@@ -7,12 +7,11 @@ mod fates;
 
 use std::collections::BTreeMap;
 use std::rc::Rc;
-use std::time::Instant;
 
 use indexmap::IndexSet;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
-use samefate_hsa::{Exhausted, Field, Form, Passage, Set, Source};
+use samefate_hsa::{Budget, Exhausted, Field, Form, Passage, Set, Source};
 
 use super::Mix;
 use super::crossing::{Crossings, Forwarding};
@@ -62,18 +61,13 @@ enum Onward {
 pub(super) struct Builder<'a> {
     versions: &'a Versions,
     crossings: &'a mut Crossings,
-    deadline: Option<Instant>,
+    budget: &'a Budget,
     arrivals: IndexSet<(Port, Form), FxBuildHasher>,
 }
 
-pub(super) fn check_time(deadline: Option<Instant>) -> Result<(), Stopped> {
-    let is_late = deadline.is_some_and(|it| Instant::now() >= it);
-    if is_late { Err(Exhausted::Time.into()) } else { Ok(()) }
-}
-
 impl<'a> Builder<'a> {
-    pub fn new(versions: &'a Versions, crossings: &'a mut Crossings, deadline: Option<Instant>) -> Builder<'a> {
-        Builder { versions, crossings, deadline, arrivals: IndexSet::default() }
+    pub fn new(versions: &'a Versions, crossings: &'a mut Crossings, budget: &'a Budget) -> Builder<'a> {
+        Builder { versions, crossings, budget, arrivals: IndexSet::default() }
     }
 
     /// The devices that `other` switches besides may act as either version, at each visit anew.
@@ -94,7 +88,7 @@ impl<'a> Builder<'a> {
             other.map(|it| self.crossings.forwardings(it)).transpose()?.unwrap_or_default();
         let mut visits = Vec::new();
         while let Some(&(port, form)) = self.arrivals.get_index(visits.len()) {
-            check_time(self.deadline)?;
+            self.budget.check()?;
             if visits.len() > MAX_VISITS {
                 return Err(Stopped::Limit(format!("the packets arrive at ports in more than {MAX_VISITS} ways")));
             }
