@@ -1,25 +1,26 @@
 //! `--apply`: runs a change on one device of a snapshot.
 
-use samefate_hsa::FileId;
-use samefate_ios::Device;
-
 use crate::device::{Model, NamedDevice, pick_device, read_devices};
-use crate::error::Error;
+use crate::error::{Code, Error};
 use crate::options::Options;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
+use crate::translators::{self, Device, update_routes};
 
-/// The router as it was, if there is a change.
+/// Runs the change, if there is one, and gives the router as it was before.
 pub fn apply(device: &mut NamedDevice, sources: &Sources) -> Result<Option<Device>, Error> {
     let Some(change) = sources.change else { return Ok(None) };
-    let texts: Vec<_> = device.files.iter().map(|&file: &FileId| sources.text(file)).collect();
-    let Model::Configured(router) = &mut device.model else {
-        return Err(Error::new(format!("{} is no IOS device", device.name))
+    let texts: Vec<_> = device.files.iter().map(|&file| sources.text(file)).collect();
+    let translator = device.translator();
+    let (Model::Configured(router), Some(changed)) =
+        (&mut device.model, translator.apply(&texts, sources.text(change)))
+    else {
+        return Err(Error::of(Code::Usage, format!("{} is no {} device", device.name, translators::taking_changes()))
             .at("--apply")
             .hint("edit a copy of the flows, and compare the two"));
     };
-    let mut changed = Device::read_and_apply(&texts, Some(sources.text(change)))
-        .map_err(|problem| sources.error(problem, &sources.file(change).path))?;
+    sources.change_translator.get_or_init(|| translator);
+    let mut changed = changed.map_err(|problem| sources.error(problem, &sources.file(change).path))?;
     device.plan.macs.iter().for_each(|(interface, mac)| _ = changed.set_mac(interface, *mac));
     Ok(Some(std::mem::replace(router, changed)))
 }
@@ -38,7 +39,7 @@ pub fn read_changed<'a>(
     if let Some(device) = devices.iter_mut().find(|device| device.name == name)
         && let Some(mut old) = apply(device, sources)?
         && let Model::Configured(new) = &mut device.model
-        && samefate_ios::update_routes(&mut old, new)
+        && update_routes(&mut old, new)
     {
         notes.push("the route table is older than the change, so its connected and static routes are updated".into());
     }

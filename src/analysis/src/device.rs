@@ -2,22 +2,22 @@
 
 use std::sync::Arc;
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use rayon::prelude::*;
+use samefate_device::member::DeviceState;
+use samefate_device::translator::{Datapath, Layout};
 use samefate_hsa::{FileId, Opaque, Pipeline, PortId, PortInfo};
-use samefate_ios::Device;
-use samefate_openflow::{Datapath, Layout};
 
-use crate::error::{Error, name_hint};
-use crate::page::printable;
+use crate::error::{Code, Error, name_hint};
 use crate::snapshot::{Plan, Shape, Snapshot};
 use crate::sources::Sources;
-use crate::watch;
+use crate::translators::{Device, Translation, Translator, same_interface};
+use crate::watch::Progress;
 
 #[derive(Clone)]
 #[allow(clippy::large_enum_variant, reason = "there is one for each device")]
 pub enum Model {
-    /// Not lowered yet, since it may borrow MACs and tables from the other side.
+    /// This is not lowered yet, since it may borrow MACs and tables from the other side.
     Configured(Device),
     Programmed(Datapath),
 }
@@ -31,21 +31,27 @@ pub struct NamedDevice<'a> {
 
 pub fn read_devices<'a>(snapshot: &'a Snapshot, side: usize, sources: &Sources) -> Result<Vec<NamedDevice<'a>>, Error> {
     if snapshot.is_nothing() {
-        return Err(Error::new("there is no device here").at(&snapshot.path).hint("give a config, or a folder"));
+        return Err(Error::of(Code::Missing, "there is no device here")
+            .at(&snapshot.path)
+            .hint("give a config, or a folder"));
     }
     let read: Vec<_> = snapshot.plans.par_iter().map(|plan| read_plan(plan, snapshot, side, sources)).collect();
     let devices: Vec<NamedDevice> = read.into_iter().flatten_ok().try_collect()?;
     if devices.is_empty() {
-        return Err(Error::new("no line is left to read").at(&snapshot.path).hint("narrow --ignore-line"));
+        return Err(Error::of(Code::Missing, "no line is left to read")
+            .at(&snapshot.path)
+            .hint("narrow --ignore-line"));
     }
-    if let Some(twin) = devices.iter().duplicates_by(|device| device.name.to_lowercase()).next() {
-        let same_name = devices.iter().filter(|device| device.name.eq_ignore_ascii_case(&twin.name));
+    if let Some(namesake) = devices.iter().duplicates_by(|device| device.name.to_lowercase()).next() {
+        let same_name = devices.iter().filter(|device| device.name.eq_ignore_ascii_case(&namesake.name));
         let files =
             same_name.filter_map(|device| device.files.first()).map(|&file| &sources.file(file).name).join(" and ");
         let hint = "keep one of them in this snapshot, or name the devices in a samefate.yaml";
-        return Err(Error::new(format!("{files} are both the device {}", twin.name)).at(&snapshot.path).hint(hint));
+        return Err(Error::of(Code::Conflict, format!("{files} are both the device {}", namesake.name))
+            .at(&snapshot.path)
+            .hint(hint));
     }
-    watch::reached(format!("{} was read, and nothing is proved", printable(&snapshot.path)));
+    sources.watch.progress(Progress::Read(&snapshot.path));
     Ok(devices)
 }
 
@@ -58,50 +64,44 @@ fn read_plan<'a>(
     let ids = |files: &[usize]| files.iter().map(|&index| sources.id(side, index)).collect_vec();
     let files = ids(&plan.files());
     let texts = files.iter().map(|&file| sources.text(file)).collect_vec();
-    let failed = |problem| sources.error(problem, &snapshot.path);
-    let Shape::Switches { bridges, .. } = &plan.shape else {
-        let mut router = Device::read(&texts).map_err(failed)?;
-        if let Some((unknown, _)) = plan.macs.iter().find(|(interface, mac)| !router.set_mac(interface, *mac)) {
-            let hint = name_hint(unknown, router.ports().iter().map(|port| port.name.as_str()));
-            return Err(Error::new(format!("samefate.yaml gives a MAC to {unknown}, which is no interface"))
-                .at(&snapshot.path)
-                .hint(hint));
-        }
-        return Ok(vec![NamedDevice {
-            name: plan.name.clone().unwrap_or_default(),
-            model: Model::Configured(router),
-            files,
-            plan,
-        }]);
+    let bridges = match &plan.shape {
+        Shape::Router(_) => &[][..],
+        Shape::Switches { bridges, .. } => bridges,
     };
-
     let layout = Layout {
         bridges: bridges.iter().map(|bridge| (bridge.name.clone(), ids(&bridge.files))).collect(),
         wires: plan.wires.clone(),
         port_names: plan.port_names.clone(),
-        version: sources.openflow.or(plan.openflow),
+        controller_version: sources.controller_version.clone().or(plan.controller_version.clone()),
     };
-    let switches = samefate_openflow::read(&texts, &layout).map_err(failed)?;
-    let stated = plan.name.as_deref().filter(|_| switches.len() == 1);
-    let devices = switches.into_iter().map(|switch| {
-        let name = stated.or(switch.name()).or(bridges.first().map(|bridge| bridge.name.as_str())).unwrap_or_default();
-        Ok(NamedDevice {
-            name: name.into(),
-            model: Model::Programmed(Datapath::new(switch).map_err(failed)?),
-            files: files.clone(),
-            plan,
-        })
+    let named = |name: &str, model| NamedDevice { name: name.into(), model, files: files.clone(), plan };
+    let translation =
+        plan.translator.read(&texts, &layout).map_err(|problem| sources.error(problem, &snapshot.path))?;
+    let switches = match translation {
+        Translation::Switches(switches) => switches,
+        Translation::Device(mut router) => {
+            if let Some((unknown, _)) = plan.macs.iter().find(|(interface, mac)| !router.set_mac(interface, *mac)) {
+                let message = format!("samefate.yaml gives a MAC to {unknown}, which is no interface");
+                let hint = name_hint(unknown, router.ports().iter().map(|port| port.name.as_str()));
+                return Err(Error::of(Code::UndefinedName, message).at(&snapshot.path).hint(hint));
+            }
+            return Ok(vec![named(plan.name.as_deref().unwrap_or_default(), Model::Configured(*router))]);
+        }
+    };
+    let stated = if switches.len() == 1 { plan.name.as_deref() } else { None };
+    let devices = switches.into_iter().map(|(own_name, switch)| {
+        let name = stated.or(own_name.as_deref()).or(bridges.first().map(|bridge| bridge.name.as_str()));
+        named(name.unwrap_or_default(), Model::Programmed(switch))
     });
-    let devices: Vec<NamedDevice> = devices.try_collect()?;
-    let mut stated_ports = plan
-        .macs
-        .iter()
-        .map(|it| &it.0)
-        .chain(plan.port_names.iter().map(|it| &it.0))
-        .chain(plan.subnets.iter().map(|it| &it.0));
+    let devices = devices.collect_vec();
+    let mut stated_ports = chain!(
+        plan.macs.iter().map(|(port, _)| port),
+        plan.port_names.iter().map(|(port, _)| port),
+        plan.subnets.iter().map(|(port, _)| port),
+    );
     if let Some(unknown) = stated_ports.find(|port| !devices.iter().any(|device| device.has_port(port))) {
         let ports = devices.iter().flat_map(NamedDevice::ports).collect_vec();
-        return Err(Error::new(format!("samefate.yaml names {unknown}, which is no port"))
+        return Err(Error::of(Code::UndefinedName, format!("samefate.yaml names {unknown}, which is no port"))
             .at(&snapshot.path)
             .hint(name_hint(unknown, ports.iter().map(|port| port.name.as_str()))));
     }
@@ -109,11 +109,13 @@ fn read_plan<'a>(
 }
 
 impl NamedDevice<'_> {
+    /// The translator that read it.
+    pub fn translator(&self) -> &'static dyn Translator {
+        self.plan.translator
+    }
+
     pub fn vendor(&self) -> &'static str {
-        match self.model {
-            Model::Configured(_) => "Cisco IOS",
-            Model::Programmed(_) => "OpenFlow",
-        }
+        self.translator().vendor().name
     }
 
     /// What its capture has lost, once for each reason.
@@ -127,7 +129,7 @@ impl NamedDevice<'_> {
             || matches!(&self.model, Model::Programmed(pipeline) if unlisted_port(pipeline, name).is_some())
     }
 
-    /// With the names, MACs and subnets that `samefate.yaml` adds.
+    /// Its ports, with the names, MACs and subnets that `samefate.yaml` adds.
     pub fn ports(&self) -> Vec<PortInfo> {
         let mut ports = match &self.model {
             Model::Configured(router) => router.ports(),
@@ -149,6 +151,16 @@ impl NamedDevice<'_> {
 }
 
 impl Model {
+    /// The device in one state of the links. Its ports keep their ids.
+    pub fn in_situation(&self, state: &DeviceState) -> Result<Model, Error> {
+        Ok(match self {
+            Model::Configured(router) => Model::Configured(router.in_situation(state)),
+            Model::Programmed(switch) => Model::Programmed(
+                switch.in_situation(state).map_err(|problem| Error::of(problem.code, problem.message))?,
+            ),
+        })
+    }
+
     pub fn lower(&self, device: &str, sources: &Sources) -> Result<Arc<Pipeline>, Error> {
         let lowered = match self {
             Model::Programmed(switch) => return Ok(switch.pipeline.clone()),
@@ -171,7 +183,7 @@ pub fn find_port_among<'p>(ports: impl Iterator<Item = &'p PortInfo> + Clone, na
         let alias = || ports.clone().position(|port| port.aliases.iter().any(|alias| same(alias, name)));
         ports.clone().position(|port| same(&port.name, name)).or_else(alias)
     };
-    by(|a, b| a == b).or_else(|| by(str::eq_ignore_ascii_case)).or_else(|| by(samefate_ios::same_interface))
+    by(|a, b| a == b).or_else(|| by(str::eq_ignore_ascii_case)).or_else(|| by(same_interface))
 }
 
 /// A port that a pipeline with no port list has without mentioning it.
@@ -181,12 +193,12 @@ pub fn unlisted_port(pipeline: &Pipeline, name: &str) -> Option<PortId> {
 
 pub fn find_device(devices: &[NamedDevice], name: &str) -> Result<usize, Error> {
     devices.iter().position(|device| device.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-        Error::new(format!("there is no device {name}"))
+        Error::of(Code::UndefinedName, format!("there is no device {name}"))
             .hint(name_hint(name, devices.iter().map(|device| device.name.as_str())))
     })
 }
 
-/// The device that `--device` or a `DEVICE:PORT` names, or the only one. With it, what is left of `at`.
+/// The device that `--device` or a `DEVICE:PORT` names, or the only one. With it comes what is left of `at`.
 pub fn pick_device<'d, 'a, 'p>(
     devices: &'d [NamedDevice<'a>],
     named: Option<&str>,
@@ -201,25 +213,26 @@ pub fn pick_device<'d, 'a, 'p>(
         (Some((Err(unknown), _)), ..) => Err(unknown),
         _ => {
             let names = devices.iter().take(12).map(|device| &device.name).join(", ");
-            Err(Error::new(format!("the snapshot holds {} devices", devices.len()))
+            Err(Error::of(Code::Ambiguous, format!("the snapshot holds {} devices", devices.len()))
                 .hint(format!("pick one with --device: {names}")))
         }
     }
 }
 
-/// A port by any of its names, or a subinterface or SVI, which implies its tag.
+/// Finds a port by any of its names, or a subinterface or SVI, which implies its tag.
 pub fn find_arrival(device: &NamedDevice, pipeline: &Pipeline, name: &str) -> Result<(PortId, Option<u16>), Error> {
     let mut ports = device.ports();
     ports.extend(pipeline.ports().skip(ports.len()).map(|(_, port)| port.info.clone()));
     let listed = find_port(&ports, name).and_then(|index| pipeline.ports().nth(index)).map(|(port, _)| port);
     let routed = || {
-        let interface =
-            pipeline.interfaces().iter().find(|interface| samefate_ios::same_interface(&interface.name, name))?;
+        let interface = pipeline.interfaces().iter().find(|interface| same_interface(&interface.name, name))?;
         interface.attachments.first().copied()
     };
     listed.or_else(|| unlisted_port(pipeline, name)).map(|port| (port, None)).or_else(routed).ok_or_else(|| {
         let hint = name_hint(name, ports.iter().map(|port| port.name.as_str()));
-        Error::new(format!("{} has no port {name} that a packet can arrive on", device.name)).at("--at").hint(hint)
+        Error::of(Code::UndefinedName, format!("{} has no port {name} that a packet can arrive on", device.name))
+            .at("--at")
+            .hint(hint)
     })
 }
 

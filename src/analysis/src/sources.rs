@@ -6,17 +6,18 @@ use std::sync::OnceLock;
 
 use regex::RegexSet;
 use samefate_hsa::{Diagnostic, FileId, Place, Text};
-use samefate_openflow::Version;
 
-use crate::error::Error;
+use crate::error::{Code, Error};
 use crate::options::{Options, in_flag};
-use crate::page::printable;
-use crate::snapshot::{Content, File, Snapshot};
+use crate::snapshot::{File, Snapshot};
+use crate::text::printable;
+use crate::translators::{self, Translator};
+use crate::watch::Watch;
 
 struct Entry<'a> {
     file: Cow<'a, File>,
     side: usize,
-    /// Without the lines that the user vouches for.
+    /// The text without the lines that the user vouches for.
     text: Cow<'a, str>,
     line_starts: OnceLock<Vec<usize>>,
 }
@@ -25,23 +26,34 @@ pub struct Sources<'a> {
     entries: Vec<Entry<'a>>,
     /// The id of each snapshot's first file.
     firsts: Vec<usize>,
-    /// The lines that `--ignore-line` took out.
+    /// How many lines `--ignore-line` took out.
     pub vouched: usize,
     /// The file of `--apply`, which counts as the last snapshot's.
     pub change: Option<FileId>,
-    /// The version of `--assume-openflow`.
-    pub openflow: Option<Version>,
+    /// The translator of the device that the change was run on.
+    pub(crate) change_translator: OnceLock<&'static dyn Translator>,
+    /// The version of the protocol that the user says every bridge's controller speaks.
+    pub(crate) controller_version: Option<String>,
+    pub(crate) watch: Watch,
 }
 
 impl<'a> Sources<'a> {
     pub fn new(snapshots: &[&'a Snapshot], options: &Options) -> Result<Sources<'a>, Error> {
         let patterns = RegexSet::new(&options.ignore_lines).map_err(|problem| {
             let reason = problem.to_string();
-            Error::new(reason.lines().last().unwrap_or_default().trim_start_matches("error: ")).at("--ignore-line")
+            Error::of(Code::Syntax, reason.lines().last().unwrap_or_default().trim_start_matches("error: "))
+                .at("--ignore-line")
         })?;
-        let openflow = options.assume_openflow.as_deref().map(str::parse).transpose();
-        let openflow = openflow.map_err(|problem| in_flag("--assume-openflow", problem))?;
-        let mut sources = Sources { entries: vec![], firsts: vec![], vouched: 0, change: None, openflow };
+        let version = options.assume_openflow.as_deref().map(translators::controller_version).transpose();
+        let mut sources = Sources {
+            entries: vec![],
+            firsts: vec![],
+            vouched: 0,
+            change: None,
+            change_translator: OnceLock::new(),
+            controller_version: version.map_err(|problem| in_flag("--assume-openflow", problem))?,
+            watch: options.watch.clone(),
+        };
         for (side, snapshot) in snapshots.iter().enumerate() {
             sources.firsts.push(sources.entries.len());
             for file in &snapshot.files {
@@ -86,7 +98,7 @@ impl<'a> Sources<'a> {
         self.entry(file).side
     }
 
-    /// As the user would name it from where they stand.
+    /// `FILE:LINE`, with the path from the current folder.
     pub fn location(&self, place: Place) -> String {
         format!("{}:{}", self.file(place.file).path, place.line)
     }
@@ -100,7 +112,7 @@ impl<'a> Sources<'a> {
         self.quoted(place.file, self.text_at(place))
     }
 
-    /// As it was written, so never to be printed.
+    /// The line as it was written. It may hold a secret, so it must never be printed.
     pub fn text_at(&self, place: Place) -> &str {
         let Entry { text, line_starts, .. } = self.entry(place.file);
         let starts =
@@ -110,15 +122,14 @@ impl<'a> Sources<'a> {
     }
 
     fn quoted(&self, file: FileId, line: &str) -> String {
-        match self.file(file).content {
-            Content::Flows | Content::BridgeDetail | Content::Wiring => samefate_openflow::quote(line),
-            _ => samefate_ios::quote(line),
-        }
+        let translator =
+            if self.change == Some(file) { self.change_translator.get().copied() } else { self.file(file).translator };
+        translator.unwrap_or(translators::FALLBACK).quote(line)
     }
 
     pub fn error(&self, problem: Diagnostic, fallback: &str) -> Error {
-        let error = Error::new(problem.message).at(problem.place.map_or(fallback.into(), |place| self.location(place)));
-        problem.hint.into_iter().fold(error, Error::hint)
+        let location = problem.place.map_or(fallback.into(), |place| self.location(place));
+        Error::from_diagnostic(problem).at(location)
     }
 
     pub fn note(&self, note: &Diagnostic) -> String {
@@ -130,10 +141,11 @@ impl<'a> Sources<'a> {
 
 fn read_change(path: &Path, snapshots: &[&Snapshot]) -> Result<File, Error> {
     let file = File::read_commands(path)?;
-    let mut read =
-        snapshots.iter().flat_map(|it| it.plans.iter().flat_map(|plan| plan.files()).map(|index| &it.files[index]));
+    let mut read = snapshots
+        .iter()
+        .flat_map(|side| side.plans.iter().flat_map(|plan| plan.files()).map(|index| &side.files[index]));
     if read.any(|other| other.text == file.text && is_same_file(other, path)) {
-        return Err(Error::new("the change is part of the snapshot, so it was read as a config")
+        return Err(Error::of(Code::Usage, "the change is part of the snapshot, so it was read as a config")
             .at(&file.path)
             .hint("keep it outside the snapshot's folder"));
     }

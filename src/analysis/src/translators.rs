@@ -1,1 +1,90 @@
-//! The table of translators.
+//! The table of translators, and the questions that are put to all of them. No other file of a snapshot's reader
+//! names a vendor.
+
+mod ios;
+mod openflow;
+mod translator;
+
+use itertools::Itertools;
+use samefate_device::translator::FileKind;
+use samefate_hsa::Diagnostic;
+
+// TRANSITION: these are imported from `samefate_device`.
+pub use samefate_device::translator::Datapath;
+// TRANSITION: these move to `samefate_device`.
+pub use samefate_ios::{
+    CapturedRoute, ChangedLine, Device, Duty, PortRole, Standing, is_about_undefined_name, list_stages, reconcile,
+    update_routes,
+};
+pub use translator::{Translation, Translator};
+
+/// Messages list the vendors in this order. A file goes to the last one that recognises it, so a translator must come
+/// after any that would take its files for another vendor's.
+#[rustfmt::skip]
+const ALL: &[&dyn Translator] = &[
+    &ios::Ios,
+    &openflow::OpenFlow,
+];
+
+/// Quotes the lines of a file that no translator recognises.
+pub(crate) const FALLBACK: &dyn Translator = ALL[0];
+
+/// Reads what `migrate` writes, and the `bridges` of a `samefate.yaml`.
+pub(crate) const BRIDGES: &dyn Translator = &openflow::OpenFlow;
+
+pub(crate) fn recognise(text: &str) -> Option<(&'static dyn Translator, FileKind)> {
+    ALL.iter().rev().find_map(|&translator| Some((translator, translator.recognise(text)?)))
+}
+
+/// Whether two names mean one interface to any vendor. A bridge's ports often bear the names of a router's.
+pub fn same_interface(a: &str, b: &str) -> bool {
+    ALL.iter().any(|translator| translator.same_interface(a, b))
+}
+
+/// `GigabitEthernet0/1` for `Gi0/1`.
+pub fn full_interface_name(name: &str) -> String {
+    ALL.iter().find_map(|translator| translator.full_interface_name(name)).unwrap_or_else(|| name.into())
+}
+
+/// What a containerlab node of this `kind` may call one of its ports.
+pub(crate) fn lab_port_names(kind: &str, port: &str) -> Vec<String> {
+    ALL.iter().flat_map(|translator| translator.lab_port_names(kind, port)).collect()
+}
+
+/// The files that can stand for a device, in words that can follow "give" or "add".
+pub(crate) fn main_files() -> String {
+    ALL.iter().map(|translator| translator.vendor().main_file).join(", or ")
+}
+
+/// The short names of the vendors whose devices `--apply` can change.
+pub(crate) fn taking_changes() -> String {
+    let vendors = ALL.iter().map(|translator| translator.vendor());
+    vendors.filter(|vendor| vendor.takes_changes).map(|vendor| vendor.short_name).join(" or ")
+}
+
+/// Checks the version of the protocol that the user says a bridge's controller speaks.
+pub(crate) fn controller_version(text: &str) -> Result<String, Diagnostic> {
+    Ok(text.parse::<samefate_openflow::Version>()?.to_string())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn each_file_goes_to_its_own_translator() {
+        let owner = |text| recognise(text).map(|(translator, kind)| (translator.vendor().name, kind));
+        assert_eq!(owner("hostname r1\ninterface Gi0/1\n"), Some(("Cisco IOS", FileKind::Config)));
+        assert_eq!(owner("priority=1,ip actions=drop\n"), Some(("OpenFlow", FileKind::Flows)));
+        assert_eq!(owner("Nothing here is a device.\n"), None);
+    }
+
+    #[test]
+    fn a_vendor_has_a_name_of_its_own_and_applies_changes_if_it_says_so() {
+        assert!(ALL.iter().map(|translator| translator.vendor().name).all_unique());
+        for translator in ALL {
+            let change = samefate_hsa::Text { file: Default::default(), text: "" };
+            assert_eq!(translator.apply(&[], change).is_some(), translator.vendor().takes_changes, "{translator:?}");
+        }
+    }
+}

@@ -5,20 +5,22 @@
 
 mod limits;
 mod locate;
+mod merge;
 mod messages;
 mod unique_keys;
 
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Deserializer};
 
-use crate::error::Error;
+use crate::error::{Code, Error};
 
 pub use limits::check_brackets;
 pub use locate::Step;
+pub use merge::merged;
 pub use messages::without_input;
 pub use unique_keys::without_repeats;
 
-/// In place of a match.
+/// The word that a file writes in place of a match to mean every packet.
 pub const ANY_PACKET: &str = "any";
 const VERSION: u64 = 1;
 
@@ -42,17 +44,20 @@ impl Document {
         if let Ok(Versioned { version: Some(other) }) = serde_yaml::from_str(&self.text)
             && other.parse() != Ok(VERSION)
         {
-            let hint =
-                if other.parse().is_ok_and(|it: u64| it > VERSION) { "upgrade samefate" } else { "write `version: 1`" };
+            let hint = if other.parse().is_ok_and(|version: u64| version > VERSION) {
+                "upgrade samefate"
+            } else {
+                "write `version: 1`"
+            };
             let given = other.parse::<f64>().map(|_| format!(", not {other}")).unwrap_or_default();
             let message = format!("this samefate reads format version {VERSION}{given}");
-            return Err(Error::new(message).at(self.location(&[Step::Key("version")])).hint(hint));
+            return Err(Error::of(Code::Unsupported, message).at(self.location(&[Step::Key("version")])).hint(hint));
         }
         let parsed: Option<T> = serde_yaml::from_str(&self.text).map_err(|problem| self.error(&problem))?;
         Ok(parsed.unwrap_or_default())
     }
 
-    /// For another program's format, whose keys and versions aren't ours to check.
+    /// Parses another program's format, whose keys and versions aren't ours to check.
     pub fn parse_foreign<T: DeserializeOwned>(&self) -> Result<T, Error> {
         self.check()?;
         serde_yaml::from_str(&self.text).map_err(|problem| self.error(&problem))
@@ -63,7 +68,7 @@ impl Document {
         // The parser stumbles only some lines after such a key.
         let is_glued = |line: &str| line.split_once(":\u{a0}").is_some_and(|(key, _)| !key.contains(['#', ':']));
         Err(match self.text.lines().position(is_glued) {
-            Some(index) => Error::new("a no-break space follows this key")
+            Some(index) => Error::of(Code::Syntax, "a no-break space follows this key")
                 .at(format!("{}:{}", self.path, index + 1))
                 .hint("replace the no-break space with a plain one"),
             None => self.error(&problem),
@@ -84,12 +89,15 @@ impl Document {
     fn error(&self, problem: &serde_yaml::Error) -> Error {
         let line = problem.location().map_or(1, |location| location.line());
         let text = problem.to_string();
-        let message = text.rsplit_once(" at line ").filter(|_| !text.contains(", while ")).map_or(&*text, |it| it.0);
+        let message = match text.rsplit_once(" at line ") {
+            Some((message, _)) if !text.contains(", while ") => message,
+            _ => &text,
+        };
         let error = match without_input(message) {
-            (message, Some(hint)) => Error::new(message).hint(hint),
+            (message, Some(hint)) => Error::of(Code::Syntax, message).hint(hint),
             (message, None) => {
                 let cause = self.text.lines().nth(line.saturating_sub(1)).and_then(unseen_cause).unwrap_or_default();
-                Error::new(message).hint(format!("{cause}{} gives the format", self.guide))
+                Error::of(Code::Syntax, message).hint(format!("{cause}{} gives the format", self.guide))
             }
         };
         error.at(format!("{}:{line}", self.path))
@@ -106,7 +114,7 @@ fn unseen_cause(line: &str) -> Option<&'static str> {
     }
 }
 
-/// For an optional key, so that one with no value isn't taken for one that was left out.
+/// Reads an optional key, so that one with no value isn't taken for one that was left out.
 pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
     String::deserialize(deserializer).map(Some)
 }

@@ -1,7 +1,9 @@
 //! Reads `show cdp neighbors` and `show lldp neighbors`, brief or in detail.
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Place, Text};
+// TRANSITION: callers import these from `samefate_device::translator`.
+pub use samefate_device::translator::{Discovery, Neighbour};
+use samefate_hsa::{Code, Diagnostic, Place, Text};
 
 use crate::capture::{self, starts_in_any_case};
 use crate::interface_name::InterfaceName;
@@ -12,45 +14,20 @@ pub const NEIGHBOUR_NAME_WIDTH: usize = 20;
 /// CDP's table shortens the type of an interface to this.
 const TYPE_WIDTH: usize = 3;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Discovery {
-    Cdp,
-    Lldp,
-}
-
-/// A device that was heard on a port.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Neighbour {
-    pub discovery: Discovery,
-    pub local_port: String,
-    /// As it is listed: with any domain, and perhaps cut off.
-    pub device: String,
-    pub port: String,
-    pub place: Place,
-    /// The file stops right after this entry, with no line end, so its last word may be cut short.
-    pub may_be_cut: bool,
-}
-
-/// Those of any listings that a file or a terminal log holds.
-pub fn neighbours(text: Text) -> Vec<Neighbour> {
-    Neighbour::listed_in(&[text])
-}
-
-impl Neighbour {
-    /// Those that a device's files list, but not under the prompt of another device.
-    pub fn listed_in(texts: &[Text]) -> Vec<Neighbour> {
-        let found = texts.iter().flat_map(|&text| listed(text).entries).collect_vec();
-        let has_prompt = found.iter().any(|(prompt, _)| prompt.is_some());
-        let names = if has_prompt { texts.iter().flat_map(|text| hostnames(text.text)).collect() } else { vec![] };
-        let is_own = |prompt: &str| names.is_empty() || names.iter().any(|name| is_prompt_of(prompt, name));
-        found.into_iter().filter(|(prompt, _)| prompt.is_none_or(is_own)).map(|(_, neighbour)| neighbour).collect()
-    }
+/// The neighbours that a device's files list, but not those under the prompt of another device.
+pub fn neighbours(texts: &[Text]) -> Vec<Neighbour> {
+    let found = texts.iter().flat_map(|&text| listed(text).entries).collect_vec();
+    let has_prompt = found.iter().any(|(prompt, _)| prompt.is_some());
+    let names = if has_prompt { texts.iter().flat_map(|text| hostnames(text.text)).collect() } else { vec![] };
+    let is_own = |prompt: &str| names.is_empty() || names.iter().any(|name| is_prompt_of(prompt, name));
+    found.into_iter().filter(|(prompt, _)| prompt.is_none_or(is_own)).map(|(_, neighbour)| neighbour).collect()
 }
 
 /// Refuses a listing that visibly stops short, since a link that is lost makes traffic seem blocked.
 pub fn check(text: Text) -> Result<(), Diagnostic> {
     listed(text).cut_at.map_or(Ok(()), |place| {
-        Err(Diagnostic::new(place, "this list of neighbours is cut off")
+        Err(Code::LossyCapture
+            .at(place, "this list of neighbours is cut off")
             .hint("capture it again after `terminal length 0`"))
     })
 }
@@ -91,7 +68,7 @@ fn listed(text: Text<'_>) -> Listed<'_> {
     all
 }
 
-/// Every kind of listing does. This spares a large route table a second reading.
+/// Every kind of listing says "port id". Looking for that first spares a large route table a second reading.
 fn mentions_port_id(text: &str) -> bool {
     const PORT: &[u8] = b"port";
     let starts = text.as_bytes().windows(PORT.len()).positions(|bytes| bytes.eq_ignore_ascii_case(PORT));
@@ -103,7 +80,7 @@ struct Reader {
     /// A heading or an entry has come since the last command.
     is_listing: bool,
     table: Option<Discovery>,
-    /// From earlier lines of the entry.
+    /// This and the two below are what earlier lines of the entry gave.
     device: Option<String>,
     local_port: Option<String>,
     port: Option<String>,
@@ -150,7 +127,15 @@ impl Reader {
                 (discovery, local_port, device, far_port(&words, discovery)?)
             }
         };
-        Some(Neighbour { discovery, local_port, device, port, place, may_be_cut: false })
+        Some(Neighbour {
+            discovery,
+            local_port,
+            device,
+            name_width: NEIGHBOUR_NAME_WIDTH,
+            port,
+            place,
+            may_be_cut: false,
+        })
     }
 }
 
@@ -172,7 +157,7 @@ fn start_of_crowded_row(line: &str) -> Option<(String, String)> {
 fn far_port(words: &[&str], discovery: Discovery) -> Option<String> {
     let [.., before, last] = words else { return None };
     // The platform may run into the port's type.
-    let kind = before.get(before.len().saturating_sub(TYPE_WIDTH)..).filter(|_| discovery == Discovery::Cdp);
+    let kind = if discovery == Discovery::Cdp { before.get(before.len().saturating_sub(TYPE_WIDTH)..) } else { None };
     let spaced = kind.filter(|kind| kind.chars().all(char::is_alphabetic)).map(|kind| format!("{kind}{last}"));
     Some(spaced.filter(|name| InterfaceName::new(name).is_standard()).unwrap_or(last.to_string()))
 }
@@ -184,8 +169,8 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Vec<String> {
-        let found = neighbours(Text { file: FileId(0), text });
-        found.iter().map(|it| format!("{} {} {}", it.local_port, it.device, it.port)).collect()
+        let found = neighbours(&[Text { file: FileId(0), text }]);
+        found.iter().map(|row| format!("{} {} {}", row.local_port, row.device, row.port)).collect()
     }
 
     #[test]

@@ -2,6 +2,7 @@
 
 mod vendors;
 
+use samefate_device::translator::FileKind;
 use samefate_hsa::{FileId, Text};
 
 use self::vendors::{dialect_of, heads_foreign_table, named_by_header, vendor_of};
@@ -11,24 +12,15 @@ use crate::config::{catalogue, is_modelled};
 use crate::tables::{Command, Table};
 use crate::words::{after, starts_with_any, whole, word};
 
+// TRANSITION: callers import `FileKind` from `samefate_device::translator`.
+pub type Kind = FileKind;
+
 /// Enough to get past the certificates at the top of a config. A run of known commands is followed further.
 const LINES_EXAMINED: usize = 5000;
 /// IOS shortens a longer name in its prompt.
 const SHORTEST_CUT_PROMPT: usize = 20;
 /// A sentence speaks against a config this many times as much as an unknown command does.
 const WEIGHT_OF_SENTENCE: usize = 4;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Kind {
-    /// An IOS config, or a part of one such as its access lists.
-    Config,
-    /// The output of `show` commands.
-    Table,
-    /// `show` output with access lists in it, which can stand without a config.
-    AccessLists,
-    /// A config for the system named, which must not be read as IOS.
-    OtherVendor(&'static str),
-}
 
 fn lines(text: &str) -> Lines<'_> {
     capture::lines(Text { file: FileId::default(), text })
@@ -39,7 +31,7 @@ fn head(text: &str) -> impl Iterator<Item = Line<'_>> {
 }
 
 /// `None` for anything else, prose that quotes a config included.
-pub fn recognise(text: &str) -> Option<Kind> {
+pub fn recognise(text: &str) -> Option<FileKind> {
     let (mut telling, mut known, mut unknown) = (0, 0, 0);
     let (mut vendor, mut dialect) = (None, None);
     let (mut has_table, mut has_lists, mut in_listing) = (false, false, false);
@@ -54,7 +46,7 @@ pub fn recognise(text: &str) -> Option<Kind> {
             return None;
         }
         if let Some(vendor) = named_by_header(text) {
-            return Some(Kind::OtherVendor(vendor));
+            return Some(FileKind::OtherVendor(vendor));
         }
         has_foreign_table |= heads_foreign_table(text);
         if line.is_exec {
@@ -84,11 +76,11 @@ pub fn recognise(text: &str) -> Option<Kind> {
     let is_printed = lines.take_unended_config().is_some() && !has_table;
     let is_config = (telling > 0 || is_printed) && 2 * (telling + known) >= unknown;
     match vendor.or(dialect) {
-        Some(vendor) if is_config => Some(Kind::OtherVendor(vendor)),
-        _ if is_config => Some(Kind::Config),
+        Some(vendor) if is_config => Some(FileKind::OtherVendor(vendor)),
+        _ if is_config => Some(FileKind::Config),
         _ if has_foreign_table => None,
-        _ if has_lists => Some(Kind::AccessLists),
-        _ => has_table.then_some(Kind::Table),
+        _ if has_lists => Some(FileKind::AccessLists),
+        _ => has_table.then_some(FileKind::Table),
     }
 }
 

@@ -1,9 +1,10 @@
 //! Reads Open vSwitch's flows, groups and port lists, and lowers them to samefate's stages.
 //!
 //! ```
+//! use samefate_device::translator::Layout;
 //! use samefate_hsa::syntax::parse_packet;
 //! use samefate_hsa::{FileId, Text, Walk, trace};
-//! use samefate_openflow::{Layout, read};
+//! use samefate_openflow::read;
 //!
 //! let flows = Text { file: FileId(0), text: "tcp,in_port=1,tp_dst=80 actions=output:2\n" };
 //! let pipeline = read(&[flows], &Layout::default())?[0].lower()?;
@@ -17,6 +18,7 @@
 
 mod actions;
 mod bridge;
+mod captured_settings;
 mod command;
 mod datapath;
 mod exodus;
@@ -29,7 +31,6 @@ mod packed;
 mod port_list;
 mod port_number;
 mod quote;
-mod readings;
 mod sections;
 mod stateful;
 mod switch;
@@ -38,14 +39,14 @@ mod version;
 mod wiring;
 pub mod write;
 
-pub use datapath::Datapath;
 pub use lines::{Kind, recognise};
 pub use lower::{possible_states, undefined_groups};
 pub use quote::quote;
-pub use readings::Reading;
-pub use switch::{Layout, Switch, read};
+pub use switch::{Switch, read};
 pub use version::Version;
 
+// TRANSITION: callers import this from `samefate_device::translator`.
+pub use samefate_device::translator::Layout;
 // TRANSITION: callers import these from `samefate_hsa::syntax`.
 pub use samefate_hsa::syntax::{Packet, format_match, format_packet, parse_match, parse_packet, split_in_port};
 // TRANSITION: the lowering and the writer import these from `samefate_hsa::syntax`.

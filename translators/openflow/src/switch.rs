@@ -4,7 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use samefate_hsa::{Diagnostic, FileId, PORT_NUMBERS, Pipeline, Place, Text};
+use samefate_device::translator::Layout;
+use samefate_hsa::{Diagnostic, PORT_NUMBERS, Place, Text};
 
 use crate::bridge::{Bridge, Context};
 use crate::lines::Kind;
@@ -13,20 +14,7 @@ use crate::port_number::spell;
 use crate::sections::{self, Section};
 use crate::version::Version;
 use crate::wiring::{NamedEnd, Wiring};
-use crate::{exodus, lower, port_list};
-
-/// What `samefate.yaml` or the folder structure states. Whatever is empty is inferred.
-#[derive(Clone, Debug, Default)]
-pub struct Layout {
-    /// Each bridge's name and files.
-    pub bridges: Vec<(String, Vec<FileId>)>,
-    /// Pairs of `BRIDGE/PORT`.
-    pub wires: Vec<[String; 2]>,
-    /// A port, and another name for it.
-    pub port_names: Vec<(String, String)>,
-    /// The version that the bridges' controller speaks. A dump in that version has then lost nothing.
-    pub version: Option<Version>,
-}
+use crate::{exodus, port_list};
 
 /// A port of one of a switch's bridges.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -52,10 +40,6 @@ impl Switch {
     pub fn name(&self) -> Option<&str> {
         self.name.as_deref()
     }
-
-    pub fn lower(&self) -> Result<Pipeline, Diagnostic> {
-        Ok(lower::lower(self, &lower::Liveness::default())?.0)
-    }
 }
 
 /// Reads all the OpenFlow files of a snapshot.
@@ -74,6 +58,7 @@ pub fn read(texts: &[Text], layout: &Layout) -> Result<Vec<Switch>, Diagnostic> 
             }
         }
     }
+    let stated_version = layout.controller_version.as_deref().map(str::parse).transpose()?;
     let owned = by_bridge(&sections, layout)?;
     let all_names = owned.keys().flatten().copied().collect_vec();
     let read_bridge = |(&name, sections): (&Option<&str>, &Vec<&Section>)| {
@@ -83,7 +68,7 @@ pub fn read(texts: &[Text], layout: &Layout) -> Result<Vec<Switch>, Diagnostic> 
         });
         // Exodus's controller speaks OpenFlow 1.0.
         let is_exodus = name.is_some_and(|name| exodus::is_part(name, &all_names));
-        let version = layout.version.or(is_exodus.then_some(Version::OLDEST));
+        let version = stated_version.or(is_exodus.then_some(Version::OLDEST));
         Bridge::read(sections, &Context { name, aliases: aliases.collect(), records: &wiring.bridges, version })
     };
     let bridges: Vec<Result<Bridge, Diagnostic>> = owned.par_iter().map(read_bridge).collect();

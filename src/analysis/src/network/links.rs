@@ -4,22 +4,24 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use samefate_device::link::Node;
+use samefate_device::translator::{Discovery, Neighbour};
 use samefate_hsa::{Diagnostic, FileId, Place, PortInfo};
-use samefate_ios::{Discovery, NEIGHBOUR_NAME_WIDTH, Neighbour, full_interface_name, same_interface};
-use samefate_network::topology::{DeviceId, End, Node};
+use samefate_network::topology::{DeviceId, End};
 
-use super::names::{Miss, ends_of, find_on, find_owner, split};
+use super::names::{PortError, ends_of, find_on, find_owner, split};
 use super::unread::{self, ForeignConfig, Sighting};
-use crate::device::{Model, NamedDevice};
-use crate::error::Error;
+use crate::device::NamedDevice;
+use crate::error::{Code, Error};
 use crate::snapshot::{Content, LinkFile, NamedEnd, Snapshot};
 use crate::sources::Sources;
+use crate::translators::{full_interface_name, same_interface};
 
 /// What one source says. A port that is paired with itself leads to something that the snapshot lacks.
 type Claims = Vec<([End; 2], Option<Place>)>;
 
 /// The ports at one end of a link: several for a bundle, and none if the snapshot lacks the device.
-type Side = Result<Vec<End>, Miss>;
+type Side = Result<Vec<End>, PortError>;
 
 struct Linker<'a> {
     nodes: Vec<&'a Node>,
@@ -50,12 +52,13 @@ pub(super) fn stated(
     linker.add_manifest(snapshot)?;
     for kind in [LinkFile::Batfish, LinkFile::Containerlab] {
         let mut claims = Claims::new();
-        for (index, file) in snapshot.files.iter().enumerate().filter(|it| it.1.content == Content::Links(kind)) {
-            for ends in kind.read(file)? {
+        for (index, file) in snapshot.files.iter().enumerate().filter(|(_, file)| file.content == Content::Links(kind))
+        {
+            for ends in kind.read(&file.path, &file.text)? {
                 let sides =
                     ends.each_ref().map(|end| linker.find_named(end, sources.id(side, index), devices, sources));
                 for (near, far) in [(0, 1), (1, 0)] {
-                    linker.note_stranger([&sides[near].0, &sides[far].0], &ends[far].device, Some(sides[far].1));
+                    linker.note_unread([&sides[near].0, &sides[far].0], &ends[far].device, Some(sides[far].1));
                 }
                 linker.claim(sides, &mut claims);
             }
@@ -74,8 +77,9 @@ pub(super) fn stated(
     for end in links.iter().flatten().unique() {
         let info = |number: u16| PortInfo { name: number.to_string(), ..PortInfo::default() };
         let ports = &mut nodes[end.device].ports;
-        let number = end.port.as_unlisted().filter(|_| ports.iter().all(|it| it.0 != end.port));
-        ports.extend(number.map(|number| (end.port, info(number))));
+        if ports.iter().all(|(port, _)| *port != end.port) {
+            ports.extend(end.port.as_unlisted().map(|number| (end.port, info(number))));
+        }
     }
     Ok((links.into_iter().collect(), warnings))
 }
@@ -94,8 +98,7 @@ fn resolve(folder: &str, path: &str) -> Option<String> {
 }
 
 fn heard_by(device: &NamedDevice, sources: &Sources) -> Vec<Neighbour> {
-    let files = device.files.iter().filter(|_| matches!(device.model, Model::Configured(_)));
-    Neighbour::listed_in(&files.map(|&file| sources.text(file)).collect_vec())
+    device.translator().neighbours(&device.files.iter().map(|&file| sources.text(file)).collect_vec())
 }
 
 impl Linker<'_> {
@@ -103,34 +106,36 @@ impl Linker<'_> {
         let mut claims = Claims::new();
         let mut link_of: BTreeMap<End, BTreeSet<End>> = BTreeMap::new();
         for (location, names) in &snapshot.links {
-            let (mut sides, mut strangers) = (Vec::new(), Vec::new());
+            let (mut sides, mut unread) = (Vec::new(), Vec::new());
             for name in names {
                 let owner = name.split_once(':').map(|(device, _)| device);
                 let is_foreign = |device: &&str| self.foreign.iter().any(|config| config.is_called(device));
-                if let Some(device) = owner.filter(is_foreign).filter(|_| split(&self.nodes, name).is_err()) {
-                    strangers.push(device);
+                if let Some(device) = owner.filter(is_foreign)
+                    && split(&self.nodes, name).is_err()
+                {
+                    unread.push(device);
                     continue;
                 }
                 match split(&self.nodes, name).and_then(|(device, port)| self.find(device, &port)) {
                     Ok(ends) => sides.push(ends),
-                    Err(miss) if miss.is_shut_down => {
-                        let message = format!("{location}: {}, so its link is left out", miss.message);
-                        self.warnings.push(Diagnostic::new(None, message));
+                    Err(error) if error.is_shut_down => {
+                        let message = format!("{location}: {}, so its link is left out", error.message);
+                        self.warnings.push(Code::LikelyMistake.at(None, message));
                     }
-                    Err(miss) => return Err(miss.at(location)),
+                    Err(error) => return Err(error.at(location)),
                 }
             }
             let all: BTreeSet<End> = sides.iter().flatten().copied().collect();
-            let seen = all.iter().cartesian_product(strangers);
+            let seen = all.iter().cartesian_product(unread);
             self.sightings.extend(seen.map(|(&end, name)| Sighting { end, name: name.into(), place: None }));
             let is_repeated = |end: &End| link_of.insert(*end, all.clone()).is_some_and(|other| other != all);
             if all.len() < sides.iter().map(Vec::len).sum() || all.iter().any(is_repeated) {
                 let hint = "list all the ports of a shared segment in one link";
-                return Err(Error::new("a port of this link is linked twice").at(location).hint(hint));
+                return Err(Error::of(Code::Conflict, "a port of this link is linked twice").at(location).hint(hint));
             }
             if !sides.iter().map(Vec::len).all_equal() {
                 let hint = "link the ports of a bundle one by one";
-                return Err(Error::new("the ends of this link differ in their number of ports")
+                return Err(Error::of(Code::Conflict, "the ends of this link differ in their number of ports")
                     .at(location)
                     .hint(hint));
             }
@@ -149,17 +154,19 @@ impl Linker<'_> {
             let Some((far, port)) = self.find_heard(row) else { continue };
             let name = full_interface_name(&port);
             let ports = |device: DeviceId| self.nodes[device].ports.iter().map(|(_, info)| info);
-            let could_be_longer = self.find(far, &port).is_err_and(|miss| !miss.is_shut_down)
+            let could_be_longer = self.find(far, &port).is_err_and(|error| !error.is_shut_down)
                 || ports(far).any(|other| other.name.len() > name.len() && other.name.starts_with(&name));
             let subnets = |device, name| {
-                ports(device).filter(move |it| same_interface(&it.name, name)).flat_map(|it| &it.subnets)
+                ports(device).filter(move |port| same_interface(&port.name, name)).flat_map(|port| &port.subnets)
             };
             let is_confirmed = subnets(far, &port).any(|subnet| subnets(near, &row.local_port).contains(subnet))
                 || heard[far].iter().any(|back| {
-                    same_interface(&back.local_port, &port) && self.find_heard(back).is_some_and(|it| it.0 == near)
+                    same_interface(&back.local_port, &port)
+                        && self.find_heard(back).is_some_and(|(heard, _)| heard == near)
                 });
             if could_be_longer && !is_confirmed {
-                return Err(Diagnostic::new(row.place, "the file stops within this row, whose port may be cut short")
+                return Err(Code::LossyCapture
+                    .at(row.place, "the file stops within this row, whose port may be cut short")
                     .hint("capture the neighbours again, or add a line end if the row is whole"));
             }
         }
@@ -171,23 +178,23 @@ impl Linker<'_> {
         for discovery in [Discovery::Cdp, Discovery::Lldp] {
             let mut claims = Claims::new();
             for (device, neighbours) in heard.iter().enumerate() {
-                for neighbour in neighbours.iter().filter(|it| it.discovery == discovery) {
+                for neighbour in neighbours.iter().filter(|row| row.discovery == discovery) {
                     let far = self.find_heard(neighbour).map_or(Ok(vec![]), |(far, port)| self.find(far, &port));
                     let sides = [self.find(device, &neighbour.local_port), far];
-                    self.note_stranger(sides.each_ref(), &neighbour.device, Some(neighbour.place));
+                    self.note_unread(sides.each_ref(), &neighbour.device, Some(neighbour.place));
                     self.claim(sides.map(|side| (side, neighbour.place)), &mut claims);
                 }
             }
-            // A stranger on a port doesn't rule out that the other protocol hears a device there.
-            let (strangers, links): (Claims, Claims) = claims.into_iter().partition(|([near, far], _)| near == far);
-            open.extend(strangers);
+            // An unread device on a port doesn't rule out that the other protocol hears a device there.
+            let (unread, links): (Claims, Claims) = claims.into_iter().partition(|([near, far], _)| near == far);
+            open.extend(unread);
             self.accept(links);
         }
         self.accept(open);
     }
 
     /// Remembers the near ports of a link whose far end is on no device that was read.
-    fn note_stranger(&mut self, sides: [&Side; 2], name: &str, place: Option<Place>) {
+    fn note_unread(&mut self, sides: [&Side; 2], name: &str, place: Option<Place>) {
         if let [Ok(near), Ok(far)] = sides
             && far.is_empty()
         {
@@ -200,22 +207,24 @@ impl Linker<'_> {
         let name = neighbour.device.split('(').next().unwrap_or_default();
         let mut shorter = std::iter::successors(Some(name), |name| Some(name.rsplit_once('.')?.0));
         shorter.find_map(|name| find_owner(&self.nodes, name, &neighbour.port)).or_else(|| {
-            let starts_so = |node: &&Node| node.name.get(..name.len()).is_some_and(|it| it.eq_ignore_ascii_case(name));
+            let starts_so =
+                |node: &&Node| node.name.get(..name.len()).is_some_and(|start| start.eq_ignore_ascii_case(name));
             let device = self.nodes.iter().positions(starts_so).exactly_one().ok()?;
-            (name.len() == NEIGHBOUR_NAME_WIDTH).then(|| (device, neighbour.port.clone()))
+            (name.len() == neighbour.name_width).then(|| (device, neighbour.port.clone()))
         })
     }
 
     fn find_named(&self, end: &NamedEnd, file: FileId, devices: &[NamedDevice], sources: &Sources) -> (Side, Place) {
         let by_config = || {
             let path = resolve(sources.file(file).folder(), end.config.as_deref()?)?;
-            let owner = devices.iter().position(|it| it.files.iter().any(|&own| sources.file(own).name == path));
+            let owner =
+                devices.iter().position(|device| device.files.iter().any(|&own| sources.file(own).name == path));
             Some((owner?, end.port.clone()))
         };
         let side = by_config().or_else(|| find_owner(&self.nodes, &end.device, &end.port)).map(|(device, port)| {
-            // To IOS, `eth1` is short for Ethernet1, so what the image calls it comes first.
+            // A vendor may take `eth1` as short for Ethernet1, so what the image calls it comes first.
             let tried = end.aliases.iter().chain([&port]).map(|name| self.find(device, name));
-            tried.min_by_key(|side| side.as_ref().err().map(|miss| !miss.is_shut_down)).unwrap_or(Ok(vec![]))
+            tried.min_by_key(|side| side.as_ref().err().map(|error| !error.is_shut_down)).unwrap_or(Ok(vec![]))
         });
         (side.unwrap_or(Ok(vec![])), Place { file, line: end.line })
     }
@@ -224,19 +233,19 @@ impl Linker<'_> {
         let node = self.nodes[device];
         let ends = ends_of(node, find_on(node, device, port)?);
         let message = || format!("{}:{port} is no physical port", node.name);
-        let miss =
-            || Miss { message: message(), hint: "name the port that the cable is in".into(), is_shut_down: false };
-        Some(ends).filter(|ends| !ends.is_empty()).ok_or_else(miss)
+        let error =
+            || PortError { message: message(), hint: "name the port that the cable is in".into(), is_shut_down: false };
+        Some(ends).filter(|ends| !ends.is_empty()).ok_or_else(error)
     }
 
     fn claim(&mut self, sides: [(Side, Place); 2], claims: &mut Claims) {
         let place = sides[0].1;
         let [near, far] = sides.map(|(side, place)| match side {
             Ok(ends) => Some(ends),
-            Err(miss) => {
-                let warning = Diagnostic::new(place, format!("a link is left out: {}", miss.message));
-                self.warnings.push(if miss.is_shut_down { warning } else { warning.hint(miss.hint) });
-                miss.is_shut_down.then(Vec::new)
+            Err(error) => {
+                let warning = Code::LikelyMistake.at(place, format!("a link is left out: {}", error.message));
+                self.warnings.push(if error.is_shut_down { warning } else { warning.hint(error.hint) });
+                error.is_shut_down.then(Vec::new)
             }
         });
         let Some((near, far)) = near.zip(far) else { return };
@@ -246,7 +255,7 @@ impl Linker<'_> {
             claims.extend(near.into_iter().chain(far).map(|end| ([end, end], Some(place))));
         } else {
             let message = "a link is left out: its ends differ in their number of ports";
-            self.warnings.push(Diagnostic::new(place, message).hint("link the ports of a bundle one by one"));
+            self.warnings.push(Code::Conflict.at(place, message).hint("link the ports of a bundle one by one"));
         }
     }
 
@@ -257,11 +266,12 @@ impl Linker<'_> {
             sorted.unique_by(|claim| claim.0).partition(|(ends, _)| !ends.iter().any(|end| self.taken.contains(end)));
         for (ends, place) in old {
             let partners = |end: End| self.links.iter().filter(move |link| link.contains(&end)).flatten();
-            let is_known = || self.links.contains(&ends) || partners(ends[0]).any(|it| partners(ends[1]).contains(it));
+            let is_known =
+                || self.links.contains(&ends) || partners(ends[0]).any(|end| partners(ends[1]).contains(end));
             if ends[0] != ends[1] && !is_known() {
                 let [near, far] = ends.map(|end| self.nodes[end.device].end_name(end.port));
                 let message = format!("a link is overruled: another source links {near} or {far} differently");
-                self.warnings.push(Diagnostic::new(place, message).hint("remove whichever is out of date"));
+                self.warnings.push(Code::Conflict.at(place, message).hint("remove whichever is out of date"));
             }
         }
         self.taken.extend(new.iter().flat_map(|claim| claim.0));

@@ -6,8 +6,9 @@ mod unread;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use samefate_device::member::{DeviceState, Member};
 use samefate_hsa::{Diagnostic, PortId, PortInfo};
-use samefate_network::{Member, Network, Situation};
+use samefate_network::Network;
 
 use crate::device::{Model, NamedDevice, find_port};
 use crate::error::Error;
@@ -19,7 +20,7 @@ pub use names::{find_place, links_down};
 pub struct Linked {
     /// A device's id is its place in the list that was linked.
     pub network: Network,
-    /// The topology's, and the devices' own.
+    /// The warnings of the topology, and then those of the devices.
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -44,12 +45,12 @@ pub fn link(
     Ok(Linked { network, warnings })
 }
 
-/// Some come to light only in lowering, which is cheap without routes.
+/// Some warnings come to light only in lowering, which is cheap without routes.
 fn own_warnings(member: &Member) -> Result<Vec<Diagnostic>, Diagnostic> {
-    Ok(member.forwarder.lower(&Situation { routes: Some(vec![]), ..Situation::default() })?.warnings().to_vec())
+    Ok(member.forwarder.lower(&DeviceState { routes: Some(vec![]), ..DeviceState::default() })?.warnings().to_vec())
 }
 
-/// With all that `samefate.yaml` says of its ports.
+/// The device as a member of a network, with all that `samefate.yaml` says of its ports.
 fn member(device: &NamedDevice, uses_host_tables: bool) -> Result<Member, Diagnostic> {
     let ports = device.ports();
     let id = |name: &str| find_port(&ports, name).map(PortId::listed);
@@ -62,28 +63,16 @@ fn member(device: &NamedDevice, uses_host_tables: bool) -> Result<Member, Diagno
     };
     let subnets = device.plan.subnets.iter().filter_map(|(port, subnet)| Some((id(port)?, *subnet))).into_group_map();
     // A bridge with no port list has whichever port is given a subnet.
-    let numbered = device.plan.subnets.iter().filter(|it| id(&it.0).is_none()).filter_map(|(port, subnet)| {
+    let numbered = device.plan.subnets.iter().filter(|(port, _)| id(port).is_none()).filter_map(|(port, subnet)| {
         let info = PortInfo { name: port.trim().into(), subnets: vec![*subnet], ..PortInfo::default() };
         Some((PortId::unlisted(info.name.parse().ok()?), info))
     });
     member.node.ports.extend(numbered);
     let mut unused = ports.into_iter().map(Some).collect_vec();
     for (port, info) in &mut member.node.ports {
-        info.aliases = unused.get_mut(port.index()).and_then(Option::take).map(|it| it.aliases).unwrap_or_default();
+        info.aliases = unused.get_mut(port.index()).and_then(Option::take).map(|port| port.aliases).unwrap_or_default();
         subnets.get(port).into_iter().for_each(|stated| info.subnets.clone_from(stated));
     }
     member.node.shut_ports = unused.into_iter().flatten().filter(|port| !port.control).collect();
     Ok(member)
-}
-
-impl Model {
-    /// The device in one state of the links. Its ports keep their ids.
-    pub fn in_situation(&self, situation: &Situation) -> Result<Model, Error> {
-        Ok(match self {
-            Model::Configured(router) => Model::Configured(router.in_situation(situation)),
-            Model::Programmed(switch) => {
-                Model::Programmed(switch.in_situation(situation).map_err(|it| Error::new(it.message))?)
-            }
-        })
-    }
 }

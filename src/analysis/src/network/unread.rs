@@ -7,8 +7,9 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 use itertools::Itertools;
+use samefate_device::link::{Node, UnreadDevice};
 use samefate_hsa::Place;
-use samefate_network::topology::{End, Node, Unread};
+use samefate_network::topology::End;
 
 use crate::snapshot::{Content, Snapshot};
 use crate::sources::Sources;
@@ -25,7 +26,7 @@ pub(super) struct ForeignConfig {
     addresses: Vec<IpNet>,
     /// The prefixes of its `network` lines that hold none of its addresses, which are then set elsewhere.
     networks: Vec<IpNet>,
-    /// Otherwise it is a file of no known kind that names a routing protocol, and may be no config at all.
+    /// If this is false, it is a file of no known kind that names a routing protocol, and may be no config at all.
     is_recognised: bool,
     place: Place,
 }
@@ -83,7 +84,7 @@ fn addresses<'a>(words: impl Iterator<Item = &'a str>) -> Vec<IpNet> {
     words.tuple_windows().filter_map(read).filter(is_host).unique().collect()
 }
 
-/// Without the domain and the serial number that a neighbour may add.
+/// The name without the domain and the serial number that a neighbour may add.
 fn bare_name(name: &str) -> String {
     name.trim().split(['(', '.']).next().unwrap_or_default().to_lowercase()
 }
@@ -113,7 +114,7 @@ pub(super) fn attach(nodes: &mut [&mut Node], configs: &[ForeignConfig], sightin
     let interfaces = nodes.iter().flat_map(|node| &node.interfaces);
     let known: BTreeSet<IpNet> = interfaces.flat_map(|interface| &interface.addresses).copied().collect();
     let with_config = configs.iter().map(|config| {
-        let unread = Unread {
+        let unread = UnreadDevice {
             name: config.names.first().cloned().unwrap_or_default(),
             source: config.place.into(),
             has_config: true,
@@ -125,16 +126,16 @@ pub(super) fn attach(nodes: &mut [&mut Node], configs: &[ForeignConfig], sightin
     let joining = missing.into_iter().filter(|(_, seen)| !seen.iter().map(|sighting| sighting.end).all_equal());
     let without_config = joining.map(|(name, seen)| {
         let source = samefate_hsa::Source { place: seen.iter().find_map(|sighting| sighting.place), note: None };
-        (Unread { name, source, has_config: false, addresses: Arc::new([]), ports: vec![] }, seen, true)
+        (UnreadDevice { name, source, has_config: false, addresses: Arc::new([]), ports: vec![] }, seen, true)
     });
     for (unread, seen, is_device) in with_config.chain(without_config) {
         let shares_subnet = |node: &Node| node.interfaces.iter().any(|interface| unread.shares_subnet(interface));
-        let is_adrift = is_device && seen.is_empty() && !nodes.iter().any(|node| shares_subnet(node));
+        let is_unplaced = is_device && seen.is_empty() && !nodes.iter().any(|node| shares_subnet(node));
         for (device, node) in nodes.iter_mut().enumerate() {
             let ends = seen.iter().map(|sighting| sighting.end).filter(|end| end.device == device);
             let ports = ends.map(|end| end.port).sorted().dedup().collect_vec();
-            if is_adrift || !ports.is_empty() || shares_subnet(node) {
-                node.unread.push(Unread { ports, ..unread.clone() });
+            if is_unplaced || !ports.is_empty() || shares_subnet(node) {
+                node.unread.push(UnreadDevice { ports, ..unread.clone() });
             }
         }
     }

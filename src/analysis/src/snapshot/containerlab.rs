@@ -4,7 +4,8 @@ use std::collections::BTreeMap;
 
 use serde::Deserialize;
 
-use super::links::{LineFinder, NamedEnd};
+use super::link_ends::{LineFinder, NamedEnd};
+use crate::{translators, yaml};
 
 #[derive(Deserialize)]
 pub(super) struct Lab {
@@ -28,25 +29,14 @@ struct LabNode {
     kind: Option<String>,
     group: Option<String>,
     startup_config: Option<String>,
-    /// YAML's merge key, which the parser leaves to us.
-    #[serde(rename = "<<")]
-    merged: Option<Merged>,
-}
-
-#[derive(Deserialize)]
-#[serde(untagged)]
-enum Merged {
-    Several(Vec<LabNode>),
-    One(Box<LabNode>),
+    #[serde(rename = "<<", deserialize_with = "yaml::merged")]
+    merged: Option<Box<LabNode>>,
 }
 
 impl LabNode {
-    /// Its own value for a key, or else the first that it merges.
+    /// Its own value for a key, or else the one that it merges.
     fn get(&self, key: fn(&LabNode) -> &Option<String>) -> Option<&str> {
-        key(self).as_deref().or_else(|| match self.merged.as_ref()? {
-            Merged::Several(nodes) => nodes.iter().find_map(|node| node.get(key)),
-            Merged::One(node) => node.get(key),
-        })
+        key(self).as_deref().or_else(|| key(self.merged.as_ref()?).as_deref())
     }
 }
 
@@ -69,11 +59,13 @@ impl LabTopology {
     fn lineage(&self, name: &str) -> Vec<&LabNode> {
         let (node, defaults) = (self.nodes.get(name).and_then(Option::as_ref), self.defaults.as_ref());
         let kind_among = |nodes: &[Option<&LabNode>]| {
-            self.kinds.get(nodes.iter().flatten().find_map(|node| node.get(|it| &it.kind))?)?.as_ref()
+            self.kinds.get(nodes.iter().flatten().find_map(|node| node.get(|node| &node.kind))?)?.as_ref()
         };
         let group = [node, kind_among(&[node, defaults]), defaults].into_iter().flatten();
-        let group =
-            group.filter_map(|node| node.get(|it| &it.group)).take(1).find_map(|it| self.groups.get(it)?.as_ref());
+        let group = group
+            .filter_map(|node| node.get(|node| &node.group))
+            .take(1)
+            .find_map(|name| self.groups.get(name)?.as_ref());
         [node, group, kind_among(&[node, group, defaults]), defaults].into_iter().flatten().collect()
     }
 }
@@ -97,32 +89,15 @@ impl Lab {
             };
             let lineage = self.topology.lineage(device);
             let inherited = |key| lineage.iter().find_map(|node| node.get(key));
-            let kind = inherited(|it| &it.kind);
+            let kind = inherited(|node| &node.kind);
             NamedEnd {
                 device: device.into(),
-                config: inherited(|it| &it.startup_config).map(|path| self.expand(path, device)),
+                config: inherited(|node| &node.startup_config).map(|path| self.expand(path, device)),
                 port: port.into(),
-                aliases: ios_names(kind.unwrap_or_default(), port),
+                aliases: translators::lab_port_names(kind.unwrap_or_default(), port),
                 line: lines.next(port),
             }
         };
         self.topology.links.iter().filter_map(|link| Some(link.endpoints.as_ref()?.each_ref().map(&mut end))).collect()
-    }
-}
-
-/// What an image calls its container's `ethN`. The first port of each is for management.
-fn ios_names(kind: &str, port: &str) -> Vec<String> {
-    let kind = kind.trim_start_matches("vr-").trim_start_matches("cisco_");
-    let number_after = |start: &str| port.strip_prefix(start)?.parse::<u16>().ok().map(u32::from);
-    // For vIOS, containerlab also counts the data ports from `Gi0`, though the image has no such names.
-    let data_port = number_after("Gi").or(number_after("GigabitEthernet")).filter(|_| kind == "vios");
-    let Some(number) = number_after("eth").or(data_port.map(|number| number + 1)) else { return vec![] };
-    let in_fours = format!("{}/{}", number / 4, number % 4);
-    match kind {
-        "iol" => vec![format!("Ethernet{in_fours}")],
-        "csr" | "csr1000v" | "c8000v" => vec![format!("GigabitEthernet{}", number + 1)],
-        "cat9kv" => vec![format!("GigabitEthernet1/0/{number}")],
-        "vios" => vec![format!("GigabitEthernet0/{number}"), format!("GigabitEthernet{in_fours}")],
-        _ => vec![],
     }
 }

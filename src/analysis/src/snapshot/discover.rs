@@ -3,11 +3,13 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use samefate_ios::Kind;
+use samefate_device::translator::FileKind;
 
-use super::files::{Content, File};
-use super::{Bridge, Plan, Shape};
-use crate::error::Error;
+use super::content::Content;
+use super::files::File;
+use super::plan::{Bridge, Plan, Shape};
+use crate::error::{Code, Error};
+use crate::translators::Translator;
 
 /// What people add to a device's name to name its file.
 const SUFFIXES: [&str; 8] =
@@ -18,69 +20,58 @@ const SEPARATORS: [char; 4] = ['_', '-', '.', ' '];
 struct Group {
     /// The name that the file itself gives.
     stated_name: Option<String>,
+    translator: &'static dyn Translator,
     files: Vec<usize>,
 }
 
 pub(super) fn plans(files: &[File], root_name: &str) -> Result<Vec<Plan>, Error> {
-    let routers = groups(files, Content::Config, Content::Table, |file| samefate_ios::device_name(&file.text))?;
-    let router = |group: Group| Plan::new(Some(name(&group, files, root_name)), Shape::Router(group.files));
+    let routers = groups(files, Content::Config, Content::Table)?;
+    let router =
+        |group: Group| Plan::new(Some(name(&group, files, root_name)), group.translator, Shape::Router(group.files));
     let mut plans = routers.into_iter().map(router).collect_vec();
 
-    let bridges = groups(files, Content::Flows, Content::BridgeDetail, |_| None)?;
-    if let [_, _, ..] = bridges[..]
-        && let Some(part) = bridges.iter().map(|bridge| &files[bridge.files[0]]).find(|file| lacks_first_table(file))
-    {
-        let hint = "if it is part of another file's bridge, list both under `files` in a samefate.yaml";
-        return Err(Error::new("no flow here is in table 0, so no packet would meet any").at(&part.path).hint(hint));
+    let bridges = groups(files, Content::Flows, Content::BridgeDetail)?;
+    let Some(translator) = bridges.first().map(|bridge| bridge.translator) else { return Ok(plans) };
+    if bridges.len() > 1 {
+        for file in bridges.iter().map(|bridge| &files[bridge.files[0]]) {
+            translator.check_stands_alone(&file.text).map_err(|part| Error::from_diagnostic(part).at(&file.path))?;
+        }
     }
     let wiring = files.iter().positions(|file| file.content == Content::Wiring).collect();
-    let bridges = bridges
-        .into_iter()
-        .map(|group| Bridge { name: name(&group, files, root_name), files: group.files })
-        .collect_vec();
-    plans.extend((!bridges.is_empty()).then(|| Plan::new(None, Shape::Switches { bridges, wiring })));
+    let bridges = bridges.into_iter().map(|group| Bridge { name: name(&group, files, root_name), files: group.files });
+    plans.push(Plan::new(None, translator, Shape::Switches { bridges: bridges.collect(), wiring }));
     Ok(plans)
 }
 
-fn lacks_first_table(file: &File) -> bool {
-    let mut flows = file.text.lines().filter(|line| line.contains("actions=")).peekable();
-    // Under the switch's own heading, it is a whole bridge's.
-    flows.peek().is_some()
-        && !file.text.contains("_FLOW reply")
-        && flows.all(|flow| {
-            flow.split_once("table=").is_some_and(|(head, rest)| {
-                !head.contains("actions=") && rest.starts_with(|c| ('1'..='9').contains(&c))
-            })
-        })
-}
-
-fn groups(
-    files: &[File],
-    main: Content,
-    detail: Content,
-    stated_name: fn(&File) -> Option<String>,
-) -> Result<Vec<Group>, Error> {
-    let of = |content| files.iter().enumerate().filter(move |(_, file)| file.content == content);
+/// Gives each file of the `detail` kind to the closest file of the `main` kind, whichever translator recognised it.
+fn groups(files: &[File], main: Content, detail: Content) -> Result<Vec<Group>, Error> {
+    let recognised = || files.iter().enumerate().filter_map(|(index, file)| Some((index, file, file.translator?)));
+    let of = |content| recognised().filter(move |(_, file, _)| file.content == content);
     // With no config, a listing of access lists stands for one.
     let lacks_config = main == Content::Config && of(main).next().is_none();
-    let (lists, details): (Vec<_>, Vec<_>) = of(detail)
-        .partition(|(_, file)| lacks_config && samefate_ios::recognise(&file.text) == Some(Kind::AccessLists));
-    let group = |(index, file)| Group { stated_name: stated_name(file), files: vec![index] };
+    let (lists, details): (Vec<_>, Vec<_>) = of(detail).partition(|(_, file, translator)| {
+        lacks_config && translator.recognise(&file.text) == Some(FileKind::AccessLists)
+    });
+    let group = |(index, file, translator): (_, &File, &'static dyn Translator)| Group {
+        stated_name: translator.device_name(&file.text),
+        translator,
+        files: vec![index],
+    };
     let mut groups = of(main).chain(lists).map(group).collect_vec();
     // Another vendor's config is not read, but it keeps its own tables from being taken for a router's.
     let readable = groups.len();
-    let is_foreign =
-        |(_, file): &(_, &File)| main == Content::Config && matches!(file.content, Content::OtherVendor(_));
-    groups.extend(files.iter().enumerate().filter(is_foreign).map(group));
+    if main == Content::Config {
+        groups.extend(recognised().filter(|(_, file, _)| matches!(file.content, Content::OtherVendor(_))).map(group));
+    }
     let has_name = |group: &Group, name: &str| {
         let own = group.stated_name.as_deref().unwrap_or_else(|| stem(&files[group.files[0]]));
         own.eq_ignore_ascii_case(name)
     };
-    let folders = details.iter().map(|(_, file)| parent_and_name(file.folder())).unique();
+    let folders = details.iter().map(|(_, file, _)| parent_and_name(file.folder())).unique();
     let of_devices = folders.filter(|(_, name)| groups.iter().any(|group| has_name(group, name)));
     let parents_of_devices: HashSet<&str> = of_devices.map(|(parent, _)| parent).collect();
-    for (index, file) in details {
-        let prompt = stated_name(file);
+    for (index, file, translator) in details {
+        let prompt = translator.device_name(&file.text);
         let closeness = |group: &Group| {
             let main = &files[group.files[0]];
             let is_named = |name: &str| has_name(group, name);
@@ -98,13 +89,12 @@ fn groups(
         };
         let owners = (0..groups.len()).max_set_by_key(|&group| closeness(&groups[group]));
         let Some(&first) = owners.first() else {
-            let (message, hint) = match main {
-                Content::Config => {
-                    ("this `show` output has no config beside it", "add the output of `show running-config`")
-                }
-                _ => ("this output has no flows beside it", "add the output of `ovs-ofctl -O OpenFlow15 dump-flows`"),
+            let message = match main {
+                Content::Config => "this `show` output has no config beside it",
+                _ => "this output has no flows beside it",
             };
-            return Err(Error::new(message).at(&file.path).hint(hint));
+            let hint = format!("add the output of `{}`", translator.vendor().main_command);
+            return Err(Error::of(Code::Missing, message).at(&file.path).hint(hint));
         };
         let (by_prompt, by_folder, in_its_folder, by_name, _) = closeness(&groups[first]);
         // `show/r9` beside `show/r1` is of a device that has no config here, and so is a prompt that fits none.
@@ -116,7 +106,7 @@ fn groups(
         }
         if let Some(&second) = owners.get(1) {
             let [first, second] = [first, second].map(|group| &files[groups[group].files[0]].name);
-            return Err(Error::new(format!("this could belong to {first} or to {second}"))
+            return Err(Error::of(Code::Ambiguous, format!("this could belong to {first} or to {second}"))
                 .at(&file.path)
                 .hint("give each device a folder, or list its files in a samefate.yaml"));
         }

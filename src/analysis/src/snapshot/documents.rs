@@ -41,7 +41,7 @@ impl Naming {
         matches!(self, Naming::Markup | Naming::Prose) && (is_marked_up(text) || text.lines().any(is_sentence))
     }
 
-    /// For a file that holds no device.
+    /// Whether a file that holds no device is a document.
     pub fn is_document(self, text: &str) -> bool {
         let is_comment = |line: &&str| COMMENT_MARKS.iter().any(|mark| line.starts_with(mark));
         let lines = || text.lines().map(str::trim).filter(|line| !is_comment(line)).collect::<Vec<_>>();
@@ -66,7 +66,7 @@ pub(super) fn unquoted(text: &str) -> String {
     if is_marked_up(text) {
         String::new()
     } else {
-        text.lines().filter(|it| !is_quoted(it)).flat_map(|it| [it, "\n"]).collect()
+        text.lines().filter(|line| !is_quoted(line)).flat_map(|line| [line, "\n"]).collect()
     }
 }
 
@@ -79,7 +79,8 @@ fn commands(lines: &[&str]) -> usize {
     let (mut count, mut is_in_sentence) = (0, false);
     for line in lines {
         let ends_sentence = line.is_empty() || line.ends_with(['.', '?', '!', ':']);
-        let is_option = line.strip_prefix(['-', '*', ':', '/']).is_some_and(|it| it.starts_with(char::is_alphabetic));
+        let is_option =
+            line.strip_prefix(['-', '*', ':', '/']).is_some_and(|rest| rest.starts_with(char::is_alphabetic));
         let is_command = !is_in_sentence && !ends_sentence && (is_option || line.starts_with(char::is_lowercase));
         count += usize::from(is_command);
         // A short line is a title, not the start of a wrapped sentence.
@@ -88,7 +89,7 @@ fn commands(lines: &[&str]) -> usize {
     count
 }
 
-/// Sentences, and little but plain words.
+/// Whether the lines hold sentences, and little but plain words.
 fn has_sentences(lines: &[&str]) -> bool {
     let is_plain = |word: &&str| {
         word.trim_matches(|c: char| c.is_ascii_punctuation()).chars().all(|c| c.is_alphabetic() || c == '\'')

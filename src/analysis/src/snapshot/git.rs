@@ -9,19 +9,19 @@ use std::process::{Command, Stdio};
 
 use itertools::Itertools;
 
-use super::files::{MAX_FILE_BYTES, merged_names, too_large};
-use crate::error::Error;
+use super::bytes::{MAX_FILE_BYTES, merged_names, too_large};
+use crate::error::{Code, Error};
 
 const SYMLINK: &str = "120000";
 const SUBMODULE: &str = "160000";
-/// The first whose `rev-parse` takes `--end-of-options`.
+/// The first release whose `rev-parse` takes `--end-of-options`.
 const OLDEST_GIT: (u32, u32) = (2, 30);
 
 struct Entry {
     mode: String,
     id: String,
     /// Another file's name reads the same, since both have bytes that are not UTF-8.
-    has_twin: bool,
+    has_namesake: bool,
 }
 
 pub(super) struct Revision {
@@ -48,15 +48,15 @@ impl Revision {
         let tree = tree.map(|id| id.trim().to_string()).filter(|id| id.bytes().all(|byte| byte.is_ascii_hexdigit()));
         let tree = tree.ok_or_else(|| no_revision(name).at(&place))?;
         let listing = git(&["ls-tree", "-r", "-z", "--full-tree", &tree]);
-        let listing = listing.map_err(|complaint| Error::new(first_line(&complaint)).at(&place))?;
+        let listing = listing.map_err(|complaint| Error::of(Code::Io, first_line(&complaint)).at(&place))?;
         let entry = |row: &str| {
             let (facts, path) = row.split_once('\t')?;
             let (mode, _, id) = facts.split(' ').collect_tuple()?;
-            Some((path.to_string(), Entry { mode: mode.into(), id: id.into(), has_twin: false }))
+            Some((path.to_string(), Entry { mode: mode.into(), id: id.into(), has_namesake: false }))
         };
         let mut entries = BTreeMap::new();
         for (path, entry) in listing.split('\0').filter_map(entry) {
-            entries.entry(path).and_modify(|first: &mut Entry| first.has_twin = true).or_insert(entry);
+            entries.entry(path).and_modify(|first: &mut Entry| first.has_namesake = true).or_insert(entry);
         }
         let mut revision = Revision { name: name.into(), tree, base: String::new(), entries };
         let starts_here = matches!(path.components().next(), Some(Component::CurDir | Component::ParentDir));
@@ -103,14 +103,15 @@ impl Revision {
     /// Reads all the files through one git process.
     pub fn read(&self, paths: &[impl AsRef<Path>]) -> Result<Vec<Vec<u8>>, Error> {
         let requests: String = paths.iter().map(|path| self.request(path.as_ref())).try_collect()?;
-        let failed = |problem: io::Error| Error::new(format!("git can't read this: {problem}")).at(&self.name);
+        let failed = |problem: io::Error| Error::of(Code::Io, format!("git can't read this: {problem}")).at(&self.name);
         let mut child = Command::new("git")
             .args(["cat-file", "--batch", "--follow-symlinks"])
             .stdin(Stdio::piped())
             .stdout(Stdio::piped())
             .spawn()
             .map_err(failed)?;
-        let (input, output) = child.stdin.take().zip(child.stdout.take()).ok_or(Error::new("git has no pipes"))?;
+        let (input, output) =
+            child.stdin.take().zip(child.stdout.take()).ok_or(Error::of(Code::Io, "git has no pipes"))?;
         // git answers while it is still being asked, so one thread could block on a full pipe.
         let contents = std::thread::scope(|scope| {
             scope.spawn(move || { input }.write_all(requests.as_bytes()));
@@ -122,12 +123,12 @@ impl Revision {
     }
 
     fn request(&self, path: &Path) -> Result<String, Error> {
-        let refusal = |message, hint| Err(Error::new(message).at(self.label(path)).hint(hint));
+        let refusal = |message, hint| Err(Error::of(Code::Io, message).at(self.label(path)).hint(hint));
         match self.full_name(path).and_then(|name| self.entries.get_key_value(&name)) {
             None => {
                 refusal("no such file or folder in this revision", "check the path, from the top of the repository")
             }
-            Some((_, entry)) if entry.has_twin => Err(merged_names(&self.label(path))),
+            Some((_, entry)) if entry.has_namesake => Err(merged_names(&self.label(path))),
             Some((_, entry)) if entry.mode == SUBMODULE => {
                 refusal("this is a submodule, whose files are in another repository", "run samefate in that one")
             }
@@ -141,13 +142,16 @@ impl Revision {
 }
 
 fn next_blob(output: &mut impl BufRead, label: &str) -> Result<Vec<u8>, Error> {
-    let damaged = || Error::new("git can't read this file").at(label).hint("check the repository with `git fsck`");
+    let damaged =
+        || Error::of(Code::Io, "git can't read this file").at(label).hint("check the repository with `git fsck`");
     let mut heading = String::new();
     output.read_line(&mut heading).map_err(|_| damaged())?;
     let size: u64 = match heading.split_whitespace().collect_vec()[..] {
         [_, "blob", size] => size.parse().map_err(|_| damaged())?,
         [_, "tree", _] | ["symlink" | "dangling" | "loop" | "notdir", _] => {
-            return Err(Error::new("this link leads to no file of the revision").at(label).hint("use a checkout"));
+            return Err(Error::of(Code::Io, "this link leads to no file of the revision")
+                .at(label)
+                .hint("use a checkout"));
         }
         _ => return Err(damaged()),
     };
@@ -165,22 +169,22 @@ fn next_blob(output: &mut impl BufRead, label: &str) -> Result<Vec<u8>, Error> {
 fn no_repository(complaint: &str) -> Error {
     // git names this setting in every language.
     if complaint.contains("safe.directory") {
-        return Error::new("git won't read this repository, because another user owns it")
+        return Error::of(Code::Io, "git won't read this repository, because another user owns it")
             .hint("if you trust it, add its folder with `git config --global --add safe.directory FOLDER`");
     }
-    Error::new(format!("no such file or folder, and it can't be read as REV:PATH: {}", first_line(complaint)))
+    Error::of(Code::Io, format!("no such file or folder, and it can't be read as REV:PATH: {}", first_line(complaint)))
         .hint("check the path, or run samefate in the repository, or name that in GIT_DIR")
 }
 
 fn no_revision(name: &str) -> Error {
     let numbers = |text: &str| text.split([' ', '.']).filter_map(|part| part.trim().parse().ok()).next_tuple();
     match git(&["version"]).ok().and_then(|text| numbers(&text)) {
-        Some((major, minor)) if (major, minor) < OLDEST_GIT => Error::new(format!(
-            "REV:PATH needs git {}.{} or later, and this is {major}.{minor}",
-            OLDEST_GIT.0, OLDEST_GIT.1
-        ))
+        Some((major, minor)) if (major, minor) < OLDEST_GIT => Error::of(
+            Code::Io,
+            format!("REV:PATH needs git {}.{} or later, and this is {major}.{minor}", OLDEST_GIT.0, OLDEST_GIT.1),
+        )
         .hint("upgrade git, or check the revision out into a folder"),
-        _ => Error::new(format!("no such file or folder, and git knows no revision `{name}`"))
+        _ => Error::of(Code::Io, format!("no such file or folder, and git knows no revision `{name}`"))
             .hint("check the name, and fetch the revision if the clone is shallow"),
     }
 }
@@ -191,7 +195,7 @@ fn first_line(complaint: &str) -> &str {
 
 /// What git prints, or its complaint.
 fn git(arguments: &[&str]) -> Result<String, String> {
-    let output = Command::new("git").args(arguments).output().map_err(|it| format!("can't run git: {it}"))?;
+    let output = Command::new("git").args(arguments).output().map_err(|problem| format!("can't run git: {problem}"))?;
     if output.status.success() {
         return Ok(String::from_utf8_lossy(&output.stdout).into());
     }

@@ -1,29 +1,35 @@
 //! A device or a network, as the files that were saved from it.
 
+mod bytes;
 mod containerlab;
+mod content;
 mod discover;
 mod documents;
 mod files;
 mod git;
 mod hidden;
+mod link_ends;
 mod links;
 mod manifest;
 mod origin;
+mod plan;
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use ipnet::IpNet;
-use samefate_openflow::Version;
-
-use crate::error::Error;
+use crate::error::{Code, Error};
+use crate::translators;
 use origin::Origin;
 
-pub use files::{Content, File, WRITTEN_BY_MIGRATE, config_of, read_stream};
+pub use bytes::read_stream;
+pub use content::{Content, WRITTEN_BY_MIGRATE, config_of};
+pub use files::File;
 pub use git::split as split_revision;
-pub use links::{LinkFile, NamedEnd};
+pub(crate) use link_ends::NamedEnd;
+pub use links::LinkFile;
 pub use manifest::Manifest;
 pub use origin::read_document;
+pub use plan::{Plan, Shape};
 
 /// What `git difftool` gives for the side on which a file doesn't exist.
 const NOTHING: &str = "/dev/null";
@@ -36,66 +42,8 @@ pub struct Snapshot {
     pub plans: Vec<Plan>,
     /// Stated port pairs, for any device that has the port.
     pub pairs: Vec<(String, String)>,
-    /// Those of `samefate.yaml`: where each is, and its ports.
+    /// The links that `samefate.yaml` states, each as its location and its ports.
     pub links: Vec<(String, Vec<String>)>,
-}
-
-/// How to make devices from some of the files, which are given by their places in the list.
-#[derive(Clone, Debug)]
-pub struct Plan {
-    /// `None` if the files are left to say.
-    pub name: Option<String>,
-    pub shape: Shape,
-    pub wires: Vec<[String; 2]>,
-    pub port_names: Vec<(String, String)>,
-    pub macs: Vec<(String, u64)>,
-    /// By interface, those of the router that a bridge replaces.
-    pub router_macs: Vec<(String, u64)>,
-    pub subnets: Vec<(String, IpNet)>,
-    pub pairs: Vec<(String, String)>,
-    /// The version that its controller speaks.
-    pub openflow: Option<Version>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Shape {
-    Router(Vec<usize>),
-    /// Bridges that are wired together become one device.
-    Switches {
-        bridges: Vec<Bridge>,
-        wiring: Vec<usize>,
-    },
-}
-
-#[derive(Clone, Debug)]
-pub struct Bridge {
-    pub name: String,
-    pub files: Vec<usize>,
-}
-
-impl Plan {
-    fn new(name: Option<String>, shape: Shape) -> Plan {
-        Plan {
-            name,
-            shape,
-            wires: vec![],
-            port_names: vec![],
-            macs: vec![],
-            router_macs: vec![],
-            subnets: vec![],
-            pairs: vec![],
-            openflow: None,
-        }
-    }
-
-    pub fn files(&self) -> Vec<usize> {
-        match &self.shape {
-            Shape::Router(files) => files.clone(),
-            Shape::Switches { bridges, wiring } => {
-                bridges.iter().flat_map(|bridge| &bridge.files).chain(wiring).copied().collect()
-            }
-        }
-    }
 }
 
 impl Snapshot {
@@ -108,9 +56,10 @@ impl Snapshot {
         let (origin, path) = Origin::of(path.as_ref())?;
         let base_name = path.file_name().unwrap_or_default().to_string_lossy();
         let is_folder = origin.is_folder(path);
-        let manifest_path = match is_folder {
-            true => manifest::NAMES.iter().map(|name| path.join(name)).find(|candidate| origin.is_file(candidate)),
-            false => path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml").then(|| path.to_path_buf()),
+        let manifest_path = if is_folder {
+            manifest::NAMES.iter().map(|name| path.join(name)).find(|candidate| origin.is_file(candidate))
+        } else {
+            path.extension().is_some_and(|kind| kind == "yaml" || kind == "yml").then(|| path.to_path_buf())
         };
         let manifest = manifest_path.as_deref().map(|path| Manifest::read_from(&origin, path));
         let manifest = manifest.transpose()?.unwrap_or_default();
@@ -124,18 +73,22 @@ impl Snapshot {
             }
         };
         files.retain(|file| !manifest_path.iter().any(|manifest| manifest.file_name() == Some(file.name.as_ref())));
-        let mut plans = match manifest_path.filter(|_| manifest.lists_devices()) {
-            Some(manifest_path) => manifest.plans(&origin, &manifest_path, &mut files)?,
-            None => discover::plans(&files, &base_name)?,
+        let mut plans = match manifest_path {
+            Some(manifest_path) if manifest.lists_devices() => manifest.plans(&origin, &manifest_path, &mut files)?,
+            _ => discover::plans(&files, &base_name)?,
         };
-        plans.iter_mut().for_each(|plan| plan.openflow = plan.openflow.or(manifest.openflow));
+        for plan in plans.iter_mut().filter(|plan| plan.controller_version.is_none()) {
+            plan.controller_version.clone_from(&manifest.controller_version);
+        }
         if plans.is_empty() {
-            let telling = files.iter().find(|it| matches!(it.content, Content::OtherVendor(_) | Content::LfsPointer));
+            let telling =
+                files.iter().find(|file| matches!(file.content, Content::OtherVendor(_) | Content::LfsPointer));
             let refusal =
                 telling.or(files.iter().find(|file| file.content == Content::Unknown)).and_then(File::refusal);
-            let hint = "add a Cisco IOS config, or the output of `ovs-ofctl -O OpenFlow15 dump-flows`";
-            return Err(refusal
-                .unwrap_or(Error::new("there is no config or dump of flows here").at(origin.label(path)).hint(hint)));
+            let hint = format!("add {}", translators::main_files());
+            return Err(refusal.unwrap_or(
+                Error::of(Code::Missing, "there is no config or dump of flows here").at(origin.label(path)).hint(hint),
+            ));
         }
         Ok(Snapshot {
             path: origin.label(path),

@@ -6,10 +6,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use walkdir::WalkDir;
 
-use super::files::{Content, File, decode, merged_names, read_bytes};
+use super::bytes::{decode, merged_names, read_bytes};
+use super::content::Content;
+use super::files::File;
 use super::git::{self, Revision};
 use super::hidden::{belongs_to_tool, is_hidden};
-use crate::error::Error;
+use crate::error::{Code, Error};
 use crate::yaml::Document;
 
 const MAX_ENTRIES: usize = 50_000;
@@ -18,19 +20,21 @@ const MAX_DEPTH: usize = 100;
 /// With no revision, it is the disk.
 pub(super) struct Origin(Option<Revision>);
 
-/// A YAML file, on disk or as `REV:PATH`.
+/// Reads a YAML file, on disk or as `REV:PATH`.
 pub fn read_document(argument: &Path, guide: &'static str) -> Result<Document, Error> {
     let (origin, path) = Origin::of(argument)?;
     origin.document(path, guide)
 }
 
 impl Origin {
-    /// With the path within it. A file that exists wins, whatever its name.
+    /// Gives the origin and the path within it. A file that exists on disk wins, even if it is named like `REV:PATH`.
     pub fn of(argument: &Path) -> Result<(Origin, &Path), Error> {
         let may_be_revision = !argument.is_absolute() && argument.symlink_metadata().is_err();
-        match argument.to_str().filter(|_| may_be_revision).and_then(git::split) {
-            Some((name, path)) => Ok((Origin(Some(Revision::open(name, path.as_ref())?)), path.as_ref())),
-            None => Ok((Origin(None), argument)),
+        match argument.to_str().and_then(git::split) {
+            Some((name, path)) if may_be_revision => {
+                Ok((Origin(Some(Revision::open(name, path.as_ref())?)), path.as_ref()))
+            }
+            _ => Ok((Origin(None), argument)),
         }
     }
 
@@ -46,7 +50,7 @@ impl Origin {
         file.parent().filter(|folder| self.is_folder(folder)).unwrap_or(Path::new("."))
     }
 
-    /// As the user would name it.
+    /// The path as the user would write it.
     pub fn label(&self, path: &Path) -> String {
         self.0.as_ref().map_or_else(|| path.display().to_string(), |revision| revision.label(path))
     }
@@ -73,7 +77,7 @@ impl Origin {
         contents.into_par_iter().zip(paths.par_iter().zip(names)).map(file).collect::<Vec<_>>().into_iter().collect()
     }
 
-    /// All but those of tools, in the order of their names.
+    /// Reads all the files but those of tools, in the order of their names.
     pub fn read_folder(&self, root: &Path) -> Result<Vec<File>, Error> {
         let is_shown = |name: &&str| !name.split('/').any(belongs_to_tool);
         let names: Vec<PathBuf> = match &self.0 {
@@ -83,11 +87,11 @@ impl Origin {
         let depth = names.iter().map(|name| name.components().count()).max().unwrap_or_default();
         check_folder(names.len(), depth).map_err(|limit| limit.at(self.label(root)))?;
         let mut files = self.read(root, &names)?;
-        if let Some(twin) = files.iter().duplicates_by(|file| &file.name).next() {
-            return Err(merged_names(&twin.path));
+        if let Some(namesake) = files.iter().duplicates_by(|file| &file.name).next() {
+            return Err(merged_names(&namesake.path));
         }
         let hidden = files.iter_mut().filter(|file| is_hidden(&file.name) && file.content != Content::Document);
-        hidden.for_each(|file| file.content = Content::Hidden);
+        hidden.for_each(|file| (file.content, file.translator) = (Content::Hidden, None));
         Ok(files)
     }
 }
@@ -99,7 +103,8 @@ fn names_on_disk(root: &Path) -> Result<Vec<PathBuf>, Error> {
     let mut names = Vec::new();
     // Folders count too, since links can lead through any number of them and to no file.
     for (count, entry) in entries.enumerate() {
-        let entry = entry.map_err(|problem| Error::new(problem.to_string()).hint("move it out of the snapshot"))?;
+        let entry =
+            entry.map_err(|problem| Error::of(Code::Io, problem.to_string()).hint("move it out of the snapshot"))?;
         check_folder(count, entry.depth()).map_err(|limit| limit.at(root.display()))?;
         if entry.file_type().is_file() {
             names.push(entry.path().strip_prefix(root).unwrap_or(entry.path()).to_path_buf());
@@ -116,6 +121,6 @@ fn check_folder(entries: usize, depth: usize) -> Result<(), Error> {
     } else {
         return Ok(());
     };
-    Err(Error::new(format!("the folder is over the limit of {limit}"))
+    Err(Error::of(Code::TooLarge, format!("the folder is over the limit of {limit}"))
         .hint("name the folder that holds only the devices' files"))
 }

@@ -5,7 +5,7 @@ use std::fmt;
 
 use serde::de::{self, DeserializeSeed, Deserializer, EnumAccess, MapAccess, SeqAccess, VariantAccess, Visitor};
 
-use crate::error::Error;
+use crate::error::{Code, Error};
 
 const MAX_MIB: usize = 1;
 const MAX_EXPANDED_MIB: usize = 4;
@@ -14,7 +14,9 @@ const MAX_NESTING: usize = 100;
 /// The outer error is a limit, and the inner one a mistake in the YAML.
 pub(super) fn check(yaml: &str) -> Result<Result<(), serde_yaml::Error>, Error> {
     if yaml.len() > MAX_MIB << 20 {
-        return Err(Error::new(format!("the file is over the limit of {MAX_MIB} MiB")).hint("shorten it"));
+        return Err(
+            Error::of(Code::TooLarge, format!("the file is over the limit of {MAX_MIB} MiB")).hint("shorten it")
+        );
     }
     // The parser's time grows with the square of this depth, before it yields a single value.
     check_brackets(yaml)?;
@@ -23,12 +25,12 @@ pub(super) fn check(yaml: &str) -> Result<Result<(), serde_yaml::Error>, Error> 
         Measure { size: &size, deepest: &deepest, depth: 0 }.deserialize(serde_yaml::Deserializer::from_str(yaml));
     if size.get() > MAX_EXPANDED_MIB << 20 {
         let message = format!("with its aliases expanded, the file is over the limit of {MAX_EXPANDED_MIB} MiB");
-        return Err(Error::new(message).hint("repeat less through aliases"));
+        return Err(Error::of(Code::TooLarge, message).hint("repeat less through aliases"));
     }
     if deepest.get() > MAX_NESTING { Err(too_deep()) } else { Ok(measured) }
 }
 
-/// For JSON too.
+/// Limits the nesting of YAML or JSON before it is parsed. Brackets in strings and comments count too.
 pub fn check_brackets(text: &str) -> Result<(), Error> {
     let step = |depth: usize, byte| match byte {
         b'[' | b'{' => (depth < MAX_NESTING).then_some(depth + 1),
@@ -39,7 +41,7 @@ pub fn check_brackets(text: &str) -> Result<(), Error> {
 }
 
 fn too_deep() -> Error {
-    Error::new(format!("the file is over the limit of {MAX_NESTING} levels of nesting"))
+    Error::of(Code::TooLarge, format!("the file is over the limit of {MAX_NESTING} levels of nesting"))
         .hint("look for brackets that aren't closed")
 }
 

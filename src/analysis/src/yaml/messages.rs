@@ -29,7 +29,7 @@ fn kind_of_value(given: &str) -> &str {
     given.split(['"', '`']).next().unwrap_or_default().trim_end()
 }
 
-/// Such as `changes[2].at`.
+/// Whether the text is the path to a value, such as `changes[2].at`.
 fn is_path(text: &str) -> bool {
     text.chars().all(|c| c.is_alphanumeric() || "._-/[]".contains(c))
 }

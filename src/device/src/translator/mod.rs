@@ -1,1 +1,7 @@
-//! What a translator does.
+//! What a translator gives the rest of samefate, in no vendor's terms.
+
+mod datapath;
+mod files;
+
+pub use datapath::{CapturedSetting, Datapath, Failover};
+pub use files::{Discovery, FileKind, Layout, Neighbour, Vendor};

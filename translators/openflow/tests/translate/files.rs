@@ -1,4 +1,6 @@
-use samefate_openflow::{Kind, Layout, parse_match, parse_packet, quote, recognise};
+use samefate_device::translator::Layout;
+use samefate_hsa::syntax::{parse_match, parse_packet};
+use samefate_openflow::{Kind, quote, recognise};
 
 use crate::{PORTS, check, fate, lower, port_names, refusal, switches};
 

@@ -10,8 +10,10 @@ mod opaque;
 mod wiring;
 
 use itertools::Itertools;
+use samefate_device::translator::Layout;
+use samefate_hsa::syntax::parse_packet;
 use samefate_hsa::{Diagnostic, Fate, Field, FileId, Pipeline, Text, Walk, trace};
-use samefate_openflow::{Layout, Switch, parse_packet, read};
+use samefate_openflow::{Switch, read};
 
 fn switches(files: &[&str], layout: &Layout) -> Result<Vec<Switch>, Diagnostic> {
     read(&(0..).zip(files).map(|(id, text)| Text { file: FileId(id), text }).collect_vec(), layout)

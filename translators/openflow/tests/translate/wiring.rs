@@ -1,5 +1,5 @@
+use samefate_device::translator::Layout;
 use samefate_hsa::FileId;
-use samefate_openflow::Layout;
 
 use crate::{fate, lower, port_names, switches};
 
@@ -35,7 +35,7 @@ fn a_loop_between_bridges_ends() {
         bridges: vec![("a".into(), vec![FileId(0)]), ("b".into(), vec![FileId(1)])],
         wires: vec![["a/2".into(), "b/1".into()]],
         port_names: vec![("a/1".into(), "uplink".into())],
-        version: None,
+        controller_version: None,
     };
     let files = ["in_port=uplink actions=2\nin_port=2 actions=IN_PORT", "actions=IN_PORT"];
     let pipeline = switches(&files, &layout).unwrap()[0].lower().unwrap();

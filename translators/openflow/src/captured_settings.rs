@@ -1,28 +1,19 @@
 //! The settings of a bridge that only some captures hold. One counts as changed only if both sides have it.
 
 use itertools::Itertools;
-use samefate_hsa::Place;
+use samefate_device::translator::CapturedSetting;
 
 use crate::actions::Act;
 use crate::bridge::Bridge;
 use crate::port_number::LOCAL;
 use crate::switch::{End, Switch};
 
-#[derive(Clone, Debug)]
-pub struct Reading {
-    /// What it is, for reports. The other side has its own reading under the same words.
-    pub subject: String,
-    /// Never shown.
-    pub value: String,
-    pub place: Place,
-}
-
-pub fn of(switch: &Switch) -> Vec<Reading> {
-    let mut readings = Vec::new();
+pub fn of(switch: &Switch) -> Vec<CapturedSetting> {
+    let mut settings = Vec::new();
     for (index, bridge) in switch.bridges.iter().enumerate() {
         let owner = if switch.bridges.len() == 1 { "the bridge" } else { bridge.label() };
         let mut add = |what: &str, value: String, place| {
-            readings.push(Reading { subject: format!("{what} of {owner}"), value, place });
+            settings.push(CapturedSetting { subject: format!("{what} of {owner}"), value, place });
         };
         if let Some(local) = bridge.listed(LOCAL).filter(|_| uses_local(bridge)) {
             add("the state of the local port", local.is_down().to_string(), local.place);
@@ -39,7 +30,7 @@ pub fn of(switch: &Switch) -> Vec<Reading> {
             }
         }
     }
-    readings
+    settings
 }
 
 fn uses_local(bridge: &Bridge) -> bool {
