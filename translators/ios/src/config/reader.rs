@@ -9,10 +9,10 @@ use samefate_syntax::{Command, Tree};
 use super::catalogue::{self, Contents, Dependent, Treatment, UNKNOWN};
 use super::modes::{Global, Kind, Stated, modelled_global};
 use super::{Config, Definition, Effect, Interface, Reach, Unmodelled, dependents, removals};
-use crate::acl::{Acl, Style};
+use crate::acl::Acl;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routes::Family;
-use crate::words::{after, is_just, number, starts_with_any, tidy, whole, without_no, word};
+use crate::words::{after, is_just, number, starts_with_any, tidy, whole, without_no};
 
 const ROUTING_OFF: &str = "routing that is switched off";
 
@@ -37,25 +37,6 @@ pub(super) fn read(tree: &Tree<Kind>) -> Result<Config, Diagnostic> {
 /// One interface by itself.
 pub(super) fn interface(header: Stated) -> Result<Interface, Diagnostic> {
     Reader::default().interface(header)
-}
-
-/// `undone` gets each entry that a pasted line took out, with that line.
-pub(super) fn acl(header: Stated, undone: &mut Vec<[Place; 2]>) -> Result<Acl, Diagnostic> {
-    let style = if let Kind::Acl(style) = *header.kind() { style } else { Style::Extended };
-    let mut acl = Acl::new(style, header.place());
-    for line in header.children() {
-        match line.kind() {
-            Kind::Entry => undone.extend(
-                acl.edit(line.text(), line.place())?.filter(|_| line.is_pasted()).map(|gone| [gone, line.place()]),
-            ),
-            Kind::Resequence => {
-                let steps = whole(line.text(), (word, number, number));
-                steps.into_iter().for_each(|(_, start, step)| acl.resequence(start, step));
-            }
-            _ => {}
-        }
-    }
-    Ok(acl)
 }
 
 pub fn name_of(interface_header: Stated) -> InterfaceName {
@@ -90,7 +71,7 @@ impl<'t> Reader<'t> {
                 self.config.interfaces.insert(interface.name.clone(), interface);
             }
             Kind::Acl(_) => {
-                let acl = acl(command, &mut self.config.undone)?;
+                let acl = crate::acl::read(command, &mut self.config.undone)?;
                 self.config.acls.insert(command.text().to_owned(), acl);
                 let remarks = command.children().filter(|line| Acl::is_remark(line.text()));
                 self.config.inert.extend(remarks.map(Command::id));

@@ -53,7 +53,7 @@ impl Script {
 
     /// The access list that has this [full name](full_name), as the lines so far leave it.
     pub fn acl(&self, name: &str) -> Result<Option<Acl>, Diagnostic> {
-        self.tree.find(CommandId::ROOT, &acl_key(name)).map(|header| reader::acl(header, &mut vec![])).transpose()
+        self.tree.find(CommandId::ROOT, &acl_key(name)).map(|header| crate::acl::read(header, &mut vec![])).transpose()
     }
 
     /// Reads the tree. `read_tables` sees the config as it was captured, before any change is run on it.

@@ -110,11 +110,7 @@ impl<'a> Lowering<'a> {
     fn new(router: &'a Device) -> Lowering<'a> {
         let mut builder = Builder::default();
         router.config.warnings.iter().for_each(|warning| builder.warn(warning.clone()));
-        if let Some(place) = router.config.acls.values().filter_map(|acl| acl.short_form).min() {
-            let message = "an extended list has entries with a source only: they are read as `ip SOURCE any`";
-            builder.warn(Diagnostic::new(place, message).hint("IOS itself refuses this form"));
-        }
-        router.config.acls.values().flat_map(|acl| acl.warnings()).for_each(|warning| builder.warn(warning));
+        crate::acl::warnings(&router.config.acls).for_each(|warning| builder.warn(warning));
         let children =
             router.config.interfaces.values().filter_map(|it| Some((it.name.parent()?, it))).into_group_map();
         let switch = switching::Switch::of(router);

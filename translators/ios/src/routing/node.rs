@@ -93,7 +93,7 @@ fn translations(config: &Config) -> Vec<Translation> {
 /// The addresses of NAT and GLBP within an interface's subnets, for which the router answers ARP.
 fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
     let nat = &config.features.nat;
-    let statics = nat.statics.iter().filter(|(it, _)| !it.options.contains(&"alias"));
+    let statics = nat.statics.iter().filter(|(it, _)| it.answers_arp());
     let mapped = statics.map(|(it, _)| &it.mapped.addresses).chain(nat.dynamics.iter().map(|(it, _)| &it.global));
     let prefixes = mapped.flat_map(|addresses| match addresses {
         Addresses::Subnet(subnet) => vec![*subnet],
