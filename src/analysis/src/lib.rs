@@ -4,6 +4,7 @@
 
 pub mod apply;
 pub mod check;
+mod common;
 pub mod device;
 pub mod diff;
 pub mod drawing;

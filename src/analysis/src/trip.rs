@@ -1,14 +1,15 @@
-//! One way of one packet through a network: where it starts, and how reports give it.
+//! The path of one packet through a network: how the packet arrives, and how answers give the path.
 
 use itertools::Itertools;
-use samefate_hsa::{Field, Header, STRANGER_MAC, vlan};
+use samefate_hsa::syntax::{Packet, format_packet};
+use samefate_hsa::{Field, Header, STRANGER_MAC, Variable, vlan};
 use samefate_network::Place;
-use samefate_network::journey::{Hop, Stopped, Trip};
+use samefate_network::journey::{Hop, Trip};
+use samefate_network::limit::Stopped;
 use samefate_network::topology::{End, Topology};
-use samefate_openflow::Packet;
 use serde::Serialize;
 
-use crate::error::Error;
+use crate::error::{Code, Error};
 use crate::fate::{FateView, FateViewer, StepView};
 use crate::sources::Sources;
 
@@ -16,7 +17,7 @@ const GROUP_BIT: u128 = 1 << 40;
 
 #[derive(Clone, Serialize)]
 pub struct TripView {
-    /// Its outputs are the copies that leave the network.
+    /// The outputs of this fate are the copies that leave the network.
     #[serde(flatten)]
     pub fate: FateView,
     pub hops: Vec<HopView>,
@@ -36,17 +37,13 @@ pub struct HopView {
 }
 
 impl TripView {
-    pub fn of(trip: &Trip, input: &Header, topology: &Topology, sources: &Sources) -> TripView {
+    pub fn of<'a>(trip: &'a Trip, input: &Header, topology: &'a Topology, sources: &'a Sources) -> TripView {
         let name = |hop: &Hop| topology.nodes[hop.at.device].name.as_str();
-        let view = |hop: &Hop| {
-            FateViewer { device: name(hop), pipeline: &hop.lowered.pipeline, sources }.view(&hop.fate, &hop.header)
-        };
-        let views = trip.hops.iter().map(|hop| (hop, view(hop))).collect_vec();
-        let outputs = trip.exits.iter().map(|(hop, sent)| {
-            FateViewer { device: name(hop), pipeline: &hop.lowered.pipeline, sources }.output(sent, input)
-        });
-        let outputs = outputs.collect_vec();
-        let guesses = trip.exits.iter().filter(|_| trip.is_guess).filter_map(|(hop, _)| hop.lowered.gap.as_ref());
+        let viewer = |hop: &'a Hop| FateViewer { device: name(hop), pipeline: &hop.lowered.pipeline, sources };
+        let views = trip.hops.iter().map(|hop| (hop, viewer(hop).view(&hop.fate, &hop.header))).collect_vec();
+        let outputs = trip.exits.iter().map(|(hop, sent)| viewer(hop).output(sent, input)).collect_vec();
+        let guessed_exits = if trip.is_guess { &trip.exits[..] } else { &[] };
+        let guesses = guessed_exits.iter().filter_map(|(hop, _)| hop.lowered.gap.as_ref());
         let doubts =
             views.iter().filter_map(|(_, view)| view.unknown.clone()).chain(guesses.map(|gap| gap.why.clone()));
         let unreliable = trip.unreliable.and_then(|(end, tag)| topology.unreliable_at(end, tag));
@@ -58,7 +55,8 @@ impl TripView {
         let stopping = views.iter().flat_map(|(hop, view)| {
             let view = FateView { outputs: vec![], unknown: None, ..view.clone() };
             let has_ending = hop.fate.outputs.is_empty() && hop.fate.is_known() || view.local || view.controller;
-            view.lines(true).into_iter().filter(move |_| has_ending).map(|line| format!("{}: {line}", name(hop)))
+            let lines = if has_ending { view.lines(true) } else { vec![] };
+            lines.into_iter().map(|line| format!("{}: {line}", name(hop)))
         });
         let lost = trip
             .lost
@@ -95,9 +93,14 @@ impl TripView {
         }
     }
 
-    /// "R3 -> R2 -> R1".
+    /// The devices in order, such as "R3 -> R2 -> R1".
     pub fn path(&self) -> String {
         self.hops.iter().map(|hop| &hop.device).join(" -> ")
+    }
+
+    /// The path and its endings on one line.
+    pub fn outline(&self) -> String {
+        format!("{}; {}", self.path(), self.endings.join("; "))
     }
 }
 
@@ -109,45 +112,62 @@ pub fn arriving(
     notes: &mut Vec<String>,
 ) -> Result<(End, Header), Error> {
     let Some((port, tag)) = place.entrance(topology) else {
-        return Err(Error::new(format!("no packet can arrive on {}", place.name(topology)))
-            .at("--at")
-            .hint("name a port"));
+        let message = format!("no packet can arrive on {}", place.name(topology));
+        return Err(Error::of(Code::InvalidValue, message).at("--at").hint("name a port"));
     };
     let at = End { device: place.device(), port };
-    let mut header = packet.header.clone();
-    if let Some(tag) = tag.filter(|_| !packet.given.contains(Field::VLAN)) {
-        header.set(Field::VLAN, vlan::PRESENT | u128::from(tag));
-    }
+    let mut header = with_port_tag(packet, tag);
     let socket = (port, Some((header.get(Field::VLAN) & vlan::ID) as u16).filter(|&id| id != 0));
-    let gateways = topology.gateways(at.device, socket);
-    let gateway = gateways.first().filter(|_| !topology.nodes[at.device].is_programmed);
     let addressed_to = header.get(Field::ETH_DST);
-    if let Some(interface) = gateway.map(|&(device, index)| topology.interface(device, index)) {
+    if !topology.nodes[at.device].is_programmed
+        && let Some(&(device, index)) = topology.gateways(at.device, socket).first()
+    {
+        let interface = topology.interface(device, index);
         let is_routed = topology.nodes[at.device].vlans.iter().all(|vlan| !vlan.contains(&socket));
-        let stands_for = interface.mac_is_symbol && is_routed && could_be_a_routers(addressed_to);
-        if stands_for && !interface.accepts(addressed_to as u64) {
-            notes.push(format!("no file gives the MAC of {}, so dl_dst is taken to be it", interface.name));
+        let is_taken_as_own = interface.mac_is_symbol && is_routed && could_be_router_mac(addressed_to);
+        if is_taken_as_own && !interface.accepts(addressed_to as u64) {
+            notes.push(assumed_mac_note(&interface.name));
         }
-        if stands_for || !packet.given.contains(Field::ETH_DST) {
+        if is_taken_as_own || !packet.given.contains(Field::ETH_DST) {
             header.set(Field::ETH_DST, interface.mac.into());
         }
     }
     Ok((at, header))
 }
 
+/// The packet's header, with the tag of the subinterface or SVI that it arrives on unless it states its own.
+pub(crate) fn with_port_tag(packet: &Packet, tag: Option<u16>) -> Header {
+    match tag {
+        Some(tag) if !packet.given.contains(Field::VLAN) => {
+            packet.header.clone().with(Field::VLAN, vlan::PRESENT | u128::from(tag))
+        }
+        _ => packet.header.clone(),
+    }
+}
+
+/// The value that the packet's text gives to a piece of a device's state.
+pub fn stated_value(packet: &Packet, variable: &Variable) -> Option<u128> {
+    packet.state.iter().find(|(label, _)| *label == variable.label).map(|&(_, value)| value)
+}
+
+pub(crate) fn assumed_mac_note(interface: &str) -> String {
+    format!("no file gives the MAC of {interface}, so dl_dst is taken to be it")
+}
+
 /// Examples use the stranger's MAC for a frame that is not for the router.
-pub fn could_be_a_routers(mac: u128) -> bool {
+pub(crate) fn could_be_router_mac(mac: u128) -> bool {
     mac != 0 && mac != STRANGER_MAC && mac & GROUP_BIT == 0
 }
 
 /// Text that `trace` reads as this packet. `framing` are the fields that it fills in by itself.
 pub fn packet_text(packet: &Header, framing: &[(Field, u128)]) -> String {
-    samefate_openflow::format_packet(packet, framing.iter().map(|it| it.0).collect())
+    format_packet(packet, framing.iter().map(|&(field, _)| field).collect())
 }
 
-pub fn stopped(stopped: Stopped, sources: &Sources, snapshot: &str) -> Error {
+/// The error is placed at `location` if it has no line of its own.
+pub fn stopped(stopped: Stopped, sources: &Sources, location: &str) -> Error {
     match stopped {
-        Stopped::Input(problem) => sources.error(problem, snapshot),
-        Stopped::Limit(limit) => Error::limit(limit),
+        Stopped::Input(problem) => sources.error(problem, location),
+        Stopped::Limit(limit) => Error::of(Code::Limit, limit.to_string()),
     }
 }

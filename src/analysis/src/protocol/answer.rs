@@ -1,132 +1,131 @@
-//! What the checks found, and its JSON.
+//! The answer to `protocol`.
 
-use indexmap::IndexMap;
-use itertools::Itertools;
-use samefate_protocol::{self as checker, Finding, Limit, Model, Outcome, Step, Value};
+use samefate_protocol::{self as checker, Finding, Limit, Model, Outcome, Step, Trace, Value};
+use serde::{Serialize, Serializer};
 use serde_json::json;
 
-use super::{Drawing, Inquiry, text};
-use crate::options::Options;
-use crate::report::{Report, Verdict};
-use crate::routes::Doubt;
+use crate::common::as_map;
+use crate::routes::RouteDoubt;
+use crate::verdict::Verdict;
 
-#[derive(Default)]
-pub(super) struct Answer {
+#[derive(Serialize)]
+#[serde(untagged)]
+#[allow(clippy::large_enum_variant, reason = "there is one for each question")]
+pub enum ProtocolAnswer {
+    Checked(ModelCheck),
+    /// The model's text, which `--print` asks for.
+    Printed {
+        source: String,
+    },
+}
+
+#[derive(Serialize)]
+pub struct ModelCheck {
+    pub verdict: Verdict,
     pub model: String,
-    pub parameters: IndexMap<String, String>,
+    #[serde(serialize_with = "as_map")]
+    pub parameters: Vec<(String, String)>,
     pub states: u64,
     pub transitions: u64,
-    pub is_partial: bool,
+    /// Whether every reachable state was expanded.
+    pub complete: bool,
+    #[serde(serialize_with = "limit_as_flag")]
     pub limit: Option<Limit>,
-    pub entries: Vec<Entry>,
-    /// For `--network`, the links that fail.
+    pub properties: Vec<Property>,
+    /// With `--network`, the links that fail.
     pub down: Vec<[String; 2]>,
-    pub undecided: Vec<Doubt>,
+    pub undecided: Vec<RouteDoubt>,
     pub notes: Vec<String>,
+    /// The state graph in the language of Graphviz, if it was asked for.
+    #[serde(skip)]
+    pub graph: Option<String>,
 }
 
-pub(super) struct Entry {
+#[derive(Serialize)]
+pub struct Property {
+    pub name: String,
+    pub description: String,
     pub prefix: Option<String>,
+    pub verdict: Verdict,
+    pub why: Option<String>,
     /// The routers that point at each other, in order.
-    pub circle: Vec<String>,
-    pub finding: Finding,
+    #[serde(rename = "loop")]
+    pub forwarding_loop: Vec<String>,
+    #[serde(serialize_with = "trace_as_steps")]
+    pub trace: Option<Trace>,
+    /// The steps of the trace after this one repeat for ever.
+    pub cycle: Option<usize>,
 }
 
-impl Entry {
-    pub fn verdict(&self) -> Verdict {
-        match self.finding.verdict {
-            checker::Verdict::Holds => Verdict::Holds,
-            checker::Verdict::Fails => Verdict::Fails,
-            checker::Verdict::Inconclusive => Verdict::Inconclusive,
+impl ModelCheck {
+    pub(super) fn new(model: &str) -> ModelCheck {
+        ModelCheck {
+            verdict: Verdict::Inconclusive,
+            model: model.into(),
+            parameters: vec![],
+            states: 0,
+            transitions: 0,
+            complete: true,
+            limit: None,
+            properties: vec![],
+            down: vec![],
+            undecided: vec![],
+            notes: vec![],
+            graph: None,
         }
     }
 
-    fn json(&self) -> serde_json::Value {
-        let Finding { name, description, why, trace, .. } = &self.finding;
-        json!({
-            "name": name,
-            "description": description,
-            "prefix": self.prefix,
-            "verdict": self.verdict(),
-            "why": why,
-            "loop": self.circle,
-            "trace": trace.iter().flat_map(|it| &it.steps).map(step_json).collect_vec(),
-            "cycle": trace.as_ref().and_then(|it| it.cycle),
-        })
-    }
-}
-
-impl Answer {
-    pub fn new(model: &str) -> Answer {
-        Answer { model: model.into(), ..Answer::default() }
-    }
-
-    pub fn add(&mut self, model: &Model, outcome: Outcome, prefix: Option<String>) {
-        self.parameters = model.parameters().iter().map(|it| (it.name.clone(), it.value.clone())).collect();
+    pub(super) fn add(&mut self, model: &Model, outcome: Outcome, prefix: Option<&str>) {
+        self.parameters = model.parameters().iter().map(|each| (each.name.clone(), each.value.clone())).collect();
         self.states += outcome.states;
         self.transitions += outcome.transitions;
-        self.is_partial |= !outcome.is_complete;
+        self.complete &= outcome.is_complete;
         self.limit = self.limit.or(outcome.limit);
-        let entry = |finding| Entry { prefix: prefix.clone(), circle: vec![], finding };
-        self.entries.extend(outcome.findings.into_iter().map(entry));
+        for Finding { name, description, verdict, why, trace } in outcome.findings {
+            let verdict = match verdict {
+                checker::Verdict::Holds => Verdict::Holds,
+                checker::Verdict::Fails => Verdict::Fails,
+                checker::Verdict::Inconclusive => Verdict::Inconclusive,
+            };
+            let (prefix, cycle) = (prefix.map(String::from), trace.as_ref().and_then(|trace| trace.cycle));
+            let property = Property { name, description, prefix, verdict, why, forwarding_loop: vec![], trace, cycle };
+            self.properties.push(property);
+        }
+    }
+
+    /// Decides the verdict, once every model has been added.
+    pub(super) fn conclude(mut self) -> ProtocolAnswer {
+        let is_open = !self.undecided.is_empty() || self.properties.is_empty() && !self.complete;
+        self.verdict = match (self.count(Verdict::Fails), self.count(Verdict::Inconclusive), is_open) {
+            (1.., ..) => Verdict::Fails,
+            (0, 0, false) => Verdict::Holds,
+            _ => Verdict::Inconclusive,
+        };
+        ProtocolAnswer::Checked(self)
     }
 
     pub fn count(&self, verdict: Verdict) -> usize {
-        self.entries.iter().filter(|it| it.verdict() == verdict).count()
-    }
-
-    pub fn verdict(&self) -> Verdict {
-        if self.count(Verdict::Fails) > 0 {
-            Verdict::Fails
-        } else if self.count(Verdict::Inconclusive) > 0
-            || !self.undecided.is_empty()
-            || self.entries.is_empty() && self.is_partial
-        {
-            Verdict::Inconclusive
-        } else {
-            Verdict::Holds
-        }
-    }
-
-    pub fn stopped_by(&self) -> Option<&'static str> {
-        self.limit.map(|limit| match limit {
-            Limit::States => "--max-states",
-            Limit::Memory => "--max-memory",
-            Limit::Time => "--timeout",
-        })
-    }
-
-    pub fn report(&self, inquiry: &Inquiry, options: &Options) -> Report {
-        let json = json!({
-            "verdict": self.verdict(),
-            "model": self.model,
-            "parameters": self.parameters.iter().map(|(name, it)| (name.clone(), json!(it))).collect::<serde_json::Map<_, _>>(),
-            "states": self.states,
-            "transitions": self.transitions,
-            "complete": !self.is_partial,
-            "limit": self.stopped_by(),
-            "properties": self.entries.iter().map(Entry::json).collect_vec(),
-            "down": self.down,
-            "undecided": self.undecided,
-            "notes": self.notes,
-        });
-        let report = Report::new(Some(self.verdict()), text::write(self, options), json, vec![]);
-        if inquiry.drawing == Some(Drawing::Mermaid) { report.with_document(self.chart()) } else { report }
-    }
-
-    /// Of the first counterexample, or else of an example.
-    fn chart(&self) -> String {
-        let traces = self.entries.iter().filter_map(|it| Some((it, it.finding.trace.as_ref()?)));
-        let lines = match traces.min_by_key(|it| it.0.verdict() != Verdict::Fails) {
-            Some((entry, trace)) => [vec![format!("title {}", text::title(entry))], trace.mermaid()].concat(),
-            None => vec!["participant samefate".into(), "Note over samefate: there is no trace to draw".into()],
-        };
-        format!("sequenceDiagram\n    {}\n", lines.join("\n    "))
+        self.properties.iter().filter(|property| property.verdict == verdict).count()
     }
 }
 
-fn step_json(step: &Step) -> serde_json::Value {
-    json!({"action": step.action, "entity": step.entity, "changes": fields_json(&step.changes)})
+/// The flag that sets a limit.
+pub fn limit_flag(limit: Limit) -> &'static str {
+    match limit {
+        Limit::States => "--max-states",
+        Limit::Memory => "--max-memory",
+        Limit::Time => "--timeout",
+    }
+}
+
+fn limit_as_flag<S: Serializer>(limit: &Option<Limit>, serializer: S) -> Result<S::Ok, S::Error> {
+    limit.map(limit_flag).serialize(serializer)
+}
+
+fn trace_as_steps<S: Serializer>(trace: &Option<Trace>, serializer: S) -> Result<S::Ok, S::Error> {
+    let json =
+        |step: &Step| json!({"action": step.action, "entity": step.entity, "changes": fields_json(&step.changes)});
+    serializer.collect_seq(trace.iter().flat_map(|trace| &trace.steps).map(json))
 }
 
 fn fields_json(fields: &[(String, Value)]) -> serde_json::Value {

@@ -1,44 +1,60 @@
-//! `protocol --list`.
+//! `protocol --list`: the models, with their parameters and properties.
 
-use itertools::Itertools;
 use samefate_protocol::{LIBRARY, Model, Source};
-use serde_json::json;
+use serde::Serialize;
 
-use super::{Inquiry, in_model};
+use super::question::{ProtocolQuestion, in_model};
 use crate::error::Error;
-use crate::page::{BOLD, DIM, PLAIN, Page};
-use crate::report::Report;
+
+#[derive(Serialize)]
+pub struct ModelList {
+    pub models: Vec<ModelSummary>,
+    /// The built-in files that the models import.
+    pub parts: Vec<&'static str>,
+}
+
+#[derive(Serialize)]
+pub struct ModelSummary {
+    pub name: String,
+    pub summary: String,
+    pub parameters: Vec<Parameter>,
+    pub properties: Vec<String>,
+    /// The properties that are checked only if they are named.
+    pub optional: Vec<String>,
+}
+
+#[derive(Serialize)]
+pub struct Parameter {
+    pub name: String,
+    #[serde(rename = "type")]
+    pub choices: String,
+    pub value: String,
+}
 
 /// Describes the built-in models, or the one that is named.
-pub fn list_models(inquiry: &Inquiry) -> Result<Report, Error> {
-    inquiry.refuse_drawing("--list")?;
-    let (parts, whole): (Vec<_>, Vec<_>) = LIBRARY.iter().partition(|it| it.is_part());
-    let (names, parts) = match &inquiry.model {
-        Some(name) => (vec![name.as_str()], vec![]),
-        None => (whole.iter().map(|it| it.name).collect(), parts.iter().map(|it| it.name).collect_vec()),
-    };
-    let (mut page, mut models) = (Page::default(), Vec::new());
-    for name in names {
-        let source = Source::open(name).map_err(in_model)?;
-        let model = Model::new(&source, &inquiry.settings()?).map_err(in_model)?;
-        let summary = source.text.lines().next().and_then(|it| it.strip_prefix('#')).unwrap_or_default().trim();
-        page.line(&[(BOLD, name), (PLAIN, "  "), (PLAIN, summary)]);
-        for it in model.parameters() {
-            page.item("--set", &[(PLAIN, &format!("{}={}", it.name, it.value)), (DIM, &format!("  {}", it.choices))]);
-        }
-        let named = |wanted: bool| model.properties().filter(|it| it.1 == wanted).map(|it| it.0).collect_vec();
-        let (usual, optional) = (named(false), named(true));
-        for (label, names) in [("checks", &usual), ("if asked", &optional)].into_iter().filter(|it| !it.1.is_empty()) {
-            page.item(label, &[(PLAIN, &names.join(", "))]);
-        }
-        let parameters = model.parameters().iter();
-        let parameters =
-            parameters.map(|it| json!({"name": it.name, "type": it.choices, "value": it.value})).collect_vec();
-        models.push(json!({"name": name, "summary": summary, "parameters": parameters, "properties": usual, "optional": optional}));
+pub fn list_models(question: &ProtocolQuestion) -> Result<ModelList, Error> {
+    question.refuse_drawing("--list")?;
+    if let Some(name) = &question.model {
+        return Ok(ModelList { models: vec![summarise(name, question)?], parts: vec![] });
     }
-    if !parts.is_empty() {
-        page.line(&[]);
-        page.line(&[(PLAIN, &format!("They import {}, which --print shows too.", parts.join(", ")))]);
-    }
-    Ok(Report::new(None, page.finish(), json!({"models": models, "parts": parts}), vec![]))
+    let built_in = |is_part| LIBRARY.iter().filter(move |entry| entry.is_part() == is_part).map(|entry| entry.name);
+    let models = built_in(false).map(|name| summarise(name, question)).collect::<Result<_, _>>()?;
+    Ok(ModelList { models, parts: built_in(true).collect() })
+}
+
+fn summarise(name: &str, question: &ProtocolQuestion) -> Result<ModelSummary, Error> {
+    let source = Source::open(name).map_err(in_model)?;
+    let model = Model::new(&source, &question.settings()?).map_err(in_model)?;
+    let parameters = model.parameters().iter().cloned();
+    let named = |wanted| model.properties().filter(move |&(_, is_optional)| is_optional == wanted);
+    let [properties, optional] = [false, true].map(|wanted| named(wanted).map(|(name, _)| name.into()).collect());
+    Ok(ModelSummary {
+        name: name.into(),
+        summary: source.text.lines().next().and_then(|line| line.strip_prefix('#')).unwrap_or_default().trim().into(),
+        parameters: parameters
+            .map(|each| Parameter { name: each.name, choices: each.choices, value: each.value })
+            .collect(),
+        properties,
+        optional,
+    })
 }

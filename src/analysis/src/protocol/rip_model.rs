@@ -1,5 +1,7 @@
 //! Writes the model of one prefix in a real network. It is tables for `rip-rules`, which holds all the behaviour.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use samefate_network::control::rip_failure::{Feed, Held};
 use samefate_protocol::{Trace, Value};
@@ -11,7 +13,7 @@ const TAKEN: &str = "Router ROUTERS Remedy Metric HEARS CUT SPLITS PORT PATHS FI
 
 pub(super) struct Routers<'a> {
     names: Vec<String>,
-    /// The same, as a model can spell them.
+    /// The routers' names as a model can spell them.
     symbols: Vec<String>,
     max_paths: Vec<usize>,
     feeds: &'a [Feed<'a>],
@@ -21,13 +23,14 @@ impl<'a> Routers<'a> {
     pub fn new(names: Vec<String>, max_paths: Vec<usize>, feeds: &'a [Feed<'a>]) -> Routers<'a> {
         let mut symbols: Vec<String> = Vec::new();
         for name in &names {
-            let mut symbol = name.replace(|it: char| !it.is_ascii_alphanumeric(), "_");
-            if !symbol.starts_with(|it: char| it.is_ascii_alphabetic()) {
+            let mut symbol = name.replace(|c: char| !c.is_ascii_alphanumeric(), "_");
+            if !symbol.starts_with(|c: char| c.is_ascii_alphabetic()) {
                 symbol.insert(0, '_');
             }
             // No keyword, and none of the model's other names, has a capital or a digit, or ends with `_`.
-            let is_safe =
-                |it: &str| it.ends_with('_') || it.contains(|it: char| it.is_ascii_uppercase() || it.is_ascii_digit());
+            let is_safe = |name: &str| {
+                name.ends_with('_') || name.contains(|c: char| c.is_ascii_uppercase() || c.is_ascii_digit())
+            };
             while !is_safe(&symbol) || TAKEN.split(' ').contains(&symbol.as_str()) || symbols.contains(&symbol) {
                 symbol.push('_');
             }
@@ -45,23 +48,22 @@ impl<'a> Routers<'a> {
     }
 
     pub fn model(&self, title: &str, [before, after]: &[Vec<Held>; 2]) -> String {
-        let feeds =
-            self.feeds.iter().map(|it| ((it.sender, it.listener), it)).collect::<std::collections::HashMap<_, _>>();
+        let feeds: HashMap<_, _> = self.feeds.iter().map(|feed| ((feed.sender, feed.listener), feed)).collect();
         let feed = |sender, listener| feeds.get(&(sender, listener));
-        let port = |i, j| feed(i, j).map(|it| it.interfaces[0]).or(feed(j, i).map(|it| it.interfaces[1]));
+        let port = |i, j| feed(i, j).map(|feed| feed.interfaces[0]).or(feed(j, i).map(|feed| feed.interfaces[1]));
         let row = |name: &str, values: String| format!("const {name}: array[Router] of 0..1000 = [{values}]\n");
         let routes = |name: &str, held: &[Held]| {
-            row(name, held.iter().map(|it| it.metric).join(", "))
+            row(name, held.iter().map(|route| route.metric).join(", "))
                 + &self.table(&format!("{name}_HOPS"), "bool", |r, i| held[r].next_hops.contains(&i))
         };
         [
             format!("# RIP for {title}\n"),
             format!("type Router = {{{}}}\nconst ROUTERS = {}\n", self.symbols.join(", "), self.symbols.len()),
             self.table("HEARS", "bool", |j, i| feed(i, j).is_some()),
-            self.table("CUT", "bool", |j, i| feed(i, j).is_some_and(|it| it.is_cut)),
-            self.table("SPLITS", "bool", |i, j| feed(i, j).is_some_and(|it| it.split_horizon)),
-            self.table("PORT", "0..1000000", |i, j| port(i, j).map_or(0, |it| it + 1)),
-            row("PATHS", self.max_paths.iter().map(|&it| it.clamp(1, 1000)).join(", ")),
+            self.table("CUT", "bool", |j, i| feed(i, j).is_some_and(|feed| feed.is_cut)),
+            self.table("SPLITS", "bool", |i, j| feed(i, j).is_some_and(|feed| feed.split_horizon)),
+            self.table("PORT", "0..1000000", |i, j| port(i, j).map_or(0, |index| index + 1)),
+            row("PATHS", self.max_paths.iter().map(|&paths| paths.clamp(1, 1000)).join(", ")),
             routes("FIRST", before),
             routes("LAST", after),
             LOOKUPS.into(),
@@ -70,12 +72,12 @@ impl<'a> Routers<'a> {
     }
 
     /// The routers on a cycle of next hops at the end of a trace.
-    pub fn circle(&self, trace: &Trace) -> Vec<String> {
+    pub fn forwarding_loop(&self, trace: &Trace) -> Vec<String> {
         let next_hops = |symbol: &String| {
             let name = format!("router[{symbol}].via");
-            match trace.steps.iter().rev().flat_map(|it| &it.changes).find(|it| it.0 == name) {
+            match trace.steps.iter().rev().flat_map(|step| &step.changes).find(|(changed, _)| *changed == name) {
                 Some((_, Value::Set(hops))) => {
-                    self.symbols.iter().positions(|it| hops.contains(&Value::Symbol(it.clone()))).collect()
+                    self.symbols.iter().positions(|hop| hops.contains(&Value::Symbol(hop.clone()))).collect()
                 }
                 _ => vec![],
             }
@@ -84,10 +86,10 @@ impl<'a> Routers<'a> {
         // Once the hops that lead to a dead end are gone, any walk goes round.
         for _ in 0..next_hops.len() {
             let is_dead = next_hops.iter().map(Vec::is_empty).collect_vec();
-            next_hops.iter_mut().for_each(|hops| hops.retain(|&it| !is_dead[it]));
+            next_hops.iter_mut().for_each(|hops| hops.retain(|&hop| !is_dead[hop]));
         }
-        let walk = |from: Option<usize>| std::iter::successors(from, |&it| next_hops[it].first().copied());
-        let first = walk(next_hops.iter().position(|it| !it.is_empty())).duplicates().next();
-        walk(first).take(next_hops.len()).unique().map(|it| self.names[it].clone()).collect()
+        let walk = |from: Option<usize>| std::iter::successors(from, |&router| next_hops[router].first().copied());
+        let first = walk(next_hops.iter().position(|hops| !hops.is_empty())).duplicates().next();
+        walk(first).take(next_hops.len()).unique().map(|router| self.names[router].clone()).collect()
     }
 }

@@ -1,32 +1,35 @@
 //! `rollout`: a safe order in which to switch devices over.
 
-mod findings;
+mod answer;
 mod policies;
 mod settings;
-mod text;
 
 use itertools::Itertools;
 use samefate_hsa::{accepted_macs, with_deep_stacks};
-use samefate_network::rollout::{Rules, Twins, Versions, plan};
+use samefate_network::rollout::{Rules, Twins, Versions, find_plan};
 
-use crate::check::finding::{Line, Open};
+use crate::check::finding::Open;
 use crate::check::policy_file::PolicyFile;
 use crate::device::{Model, NamedDevice, read_devices};
 use crate::diff::twins;
-use crate::error::Error;
+use crate::error::{Code, Error};
 use crate::network::link;
 use crate::notes::{self, Note};
 use crate::options::Options;
-use crate::report::Report;
+use crate::quote::Quote;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
-use findings::Reporter;
+use answer::AnswerBuilder;
+
+pub use answer::{ChangeKind, ChangedDevice, Conflict, EndState, RolloutAnswer};
 
 /// An order in which to replace the devices of `before` by those of `after`, such that every network on the way is safe.
-pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
+pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<RolloutAnswer, Error> {
     with_deep_stacks(|| {
         if options.device.is_some() || options.apply.is_some() {
-            return Err(Error::new("rollout takes two whole networks").hint("leave out --device and --apply"));
+            return Err(
+                Error::of(Code::Usage, "rollout takes two whole networks").hint("leave out --device and --apply")
+            );
         }
         let (snapshots, deadline) = ([before, after], options.deadline());
         let policy_file = options.policy.as_deref().map(PolicyFile::read).transpose()?;
@@ -35,7 +38,7 @@ pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result
         let mut devices = [read_devices(before, 0, &sources)?, read_devices(after, 1, &sources)?];
         let mut assumed = crate::recorded::lend_macs(&mut devices);
         let twins = twins::pair(snapshots, &devices, &sources, options)?;
-        assumed.extend(twins.iter().flat_map(|it| adopt_macs(it, &mut devices)));
+        assumed.extend(twins.iter().flat_map(|pair| adopt_macs(pair, &mut devices)));
         // Hosts come and go, so one that no table lists is taken to answer ARP.
         let linked = |side: usize| link(snapshots[side], side, &devices[side], &sources, false);
         let (old, new) = rayon::join(|| linked(0), || linked(1));
@@ -45,21 +48,20 @@ pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result
 
         let rules =
             policy_file.as_ref().map(|file| policies::rules(file, &versions, &sources, deadline)).transpose()?;
-        let plan = plan(&versions, rules.as_ref().map(|rules| rules as Rules<_>), deadline);
+        let plan =
+            find_plan(&versions, rules.as_ref().map(|rules| rules as Rules<_>), &options.cancellation.until(deadline));
 
-        let reporter = Reporter { versions: &versions, twins: &twins, sources: &sources };
+        let builder = AnswerBuilder { versions: &versions, twins: &twins, sources: &sources };
         let settings =
             settings::changed(networks, &devices, &twins).map_err(|problem| sources.error(problem, &after.path))?;
-        let mut undecided = versions.doubts.iter().chain(&settings).map(|doubt| reporter.open(doubt)).collect_vec();
+        let mut undecided = versions.doubts.iter().chain(&settings).map(|doubt| builder.undecided(doubt)).collect_vec();
         for (file, why) in twins::unread_changes(snapshots, &devices, &sources, options) {
-            undecided.push(Open { why, line: Line { file, line: Some(1), text: None }, ..Open::default() });
+            undecided.push(Open { why, line: Quote { file, line: Some(1), text: None }, ..Open::default() });
         }
-        let warnings = new.warnings.iter().chain(&old.warnings).unique_by(|it| &it.message).cloned().collect_vec();
-        let warnings = notes::warnings(&warnings, &sources, options);
+        let warnings = new.warnings.iter().chain(&old.warnings).unique_by(|warning| &warning.message);
+        let warnings = notes::warnings(&warnings.cloned().collect_vec(), &sources, options);
         let notes = [warnings.clone(), notes::fold(assumed, options), after.unread_notes()].concat();
-        let findings = reporter.findings(plan, undecided, notes)?;
-        let text = text::write(&findings, options);
-        Ok(Report::new(Some(findings.verdict), text, serde_json::to_value(&findings).unwrap_or_default(), warnings))
+        builder.answer(plan, undecided, notes, warnings)
     })
 }
 
@@ -73,7 +75,7 @@ fn adopt_macs(twins: &Twins, devices: &mut [Vec<NamedDevice>; 2]) -> Vec<Note> {
         let NamedDevice { name, model: Model::Configured(router), .. } = &mut devices[side][own] else { continue };
         let ports = router.ports();
         for pair in &twins.ports {
-            let macs = accepted.iter().filter(|it| it.0 == pair[1 - side]).flat_map(|it| &it.1);
+            let macs = accepted.iter().filter(|(port, _)| *port == pair[1 - side]).flat_map(|(_, macs)| macs);
             if let (Ok(&mac), Some(port)) = (macs.exactly_one(), ports.get(pair[side].index()))
                 && router.assume_mac(&port.name, mac)
             {

@@ -2,10 +2,10 @@
 
 use std::time::Instant;
 
-use samefate_hsa::Source;
 use samefate_network::Network;
-use samefate_network::journey::Stopped;
-use samefate_network::reach::{Answer, Doubt, Reacher, Traffic};
+use samefate_network::graph::{Doubt, Reason};
+use samefate_network::limit::Stopped;
+use samefate_network::reach::{Answer, Reacher, Traffic};
 use samefate_network::rollout::{Mix, Ruling, Versions};
 use samefate_network::topology::{DeviceId, Down};
 
@@ -14,7 +14,7 @@ use crate::check::policy_file::PolicyFile;
 use crate::error::Error;
 use crate::sources::Sources;
 
-/// The ports that they name must exist both before and after.
+/// The ports that the policies name must exist both before and after.
 pub(super) fn rules<'a>(
     file: &'a PolicyFile,
     versions: &Versions,
@@ -24,8 +24,7 @@ pub(super) fn rules<'a>(
     for end in [&Mix::new(), &versions.changed] {
         file.resolve(&versions.network(end))?;
     }
-    let unknown =
-        |error: Error| Ruling::Unknown(Doubt { device: 0, why: error.to_string(), source: Source::default() });
+    let unknown = |error: Error| Ruling::Unknown(Doubt::at(0, Reason::Policy(error.to_string())));
     Ok(move |network: &Network| Ok(rule(file, network, sources, deadline).unwrap_or_else(unknown)))
 }
 
@@ -43,15 +42,15 @@ fn rule(
             return Ok(Ruling::Broken(Finding { line: file.line(policy.index), ..breach }, path));
         }
         if let (Some(open), Ruling::Kept) = (outcome.undecided.first(), &ruling) {
-            let place = open.line.location().map(|it| format!(" ({it})")).unwrap_or_default();
-            let (device, why) = (policy.traffic.from.device(), format!("{}{place}", open.why));
-            ruling = Ruling::Unknown(Doubt { device, why, source: Source::default() });
+            let place = open.line.location().map(|location| format!(" ({location})")).unwrap_or_default();
+            let why = Reason::Policy(format!("{}{place}", open.why));
+            ruling = Ruling::Unknown(Doubt::at(policy.traffic.from.device(), why));
         }
     }
     Ok(ruling)
 }
 
-/// The devices on a path that breaks the policy with every link up, and the one that it is about.
+/// The devices on a path that breaks the policy with every link up, and the policy's destination.
 fn path(network: &Network, traffic: &Traffic) -> Option<Vec<DeviceId>> {
     let solved = Reacher::new(network, traffic).ok()?.solve(Down::default(), false);
     let trip = solved.trip.filter(|trip| trip.is_known() && matches!(solved.answer, Answer::Fails(_)))?;

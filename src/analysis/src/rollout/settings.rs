@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Opaque};
 use samefate_ios::Device;
-use samefate_network::reach::Doubt;
+use samefate_network::graph::{Doubt, Reason};
 use samefate_network::rollout::Twins;
 use samefate_network::{Network, Situation};
 
@@ -27,13 +27,15 @@ pub(super) fn changed(
         };
         for side in [1, 0] {
             let alone = settings[side].iter().filter(|own| settings[1 - side].iter().all(|other| other.key != own.key));
-            doubts.extend(alone.map(|setting| Doubt { device, why: setting.why.clone(), source: setting.source }));
+            doubts.extend(
+                alone.map(|setting| Doubt::new(device, Reason::Unmodelled(setting.why.clone()), setting.source)),
+            );
         }
     }
     Ok(doubts)
 }
 
-/// The two are lined up as `diff` lines them up, so that what it leaves undecided is undecided here too.
+/// The routers are lined up as `diff` lines them up, so that what it leaves undecided is undecided here too.
 fn of_routers(mut before: Device, mut after: Device, twins: &Twins) -> Result<[Vec<Opaque>; 2], Diagnostic> {
     let ports = [before.ports(), after.ports()];
     let names = twins.ports.iter().filter_map(|pair| {
@@ -50,7 +52,7 @@ fn of_others(networks: [&Network; 2], twins: &Twins) -> Result<[Vec<Opaque>; 2],
     for side in 0..2 {
         // A router that a bridge replaces is assumed to go on as it did.
         let is_replaced = (is_bridge[side], is_bridge[1 - side]) == (Some(false), Some(true));
-        let Some(id) = twins.ids[side].filter(|_| !is_replaced) else { continue };
+        let (Some(id), false) = (twins.ids[side], is_replaced) else { continue };
         let without_routes = Situation { routes: Some(vec![]), ..Situation::default() };
         settings[side] = networks[side].lower(id, without_routes)?.pipeline.settings().to_vec();
     }

@@ -1,124 +1,136 @@
 //! `routes`: the converged route tables.
 
-mod print;
 mod table;
 
-use std::sync::Arc;
-
+use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
 use samefate_hsa::{Source, with_deep_stacks};
 use samefate_network::Network;
 use samefate_network::control::speaker::GapKind;
 use samefate_network::topology::{DeviceId, Down};
-use serde::Serialize;
+use serde::{Serialize, Serializer};
 
-use self::table::Table;
 use crate::apply::read_whole;
+use crate::common::{LinkedSnapshot, link_ends};
 use crate::device::{Model, find_device};
-use crate::error::Error;
-use crate::network::{Linked, link, links_down};
+use crate::error::{Code, Error};
 use crate::options::Options;
-use crate::report::{Report, Verdict};
+use crate::quote::Quote;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
+use crate::verdict::Verdict;
 
-struct Routes {
-    tables: Vec<Table>,
-    down: Vec<[String; 2]>,
-    undecided: Vec<Doubt>,
-    notes: Vec<String>,
-    /// How many lines of a list to print.
-    cap: usize,
+pub use table::{Exit, Route, RouteTable};
+
+#[derive(Serialize)]
+pub struct RoutesAnswer {
+    /// There is none, unless it is that some routes can't be computed.
+    #[serde(skip)]
+    pub verdict: Option<Verdict>,
+    #[serde(serialize_with = "by_device")]
+    pub routes: Vec<RouteTable>,
+    /// The devices whose tables were captured and not computed.
+    pub captured: Vec<String>,
+    pub down: Vec<[String; 2]>,
+    pub undecided: Vec<RouteDoubt>,
+    pub notes: Vec<String>,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+fn by_device<S: Serializer>(tables: &[RouteTable], serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.collect_map(tables.iter().map(|table| (&table.device, table)))
 }
 
 /// Why some routes may be other than those listed.
 #[derive(Serialize)]
-pub struct Doubt {
+pub struct RouteDoubt {
     /// The first of `devices`.
-    device: Option<String>,
-    devices: Vec<String>,
+    pub device: Option<String>,
+    pub devices: Vec<String>,
     pub why: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub text: Option<String>,
-    /// It is only that a neighbour is not in the snapshot.
+    #[serde(flatten)]
+    pub line: Quote,
+    /// The only cause is a neighbour that is not in the snapshot.
     pub outside: bool,
 }
 
+impl RouteDoubt {
+    pub(crate) fn new(devices: Vec<String>, why: String, source: Source, sources: &Sources) -> RouteDoubt {
+        RouteDoubt { device: devices.first().cloned(), devices, why, line: Quote::of(source, sources), outside: false }
+    }
+}
+
 /// Lists each router's IPv4 routes, with the links of [`Options::down`] down.
-///
-/// The report has no verdict, unless it is that some routes can't be computed.
-pub fn routes(snapshot: &Snapshot, options: &Options) -> Result<Report, Error> {
+pub fn routes(snapshot: &Snapshot, options: &Options) -> Result<RoutesAnswer, Error> {
     with_deep_stacks(|| {
         let sources = Sources::new(&[snapshot], options)?;
         let (devices, mut notes) = read_whole(snapshot, &sources, options)?;
         let only = options.device.as_deref().map(|name| find_device(&devices, name)).transpose();
         let only = only.map_err(|problem| problem.at("--device"))?;
-        let routers = devices.iter().enumerate().filter(|(id, _)| only.is_none_or(|only| only == *id));
-        let routers =
-            routers.filter_map(|(id, it)| if let Model::Configured(it) = &it.model { Some((id, it)) } else { None });
-        let routers = routers.collect_vec();
+        let routers = devices.iter().enumerate().filter_map(|(id, device)| match &device.model {
+            Model::Configured(router) if only.is_none_or(|only| only == id) => Some((id, router)),
+            _ => None,
+        });
+        let (ids, routers): (Vec<_>, Vec<_>) = routers.unzip();
         if routers.is_empty() {
             let hint = "`samefate show` prints what the flows do";
-            return Err(Error::new("an OpenFlow bridge has no route table").at(&snapshot.path).hint(hint));
+            let message = format!("an {} bridge has no route table", devices[only.unwrap_or(0)].vendor());
+            return Err(Error::of(Code::Usage, message).at(&snapshot.path).hint(hint));
         }
-        let Linked { network, warnings } = link(snapshot, 0, &devices, &sources, false)?;
-        let down = links_down(&network, &options.down)?;
+        let LinkedSnapshot { network, down, warnings } =
+            LinkedSnapshot::new(snapshot, &devices, &sources, options, &mut notes)?;
 
-        let ids = routers.iter().map(|router| router.0).collect_vec();
         let (mut tables, unsettled) = table::compute(&network, &down, &ids);
-        tables.par_iter_mut().zip(&routers).filter(|_| down.is_empty()).for_each(|(table, (_, router))| {
-            router.captured_table(|place| sources.text_at(place)).into_iter().for_each(|rows| table.capture(rows));
-        });
-        let computed = ids.iter().zip(&tables).filter(|(_, table)| !table.is_captured).map(|it| *it.0).collect_vec();
-        let restless = unsettled.into_iter().filter(|_| !computed.is_empty()).map(|(prefix, source)| {
-            let why = format!("the routes to {prefix} oscillate, or settle in a way that depends on timing");
-            Doubt::new(vec![], why, source, &sources)
-        });
-        let mut undecided = restless.chain(gaps(&network, &down, &computed, &sources)).collect_vec();
+        if down.is_empty() {
+            tables.par_iter_mut().zip(routers).for_each(|(table, router)| {
+                router.captured_table(|place| sources.text_at(place)).into_iter().for_each(|rows| table.capture(rows));
+            });
+        }
+        let computed = ids.iter().zip(&tables).filter(|(_, table)| !table.is_captured).map(|(&id, _)| id).collect_vec();
+        let mut undecided = Vec::new();
+        if !computed.is_empty() {
+            undecided.extend(unsettled.into_iter().map(|(prefix, source)| {
+                let why = format!("the routes to {prefix} oscillate, or settle in a way that depends on timing");
+                RouteDoubt::new(vec![], why, source, &sources)
+            }));
+        }
+        undecided.extend(route_doubts(&network, &down, &computed, &sources));
         undecided.sort_by_key(|doubt| doubt.outside);
-
-        let warnings = crate::notes::warnings(&warnings, &sources, options);
-        notes.extend(warnings.iter().cloned());
-        notes.extend(snapshot.unread_notes());
-        let topology = network.topology();
-        let down = down.links().iter().map(|&link| topology.link_names(topology.link(link))).collect();
-        let verdict = undecided.iter().any(|doubt| !doubt.outside).then_some(Verdict::Inconclusive);
-        Ok(Report::lazy(verdict, Arc::new(Routes { tables, down, undecided, notes, cap: options.cap(12) }), warnings))
+        Ok(RoutesAnswer {
+            verdict: undecided.iter().any(|doubt| !doubt.outside).then_some(Verdict::Inconclusive),
+            captured: tables.iter().filter(|table| table.is_captured).map(|table| table.device.clone()).collect(),
+            routes: tables,
+            down: link_ends(network.topology(), down.links()),
+            undecided,
+            notes,
+            warnings,
+        })
     })
 }
 
-pub fn gaps(network: &Network, down: &Down, devices: &[DeviceId], sources: &Sources) -> Vec<Doubt> {
-    let name = |device: DeviceId| network.topology().nodes[device].name.clone();
-    let unexplained = devices.iter().filter(|_| !down.is_empty()).filter_map(|&device| {
-        let source = network.habits(device).capture.filter(|_| !network.is_capture_explained(device))?;
-        let why = format!(
-            "the configs don't give the route table that was captured from {}, so its routes after a failure are not known",
-            name(device)
-        );
-        Some(Doubt::new(vec![name(device)], why, source, sources))
-    });
-    let unseen = devices.iter().filter_map(|&it| Some((&network.plane.unseen(it, !down.is_empty())?.gap, name(it))));
-    let mut by_gap: indexmap::IndexMap<_, Vec<String>> = Default::default();
-    unseen.for_each(|(gap, device)| by_gap.entry(gap).or_default().push(device));
-    let unseen = by_gap.into_iter().map(|(gap, devices)| Doubt {
-        outside: gap.kind == GapKind::Outside,
-        ..Doubt::new(devices, gap.why.clone(), gap.source, sources)
-    });
-    unexplained.chain(unseen).collect()
-}
-
-impl Doubt {
-    pub fn new(devices: Vec<String>, why: String, source: Source, sources: &Sources) -> Doubt {
-        Doubt {
-            device: devices.first().cloned(),
-            devices,
-            why,
-            file: source.place.map(|place| sources.file(place.file).path.clone()),
-            line: source.place.map(|place| place.line),
-            text: source.place.map(|place| sources.quote(place)),
-            outside: false,
+/// The reasons for which the computed routes of these devices may be wrong or incomplete.
+pub(crate) fn route_doubts(network: &Network, down: &Down, devices: &[DeviceId], sources: &Sources) -> Vec<RouteDoubt> {
+    let (mut doubts, mut by_gap) = (Vec::new(), IndexMap::<_, Vec<String>>::new());
+    for &device in devices {
+        let name = &network.topology().nodes[device].name;
+        if !down.is_empty()
+            && let Some(source) = network.habits(device).capture
+            && !network.is_capture_explained(device)
+        {
+            let why = format!(
+                "the configs don't give the route table that was captured from {name}, so its routes after a failure are not known"
+            );
+            doubts.push(RouteDoubt::new(vec![name.clone()], why, source, sources));
+        }
+        if let Some(unknown) = network.plane.unseen(device, !down.is_empty()) {
+            by_gap.entry(&unknown.gap).or_default().push(name.clone());
         }
     }
+    doubts.extend(by_gap.into_iter().map(|(gap, devices)| RouteDoubt {
+        outside: gap.kind == GapKind::Outside,
+        ..RouteDoubt::new(devices, gap.why.clone(), gap.source, sources)
+    }));
+    doubts
 }

@@ -11,44 +11,75 @@ use samefate_network::Network;
 use samefate_network::control::Unsettled;
 use samefate_network::routing::Hop;
 use samefate_network::topology::{DeviceId, Down};
+use serde::{Serialize, Serializer};
+use serde_json::json;
 
 /// The prefixes are solved in this many runs at most, each on one thread.
 const MAX_RUNS: usize = 64;
 const PROTOCOLS: [&str; 8] = ["unknown", "connected", "static", "rip", "ospf", "bgp", "eigrp", "isis"];
 
-pub(super) struct Table {
+pub struct RouteTable {
     pub device: String,
     pub is_captured: bool,
     pub interfaces: IndexSet<String>,
-    /// In the order of their prefixes.
+    /// The runs are in the order of their prefixes.
     runs: Vec<Run>,
 }
 
 #[derive(Clone, Default)]
 struct Run {
     rows: Vec<Row>,
-    /// Those of each row in turn.
+    /// The exits of each row in turn.
     exits: Vec<Exit>,
 }
 
+/// A [`Route`] as it is stored.
 #[derive(Clone, Copy)]
-pub(super) struct Row {
-    pub prefix: Ipv4Net,
-    pub metric: Option<u32>,
+struct Row {
+    prefix: Ipv4Net,
+    metric: Option<u32>,
     protocol: u8,
     exits: u16,
 }
 
-/// A route that discards has none.
+#[derive(Clone, Copy)]
+pub struct Route<'a> {
+    pub prefix: Ipv4Net,
+    pub protocol: &'static str,
+    pub metric: Option<u32>,
+    /// A route that discards has none.
+    pub exits: &'a [Exit],
+}
+
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Exit {
+pub struct Exit {
     pub next_hop: Option<Ipv4Addr>,
+    /// An index into [`RouteTable::interfaces`].
     pub interface: u32,
 }
 
-impl Row {
-    pub fn protocol(&self) -> &'static str {
-        PROTOCOLS[usize::from(self.protocol)]
+impl Route<'_> {
+    pub fn next_hops(&self) -> impl Iterator<Item = Ipv4Addr> {
+        self.exits.iter().filter_map(|exit| exit.next_hop).dedup()
+    }
+
+    /// The interfaces of the exits, each once.
+    pub fn interfaces(&self) -> impl Iterator<Item = usize> {
+        let is_first = |&at: &usize| self.exits[..at].iter().all(|exit| exit.interface != self.exits[at].interface);
+        (0..self.exits.len()).filter(is_first).map(|at| self.exits[at].interface as usize)
+    }
+}
+
+impl Serialize for RouteTable {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_map(self.routes().map(|route @ Route { prefix, protocol, metric, .. }| {
+            let (hops, names) = (route.next_hops().collect_vec(), route.interfaces().map(|at| &self.interfaces[at]));
+            let names = names.collect_vec();
+            (
+                prefix.to_string(),
+                json!({"protocol": protocol, "metric": metric, "next_hops": hops, "interfaces": names}),
+            )
+        }))
     }
 }
 
@@ -68,7 +99,7 @@ fn exit(hop: &Hop<usize>) -> Option<Exit> {
 }
 
 /// The tables of some devices, and the prefixes that don't settle.
-pub(super) fn compute(network: &Network, down: &Down, devices: &[DeviceId]) -> (Vec<Table>, Vec<Unsettled>) {
+pub(super) fn compute(network: &Network, down: &Down, devices: &[DeviceId]) -> (Vec<RouteTable>, Vec<Unsettled>) {
     let nodes = &network.topology().nodes;
     let mut places = vec![None; nodes.len()];
     devices.iter().enumerate().for_each(|(place, &device)| places[device] = Some(place));
@@ -90,7 +121,7 @@ pub(super) fn compute(network: &Network, down: &Down, devices: &[DeviceId]) -> (
     let prefixes = network.plane.prefixes().collect_vec();
     let solved: Vec<_> = prefixes.par_chunks(prefixes.len().div_ceil(MAX_RUNS).max(1)).map(solve).collect();
 
-    let empty = |&device: &DeviceId| Table {
+    let empty = |&device: &DeviceId| RouteTable {
         device: nodes[device].name.clone(),
         is_captured: false,
         interfaces: nodes[device].interfaces.iter().map(|interface| interface.name.clone()).collect(),
@@ -104,37 +135,46 @@ pub(super) fn compute(network: &Network, down: &Down, devices: &[DeviceId]) -> (
     (tables, all_unsettled)
 }
 
-impl Table {
-    pub fn len(&self) -> usize {
+impl RouteTable {
+    pub fn route_count(&self) -> usize {
         self.runs.iter().map(|run| run.rows.len()).sum()
     }
 
-    pub fn rows(&self) -> impl Iterator<Item = (&Row, &[Exit])> {
+    pub fn routes(&self) -> impl Iterator<Item = Route<'_>> {
         self.runs.iter().flat_map(|run| {
             run.rows.iter().scan(&run.exits[..], |rest, row| {
-                let (own, others) = rest.split_at_checked(row.exits.into())?;
+                let (exits, others) = rest.split_at_checked(row.exits.into())?;
                 *rest = others;
-                Some((row, own))
+                Some(Route {
+                    prefix: row.prefix,
+                    protocol: PROTOCOLS[usize::from(row.protocol)],
+                    metric: row.metric,
+                    exits,
+                })
             })
         })
     }
 
-    /// Puts captured rows in place of the computed ones. One that names no protocol takes that of its computed twin.
-    pub fn capture(&mut self, captured: Vec<CapturedRoute>) {
+    /// Puts captured rows in place of the computed ones. One that names no protocol takes that of an equal computed route.
+    pub(super) fn capture(&mut self, captured: Vec<CapturedRoute>) {
         let mut interfaces = std::mem::take(&mut self.interfaces);
-        let computed = self.rows().collect_vec();
+        let computed = self.routes().collect_vec();
         let mut run = Run::default();
         for route in captured {
             let hops = route.hops.iter().map(|hop| hop.map(|name| interfaces.insert_full(name.clone()).0));
             let exits = hops.filter_map(|hop| exit(&hop)).sorted().collect_vec();
-            let twin = computed.binary_search_by_key(&route.prefix, |it| it.0.prefix).ok().map(|at| computed[at]);
-            let (protocol, metric, exits) = match (route.protocol, twin) {
+            let found = computed.binary_search_by_key(&route.prefix, |computed| computed.prefix);
+            let (protocol, metric, exits) = match (route.protocol, found.ok().map(|at| computed[at])) {
                 // Of the router's own addresses, only a loopback's subnet is listed.
-                (_, twin) if route.hops.contains(&Hop::Receive) => match twin {
-                    Some((row, exits)) if row.protocol() == "connected" => (row.protocol(), row.metric, exits),
+                (_, computed) if route.hops.contains(&Hop::Receive) => match computed {
+                    Some(computed) if computed.protocol == "connected" => {
+                        (computed.protocol, computed.metric, computed.exits)
+                    }
                     _ => continue,
                 },
-                (None, Some((row, its))) if its == exits => (row.protocol(), row.metric, its),
+                (None, Some(computed)) if computed.exits == exits => {
+                    (computed.protocol, computed.metric, computed.exits)
+                }
                 (protocol, _) => (protocol.unwrap_or_default(), route.metric, &exits[..]),
             };
             run.push(route.prefix, protocol, metric, exits.iter().copied());

@@ -1,142 +1,164 @@
 //! `trace`: what happens to one packet, and why.
 
 mod batch;
-mod network;
 
 use itertools::Itertools;
-use samefate_hsa::{Field, Variable, Walk, vlan, with_deep_stacks};
-use samefate_network::Wanted;
+use samefate_hsa::syntax::Packet;
+use samefate_hsa::{Diagnostic, Field, Variable, Walk, syntax, with_deep_stacks};
+use samefate_network::journey::follow;
 use samefate_network::topology::Links;
-use serde_json::json;
+use samefate_network::{Place, State, Wanted};
+use serde::Serialize;
 
 use crate::apply::read_changed;
-use crate::device::{Model, find_arrival, find_device, pick_device};
-use crate::error::Error;
-use crate::fate::{FateView, FateViewer, StepView};
+use crate::common::link_ends;
+use crate::device::{Model, NamedDevice, find_arrival, find_device, pick_device};
+use crate::error::{Code, Error};
+use crate::fate::{FateView, FateViewer};
 use crate::network::{find_place, link, links_down};
 use crate::options::{Options, in_flag};
-use crate::page::{BOLD, CYAN, DIM, PLAIN, Page, counted};
-use crate::report::Report;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
-use crate::trip::could_be_a_routers;
+use crate::trip::{TripView, arriving, assumed_mac_note, could_be_router_mac, stated_value, stopped, with_port_tag};
+use samefate_ios::same_interface;
 
-pub use batch::trace_batch;
+pub use batch::{BatchAnswer, BatchTrace, trace_batch};
 
-const MAX_FATES_SHOWN: usize = 8;
-const MAX_STEPS_SHOWN: usize = 40;
+#[derive(Serialize)]
+pub struct TraceAnswer {
+    pub fates: Fates,
+    pub notes: Vec<String>,
+    /// The packet, in the syntax of `--packet`.
+    #[serde(skip)]
+    pub packet: String,
+    #[serde(skip)]
+    pub device: String,
+    #[serde(skip)]
+    pub in_port: String,
+    /// The links that are down, if the trace went through a network.
+    #[serde(skip)]
+    pub down: Vec<[String; 2]>,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+/// Every fate that the packet may meet.
+#[derive(Serialize)]
+#[serde(untagged)]
+pub enum Fates {
+    /// The trace ends where the packet leaves the device.
+    InDevice(Vec<FateView>),
+    /// The trace goes hop by hop, over every equal-cost path.
+    InNetwork(Vec<TripView>),
+}
 
 /// Follows a packet, in `ovs-ofctl` syntax, that arrives `at` a `[DEVICE:]PORT`.
-pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> Result<Report, Error> {
+pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> Result<TraceAnswer, Error> {
     with_deep_stacks(|| {
-        let packet = samefate_openflow::parse_packet(packet).map_err(|problem| in_flag("--packet", problem))?;
+        let packet = syntax::parse_packet(packet).map_err(|problem| in_flag("--packet", problem))?;
         let sources = Sources::new(&[snapshot], options)?;
         // With --apply, --device names the device that the change is for.
         let picks_change = options.apply.is_some() && options.device.is_some();
         let (devices, mut notes) = read_changed(snapshot, if picks_change { "" } else { at }, &sources, options)?;
         notes.extend(snapshot.unread_notes());
         let (device, port_name) = pick_device(&devices, options.device.as_deref(), at)?;
+        let tracer = Tracer { packet, sources: &sources, options, notes };
         let mut model = device.model.clone();
         if devices.len() > 1 || !options.down.is_empty() {
             let linked = link(snapshot, 0, &devices, &sources, true)?;
             let state = linked.network.state(links_down(&linked.network, &options.down)?, false);
             let find = |port: &str| find_place(&linked.network, &format!("{}:{port}", device.name), "--at").ok();
-            let place = find(port_name).filter(|_| options.device.is_none() || picks_change);
-            if let Some(place) =
-                place.filter(|&place| packet.in_port.as_deref().is_none_or(|it| find(it) == Some(place)))
+            if (options.device.is_none() || picks_change)
+                && let Some(place) = find(port_name)
+                && tracer.packet.in_port.as_deref().is_none_or(|port| find(port) == Some(place))
             {
-                let warnings = crate::notes::warnings(&linked.warnings, &sources, options);
-                return network::Tracer { state: &state, sources: &sources, options, notes, warnings }
-                    .trace(place, &packet);
+                return tracer.in_network(&state, place, &linked.warnings);
             }
             let standing = state.standing(find_device(&devices, &device.name)?, &Wanted::ALL, &mut Links::new());
             model = model.in_situation(&standing.situation)?;
         }
+        tracer.in_device(device, model, port_name, devices.len() > 1)
+    })
+}
+
+struct Tracer<'a> {
+    packet: Packet,
+    sources: &'a Sources<'a>,
+    options: &'a Options,
+    notes: Vec<String>,
+}
+
+impl Tracer<'_> {
+    fn in_network(mut self, state: &State, place: Place, warnings: &[Diagnostic]) -> Result<TraceAnswer, Error> {
+        let (topology, sources) = (state.network.topology(), self.sources);
+        let (at, header) = arriving(topology, place, &self.packet, &mut self.notes)?;
+        let stated = |variable: &Variable, _| stated_value(&self.packet, variable);
+        let trips = follow(state, at, &header, None, Some(&stated)).map_err(|why| stopped(why, sources, "--at"))?;
+        for place in trips.iter().flat_map(|trip| &trip.hops).filter_map(|hop| hop.spare_paths?.place).unique() {
+            let note = "the router has more equal paths than it uses, so it takes only some of these";
+            self.notes.push(format!("{}: {note}", sources.location(place)));
+        }
+        let fates = Fates::InNetwork(trips.iter().map(|trip| TripView::of(trip, &header, topology, sources)).collect());
+        let answer = self.answer(fates, &topology.nodes[at.device].name, topology.port_name(at), warnings);
+        Ok(TraceAnswer { down: link_ends(topology, state.down().links()), ..answer })
+    }
+
+    /// `model` is the device in the state of the links that is asked about.
+    fn in_device(
+        mut self,
+        device: &NamedDevice,
+        mut model: Model,
+        port_name: &str,
+        has_neighbours: bool,
+    ) -> Result<TraceAnswer, Error> {
         if let Model::Configured(router) = &mut model {
             router.expose_control_port(port_name);
         }
-        let mut pipeline = model.lower(&device.name, &sources)?;
+        let mut pipeline = model.lower(&device.name, self.sources)?;
         let (port, tag) = find_arrival(device, &pipeline, port_name)?;
-        if let Some(other) = packet
-            .in_port
-            .as_deref()
-            .filter(|other| find_arrival(device, &pipeline, other).map_or(true, |found| found.0 != port))
+        if let Some(other) = &self.packet.in_port
+            && !find_arrival(device, &pipeline, other).is_ok_and(|(found, _)| found == port)
         {
-            return Err(Error::new(format!("in_port={other} is not the port that --at names"))
-                .at("--packet")
-                .hint("leave in_port out"));
+            let message = format!("in_port={other} is not the port that --at names");
+            return Err(Error::of(Code::Usage, message).at("--packet").hint("leave in_port out"));
         }
 
-        let mut header = packet.header;
-        if let Some(tag) = tag.filter(|_| !packet.given.contains(Field::VLAN)) {
-            header.set(Field::VLAN, vlan::PRESENT | u128::from(tag));
-        }
+        let mut header = with_port_tag(&self.packet, tag);
         if let Some(interface) = pipeline.interface_for(port, &header).cloned() {
             let addressed_to = header.get(Field::ETH_DST);
             // On a switch port the frame may be for any host, but on a routed port it can only be for the router.
-            let is_routed = samefate_ios::same_interface(
-                interface.name.split('.').next().unwrap_or_default(),
-                &pipeline.port_name(port),
-            );
-            if !packet.given.contains(Field::ETH_DST) {
+            let parent = interface.name.split('.').next().unwrap_or_default();
+            let is_routed = same_interface(parent, &pipeline.port_name(port));
+            if !self.packet.given.contains(Field::ETH_DST) {
                 header.set(Field::ETH_DST, interface.mac.into());
             } else if let Model::Configured(router) = &device.model
                 && interface.mac_is_symbol
                 && is_routed
-                && could_be_a_routers(addressed_to)
+                && could_be_router_mac(addressed_to)
             {
                 let mut router = router.clone();
                 router.set_mac(&interface.name, addressed_to as u64);
-                pipeline = Model::Configured(router).lower(&device.name, &sources)?;
-                notes.push(format!("no file gives the MAC of {}, so dl_dst is taken to be it", interface.name));
+                pipeline = Model::Configured(router).lower(&device.name, self.sources)?;
+                self.notes.push(assumed_mac_note(&interface.name));
             }
         }
-        notes.extend((devices.len() > 1).then(|| format!("the trace ends where the packet leaves {}", device.name)));
-
-        let stated = |variable: &Variable, _| {
-            packet.state.iter().find(|(label, _)| *label == variable.label).map(|state| state.1)
-        };
-        let fates = samefate_hsa::trace(&pipeline, port, &header, Walk { values: Some(&stated), ..Walk::default() })
-            .map_err(|limit| Error::limit(limit.to_string()))?;
-        let viewer = FateViewer { device: &device.name, pipeline: &pipeline, sources: &sources };
-        let fates = fates.iter().map(|fate| viewer.view(fate, &header)).collect_vec();
-
-        let warnings = crate::notes::warnings(pipeline.warnings(), &sources, options);
-        notes.extend(warnings.iter().cloned());
-        let mut page = Page::default();
-        let arrival = format!(" arrives at {} on {}", device.name, pipeline.port_name(port));
-        page.line(&[
-            (
-                BOLD,
-                &samefate_openflow::format_packet(
-                    &header,
-                    [Field::ETH_DST].into_iter().filter(|&mac| !packet.given.contains(mac)).collect(),
-                ),
-            ),
-            (PLAIN, &arrival),
-        ]);
-        write_fates(&mut page, &fates, &sources, options);
-        page.list("Notes", &notes, options.cap(8));
-        Ok(Report::new(None, page.finish(), json!({ "fates": fates, "notes": notes }), warnings))
-    })
-}
-
-fn write_fates(page: &mut Page, fates: &[FateView], sources: &Sources, options: &Options) {
-    for (fate, number) in fates.iter().take(options.cap(MAX_FATES_SHOWN)).zip(1..) {
-        page.line(&[]);
-        if fates.len() > 1 {
-            page.line(&[(BOLD, &format!("Fate {number} of {}", counted(fates.len(), "possible one")))]);
+        if has_neighbours {
+            self.notes.push(format!("the trace ends where the packet leaves {}", device.name));
         }
-        fate.given.iter().for_each(|given| page.item("if", &[(PLAIN, given)]));
-        write_steps(page, &fate.steps, sources, options);
-        fate.lines(options.all).iter().for_each(|line| page.line(&[(DIM, "=> "), (BOLD, line)]));
-    }
-    page.more(fates.len().saturating_sub(options.cap(MAX_FATES_SHOWN)), "more fate");
-}
 
-fn write_steps(page: &mut Page, all: &[StepView], sources: &Sources, options: &Options) {
-    let steps = all.iter().take(options.cap(MAX_STEPS_SHOWN)).map(|step| step.columns(sources)).collect_vec();
-    let width = steps.iter().map(|(place, _)| place.chars().count()).max().unwrap_or(0);
-    steps.iter().for_each(|(place, text)| page.line(&[(CYAN, &format!("   {place:<width$}  ")), (PLAIN, text)]));
-    page.more(all.len() - steps.len(), "more step");
+        let stated = |variable: &Variable, _| stated_value(&self.packet, variable);
+        let viewer = FateViewer { device: &device.name, pipeline: &pipeline, sources: self.sources };
+        let fates = batch::fates(&viewer, port, &header, Walk { values: Some(&stated), ..Walk::default() })?;
+        self.packet.header = header;
+        Ok(self.answer(Fates::InDevice(fates), &device.name, pipeline.port_name(port), pipeline.warnings()))
+    }
+
+    fn answer(self, fates: Fates, device: &str, in_port: String, warnings: &[Diagnostic]) -> TraceAnswer {
+        let Packet { header, given, .. } = self.packet;
+        let implied = [Field::ETH_DST].into_iter().filter(|&mac| !given.contains(mac)).collect();
+        let packet = syntax::format_packet(&header, implied);
+        let warnings = crate::notes::warnings(warnings, self.sources, self.options);
+        let notes = [self.notes, warnings.clone()].concat();
+        TraceAnswer { fates, notes, packet, device: device.into(), in_port, down: vec![], warnings }
+    }
 }

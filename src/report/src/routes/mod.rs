@@ -1,1 +1,123 @@
-//! The report of `routes`.
+//! The report of `routes`. Its tables are written a few at a time, since they may hold millions of rows.
+
+use std::fmt::Write as _;
+use std::io::{self, Write};
+use std::sync::Arc;
+
+use itertools::Itertools;
+use rayon::prelude::*;
+use samefate_analysis::routes::{RouteDoubt, RouteTable, RoutesAnswer};
+use samefate_analysis::text::{counted, printable};
+use serde_json::json;
+
+use crate::Rendering;
+use crate::page::{BOLD, DIM, PLAIN, Page, YELLOW};
+use crate::report::{Body, Report, SCHEMA};
+
+const TABLES_AT_ONCE: usize = 16;
+const MAX_DEVICES_NAMED: usize = 6;
+const MAX_LISTED: usize = 12;
+
+pub fn report(answer: RoutesAnswer, rendering: Rendering) -> Report {
+    let (verdict, warnings) = (answer.verdict, answer.warnings.clone());
+    Report::lazy(verdict, Arc::new(RoutesBody { answer, max_listed: rendering.cap(MAX_LISTED) }), warnings)
+}
+
+struct RoutesBody {
+    answer: RoutesAnswer,
+    max_listed: usize,
+}
+
+impl RoutesBody {
+    fn write_tables(&self, out: &mut dyn Write, between: &str, print: fn(&RouteTable) -> String) -> io::Result<()> {
+        let batches = self.answer.routes.chunks(TABLES_AT_ONCE);
+        let printed = batches.flat_map(|batch| batch.par_iter().map(print).collect::<Vec<_>>());
+        printed.enumerate().try_for_each(|(at, text)| write!(out, "{}{text}", if at > 0 { between } else { "" }))
+    }
+}
+
+impl Body for RoutesBody {
+    fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
+        let RoutesAnswer { verdict, routes, down, undecided, notes, .. } = &self.answer;
+        let mut page = Page::default();
+        let count = counted(routes.iter().map(RouteTable::route_count).sum::<usize>(), "route");
+        let state = match down.is_empty() {
+            true => "every link up".into(),
+            false => format!("{} down", down.iter().map(|ends| ends.join(" - ")).join(" and ")),
+        };
+        page.line(&[
+            (BOLD, &format!("{count} on {}", counted(routes.len(), "router"))),
+            (PLAIN, &format!(", with {state}")),
+        ]);
+        if verdict.is_some() {
+            page.line(&[(YELLOW.bold(), "INCONCLUSIVE"), (PLAIN, ": some routes can't be computed. See the end.")]);
+        }
+        out.write_all(page.finish().as_bytes())?;
+        self.write_tables(out, "", table_as_text)?;
+
+        let mut page = Page::default();
+        for (heading, outside) in [("Undecided", false), ("Not listed: routes from outside the snapshot", true)] {
+            let doubts = undecided.iter().filter(|doubt| doubt.outside == outside);
+            page.list(heading, &doubts.map(doubt_as_text).collect_vec(), self.max_listed);
+        }
+        page.list("Notes", notes, self.max_listed);
+        out.write_all(page.finish().as_bytes())
+    }
+
+    /// This is the value that the answer serializes to, but with each route on one line.
+    fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {
+        writeln!(out, "{{\n  \"schema\": {SCHEMA},\n  \"routes\": {{")?;
+        self.write_tables(out, ",\n", table_as_json)?;
+        let RoutesAnswer { captured, down, undecided, notes, .. } = &self.answer;
+        let rest = json!({ "captured": captured, "down": down, "undecided": undecided, "notes": notes });
+        write!(out, "\n  }},{}", format!("{rest:#}").trim_start_matches('{'))
+    }
+}
+
+fn doubt_as_text(doubt: &RouteDoubt) -> String {
+    let location = doubt.line.location().map(|location| location + ": ");
+    let devices = match doubt.devices.len() {
+        0 => String::new(),
+        1..=MAX_DEVICES_NAMED => format!(" (affects {})", doubt.devices.join(", ")),
+        count => format!(" (affects {count} routers)"),
+    };
+    format!("{}{}{devices}", location.unwrap_or_default(), doubt.why)
+}
+
+fn table_as_text(table: &RouteTable) -> String {
+    let mut page = Page::default();
+    page.line(&[]);
+    page.line(&[(BOLD, &table.device), (DIM, if table.is_captured { " (as captured)" } else { "" })]);
+    let mut text = page.finish();
+    let names = table.interfaces.iter().map(|name| printable(name)).collect_vec();
+    for route in table.routes() {
+        let metric = route.metric.map(|metric| metric.to_string()).unwrap_or_default();
+        _ = write!(text, "   {:<18}  {:<9}  {metric:>6}  ", route.prefix.to_string(), route.protocol);
+        let exits = route.exits.iter().format_with(", ", |exit, print| {
+            match (exit.next_hop, &names[exit.interface as usize]) {
+                (Some(address), name) => print(&format_args!("via {address} on {name}")),
+                (None, name) => print(&format_args!("on {name}")),
+            }
+        });
+        _ = writeln!(text, "{exits}{}", if route.exits.is_empty() { "discard" } else { "" });
+    }
+    text
+}
+
+/// Only the names need escaping, and each is escaped once.
+fn table_as_json(table: &RouteTable) -> String {
+    let mut text = format!("    {}: {{", json!(table.device));
+    let names = table.interfaces.iter().map(|name| json!(name).to_string()).collect_vec();
+    for (at, route) in table.routes().enumerate() {
+        let (comma, metric) = (if at > 0 { "," } else { "" }, json!(route.metric));
+        _ = write!(
+            text,
+            "{comma}\n      \"{}\": {{\"protocol\": \"{}\", \"metric\": {metric}, \"next_hops\": [{}], \"interfaces\": [{}]}}",
+            route.prefix,
+            route.protocol,
+            route.next_hops().format_with(", ", |address, print| print(&format_args!("\"{address}\""))),
+            route.interfaces().map(|index| &names[index]).format(", "),
+        );
+    }
+    text + "\n    }"
+}

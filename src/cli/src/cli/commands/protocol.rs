@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_analysis::protocol::{Drawing, Inquiry};
-use samefate_analysis::report::Report;
+use samefate_analysis::protocol::{Drawing, ProtocolQuestion, list_models, protocol};
 use samefate_analysis::snapshot::Snapshot;
+use samefate_report::Report;
+use samefate_report::protocol::{list_report, report};
 
 const EXAMPLES: &str = "Examples:
   samefate protocol --list
@@ -48,19 +48,12 @@ pub struct Protocol {
 impl Protocol {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         options.down = self.down;
-        let inquiry = Inquiry {
-            model: self.model,
-            settings: self.set,
-            properties: self.property,
-            prints: self.print,
-            max_states: self.max_states,
-            network: self.network.map(Snapshot::open).transpose()?,
-            drawing: self.drawing,
-        };
+        let Protocol { model, set, property: properties, print, max_states, drawing, .. } = self;
+        let network = self.network.map(Snapshot::open).transpose()?;
+        let question = ProtocolQuestion { model, set, properties, print, max_states, network, drawing };
         if self.list {
-            samefate_analysis::protocol::list_models(&inquiry)
-        } else {
-            samefate_analysis::protocol::protocol(&inquiry, &options)
+            return list_models(&question).map(list_report);
         }
+        Ok(report(protocol(&question, &options)?, drawing, super::rendering(&options)))
     }
 }

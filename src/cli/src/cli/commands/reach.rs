@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_analysis::report::Report;
 use samefate_analysis::snapshot::Snapshot;
+use samefate_report::Report;
 
 const EXAMPLES: &str = "Examples:
   samefate reach configs --from R3:Gi0/0 --to R1:Gi0/0 --failures 1";
@@ -50,6 +49,11 @@ impl Reach {
         (options.packets, options.failures, options.down) = (self.packets, self.failures, self.down);
         (options.any_path, options.blocked) = (self.any_path, self.blocked);
         (options.link_failure_probability, options.pcap) = (self.link_failure_probability, self.pcap);
-        samefate_analysis::reach::reach(&Snapshot::open(self.snapshot)?, &self.from, self.to.as_deref(), &options)
+        let snapshot = Snapshot::open(self.snapshot)?;
+        let answer = samefate_analysis::reach::reach(&snapshot, &self.from, self.to.as_deref(), &options)?;
+        if let Some(path) = &options.pcap {
+            samefate_report::replay::write_pcap(path, &answer.examples, &options.watch)?;
+        }
+        samefate_report::reach::report(answer, super::rendering(&options))
     }
 }

@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_analysis::report::Report;
 use samefate_analysis::snapshot::Snapshot;
+use samefate_report::Report;
 
 const EXAMPLES: &str = "Examples:
   samefate rollout main:configs configs
@@ -33,6 +32,8 @@ pub struct Rollout {
 impl Rollout {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         (options.policy, options.ports, options.read_ports) = (self.policy, self.port, self.read_ports);
-        samefate_analysis::rollout::rollout(&Snapshot::open(self.before)?, &Snapshot::open(self.after)?, &options)
+        let (before, after) = (Snapshot::open(self.before)?, Snapshot::open(self.after)?);
+        let answer = samefate_analysis::rollout::rollout(&before, &after, &options)?;
+        Ok(samefate_report::rollout::report(answer, super::rendering(&options)))
     }
 }

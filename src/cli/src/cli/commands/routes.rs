@@ -1,11 +1,10 @@
 use std::path::PathBuf;
 
 use clap::Args;
-
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_analysis::report::Report;
 use samefate_analysis::snapshot::Snapshot;
+use samefate_report::Report;
 
 const EXAMPLES: &str = "Examples:
   samefate routes configs --down R1:Gi0/1";
@@ -24,6 +23,7 @@ pub struct Routes {
 impl Routes {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         options.down = self.down;
-        samefate_analysis::routes::routes(&Snapshot::open(self.snapshot)?, &options)
+        let answer = samefate_analysis::routes::routes(&Snapshot::open(self.snapshot)?, &options)?;
+        Ok(samefate_report::routes::report(answer, super::rendering(&options)))
     }
 }

@@ -1,12 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-
-use crate::cli::arguments::Scope;
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_analysis::report::Report;
 use samefate_analysis::snapshot::Snapshot;
+use samefate_report::Report;
+
+use crate::cli::arguments::Scope;
 
 const EXAMPLES: &str = "Examples:
   samefate show r1.cfg --at Gi0/0 --ignore exodus";
@@ -31,6 +31,7 @@ impl Show {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         self.scope.narrow(&mut options);
         (options.at, options.bits) = (self.at, self.bits);
-        samefate_analysis::show::show(&Snapshot::open(self.snapshot)?, &options)
+        let answer = samefate_analysis::show::show(&Snapshot::open(self.snapshot)?, &options)?;
+        Ok(samefate_report::show::report(answer, super::rendering(&options)))
     }
 }

@@ -1,11 +1,12 @@
 use std::path::PathBuf;
 
 use clap::Args;
-
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_analysis::report::Report;
 use samefate_analysis::snapshot::Snapshot;
+use samefate_analysis::trace::{trace, trace_batch};
+use samefate_report::Report;
+use samefate_report::trace::{batch_report, report};
 
 const EXAMPLES: &str = "Examples:
   samefate trace r1.cfg --at Gi0/0 --packet tcp,nw_dst=10.1.0.10,tp_dst=443";
@@ -34,9 +35,9 @@ impl Trace {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         options.down = self.down;
         let snapshot = Snapshot::open(self.snapshot)?;
-        match self.at.zip(self.packet) {
-            Some((at, packet)) => samefate_analysis::trace::trace(&snapshot, &at, &packet, &options),
-            None => samefate_analysis::trace::trace_batch(&snapshot, std::io::stdin(), &options),
-        }
+        Ok(match self.at.zip(self.packet) {
+            Some((at, packet)) => report(trace(&snapshot, &at, &packet, &options)?, super::rendering(&options)),
+            None => batch_report(trace_batch(&snapshot, std::io::stdin(), &options)?),
+        })
     }
 }

@@ -1,0 +1,98 @@
+//! The answer to `reach` as a [`Sheet`]: an item for each smallest cut, or for each place that is reached.
+
+use itertools::Itertools;
+use samefate_analysis::reach::{Delivery, Extent, Findings, LinkStates, ReachAnswer, Reached, Undecided, Witness};
+use samefate_analysis::text::{counted, shell_word};
+use samefate_network::reach::Aim;
+
+use super::text::{delivery_claim, extent_claim, states_in_words};
+use crate::formats::sheet::{Fact, Item, Line, Sheet, Side, Status, facts};
+
+/// Takes the wiring out of the answer, since no other format shows it.
+pub(super) fn of(answer: &mut ReachAnswer) -> Sheet {
+    let sheet = match &answer.findings {
+        Findings::Delivery(delivery) => of_delivery(delivery),
+        Findings::Extent(extent) => of_extent(extent),
+    };
+    Sheet {
+        notes: answer.notes.clone(),
+        home: answer.home.clone(),
+        wiring: std::mem::take(&mut answer.wiring),
+        ..sheet
+    }
+}
+
+fn of_delivery(delivery: &Delivery) -> Sheet {
+    let mut sheet = Sheet::new("reach", Some(delivery.verdict), delivery_claim(delivery));
+    sheet.facts = vec![("from", delivery.from.clone()), ("to", delivery.to.clone())];
+    sheet.facts.extend(facts("packets", delivery.scope.clone()));
+    sheet.facts.extend(state_facts(&delivery.link_states, delivery.stopped_at));
+    if let Some(count @ 1..) = delivery.tolerates {
+        sheet.facts.push(("survives", format!("at least {}", counted(count, "failure"))));
+    }
+    sheet.facts.extend(delivery.availability.iter().map(|bounds| {
+        ("holds", format!("between {:.6}% and {:.6}% of the time", 100.0 * bounds.at_least, 100.0 * bounds.at_most))
+    }));
+    if let unexplained @ 1.. = delivery.cuts.len().saturating_sub(delivery.witnesses.len()) {
+        sheet.facts.push(("cuts", format!("{unexplained} more (--all shows them)")));
+    }
+    sheet.items.extend(delivery.witnesses.iter().map(|witness| witness_item(witness, delivery)));
+    sheet.items.extend(delivery.undecided.iter().map(undecided_item));
+    sheet
+}
+
+fn of_extent(extent: &Extent) -> Sheet {
+    let mut sheet = Sheet::new("reach", extent.verdict, format!("the traffic {}", extent_claim(extent)));
+    sheet.facts.push(("from", extent.from.clone()));
+    sheet.facts.extend(state_facts(&extent.link_states, extent.stopped_at));
+    sheet.items.extend(extent.reached.iter().map(|reached| reached_item(reached, &extent.link_states.states)));
+    sheet.items.extend(extent.undecided.iter().map(undecided_item));
+    sheet
+}
+
+fn always_down(states: &LinkStates) -> impl Iterator<Item = String> {
+    states.always_down.iter().map(|[near, _]| near.clone())
+}
+
+fn state_facts(states: &LinkStates, stopped_at: Option<usize>) -> impl Iterator<Item = Fact> {
+    let limit = stopped_at.map(|down| ("limit", format!("the search ended at {} down", counted(down, "link"))));
+    [("states", states_in_words(states))].into_iter().chain(facts("down", always_down(states))).chain(limit)
+}
+
+fn witness_item(Witness { down: failed, packets, fate, route }: &Witness, delivery: &Delivery) -> Item {
+    let down = always_down(&delivery.link_states).chain(failed.clone()).collect_vec();
+    let flags = down.iter().map(|link| format!(" --down {}", shell_word(link))).join("");
+    let example = format!("--at {} --packet {}{flags}", shell_word(&delivery.from), shell_word(&packets.example));
+    let last = fate.hops.last();
+    let lines = last.iter().flat_map(|hop| &hop.steps).map(Line::of).collect_vec();
+    Item {
+        status: Status::Failed,
+        kind: if delivery.aim == Aim::Blocked { "not-blocked" } else { "not-delivered" }.into(),
+        device: last.map(|hop| hop.device.clone()).unwrap_or_default(),
+        title: if failed.is_empty() {
+            "With no link failing".into()
+        } else {
+            format!("With {} down", failed.join(" and "))
+        },
+        facts: facts("packets", packets.summary.clone()).chain([("example", example), ("hops", fate.path())]).collect(),
+        anchors: Vec::from_iter(fate.fate.because.last().map(Line::of)),
+        sides: vec![Side { label: "path", fate: fate.endings.clone(), lines, route: route.clone() }],
+        down,
+    }
+}
+
+fn reached_item(Reached { device, port, states, packets }: &Reached, all_states: &str) -> Item {
+    let rest = [("example", packets.example.clone()), ("states", format!("{states} of {all_states}"))];
+    Item {
+        status: Status::Passed,
+        kind: if port.is_some() { "leaves" } else { "reaches" }.into(),
+        device: device.clone(),
+        title: port.as_ref().map_or("the device".into(), |port| format!("out {port}")),
+        facts: facts("packets", packets.summary.clone()).chain(rest).collect(),
+        ..Item::default()
+    }
+}
+
+fn undecided_item(Undecided { device, why, line, down }: &Undecided) -> Item {
+    Item::undecided(device, why, line.line.map(|_| Line::of(line)), down)
+}
