@@ -6,23 +6,22 @@
 use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
-use crate::compose::{Composer, Exits, Exploration, NOWHERE, Outcome, Point, Rewrite, Side, Value};
-use crate::coverage::{Coverage, Universe};
-use crate::describe::{Detail, Packets};
-use crate::diagram::{EMPTY, Node, Store};
-use crate::exhausted::Exhausted;
-use crate::field::{Field, FieldSet};
-use crate::header::Header;
-use crate::matching::{Match, Test};
-use crate::pipeline::{Certainty, OpaqueId, Pipeline, PortId, Power, Variable};
-use crate::plausible;
-use crate::source::Source;
+use crate::explain::{Detail, Packets, ordinary_part, ordinary_values};
+use crate::kernel::budget::Exhausted;
+use crate::kernel::compare::{Coverage, Universe};
+use crate::kernel::compose::{Composer, Exits, Exploration, NOWHERE, Outcome, Point, Rewrite, Side, Value};
+use crate::kernel::diagram::{EMPTY, Node, Store};
+use crate::kernel::model::{
+    Certainty, EngineKey, Field, FieldSet, Header, Influence, Key, Match, OpaqueId, Pipeline, PortId, Source, Test,
+    Variable,
+};
+use crate::shortcuts::Bounds;
 
-/// Belongs to the [`Space`] that made it. Equal sets are equal values.
+/// A set of packets. It belongs to the [`Space`] that made it, and equal sets are equal values.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Set(Node);
 
-/// A rewrite. Belongs to the [`Space`] that made it.
+/// A rewrite. It belongs to the [`Space`] that made it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Form(u32);
 
@@ -30,7 +29,7 @@ pub struct Form(u32);
 #[derive(Clone, Debug)]
 pub struct Branch {
     pub packets: Set,
-    /// The device picks any one.
+    /// The device picks any one of these.
     pub fates: Vec<Passage>,
     /// The label and the line of a variable that decides whether the packets take this branch.
     pub variable: Option<(String, Source)>,
@@ -44,8 +43,8 @@ pub struct Passage {
     pub controller: bool,
     /// A limit on nesting or lookups ended it.
     pub looped: bool,
-    /// The most powerful opaque action on the way.
-    pub opaque: Option<(OpaqueId, Power)>,
+    /// The opaque action with the most influence on the way.
+    pub opaque: Option<(OpaqueId, Influence)>,
 }
 
 pub struct Space {
@@ -174,7 +173,7 @@ impl Space {
         form: Form,
         set: Set,
     ) -> Result<Vec<Branch>, Exhausted> {
-        composer.restrict_to(set.0)?;
+        Bounds::of_every_field(set.0, &mut composer.store)?.pin_constants(composer);
         let (mut header, unknown) = self.forms[form.0 as usize].clone();
         for field in unknown.iter() {
             header.set(field, composer.names.variable(Side::Before, &unknown_value(field), 0));
@@ -193,11 +192,11 @@ impl Space {
         let branches = parts.into_iter().filter_map(|(leaf, packets)| {
             let outcomes = composer.outcomes(*ends.get_index(leaf.checked_sub(1)?)?)?;
             let fates = outcomes.iter().map(|outcome| self.passage(composer, outcome, port)).collect();
-            let condition = conditions.iter().find(|it| it.0 == leaf);
-            let field = condition.and_then(|it| composer.store.support(it.1).into_iter().find(is_variable));
+            let condition = conditions.iter().find(|part| part.0 == leaf);
+            let field = condition.and_then(|part| composer.store.support(part.1).into_iter().find(is_variable));
             let variable = field
-                .and_then(|it| composer.names.shared(it))
-                .map(|it| (it.variable.label.clone(), it.variable.source));
+                .and_then(|field| composer.names.shared(field))
+                .map(|shared| (shared.variable.label.clone(), shared.variable.source));
             Some(Branch { packets: Set(packets), fates, variable })
         });
         Ok(branches.collect())
@@ -227,13 +226,8 @@ impl Space {
 
     /// An ordinary packet of a set that is not empty.
     pub fn example(&mut self, set: Set) -> Result<Header, Exhausted> {
-        let mut rest = plausible::narrow(set.0, &mut self.store)?;
-        let pick = |field| {
-            let value;
-            (value, rest) = plausible::nearest(rest, field, plausible::usual_value(field), &self.store);
-            (field, value)
-        };
-        Ok(Field::inputs().map(pick).collect())
+        let ordinary = ordinary_part(set.0, &mut self.store)?;
+        Ok(ordinary_values(ordinary, Field::inputs(), &self.store).into_iter().collect())
     }
 
     /// Leaves unsaid what all the packets of `within` have in common.
@@ -245,7 +239,7 @@ impl Space {
 
 fn unknown_value(field: Field) -> Variable {
     Variable {
-        key: format!("unknown {}", field.name()).into(),
+        key: Key::new(EngineKey::UnknownValue(field)),
         label: field.name().into(),
         width: field.width(),
         values: vec![],

@@ -2,12 +2,11 @@
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Becomes, Builder, Call, Certainty, Claim, Comparison, Coverage, Field, Gate, Intent, Interface, Match,
-    Opaque, Output, Pipeline, PortId, PortInfo, Rule, Side, Source, Test, Variable, Word, compare_with, eth_type, frag,
-    proto, vlan,
+    Action, Becomes, Builder, Call, Certainty, Claim, Comparison, Coverage, Field, Gate, Intent, Interface, Key, Match,
+    Opaque, Output, Pipeline, PortId, PortInfo, Rule, Side, Source, Test, Variable, Word, eth_type, frag, proto, vlan,
 };
 
-use crate::devices::{out, question};
+use crate::devices::{compare_with, out, question};
 use crate::sketch::opaque;
 
 const MAC: u64 = 0x0200_0000_0001;
@@ -278,13 +277,16 @@ fn depending(certainty: Certainty, value: u128, then: &[Action], otherwise: &[Ac
 fn a_claim_that_hangs_on_a_variable_is_broken_only_by_a_value_that_occurs() {
     let certainties = [Certainty::EveryValue, Certainty::Zero, Certainty::Unknown];
     let (dropped, forwarded) = (claim(&[], Some(Becomes::Dropped)), claim(&[], Some(Becomes::Forwarded(None))));
-    assert_eq!(certainties.map(|it| audit(&depending(it, 0, SEND, &[]), &dropped)), [Broken, Broken, InDoubt]);
-    assert_eq!(certainties.map(|it| audit(&depending(it, 2, SEND, &[]), &dropped)), [Kept; 3]);
-    assert_eq!(certainties.map(|it| audit(&depending(it, 0, &[], SEND), &forwarded)), [InDoubt; 3]);
+    assert_eq!(
+        certainties.map(|certainty| audit(&depending(certainty, 0, SEND, &[]), &dropped)),
+        [Broken, Broken, InDoubt]
+    );
+    assert_eq!(certainties.map(|certainty| audit(&depending(certainty, 2, SEND, &[]), &dropped)), [Kept; 3]);
+    assert_eq!(certainties.map(|certainty| audit(&depending(certainty, 0, &[], SEND), &forwarded)), [InDoubt; 3]);
     assert_eq!(audit(&depending(Certainty::Unknown, 2, SEND, &[]), &forwarded), Broken);
     assert_eq!(audit(&depending(Certainty::Unknown, 1, &[Action::Local], SEND), &forwarded), InDoubt);
-    let never = router(&[], PortInfo::default(), |it| {
-        vec![(vec![state(it, Certainty::Unknown, 2)], vec![it.opaque(opaque(2))])]
+    let never = router(&[], PortInfo::default(), |builder| {
+        vec![(vec![state(builder, Certainty::Unknown, 2)], vec![builder.opaque(opaque(2))])]
     });
     assert_eq!(audit(&never, &dropped), Kept);
 }
@@ -293,7 +295,7 @@ fn a_claim_that_hangs_on_a_variable_is_broken_only_by_a_value_that_occurs() {
 fn each_opaque_action_leaves_a_doubt_of_its_own() {
     let after = router(&[], PortInfo::default(), |builder| {
         let deciding = |index: u128| {
-            let action = builder.opaque(Opaque { key: index.to_string().into(), why: index.to_string(), ..opaque(2) });
+            let action = builder.opaque(Opaque { key: Key::new(index), why: index.to_string(), ..opaque(2) });
             (vec![Test::exact(Field::PKT_MARK, index)], vec![action])
         };
         (0..3).map(deciding).collect()
@@ -310,7 +312,8 @@ fn covers(before: &Pipeline, after: &Pipeline, claim: &Claim, scope: &[Test]) ->
     let packets = Match::all(scope.iter().copied());
     let coverage = Coverage { packets, ingress: Some(PortId::listed(0)), ..Coverage::default() };
     let found = compare([before, after], std::slice::from_ref(claim), &coverage);
-    let shares = [true, false].map(|is_claimed| found.differences.iter().any(|it| it.claim.is_some() == is_claimed));
+    let shares = [true, false]
+        .map(|is_claimed| found.differences.iter().any(|difference| difference.claim.is_some() == is_claimed));
     assert_eq!(found.audits[0].changes_something, shares[0]);
     shares
 }
@@ -354,7 +357,7 @@ fn a_difference_falls_under_the_first_claim_that_covers_it() {
         &claims,
         &Coverage { ingress: Some(PortId::listed(0)), ..Coverage::default() },
     );
-    assert_eq!(found.differences.iter().map(|it| it.claim).dedup().collect_vec(), [Some(0)]);
+    assert_eq!(found.differences.iter().map(|difference| difference.claim).dedup().collect_vec(), [Some(0)]);
 }
 
 #[test]
@@ -390,8 +393,8 @@ fn later_fragments_fall_under_a_claim_about_their_first_fragments() {
     let before = sending(&[&[tcp, host, ssh], whole_web, &[tcp, host, later]]);
     assert_eq!(covers(&before, &sending(&[whole_web]), &about_ssh(None), &[]), COVERED);
     let with_unknown_web = |rules: Rules| {
-        router(&[], PortInfo::default(), |it| {
-            [vec![(vec![tcp, host, web], vec![it.opaque(opaque(2))])], rules].concat()
+        router(&[], PortInfo::default(), |builder| {
+            [vec![(vec![tcp, host, web], vec![builder.opaque(opaque(2))])], rules].concat()
         })
     };
     let before = with_unknown_web(vec![(vec![tcp, host, ssh], SEND.to_vec()), (vec![tcp, host, later], SEND.to_vec())]);

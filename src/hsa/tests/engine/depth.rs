@@ -1,7 +1,7 @@
 //! Pipelines and diagrams that are deeper than a stack would hold without limits.
 
 use samefate_hsa::{
-    Action, Call, Certainty, Field, Header, Match, Pipeline, PortId, ProgramId, Rule, Scope, Source, Test,
+    Action, Call, Certainty, Field, Header, Key, Match, Pipeline, PortId, ProgramId, Rule, Scope, Source, Test,
     TooManyPaths, Variable, Walk, trace, with_deep_stacks,
 };
 
@@ -47,7 +47,7 @@ fn a_device_with_very_many_conditions_is_compared() {
             for index in 0..21_000u32 {
                 let (key, wording) = (index.to_string(), ["off", "on"]);
                 let variable =
-                    Variable::boolean(key.clone().into(), key, wording, Certainty::Unknown, Source::default());
+                    Variable::boolean(Key::new(key.clone()), key, wording, Certainty::Unknown, Source::default());
                 let tests =
                     [Test::exact(Field::PKT_MARK, index.into()), Test::exact(builder.variable(variable).field(), 1)];
                 let rule =

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Builder, Call, Comparison, Coverage, Detail, Field, Match, Method, Pipeline, PortId, PortInfo, ProgramId,
-    Question, Rule, Shortcuts, Source, Test, compare_by, eth_type,
+    Action, Budget, Builder, Call, Comparison, Coverage, Detail, Field, Intent, Match, Method, NoPackets, Pipeline,
+    PortId, PortInfo, ProgramId, Question, Rule, Shortcuts, Source, Test, compare_within, eth_type,
 };
 
 use crate::oracle::Verdict::{self, Different, Equivalent, Inconclusive};
@@ -67,12 +67,24 @@ pub fn verdict_in(coverage: &Coverage, before: &Pipeline, after: &Pipeline) -> V
 }
 
 #[track_caller]
+pub fn compare_by(question: Question, method: Method) -> Result<Comparison, NoPackets> {
+    compare_within(question, method, &Budget::default())
+}
+
+pub fn compare_briefly(question: Question) -> Result<Comparison, NoPackets> {
+    compare_by(question, Method { shortcuts: Shortcuts::Brief, ..Method::default() })
+}
+
+pub fn compare_with(question: Question, intent: Intent) -> Result<Comparison, NoPackets> {
+    compare_by(question, Method { intent, ..Method::default() })
+}
+
 pub fn verdict_with(pairs: &[[PortId; 2]], coverage: &Coverage, before: &Pipeline, after: &Pipeline) -> Verdict {
     let reversed = pairs.iter().map(|&[old, new]| [new, old]).collect_vec();
     let questions = [question([before, after], pairs, coverage), question([after, before], &reversed, coverage)];
-    let answers = questions.into_iter().flat_map(|it| {
+    let answers = questions.into_iter().flat_map(|asked| {
         [Shortcuts::None, Shortcuts::Complete, Shortcuts::Brief]
-            .map(|shortcuts| compare_by(it, Method { shortcuts, ..Method::default() }))
+            .map(|shortcuts| compare_by(asked, Method { shortcuts, ..Method::default() }))
     });
     answers.map(|found| verdict_of(&found.unwrap())).all_equal_value().unwrap()
 }

@@ -32,22 +32,22 @@ fn a_random_edit_is_blamed_for_exactly_the_packets_whose_fate_it_changes() {
 }
 
 #[test]
-fn so_is_one_among_computed_rewrites() {
+fn a_random_edit_among_computed_rewrites_is_found_exactly() {
     check_style(200, Style::Rewrites);
 }
 
 #[test]
-fn so_is_one_where_every_port_number_exists() {
+fn a_random_edit_where_every_port_number_exists_is_found_exactly() {
     check_style(100, Style::OpenPorts);
 }
 
 #[test]
-fn so_is_one_among_resubmits() {
+fn a_random_edit_among_resubmits_is_found_exactly() {
     check_style(75, Style::Resubmits);
 }
 
 #[test]
-fn so_is_one_among_linked_devices() {
+fn a_random_edit_among_linked_devices_is_found_exactly() {
     check_style(75, Style::Hops);
 }
 
@@ -58,7 +58,7 @@ fn opaque_actions_and_variables_leave_exactly_the_doubts_that_they_should() {
 }
 
 #[test]
-fn so_are_edits_to_filters_that_are_long_enough_to_be_aligned() {
+fn a_random_edit_to_a_filter_that_is_long_enough_to_be_aligned_is_found_exactly() {
     check_edits(150, |rng| {
         let mut before = Sketch::random(rng);
         let rule = |rng: &mut Rng, programs: &[Vec<Step>]| {

@@ -45,7 +45,7 @@ fn bits_are_copied_from_and_to_their_offsets() {
     marks(4, |_| vec![mark(0), copy(Slice::new(Field::IP_DST, 0, 2).unwrap(), Slice::new(MARK, 2, 2).unwrap())]);
     for (value, expected) in [(0b11, 1), (0b01, 0), (0b10, 0)] {
         let twice = [0, 1].map(|offset| copy(bit(Field::IP_DST, 0), bit(MARK, offset)));
-        marks(expected, |it| [&twice[..], &[marking(it, [Test::masked(MARK, value, 0b11)])]].concat());
+        marks(expected, |builder| [&twice[..], &[marking(builder, [Test::masked(MARK, value, 0b11)])]].concat());
     }
     let exit = |actions: Vec<Action>| device(|_| actions);
     let swapped = vec![
@@ -58,7 +58,7 @@ fn bits_are_copied_from_and_to_their_offsets() {
 
 #[test]
 fn a_rule_sees_the_rewritten_field_whatever_the_scope_says_of_it() {
-    marks(1, |it| vec![Action::set(Field::IP_DST, 2), marking(it, to(2)), Action::set(Field::IP_DST, 1)]);
+    marks(1, |builder| vec![Action::set(Field::IP_DST, 2), marking(builder, to(2)), Action::set(Field::IP_DST, 1)]);
     marks(4, |_| {
         let restored = [Action::Push(Field::TTL.into()), Action::Pop(Field::TTL.into())];
         vec![
@@ -80,8 +80,8 @@ fn a_rule_sees_the_rewritten_field_whatever_the_scope_says_of_it() {
             vec![Action::set(REGISTER, key), Action::Call(stage, Call::Inline)]
         });
     }
-    marks(1, |it| {
-        let Action::Call(stage, _) = marking(it, to(1).into_iter().chain([Test::exact(Field::IN_PORT, 7)])) else {
+    marks(1, |builder| {
+        let Action::Call(stage, _) = marking(builder, to(1).into_iter().chain([Test::exact(Field::IN_PORT, 7)])) else {
             unreachable!()
         };
         vec![Action::Call(stage, Call::Table { deepens: false, as_port: Some(7) })]
@@ -91,15 +91,15 @@ fn a_rule_sees_the_rewritten_field_whatever_the_scope_says_of_it() {
 #[test]
 fn each_scope_keeps_and_clears_what_it_should() {
     marks(1, |_| vec![Action::Choose([].into()), mark(1)]);
-    marks(3, |it| {
-        let push = it.program([Action::set(REGISTER, 3), Action::Push(REGISTER.into())]);
+    marks(3, |builder| {
+        let push = builder.program([Action::set(REGISTER, 3), Action::Push(REGISTER.into())]);
         vec![mark(0), Action::Scope(Scope::Bucket, push), Action::Pop(MARK.into())]
     });
     marks(1, |_| vec![Action::Scope(Scope::Bucket, ProgramId::NOTHING); 70].into_iter().chain([mark(1)]).collect());
     for scope in [Scope::Link, Scope::Hop] {
-        marks(1, |it| {
-            let test = marking(it, [Test::exact(MARK, 9), Test::exact(REGISTER, 0)]);
-            let beyond = it.program([test, out(1)]);
+        marks(1, |builder| {
+            let test = marking(builder, [Test::exact(MARK, 9), Test::exact(REGISTER, 0)]);
+            let beyond = builder.program([test, out(1)]);
             vec![
                 mark(9),
                 Action::set(REGISTER, 1),
@@ -109,11 +109,11 @@ fn each_scope_keeps_and_clears_what_it_should() {
             ]
         });
     }
-    marks(1, |it| {
-        let hop_and_stop = it.program([Action::Scope(Scope::Hop, ProgramId::NOTHING), Action::Exit]);
+    marks(1, |builder| {
+        let hop_and_stop = builder.program([Action::Scope(Scope::Hop, ProgramId::NOTHING), Action::Exit]);
         vec![Action::Scope(Scope::Bucket, hop_and_stop), mark(1)]
     });
-    marks(6, |it| {
+    marks(6, |builder| {
         let write = |value, mask| Action::Set { field: MARK, value, mask };
         let entries = [
             (Slot::Once(0), write(1, 1)),
@@ -121,7 +121,7 @@ fn each_scope_keeps_and_clears_what_it_should() {
             (Slot::Once(0), write(4, 4)),
             (Slot::Final(0), Action::ClearDeferred),
         ];
-        let deferred = entries.map(|(slot, action)| Action::Defer(slot, it.program([action])));
+        let deferred = entries.map(|(slot, action)| Action::Defer(slot, builder.program([action])));
         [&[mark(0)], &deferred[..], &[Action::RunDeferred]].concat()
     });
 }

@@ -1,13 +1,13 @@
 //! Claims against the interpreter, on random pipelines and every packet of a small space.
 
-use crate::devices::{device, out, pairs, question, to};
+use crate::devices::{compare_with, device, out, pairs, question, to};
 use crate::sketch::{Sketch, effects, opaque, space, space_as_match};
 use fastrand::Rng;
 use itertools::Itertools;
 use num_bigint::BigUint;
 use samefate_hsa::{
     Action, Becomes, Claim, Coverage, Detail, Difference, Field, Gate, Header, Intent, Match, PortId, Question, Side,
-    Test, compare_with, vlan,
+    Test, vlan,
 };
 
 fn count<'a>(differences: impl Iterator<Item = &'a Difference>) -> BigUint {
@@ -46,13 +46,18 @@ fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
         let found = compare_with(question, Intent { claims: &[claim], drafts: false }).unwrap();
 
         let differs = |port, header: &Header| effects(&before, port, header) != effects(&after, port, header);
-        let is_dropped = |header: &Header| effects(&after, port, header).iter().all(|it| it.0.is_empty() && !it.1);
+        let is_dropped =
+            |header: &Header| effects(&after, port, header).iter().all(|effect| effect.0.is_empty() && !effect.1);
         let (dropped, alive): (Vec<_>, Vec<_>) = space().filter(is_claimed).partition(is_dropped);
         let meant = dropped.iter().filter(|header| differs(port, header)).count();
         let all: usize = pairs.iter().map(|pair| space().filter(|header| differs(pair[0], header)).count()).sum();
         let audit = &found.audits[0];
         assert_eq!(count(audit.breaches.iter()), alive.len().into(), "seed {seed}");
-        assert_eq!(count(found.differences.iter().filter(|it| it.claim.is_some())), meant.into(), "seed {seed}");
+        assert_eq!(
+            count(found.differences.iter().filter(|difference| difference.claim.is_some())),
+            meant.into(),
+            "seed {seed}"
+        );
         assert_eq!(count(found.differences.iter()), all.into(), "seed {seed}");
         assert_eq!((audit.changes_something, audit.doubt.is_none()), (meant > 0, true), "seed {seed}");
         *if alive.is_empty() { &mut kept } else { &mut broken } += 1;

@@ -2,11 +2,13 @@
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Builder, Call, Certainty, Coverage, Doubt, Field, Match, Opaque, Pipeline, PortId, PortInfo, ProgramId,
-    Rule, Scope, Slot, Source, Test, Variable, compare_briefly,
+    Action, Builder, Call, Certainty, Coverage, Doubt, Field, Key, Match, Opaque, Pipeline, PortId, PortInfo,
+    ProgramId, Rule, Scope, Slot, Source, Test, Variable,
 };
 
-use crate::devices::{device, out, pad, pairs, question, table, to, verdict, verdict_in, verdict_with};
+use crate::devices::{
+    compare_briefly, device, out, pad, pairs, question, table, to, verdict, verdict_in, verdict_with,
+};
 use crate::oracle::Verdict::{Different, Equivalent, Inconclusive};
 use crate::sketch::opaque;
 
@@ -22,7 +24,7 @@ fn verdict_on(entry: impl Fn(&mut Builder, usize) -> Vec<Action>) -> crate::orac
 
 fn clock(builder: &mut Builder, key: usize) -> samefate_hsa::VariableId {
     builder.variable(Variable::boolean(
-        key.to_string().into(),
+        Key::new(key),
         "clock".into(),
         ["off", "on"],
         Certainty::EveryValue,
@@ -33,28 +35,32 @@ fn clock(builder: &mut Builder, key: usize) -> samefate_hsa::VariableId {
 #[test]
 fn an_edit_deep_in_a_program_is_seen() {
     let edits: [Entry; 8] = [
-        |it, side| vec![Action::Scope(Scope::Clone, it.program([out(side)]))],
-        |it, side| vec![Action::Scope([Scope::Clone, Scope::Bucket][side], it.program([Action::Exit])), out(1)],
-        |it, side| vec![Action::Defer(Slot::Final(0), it.program([out(side)])), Action::RunDeferred],
-        |it, side| vec![Action::Defer([Slot::Final(0), Slot::Write][side], it.program([out(1)])), Action::RunDeferred],
-        |it, side| vec![Action::Choose([0, side].map(|port| it.program([out(port)])).into())],
-        |it, side| vec![Action::Choose((0..=side).map(|port| it.program([out(port)])).collect())],
+        |builder, side| vec![Action::Scope(Scope::Clone, builder.program([out(side)]))],
+        |builder, side| {
+            vec![Action::Scope([Scope::Clone, Scope::Bucket][side], builder.program([Action::Exit])), out(1)]
+        },
+        |builder, side| vec![Action::Defer(Slot::Final(0), builder.program([out(side)])), Action::RunDeferred],
+        |builder, side| {
+            vec![Action::Defer([Slot::Final(0), Slot::Write][side], builder.program([out(1)])), Action::RunDeferred]
+        },
+        |builder, side| vec![Action::Choose([0, side].map(|port| builder.program([out(port)])).into())],
+        |builder, side| vec![Action::Choose((0..=side).map(|port| builder.program([out(port)])).collect())],
         |_, side| (0..=side).map(out).collect(),
-        |it, side| {
-            let miss = it.program([out(side)]);
-            vec![it.branch(Match::all(to(1)), ProgramId::NOTHING, miss)]
+        |builder, side| {
+            let miss = builder.program([out(side)]);
+            vec![builder.branch(Match::all(to(1)), ProgramId::NOTHING, miss)]
         },
     ];
     assert_eq!(edits.map(verdict_on), [Different; 8]);
     let doubts: [Entry; 3] = [
-        |it, side| vec![it.opaque(opaque(side))],
-        |it, side| {
+        |builder, side| vec![builder.opaque(opaque(side))],
+        |builder, side| {
             let reads = vec![Field::register(0); side];
-            vec![Action::set(Field::register(0), 1), it.opaque(Opaque { reads, ..opaque(0) })]
+            vec![Action::set(Field::register(0), 1), builder.opaque(Opaque { reads, ..opaque(0) })]
         },
-        |it, side| {
-            let (is_on, send) = (Test::exact(clock(it, side).field(), 1), it.program([out(1)]));
-            vec![it.branch(Match::all([is_on]), send, ProgramId::NOTHING)]
+        |builder, side| {
+            let (is_on, send) = (Test::exact(clock(builder, side).field(), 1), builder.program([out(1)]));
+            vec![builder.branch(Match::all([is_on]), send, ProgramId::NOTHING)]
         },
     ];
     assert_eq!(doubts.map(verdict_on), [Inconclusive; 3]);
@@ -67,8 +73,11 @@ fn an_edited_rule_is_met_by_packets_that_match_it_only_once_rewritten() {
         |_, _| vec![Action::DecTtl],
         |_, _| vec![Action::copy(Field::TOS, Field::TTL)],
         |_, _| vec![Action::Push(Field::TOS.into()), Action::Pop(Field::TTL.into())],
-        |it, _| {
-            vec![Action::Sample { variable: clock(it, 0), to: samefate_hsa::Slice::new(Field::TTL, 0, 1).unwrap() }]
+        |builder, _| {
+            vec![Action::Sample {
+                variable: clock(builder, 0),
+                to: samefate_hsa::Slice::new(Field::TTL, 0, 1).unwrap(),
+            }]
         },
     ];
     let edit_behind = |write: Entry| {
@@ -104,7 +113,7 @@ fn numbered(numbers: &[u16], others: Option<bool>) -> Pipeline {
 fn the_same_rules_on_other_ports_are_no_proof() {
     let ask = |pairs: &[[usize; 2]], before: Pipeline, after: Pipeline| {
         verdict_with(
-            &pairs.iter().map(|it| it.map(PortId::listed)).collect_vec(),
+            &pairs.iter().map(|pair| pair.map(PortId::listed)).collect_vec(),
             &Coverage::default(),
             &before,
             &after,
@@ -150,13 +159,15 @@ fn one_line_of_a_long_filter_is_found_though_the_sides_are_written_differently()
 }
 
 #[test]
-fn so_is_its_first_line_or_any_other_in_a_narrow_scope() {
+fn an_edit_to_the_first_line_of_a_long_filter_or_in_a_narrow_scope_is_found() {
     let coverage = Coverage { packets: Match::all(to(0)[..1].to_vec()), ..Coverage::default() };
     let before = filter(1..50, &[out(1)]);
     for edited in [1, 25, 49] {
-        let after = filter((1..50).map(|it| if it == edited { 1 << 30 } else { it }), &[Action::ClearDeferred, out(1)]);
+        let after =
+            filter((1..50).map(|line| if line == edited { 1 << 30 } else { line }), &[Action::ClearDeferred, out(1)]);
         let found = compare_briefly(question([&before, &after], &pairs(), &coverage)).unwrap();
-        let destinations = found.differences.iter().map(|it| it.example.header.get(Field::IP_DST)).collect_vec();
+        let destinations =
+            found.differences.iter().map(|difference| difference.example.header.get(Field::IP_DST)).collect_vec();
         assert_eq!(destinations, [1 << 30, edited]);
     }
 }
@@ -224,7 +235,7 @@ fn what_differs_behind_two_long_filters_is_found_for_every_packet_that_passes() 
             vec![Action::Call(stage, Call::Inline)]
         })
     };
-    assert_eq!([6, 7].map(|it| verdict(&behind(it, 0), &behind(it, 1))), [Different, Equivalent]);
+    assert_eq!([6, 7].map(|value| verdict(&behind(value, 0), &behind(value, 1))), [Different, Equivalent]);
 }
 
 #[test]
@@ -233,6 +244,6 @@ fn two_large_filters_with_nothing_in_common_get_a_short_list_that_says_so() {
     let [before, after] = [1, 100_000].map(|from| filter(scattered(from), &[out(1)]));
     let found = compare_briefly(question([&before, &after], &pairs(), &Coverage::default())).unwrap();
     assert!((1..=4).contains(&found.differences.len()));
-    assert!(found.differences.iter().all(|it| it.packets.matches_are_cut));
-    assert_eq!(found.undecided.iter().map(|it| &it.doubt).collect_vec(), [&Doubt::Unlisted]);
+    assert!(found.differences.iter().all(|difference| difference.packets.matches_are_cut));
+    assert_eq!(found.undecided.iter().map(|open| &open.doubt).collect_vec(), [&Doubt::Unlisted]);
 }

@@ -10,6 +10,7 @@ mod edits;
 mod identities;
 mod intent;
 mod large;
+mod layers;
 mod normal_form;
 mod oracle;
 mod rewrites;

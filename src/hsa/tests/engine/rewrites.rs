@@ -1,8 +1,8 @@
 //! Symbolic headers: what the composer may forget, what it must not, and when two rewrites are equal.
 
 use samefate_hsa::{
-    Action, Builder, Certainty, Coverage, Field, Match, Opaque, Output, Pipeline, PortId, ProgramId, Slice, Source,
-    Test, Variable, vlan,
+    Action, Builder, Certainty, Coverage, Field, Key, Match, Opaque, Output, Pipeline, PortId, ProgramId, Slice,
+    Source, Test, Variable, vlan,
 };
 
 use crate::devices::{device, out, to, verdict, verdict_in};
@@ -25,7 +25,9 @@ fn a_register_is_kept_for_every_kind_of_reader() {
     let copy = || Action::copy(REGISTER, Field::PKT_MARK);
     let verdict_on = |reader: &dyn Fn(&mut Builder) -> Vec<Action>| {
         let [before, after] = [1, 2].map(|value| {
-            device(|it| [vec![Action::set(REGISTER, value), pause(it)], reader(it), vec![out(1)]].concat())
+            device(|builder| {
+                [vec![Action::set(REGISTER, value), pause(builder)], reader(builder), vec![out(1)]].concat()
+            })
         });
         verdict(&before, &after)
     };
@@ -84,8 +86,13 @@ fn a_tag_that_is_not_present_does_not_leave_and_nor_does_the_one_under_it() {
 fn a_copy_that_may_never_happen_leaves_a_doubt() {
     let copying = |actions: Vec<Action>| {
         device(|builder| {
-            let state =
-                Variable::boolean("key".into(), "state".into(), ["off", "on"], Certainty::Unknown, Source::default());
+            let state = Variable::boolean(
+                Key::new("key"),
+                "state".into(),
+                ["off", "on"],
+                Certainty::Unknown,
+                Source::default(),
+            );
             let (is_on, copy) = (Test::exact(builder.variable(state).field(), 1), builder.program(actions));
             vec![builder.branch(Match::all([is_on]), copy, ProgramId::NOTHING), out(1)]
         })
@@ -95,8 +102,10 @@ fn a_copy_that_may_never_happen_leaves_a_doubt() {
 
 #[test]
 fn any_opaque_action_that_sends_may_make_up_for_a_copy() {
-    let before = device(|it| vec![it.opaque(Opaque { key: "gone".into(), ..opaque(1) }), it.opaque(opaque(1)), out(0)]);
-    let after = device(|it| vec![Action::set(Field::PKT_MARK, 1), it.opaque(opaque(1)), out(1)]);
+    let before = device(|builder| {
+        vec![builder.opaque(Opaque { key: Key::new("gone"), ..opaque(1) }), builder.opaque(opaque(1)), out(0)]
+    });
+    let after = device(|builder| vec![Action::set(Field::PKT_MARK, 1), builder.opaque(opaque(1)), out(1)]);
     assert_eq!(verdict(&before, &after), Inconclusive);
 }
 
@@ -109,7 +118,7 @@ fn headers_are_equal_only_where_all_their_fields_are() {
     let writes = [Field::IP_SRC, Field::PKT_MARK].map(|field| Action::set(field, 1));
     let holding = |[source, mark]: [u128; 2]| [Test::exact(Field::IP_SRC, source), Test::exact(Field::PKT_MARK, mark)];
     assert_eq!(
-        [[1, 1], [0, 1], [1, 0]].map(|it| within(&holding(it), &writes, &[])),
+        [[1, 1], [0, 1], [1, 0]].map(|values| within(&holding(values), &writes, &[])),
         [Equivalent, Different, Different]
     );
     let with_ttl = |ttl| within(&[Test::exact(Field::TTL, ttl)], &[Action::DecTtl], &[Action::set(Field::TTL, 8)]);

@@ -1,6 +1,6 @@
 //! Dead lines against every packet of a small space.
 
-use samefate_hsa::{Contest, Field, FileId, Match, Place, ProgramId, Rule, Source, Stage, Test, eth_type};
+use samefate_hsa::{Contest, Field, FileId, Match, Place, ProgramId, Rule, Stage, Test, eth_type};
 
 const FIELDS: [Field; 2] = [Field::IP_SRC, Field::IP_DST];
 
@@ -18,18 +18,12 @@ fn the_hidden_lines_are_those_that_no_packet_reaches() {
         let rules: Vec<Rule> = (0..12).map(&mut rule).collect();
         let takes = |line: u32, mut packet| rules[line as usize].matches.holds(&mut packet);
         let live: Vec<u32> = packets().filter_map(|packet| (0..12).find(|&line| takes(line, packet))).collect();
-        let stage = Stage {
-            name: String::new(),
-            rules: rules.clone(),
-            miss: ProgramId::NOTHING,
-            miss_source: Source::default(),
-            role: Default::default(),
-        };
+        let stage = Stage { rules: rules.clone(), ..Stage::new("") };
         let hidden = Contest::new(&stage, &Match::all([Test::exact(Field::ETH_TYPE, eth_type::IPV4)]))
             .unwrap()
             .hidden()
             .unwrap();
-        assert!(hidden.iter().map(|it| it.place.line).eq((0..12).filter(|line| !live.contains(line))));
+        assert!(hidden.iter().map(|rule| rule.place.line).eq((0..12).filter(|line| !live.contains(line))));
         for it in hidden {
             let mut own = packets().filter(|&packet| takes(it.place.line, packet));
             assert!(own.all(|packet| it.by.iter().any(|by| by.line < it.place.line && takes(by.line, packet))));

@@ -7,10 +7,10 @@ use itertools::Itertools;
 use num_bigint::BigUint;
 use samefate_hsa::{
     Action, Builder, Call, Coverage, Detail, Field, Kind, Match, Method, Pipeline, PortId, PortInfo, ProgramId,
-    Question, Rule, Shortcuts, Source, Test, compare_by, eth_type, proto, vlan,
+    Question, Rule, Shortcuts, Source, Test, eth_type, proto, vlan,
 };
 
-use crate::devices::{pad, question, to};
+use crate::devices::{compare_by, pad, question, to};
 use crate::sketch::{Sketch, Style};
 
 /// How many packets differ on each port and in each way, and the doubts.
@@ -24,7 +24,10 @@ fn assert_shortcuts_change_nothing(pipelines: [&Pipeline; 2], coverage: &Coverag
     let findings = |shortcuts| -> Findings {
         let question = Question { detail, ..question(pipelines, &pairs, coverage) };
         let found = compare_by(question, Method { shortcuts, ..Method::default() }).unwrap();
-        let counts = found.differences.into_iter().map(|it| ((it.example.ports, it.kind), it.packets.count));
+        let counts = found
+            .differences
+            .into_iter()
+            .map(|difference| ((difference.example.ports, difference.kind), difference.packets.count));
         let doubts = found.undecided.iter().map(|undecided| format!("{:?}", undecided.doubt));
         (counts.into_grouping_map().sum().into_iter().collect(), doubts.collect())
     };

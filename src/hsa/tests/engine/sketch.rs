@@ -5,13 +5,13 @@ use std::collections::BTreeSet;
 use fastrand::Rng;
 use itertools::{Itertools, iproduct};
 use samefate_hsa::{
-    Action, Builder, Call, Certainty, Field, Header, Match, Opaque, Output, Pipeline, PortId, PortInfo, Power,
+    Action, Builder, Call, Certainty, Field, Header, Influence, Key, Match, Opaque, Output, Pipeline, PortId, PortInfo,
     ProgramId, Rule, Scope, Slice, Slot, Source, StageId, Test, Variable, VariableId, Walk, eth_type, trace, vlan,
 };
 
 pub const PORTS: usize = 3;
 const STAGES: usize = 3;
-const POWERS: [Power; 4] = [Power::Observes, Power::Sends, Power::Decides, Power::Observes];
+const INFLUENCES: [Influence; 4] = [Influence::Observes, Influence::Sends, Influence::Decides, Influence::Observes];
 const SMALL: [Field; 4] = [Field::IP_DST, Field::IP_SRC, Field::IN_PORT, Field::register(0)];
 
 /// An action, with ports and stages as plain numbers.
@@ -78,7 +78,7 @@ fn special_step(rng: &mut Rng, style: Style, stage: usize) -> Step {
         (Style::Resubmits, _) => Step::Resubmit(rng.usize(stage + 1..=STAGES), rng.bool().then(|| rng.u16(1..4))),
         (Style::Hops, _) => Step::Scope(Scope::Hop, vec![later(rng)]),
         (_, 0..=2) => Step::Sample(some_bits(rng)),
-        _ => Step::Opaque(rng.usize(..POWERS.len())),
+        _ => Step::Opaque(rng.usize(..INFLUENCES.len())),
     }
 }
 
@@ -199,7 +199,7 @@ impl Sketch {
 
 pub fn opaque(key: usize) -> Opaque {
     let reads = if key == 3 { vec![Field::register(0)] } else { vec![] };
-    Opaque { key: key.to_string().into(), why: key.to_string(), source: Source::default(), reads, power: POWERS[key] }
+    Opaque { key: Key::new(key), why: key.to_string(), source: Source::default(), reads, power: INFLUENCES[key] }
 }
 
 fn program(builder: &mut Builder, steps: &[Step], ports: &[PortId], stages: &[StageId]) -> ProgramId {

@@ -5,11 +5,13 @@ use std::time::Instant;
 use itertools::Itertools;
 use samefate_hsa::{
     Action, Budget, Builder, Call, Coverage, Doubt, Exhausted, Field, MAX_DEPTH, MAX_LOOKUPS, Match, Method, Output,
-    Pipeline, PortId, PortInfo, ProgramId, Rule, Scope, Shortcuts, Slot, Source, Test, Word, compare, compare_briefly,
-    compare_within, eth_type, proto,
+    Pipeline, PortId, PortInfo, ProgramId, Rule, Scope, Shortcuts, Slot, Source, Test, Word, compare, compare_within,
+    eth_type, proto,
 };
 
-use crate::devices::{device, out, pairs, question, table, to, verdict, verdict_in, verdict_of, verdict_with};
+use crate::devices::{
+    compare_briefly, device, out, pairs, question, table, to, verdict, verdict_in, verdict_of, verdict_with,
+};
 use crate::oracle::Verdict::{Different, Equivalent, Inconclusive};
 use crate::sketch::opaque;
 
@@ -207,14 +209,17 @@ fn a_mac_that_is_not_known_equals_only_itself() {
     });
     assert_eq!(verdict(&old, &new), Inconclusive);
     let one_of_two = |side: usize, last| {
-        device(|it| {
-            vec![Action::Choose([it.program([&writes[side][..], &[out(0)]].concat()), it.program([last])].into())]
+        device(|builder| {
+            vec![Action::Choose(
+                [builder.program([&writes[side][..], &[out(0)]].concat()), builder.program([last])].into(),
+            )]
         })
     };
     assert_eq!(verdict(&one_of_two(0, out(1)), &one_of_two(1, out(1))), Inconclusive);
     assert_eq!(verdict(&one_of_two(0, out(1)), &one_of_two(1, Action::Local)), Different);
     // What an opaque action sends for one MAC and not for the other could make up for the copy.
-    let [old, new] = [0, 1].map(|side| device(|it| [&writes[side][..], &[it.opaque(opaque(1)), out(side)]].concat()));
+    let [old, new] =
+        [0, 1].map(|side| device(|builder| [&writes[side][..], &[builder.opaque(opaque(1)), out(side)]].concat()));
     assert_eq!(verdict(&old, &new), Inconclusive);
     let without_macs = Coverage { ignored: [Word::Mac].into(), ..Coverage::default() };
     assert_eq!(verdict_in(&without_macs, &symbol(1), &given(1)), Equivalent);

@@ -3,6 +3,7 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Call, Slot};
 
+use super::keys::UnknownRewrite;
 use super::opaque::Follows;
 use super::{Lowering, Site};
 use crate::actions::Act;
@@ -48,7 +49,7 @@ impl Lowering<'_> {
     }
 
     fn unordered(&mut self, site: &Site) -> Action {
-        self.rewriting("an action set with this action in it is not modelled".into(), Follows::Anything, site)
+        self.rewriting(UnknownRewrite::UnorderedActionSet, Follows::Anything, site)
     }
 
     /// Runs the action set after `actions`, even if an expired TTL cuts those short.

@@ -2,6 +2,7 @@
 
 use samefate_hsa::{Action, Call, Scope};
 
+use super::keys::UnknownRewrite;
 use super::opaque::Follows;
 use super::state::clear_conntrack;
 use super::{Lowering, Site};
@@ -53,9 +54,7 @@ impl Lowering<'_> {
         site.tagged = None;
         let conjunctive = &self.survey(site.bridge).conjunctive_tables;
         let Some(table) = table.or(site.table).filter(|table| as_port.is_none() || !conjunctive.contains(table)) else {
-            let why =
-                "a resubmit as another port is not modelled in a group, an action set, or a table with conjunctions";
-            return vec![self.rewriting(why.into(), Follows::Anything, site)];
+            return vec![self.rewriting(UnknownRewrite::ResubmitAsPort, Follows::Anything, site)];
         };
         self.look_up(site.bridge, table, Call::Table { deepens: table <= site.table.unwrap_or(0), as_port })
     }

@@ -3,8 +3,9 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Opaque, Pipeline, Power, Scope};
+use samefate_hsa::{Action, Call, Influence, Key, Opaque, Pipeline, Scope};
 
+use super::keys::SwitchKey;
 use super::survey::digest;
 use super::{Lowering, Site};
 use crate::bridge::Bridge;
@@ -13,11 +14,11 @@ use crate::loss::Extent;
 use crate::port_number::CONTROLLER;
 use crate::protocol::Protocol;
 
-const UNDEFINED: &str = "no file defines group";
-
 /// The actions of a lowered switch that call a group which it lacks.
 pub fn undefined_groups(switch: &Pipeline) -> impl Iterator<Item = &Opaque> {
-    switch.opaques().iter().filter(|it| it.why.starts_with(UNDEFINED))
+    let is_call =
+        |action: &&Opaque| matches!(action.unseen_part().and_then(Key::get), Some(SwitchKey::UndefinedGroup(_)));
+    switch.opaques().iter().filter(is_call)
 }
 
 impl Lowering<'_> {
@@ -25,10 +26,12 @@ impl Lowering<'_> {
         match self.groups.get(&(site.bridge, id)) {
             Some(&stage) => Action::Call(stage, Call::Inline),
             None => {
-                let why = format!("{UNDEFINED} {id}: add the output of `ovs-ofctl -O OpenFlow15 dump-groups`");
+                let why =
+                    format!("no file defines group {id}: add the output of `ovs-ofctl -O OpenFlow15 dump-groups`");
                 let place = site.source.place.unwrap_or(self.bridge(site.bridge).place);
                 self.opaques_made += 1;
-                self.builder.opaque(Opaque { source: site.source, ..Opaque::unseen(why, place, Power::Decides) })
+                let action = Opaque::unseen(Key::new(SwitchKey::UndefinedGroup(id)), why, place, Influence::Decides);
+                self.builder.opaque(Opaque { source: site.source, ..action })
             }
         }
     }
@@ -61,11 +64,13 @@ impl Lowering<'_> {
                 buckets.push(Action::Scope(Scope::Bucket, self.builder.program(actions)));
             }
             if group.kind != GroupType::All && buckets.len() < group.buckets.len() && !self.liveness.is_only_state {
-                let why = "this group has standby buckets, which are compared only as text".into();
-                let buckets =
-                    group.buckets.iter().map(|it| (it.watch_port, it.watch_group, digest(&it.actions))).collect_vec();
-                let key = self.qualified(index, ' ', format!("{:?} {buckets:?}", group.kind));
-                self.builder.setting(Opaque { key: key.into(), why, source, reads: vec![], power: Power::Decides });
+                let why = "this group has standby buckets, which are compared only as text";
+                let buckets = group
+                    .buckets
+                    .iter()
+                    .map(|bucket| (bucket.watch_port, bucket.watch_group, digest(&bucket.actions)))
+                    .collect_vec();
+                self.setting(index, SwitchKey::StandbyBuckets(group.kind, buckets), why, source);
             }
             if group.kind == GroupType::Select && buckets.len() > 1 {
                 buckets =
@@ -99,8 +104,10 @@ fn live_groups(bridge: &Bridge, dead: &[u16]) -> BTreeSet<u32> {
     const MAX_CHAIN: usize = 128;
     let mut live = BTreeSet::new();
     for _ in 0..MAX_CHAIN {
-        let groups =
-            bridge.groups.iter().filter(|(_, group)| group.buckets.iter().any(|it| is_live(bridge, dead, it, &live)));
+        let groups = bridge
+            .groups
+            .iter()
+            .filter(|(_, group)| group.buckets.iter().any(|bucket| is_live(bridge, dead, bucket, &live)));
         let next: BTreeSet<u32> = groups.map(|(&id, _)| id).collect();
         if next == live {
             break;

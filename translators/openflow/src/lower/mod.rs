@@ -3,6 +3,7 @@
 mod action_set;
 mod actions;
 mod groups;
+mod keys;
 mod opaque;
 mod outputs;
 mod ports;
@@ -11,7 +12,6 @@ mod state;
 mod survey;
 mod tables;
 mod timeouts;
-mod unseen;
 
 use std::collections::{BTreeSet, HashMap};
 
@@ -32,7 +32,7 @@ pub use state::possible_states;
 #[derive(Clone, Copy)]
 struct Site<'a> {
     bridge: usize,
-    /// `None` in a bucket or an action set, which any table may run.
+    /// It is `None` in a bucket or an action set, which any table may run.
     table: Option<u8>,
     protocol: Protocol,
     /// Whether the packet has a VLAN tag, if that is certain.
@@ -44,7 +44,7 @@ struct Site<'a> {
 /// The state of a switch's links.
 #[derive(Default)]
 pub struct Liveness {
-    /// The ports that have lost theirs.
+    /// The ports whose links are down.
     pub dead: BTreeSet<End>,
     /// No other state is asked about, so standby buckets don't matter.
     pub is_only_state: bool,
@@ -69,7 +69,7 @@ struct Lowering<'a> {
 /// A rule of a helper stage. Earlier cases win.
 type Case = (Match, ProgramId, Source);
 
-/// With the id of each edge port.
+/// Returns the pipeline, and the id of each edge port.
 pub fn lower(switch: &Switch, liveness: &Liveness) -> Result<(Pipeline, FxHashMap<End, PortId>), Diagnostic> {
     let surveys: Vec<Survey> = switch.bridges.iter().map(Survey::of).collect();
     let mut lowering = Lowering {

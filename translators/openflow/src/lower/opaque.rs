@@ -1,14 +1,15 @@
-//! What we don't model. Both sides share an opaque action or condition only if its key is the same,
-//! so a key must cover all that the real effect depends on and the model does not show.
+//! Lowers what we don't model, and what a capture has lost, to opaque actions, variables and settings.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Certainty, Field, Opaque, Power, Test, Variable};
+use samefate_hsa::{Action, Certainty, Field, Influence, Key, Opaque, Source, Test, Variable};
 
+use super::keys::{SwitchKey, UnknownRewrite};
 use super::survey::{digest, next_table};
 use super::{Lowering, Site};
 use crate::actions::Reach;
 use crate::fields::{self, pipeline_state};
 use crate::flows::Flow;
+use crate::loss::Extent;
 use crate::port_number::spell;
 use crate::quote::excerpt;
 
@@ -26,10 +27,47 @@ pub fn state_named_in(text: &str) -> Vec<Field> {
 }
 
 impl Lowering<'_> {
-    pub(super) fn opaque(&mut self, key: String, why: String, reads: Vec<Field>, power: Power, site: &Site) -> Action {
+    /// Includes the bridge's name, unless it is alone: two lone bridges compare whatever their names.
+    pub(super) fn key(&self, bridge: usize, key: SwitchKey) -> Key {
+        Key::new(((!self.is_lone_bridge()).then(|| self.bridge(bridge).label().to_string()), key))
+    }
+
+    pub(super) fn opaque(
+        &mut self,
+        key: SwitchKey,
+        why: String,
+        reads: Vec<Field>,
+        power: Influence,
+        site: &Site,
+    ) -> Action {
         self.opaques_made += 1;
-        let key = self.qualified(site.bridge, ' ', key);
-        self.builder.opaque(Opaque { key: key.into(), why, source: site.source, reads, power })
+        self.builder.opaque(Opaque { key: self.key(site.bridge, key), why, source: site.source, reads, power })
+    }
+
+    pub(super) fn setting(&mut self, bridge: usize, key: SwitchKey, why: &str, source: Source) {
+        let key = self.key(bridge, key);
+        self.builder.setting(Opaque { key, why: why.into(), source, reads: vec![], power: Influence::Decides });
+    }
+
+    /// An action for each of the bridge's losses that concerns the place being lowered. It never counts as unchanged.
+    pub(super) fn unseen(&mut self, bridge: usize, concerns: impl Fn(&Extent) -> bool) -> Vec<Action> {
+        let mut actions = Vec::new();
+        for (index, loss) in self.bridge(bridge).losses.iter().enumerate().filter(|(_, loss)| concerns(&loss.extent)) {
+            let declare = || {
+                self.builder.opaque(Opaque::unseen(
+                    Key::new(SwitchKey::Loss(loss.why())),
+                    loss.why(),
+                    loss.place,
+                    loss.power,
+                ))
+            };
+            actions.push(self.losses.entry((bridge, index)).or_insert_with(declare).clone());
+        }
+        actions
+    }
+
+    pub(super) fn unseen_at_port(&mut self, bridge: usize, port: u16) -> Vec<Action> {
+        self.unseen(bridge, |extent| matches!(extent, Extent::Ports(ports) if ports.contains(&port)))
     }
 
     pub(super) fn switch_digest(&self) -> u64 {
@@ -41,7 +79,8 @@ impl Lowering<'_> {
         if self.switch.wires.is_empty() { self.survey(bridge).port_digest() } else { self.switch_digest() }
     }
 
-    /// Also covers what each port number stands for, since sides pair ports by name, and what `NORMAL` reads.
+    /// As [`reach_digest`](Self::reach_digest), but also covers what each port number stands for, since sides pair
+    /// ports by name, and the settings that `NORMAL` reads.
     pub(super) fn named_reach_digest(&self, bridge: usize) -> u64 {
         let names = self.surveys.iter().map(|survey| survey.name_digest()).collect_vec();
         digest((self.reach_digest(bridge), names))
@@ -49,28 +88,29 @@ impl Lowering<'_> {
 
     /// An action after which the model no longer knows the header. It is unchanged only if all that can
     /// run after it is unchanged too.
-    pub(super) fn rewriting(&mut self, why: String, follows: Follows, site: &Site) -> Action {
+    pub(super) fn rewriting(&mut self, cause: UnknownRewrite, follows: Follows, site: &Site) -> Action {
         let survey = self.survey(site.bridge);
         let after = if follows == Follows::RestOfFlow && survey.is_single_pass {
             digest((next_table(site.list).map(|table| survey.digest_from(table)), self.named_reach_digest(site.bridge)))
         } else {
             digest((self.switch_digest(), self.named_reach_digest(site.bridge), site.table))
         };
-        let key = format!("{why} in {:x} before {after:x}", digest(site.list));
-        self.opaque(key, why, pipeline_state().collect(), Power::Decides, site)
+        let (why, key) = (cause.to_string(), SwitchKey::Rewrite { cause, list: digest(site.list), after });
+        self.opaque(key, why, pipeline_state().collect(), Influence::Decides, site)
     }
 
     pub(super) fn unmodelled(&mut self, text: &str, reach: Reach, site: &Site) -> Action {
-        let why = format!("the action {} is not modelled", excerpt(text));
+        let cause = UnknownRewrite::Action(excerpt(text));
+        let why = cause.to_string();
         match reach {
             Reach::Observes | Reach::Drops => {
-                self.opaque(text.into(), why, state_named_in(text), Power::Observes, site)
+                self.opaque(SwitchKey::Text(text.into()), why, state_named_in(text), Influence::Observes, site)
             }
             Reach::Forwards => {
-                let key = format!("{text} {:x}", self.named_reach_digest(site.bridge));
-                self.opaque(key, why, vec![Field::IN_PORT], Power::Sends, site)
+                let key = SwitchKey::Forwards(text.into(), self.named_reach_digest(site.bridge));
+                self.opaque(key, why, vec![Field::IN_PORT], Influence::Sends, site)
             }
-            Reach::Rewrites => self.rewriting(why, Follows::RestOfFlow, site),
+            Reach::Rewrites => self.rewriting(cause, Follows::RestOfFlow, site),
         }
     }
 
@@ -78,31 +118,31 @@ impl Lowering<'_> {
     pub(super) fn instruction(&mut self, options: &str, site: &Site) -> Action {
         let why = "what the controller does depends on this action's id, reason, userdata and meter".into();
         let reads = if options.contains("userdata=") { pipeline_state().collect() } else { vec![] };
-        self.opaque(format!("controller({options})"), why, reads, Power::Observes, site)
+        self.opaque(SwitchKey::Controller(options.into()), why, reads, Influence::Observes, site)
     }
 
     pub(super) fn normal(&mut self, site: &Site) -> Action {
         let settings = self.bridge(site.bridge).settings.iter().map(|setting| &setting.text).sorted().collect_vec();
-        let key = format!("NORMAL {:x}", digest((settings, self.reach_digest(site.bridge))));
+        let key = SwitchKey::Normal(digest((settings, self.reach_digest(site.bridge))));
         let why = "NORMAL depends on learnt addresses and port settings";
-        self.opaque(key, why.into(), vec![Field::IN_PORT], Power::Sends, site)
+        self.opaque(key, why.into(), vec![Field::IN_PORT], Influence::Sends, site)
     }
 
     pub(super) fn flood_to_unknown_ports(&mut self, how: u16, site: &Site) -> Action {
-        let key = format!("{} {:x}", spell(how), self.reach_digest(site.bridge));
+        let key = SwitchKey::Flood(how, self.reach_digest(site.bridge));
         let why = format!("{} needs the list of ports: add the output of `ovs-ofctl show`", spell(how));
-        self.opaque(key, why, vec![Field::IN_PORT], Power::Sends, site)
+        self.opaque(key, why, vec![Field::IN_PORT], Influence::Sends, site)
     }
 
     /// A free condition in place of a term that we can't read.
     pub(super) fn unmodelled_test(&mut self, bridge: usize, flow: &Flow, term: &str) -> Test {
         // These terms read what modelled actions write, so their truth rests on the flows before them.
         let depends_on_flows = ["actset_output", "vlan_vid"].iter().any(|name| term.starts_with(name));
-        let context = depends_on_flows.then(|| self.switch_digest());
-        let key = self.qualified(bridge, ' ', format!("table {} {term} {context:x?}", flow.table));
+        let flows = depends_on_flows.then(|| self.switch_digest());
+        let key = self.key(bridge, SwitchKey::Term { table: flow.table, text: term.into(), flows });
         let label = format!("the unmodelled match {}", excerpt(term.trim_end_matches('=')));
         let source = self.bridge(bridge).flows.place(flow).into();
-        let variable = Variable::boolean(key.into(), label, ["false", "true"], Certainty::Unknown, source);
+        let variable = Variable::boolean(key, label, ["false", "true"], Certainty::Unknown, source);
         Test::exact(self.builder.variable(variable).field(), 1)
     }
 }

@@ -89,14 +89,15 @@ impl Lowering<'_> {
     /// Sends to the physical or local port whose number is in the bits.
     fn port_cases(&mut self, bridge: usize, number: Slice, unless_ingress: bool) -> Vec<Case> {
         let is_open = self.has_other_ports();
-        let edges = self.edge_ports.keys().filter(|_| !is_open);
-        let ends = edges.chain(self.switch.wires.keys()).filter(|end| end.bridge == bridge && end.port < IN_PORT);
+        let edges = if is_open { vec![] } else { self.edge_ports.keys().collect() };
+        let ends = edges.into_iter().chain(self.switch.wires.keys());
+        let ends = ends.filter(|end| end.bridge == bridge && end.port < IN_PORT);
         let mut cases = Vec::new();
         for port in ends.map(|end| end.port).chain([LOCAL]).sorted().collect_vec() {
             let actions = self.send(End { bridge, port }, unless_ingress);
             cases.extend(self.case(number, port, actions));
         }
-        if let Some(low) = Slice::new(number.field(), number.offset(), number.width().min(16)).filter(|_| is_open) {
+        if is_open && let Some(low) = Slice::new(number.field(), number.offset(), number.width().min(16)) {
             let high_bits = number.mask() & !low.mask();
             let in_range = Match::all((high_bits != 0).then(|| Test::masked(number.field(), 0, high_bits)));
             let program = self.builder.program([Action::OutputTo { number: low, unless_ingress }]);

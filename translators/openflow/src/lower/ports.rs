@@ -1,9 +1,10 @@
 //! The edge ports of a switch, and what a packet meets when it arrives at a bridge.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Diagnostic, Field, Match, Opaque, PortInfo, Power, Scope, Source, Test, frag};
+use samefate_hsa::{Action, Call, Code, Field, Match, PortInfo, Scope, Source, Test, frag};
 
 use super::Lowering;
+use super::keys::SwitchKey;
 use crate::loss::Extent;
 use crate::port_list::FragmentMode;
 use crate::port_number::{CONTROLLER, LOCAL, spell};
@@ -26,8 +27,9 @@ impl Lowering<'_> {
         if !missing.is_empty() {
             let message =
                 format!("flows name ports that the port list lacks, so nothing passes through them: {missing}");
-            self.builder
-                .warn(Diagnostic::new(bridge.place, message).hint("check that the port list is whole and current"));
+            self.builder.warn(
+                Code::LikelyMistake.at(bridge.place, message).hint("check that the port list is whole and current"),
+            );
         }
         numbers.extend(bridge.matched_ports().into_iter().filter(|port| [LOCAL, CONTROLLER].contains(port)));
         if self.has_other_ports() {
@@ -62,27 +64,19 @@ impl Lowering<'_> {
         self.add_settings(index);
     }
 
-    /// What could change fates, although no lookup reads it.
+    /// Adds the flags and settings of ports that could change fates, although no lookup reads them.
     fn add_settings(&mut self, index: usize) {
         let bridge = self.bridge(index);
         // The local port is down on most bridges.
         let physical = bridge.port_list.ports.iter().filter(|(number, _)| **number != LOCAL);
         let flagged = physical.filter_map(|(number, port)| {
             let flags = port.flags.iter().filter(|flag| !MODELLED_FLAGS.contains(&flag.as_str())).join(" ");
-            (!flags.is_empty()).then(|| (port.place, format!("port {number} is {flags}")))
+            (!flags.is_empty()).then_some((port.place, SwitchKey::PortFlags(*number, flags)))
         });
         let configured = bridge.settings.iter().filter(|setting| !setting.is_for_normal);
-        for (place, text) in flagged.chain(configured.map(|setting| (setting.place, format!("port {}", setting.text))))
-        {
-            let key = self.qualified(index, ' ', text);
-            let why = "this state or setting of a port is not modelled".into();
-            self.builder.setting(Opaque {
-                key: key.into(),
-                why,
-                source: place.into(),
-                reads: vec![],
-                power: Power::Decides,
-            });
+        let configured = configured.map(|setting| (setting.place, SwitchKey::PortSetting(setting.text.clone())));
+        for (place, key) in flagged.chain(configured) {
+            self.setting(index, key, "this state or setting of a port is not modelled", place.into());
         }
     }
 

@@ -4,6 +4,7 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Field, Match, Test, frag, vlan};
 
+use super::keys::UnknownRewrite;
 use super::opaque::Follows;
 use super::{Lowering, Site};
 use crate::fields::{Bits, Named, Syntax};
@@ -49,9 +50,7 @@ impl Lowering<'_> {
     /// Guards an action by the prerequisites of a field that it uses.
     fn needing(&mut self, named: Named, actions: Vec<Action>, site: &Site) -> Vec<Action> {
         if site.protocol.among(named.needs).next().is_none() {
-            let why =
-                format!("Open vSwitch refuses this use of {}: the flow matches another protocol", named.field.name());
-            return vec![self.rewriting(why, Follows::RestOfFlow, site)];
+            return vec![self.rewriting(UnknownRewrite::MissingField(named.field.name()), Follows::RestOfFlow, site)];
         }
         match named.syntax {
             Syntax::VlanPcp => self.if_tagged(site.tagged, actions),

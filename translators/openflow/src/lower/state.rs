@@ -2,9 +2,10 @@
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Call, Certainty, Diagnostic, Field, Match, Power, Rule, Scope, Slice, Source, Test, Variable,
+    Action, Call, Certainty, Code, Diagnostic, Field, Influence, Key, Match, Rule, Scope, Slice, Source, Test, Variable,
 };
 
+use super::keys::{SwitchKey, UnknownRewrite};
 use super::opaque::{Follows, state_named_in};
 use super::{Lowering, Site};
 use crate::actions::ActionList;
@@ -50,6 +51,7 @@ pub fn clear_conntrack() -> Vec<Action> {
     [CT_STATE, CT_ZONE, CT_MARK, CT_LABEL].map(|field| Action::set(field, 0)).into()
 }
 
+/// Counts the `ct` actions that a packet has met, in unary, so that their order is a part of what each one sees.
 fn count_conntrack() -> Vec<Action> {
     const MOST: u8 = 16;
     let slices = Slice::new(CT_COUNT, 0, MOST).zip(Slice::new(CT_COUNT, 1, MOST));
@@ -57,8 +59,8 @@ fn count_conntrack() -> Vec<Action> {
     shift.into_iter().chain([Action::Set { field: CT_COUNT, value: 1, mask: 1 }]).collect()
 }
 
-/// Identifies the flows that some `learn` actions add.
-fn learnt_key(learns: &[&Learn]) -> String {
+/// The text of some `learn` actions, which identifies the flows that they add.
+fn learns_text(learns: &[&Learn]) -> String {
     learns.iter().map(|learn| &learn.text).sorted().dedup().join(" ")
 }
 
@@ -85,26 +87,19 @@ impl Lowering<'_> {
                 ("ct_label", CT_LABEL, 128, vec![], marks),
             ] {
                 if field == CT_STATE || self.survey(site.bridge).reads(field) {
-                    let key = format!("{label} {certainty:?} {:?}", ct.zone);
-                    let variable = Variable {
-                        key: key.into(),
-                        label: label.into(),
-                        width,
-                        values,
-                        certainty,
-                        source: site.source,
-                    };
+                    let key = Key::new(SwitchKey::ConntrackField(field, certainty, ct.zone));
+                    let variable = Variable { key, label: label.into(), width, values, certainty, source: site.source };
                     body.extend(self.sample(variable, field, 0));
                 }
             }
             // Reading the answer ties it to this lookup: the two sides can't swap the answers of two lookups.
             reads.push(CT_STATE);
-            body.push(self.opaque(format!("{} and its answer", ct.text), why, reads, Power::Observes, site));
+            body.push(self.opaque(SwitchKey::Conntrack(ct.text.clone()), why, reads, Influence::Observes, site));
             body.extend(self.look_up(site.bridge, table, Call::Table { deepens: true, as_port: None }));
             let body = self.then_action_set(site.bridge, body);
             actions.push(Action::Scope(Scope::Recirculate, self.builder.program(body)));
         } else {
-            actions.push(self.opaque(ct.text.clone(), why, reads, Power::Observes, site));
+            actions.push(self.opaque(SwitchKey::Text(ct.text.clone()), why, reads, Influence::Observes, site));
         }
         // The packet that carries on here is untracked.
         actions.extend(clear_conntrack());
@@ -115,24 +110,28 @@ impl Lowering<'_> {
     pub(super) fn meter(&mut self, text: &str, site: &Site) -> Vec<Action> {
         // A drop ends only the clone that it happens in, whereas `Exit` ends everything.
         let context = self.survey(site.bridge).meters_in_clone().then(|| self.switch_digest());
-        let key = format!("{text} {context:x?}");
+        let key = SwitchKey::Meter(text.into(), context);
         let why = format!("{} depends on the rate of traffic", excerpt(text));
-        let mut actions = vec![self.opaque(key.clone(), why, vec![], Power::Observes, site)];
-        let (key, label) = (self.qualified(site.bridge, ' ', key), excerpt(text));
-        let over =
-            Variable::boolean(key.into(), label, ["within its rate", "over its rate"], Certainty::Zero, site.source);
+        let mut actions = vec![self.opaque(key.clone(), why, vec![], Influence::Observes, site)];
+        let (key, label) = (self.key(site.bridge, key), excerpt(text));
+        let over = Variable::boolean(key, label, ["within its rate", "over its rate"], Certainty::Zero, site.source);
         actions.extend(self.sample(over, OVER_RATE, 0));
         actions.push(self.only_if(Match::all([Test::masked(OVER_RATE, 1, 1)]), vec![Action::Exit]));
         actions
     }
 
     pub(super) fn learn(&mut self, learn: &Learn, site: &Site) -> Action {
-        let why =
-            format!("learn adds flows to {} as traffic passes", self.bridge(site.bridge).tables.label(learn.table));
+        let cause = UnknownRewrite::LearnResult(self.bridge(site.bridge).tables.label(learn.table));
         if learn.has_result {
-            return self.rewriting(why, Follows::Anything, site);
+            return self.rewriting(cause, Follows::Anything, site);
         }
-        self.opaque(learn.text.clone(), why, state_named_in(&learn.text), Power::Observes, site)
+        self.opaque(
+            SwitchKey::Text(learn.text.clone()),
+            cause.to_string(),
+            state_named_in(&learn.text),
+            Influence::Observes,
+            site,
+        )
     }
 
     /// The first flow that holds one of these actions.
@@ -147,14 +146,10 @@ impl Lowering<'_> {
     pub(super) fn sample_learnt(&mut self, bridge: usize, table: u8) -> Vec<Action> {
         let priorities = self.survey(bridge).learns.get(&table).into_iter().flat_map(|priorities| priorities.values());
         let sample = |(bit, learns): (u8, &Vec<&Learn>)| {
-            let key = self.qualified(bridge, ' ', learnt_key(learns));
+            let key = self.key(bridge, SwitchKey::Text(learns_text(learns)));
             let label = format!("a matching learnt flow in {}", self.table_name(bridge, table));
             let source = self.learn_source(bridge, learns);
-            self.sample(
-                Variable::boolean(key.into(), label, ["absent", "present"], Certainty::Zero, source),
-                LEARNT,
-                bit,
-            )
+            self.sample(Variable::boolean(key, label, ["absent", "present"], Certainty::Zero, source), LEARNT, bit)
         };
         (0..LEARNT.width()).zip(priorities).filter_map(sample).collect()
     }
@@ -166,7 +161,9 @@ impl Lowering<'_> {
             let source = self.learn_source(bridge, learns).noting("a flow that this action has learnt");
             if bit >= LEARNT.width().into() {
                 let message = format!("table {table} learns flows at more than {} priorities", LEARNT.width());
-                return Err(Diagnostic::new(source.place, message).hint("compare the bridge without its learn actions"));
+                return Err(Code::TooLarge
+                    .at(source.place, message)
+                    .hint("compare the bridge without its learn actions"));
             }
             let list = ActionList::default();
             let site =
@@ -179,17 +176,18 @@ impl Lowering<'_> {
     }
 
     fn learnt_actions(&mut self, learns: &[&Learn], site: &Site) -> Vec<Action> {
-        let why = "what a learnt flow does depends on earlier traffic".to_owned();
+        let cause = UnknownRewrite::LearntFlow;
         let loads: Option<Vec<_>> = learns.iter().map(|learn| learn.loads.as_ref()).collect();
-        let Some(loads) = loads else { return vec![self.rewriting(why, Follows::Anything, site)] };
-        let text = &learnt_key(learns);
+        let Some(loads) = loads else { return vec![self.rewriting(cause, Follows::Anything, site)] };
+        let text = &learns_text(learns);
         let reads = state_named_in(text).into_iter().chain([Field::IN_PORT]).unique().collect();
-        let key = format!("learnt by {text} {:x}", self.named_reach_digest(site.bridge));
-        let mut actions = vec![self.opaque(key.clone(), why, reads, Power::Sends, site)];
+        let ports = self.named_reach_digest(site.bridge);
+        let key = |load| SwitchKey::Learnt { learns: text.clone(), ports, load };
+        let mut actions = vec![self.opaque(key(None), cause.to_string(), reads, Influence::Sends, site)];
         let slices = loads.into_iter().flatten().map(|bits| bits.slice);
         for slice in slices.sorted_by_key(|slice| (slice.field(), slice.offset(), slice.width())).dedup() {
             let variable = Variable {
-                key: format!("{slice:?} {key}").into(),
+                key: Key::new(key(Some(slice))),
                 label: "a value that a learnt flow loads".into(),
                 width: slice.width(),
                 values: vec![],

@@ -6,7 +6,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{
-    Action, Call, Diagnostic, Field, Match, NO_FLOW, Pattern, ProgramId, Rule, Source, StageId, Test, frag, vlan,
+    Action, Call, Code, Diagnostic, Field, Match, Pattern, ProgramId, Role, Rule, Source, StageId, Test, frag, vlan,
 };
 
 use super::survey::is_clause;
@@ -18,7 +18,7 @@ use crate::loss::Extent;
 use crate::port_list::FragmentMode;
 use crate::protocol::Protocol;
 
-/// So many flows with one opaque action list each get a program that cites their line. The rest share one.
+/// Up to this many flows with one opaque action list each get a program that cites their line. The rest share one.
 const MAX_CITED_FLOWS: usize = 256;
 const MAX_FALLBACK_MATCHES: usize = 2_000_000;
 
@@ -37,7 +37,7 @@ fn ranked(priority: u16, rank: Rank) -> u32 {
 /// All that a flow's program depends on, within its table.
 type ProgramKey = (u32, Protocol, Option<bool>);
 
-/// By priority, id and number of clauses: the first line, and the alternatives of each clause.
+/// For each conjunction's priority, id and number of clauses: its first line, and the alternatives of each clause.
 type Conjunctions = BTreeMap<(u16, u32, u8), (Source, Vec<Vec<Match>>)>;
 
 #[derive(Default)]
@@ -55,7 +55,8 @@ impl Lowering<'_> {
         let unseen = self.unseen(bridge, |extent| matches!(extent, Extent::TablesBesides(whole) if *whole != table));
         let miss = self.builder.program(unseen);
         let stage = self.builder.stage_mut(id);
-        (stage.miss, stage.miss_source) = (miss, Source::implied(NO_FLOW));
+        (stage.miss, stage.miss_source) = (miss, Source::implied("no flow matches"));
+        stage.is_forwarding_table = true;
         self.tables.insert((bridge, table), id);
         id
     }
@@ -187,11 +188,14 @@ impl Lowering<'_> {
         let always_finds = fallbacks.contains(&Match::default());
         if !always_finds && fallbacks.len().saturating_mul(conjunctions.len()) > MAX_FALLBACK_MATCHES {
             let message = format!("table {table} has too many conjunctions for a table without a default flow");
-            return Err(Diagnostic::new(flows.first().map(|flow| all.place(flow)), message)
+            return Err(Code::TooLarge
+                .at(flows.first().map(|flow| all.place(flow)), message)
                 .hint(format!("add the flow `table={table},priority=0,actions=drop`")));
         }
         let again = self.builder.stage(format!("{} with conj_id", self.table_name(bridge, table)));
-        self.builder.stage_mut(again).rules = second;
+        let role = Role::SecondLookup(self.table(bridge, table));
+        let stage = self.builder.stage_mut(again);
+        (stage.rules, stage.role) = (second, role);
         for ((priority, id, _), (source, mut clauses)) in conjunctions {
             if !always_finds {
                 clauses.push(by_id.get(&id).into_iter().flatten().chain(&fallbacks).cloned().collect());

@@ -1,9 +1,8 @@
 //! Flows that expire. Fates are those of the moment of the dump, so a timeout is a setting: it is unchanged only if
 //! the flows that would take over are unchanged too.
 
-use samefate_hsa::{Opaque, Power};
-
 use super::Lowering;
+use super::keys::SwitchKey;
 use super::survey::{digest, is_final, next_table};
 use crate::flows::Flow;
 
@@ -32,10 +31,9 @@ impl Lowering<'_> {
                     .fold(0, |sum: u64, (_, digest)| sum.wrapping_add(*digest)),
             };
             let identity = (flow.table, flow.priority, &flow.tests, &flow.unmodelled);
-            let key = self.qualified(bridge, ' ', format!("timeout {:x}", digest((identity, flow.timeouts, beneath))));
-            let why = "this flow's timeout, or what takes over when it expires".into();
-            let source = self.bridge(bridge).flows.place(flow).into();
-            self.builder.setting(Opaque { key: key.into(), why, source, reads: vec![], power: Power::Decides });
+            let key = SwitchKey::Timeout(digest((identity, flow.timeouts, beneath)));
+            let why = "this flow's timeout, or what takes over when it expires";
+            self.setting(bridge, key, why, self.bridge(bridge).flows.place(flow).into());
         }
     }
 

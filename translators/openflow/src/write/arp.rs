@@ -18,7 +18,7 @@ fn is_arp() -> Test {
 
 /// A port's flow once more, for ARP, if a request may have a tag that is gone by the time that it is answered.
 pub fn keeping_tag(pipeline: &Pipeline, port: PortId, entry: &Flow) -> Option<Flow> {
-    let mut attachments = pipeline.interfaces().iter().flat_map(|it| &it.attachments);
+    let mut attachments = pipeline.interfaces().iter().flat_map(|interface| &interface.attachments);
     attachments.any(|&(attached, tag)| attached == port && tag.is_some()).then(|| {
         let keep = Step::Literal(format!("move:NXM_OF_VLAN_TCI[]->NXM_NX_REG{ARRIVAL_TAG}[0..15]"));
         Flow {
@@ -34,7 +34,7 @@ pub fn keeping_tag(pipeline: &Pipeline, port: PortId, entry: &Flow) -> Option<Fl
 pub fn replies(interface: &Interface, priority: u16) -> Vec<Flow> {
     let own = interface.addresses.iter().map(|address| (address.addr(), interface.mac));
     let mut flows = Vec::new();
-    for (address, mac) in interface.shared.iter().copied().chain(own).unique_by(|it| it.0) {
+    for (address, mac) in interface.shared.iter().copied().chain(own).unique_by(|own| own.0) {
         let IpAddr::V4(address) = address else { continue };
         let address = address.to_bits().into();
         let actions = [
@@ -47,7 +47,7 @@ pub fn replies(interface: &Interface, priority: u16) -> Vec<Flow> {
             Action::set(Field::ARP_SPA, address),
         ];
         let retag = format!("move:NXM_NX_REG{ARRIVAL_TAG}[0..15]->NXM_OF_VLAN_TCI[]");
-        let retag = interface.attachments.iter().any(|it| it.1.is_some()).then_some(retag);
+        let retag = interface.attachments.iter().any(|attached| attached.1.is_some()).then_some(retag);
         let send = retag.into_iter().chain(["IN_PORT".into()]).map(Step::Literal);
         let list = Rc::new(List { steps: actions.into_iter().map(Step::Plain).chain(send).collect(), needs: vec![] });
         flows.extend([BROADCAST, mac].map(|to| Flow {

@@ -32,7 +32,7 @@ impl Table {
     /// Where a stage goes that a flow of `self` calls.
     pub fn for_role(self, role: Role) -> Table {
         match role {
-            Role::Helper | Role::Failover => match self {
+            Role::Helper | Role::Failover | Role::SecondLookup(_) => match self {
                 Table::Ports => Table::Tags,
                 other => other,
             },
@@ -86,7 +86,7 @@ pub type SectionId = usize;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Step {
-    /// One that Open vSwitch has too: a write, a copy, the stack, the TTL, the controller, or `Exit`.
+    /// An action that Open vSwitch has too: a write, a copy, the stack, the TTL, the controller, or `Exit`.
     Plain(Action),
     Output(u16),
     /// Picks the section that the next lookup in its table is for.
@@ -100,7 +100,7 @@ pub enum Step {
 #[derive(Clone, Debug, Default)]
 pub struct List {
     pub steps: Vec<Step>,
-    /// What the match must say of the packet for Open vSwitch to accept them.
+    /// The protocols that the match must state for Open vSwitch to accept these actions.
     pub needs: Vec<Kinds>,
 }
 

@@ -21,7 +21,7 @@ pub use ports::port_list;
 /// Leads from a flow back to its line.
 pub trait Legend {
     fn cookie(&self, place: Place) -> u64;
-    /// One line, with no secrets.
+    /// A comment of one line for the flows of this source. It holds no secrets.
     fn remark(&self, source: Source) -> String;
 }
 

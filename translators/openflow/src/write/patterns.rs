@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
-use samefate_hsa::{Field, Match, Pattern, Test, frag, low_bits};
+use samefate_hsa::{Field, Match, Pattern, Test, aligned_blocks, frag};
 
 use crate::protocol::{self, Kinds, Protocol};
 
@@ -24,7 +24,8 @@ pub enum Expansion {
 
 /// `settled` gives the outcome of the tests that no flow can make.
 pub fn expand(matches: &Match, settled: &dyn Fn(&Test) -> Option<bool>) -> Expansion {
-    let (single, several): (Vec<_>, Vec<_>) = factors(matches, settled).into_iter().partition(|it| it.len() < 2);
+    let (single, several): (Vec<_>, Vec<_>) =
+        factors(matches, settled).into_iter().partition(|factor| factor.len() < 2);
     let common = product(&single);
     let size = several.iter().map(Vec::len).fold(1, usize::saturating_mul);
     let is_large = size > SMALL_PRODUCT && size / 4 > several.iter().map(Vec::len).sum();
@@ -40,9 +41,11 @@ pub fn expand(matches: &Match, settled: &dyn Fn(&Test) -> Option<bool>) -> Expan
 fn factors(matches: &Match, settled: &dyn Fn(&Test) -> Option<bool>) -> Vec<Vec<Cube>> {
     let of_test = |test: &Test| match settled(test) {
         Some(holds) => Vec::from_iter(holds.then(Cube::new)),
-        None => bit_patterns(*test).into_iter().map(|it| vec![it]).collect(),
+        None => bit_patterns(*test).into_iter().map(|test| vec![test]).collect(),
     };
-    let of_clause = |clause: &Vec<Match>| merged(clause.iter().flat_map(|it| product(&factors(it, settled))).collect());
+    let of_clause = |clause: &Vec<Match>| {
+        merged(clause.iter().flat_map(|alternative| product(&factors(alternative, settled))).collect())
+    };
     matches.tests.iter().map(of_test).chain(matches.clauses.iter().map(of_clause)).collect()
 }
 
@@ -79,20 +82,13 @@ fn meet(cube: &Cube, more: impl IntoIterator<Item = Test>) -> Option<Cube> {
 /// A range as the fewest aligned blocks.
 fn bit_patterns(test: Test) -> Vec<Test> {
     let Pattern::Range { low, high } = test.pattern() else { return vec![test] };
-    let (mut blocks, mut next) = (Vec::new(), Some(low));
-    while let Some(start) = next.filter(|&start| start <= high) {
-        let widths = (0..=start.trailing_zeros() as u8).rev();
-        let free = widths.map(low_bits).find(|free| start | free <= high).unwrap_or(0);
-        blocks.push(Test::masked(test.field(), start, !free));
-        next = (start | free).checked_add(1);
-    }
-    blocks
+    aligned_blocks(low, high).map(|(value, mask)| Test::masked(test.field(), value, mask)).collect()
 }
 
 /// Joins alternatives for the tag that differ in one bit, as those for its eight priorities do.
 fn merged(cubes: Vec<Cube>) -> Vec<Cube> {
     let (tags, others): (Vec<Cube>, _) =
-        cubes.into_iter().partition(|it| matches!(it[..], [test] if test.field() == Field::VLAN));
+        cubes.into_iter().partition(|cube| matches!(cube[..], [test] if test.field() == Field::VLAN));
     let mut tags: BTreeSet<(u128, u128)> = tags.iter().flatten().map(bits).collect();
     for bit in (0..Field::VLAN.width()).rev().map(|position| 1 << position) {
         let joined = |&(value, mask): &(u128, u128)| match mask & bit != 0 && tags.contains(&(value ^ bit, mask)) {
@@ -113,7 +109,7 @@ pub fn acceptable(cube: &Cube, frame: Option<u16>, needs: &[Kinds]) -> Vec<Cube>
         return vec![];
     }
     let mut cubes =
-        product(&cube.iter().map(|test| unmasked(*test).into_iter().map(|it| vec![it]).collect()).collect_vec());
+        product(&cube.iter().map(|test| unmasked(*test).into_iter().map(|form| vec![form]).collect()).collect_vec());
     for kinds in cube.iter().map(|test| protocol::carriers(test.field())).chain(needs.iter().copied()) {
         let complete = |cube: Cube| {
             let stated = Protocol::of(&cube);
@@ -139,7 +135,10 @@ fn unmasked(test: Test) -> Vec<Test> {
     if whole == mask {
         return vec![test];
     }
-    (0..=whole).filter(|it| it & !whole == 0 && it & mask == value).map(|it| Test::masked(field, it, whole)).collect()
+    (0..=whole)
+        .filter(|bits| bits & !whole == 0 && bits & mask == value)
+        .map(|bits| Test::masked(field, bits, whole))
+        .collect()
 }
 
 #[cfg(test)]

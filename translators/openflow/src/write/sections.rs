@@ -5,7 +5,9 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use samefate_hsa::{Action, Diagnostic, Field, Match, Pipeline, ProgramId, Role, Rule, Source, Stage, StageId, Test};
+use samefate_hsa::{
+    Action, Code, Diagnostic, Field, Match, Pipeline, ProgramId, Role, Rule, Source, Stage, StageId, Test,
+};
 
 use super::layout::{Bridge, Flow, Group, List, Section, SectionId, Step, Table};
 use super::patterns::{Cube, Expansion, acceptable, expand};
@@ -19,7 +21,7 @@ const MAX_PRIORITY: u16 = u16::MAX - 1;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Context {
     pub table: Table,
-    /// Their type of frame, if they have only one.
+    /// The packets' type of frame, if they have only one.
     pub frame: Option<u16>,
     /// Nothing happens to them afterwards.
     pub is_last: bool,
@@ -39,17 +41,8 @@ pub struct Writer<'a> {
 
 impl<'a> Writer<'a> {
     pub fn new(pipeline: &'a Pipeline) -> Writer<'a> {
-        Writer {
-            pipeline,
-            bridge: Bridge::default(),
-            unresolved: BTreeSet::new(),
-            needing_state: FxHashMap::default(),
-            group_ids: FxHashMap::default(),
-            stages: FxHashMap::default(),
-            outlines: FxHashMap::default(),
-            lists: FxHashMap::default(),
-            conjunctions: 0,
-        }
+        let (bridge, unresolved, needing_state, group_ids, stages, outlines, lists) = Default::default();
+        Writer { pipeline, bridge, unresolved, needing_state, group_ids, stages, outlines, lists, conjunctions: 0 }
     }
 
     pub fn add_ports(&mut self) -> Result<(), Diagnostic> {
@@ -62,13 +55,8 @@ impl<'a> Writer<'a> {
             flows.push(flow);
         }
         let list = self.list(ProgramId::NOTHING, context)?;
-        flows.push(Flow {
-            priority: 0,
-            tests: vec![],
-            conjunction: None,
-            list,
-            source: Source::implied("any other port"),
-        });
+        let source = Source::implied("any other port");
+        flows.push(Flow { priority: 0, tests: vec![], conjunction: None, list, source });
         self.add(Section { table: Table::Ports, title: String::new(), flows });
         Ok(())
     }
@@ -97,14 +85,17 @@ impl<'a> Writer<'a> {
         let mut flows = Vec::new();
         let priorities = priorities(stage)?;
         if let Role::Admission(interface) = stage.role {
-            flows.extend(arp::replies(self.pipeline.interface(interface), priorities.first().map_or(1, |it| it + 1)));
+            flows.extend(arp::replies(
+                self.pipeline.interface(interface),
+                priorities.first().map_or(1, |highest| highest + 1),
+            ));
         }
         for (rule, priority) in stage.rules.iter().zip(priorities) {
             self.add_rule(&mut flows, rule, priority, context)?;
         }
         let miss = Rule { priority: 0, matches: Match::default(), program: stage.miss, source: stage.miss_source };
         self.add_rule(&mut flows, &miss, 0, context)?;
-        // A later flow would replace its twin.
+        // A later flow would replace an earlier one with the same priority and match.
         let mut seen = FxHashSet::default();
         flows.retain(|flow| seen.insert((flow.priority, flow.conjunction, flow.tests.clone())));
         let section = self.add(Section { table: context.table, title: stage.name.clone(), flows });
@@ -131,13 +122,8 @@ impl<'a> Writer<'a> {
                     let step = format!("conjunction({},{}/{})", self.conjunctions, index + 1, clauses.len());
                     let list = Rc::new(List { steps: vec![Step::Literal(step)], needs: vec![] });
                     let forms = clause.iter().flat_map(|cube| acceptable(cube, context.frame, &[]));
-                    flows.extend(forms.map(|tests| Flow {
-                        priority,
-                        tests,
-                        conjunction: None,
-                        list: list.clone(),
-                        source,
-                    }));
+                    let flow = |tests| Flow { priority, tests, conjunction: None, list: list.clone(), source };
+                    flows.extend(forms.map(flow));
                 }
                 (vec![common], Some(self.conjunctions))
             }
@@ -189,15 +175,15 @@ fn cited(actions: &[Action]) -> Source {
     actions.iter().rev().find_map(cite).unwrap_or_default()
 }
 
-/// One for each rule, from 1 up. Where the stage's own don't fit they are ranked, and where even the ranks don't,
+/// A priority for each rule, from 1 up. Where the stage's own don't fit they are ranked, and where even the ranks don't,
 /// neighbours that do the same share one.
 fn priorities(stage: &Stage) -> Result<Vec<u16>, Diagnostic> {
-    let fitting = |priority: u32| u16::try_from(priority).ok().filter(|&it| it < MAX_PRIORITY).map(|it| it + 1);
+    let fitting = |priority: u32| u16::try_from(priority).ok().filter(|&own| own < MAX_PRIORITY).map(|own| own + 1);
     let ranked = |shares: bool| {
         let mut rank = 0;
         let mut below: Option<&Rule> = None;
         let ranks = stage.rules.iter().rev().map(|rule| {
-            let steps_up = |it: &Rule| it.priority != rule.priority && !(shares && it.program == rule.program);
+            let steps_up = |lower: &Rule| lower.priority != rule.priority && !(shares && lower.program == rule.program);
             rank += u32::from(below.replace(rule).is_some_and(steps_up));
             fitting(rank)
         });
@@ -206,6 +192,6 @@ fn priorities(stage: &Stage) -> Result<Vec<u16>, Diagnostic> {
     let own = stage.rules.iter().map(|rule| fitting(rule.priority)).collect::<Option<Vec<_>>>();
     own.or_else(|| ranked(false)).or_else(|| ranked(true)).ok_or_else(|| {
         let message = format!("{} needs more than the {MAX_PRIORITY} priorities of a table", stage.name);
-        Diagnostic::new(stage.rules.first().and_then(|rule| rule.source.place), message).hint("shorten it")
+        Code::TooLarge.at(stage.rules.first().and_then(|rule| rule.source.place), message).hint("shorten it")
     })
 }

@@ -25,9 +25,8 @@ impl Writer<'_> {
         if let Some(&known) = self.needing_state.get(&id) {
             return known;
         }
-        let (pipeline, stage) = (self.pipeline, self.pipeline.stage(id));
-        let programs = stage.rules.iter().map(|rule| rule.program).chain([stage.miss]);
-        let needs = programs.flat_map(|it| pipeline.program(it)).any(|action| self.may_need_state(action));
+        let (pipeline, programs) = (self.pipeline, self.pipeline.stage(id).programs());
+        let needs = programs.flat_map(|program| pipeline.program(program)).any(|action| self.may_need_state(action));
         self.needing_state.insert(id, needs);
         needs
     }

@@ -1,7 +1,7 @@
 //! Turns a program into a flow's actions.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Call, Diagnostic, Field, PortId, ProgramId, Role, StageId};
+use samefate_hsa::{Action, Call, Code, Diagnostic, Field, PortId, ProgramId, Role, StageId};
 
 use super::layout::{Bucket, Group, List, SectionId, Step, Table};
 use super::sections::{Context, Writer};
@@ -22,7 +22,7 @@ fn writes(action: &Action, wanted: Field) -> Option<u128> {
 }
 
 impl Writer<'_> {
-    /// With the calls of stages that have no rules replaced by what they run, unless they belong to another table.
+    /// Replaces the calls of stages that have no rules by what they run, unless they belong to another table.
     pub(super) fn flattened(&self, actions: &[Action], table: Table) -> Vec<Action> {
         let inline = |action: &Action| match *action {
             Action::Call(id, _) => match self.pipeline.stage(id) {
@@ -61,7 +61,8 @@ impl Writer<'_> {
                 list.steps.extend(self.enter(section));
                 break;
             }
-            let is_last = rest.iter().find(|it| has_effect(it)).map_or(context.is_last, |it| *it == Action::Exit);
+            let is_last =
+                rest.iter().find(|next| has_effect(next)).map_or(context.is_last, |next| *next == Action::Exit);
             match *action {
                 Action::Call(id, Call::Inline) => {
                     let table = context.table.for_role(self.pipeline.stage(id).role);
@@ -87,13 +88,13 @@ impl Writer<'_> {
         Ok(list)
     }
 
-    /// The controller gets the packet before any rewrite that only it could finish.
+    /// Whether these actions start a rewrite that only the controller could finish. It then gets the packet as it is.
     fn ends_in_controller(&mut self, actions: &[Action], context: Context) -> bool {
         match actions {
             [Action::Sample { .. }, ..] => true,
             [Action::Set { field: Field::ETH_SRC, .. }, rest @ ..] => {
-                let version = rest.iter().find_map(|it| writes(it, Field::NEXT_HOP_FAMILY));
-                self.unresolved.extend(version.map(|it| it as u8));
+                let version = rest.iter().find_map(|action| writes(action, Field::NEXT_HOP_FAMILY));
+                self.unresolved.extend(version.map(|version| version as u8));
                 version.is_some()
             }
             [Action::Set { field: Field::IP_SRC | Field::IP_DST, .. }, rest @ ..] if context.table == Table::Nat => {
@@ -139,11 +140,11 @@ impl Writer<'_> {
                 return Ok(());
             }
             Action::Set { field, .. } => list.needs.push(protocol::carriers(field)),
-            Action::Copy { from, to } => list.needs.extend([from, to].map(|it| protocol::carriers(it.field()))),
+            Action::Copy { from, to } => list.needs.extend([from, to].map(|slice| protocol::carriers(slice.field()))),
             Action::Push(slice) | Action::Pop(slice) => list.needs.push(protocol::carriers(slice.field())),
             Action::DecTtl => list.needs.push(IP),
             Action::Controller | Action::Local | Action::Exit => {}
-            _ => return Err(Diagnostic::new(None, "this kind of device can't be written as flows")),
+            _ => return Err(Code::Unsupported.at(None, "this kind of device can't be written as flows")),
         }
         list.steps.push(Step::Plain(action.clone()));
         Ok(())
@@ -158,7 +159,7 @@ impl Writer<'_> {
                 [Action::Output(_)] => self.translate(&actions, context)?.steps,
                 _ => self
                     .outline(&actions, Context { table: Table::NextHop, ..context })
-                    .map(|it| self.enter(it))?
+                    .map(|section| self.enter(section))?
                     .into(),
             };
             let watch = self.exits(option).into_iter().unique().exactly_one().ok();
@@ -186,10 +187,7 @@ impl Writer<'_> {
                 match action {
                     Action::Output(output) => ports.push(output.port),
                     Action::Choose(options) => programs.extend(options),
-                    Action::Call(id, _) => {
-                        let stage = self.pipeline.stage(*id);
-                        programs.extend(stage.rules.iter().map(|rule| rule.program).chain([stage.miss]));
-                    }
+                    Action::Call(id, _) => programs.extend(self.pipeline.stage(*id).programs()),
                     _ => {}
                 }
             }

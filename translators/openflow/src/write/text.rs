@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Diagnostic, Field, Pattern, Slice, Test, proto};
+use samefate_hsa::{Action, Code, Diagnostic, Field, Pattern, Slice, Test, proto};
 
 use super::Legend;
 use super::layout::{ARRIVAL_TAG, Bridge, FIRST_SCRATCH, Flow, SectionId, Step, Table};
@@ -20,7 +20,7 @@ struct Printer<'a> {
     tables: Vec<u8>,
 }
 
-/// With the number of flows.
+/// Returns the text and the number of flows.
 pub fn flows(bridge: &Bridge, legend: &dyn Legend) -> Result<(String, usize), Diagnostic> {
     let (printer, mut text) = (Printer::new(bridge), String::new());
     for (table, sections) in by_table(bridge) {
@@ -28,7 +28,7 @@ pub fn flows(bridge: &Bridge, legend: &dyn Legend) -> Result<(String, usize), Di
         for id in sections {
             let section = &bridge.sections[id];
             let selector = printer.numbers[id].map(|number| format!("{}={number}", table.selector()));
-            let title = Some(section.title.replace(char::is_control, " ")).filter(|it| !it.is_empty());
+            let title = Some(section.title.replace(char::is_control, " ")).filter(|title| !title.is_empty());
             if selector.is_some() || title.is_some() {
                 _ = writeln!(text, "\n# ---- {}", selector.iter().chain(&title).join(": "));
             }
@@ -49,7 +49,7 @@ pub fn flows(bridge: &Bridge, legend: &dyn Legend) -> Result<(String, usize), Di
     Ok((text, bridge.sections.iter().map(|section| section.flows.len()).sum()))
 }
 
-/// With the number of groups.
+/// Returns the text and the number of groups.
 pub fn groups(bridge: &Bridge) -> Result<(String, usize), Diagnostic> {
     let (printer, mut text) = (Printer::new(bridge), String::new());
     for (id, group) in (1..).zip(&bridge.groups) {
@@ -92,10 +92,11 @@ impl Printer<'_> {
         let mut words = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             words.extend(match step {
-                Step::Plain(action) => Some(
-                    plain(action, packet)
-                        .ok_or_else(|| Diagnostic::new(None, format!("Open vSwitch has no action for {action:?}")))?,
-                ),
+                Step::Plain(action) => {
+                    Some(plain(action, packet).ok_or_else(|| {
+                        Code::Unsupported.at(None, format!("Open vSwitch has no action for {action:?}"))
+                    })?)
+                }
                 Step::Output(port) => Some(format!("output:{port}")),
                 Step::Select(id) => self.numbers[*id]
                     .map(|number| format!("set_field:{number}->{}", self.bridge.sections[*id].table.selector())),

@@ -1,0 +1,275 @@
+//! Turns the answer for one port into differences, each with a replayed example, and doubts.
+
+use itertools::Itertools;
+
+use super::blame::Suspects;
+use super::describe::Packets;
+use super::explainer::{Confirmed, Explainer};
+use super::intent::Differing;
+use super::result::{Cause, Difference, Doubt, Example, Undecided};
+use super::witness::Witness;
+use crate::kernel::budget::Limited;
+use crate::kernel::compare::{Arrival, Class, Criteria, Discrepancies, Ingress, Kind, Link, Variables, Word, breaking};
+use crate::kernel::compose::Side;
+use crate::kernel::diagram::{ALL, EMPTY, Node};
+use crate::kernel::interpret::{Event, Fate};
+use crate::kernel::model::Field;
+
+impl Explainer<'_> {
+    pub fn examine(&mut self, arrival: Arrival, Discrepancies { classes, variables }: Discrepancies) -> Limited<()> {
+        let differing = classes.iter().filter(|(class, _)| matches!(class, Class::Different { .. }));
+        let differing = self.comparator.composer.store.or_all(differing.map(|class| class.1).collect())?;
+        let confirmed = variables.confirmed(differing, &mut self.comparator.composer.store)?;
+        let explained = self
+            .comparator
+            .composer
+            .store
+            .project(confirmed, |field| variables.doubtful.binary_search(&field).is_err())?;
+        let dropped = classes.iter().filter(|(class, _)| matches!(class, Class::Different { kind: Kind::Dropped, .. }));
+        let dropped = self.comparator.composer.store.or_all(dropped.map(|class| class.1).collect())?;
+        for (class, packets) in classes {
+            let differing = Differing { packets, kind: None, dropped, variables: &variables };
+            let doubts = match class {
+                Class::Same => continue,
+                Class::Loop => {
+                    let example = Witness::pick(&mut self.comparator.composer, arrival.ingress, packets)?;
+                    self.found.loops.push(Example { ports: example.ports, header: example.header });
+                    continue;
+                }
+                Class::Different { kind, hairpin } => {
+                    let sure = self.comparator.composer.store.and(packets, confirmed)?;
+                    for (claim, share) in
+                        self.shares(arrival, &Differing { packets: sure, kind: Some(kind), ..differing })?
+                    {
+                        self.split_by_cause(arrival, (kind, hairpin), share, claim)?;
+                    }
+                    vec![]
+                }
+                Class::Linked(links) => {
+                    let mut is_settled = true;
+                    for share in self.shares(arrival, &differing)? {
+                        is_settled &= self.settle_links(arrival, &links, share, &variables)?;
+                    }
+                    if is_settled {
+                        continue;
+                    }
+                    vec![Doubt::Copies]
+                }
+                Class::Opaque(keys) => self.opaque_doubts(&keys),
+                Class::SymbolicMac => vec![Doubt::SymbolicMac],
+            };
+            let open = self.comparator.composer.store.minus(packets, explained)?;
+            if open != EMPTY {
+                let doubts = if doubts.is_empty() { self.variable_doubts(open, &variables) } else { doubts };
+                self.doubt(arrival, doubts, open)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn doubt(&mut self, arrival: Arrival, doubts: Vec<Doubt>, packets: Node) -> Limited<()> {
+        let new = doubts.into_iter().filter(|doubt| self.doubted.insert(doubt.clone())).collect_vec();
+        if !new.is_empty() {
+            let Witness { ports, header, .. } = Witness::pick(&mut self.comparator.composer, arrival.ingress, packets)?;
+            let undecided = |doubt| Undecided { doubt, example: Some(Example { ports, header: header.clone() }) };
+            self.found.undecided.extend(new.into_iter().map(undecided));
+        }
+        Ok(())
+    }
+
+    /// The actions that only one side has or, if there are none, those that both have.
+    fn opaque_doubts(&self, keys: &[u32]) -> Vec<Doubt> {
+        let ids = keys.iter().map(|&key| self.comparator.composer.names.opaque_ids(key));
+        let doubts = ids.min_set_by_key(|ids| ids.iter().flatten().count()).into_iter().filter_map(|ids| {
+            let side = if ids[1].is_some() { Side::After } else { Side::Before };
+            let action = self.comparator.composer.pipelines[side.index()].opaque(ids[side.index()]?);
+            let (why, source) = (action.why.clone(), action.source);
+            Some(match action.is_unseen() {
+                true => Doubt::Unseen { why, source },
+                false => Doubt::Action { why, source, changed: ids.contains(&None) },
+            })
+        });
+        doubts.collect()
+    }
+
+    fn variable_doubts(&self, packets: Node, variables: &Variables) -> Vec<Doubt> {
+        let support = self.comparator.composer.store.support(packets);
+        let shared = variables
+            .doubtful
+            .iter()
+            .filter(|field| support.contains(field))
+            .filter_map(|&field| self.comparator.composer.names.shared(field));
+        let suspects =
+            shared.min_set_by_key(|shared| self.comparator.composer.names.is_declared_by_both(&shared.variable));
+        let doubts = suspects
+            .into_iter()
+            .map(|shared| Doubt::Variable { label: shared.variable.label.clone(), source: shared.variable.source });
+        let doubts = doubts.collect_vec();
+        if doubts.is_empty() { vec![Doubt::Unconfirmed] } else { doubts }
+    }
+
+    fn confirm(&mut self, arrival: Arrival, packets: Node) -> Limited<Option<Confirmed>> {
+        let witness = Witness::pick(&mut self.comparator.composer, arrival.ingress, packets)?;
+        let fates = witness.replay(&self.comparator.composer, self.question.coverage.ignores(Word::Ttl));
+        let fates = fates
+            .filter(|fates| witness.differs(&self.comparator.composer, fates, Criteria::of(self.question.coverage)));
+        Ok(fates.map(|fates| (witness, fates)))
+    }
+
+    /// Keeps the first packet that settles the verdict, in case a limit ends the work on its cause.
+    fn keep_if_first(&mut self, arrival: Arrival, kind: Kind, claim: Option<usize>, confirmed: &Confirmed) {
+        if claim.is_none() && self.first_difference.is_none() {
+            let packets = Packets::sample(&confirmed.0.header);
+            let difference = self.described(arrival, (kind, Cause::Untraced, None), packets, confirmed.clone());
+            if let Some(tell) = self.on_difference {
+                tell(&difference);
+            }
+            self.first_difference = Some(difference);
+        }
+    }
+
+    /// Whether no packet breaks a link, or one that does has been reported.
+    fn settle_links(
+        &mut self,
+        arrival: Arrival,
+        links: &[Link],
+        (claim, packets): (Option<usize>, Node),
+        variables: &Variables,
+    ) -> Limited<bool> {
+        let mut all_hold = true;
+        for &link in links {
+            let broken = breaking(link, &mut self.comparator.composer.store)?;
+            let broken = self.comparator.composer.store.and(packets, broken)?;
+            all_hold &= broken == EMPTY;
+            let sure = variables.confirmed(broken, &mut self.comparator.composer.store)?;
+            if sure != EMPTY
+                && let Some(confirmed) = self.confirm(arrival, sure)?
+            {
+                let kind = Kind::Rewritten(first_unequal_field(&confirmed.1));
+                self.keep_if_first(arrival, kind, claim, &confirmed);
+                self.report(arrival, (kind, Cause::Whole, None), (claim, packets), confirmed)?;
+                claim.into_iter().for_each(|claim| self.found.audits[claim].changes_something = true);
+                self.found.differences.last_mut().into_iter().for_each(|last| last.packets.is_upper_bound = true);
+                return Ok(true);
+            }
+        }
+        Ok(all_hold)
+    }
+
+    /// Takes one cause after another off the packets of a class.
+    fn split_by_cause(
+        &mut self,
+        arrival: Arrival,
+        (kind, hairpin): (Kind, bool),
+        mut packets: Node,
+        claim: Option<usize>,
+    ) -> Limited<()> {
+        let mut causes: Vec<(Cause, Node, Confirmed)> = Vec::new();
+        // A line that drops a packet is the cause, even if the packet would have turned back.
+        let is_held_back = |(_, fates): Confirmed| {
+            fates.iter().flatten().flat_map(|fate| &fate.steps).any(|step| step.event == Event::NotSentBack)
+        };
+        let is_for_turning = hairpin && packets != EMPTY && self.confirm(arrival, packets)?.is_some_and(is_held_back);
+        let words = self.words_for(kind, is_for_turning, arrival.ingress)?;
+        for round in 0.. {
+            if packets == EMPTY {
+                break;
+            }
+            let (word, candidates) = self.most_ordinary(packets, &words)?;
+            let Some(confirmed) = self.confirm(arrival, candidates)? else {
+                self.doubt(arrival, vec![Doubt::Unconfirmed], candidates)?;
+                break;
+            };
+            self.keep_if_first(arrival, kind, claim, &confirmed);
+            let word = match word {
+                Some((word, covered)) => Some((word, self.comparator.composer.store.and(packets, covered)?)),
+                None => None,
+            };
+            let (witness, fates) = &confirmed;
+            let suspects = Suspects { starts: arrival.starts, kind, packets, witness, fates, word };
+            let (cause, taken) =
+                if round < self.question.detail.causes { self.blame(&suspects)? } else { (Cause::Others, packets) };
+            packets = self.comparator.composer.store.minus(packets, taken)?;
+            match causes.iter_mut().find(|known| known.0 == cause) {
+                Some(known) => known.1 = self.comparator.composer.store.or(known.1, taken)?,
+                None => causes.push((cause, taken, confirmed)),
+            }
+        }
+        for (cause, packets, confirmed) in causes {
+            let word = if let Cause::Word(word) = cause { Some(word) } else { self.covering_word(packets, &words)? };
+            self.report(
+                arrival,
+                (kind, cause, word.or(hairpin.then_some(Word::Hairpin))),
+                (claim, packets),
+                confirmed,
+            )?;
+        }
+        Ok(())
+    }
+
+    fn covering_word(&mut self, packets: Node, words: &[(Word, Node)]) -> Limited<Option<Word>> {
+        for &(word, covered) in words {
+            if self.comparator.composer.store.is_subset(packets, covered)? {
+                return Ok(Some(word));
+            }
+        }
+        Ok(None)
+    }
+
+    /// Each word that would leave out part of a class, with that part.
+    fn words_for(&mut self, kind: Kind, hairpin: bool, ingress: Ingress) -> Limited<Vec<(Word, Node)>> {
+        let whole = match kind {
+            _ if ingress.is_control(self.comparator.composer.pipelines) => Some(Word::Control),
+            _ if hairpin => Some(Word::Hairpin),
+            Kind::Control => Some(Word::Control),
+            Kind::Rewritten(Field::TTL) => Some(Word::Ttl),
+            _ => None,
+        };
+        let parts = [Word::Tagged, Word::Control, Word::Ipv6, Word::Fragments, Word::Ttl, Word::Multicast];
+        match whole {
+            Some(word) => Ok(vec![(word, ALL)]),
+            None => {
+                let needs_tags =
+                    self.comparator.composer.pipelines.iter().any(|pipeline| pipeline.has_tagged_interface());
+                let parts = parts.into_iter().filter(|&word| word != Word::Tagged || !needs_tags);
+                parts.map(|word| Ok((word, word.packets(&mut self.comparator.composer.store)?))).collect()
+            }
+        }
+    }
+
+    /// The packets that no word covers or, failing that, those that one word covers alone.
+    fn most_ordinary(&mut self, packets: Node, words: &[(Word, Node)]) -> Limited<(Option<(Word, Node)>, Node)> {
+        let store = &mut self.comparator.composer.store;
+        let but_one =
+            (0..words.len()).map(|index| (Some(words[index]), [&words[..index], &words[index + 1..]].concat()));
+        let but_earlier = (0..words.len()).map(|index| (Some(words[index]), words[index + 1..].to_vec()));
+        for (word, excluded) in [(None, words.to_vec())].into_iter().chain(but_one).chain(but_earlier) {
+            let covered = store.or_all(excluded.iter().map(|&(_, covered)| covered).collect())?;
+            let candidates = store.minus(packets, covered)?;
+            if candidates != EMPTY {
+                return Ok((word, candidates));
+            }
+        }
+        Ok((None, packets))
+    }
+
+    fn report(
+        &mut self,
+        arrival: Arrival,
+        what: (Kind, Cause, Option<Word>),
+        (claim, packets): (Option<usize>, Node),
+        confirmed: Confirmed,
+    ) -> Limited<()> {
+        let outline = (self.intent.drafts && claim.is_none()).then(|| self.outline(packets)).transpose()?;
+        let difference = Difference { claim, outline, ..self.difference(arrival, what, packets, confirmed)? };
+        self.found.differences.push(difference);
+        Ok(())
+    }
+}
+
+fn first_unequal_field(fates: &[Vec<Fate>; 2]) -> Field {
+    let values = |fates: &[Fate], field| {
+        fates.iter().flat_map(|fate| &fate.outputs).map(|sent| sent.header.get(field)).sorted().collect_vec()
+    };
+    Field::outputs().find(|&field| values(&fates[0], field) != values(&fates[1], field)).unwrap_or(Field::ETH_DST)
+}

@@ -1,0 +1,111 @@
+//! Picks a plausible packet out of a set, and replays it through the interpreter.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use itertools::Itertools;
+
+use super::plausible::{nearest, ordinary_part, prefer, usual_value};
+use crate::kernel::budget::Limited;
+use crate::kernel::compare::{Criteria, Ingress};
+use crate::kernel::compose::{Composer, ExitId, Side};
+use crate::kernel::diagram::Node;
+use crate::kernel::interpret::{Fate, Walk, trace};
+use crate::kernel::model::{Field, Header, PortId, STRANGER_MAC, Test, Variable, vlan};
+
+#[derive(Clone)]
+pub(super) struct Witness {
+    pub ports: [Option<PortId>; 2],
+    pub header: Header,
+    /// The common number of the ingress port.
+    ingress: ExitId,
+    /// The variables that the set depends on, as diagrams hold them.
+    pub variables: BTreeMap<Field, u128>,
+}
+
+impl Witness {
+    pub fn pick(composer: &mut Composer, ingress: Ingress, mut set: Node) -> Limited<Witness> {
+        set = ordinary_part(set, &mut composer.store)?;
+        if let Ingress::Port { ports, .. } = ingress {
+            let infos = (0..2).filter_map(|side| composer.pipelines[side].port(ports[side]?)).map(|port| &port.info);
+            let subnets =
+                infos.flat_map(|info| &info.subnets).filter(|net| net.addr().is_ipv4() && net.prefix_len() < 29);
+            let local = subnets.map(|&subnet| vec![Test::prefix(Field::IP_SRC, subnet)]).collect_vec();
+            set = prefer(set, &local, &mut composer.store)?;
+        }
+        let (id, ports) = match ingress {
+            Ingress::Port { id, ports } => (id, ports),
+            Ingress::Others => {
+                let number;
+                (number, set) = composer.store.choose(set, Field::IN_PORT, |_, is_last| is_last.into());
+                (number as ExitId, composer.pipelines.map(|pipeline| pipeline.port_numbered(number as u16)))
+            }
+        };
+        let mut witness = Witness { ports, header: Header::default(), ingress: id, variables: BTreeMap::new() };
+        for field in Field::inputs() {
+            let wish = witness.wish(composer, field);
+            let nearest = |wish| nearest(set, field, wish, &composer.store);
+            let stranger = (field == Field::ETH_DST && wish != 0).then_some(STRANGER_MAC);
+            let granted = |wish| Some(nearest(wish)).filter(|found| found.0 == wish);
+            let value;
+            (value, set) = granted(wish).or_else(|| granted(stranger?)).unwrap_or_else(|| nearest(wish));
+            witness.header.set(field, value);
+        }
+        while let Some(field) = composer.store.top_field(set) {
+            let value;
+            (value, set) = composer.store.choose(set, field, |_, _| 0);
+            witness.variables.insert(field, value);
+        }
+        Ok(witness)
+    }
+
+    /// The value that looks most natural, given the fields before it.
+    fn wish(&self, composer: &Composer, field: Field) -> u128 {
+        let on = |side: usize| composer.pipelines[side].interface_for(self.ports[side]?, &self.header);
+        match field {
+            Field::ETH_DST => on(0).or(on(1)).map_or(0, |interface| interface.mac.into()),
+            _ => usual_value(field),
+        }
+    }
+
+    pub fn read(&self, field: Field) -> u128 {
+        match field {
+            Field::IN_PORT => self.ingress.into(),
+            _ => self.variables.get(&field).copied().unwrap_or_else(|| self.header.get(field)),
+        }
+    }
+
+    pub fn value_of(&self, field: Field, variable: &Variable) -> Option<u128> {
+        self.variables.get(&field).map(|top_bits| top_bits >> (128 - variable.width.clamp(1, 128)))
+    }
+
+    /// Its fates on both sides, or `None` if they are too many to list.
+    pub fn replay(&self, composer: &Composer, ttl_never_expires: bool) -> Option<[Vec<Fate>; 2]> {
+        let values = |variable: &Variable, nth: u16| {
+            let chosen = composer.names.field_of(variable, nth).and_then(|field| self.value_of(field, variable));
+            Some(chosen.or(variable.values.first().map(|value| value.0)).unwrap_or(0))
+        };
+        let walk = Walk { values: Some(&values), ttl_never_expires, settle_ties: true };
+        let [before, after] = [0, 1].map(|side| match self.ports[side] {
+            Some(port) => trace(composer.pipelines[side], port, &self.header, walk).ok(),
+            None => Some(vec![Fate::default()]),
+        });
+        Some([before?, after?])
+    }
+
+    /// Whether the interpreter's fates differ in what the criteria looks at.
+    pub fn differs(&self, composer: &Composer, fates: &[Vec<Fate>; 2], criteria: Criteria) -> bool {
+        let vlan_of = |header: &Header| header.get(Field::VLAN) & (vlan::PRESENT | vlan::ID);
+        let effect = |side: Side, fate: &Fate| {
+            let copies = fate.outputs.iter().map(|sent| (composer.names.exit(side, sent.port), &sent.header));
+            let is_hairpin = |exit, header| exit == self.ingress && vlan_of(header) == vlan_of(&self.header);
+            let copies = copies.filter(|&(exit, header)| criteria.hairpins || !is_hairpin(exit, header));
+            let masked =
+                |header: &Header| criteria.omitted.iter().fold(header.clone(), |all, field| all.with(field, 0));
+            let copies = copies.map(|(exit, header)| (exit, masked(header))).sorted().collect_vec();
+            (copies, criteria.control && fate.controller, criteria.control && fate.local)
+        };
+        let [before, after] =
+            Side::BOTH.map(|side| fates[side.index()].iter().map(|fate| effect(side, fate)).collect::<BTreeSet<_>>());
+        before != after
+    }
+}

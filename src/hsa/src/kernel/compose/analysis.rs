@@ -1,0 +1,173 @@
+//! What can be told about a pipeline without following packets. It lets the composer forget what
+//! no later step can read, so that paths which differ only in that become one.
+
+use std::rc::Rc;
+
+use itertools::Itertools;
+
+use crate::kernel::model::{
+    Action, Call, Field, FieldSet, MAX_DEPTH, MAX_LOOKUPS, Pipeline, ProgramId, Scope, StageId,
+};
+
+pub(crate) struct Analysis {
+    /// The fields that each stage's own rules test.
+    tested: Vec<FieldSet>,
+    /// For each program and then each stage, what it and all that it can reach may read.
+    reads: Vec<FieldSet>,
+    programs: usize,
+    /// Some walk may run into a limit on depth or lookups, so they have to be counted.
+    pub may_hit_limits: bool,
+}
+
+/// The call graph. Its vertices are the programs, followed by the stages.
+struct Graph<'a> {
+    pipeline: &'a Pipeline,
+    /// The distinct programs of each stage.
+    effects: Vec<Vec<ProgramId>>,
+}
+
+/// The most lookups, and the greatest depth, that running something can add.
+type Cost = (u32, u32);
+const UNBOUNDED: Cost = (MAX_LOOKUPS as u32, MAX_DEPTH as u32);
+
+/// A chain of calls that is longer than this counts as unbounded, which only costs time.
+const MAX_CHAIN: usize = 10_000;
+
+impl Graph<'_> {
+    fn callees(&self, action: &Action) -> Vec<usize> {
+        match action {
+            Action::Call(stage, _) => vec![self.pipeline.programs.len() + stage.index()],
+            Action::Scope(_, body) | Action::Defer(_, body) => vec![body.index()],
+            Action::Choose(options) => options.iter().map(|option| option.index()).collect(),
+            _ => vec![],
+        }
+    }
+
+    fn successors(&self, vertex: usize) -> Vec<usize> {
+        match vertex.checked_sub(self.pipeline.programs.len()) {
+            Some(stage) => self.effects[stage].iter().map(|program| program.index()).collect(),
+            None => self.pipeline.programs[vertex].iter().flat_map(|action| self.callees(action)).collect(),
+        }
+    }
+
+    fn cost(&self, vertex: usize, chain: usize, known: &mut [Option<Cost>]) -> Cost {
+        if let Some(cost) = known[vertex] {
+            return cost;
+        }
+        if chain > MAX_CHAIN {
+            return UNBOUNDED;
+        }
+        // A walk that comes back here before the cost is known is a cycle.
+        known[vertex] = Some(UNBOUNDED);
+        let mut worst = |vertices: Vec<usize>| {
+            vertices
+                .into_iter()
+                .map(|next| self.cost(next, chain + 1, known))
+                .fold((0, 0), |a, b| (a.0.max(b.0), a.1.max(b.1)))
+        };
+        let cost = match self.pipeline.programs.get(vertex) {
+            None => worst(self.successors(vertex)),
+            Some(actions) => actions.iter().fold((0, 0), |total: Cost, action| {
+                let inner = worst(self.callees(action));
+                let own = match action {
+                    Action::Call(_, Call::Table { deepens, .. }) => (1, u32::from(*deepens)),
+                    Action::Scope(Scope::Bucket, _) => (0, 1),
+                    // A deferred program may run many times, and at any depth.
+                    Action::Defer(..) if inner.0 > 0 => UNBOUNDED,
+                    Action::RunDeferred => (0, u32::from(MAX_DEPTH / 2)),
+                    Action::Defer(..) if inner.1 > u32::from(MAX_DEPTH / 2) => UNBOUNDED,
+                    _ => (0, 0),
+                };
+                ((total.0 + own.0 + inner.0).min(UNBOUNDED.0), total.1.max(own.1 + inner.1).min(UNBOUNDED.1))
+            }),
+        };
+        known[vertex] = Some(cost);
+        cost
+    }
+}
+
+impl Analysis {
+    pub fn of_both(pipelines: [&Pipeline; 2]) -> Rc<[Analysis; 2]> {
+        Rc::new(rayon::join(|| Analysis::of(pipelines[0]), || Analysis::of(pipelines[1])).into())
+    }
+
+    fn of(pipeline: &Pipeline) -> Analysis {
+        let programs = pipeline.programs.len();
+        let (tested, effects): (Vec<FieldSet>, _) = (pipeline.stages.iter())
+            .map(|stage| {
+                let mut tested = FieldSet::default();
+                stage.rules.iter().for_each(|rule| rule.matches.visit_tests(&mut |test| tested.insert(test.field())));
+                (tested, stage.programs().sorted_unstable().dedup().collect())
+            })
+            .unzip();
+        let graph = Graph { pipeline, effects };
+        let own =
+            |actions: &[Action]| actions.iter().flat_map(|action| read_directly(pipeline, action).iter()).collect();
+        let mut reads: Vec<FieldSet> =
+            pipeline.programs.iter().map(|actions| own(actions)).chain(tested.iter().copied()).collect();
+
+        let mut callers = vec![Vec::new(); reads.len()];
+        (0..reads.len())
+            .for_each(|vertex| graph.successors(vertex).into_iter().for_each(|next| callers[next].push(vertex)));
+        let mut changed: Vec<usize> = (0..reads.len()).collect();
+        while let Some(vertex) = changed.pop() {
+            for &caller in &callers[vertex] {
+                let (before, more) = (reads[caller], reads[vertex]);
+                reads[caller] |= more;
+                changed.extend((reads[caller] != before).then_some(caller));
+            }
+        }
+
+        let mut costs = vec![None; reads.len()];
+        let mut entries = pipeline.ports.iter().map(|port| port.entry).chain(pipeline.other_ports);
+        let may_hit_limits = entries.any(|entry| {
+            let (lookups, depth) = graph.cost(entry.index(), 0, &mut costs);
+            lookups >= UNBOUNDED.0 || depth >= UNBOUNDED.1
+        });
+        Analysis { tested, reads, programs, may_hit_limits }
+    }
+
+    pub fn tested_by(&self, stage: StageId) -> FieldSet {
+        self.tested[stage.index()]
+    }
+
+    pub fn read_by(&self, program: ProgramId) -> FieldSet {
+        self.reads[program.index()]
+    }
+
+    /// What these actions, and all that they can reach, may read.
+    pub fn read_by_actions(&self, pipeline: &Pipeline, actions: &[Action]) -> FieldSet {
+        let mut fields = FieldSet::default();
+        for action in actions {
+            fields |= read_directly(pipeline, action);
+            match action {
+                Action::Call(stage, _) => fields |= self.reads[self.programs + stage.index()],
+                Action::Scope(_, body) | Action::Defer(_, body) => fields |= self.read_by(*body),
+                Action::Choose(options) => options.iter().for_each(|option| fields |= self.read_by(*option)),
+                _ => {}
+            }
+        }
+        fields
+    }
+}
+
+/// The fields that the action itself reads. The ban on sending back by the ingress port doesn't count as a read, since
+/// it is settled when fates are compared.
+fn read_directly(pipeline: &Pipeline, action: &Action) -> FieldSet {
+    match action {
+        Action::Set { field: Field::IN_PORT, mask, .. } if *mask != Field::IN_PORT.ones() => {
+            FieldSet::from_iter([Field::IN_PORT])
+        }
+        Action::Copy { from, to } => {
+            [from.field].into_iter().chain((to.field == Field::IN_PORT).then_some(to.field)).collect()
+        }
+        Action::Pop(to) if to.field == Field::IN_PORT => FieldSet::from_iter([to.field]),
+        Action::Sample { to, .. } if to.field == Field::IN_PORT => FieldSet::from_iter([to.field]),
+        Action::Push(from) => FieldSet::from_iter([from.field]),
+        Action::DecTtl => FieldSet::from_iter([Field::ETH_TYPE, Field::TTL]),
+        Action::Output(_) => FieldSet::from_iter([Field::VLAN]),
+        Action::OutputTo { number, .. } => FieldSet::from_iter([Field::VLAN, number.field]),
+        Action::Opaque(id) => pipeline.opaque(*id).reads.iter().copied().chain([Field::VLAN]).collect(),
+        _ => FieldSet::default(),
+    }
+}

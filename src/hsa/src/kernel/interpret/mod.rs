@@ -1,0 +1,8 @@
+//! The interpreter walks one packet through the stages. It defines what the actions mean, and shares no set algebra
+//! with the composer, so each checks the other.
+
+mod fate;
+mod walk;
+
+pub use fate::{Event, Fate, Given, Sent, Step};
+pub use walk::{TooManyPaths, Values, Walk, trace};
