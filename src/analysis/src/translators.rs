@@ -1,5 +1,4 @@
-//! The table of translators, and the questions that are put to all of them. No other file of a snapshot's reader
-//! names a vendor.
+//! The table of translators, and the questions that are put to all of them. A new vendor is one more line in it.
 
 mod ios;
 mod openflow;
@@ -56,10 +55,10 @@ pub(crate) fn main_files() -> String {
     ALL.iter().map(|translator| translator.vendor().main_file).join(", or ")
 }
 
-/// The short names of the vendors whose devices `--apply` can change.
-pub(crate) fn taking_changes() -> String {
+/// The short names of the vendors whose devices have configs, joined by "or".
+pub(crate) fn configured_vendors() -> String {
     let vendors = ALL.iter().map(|translator| translator.vendor());
-    vendors.filter(|vendor| vendor.takes_changes).map(|vendor| vendor.short_name).join(" or ")
+    vendors.filter(|vendor| vendor.has_configs).map(|vendor| vendor.short_name).join(" or ")
 }
 
 /// Checks the version of the protocol that the user says a bridge's controller speaks.
@@ -80,11 +79,11 @@ mod tests {
     }
 
     #[test]
-    fn a_vendor_has_a_name_of_its_own_and_applies_changes_if_it_says_so() {
+    fn a_vendor_has_a_name_of_its_own_and_applies_changes_if_it_has_configs() {
         assert!(ALL.iter().map(|translator| translator.vendor().name).all_unique());
         for translator in ALL {
             let change = samefate_hsa::Text { file: Default::default(), text: "" };
-            assert_eq!(translator.apply(&[], change).is_some(), translator.vendor().takes_changes, "{translator:?}");
+            assert_eq!(translator.apply(&[], change).is_some(), translator.vendor().has_configs, "{translator:?}");
         }
     }
 }

@@ -49,7 +49,7 @@ impl Document {
             } else {
                 "write `version: 1`"
             };
-            let given = other.parse::<f64>().map(|_| format!(", not {other}")).unwrap_or_default();
+            let given = if other.parse::<f64>().is_ok() { format!(", not {other}") } else { String::new() };
             let message = format!("this samefate reads format version {VERSION}{given}");
             return Err(Error::of(Code::Unsupported, message).at(self.location(&[Step::Key("version")])).hint(hint));
         }

@@ -15,7 +15,7 @@ use crate::words::{after, starts_with_any, whole, word};
 // TRANSITION: callers import `FileKind` from `samefate_device::translator`.
 pub type Kind = FileKind;
 
-/// Enough to get past the certificates at the top of a config. A run of known commands is followed further.
+/// This is enough to get past the certificates at the top of a config. A run of known commands is followed further.
 const LINES_EXAMINED: usize = 5000;
 /// IOS shortens a longer name in its prompt.
 const SHORTEST_CUT_PROMPT: usize = 20;
@@ -30,7 +30,7 @@ fn head(text: &str) -> impl Iterator<Item = Line<'_>> {
     lines(text).flatten().take(LINES_EXAMINED)
 }
 
-/// `None` for anything else, prose that quotes a config included.
+/// It gives `None` for any other file, prose that quotes a config included.
 pub fn recognise(text: &str) -> Option<FileKind> {
     let (mut telling, mut known, mut unknown) = (0, 0, 0);
     let (mut vendor, mut dialect) = (None, None);
@@ -91,7 +91,7 @@ fn is_sentence(text: &str) -> bool {
         && text.split_whitespace().count() > 3
 }
 
-/// A line that little but a config holds.
+/// Whether this is a line that hardly anything but a config holds.
 pub fn is_telling(text: &str) -> bool {
     let (words, has_digit) = (text.split_whitespace().count(), text.contains(|c: char| c.is_ascii_digit()));
     let is_short = words <= 3 || has_digit;
@@ -121,7 +121,10 @@ pub fn device_name(text: &str) -> Option<String> {
     for line in head(text) {
         prompted = prompted.or(line.device);
         // A nested `hostname`, as under `crypto`, names something else.
-        if let Some(name) = hostname(&line.text).filter(|_| !line.is_exec && (line.indent == 0 || stated.is_none())) {
+        if let Some(name) = hostname(&line.text)
+            && !line.is_exec
+            && (line.indent == 0 || stated.is_none())
+        {
             stated = Some(name.trim_matches('"').to_owned());
         }
     }

@@ -1,24 +1,24 @@
 //! Reads action lists into Open vSwitch's own terms. What can't be read is kept as [`Act::Unmodelled`].
 
 use samefate_hsa::syntax::fields::{self, Bits, Named, Syntax};
+use samefate_hsa::syntax::port_number;
 use samefate_hsa::syntax::protocol::{self, Kinds};
 use samefate_hsa::syntax::tokens::{Item, integer, items};
 use samefate_hsa::syntax::values::{self, Masked};
 use samefate_hsa::{Field, vlan};
 
-use crate::port_number::{self, PortNames, Unnumbered};
+use crate::port_number::{PortNames, Unnumbered};
 use crate::stateful::{Conntrack, Learn};
+use crate::words::{compact, table_number};
 
 const MAX_NESTING: usize = 32;
-pub const DEFAULT_PRIORITY: u16 = 32768;
-pub const LAST_TABLE: u8 = 254;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub enum Act {
-    /// To a physical or a reserved port.
+    /// Sends the packet to a physical or a reserved port.
     Output(u16),
     OutputField(Bits),
-    /// To the controller, with the options that say which one and what it is to do, in a canonical form.
+    /// Sends the packet to a controller. The text is the options that say which one and what it is to do, sorted.
     Instruct(Box<str>),
     /// `set_field` or `load`. Open vSwitch refuses it in a flow that rules out the field.
     SetField(Named, Masked),
@@ -63,7 +63,7 @@ pub enum Act {
 pub enum Reach {
     /// It changes only state.
     Observes,
-    /// It is a meter, which may end the packet's way.
+    /// It is a meter, which may drop the packet.
     Drops,
     /// It may send or drop the packet, but leaves it as it is for what follows.
     Forwards,
@@ -231,14 +231,6 @@ impl ActionReader<'_> {
     }
 }
 
-pub fn compact(text: &str) -> String {
-    text.replace(", ", ",").split_whitespace().collect::<Vec<_>>().join(" ")
-}
-
-pub fn table_number(text: &str) -> Option<u8> {
-    text.parse().ok().filter(|&table| table <= LAST_TABLE)
-}
-
 fn reach(item: &Item) -> Reach {
     match &*item.key {
         "sample" | "fin_timeout" => Reach::Observes,
@@ -250,12 +242,15 @@ fn reach(item: &Item) -> Reach {
 }
 
 fn modify(name: &str, value: &str) -> Option<Act> {
-    let named = fields::named(name).filter(|_| !value.contains('/'))?;
+    if value.contains('/') {
+        return None;
+    }
+    let named = fields::named(name)?;
     Some(Act::Modify(named.field, values::parse(named, value)?, protocol::carriers(named.field)))
 }
 
 fn modify_vlan(id: &str) -> Option<Act> {
-    integer::<u16>(id).filter(|&id| id <= 0xfff).and_then(|_| modify("dl_vlan", id))
+    if integer::<u16>(id)? <= 0xfff { modify("dl_vlan", id) } else { None }
 }
 
 fn load(text: &str) -> Option<Act> {

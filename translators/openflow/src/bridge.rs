@@ -4,20 +4,21 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 use samefate_hsa::syntax::fields::Bits;
-use samefate_hsa::{Diagnostic, Field, PORT_NUMBERS, Place};
+use samefate_hsa::syntax::port_number::LOCAL;
+use samefate_hsa::{Code, Diagnostic, Field, PORT_NUMBERS, Place};
 
 use crate::actions::{Act, ActionList, ActionReader};
 use crate::command::Filter;
 use crate::flows::{self, Flows};
 use crate::groups::{self, Group};
-use crate::lines::Kind;
+use crate::lines::OutputKind;
 use crate::loss::Loss;
 use crate::port_list::{ListedPort, PortList};
-use crate::port_number::{LOCAL, PortNames, Unnumbered, cut_name};
-use crate::sections::{Line, Section};
+use crate::port_number::{PortNames, Unnumbered, cut_name};
+use crate::sections::{Section, SectionLine};
 use crate::table_names::TableNames;
 use crate::version::Version;
-use crate::wiring::{Record, Setting};
+use crate::wiring::{BridgeRecord, Setting};
 
 /// What is known about a bridge besides its own files.
 pub struct Context<'a> {
@@ -25,7 +26,7 @@ pub struct Context<'a> {
     /// Further names for its ports, each after the port that it stands for.
     pub aliases: Vec<(&'a str, &'a str)>,
     /// Every bridge of the switch's database.
-    pub records: &'a [Record],
+    pub records: &'a [BridgeRecord],
     /// The version that its controller speaks.
     pub version: Option<Version>,
 }
@@ -45,7 +46,7 @@ pub struct Bridge {
     /// Ports that the layout or the wiring says exist.
     pub stated_ports: BTreeSet<u16>,
     pub tables: TableNames,
-    pub record: Option<Record>,
+    pub record: Option<BridgeRecord>,
     pub settings: Vec<Setting>,
     /// The ports that send nothing to one another.
     pub protected: BTreeMap<u16, Place>,
@@ -56,17 +57,18 @@ pub struct Bridge {
 impl Bridge {
     pub fn read(sections: &[&Section], context: &Context) -> Result<Bridge, Diagnostic> {
         let (name, mut port_list) = (context.name, PortList::default());
-        sections.iter().filter(|section| section.kind == Kind::Ports).try_for_each(|section| port_list.add(section))?;
+        sections
+            .iter()
+            .filter(|section| section.kind == OutputKind::Ports)
+            .try_for_each(|section| port_list.add(section))?;
         let record = own_record(context, &port_list);
         let mut names = PortNames { bridge: name.map(str::to_owned), numbers: port_list.numbers() };
         for interface in record.iter().flat_map(|record| &record.interfaces) {
             let Some(number) = interface.number.filter(|&number| number != LOCAL) else { continue };
             if port_list.ports.get(&number).is_some_and(|port| cut_name(&port.name) != cut_name(&interface.name)) {
-                return Err(Diagnostic::new(
-                    interface.place,
-                    format!("the port list gives port {number} another name"),
-                )
-                .hint("save all of the switch's files at one time"));
+                return Err(Code::Conflict
+                    .at(interface.place, format!("the port list gives port {number} another name"))
+                    .hint("save all of the switch's files at one time"));
             }
             names.numbers.insert(interface.name.clone(), number);
         }
@@ -79,8 +81,9 @@ impl Bridge {
         }
 
         let of = name.map_or_else(|| "the bridge".to_owned(), |name| format!("bridge {name}"));
-        let flow_section = only(sections, Kind::Flows, &format!("flows for {of}"))?.ok_or_else(|| {
-            Diagnostic::new(sections.first().map(|section| section.place()), format!("no file holds the flows of {of}"))
+        let flow_section = only(sections, OutputKind::Flows, &format!("flows for {of}"))?.ok_or_else(|| {
+            Code::Missing
+                .at(sections.first().map(|section| section.place()), format!("no file holds the flows of {of}"))
                 .hint("add the output of `ovs-ofctl -O OpenFlow15 dump-flows BRIDGE`")
         })?;
         let (mut flows, tables) = read_flows(flow_section, &names)?;
@@ -93,16 +96,18 @@ impl Bridge {
             _ => Loss::of_dump(flow_section, context.version).collect_vec(),
         };
         let (mut unnumbered, mut groups) = (std::mem::take(&mut flows.unnumbered), BTreeMap::new());
-        if let Some(section) = only(sections, Kind::Groups, &format!("groups for {of}"))? {
+        if let Some(section) = only(sections, OutputKind::Groups, &format!("groups for {of}"))? {
             let mut reader = ActionReader { names: &names, unnumbered: &mut unnumbered };
             groups = with_numbered_tables(section, &tables, |section| groups::read(section, &mut reader))?;
             losses.extend(Loss::of_dump(section, context.version));
         }
         let mut warnings = std::mem::take(&mut flows.warnings);
         let is_listed = port_list.is_whole && !port_list.ports.is_empty();
-        let port_filter = sections.iter().filter(|it| it.kind == Kind::Ports && !is_listed).find_map(|it| it.filter);
+        let mut port_lists = sections.iter().filter(|section| section.kind == OutputKind::Ports);
+        let port_filter = if is_listed { None } else { port_lists.find_map(|section| section.filter) };
         warnings.extend(port_filter.map(|(place, _)| {
-            Diagnostic::new(place, "this command shows only some ports, so every number is taken to exist")
+            Code::LossyCapture
+                .at(place, "this command shows only some ports, so every number is taken to exist")
                 .hint("save the whole output of `ovs-ofctl show BRIDGE`")
         }));
         let mut bridge = Bridge {
@@ -129,7 +134,7 @@ impl Bridge {
         Ok(bridge)
     }
 
-    fn add_settings(&mut self, record: &Record) {
+    fn add_settings(&mut self, record: &BridgeRecord) {
         self.settings.extend(record.settings.iter().cloned());
         for (place, port) in &record.protected {
             let members = record.interfaces.iter().filter(|interface| interface.port == *port);
@@ -150,7 +155,8 @@ impl Bridge {
         let cut = cut_name(interface);
         let interfaces = self.record.iter().flat_map(|record| &record.interfaces);
         let alike = interfaces.filter(|other| cut_name(&other.name) == cut).collect_vec();
-        let ports: BTreeSet<u16> = self.port_list.ports.iter().filter(|it| it.1.name == cut).map(|it| *it.0).collect();
+        let listed = self.port_list.ports.iter().filter(|(_, port)| port.name == cut);
+        let ports: BTreeSet<u16> = listed.map(|(&number, _)| number).collect();
         let is_numbered = alike.iter().any(|other| other.name == interface && other.number.is_some());
         (!is_numbered && !ports.is_empty() && ports.len().max(alike.len()) > 1).then_some(ports)
     }
@@ -244,12 +250,13 @@ impl Bridge {
         if self.all_ports.is_none() && !numbers_matter {
             return Ok(());
         }
-        Err(Diagnostic::new(self.place, format!("no file gives the number of port {name} of {}", self.label()))
+        Err(Code::Missing
+            .at(self.place, format!("no file gives the number of port {name} of {}", self.label()))
             .hint("add the current output of `ovs-ofctl show BRIDGE`, or dump the flows with --no-names"))
     }
 }
 
-fn own_record<'a>(context: &Context<'a>, port_list: &PortList) -> Option<&'a Record> {
+fn own_record<'a>(context: &Context<'a>, port_list: &PortList) -> Option<&'a BridgeRecord> {
     let local = port_list.ports.get(&LOCAL).map(|port| port.name.as_str());
     let by_local = context.records.iter().filter(|record| Some(cut_name(&record.name)) == local);
     let by_name = || context.records.iter().find(|record| Some(&*record.name) == context.name);
@@ -263,8 +270,11 @@ fn read_flows(section: &Section, names: &PortNames) -> Result<(Flows, TableNames
         Ok(flows) if !flows.may_name_tables() => TableNames::default(),
         _ => TableNames::of(section)?,
     };
-    let flows =
-        if tables.is_empty() { plain } else { with_numbered_tables(section, &tables, |it| flows::read(it, names)) };
+    let flows = if tables.is_empty() {
+        plain
+    } else {
+        with_numbered_tables(section, &tables, |renumbered| flows::read(renumbered, names))
+    };
     Ok((flows?, tables))
 }
 
@@ -276,22 +286,29 @@ fn with_numbered_tables<T>(
     if tables.is_empty() {
         return read(section);
     }
-    let numbered = |line: &Line| {
+    let numbered = |line: &SectionLine| {
         tables.numbered(line.text).ok_or_else(|| {
             let place = Place { file: section.file, line: line.number };
-            Diagnostic::new(place, "this gives a table's number, but the flows call their tables by name")
+            Code::Ambiguous
+                .at(place, "this gives a table's number, but the flows call their tables by name")
                 .hint("dump both the flows and the groups with --no-names")
         })
     };
     let texts: Vec<String> = section.lines.iter().map(numbered).try_collect()?;
-    let lines = section.lines.iter().zip(&texts).map(|(line, text)| Line { number: line.number, text }).collect();
+    let lines =
+        section.lines.iter().zip(&texts).map(|(line, text)| SectionLine { number: line.number, text }).collect();
     read(&Section { lines, ..*section })
 }
 
-fn only<'s, 'a>(sections: &[&'s Section<'a>], kind: Kind, what: &str) -> Result<Option<&'s Section<'a>>, Diagnostic> {
+fn only<'s, 'a>(
+    sections: &[&'s Section<'a>],
+    kind: OutputKind,
+    what: &str,
+) -> Result<Option<&'s Section<'a>>, Diagnostic> {
     let mut of_kind = sections.iter().filter(|section| section.kind == kind);
     match (of_kind.next(), of_kind.next()) {
-        (_, Some(second)) => Err(Diagnostic::new(second.place(), format!("this is a second list of {what}"))
+        (_, Some(second)) => Err(Code::Conflict
+            .at(second.place(), format!("this is a second list of {what}"))
             .hint("keep one, give each bridge its own folder, or assign the files to bridges in samefate.yaml")),
         (first, None) => Ok(first.copied()),
     }

@@ -2,10 +2,10 @@
 
 use itertools::Itertools;
 use samefate_device::translator::CapturedSetting;
+use samefate_hsa::syntax::port_number::LOCAL;
 
 use crate::actions::Act;
 use crate::bridge::Bridge;
-use crate::port_number::LOCAL;
 use crate::switch::{End, Switch};
 
 pub fn of(switch: &Switch) -> Vec<CapturedSetting> {
@@ -15,7 +15,9 @@ pub fn of(switch: &Switch) -> Vec<CapturedSetting> {
         let mut add = |what: &str, value: String, place| {
             settings.push(CapturedSetting { subject: format!("{what} of {owner}"), value, place });
         };
-        if let Some(local) = bridge.listed(LOCAL).filter(|_| uses_local(bridge)) {
+        if let Some(local) = bridge.listed(LOCAL)
+            && uses_local(bridge)
+        {
             add("the state of the local port", local.is_down().to_string(), local.place);
         }
         let Some(record) = &bridge.record else { continue };

@@ -1,7 +1,7 @@
 //! What a shell's command line says about the output under it.
 
-use crate::actions::table_number;
 use crate::version::Version;
+use crate::words::table_number;
 
 const VERBS: [&str; 4] = ["dump-flows", "dump-groups", "dump-ports-desc", "show"];
 /// The options of `ovs-ofctl` whose value may be the next word, besides the version's.
@@ -31,11 +31,12 @@ pub struct Command<'a> {
 }
 
 impl<'a> Command<'a> {
-    /// Takes the line with its prompt.
+    /// The line must still have its prompt.
     pub fn read(line: &'a str) -> Command<'a> {
         let mut stages = line.split('|');
         let command = stages.by_ref().find_map(Command::of_ofctl);
-        let copies = |stage: &str| words(stage).find(|word| *word != "sudo").is_none_or(|it| COPIERS.contains(&it));
+        let copies =
+            |stage: &str| words(stage).find(|word| *word != "sudo").is_none_or(|program| COPIERS.contains(&program));
         let is_narrowed = match command {
             Some(_) => !stages.all(copies),
             None => line.split([' ', '|']).any(|word| PICKERS.contains(&word)),

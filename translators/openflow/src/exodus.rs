@@ -5,10 +5,10 @@
 //! ```
 
 use itertools::Itertools;
-use samefate_hsa::Diagnostic;
+use samefate_hsa::Code;
+use samefate_hsa::syntax::port_number::LAST_PHYSICAL;
 
 use crate::bridge::Bridge;
-use crate::port_number::LAST_PHYSICAL;
 use crate::switch::{End, Switch};
 
 const SUFFIXES: [&str; 4] = ["-acl", "-tr", "-rtr", "-nat"];
@@ -50,9 +50,9 @@ pub fn routers(mut bridges: Vec<Bridge>) -> Vec<Switch> {
     if let Some((router, outside)) = routers.first_mut().zip(bridges.first()) {
         let names = bridges.iter().map(Bridge::label).join(", ");
         let message = format!("left out the bridges that are not part of an Exodus router: {names}");
-        router
-            .warnings
-            .push(Diagnostic::new(outside.place, message).hint("to include them, list the wires in samefate.yaml"));
+        router.warnings.push(
+            Code::LikelyMistake.at(outside.place, message).hint("to include them, list the wires in samefate.yaml"),
+        );
     }
     routers
 }

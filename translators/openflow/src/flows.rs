@@ -9,12 +9,13 @@ use samefate_hsa::syntax::protocol::{self, Protocol};
 use samefate_hsa::syntax::redact::invalid_value;
 use samefate_hsa::syntax::terms::Terms;
 use samefate_hsa::syntax::tokens::{Item, actions_keyword, integer, is_decoration, item, separators};
-use samefate_hsa::{Diagnostic, Field, FileId, Pattern, Place, Test, vlan};
+use samefate_hsa::{Code, Diagnostic, Field, FileId, Pattern, Place, Test, vlan};
 
-use crate::actions::{Act, ActionList, ActionReader, DEFAULT_PRIORITY, LAST_TABLE, compact, table_number};
+use crate::actions::{Act, ActionList, ActionReader};
 use crate::packed::PackedTests;
 use crate::port_number::{PortNames, Unnumbered};
-use crate::sections::{Line, Section, cut_off};
+use crate::sections::{Section, SectionLine, cut_off};
+use crate::words::{DEFAULT_PRIORITY, LAST_TABLE, compact, table_number};
 
 const LINES_PER_TASK: usize = 8192;
 const MAX_WARNINGS: usize = 10;
@@ -24,7 +25,7 @@ pub struct Flow {
     pub line: u32,
     pub table: u8,
     pub priority: u16,
-    /// In seconds: idle, then hard. Zero is none.
+    /// The idle and the hard timeout, in seconds. Zero is none.
     pub timeouts: [u16; 2],
     pub tests: PackedTests,
     /// The terms that we don't model, sorted.
@@ -85,7 +86,9 @@ pub fn read(section: &Section, names: &PortNames) -> Result<Flows, Diagnostic> {
         all.unnumbered.extend(unnumbered);
     }
     let is_dump = section.lines.last().is_some_and(|line| line.text.contains("duration="));
-    if let Some(last) = all.flows.last().filter(|_| is_dump && section.ends_mid_line)
+    if is_dump
+        && section.ends_mid_line
+        && let Some(last) = all.flows.last()
         && all.list(last).seems_unfinished()
     {
         return Err(cut_off(all.place(last), "the file ends within an action"));
@@ -94,14 +97,15 @@ pub fn read(section: &Section, names: &PortNames) -> Result<Flows, Diagnostic> {
     Ok(all)
 }
 
-fn read_actions(file: FileId, line: &Line, names: &PortNames) -> Result<(ActionList, Unnumbered), Diagnostic> {
+fn read_actions(file: FileId, line: &SectionLine, names: &PortNames) -> Result<(ActionList, Unnumbered), Diagnostic> {
     let mut unnumbered = Unnumbered::new();
     let place = Place { file, line: line.number };
     let list = ActionReader { names, unnumbered: &mut unnumbered }.list(line.text);
     let list = list.ok_or_else(|| cut_off(place, "the brackets or quotes of this flow's actions don't pair up"))?;
     let is_clause = |act: &Act| matches!(act, Act::Conjunction { .. });
     if list.acts.iter().any(is_clause) && !list.acts.iter().all(|act| is_clause(act) || *act == Act::Harmless) {
-        return Err(Diagnostic::new(place, "Open vSwitch refuses a conjunction beside other actions")
+        return Err(Code::InvalidValue
+            .at(place, "Open vSwitch refuses a conjunction beside other actions")
             .hint("move the other actions to the flow that matches conj_id"));
     }
     Ok((list, unnumbered))
@@ -131,11 +135,11 @@ fn keep_latest(flows: &mut Vec<Flow>) {
 #[derive(Default)]
 struct Interner<'a> {
     ids: HashMap<&'a str, u32>,
-    in_order: Vec<Line<'a>>,
+    in_order: Vec<SectionLine<'a>>,
 }
 
 impl<'a> Interner<'a> {
-    fn intern(&mut self, line: Line<'a>) -> u32 {
+    fn intern(&mut self, line: SectionLine<'a>) -> u32 {
         *self.ids.entry(line.text).or_insert_with(|| {
             self.in_order.push(line);
             self.in_order.len() as u32 - 1
@@ -154,7 +158,7 @@ struct Batch<'a> {
 }
 
 impl<'a> Batch<'a> {
-    fn read(file: FileId, lines: &[Line<'a>], names: &PortNames) -> Result<Batch<'a>, Diagnostic> {
+    fn read(file: FileId, lines: &[SectionLine<'a>], names: &PortNames) -> Result<Batch<'a>, Diagnostic> {
         let mut batch = Batch { flows: Vec::with_capacity(lines.len()), ..Batch::default() };
         for line in lines {
             let place = Place { file, line: line.number };
@@ -189,7 +193,7 @@ impl<'a> Batch<'a> {
         self.terms.drain_into(&mut self.tests);
         self.normalise(place, &mut unmodelled)?;
         unmodelled.sort();
-        let actions = self.texts.intern(Line { number: place.line, text: actions });
+        let actions = self.texts.intern(SectionLine { number: place.line, text: actions });
         let tests = PackedTests::new(&self.tests);
         let unmodelled = unmodelled.into();
         self.flows.push(Flow { line: place.line, table, priority, timeouts, tests, unmodelled, actions });
@@ -206,10 +210,9 @@ impl<'a> Batch<'a> {
             }
             // All that arrives is Ethernet.
             ("add" | "eth" | "no_readonly_table" | "allow_hidden_fields", "") | ("packet_type", "(0,0)") => Ok(true),
-            ("modify" | "modify_strict" | "delete" | "delete_strict", _) => {
-                Err(Diagnostic::new(None, format!("`{}` edits flows that this file may not hold", term.key))
-                    .hint("load the file into a bridge, and save `ovs-ofctl dump-flows`"))
-            }
+            ("modify" | "modify_strict" | "delete" | "delete_strict", _) => Err(Code::Unsupported
+                .at(None, format!("`{}` edits flows that this file may not hold", term.key))
+                .hint("load the file into a bridge, and save `ovs-ofctl dump-flows`")),
             // Without the bit that marks a tag, the meaning depends on the OpenFlow version.
             ("vlan_vid", id) if integer(id).is_some_and(|id: u128| (1..vlan::PRESENT).contains(&id)) => Ok(false),
             _ => self.terms.add(term),
@@ -222,7 +225,7 @@ impl<'a> Batch<'a> {
             |test: &&Test| [Field::ETH_TYPE, Field::PROTO].contains(&test.field()) && test.only_value().is_none();
         if let Some(test) = self.tests.iter().find(is_masked) {
             let message = format!("Open vSwitch allows no mask on {}", test.field().name());
-            return Err(Diagnostic::new(place, message).hint("write one flow for each value"));
+            return Err(Code::InvalidValue.at(place, message).hint("write one flow for each value"));
         }
         let known = Protocol::of(&self.tests);
         for test in self.tests.extract_if(.., |test| !known.is(protocol::carriers(test.field()))) {
@@ -235,7 +238,8 @@ impl<'a> Batch<'a> {
             } else if self.warnings.len() < MAX_WARNINGS {
                 let message =
                     format!("{name} has no effect: Open vSwitch drops it from a flow that lacks its protocol");
-                self.warnings.push(Diagnostic::new(place, message).hint("add the protocol, such as `ip` or `tcp`"));
+                self.warnings
+                    .push(Code::LikelyMistake.at(place, message).hint("add the protocol, such as `ip` or `tcp`"));
             }
         }
         Ok(())
@@ -243,7 +247,7 @@ impl<'a> Batch<'a> {
 }
 
 fn out_of_range(term: &Item, highest: u16) -> Diagnostic {
-    Diagnostic::new(None, invalid_value(term)).hint(format!("write a number from 0 to {highest}"))
+    Code::InvalidValue.at(None, invalid_value(term)).hint(format!("write a number from 0 to {highest}"))
 }
 
 fn no_actions(place: Place, is_dumped: bool) -> Diagnostic {
@@ -251,6 +255,7 @@ fn no_actions(place: Place, is_dumped: bool) -> Diagnostic {
     if is_dumped {
         return cut_off(place, symptom);
     }
-    Diagnostic::new(place, symptom)
+    Code::Syntax
+        .at(place, symptom)
         .hint("end it with its actions, such as actions=drop; if it is cut off, save it again")
 }

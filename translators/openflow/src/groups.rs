@@ -2,17 +2,17 @@
 
 use std::collections::BTreeMap;
 
+use samefate_hsa::syntax::port_number;
 use samefate_hsa::syntax::redact::excerpt;
 use samefate_hsa::syntax::tokens::{Item, actions_keyword, integer, item, items, lower_case};
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 
 use crate::actions::{ActionList, ActionReader};
-use crate::port_number;
 use crate::sections::{Section, cut_off};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum GroupType {
-    /// Also `indirect`, which is the same with one bucket.
+    /// This also stands for `indirect`, which is the same with one bucket.
     All,
     Select,
     FastFailover,
@@ -44,7 +44,7 @@ pub fn read(section: &Section, reader: &mut ActionReader) -> Result<BTreeMap<u32
             return Err(cut_off(place, "the file ends within an action"));
         }
         if groups.insert(id, group).is_some() {
-            return Err(Diagnostic::new(place, format!("group {id} is defined twice")).hint("keep one definition"));
+            return Err(Code::Conflict.at(place, format!("group {id} is defined twice")).hint("keep one definition"));
         }
     }
     Ok(groups)
@@ -52,7 +52,8 @@ pub fn read(section: &Section, reader: &mut ActionReader) -> Result<BTreeMap<u32
 
 fn group(place: Place, text: &str, is_dumped: bool, reader: &mut ActionReader) -> Result<(u32, Group), Diagnostic> {
     let unreadable = |term: &Item| {
-        Diagnostic::new(place, format!("can't read `{}` in this group", excerpt(term.text)))
+        Code::Syntax
+            .at(place, format!("can't read `{}` in this group", excerpt(term.text)))
             .hint("save the output of `ovs-ofctl -O OpenFlow15 dump-groups BRIDGE` unchanged")
     };
     let (mut id, mut kind) = (None, None);
@@ -97,7 +98,8 @@ fn group(place: Place, text: &str, is_dumped: bool, reader: &mut ActionReader) -
     let (id, kind) = id.zip(kind).ok_or_else(|| cut_off(place, "this group lacks its id or its type"))?;
     let watches_nothing = |(bucket, _): &(Bucket, _)| bucket.watch_port.is_none() && bucket.watch_group.is_none();
     if matches!(kind, GroupType::FastFailover) && buckets.iter().any(watches_nothing) {
-        return Err(Diagnostic::new(place, "Open vSwitch refuses a fast-failover bucket that watches nothing")
+        return Err(Code::InvalidValue
+            .at(place, "Open vSwitch refuses a fast-failover bucket that watches nothing")
             .hint("give each bucket a watch_port or a watch_group"));
     }
     let buckets = buckets.into_iter().map(|(bucket, actions)| Bucket { actions: reader.list_of(&actions), ..bucket });

@@ -31,18 +31,21 @@ mod packed;
 mod port_list;
 mod port_number;
 mod quote;
+mod read;
 mod sections;
 mod stateful;
 mod switch;
 mod table_names;
 mod version;
 mod wiring;
+mod words;
 pub mod write;
 
-pub use lines::{Kind, recognise};
+pub use lines::{OutputKind, recognise};
 pub use lower::{possible_states, undefined_groups};
 pub use quote::quote;
-pub use switch::{Switch, read};
+pub use read::read;
+pub use switch::Switch;
 pub use version::Version;
 
 // TRANSITION: callers import this from `samefate_device::translator`.

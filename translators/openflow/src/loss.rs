@@ -2,10 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use samefate_hsa::{Diagnostic, Place, Power};
+use samefate_hsa::{Code, Diagnostic, Place, Power};
 
 use crate::command::Filter;
-use crate::lines::Kind;
+use crate::lines::OutputKind;
 use crate::sections::Section;
 use crate::version::Version;
 
@@ -42,7 +42,7 @@ impl Loss {
         Loss { place, extent, power: Power::Decides, what: what.into(), remedy: remedy.into() }
     }
 
-    /// Those of a list of flows or of groups. `assumed` is the version that the bridge's controller speaks.
+    /// The losses of a list of flows or of groups. `assumed` is the version that the bridge's controller speaks.
     pub fn of_dump(section: &Section, assumed: Option<Version>) -> impl Iterator<Item = Loss> {
         [Loss::by_filter(section), Loss::by_version(section, assumed)].into_iter().flatten()
     }
@@ -50,8 +50,8 @@ impl Loss {
     fn by_filter(section: &Section) -> Option<Loss> {
         let (place, filter) = section.filter?;
         let (extent, what) = match (section.kind, filter) {
-            (Kind::Flows, Filter::Table(table)) => (Extent::TablesBesides(table), "flows"),
-            (Kind::Flows, Filter::Other) => (Extent::AnyFlow, "flows"),
+            (OutputKind::Flows, Filter::Table(table)) => (Extent::TablesBesides(table), "flows"),
+            (OutputKind::Flows, Filter::Other) => (Extent::AnyFlow, "flows"),
             _ => (Extent::WatchedGroups, "groups"),
         };
         let what = format!("this command shows only some of the bridge's {what}");
@@ -59,15 +59,16 @@ impl Loss {
     }
 
     fn by_version(section: &Section, assumed: Option<Version>) -> Option<Loss> {
-        let (place, version) = section.version.filter(|(_, version)| assumed.is_none_or(|it| it > *version))?;
+        let (place, version) = section.version.filter(|(_, version)| assumed.is_none_or(|spoken| spoken > *version))?;
         let (lost, power) = version.losses()?;
         // A shell's alias can add the `-O` that the prompt doesn't show.
         let is_newer = |text: &str| NEWER_ACTIONS.iter().any(|action| text.contains(action));
-        if place < section.place() && version == Version::OLDEST && section.lines.iter().any(|it| is_newer(it.text)) {
+        if place < section.place() && version == Version::OLDEST && section.lines.iter().any(|line| is_newer(line.text))
+        {
             return None;
         }
         let extent = match (section.kind, power) {
-            (Kind::Flows, _) => Extent::FlowActions,
+            (OutputKind::Flows, _) => Extent::FlowActions,
             // A bucket can't have a meter.
             (_, Power::Observes) => return None,
             _ => Extent::BucketActions,
@@ -84,6 +85,6 @@ impl Loss {
     }
 
     pub fn warning(&self) -> Diagnostic {
-        Diagnostic::new(self.place, &self.what).hint(&self.remedy)
+        Code::LossyCapture.at(self.place, &self.what).hint(&self.remedy)
     }
 }

@@ -15,7 +15,7 @@ struct Word {
 pub struct PackedTests(Box<[Word]>);
 
 impl PackedTests {
-    /// Takes bit patterns, one per field.
+    /// The tests must be bit patterns, one per field.
     pub fn new(tests: &[Test]) -> PackedTests {
         let words = tests.iter().flat_map(|test| {
             let (value, mask) = match test.pattern() {

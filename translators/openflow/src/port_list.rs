@@ -3,21 +3,17 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
-use nom::Parser;
-use nom::bytes::complete::{tag, tag_no_case, take_until};
-use nom::character::complete::{alphanumeric1, char, space0};
-use nom::combinator::{map_opt, opt};
-use nom::sequence::{delimited, preceded};
-use samefate_hsa::syntax::tokens::{Parsed, lower_case, mac};
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::syntax::port_number::LOCAL;
+use samefate_hsa::syntax::tokens::lower_case;
+use samefate_hsa::{Code, Diagnostic, Place};
 
-use crate::port_number::{LOCAL, PortNames};
+use crate::lines::port_line;
 use crate::sections::{Section, cut_off};
 
 /// How a bridge looks up IP fragments.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
 pub enum FragmentMode {
-    /// With ports and ICMP type at zero, first fragments too.
+    /// Every fragment, even the first, is looked up with its ports and ICMP type at zero.
     #[default]
     Normal,
     Drop,
@@ -54,13 +50,6 @@ pub struct PortList {
     pub fragments: Option<FragmentMode>,
     /// Some list came from a command with no filter, so there are no other ports.
     pub is_whole: bool,
-}
-
-/// ` 1(eth0): addr:02:00:00:00:00:01`
-pub fn port_line(input: &str) -> Parsed<'_, (u16, &str, Option<u128>)> {
-    let number = map_opt(alphanumeric1, |word| PortNames::default().known(word));
-    let name = delimited(char('('), take_until("):"), tag("):"));
-    (number, name, opt(preceded((space0, tag_no_case("addr:"), space0), mac))).parse(input)
 }
 
 /// The bridge's name, which its `LOCAL` port bears.
@@ -100,14 +89,16 @@ impl PortList {
         for line in &section.lines {
             let place = Place { file: section.file, line: line.number };
             let unreadable = || {
-                Diagnostic::new(place, "can't read this line of the port list")
+                Code::Syntax
+                    .at(place, "can't read this line of the port list")
                     .hint("save the output of `ovs-ofctl show BRIDGE` unchanged")
             };
             if let Ok((_, (number, name, mac))) = port_line(line.text) {
                 let port =
                     ListedPort { place, name: name.into(), mac: mac.map(|mac| mac as u64), flags: BTreeSet::new() };
                 if self.ports.entry(number).or_insert(port).name != name {
-                    return Err(Diagnostic::new(place, format!("port {number} is listed under two names"))
+                    return Err(Code::Conflict
+                        .at(place, format!("port {number} is listed under two names"))
                         .hint("give each bridge its own folder, or assign the files in samefate.yaml"));
                 }
                 current = Some(number);

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use samefate_hsa::PORT_NUMBERS;
 use samefate_hsa::syntax::port_number::parse;
 // TRANSITION: the lowering imports these from the syntax itself.
-pub use samefate_hsa::syntax::port_number::{
-    ALL, CONTROLLER, FLOOD, IN_PORT, LAST_PHYSICAL, LOCAL, NONE, NORMAL, TABLE, spell,
-};
+pub use samefate_hsa::syntax::port_number::{ALL, CONTROLLER, FLOOD, IN_PORT, LOCAL, NONE, NORMAL, TABLE, spell};
 use samefate_hsa::syntax::tokens::unquote;
 
 /// OpenFlow cuts port names to this length.

@@ -7,9 +7,7 @@ pub use samefate_hsa::syntax::redact::excerpt;
 use samefate_hsa::syntax::redact::{HIDDEN, is_among, masked};
 use samefate_hsa::syntax::tokens::{Item, actions_keyword, is_decoration, item, items, separators};
 
-use crate::lines::{Class, Kind, classify};
-use crate::port_list::port_line;
-use crate::wiring::link_line;
+use crate::lines::{LineKind, OutputKind, classify, link_line, port_line};
 
 /// The lines of a port list and of `ovs-vsctl show` whose values are all keywords and numbers.
 const PLAIN_LABELS: &str = "config: state: current: advertised: supported: peer: speed: capabilities: \
@@ -24,15 +22,15 @@ pub fn quote(line: &str) -> String {
     let up_to = |rest: &str| line[..line.len() - rest.len()].to_owned();
     match classify(line) {
         _ if line.is_empty() => String::new(),
-        Class::Content(Kind::Flows, flow) => masked(&without_statistics(flow)),
-        Class::Content(Kind::Groups, group) => masked(group),
-        Class::Content(Kind::Ports, _) => port_line(line).map_or(HIDDEN.into(), |(rest, _)| up_to(rest)),
-        Class::Content(Kind::Wiring, _) => up_to(link_line(line).map_or("", |(rest, _)| rest)),
-        Class::Header { .. } => line.split_whitespace().take(1).collect(),
-        Class::Banner(name) => format!("*** {name}"),
-        Class::Prompt(command) if command.dumps_flows => "dump-flows".into(),
-        Class::Other => setting(line).unwrap_or(HIDDEN.into()),
-        Class::Prompt(_) | Class::Blank | Class::Failure => HIDDEN.into(),
+        LineKind::Content(OutputKind::Flows, flow) => masked(&without_statistics(flow)),
+        LineKind::Content(OutputKind::Groups, group) => masked(group),
+        LineKind::Content(OutputKind::Ports, _) => port_line(line).map_or(HIDDEN.into(), |(rest, _)| up_to(rest)),
+        LineKind::Content(OutputKind::Wiring, _) => up_to(link_line(line).map_or("", |(rest, _)| rest)),
+        LineKind::Header { .. } => line.split_whitespace().take(1).collect(),
+        LineKind::Banner(name) => format!("*** {name}"),
+        LineKind::Prompt(command) if command.dumps_flows => "dump-flows".into(),
+        LineKind::Other => setting(line).unwrap_or(HIDDEN.into()),
+        LineKind::Prompt(_) | LineKind::Blank | LineKind::Failure => HIDDEN.into(),
     }
 }
 

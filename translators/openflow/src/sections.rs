@@ -1,16 +1,16 @@
 //! Splits a file into the outputs of single commands, and refuses one that is damaged.
 
 use samefate_hsa::syntax::tokens::lower_case;
-use samefate_hsa::{Diagnostic, FileId, Place, Text};
+use samefate_hsa::{Code, Diagnostic, FileId, Place, Text};
 
 use crate::command::{Command, Filter};
-use crate::lines::{Class, Kind, classify, has_actions};
+use crate::lines::{LineKind, OutputKind, classify, has_actions};
 use crate::version::Version;
 
 const DUMP_AGAIN: &str = "save the whole output again: ovs-ofctl -O OpenFlow15 dump-flows BRIDGE > flows.txt";
 
 #[derive(Clone, Copy, Debug)]
-pub struct Line<'a> {
+pub struct SectionLine<'a> {
     pub number: u32,
     pub text: &'a str,
 }
@@ -20,15 +20,15 @@ pub struct Line<'a> {
 pub struct Section<'a> {
     pub file: FileId,
     pub first_line: u32,
-    pub kind: Kind,
-    /// From a prompt or a banner above it.
+    pub kind: OutputKind,
+    /// The name that a prompt or a banner above it gives.
     pub bridge: Option<&'a str>,
-    pub lines: Vec<Line<'a>>,
+    pub lines: Vec<SectionLine<'a>>,
     /// Its last line is the file's, and has no newline.
     pub ends_mid_line: bool,
     /// The command that asked for only a part of the list.
     pub filter: Option<(Place, Filter)>,
-    /// From its header, or else from its command.
+    /// The version that its header gives, or else its command.
     pub version: Option<(Place, Version)>,
 }
 
@@ -44,11 +44,12 @@ impl Section<'_> {
 }
 
 pub fn cut_off(place: Place, symptom: &str) -> Diagnostic {
-    Diagnostic::new(place, format!("{symptom}, so the text is cut off or wrapped")).hint(DUMP_AGAIN)
+    Code::LossyCapture.at(place, format!("{symptom}, so the text is cut off or wrapped")).hint(DUMP_AGAIN)
 }
 
 fn undecodable(place: Place) -> Diagnostic {
-    Diagnostic::new(place, "this line holds a byte that is not UTF-8, so two names could be read as one")
+    Code::Encoding
+        .at(place, "this line holds a byte that is not UTF-8, so two names could be read as one")
         .hint("save the file as UTF-8")
 }
 
@@ -57,7 +58,7 @@ pub fn split<'a>(text: &Text<'a>) -> Result<Vec<Section<'a>>, Diagnostic> {
     let mut splitter = Splitter { file: text.file, has_lost_bytes, ..Splitter::default() };
     let mut last_number = 0;
     for (number, line) in (1..=u32::MAX).zip(text.text.lines()) {
-        splitter.take(Line { number, text: line.trim() })?;
+        splitter.take(SectionLine { number, text: line.trim() })?;
         last_number = number;
     }
     if let Some(section) = &mut splitter.open {
@@ -97,41 +98,48 @@ impl<'a> Splitter<'a> {
         self.has_lost_bytes && text.contains(char::REPLACEMENT_CHARACTER)
     }
 
-    fn take(&mut self, line: Line<'a>) -> Result<(), Diagnostic> {
+    fn take(&mut self, line: SectionLine<'a>) -> Result<(), Diagnostic> {
         let place = self.place(line.number);
         let class = classify(line.text);
         if let Some(command) = self.commented.take()
-            && (matches!(class, Class::Header { .. }) || line.text.contains("duration="))
+            && (matches!(class, LineKind::Header { .. }) || line.text.contains("duration="))
         {
             self.next_command(command, line.number - 1)?;
             self.prompt = (command, line.number - 1);
         }
         match class {
-            Class::Blank => {}
-            Class::Content(_, text) | Class::Banner(text) if self.lacks_bytes(text) => return Err(undecodable(place)),
-            Class::Prompt(command) if command.may_be_comment => self.commented = Some(command),
-            Class::Prompt(command) if !command.dumps_flows && has_actions(line.text) => {
-                return Err(Diagnostic::new(place, "this is a command that changes flows, not a flow").hint(DUMP_AGAIN));
+            LineKind::Blank => {}
+            LineKind::Content(_, text) | LineKind::Banner(text) if self.lacks_bytes(text) => {
+                return Err(undecodable(place));
             }
-            Class::Prompt(command) => {
+            LineKind::Prompt(command) if command.may_be_comment => self.commented = Some(command),
+            LineKind::Prompt(command) if !command.dumps_flows && has_actions(line.text) => {
+                return Err(Code::Unsupported
+                    .at(place, "this is a command that changes flows, not a flow")
+                    .hint(DUMP_AGAIN));
+            }
+            LineKind::Prompt(command) => {
                 self.banners_are_idle = line.text.contains("dpctl") && !line.text.contains("dump-flows");
                 self.next_command(command, line.number)?;
                 self.prompt = (command, line.number);
             }
-            Class::Banner(name) => {
+            LineKind::Banner(name) => {
                 let command = Command { bridge: Some(name), dumps_flows: !self.banners_are_idle, ..self.prompt.0 };
                 self.next_command(command, line.number)?;
             }
-            Class::Failure => {
-                return Err(Diagnostic::new(place, "the dump holds an error in place of flows").hint(DUMP_AGAIN));
+            LineKind::Failure => {
+                return Err(Code::LossyCapture.at(place, "the dump holds an error in place of flows").hint(DUMP_AGAIN));
             }
-            Class::Header { kind, more } => self.header(line, kind, more)?,
-            Class::Content(kind, text) => self.section(kind, line.number)?.lines.push(Line { text, ..line }),
-            Class::Other if self.open.is_some() && self.lacks_bytes(line.text) => return Err(undecodable(place)),
-            Class::Other => match &mut self.open {
-                Some(section) if matches!(section.kind, Kind::Ports | Kind::Wiring) => section.lines.push(line),
+            LineKind::Header { kind, more } => self.header(line, kind, more)?,
+            LineKind::Content(kind, text) => self.section(kind, line.number)?.lines.push(SectionLine { text, ..line }),
+            LineKind::Other if self.open.is_some() && self.lacks_bytes(line.text) => return Err(undecodable(place)),
+            LineKind::Other => match &mut self.open {
+                Some(section) if matches!(section.kind, OutputKind::Ports | OutputKind::Wiring) => {
+                    section.lines.push(line)
+                }
                 Some(_) => {
-                    return Err(Diagnostic::new(place, "this line is not a flow, a group or a comment")
+                    return Err(Code::Syntax
+                        .at(place, "this line is not a flow, a group or a comment")
                         .hint("if it continues the line above, join the two; if it is a remark, start it with #"));
                 }
                 // A title. The tail of a flow whose start is lost is none.
@@ -144,16 +152,16 @@ impl<'a> Splitter<'a> {
         Ok(())
     }
 
-    fn header(&mut self, line: Line<'a>, kind: Kind, more: bool) -> Result<(), Diagnostic> {
+    fn header(&mut self, line: SectionLine<'a>, kind: OutputKind, more: bool) -> Result<(), Diagnostic> {
         let place = self.place(line.number);
         if !line.text.contains(':') {
             return Err(cut_off(place, "this reply's first line stops short"));
         }
-        if kind != Kind::Ports && matches!(self.header, Some((_, false))) {
+        if kind != OutputKind::Ports && matches!(self.header, Some((_, false))) {
             self.close()?;
         }
         let section = self.section(kind, line.number)?;
-        if kind == Kind::Ports {
+        if kind == OutputKind::Ports {
             section.lines.push(line);
         } else if section.lines.is_empty() {
             section.version = Version::of_header(&lower_case(line.text)).map(|version| (place, version));
@@ -163,13 +171,13 @@ impl<'a> Splitter<'a> {
     }
 
     /// The open section, or a new one if that is of another kind.
-    fn section(&mut self, kind: Kind, first_line: u32) -> Result<&mut Section<'a>, Diagnostic> {
+    fn section(&mut self, kind: OutputKind, first_line: u32) -> Result<&mut Section<'a>, Diagnostic> {
         if self.open.as_ref().is_some_and(|section| section.kind != kind) {
             self.close()?;
         }
         self.is_silent = false;
         let (command, prompt) = (self.command, self.place(self.prompt.1));
-        let version = if command.dumps_flows == (kind == Kind::Flows) { command.version } else { None };
+        let version = if command.dumps_flows == (kind == OutputKind::Flows) { command.version } else { None };
         Ok(self.open.get_or_insert_with(|| Section {
             file: prompt.file,
             first_line,
@@ -193,7 +201,7 @@ impl<'a> Splitter<'a> {
     fn next_command(&mut self, command: Command<'a>, line: u32) -> Result<(), Diagnostic> {
         // Without statistics, the dump of an empty table prints nothing at all.
         if self.is_silent && self.command.dumps_flows && self.command.bridge.is_some() {
-            self.section(Kind::Flows, self.command_line)?;
+            self.section(OutputKind::Flows, self.command_line)?;
         }
         self.close()?;
         (self.command, self.command_line, self.is_silent) = (command, line, true);

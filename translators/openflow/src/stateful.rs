@@ -3,7 +3,7 @@
 use samefate_hsa::syntax::fields::Bits;
 use samefate_hsa::syntax::tokens::{Item, integer, items};
 
-use crate::actions::{DEFAULT_PRIORITY, compact, table_number};
+use crate::words::{DEFAULT_PRIORITY, compact, table_number};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Zone {

@@ -4,11 +4,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use itertools::Itertools;
-use samefate_hsa::Diagnostic;
 use samefate_hsa::syntax::tokens::{items, unquote};
+use samefate_hsa::{Code, Diagnostic};
 
-use crate::actions::{LAST_TABLE, table_number};
 use crate::sections::Section;
+use crate::words::{LAST_TABLE, table_number};
 
 /// Only the number of the first table is known. The others keep the order of the dump, which is theirs on the switch.
 #[derive(Clone, Debug, Default)]
@@ -68,12 +68,12 @@ impl TableNames {
         }
         // With statistics, a dump gives each flow's table, and calls one table by one name throughout.
         let is_dump = flows.lines.iter().all(|line| line.text.contains("duration="));
-        let empty_tables = targets.iter().map(|(table, _)| *table).filter(|_| is_dump);
+        let empty_tables = if is_dump { &targets[..] } else { &[] }.iter().map(|(table, _)| *table);
         let tables = own.iter().copied().chain(empty_tables).unique_by(|table| unquote(table)).collect_vec();
         if !tables.iter().any(|table| is_name(table)) {
             return Ok(TableNames::default());
         }
-        let refusal = |message| Diagnostic::new(flows.place(), message).hint("dump the flows with --no-names");
+        let refusal = |message| Code::Ambiguous.at(flows.place(), message).hint("dump the flows with --no-names");
         let first = first_table(&own, &targets, is_dump).ok_or_else(|| refusal("nothing shows which is table 0"))?;
         let nameless: BTreeSet<u8> = tables.iter().filter_map(|table| table_number(table)).chain([0]).collect();
         let mut free: BTreeSet<u8> = (1..=LAST_TABLE).filter(|table| !nameless.contains(table)).collect();
@@ -104,7 +104,9 @@ impl TableNames {
             if table_number(&line[range.clone()]).is_some_and(|table| !self.nameless.contains(&table)) {
                 return None;
             }
-            if let Some(number) = self.numbers.get(unquote(&line[range.clone()])).filter(|_| range.start >= done) {
+            if range.start >= done
+                && let Some(number) = self.numbers.get(unquote(&line[range.clone()]))
+            {
                 text += &format!("{}{number}", &line[done..range.start]);
                 done = range.end;
             }

@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use samefate_hsa::{Diagnostic, Power};
+use samefate_hsa::{Code, Diagnostic, Power};
 
 /// OpenFlow 1.0 to 1.5, by the digit after the dot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -17,7 +17,7 @@ impl Version {
         digit.parse().ok().filter(|minor| *minor <= 5).map(Version)
     }
 
-    /// From the first line of a reply, in lower case. Only OpenFlow 1.0 goes unnamed there.
+    /// Reads the first line of a reply, which must be in lower case. Only OpenFlow 1.0 goes unnamed there.
     pub(crate) fn of_header(header: &str) -> Option<Version> {
         match header.split_once("(of1.") {
             Some((_, rest)) => Version::with_minor(rest.get(..1)?),
@@ -46,7 +46,8 @@ impl FromStr for Version {
 
     fn from_str(text: &str) -> Result<Version, Diagnostic> {
         let version = text.trim().strip_prefix("1.").and_then(Version::with_minor);
-        version.ok_or_else(|| Diagnostic::new(None, "this is no version of OpenFlow").hint("write 1.0, 1.1 or 1.2"))
+        version
+            .ok_or_else(|| Code::InvalidValue.at(None, "this is no version of OpenFlow").hint("write 1.0, 1.1 or 1.2"))
     }
 }
 

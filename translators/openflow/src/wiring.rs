@@ -2,13 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use nom::Parser;
-use nom::bytes::complete::{tag, take_till1};
-use nom::character::complete::space0;
-use nom::sequence::separated_pair;
 use samefate_hsa::Place;
-use samefate_hsa::syntax::tokens::{Parsed, items, unquote};
+use samefate_hsa::syntax::tokens::{items, unquote};
 
+use crate::lines::link_line;
 use crate::sections::Section;
 
 /// One end of a wire, as a file names it.
@@ -42,7 +39,7 @@ pub struct Interface {
 
 /// What `ovs-vsctl show` says about one bridge.
 #[derive(Clone, Debug)]
-pub struct Record {
+pub struct BridgeRecord {
     pub place: Place,
     pub name: String,
     pub interfaces: Vec<Interface>,
@@ -56,21 +53,7 @@ pub struct Record {
 #[derive(Debug, Default)]
 pub struct Wiring {
     pub wires: Vec<(Place, [NamedEnd; 2])>,
-    pub bridges: Vec<Record>,
-}
-
-/// `s1-eth2<->s2-eth1 (OK OK)`
-pub fn link_line(input: &str) -> Parsed<'_, (&str, &str)> {
-    let end = || take_till1(|c: char| c == '<' || c.is_whitespace());
-    nom::combinator::verify(separated_pair(end(), (space0, tag("<->"), space0), end()), |(a, b): &(&str, &str)| {
-        a.contains("-eth") || b.contains("-eth")
-    })
-    .parse(input)
-}
-
-/// `Bridge "br0"`
-pub fn bridge_line(line: &str) -> Option<&str> {
-    line.strip_prefix("Bridge ").map(str::trim).filter(|name| !name.contains(' ')).map(unquote)
+    pub bridges: Vec<BridgeRecord>,
 }
 
 impl Wiring {
@@ -84,7 +67,7 @@ impl Wiring {
                     self.wires.push((place, [a, b].map(mininet_end)));
                 }
             } else if word == "Bridge" {
-                bridges.push(Record::new(place, unquote(value)));
+                bridges.push(BridgeRecord::new(place, unquote(value)));
                 port = "";
             } else if word == "Port" {
                 port = unquote(value);
@@ -97,10 +80,10 @@ impl Wiring {
     }
 }
 
-impl Record {
-    fn new(place: Place, name: &str) -> Record {
+impl BridgeRecord {
+    fn new(place: Place, name: &str) -> BridgeRecord {
         let (interfaces, settings, protected, controllers) = Default::default();
-        Record { place, name: name.into(), interfaces, settings, protected, is_secure: false, controllers }
+        BridgeRecord { place, name: name.into(), interfaces, settings, protected, is_secure: false, controllers }
     }
 
     fn add(&mut self, place: Place, port: &str, word: &str, value: &str) {
@@ -130,10 +113,10 @@ impl Record {
 }
 
 /// A patch port carries traffic only if its peer names it in return.
-fn patch_cables(bridges: &[Record]) -> Vec<(Place, [NamedEnd; 2])> {
+fn patch_cables(bridges: &[BridgeRecord]) -> Vec<(Place, [NamedEnd; 2])> {
     let mut patches = Vec::new();
     for bridge in bridges {
-        for interface in bridge.interfaces.iter().filter(|it| it.kind.as_ref().is_none_or(|kind| kind == "patch")) {
+        for interface in bridge.interfaces.iter().filter(|port| port.kind.as_ref().is_none_or(|kind| kind == "patch")) {
             let end = NamedEnd { bridge: bridge.name.clone(), port: interface.name.clone() };
             patches.extend(interface.peer.as_ref().map(|(place, peer)| (*place, end, peer)));
         }
@@ -150,7 +133,7 @@ fn mininet_end(interface: &str) -> NamedEnd {
     NamedEnd { bridge: node.into(), port: interface.into() }
 }
 
-/// From `{peer="patch-b"}`.
+/// Reads the peer from `{peer="patch-b"}`.
 fn peer(options: &str) -> Option<&str> {
     let options = items(options.strip_prefix('{')?.strip_suffix('}')?)?;
     options.iter().find(|option| option.key == "peer").map(|option| unquote(option.value))

@@ -16,7 +16,7 @@ impl Translator for Ios {
             short_name: "IOS",
             main_file: "a Cisco IOS config",
             main_command: "show running-config",
-            takes_changes: true,
+            has_configs: true,
         }
     }
 

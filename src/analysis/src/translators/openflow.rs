@@ -2,7 +2,7 @@
 
 use samefate_device::translator::{FileKind, Layout, Vendor};
 use samefate_hsa::{Code, Diagnostic, Text};
-use samefate_openflow::{Kind, Switch, quote, read, recognise};
+use samefate_openflow::{OutputKind, Switch, quote, read, recognise};
 
 use super::{Translation, Translator};
 
@@ -16,15 +16,15 @@ impl Translator for OpenFlow {
             short_name: "OpenFlow",
             main_file: "the output of `ovs-ofctl -O OpenFlow15 dump-flows`",
             main_command: "ovs-ofctl -O OpenFlow15 dump-flows",
-            takes_changes: false,
+            has_configs: false,
         }
     }
 
     fn recognise(&self, text: &str) -> Option<FileKind> {
         recognise(text).map(|kind| match kind {
-            Kind::Flows => FileKind::Flows,
-            Kind::Groups | Kind::Ports => FileKind::BridgeDetail,
-            Kind::Wiring => FileKind::Wiring,
+            OutputKind::Flows => FileKind::Flows,
+            OutputKind::Groups | OutputKind::Ports => FileKind::BridgeDetail,
+            OutputKind::Wiring => FileKind::Wiring,
         })
     }
 

@@ -35,7 +35,7 @@ pub trait Translator: Debug + Sync + RefUnwindSafe {
     fn read(&self, texts: &[Text], layout: &Layout) -> Result<Translation, Diagnostic>;
 
     /// Reads a device, and then runs the commands of `change` as if they were pasted in.
-    /// It gives `None` if the vendor takes no changes.
+    /// It gives `None` if the vendor has no configs.
     fn apply(&self, _texts: &[Text], _change: Text) -> Option<Result<Device, Diagnostic>> {
         None
     }

@@ -14,7 +14,7 @@ pub enum Step<'a> {
 
 pub(super) fn line(text: &str, steps: &[Step]) -> Option<u32> {
     let failure = Walk(steps).deserialize(serde_yaml::Deserializer::from_str(text)).err()?;
-    failure.location().filter(|_| failure.to_string().contains(FOUND))?.line().try_into().ok()
+    if failure.to_string().contains(FOUND) { failure.location()?.line().try_into().ok() } else { None }
 }
 
 struct Walk<'a>(&'a [Step<'a>]);

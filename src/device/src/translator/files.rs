@@ -13,8 +13,8 @@ pub struct Vendor {
     pub main_file: &'static str,
     /// The command that prints that file.
     pub main_command: &'static str,
-    /// Whether its translator can run a pasted change.
-    pub takes_changes: bool,
+    /// Whether its devices have configs, to which a pasted change can be applied.
+    pub has_configs: bool,
 }
 
 /// What a file holds.

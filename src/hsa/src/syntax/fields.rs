@@ -1,4 +1,4 @@
-//! The one table of Open vSwitch's fields: their names, where each is kept, and what it needs.
+//! The one table of the fields that a match can name: their names, where each is kept, and what it needs.
 
 use std::sync::LazyLock;
 
@@ -13,18 +13,18 @@ use super::protocol::{self, Kinds};
 use super::tokens::{lower_case, whole};
 use crate::{Field, Slice, low_bits};
 
-/// Registers 0 to 7 hold `xxreg0` to `xxreg7`, which the narrower registers overlay. Open vSwitch 3.7 added four.
+/// Registers 0 to 7 hold `xxreg0` to `xxreg7`, which the narrower registers overlay. Older switches have only four.
 const XXREGS: u16 = 8;
 pub const METADATA: Field = Field::register(XXREGS);
 pub const CT_STATE: Field = Field::register(XXREGS + 1);
 pub const CT_ZONE: Field = Field::register(XXREGS + 2);
 pub const CT_MARK: Field = Field::register(XXREGS + 3);
 pub const CT_LABEL: Field = Field::register(XXREGS + 4);
-/// Means something only during the second lookup of a conjunction.
+/// This means something only during the second lookup of a conjunction.
 pub const CONJ_ID: Field = Field::register(XXREGS + 5);
 /// One bit for each priority at which the table being looked up may hold a learnt flow.
 pub const LEARNT: Field = Field::register(XXREGS + 6);
-/// Gains a bit at each `ct`, so that each one shows its place among the others.
+/// This gains a bit at each `ct`, so that each one shows its place among the others.
 pub const CT_COUNT: Field = Field::register(XXREGS + 7);
 /// Whether the last meter drops the packet.
 pub const OVER_RATE: Field = Field::register(XXREGS + 8);
@@ -51,12 +51,12 @@ pub enum Syntax {
     VlanPcp,
 }
 
-/// A field as Open vSwitch names it.
+/// The bits of a header field that one name stands for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Named {
     pub field: Field,
     pub offset: u8,
-    /// May exceed the header field, whose missing high bits then read as zero.
+    /// This may exceed the header field, whose missing high bits then read as zero.
     pub width: u8,
     pub syntax: Syntax,
     /// Actions that use the field do nothing to other packets.

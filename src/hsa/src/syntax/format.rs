@@ -1,4 +1,4 @@
-//! Prints packets and packet sets as `ovs-ofctl` writes them.
+//! Prints packets and packet sets in the form that a switch prints and reads them.
 
 use itertools::Itertools;
 
@@ -7,7 +7,7 @@ use super::protocol::{self, Protocol, SHORTHANDS};
 use super::values::{FRAGMENT_WORDS, TCP_FLAGS};
 use crate::{Field, FieldSet, Header, Notation, Pattern, Test, low_bits, vlan};
 
-/// `ofproto/trace` wants each field after those that it depends on.
+/// A switch that traces a packet wants each field after those that it depends on.
 const ORDER: [Field; 31] = [
     Field::ETH_TYPE,
     Field::IN_PORT,
@@ -42,7 +42,7 @@ const ORDER: [Field; 31] = [
     Field::ARP_THA,
 ];
 
-/// Prints a packet that [`parse_packet`](super::parse_packet) and `ofproto/trace` read back. Fields with
+/// Prints a packet that [`parse_packet`](super::parse_packet) and a switch read back. Fields with
 /// their default value, and those in `omit`, are left out.
 pub fn format_packet(header: &Header, omit: FieldSet) -> String {
     let default = |field| if field == Field::TTL { DEFAULT_TTL } else { 0 };
@@ -51,7 +51,7 @@ pub fn format_packet(header: &Header, omit: FieldSet) -> String {
     });
     let tests = shown.map(|field| Test::exact(field, header.get(field))).collect_vec();
     let known = Protocol::of(&tests);
-    // In a packet, Open vSwitch takes `tp_dst` for TCP's alone, and `icmp_type` for ICMPv4's.
+    // In a packet, a switch takes `tp_dst` for TCP's alone, and `icmp_type` for ICMPv4's.
     let renames =
         [(protocol::UDP, "tp_", "udp_"), (protocol::SCTP, "tp_", "sctp_"), (protocol::ICMPV6, "icmp_", "icmpv6_")];
     let rename = renames.iter().find(|(kinds, ..)| known.is(kinds));

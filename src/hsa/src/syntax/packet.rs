@@ -101,7 +101,9 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
         add(&mut terms, &item)?;
         // `udp_dst` names a protocol, while `tp_dst` and `icmp_type` serve several.
         let is_specific = ["tcp_", "udp_", "sctp_", "icmpv6_"].iter().any(|prefix| item.key.starts_with(prefix));
-        named_kinds.extend(named.filter(|_| is_specific).map(|named| (named.field, named.needs)));
+        if is_specific {
+            named_kinds.extend(named.map(|named| (named.field, named.needs)));
+        }
     }
     // In a flow the last value wins, but whoever lists two here means both.
     if let Some(field) = terms.overridden() {

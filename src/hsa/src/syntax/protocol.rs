@@ -86,7 +86,7 @@ pub fn is_transport(field: Field) -> bool {
 }
 
 impl Protocol {
-    /// What exact tests say.
+    /// The protocols that the exact tests among these fix.
     pub fn of(tests: &[Test]) -> Protocol {
         let value = |field| tests.iter().find(|test| test.field() == field).and_then(Test::only_value);
         Protocol {
@@ -108,7 +108,7 @@ impl Protocol {
         self.layers().into_iter().filter_map(|(field, value)| Some(Test::exact(field, value?)))
     }
 
-    /// Every such packet is of one of the kinds.
+    /// Whether every such packet is of one of the kinds.
     pub fn is(self, kinds: &[Protocol]) -> bool {
         kinds.iter().any(|kind| {
             kind.eth_type.is_none_or(|wanted| self.eth_type == Some(wanted))

@@ -7,7 +7,7 @@ use super::values::{CT_FLAGS, TCP_FLAGS};
 
 pub const HIDDEN: &str = "<hidden>";
 
-/// Open vSwitch's words, besides its fields, flags and protocols.
+/// The words of flows and groups, besides the fields, flags and protocols.
 const KEYWORDS: &str = "action actions actset_output active_backup alg all allow_hidden_fields any bucket bucket_id \
     bundle bundle_load check_pkt_larger clear_actions clone collector_set_id commit conjunction controller ct dec_ttl \
     dec_mpls_ttl dec_nsh_ttl decap delete_field delete_learned dp_hash drop dst egress encap enqueue eth ethernet exec \
@@ -20,7 +20,7 @@ const KEYWORDS: &str = "action actions actset_output active_backup alg all allow
     set_nw_ttl set_queue set_tunnel set_tunnel64 set_vlan_pcp set_vlan_vid slaves src strip_vlan symmetric_l3 \
     symmetric_l3l4 symmetric_l4 table tftp tlv type userdata watch_group watch_port weight write_actions \
     write_metadata yes zone";
-/// What starts the names of the fields that we don't model, and of OpenFlow 1.0's rewrites.
+/// What starts the names of the fields that we don't model, and of the older rewrites.
 const FAMILIES: [&str; 10] = ["tun_", "nsh_", "mpls", "ct_", "nd_", "nxm_", "oxm_", "nxoxm_", "onfoxm_", "mod_"];
 /// What stands before the name of a port or of a table.
 const BEFORE_NAME: &str =

@@ -51,7 +51,9 @@ impl Terms {
             let (value, mask) = terms.iter().fold((0, 0), |(value, mask), term| {
                 (value & !term.covers | term.bits.value, mask & !term.covers | term.bits.mask)
             });
-            tests.extend(terms.first().filter(|_| mask != 0).map(|term| Test::masked(term.field, value, mask)));
+            if mask != 0 {
+                tests.push(Test::masked(terms[0].field, value, mask));
+            }
         }
         self.0.clear();
     }
@@ -89,9 +91,9 @@ impl Terms {
     }
 }
 
-/// Open vSwitch keeps these pairs in one place, so `arp,nw_dst=A` tests the ARP target.
+/// Each of these pairs of fields goes by either name, so `arp,nw_dst=A` tests the ARP target.
 fn meant_field(field: Field, protocol: Protocol) -> Field {
-    const TWINS: [(Field, Field); 7] = [
+    const SHARED: [(Field, Field); 7] = [
         (Field::IP_SRC, Field::ARP_SPA),
         (Field::IP_DST, Field::ARP_TPA),
         (Field::PROTO, Field::ARP_OP),
@@ -100,8 +102,8 @@ fn meant_field(field: Field, protocol: Protocol) -> Field {
         (Field::ARP_SHA, Field::ND_SLL),
         (Field::ARP_THA, Field::ND_TLL),
     ];
-    let twin = TWINS.iter().find_map(|&(a, b)| (field == a).then_some(b).or((field == b).then_some(a)));
-    twin.filter(|&twin| protocol.is(protocol::carriers(twin))).unwrap_or(field)
+    let other = SHARED.iter().find_map(|&(a, b)| (field == a).then_some(b).or((field == b).then_some(a)));
+    other.filter(|&other| protocol.is(protocol::carriers(other))).unwrap_or(field)
 }
 
 pub fn bad_value(item: &Item, named: Named) -> Diagnostic {

@@ -22,7 +22,7 @@ pub fn whole<'a, T>(parser: impl Parser<&'a str, Output = T, Error = Error<&'a s
 /// `key`, `key=value`, `key:value` or `key(value)`.
 #[derive(Clone, Debug)]
 pub struct Item<'a> {
-    /// In lower case.
+    /// The key, in lower case.
     pub key: Cow<'a, str>,
     pub value: &'a str,
     /// All of it, as written.
@@ -74,7 +74,7 @@ pub fn item(input: &str) -> Parsed<'_, Item<'_>> {
     Ok((rest, Item { key: lower_case(key), value: value.trim(), text: &input[..input.len() - rest.len()] }))
 }
 
-/// What describes a flow's life rather than what it does to a packet.
+/// Whether a key describes a flow's life rather than what it does to a packet.
 pub fn is_decoration(key: &str) -> bool {
     matches!(
         key,
@@ -106,7 +106,7 @@ pub fn items(text: &str) -> Option<Vec<Item<'_>>> {
     whole((nom::multi::many0(preceded(separators, item)), separators), text).map(|(items, _)| items)
 }
 
-/// An integer as C writes it: `ovs-ofctl` reads `010` as eight.
+/// An integer as C writes it, so `010` is eight.
 pub fn number(input: &str) -> Parsed<'_, u128> {
     let hex = map_res(preceded(tag_no_case("0x"), hex_digit1), |digits| u128::from_str_radix(digits, 16));
     let plain =

@@ -10,10 +10,10 @@ use super::fields::{Named, Syntax};
 use super::tokens::{Parsed, ipv4, ipv6, mac, number, whole};
 use crate::{Notation, low_bits, vlan};
 
-/// In the order of their bits.
+/// These flags, and those below, are in the order of their bits.
 pub const TCP_FLAGS: &[&str] = &["fin", "syn", "rst", "psh", "ack", "urg", "ece", "cwr", "ns"];
 pub const CT_FLAGS: &[&str] = &["new", "est", "rel", "rpl", "inv", "trk", "snat", "dnat"];
-/// Each with its value and mask.
+/// Each word comes with its value and mask.
 pub const FRAGMENT_WORDS: &[(&str, u128, u128)] =
     &[("no", 0, 3), ("yes", 1, 1), ("first", 1, 3), ("later", 3, 3), ("not_later", 0, 2)];
 const NO_VLAN: u128 = 0xffff;
@@ -78,7 +78,7 @@ fn flags(names: &[&str], text: &str) -> Option<(u128, Option<u128>)> {
         let by_name = map_opt(alphanumeric1, |word: &str| {
             names.iter().position(|name| name.eq_ignore_ascii_case(word)).map(|bit| 1u128 << bit)
         });
-        // Open vSwitch prints the reserved TCP flags as `[200]`.
+        // A switch prints the reserved TCP flags as `[200]`.
         let reserved = map_opt((char('['), alphanumeric1, char(']')), |(_, hex, _)| u128::from_str_radix(hex, 16).ok());
         alt((by_name, reserved, number))
     };

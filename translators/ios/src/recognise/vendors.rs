@@ -115,9 +115,9 @@ pub fn vendor_of(line: &Line) -> Option<&'static str> {
     PHRASES.longest(text).map(|found| found.meaning)
 }
 
-/// `9.3(8)`. IOS's releases start at 11, and its configs leave out the brackets.
+/// Whether a release is written like `9.3(8)`. IOS's releases start at 11, and its configs leave out the brackets.
 fn is_nxos_release(text: &str) -> bool {
-    let major = word(text).ok().and_then(|(_, release)| release.split_once('.').filter(|it| it.1.contains('(')));
+    let major = word(text).ok().and_then(|(_, release)| release.split_once('.').filter(|(_, rest)| rest.contains('(')));
     major.is_some_and(|(major, _)| major.parse().is_ok_and(|major: u8| major <= 10))
 }
 

@@ -1,6 +1,6 @@
 use samefate_device::translator::Layout;
 use samefate_hsa::syntax::{parse_match, parse_packet};
-use samefate_openflow::{Kind, quote, recognise};
+use samefate_openflow::{OutputKind, quote, recognise};
 
 use crate::{PORTS, check, fate, lower, port_names, refusal, switches};
 
@@ -13,15 +13,15 @@ OFPST_FLOW reply (OF1.5) (xid=0x2):
 #[test]
 fn files_are_recognised_by_content() {
     for (text, kind) in [
-        (DUMP, Some(Kind::Flows)),
-        ("NXST_FLOW reply (xid=0x4):\n", Some(Kind::Flows)),
-        ("My flows\n\n# web\nIN_PORT=1, Actions = drop\n", Some(Kind::Flows)),
-        ("$ sudo ovs-ofctl --no-stats dump-flows br0\n", Some(Kind::Flows)),
-        ("group_id=1,type=all,bucket=actions=output:1", Some(Kind::Groups)),
-        (PORTS, Some(Kind::Ports)),
-        (&format!("{PORTS}{DUMP}"), Some(Kind::Flows)),
-        ("mininet> links\nh1-eth0<->s1-eth1 (OK OK)", Some(Kind::Wiring)),
-        ("5f1c\n    Bridge br0\n        Port br0\n", Some(Kind::Wiring)),
+        (DUMP, Some(OutputKind::Flows)),
+        ("NXST_FLOW reply (xid=0x4):\n", Some(OutputKind::Flows)),
+        ("My flows\n\n# web\nIN_PORT=1, Actions = drop\n", Some(OutputKind::Flows)),
+        ("$ sudo ovs-ofctl --no-stats dump-flows br0\n", Some(OutputKind::Flows)),
+        ("group_id=1,type=all,bucket=actions=output:1", Some(OutputKind::Groups)),
+        (PORTS, Some(OutputKind::Ports)),
+        (&format!("{PORTS}{DUMP}"), Some(OutputKind::Flows)),
+        ("mininet> links\nh1-eth0<->s1-eth1 (OK OK)", Some(OutputKind::Wiring)),
+        ("5f1c\n    Bridge br0\n        Port br0\n", Some(OutputKind::Wiring)),
         ("hostname R1\n!\ninterface Gi0/1\n ip address 10.0.0.1 255.0.0.0\n", None),
         ("We replaced every flow that had actions=drop in it.\n", None),
         ("# Notes\n\n```\ntcp actions=drop\n```\n", None),
