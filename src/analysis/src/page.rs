@@ -15,6 +15,11 @@ pub const GREEN: Style = AnsiColor::Green.on_default();
 pub const YELLOW: Style = AnsiColor::Yellow.on_default();
 pub const CYAN: Style = AnsiColor::Cyan.on_default();
 
+/// Pairs the first value with the label, and the rest with an empty one.
+pub fn labelled<T>(label: &str, values: impl IntoIterator<Item = T>) -> impl Iterator<Item = (&str, T)> {
+    [label].into_iter().chain(std::iter::repeat("")).zip(values)
+}
+
 #[derive(Default)]
 pub struct Page(String);
 
@@ -33,9 +38,7 @@ impl Page {
 
     /// Plain items, with the label on the first only.
     pub fn items<S: AsRef<str>>(&mut self, label: &str, lines: impl IntoIterator<Item = S>) {
-        for (index, line) in lines.into_iter().enumerate() {
-            self.item(if index == 0 { label } else { "" }, &[(PLAIN, line.as_ref())]);
-        }
+        labelled(label, lines).for_each(|(label, line)| self.item(label, &[(PLAIN, line.as_ref())]));
     }
 
     pub fn heading(&mut self, style: Style, text: &str) {

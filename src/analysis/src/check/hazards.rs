@@ -9,11 +9,11 @@ use samefate_network::journey::{Hop, Stopped};
 use samefate_network::reach::{BlackHole, Hazard, Survey};
 use samefate_network::topology::{DeviceId, Down, Topology};
 
-use super::Found;
-use super::finding::{Finding, Line, Open};
+use super::finding::{Finding, FindingKind, Findings, Undecided, Witness};
 use crate::error::Error;
 use crate::options::Severity;
 use crate::prose::describe_briefly;
+use crate::quote::Quote;
 use crate::sources::Sources;
 use crate::trip::{packet_text, stopped};
 
@@ -26,19 +26,20 @@ struct Reporter<'a> {
     sources: &'a Sources<'a>,
 }
 
-/// With every link up.
-pub(super) fn find(network: &Network, sources: &Sources) -> Result<Found, Error> {
+/// Looks at the network with every link up.
+pub(super) fn find(network: &Network, sources: &Sources) -> Result<Findings, Error> {
     let state = network.state(Down::default(), false);
     let reporter = |survey| Reporter { survey, network, topology: network.topology(), sources };
     let found = Survey::new(&state).and_then(|survey| {
-        let mut found = reporter(survey).report()?;
-        reporter(Survey::of_tagged(&state)?).add_loops(&mut found)?;
+        let mut loops = vec![];
+        let mut found = reporter(survey).report(&mut loops)?;
+        reporter(Survey::of_tagged(&state)?).add_loops(&mut found, &mut loops)?;
         Ok(found)
     });
     found.or_else(|why| match stopped(why, sources, "check") {
         limit if limit.is_limit() => {
             let why = format!("loops and black holes are not known: {limit}");
-            Ok(Found { undecided: vec![Open { why, ..Open::default() }], ..Found::default() })
+            Ok(Findings { undecided: vec![Undecided { why, ..Undecided::default() }], ..Findings::default() })
         }
         bad_input => Err(bad_input),
     })
@@ -48,39 +49,42 @@ pub(super) fn find(network: &Network, sources: &Sources) -> Result<Found, Error>
 fn forwarding_line(hop: &Hop) -> Source {
     let steps = hop.fate.steps.iter().rev().filter(|step| step.source.place.is_some());
     let forwards = |event| matches!(event, Event::Lookup(stage, _) if hop.lowered.pipeline.stage(stage).forwards());
-    steps.clone().find(|step| forwards(step.event)).or(steps.clone().next()).map(|it| it.source).unwrap_or_default()
+    steps.clone().find(|step| forwards(step.event)).or(steps.clone().next()).map(|step| step.source).unwrap_or_default()
 }
 
 impl Reporter<'_> {
-    fn report(mut self) -> Result<Found, Stopped> {
-        let mut found = Found::default();
+    fn report(mut self, loops: &mut Vec<BTreeSet<DeviceId>>) -> Result<Findings, Stopped> {
+        let mut found = Findings::default();
         for hole in self.survey.black_holes()? {
             found.findings.push(self.black_hole(&hole));
         }
-        self.add_loops(&mut found)?;
+        self.add_loops(&mut found, loops)?;
         // A lone router can neither loop nor be sent anything.
-        let can_come_to_harm = self.topology.nodes.len() > 1 || self.topology.nodes.iter().any(|it| it.is_programmed);
+        let can_come_to_harm =
+            self.topology.nodes.len() > 1 || self.topology.nodes.iter().any(|node| node.is_programmed);
         let doubts = self.survey.doubts();
-        if let Some(first) = doubts.first().filter(|_| can_come_to_harm) {
-            let place = Line::of(first.source, self.sources).location().unwrap_or(self.name(first.device).into());
-            let others = doubts.iter().map(|it| it.source).unique().count() - 1;
+        if let Some(first) = doubts.first()
+            && can_come_to_harm
+        {
+            let place = Quote::of(first.source, self.sources).location().unwrap_or(self.name(first.device).into());
+            let others = doubts.iter().map(|doubt| doubt.source).unique().count() - 1;
             let others = if others == 0 { String::new() } else { format!(" and {others} more") };
             found.notes.push(format!("{place}{others}: loops and black holes past this are not known: {}", first.why));
         }
         Ok(found)
     }
 
-    /// Those among devices that have no loop in `found` yet.
-    fn add_loops(&mut self, found: &mut Found) -> Result<(), Stopped> {
+    /// Adds a finding for each set of devices that packets circle between, unless it has one already.
+    fn add_loops(&mut self, found: &mut Findings, reported: &mut Vec<BTreeSet<DeviceId>>) -> Result<(), Stopped> {
         for (devices, hazard) in self.survey.loops()? {
-            let finding = self.forwarding_loop(&devices, &hazard);
-            if found.findings.iter().all(|it| it.message != finding.message) {
-                found.findings.push(finding);
+            if !reported.contains(&devices) {
+                found.findings.push(self.forwarding_loop(&devices, &hazard));
+                reported.push(devices);
             }
         }
         if self.survey.is_partial && found.undecided.is_empty() {
             let why = "there may be more loops or black holes: they were too many, or a replay did not confirm one";
-            found.undecided.push(Open { why: why.into(), ..Open::default() });
+            found.undecided.push(Undecided { why: why.into(), ..Undecided::default() });
         }
         Ok(())
     }
@@ -92,7 +96,7 @@ impl Reporter<'_> {
     fn forwarding_loop(&mut self, devices: &BTreeSet<DeviceId>, hazard: &Hazard) -> Finding {
         let hops = hazard.trip.hops.iter().rev().filter(|hop| devices.contains(&hop.at.device));
         let hops = hops.unique_by(|hop| hop.at.device).sorted_by_key(|hop| hop.at.device);
-        let mut lines = hops.map(|hop| Line::of(forwarding_line(hop), self.sources));
+        let mut lines = hops.map(|hop| Quote::of(forwarding_line(hop), self.sources));
         let names = devices.iter().map(|&device| self.name(device)).collect_vec();
         let message = match &names[..] {
             [others @ .., last] if !others.is_empty() => {
@@ -101,24 +105,26 @@ impl Reporter<'_> {
             _ => format!("packets circle within {}", names.concat()),
         };
         let device = names.first().copied().unwrap_or_default();
-        let finding = Finding::new("loop", Severity::Error, device, lines.next().unwrap_or_default(), message);
+        let finding =
+            Finding::new(FindingKind::Loop, Severity::Error, device, lines.next().unwrap_or_default(), message);
         let related = lines.filter(|line| line.file.is_some()).collect();
         self.with_example(Finding { related, ..finding }, hazard)
     }
 
     fn black_hole(&mut self, hole: &BlackHole) -> Finding {
         let (sender, receiver) = (self.name(hole.sender), self.name(hole.receiver));
-        let lacking = if self.topology.nodes[hole.receiver].is_programmed { "flow" } else { "route" };
+        let is_programmed = self.topology.nodes[hole.receiver].is_programmed;
+        let lacking = if is_programmed { "flow" } else { "route" };
         let has_capture = |device| self.network.habits(device).capture.is_some();
         // The sender's table is from the live network, which may give the receiver routes that its config doesn't.
-        let lacks_capture = has_capture(hole.sender) && !has_capture(hole.receiver) && lacking == "route";
+        let lacks_capture = has_capture(hole.sender) && !has_capture(hole.receiver) && !is_programmed;
         let severity = if hole.is_expected_to_arrive && !lacks_capture { Severity::Warning } else { Severity::Note };
         let how = if hole.is_expected_to_arrive { "" } else { " by default" };
         let advice = if lacks_capture { " in its config; add its route table" } else { "" };
         let message = format!("{sender} sends packets to {receiver}{how}, which has no {lacking} for them{advice}");
         let hop = hole.hazard.trip.hops.iter().rev().find(|hop| hop.at.device == hole.sender);
-        let line = hop.map(|hop| Line::of(forwarding_line(hop), self.sources)).unwrap_or_default();
-        self.with_example(Finding::new("black-hole", severity, sender, line, message), &hole.hazard)
+        let line = hop.map(|hop| Quote::of(forwarding_line(hop), self.sources)).unwrap_or_default();
+        self.with_example(Finding::new(FindingKind::BlackHole, severity, sender, line, message), &hole.hazard)
     }
 
     fn with_example(&mut self, finding: Finding, hazard: &Hazard) -> Finding {
@@ -128,6 +134,7 @@ impl Reporter<'_> {
             // The example shows the hazard even if a limit keeps its packets from being described.
             summary: packets.map(|packets| describe_briefly(&packets.descriptions, None)).unwrap_or_default(),
             example: Some(packet_text(&hazard.example, &hazard.framing)),
+            witness: Some(Witness::new(&hazard.example, &hazard.framing, Some(hazard.from), Down::default())),
             at: Some(hazard.from.name(self.topology)),
             path: Some(devices.map(|end| self.name(end.device)).dedup().join(" -> ")),
             ..finding

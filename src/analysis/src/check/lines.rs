@@ -1,23 +1,33 @@
 //! Entries and flows that never decide a packet, and flows that tie.
 
 use std::collections::HashSet;
+use std::iter::repeat;
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use samefate_device::translator::Datapath;
+use samefate_hsa::syntax::format_packet;
 use samefate_hsa::{Contest, Exhausted, Field, FieldSet, Header, Hidden, Match, Pipeline, Place, Stage, Tie};
-use samefate_openflow::{format_packet, possible_states};
+use samefate_network::topology::Down;
 
-use super::Found;
-use super::finding::{Finding, Line, Open};
+use super::finding::{Finding, FindingKind, Findings, Undecided, Witness};
+use crate::device::NamedDevice;
 use crate::options::Severity;
-use crate::page::counted;
+use crate::quote::Quote;
 use crate::sources::Sources;
+use crate::text::counted;
+use crate::translators::list_stages;
 
-/// What ends the name of a table's second lookup, which a conjunction makes.
-const SECOND_LOOKUP: &str = " with conj_id";
+/// One stage of an access list or of a flow table.
+struct Table<'a> {
+    stage: &'a Stage,
+    name: &'a str,
+    /// The packets that can meet it.
+    within: Match,
+}
 
 struct Examined<'a> {
-    stage: &'a Stage,
+    table: &'a Table<'a>,
     /// The lines that decide some packet.
     live: Vec<Place>,
     hidden: Vec<Hidden>,
@@ -25,56 +35,57 @@ struct Examined<'a> {
 }
 
 struct Reporter<'a> {
-    device: &'a str,
+    device: &'a NamedDevice<'a>,
     sources: &'a Sources<'a>,
-    /// "entry" or "flow".
+    /// Either "entry" or "flow".
     noun: &'static str,
 }
 
-pub(super) fn of_lists(device: &str, lists: &Pipeline, sources: &Sources) -> Found {
-    Reporter { device, sources, noun: "entry" }.report(samefate_ios::list_stages(lists).collect())
+pub(super) fn of_lists(device: &NamedDevice, lists: &Pipeline, sources: &Sources) -> Findings {
+    let tables = list_stages(lists).map(|(stage, within)| Table { stage, name: &stage.name, within });
+    Reporter { device, sources, noun: "entry" }.report(&tables.collect_vec())
 }
 
-pub(super) fn of_flows(device: &str, switch: &Pipeline, sources: &Sources) -> Found {
-    let tables = switch.stages().iter().filter(|stage| stage.forwards() || stage.name.ends_with(SECOND_LOOKUP));
-    Reporter { device, sources, noun: "flow" }.report(tables.map(|stage| (stage, possible_states())).collect())
+pub(super) fn of_flows(device: &NamedDevice, switch: &Datapath, sources: &Sources) -> Findings {
+    let tables = switch.flow_tables().map(|(stage, name)| Table { stage, name, within: switch.possible_states() });
+    Reporter { device, sources, noun: "flow" }.report(&tables.collect_vec())
 }
 
-fn examine<'a>(stage: &'a Stage, within: &Match) -> Result<Examined<'a>, Exhausted> {
+fn examine<'a>(table @ Table { stage, within, .. }: &'a Table) -> Result<Examined<'a>, Exhausted> {
     let mut contest = Contest::new(stage, within)?;
     let hidden = contest.hidden()?;
     let ties = if stage.forwards() { contest.ties()? } else { vec![] };
-    let dead: HashSet<Place> = hidden.iter().map(|it| it.place).collect();
+    let dead: HashSet<Place> = hidden.iter().map(|hidden| hidden.place).collect();
     let live = contest.places().filter(|place| !dead.contains(place)).collect();
-    Ok(Examined { stage, live, hidden, ties })
+    Ok(Examined { table, live, hidden, ties })
 }
 
 impl Reporter<'_> {
-    fn report(&self, stages: Vec<(&Stage, Match)>) -> Found {
-        let examined: Vec<_> =
-            stages.par_iter().map(|(stage, within)| examine(stage, within).map_err(|_| *stage)).collect();
+    fn report(&self, tables: &[Table]) -> Findings {
+        let examined: Vec<_> = tables.par_iter().map(|table| examine(table).map_err(|_| table.stage)).collect();
         let (whole, cut_short): (Vec<Examined>, Vec<&Stage>) = examined.into_iter().partition_result();
         // A flow can be in both lookups of a table.
-        let mut live: HashSet<Place> = whole.iter().flat_map(|it| &it.live).copied().collect();
+        let mut live: HashSet<Place> = whole.iter().flat_map(|examined| &examined.live).copied().collect();
         live.extend(cut_short.iter().flat_map(|stage| &stage.rules).filter_map(|rule| rule.source.place));
-        let hidden = whole.iter().flat_map(|it| it.hidden.iter().map(|hidden| (it.stage, hidden)));
-        let hidden = hidden.filter(|it| !live.contains(&it.1.place)).unique_by(|it| it.1.place);
-        let ties = whole.iter().flat_map(|it| it.ties.iter().map(|tie| (it.stage, tie))).unique_by(|it| &it.1.places);
-        let dead_lines = hidden.map(|(stage, hidden)| self.dead_line(stage, hidden));
-        let open = |stage: &&Stage| Open {
-            device: Some(self.device.into()),
+        let hidden = whole.iter().flat_map(|examined| repeat(examined.table).zip(&examined.hidden));
+        let hidden = hidden.filter(|(_, hidden)| !live.contains(&hidden.place)).unique_by(|(_, hidden)| hidden.place);
+        let ties = whole.iter().flat_map(|examined| repeat(examined.table.stage).zip(&examined.ties));
+        let ties = ties.unique_by(|(_, tie)| &tie.places);
+        let dead_lines = hidden.map(|(table, hidden)| self.dead_line(table, hidden));
+        let open = |stage: &&Stage| Undecided {
+            device: Some(self.device.name.clone()),
             why: format!("{} outgrew the limit on diagrams, so its dead lines are not known", stage.name),
-            ..Open::default()
+            ..Undecided::default()
         };
-        Found {
+        Findings {
             findings: dead_lines.chain(ties.filter_map(|(stage, tie)| self.ambiguity(stage, tie))).collect(),
             undecided: cut_short.iter().map(open).collect(),
             notes: vec![],
         }
     }
 
-    fn dead_line(&self, stage: &Stage, hidden: &Hidden) -> Finding {
-        let subject = format!("this {} of {}", self.noun, stage.name.trim_end_matches(SECOND_LOOKUP));
+    fn dead_line(&self, table: &Table, hidden: &Hidden) -> Finding {
+        let subject = format!("this {} of {}", self.noun, table.name);
         let takers = match &hidden.by[..] {
             [only] => format!("line {} takes", only.line),
             all => format!("{} take", counted(all.len(), "other line")),
@@ -91,8 +102,14 @@ impl Reporter<'_> {
             (_, false) => format!("no packet reaches {subject}: {takers} them first, {effect}"),
         };
         let severity = if is_overruled || hidden.by.is_empty() { Severity::Warning } else { Severity::Note };
-        let finding = Finding::new("dead-line", severity, self.device, Line::at(hidden.place, self.sources), message);
-        Finding { example: hidden.example.as_ref().map(example_text), related: self.lines(&hidden.by), ..finding }
+        let finding = Finding::new(
+            FindingKind::DeadLine,
+            severity,
+            &self.device.name,
+            Quote::at(hidden.place, self.sources),
+            message,
+        );
+        self.illustrated(finding, hidden.example.as_ref(), &hidden.by)
     }
 
     fn ambiguity(&self, stage: &Stage, tie: &Tie) -> Option<Finding> {
@@ -103,23 +120,32 @@ impl Reporter<'_> {
             stage.name,
             others.first()?.line
         );
-        let finding =
-            Finding::new("ambiguous-flow", Severity::Warning, self.device, Line::at(first, self.sources), message);
-        Some(Finding { example: Some(example_text(&tie.example)), related: self.lines(&others), ..finding })
+        let finding = Finding::new(
+            FindingKind::AmbiguousFlow,
+            Severity::Warning,
+            &self.device.name,
+            Quote::at(first, self.sources),
+            message,
+        );
+        Some(self.illustrated(finding, Some(&tie.example), &others))
     }
 
     /// Flows with the same actions get different programs if they are opaque, or are for different protocols.
     fn act_alike(&self, a: Place, b: Place) -> bool {
-        let actions = |place| self.sources.text_at(place).split_once("actions=").map(|it| it.1.trim());
-        actions(a).is_some() && actions(a) == actions(b)
+        self.device.translator().same_actions(self.sources.text_at(a), self.sources.text_at(b))
     }
 
-    fn lines(&self, places: &[Place]) -> Vec<Line> {
-        places.iter().map(|&place| Line::at(place, self.sources)).collect()
+    fn illustrated(&self, finding: Finding, example: Option<&Header>, related: &[Place]) -> Finding {
+        Finding {
+            example: example.map(example_text),
+            witness: example.map(|header| Witness::new(header, &[], None, Down::default())),
+            related: related.iter().map(|&place| Quote::at(place, self.sources)).collect(),
+            ..finding
+        }
     }
 }
 
-/// As the list or table sees it, which may be after a rewrite.
+/// Prints the packet as the list or table sees it, which may be after a rewrite.
 fn example_text(header: &Header) -> String {
     let packet = format_packet(header, FieldSet::default());
     match header.get(Field::IN_PORT) {

@@ -1,18 +1,21 @@
 //! Undefined and unused names in a config, and what the files of a switch lack.
 
 use std::collections::HashSet;
+use std::iter::repeat;
 
 use itertools::Itertools;
-use samefate_hsa::{Diagnostic, Opaque, Pipeline};
-use samefate_ios::{Device, is_about_undefined_name};
+use samefate_device::translator::Datapath;
+use samefate_hsa::{Code, Diagnostic, Opaque};
 
-use super::finding::{Finding, Line, Open};
+use super::finding::{Finding, FindingKind, Undecided};
 use crate::device::NamedDevice;
 use crate::options::Severity;
+use crate::quote::Quote;
 use crate::snapshot::Content;
 use crate::sources::Sources;
+use crate::translators::Device;
 
-/// Packets meet the lines that `in_use` warns of. `in_lists` are the warnings of all access lists, bound or not.
+/// `in_use` holds the warnings about lines that packets meet, and `in_lists` those of all access lists, bound or not.
 pub(super) fn find(
     device: &NamedDevice,
     router: &Device,
@@ -23,44 +26,44 @@ pub(super) fn find(
     let files = device.files.iter().copied().chain(sources.change).collect_vec();
     let finding = |kind, severity, problem: &Diagnostic| {
         let place = problem.place.filter(|place| files.contains(&place.file))?;
-        Some(Finding::new(kind, severity, &device.name, Line::at(place, sources), problem.message.clone()))
+        Some(Finding::new(kind, severity, &device.name, Quote::at(place, sources), problem.message.clone()))
     };
-    let warned =
-        [(Severity::Error, in_use), (Severity::Warning, in_lists)].into_iter().flat_map(|(severity, warnings)| {
-            warnings.iter().filter(|it| is_about_undefined_name(it)).map(move |it| (severity, it))
-        });
-    let warned = warned.unique_by(|it| (it.1.place, &it.1.message)).collect_vec();
+    let warned = repeat(Severity::Error).zip(in_use).chain(repeat(Severity::Warning).zip(in_lists));
+    let warned = warned.filter(|(_, warning)| warning.code == Code::UndefinedName);
+    let warned = warned.unique_by(|(_, warning)| (warning.place, &warning.message)).collect_vec();
     let in_routing = router.undefined_names();
-    let is_new = |problem: &&Diagnostic| !warned.iter().any(|it| it.1.message.starts_with(&problem.message));
-    let undefined = warned.iter().copied().chain(in_routing.iter().filter(is_new).map(|it| (Severity::Warning, it)));
-    let mut findings = undefined.filter_map(|(severity, it)| finding("undefined-name", severity, it)).collect_vec();
+    let is_new = |problem: &&Diagnostic| !warned.iter().any(|(_, known)| known.message.starts_with(&problem.message));
+    let undefined = warned.iter().copied().chain(repeat(Severity::Warning).zip(in_routing.iter().filter(is_new)));
+    let mut findings = undefined
+        .filter_map(|(severity, problem)| finding(FindingKind::UndefinedName, severity, problem))
+        .collect_vec();
     // A file of lists alone has nothing that could use them.
     if !router.ports().is_empty() {
-        // Tables hold numbers of every kind, and name nothing.
+        // Only configs are searched, since a captured table holds numbers of every kind and names nothing.
         let configs = files.iter().filter(|&&file| sources.file(file).content == Content::Config);
         let unused = router.unused_names(&configs.map(|&file| sources.text(file)).collect_vec());
-        findings.extend(unused.iter().filter_map(|it| finding("unused-name", Severity::Note, it)));
+        findings.extend(unused.iter().filter_map(|unused| finding(FindingKind::UnusedName, Severity::Note, unused)));
     }
     findings
 }
 
-/// A warning only, since the switch may have the group, and the snapshot lack its dump.
-pub(super) fn of_groups(device: &str, switch: &Pipeline, sources: &Sources) -> Vec<Finding> {
-    let calls = samefate_openflow::undefined_groups(switch).filter_map(|it| Some((it.source.place?, &it.why)));
+/// An undefined group is only a warning, since the switch may have it and the snapshot merely lack its dump.
+pub(super) fn of_groups(device: &str, switch: &Datapath, sources: &Sources) -> Vec<Finding> {
+    let calls = switch.undefined_groups().iter().filter_map(|call| Some((call.source.place?, &call.why)));
     let finding = |(place, why): (_, &String)| {
-        Finding::new("undefined-name", Severity::Warning, device, Line::at(place, sources), why.clone())
+        Finding::new(FindingKind::UndefinedName, Severity::Warning, device, Quote::at(place, sources), why.clone())
     };
     calls.unique().map(finding).collect()
 }
 
-/// What else the capture of a switch has lost. A finding may lie in that.
-pub(super) fn losses(device: &NamedDevice, switch: &Pipeline, sources: &Sources) -> Vec<Open> {
-    let groups: HashSet<_> = samefate_openflow::undefined_groups(switch).map(|call| &call.key).collect();
-    let open = |loss: &Opaque| Open {
+/// Lists what else the capture of a switch has lost, since a finding may lie there.
+pub(super) fn losses(device: &NamedDevice, switch: &Datapath, sources: &Sources) -> Vec<Undecided> {
+    let groups: HashSet<_> = switch.undefined_groups().iter().map(|call| &call.key).collect();
+    let open = |loss: &Opaque| Undecided {
         device: Some(device.name.clone()),
         why: loss.why.clone(),
-        line: loss.source.place.map(|place| Line::at(place, sources)).unwrap_or_default(),
-        ..Open::default()
+        line: loss.source.place.map(|place| Quote::at(place, sources)).unwrap_or_default(),
+        ..Undecided::default()
     };
     device.losses().into_iter().filter(|loss| !groups.contains(&loss.key)).map(open).collect()
 }

@@ -1,30 +1,27 @@
 //! Whether a network keeps a policy.
 
-use std::time::Instant;
-
 use itertools::Itertools;
 use samefate_hsa::{Match, Source, Space};
 use samefate_network::reach::{Aim, Answer, Reacher, Traffic, Unsent, watch_every_state};
-use samefate_network::states::Bounds;
+use samefate_network::states::SearchBounds;
 use samefate_network::topology::{Down, LinkId, Topology};
 use samefate_network::{Network, Place};
 
-use super::finding::{Finding, Line, Open};
+use super::finding::{Finding, FindingKind, Undecided, Witness};
 use super::hazards::DETAIL;
-use crate::error::Error;
-use crate::options::Severity;
-use crate::page::counted;
+use crate::error::{Code, Error};
+use crate::options::{Options, Severity};
 use crate::prose::describe_briefly;
-use crate::report::Verdict;
+use crate::quote::Quote;
 use crate::sources::Sources;
+use crate::text::counted;
 use crate::trip::{TripView, packet_text, stopped};
+use crate::verdict::Verdict;
 
-pub(super) const KIND: &str = "policy";
-
-/// Its ports are those of the network that it was resolved in.
+/// A policy whose ports are those of the one network that it was resolved in.
 pub struct Policy {
     pub name: String,
-    /// Its place in its file.
+    /// The policy's position in its file.
     pub index: usize,
     pub traffic: Traffic,
     pub failures: usize,
@@ -32,9 +29,9 @@ pub struct Policy {
 
 #[derive(Default)]
 pub struct Outcome {
-    /// With the fewest links down. It has no line yet.
+    /// A breach with the fewest links down. The caller fills in its line.
     pub breach: Option<Finding>,
-    pub undecided: Vec<Open>,
+    pub undecided: Vec<Undecided>,
 }
 
 impl Outcome {
@@ -48,17 +45,28 @@ impl Outcome {
 }
 
 impl Policy {
-    pub fn evaluate(&self, network: &Network, sources: &Sources, deadline: Option<Instant>) -> Result<Outcome, Error> {
+    // TRANSITION: callers move to `check`.
+    pub fn evaluate(
+        &self,
+        network: &Network,
+        sources: &Sources,
+        deadline: Option<std::time::Instant>,
+    ) -> Result<Outcome, Error> {
+        let timeout = deadline.map(|_| std::time::Duration::ZERO);
+        self.check(network, sources, &Options { started: deadline, timeout, ..Options::default() })
+    }
+
+    pub fn check(&self, network: &Network, sources: &Sources, options: &Options) -> Result<Outcome, Error> {
         let mut undecided = Vec::new();
         for traffic in self.traffic.by_each_port(network.topology()) {
             let by_one_port = Policy { name: self.name.clone(), traffic, ..*self };
-            let outcome = by_one_port.search(network, sources, deadline)?;
+            let outcome = by_one_port.search(network, sources, options)?;
             if outcome.breach.is_some() {
                 return Ok(outcome);
             }
             undecided.extend(outcome.undecided);
         }
-        let undecided = undecided.into_iter().unique_by(|it| (it.why.clone(), it.line.clone())).collect();
+        let undecided = undecided.into_iter().unique_by(|open| (open.why.clone(), open.line.clone())).collect();
         Ok(Outcome { breach: None, undecided })
     }
 
@@ -71,35 +79,38 @@ impl Policy {
         described.map(|packets| describe_briefly(&packets.descriptions, None)).unwrap_or_default()
     }
 
-    /// A port that faces another device is easily taken for the way into its own.
+    /// Warns if `to` is a port that faces another device, since that is easily taken for the way into its own device.
     pub fn caveat(&self, topology: &Topology) -> Option<String> {
-        let Some(Place::Port(end)) = self.traffic.to.filter(|_| self.traffic.aim == Aim::Sealed) else { return None };
+        let (Some(Place::Port(end)), Aim::Sealed) = (self.traffic.to, self.traffic.aim) else { return None };
         let (name, port) = (&self.name, topology.end_name(end));
         (!topology.is_edge(end))
             .then(|| format!("policy `{name}` is about packets that leave by {port}, not those that arrive on it"))
     }
 
-    fn search(&self, network: &Network, sources: &Sources, deadline: Option<Instant>) -> Result<Outcome, Error> {
+    fn search(&self, network: &Network, sources: &Sources, options: &Options) -> Result<Outcome, Error> {
         let topology = network.topology();
         let links = (0..topology.links().len() as LinkId).collect_vec();
-        let bounds = Bounds { links: &links, failures: self.failures, deadline, progress: &|_, _, _| () };
+        let bounds =
+            SearchBounds { links: &links, failures: self.failures, budget: options.budget(), progress: &|_, _, _| () };
         let watch =
-            |down: &[LinkId]| crate::watch::found(|| Some(self.breach(network, down, sources)?.as_counterexample()));
+            |down: &[LinkId]| options.watch.found(|| Some(self.breach(network, down, sources)?.as_counterexample()));
         let cover =
             watch_every_state(network, &self.traffic, &Down::default(), bounds, &watch).map_err(|why| match why {
-                Unsent::NoPackets => Error::new(format!("no packet matches the policy `{}`", self.name)),
-                Unsent::Exhausted(limit) => Error::limit(format!("policy `{}`: {limit}", self.name)),
+                Unsent::NoPackets => {
+                    Error::of(Code::InvalidValue, format!("no packet matches the policy `{}`", self.name))
+                }
+                Unsent::Exhausted(limit) => Error::of(Code::Limit, format!("policy `{}`: {limit}", self.name)),
             })?;
-        let failing = cover.classes.iter().find(|class| matches!(class.1, Answer::Fails(_)));
-        if let Some(breach) = failing.and_then(|class| self.breach(network, &class.0.down, sources)) {
+        let failing = cover.classes.iter().find(|(_, answer)| matches!(answer, Answer::Fails(_)));
+        if let Some(breach) = failing.and_then(|(cube, _)| self.breach(network, &cube.down, sources)) {
             return Ok(Outcome { breach: Some(breach), undecided: vec![] });
         }
-        let open = |device: usize, why: &str, source, down: &[LinkId]| Open {
+        let open = |device: usize, why: &str, source, down: &[LinkId]| Undecided {
             device: Some(topology.nodes[device].name.clone()),
             why: format!("policy `{}`: {why}", self.name),
-            line: Line::of(source, sources),
+            line: Quote::of(source, sources),
             down: down_names(topology, down),
-            ..Open::default()
+            ..Undecided::default()
         };
         let unplaced = |why: &str, down: &[LinkId]| open(self.traffic.from.device(), why, Source::default(), down);
         let mut undecided = Vec::new();
@@ -107,7 +118,7 @@ impl Policy {
             undecided.push(match answer {
                 Answer::Holds => continue,
                 Answer::Fails(_) => unplaced("the replay of an example did not confirm the analysis", &cube.down),
-                Answer::Unknown(doubt) => open(doubt.device, &doubt.why, doubt.source, &cube.down),
+                Answer::Unknown(doubt) => open(doubt.device, &doubt.why.to_string(), doubt.source, &cube.down),
                 Answer::Stopped(why) => match stopped((**why).clone(), sources, "--policy") {
                     limit if limit.is_limit() => unplaced(&limit.to_string(), &cube.down),
                     bad_input => return Err(bad_input),
@@ -138,15 +149,22 @@ impl Policy {
         let (from_name, to_name) = (from.name(topology), to.as_ref()?.name(topology));
         let message =
             format!("policy `{}` is broken: packets from {from_name} {verb} to {to_name}{via}{state}", self.name);
-        let deciding = trip.fate.because.iter().map(|step| Line::of(step.source, sources));
+        let deciding = trip.fate.because.iter().map(|step| Quote::of(step.source, sources));
         Some(Finding {
             summary,
             example: Some(packet_text(example, &reacher.sending.framing)),
+            witness: Some(Witness::new(example, &reacher.sending.framing, Some(*from), down.iter().copied().collect())),
             at: Some(from_name),
             down: down_names(topology, down),
             path: Some(format!("{}; {}", trip.path(), trip.endings.join("; "))),
             related: deciding.unique().collect(),
-            ..Finding::new(KIND, Severity::Error, &topology.nodes[from.device()].name, Line::default(), message)
+            ..Finding::new(
+                FindingKind::Policy,
+                Severity::Error,
+                &topology.nodes[from.device()].name,
+                Quote::default(),
+                message,
+            )
         })
     }
 }

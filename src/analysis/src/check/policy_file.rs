@@ -4,15 +4,16 @@ use std::path::Path;
 
 use itertools::Itertools;
 use samefate_hsa::Space;
+use samefate_hsa::syntax::{parse_match, split_in_port};
 use samefate_network::Network;
 use samefate_network::reach::{Aim, Traffic, Unsent};
 use serde::Deserialize;
 
-use super::finding::Line;
 use super::policy::Policy;
-use crate::error::{Error, name_hint};
+use crate::error::{Code, Error, name_hint};
 use crate::network::find_place;
 use crate::options::in_flag;
+use crate::quote::Quote;
 use crate::snapshot::read_document;
 use crate::yaml::{ANY_PACKET, Document, Step, present};
 
@@ -49,12 +50,13 @@ impl PolicyFile {
         let document = read_document(path, "docs/check.md")?;
         let file = PolicyFile { entries: document.parse::<Contents>()?.policies, document };
         if file.entries.is_empty() {
-            return Err(Error::new("this file holds no policy")
+            return Err(Error::of(Code::Missing, "this file holds no policy")
                 .at(&file.document.path)
                 .hint("list some under `policies:`"));
         }
-        if let Some((index, twin)) = file.entries.iter().enumerate().duplicates_by(|it| &it.1.name).next() {
-            let error = Error::new(format!("two policies are called `{}`", twin.name)).hint("rename one");
+        if let Some((index, entry)) = file.entries.iter().enumerate().duplicates_by(|(_, entry)| &entry.name).next() {
+            let error =
+                Error::of(Code::Conflict, format!("two policies are called `{}`", entry.name)).hint("rename one");
             return Err(file.placed(error, index, "name"));
         }
         Ok(file)
@@ -69,11 +71,11 @@ impl PolicyFile {
         resolved.collect()
     }
 
-    /// Where a policy has its name.
-    pub fn line(&self, index: usize) -> Line {
+    /// The line that gives a policy's name.
+    pub fn line(&self, index: usize) -> Quote {
         let line = self.document.line(&steps(index, "name"));
-        let text = self.document.text.lines().nth((line as usize).saturating_sub(1)).map(|it| it.trim().into());
-        Line { file: Some(self.document.path.clone()), line: Some(line), text }
+        let text = self.document.text.lines().nth((line as usize).saturating_sub(1)).map(|text| text.trim().into());
+        Quote { file: Some(self.document.path.clone()), line: Some(line), text }
     }
 
     fn placed(&self, error: Error, index: usize, key: &str) -> Error {
@@ -89,9 +91,10 @@ impl Entry {
     /// An error comes with the key that it is about.
     fn resolve(&self, index: usize, network: &Network, space: &mut Space) -> Result<Policy, (&'static str, Error)> {
         let topology = network.topology();
-        let refuse = |key, message: &str, hint: &str| (key, Error::new(message).hint(hint));
+        let refuse = |key, message: &str, hint: &str| (key, Error::of(Code::InvalidValue, message).hint(hint));
         let values = [("name", Some(&self.name)), ("packets", self.packets.as_ref()), ("via", self.via.as_ref())];
-        if let Some((key, _)) = values.into_iter().find(|it| it.1.is_some_and(|value| value.trim().is_empty())) {
+        if let Some((key, _)) = values.into_iter().find(|(_, value)| value.is_some_and(|value| value.trim().is_empty()))
+        {
             return Err(refuse(key, &format!("`{key}` has no value"), "give it one"));
         }
         let aim = match self.expect.trim().to_lowercase().as_str() {
@@ -114,11 +117,12 @@ impl Entry {
         let names = || topology.nodes.iter().map(|node| node.name.as_str());
         let via = self.via.as_deref().map(|via| {
             let device = names().position(|name| name.eq_ignore_ascii_case(via.trim()));
-            device.ok_or_else(|| refuse("via", &format!("there is no device {via}"), &name_hint(via, names())))
+            let unknown = || Error::of(Code::UndefinedName, format!("there is no device {via}"));
+            device.ok_or_else(|| ("via", unknown().hint(name_hint(via, names()))))
         });
         let unreadable = |problem| ("packets", in_flag("packets", problem));
-        let packets = self.packets.as_deref().filter(|it| !it.trim().eq_ignore_ascii_case(ANY_PACKET));
-        let (in_port, packets) = samefate_openflow::split_in_port(packets.unwrap_or_default()).map_err(unreadable)?;
+        let packets = self.packets.as_deref().filter(|text| !text.trim().eq_ignore_ascii_case(ANY_PACKET));
+        let (in_port, packets) = split_in_port(packets.unwrap_or_default()).map_err(unreadable)?;
         if in_port.is_some() {
             return Err(refuse("packets", "`from` gives the ingress port", "leave in_port out"));
         }
@@ -126,7 +130,7 @@ impl Entry {
             from,
             to: Some(to),
             via: via.transpose()?,
-            packets: samefate_openflow::parse_match(&packets).map_err(unreadable)?,
+            packets: parse_match(&packets).map_err(unreadable)?,
             aim,
         };
         if let Err(Unsent::NoPackets) = traffic.sending(network, space) {

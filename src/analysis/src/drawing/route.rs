@@ -3,20 +3,21 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 use samefate_hsa::Variable;
-use samefate_network::Network;
+use samefate_hsa::syntax::{Packet, parse_packet};
 use samefate_network::journey::{Trip, follow};
-use samefate_network::topology::{End, Link, Topology};
+use samefate_network::topology::{Down, End, Link, Topology};
+use samefate_network::{Network, Place};
 
 use crate::network::{find_place, links_down};
 use crate::trip::arriving;
 
-/// Two nodes in order, and which of the links between them. Sides that name their ports differently agree on it.
+/// Two nodes in order, and the index of one link between them. Sides that name their ports differently agree on it.
 pub type WireKey = ([String; 2], usize);
 
 /// The devices and links of all sides together.
 #[derive(Default)]
 pub struct Wiring {
-    /// By [`node_key`].
+    /// The keys come from [`node_key`].
     pub nodes: IndexMap<String, Node>,
     /// The names of each wire's ends, on any side.
     pub wires: IndexMap<WireKey, Vec<String>>,
@@ -27,7 +28,7 @@ pub struct Node {
     pub is_segment: bool,
 }
 
-/// All equal-cost paths and all copies together. Nodes go by [`node_key`].
+/// Where an example goes, on all equal-cost paths and as all its copies. Nodes are named by [`node_key`].
 #[derive(Clone, Default)]
 pub struct Route {
     /// A node and its port.
@@ -43,7 +44,7 @@ pub fn node_key(name: &str) -> String {
     name.to_lowercase()
 }
 
-/// The names of the nodes that a link joins. One to hosts joins none.
+/// The names of the nodes that a link joins. A link to hosts joins none.
 fn joined<'a>(topology: &'a Topology, link: &Link) -> Option<[&'a str; 2]> {
     let device = |end: End| topology.nodes[end.device].name.as_str();
     match *link {
@@ -53,7 +54,7 @@ fn joined<'a>(topology: &'a Topology, link: &Link) -> Option<[&'a str; 2]> {
     }
 }
 
-/// By link id.
+/// Returns each link's key, in the order of the links' ids.
 fn wire_keys(topology: &Topology) -> Vec<Option<WireKey>> {
     let mut seen: IndexMap<[String; 2], usize> = IndexMap::new();
     let mut key = |link| {
@@ -84,17 +85,23 @@ impl Wiring {
 }
 
 impl Route {
-    /// Follows an example as `trace` would. It is empty if this network lacks the port, or a limit is met.
+    /// As [`following`](Self::following), from names. It is empty if this network lacks the port.
     pub fn traced(network: &Network, at: &str, packet: &str, down: &[String]) -> Route {
         let traced = || {
-            let packet = samefate_openflow::parse_packet(packet).ok()?;
-            let place = find_place(network, at, "--at").ok()?;
-            let (at, header) = arriving(network.topology(), place, &packet, &mut vec![]).ok()?;
-            let state = network.state(links_down(network, down).ok()?, false);
-            let stated = |variable: &Variable, _| packet.state.iter().find(|it| it.0 == variable.label).map(|it| it.1);
-            Some(Route::of(&follow(&state, at, &header, None, Some(&stated)).ok()?, network.topology()))
+            let (entrance, down) = (find_place(network, at, "--at").ok()?, links_down(network, down).ok()?);
+            Route::following(network, entrance, &parse_packet(packet).ok()?, down)
         };
         traced().unwrap_or_default()
+    }
+
+    /// Follows an example as `trace` would. Returns `None` if it can't come in there, or a limit is met.
+    pub fn following(network: &Network, entrance: Place, packet: &Packet, down: Down) -> Option<Route> {
+        let (at, header) = arriving(network.topology(), entrance, packet, &mut vec![]).ok()?;
+        let state = network.state(down, false);
+        let stated = |variable: &Variable, _| {
+            packet.state.iter().find(|(label, _)| *label == variable.label).map(|&(_, value)| value)
+        };
+        Some(Route::of(&follow(&state, at, &header, None, Some(&stated)).ok()?, network.topology()))
     }
 
     pub fn of(trips: &[Trip], topology: &Topology) -> Route {
@@ -114,9 +121,9 @@ impl Route {
                 route.crossings.extend(onward.filter_map(|end| Some((wire(end)?, node(end)))));
                 route.stops.extend(hop.fate.outputs.is_empty().then(|| node(hop.at)));
             }
-            // Out of a segment, which sends nothing itself.
+            // A segment has no hop of its own, so the crossings out of it are found from where the packet arrives.
             for end in trip.hops.iter().skip(1).map(|hop| hop.at).chain(trip.loops_at) {
-                let far = |key: WireKey| Some((key.0.iter().find(|it| **it != node(end))?.clone(), key));
+                let far = |key: WireKey| Some((key.0.iter().find(|other| **other != node(end))?.clone(), key));
                 route.crossings.extend(wire(end).and_then(far).map(|(from, key)| (key, from)));
             }
         }

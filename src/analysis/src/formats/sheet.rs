@@ -6,6 +6,7 @@ use serde::Serialize;
 use super::edits::EditedFile;
 use super::route::{Route, Wiring};
 use crate::fate::StepView;
+pub use crate::page::labelled as facts;
 use crate::page::printable;
 use crate::report::Verdict;
 
@@ -103,11 +104,6 @@ impl Line {
         let implied = || Line { place: step.stage.clone().unwrap_or_default(), ..Line::default() };
         Line { text, ..Line::at(step.file.as_deref(), step.line, None).unwrap_or_else(implied) }
     }
-}
-
-/// The label on the first value, and none on the rest.
-pub fn facts(label: &'static str, values: impl IntoIterator<Item = String>) -> impl Iterator<Item = Fact> {
-    [label].into_iter().chain(std::iter::repeat("")).zip(values)
 }
 
 impl Sheet {

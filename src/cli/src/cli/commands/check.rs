@@ -42,6 +42,10 @@ impl Check {
             FailOn::Warning => Severity::Warning,
             FailOn::Note => Severity::Note,
         };
-        samefate_analysis::check::check(&Snapshot::open(self.snapshot)?, &options)
+        let answer = samefate_analysis::check::check(&Snapshot::open(self.snapshot)?, &options)?;
+        if let Some(path) = &options.pcap {
+            samefate_report::replay::write_pcap(path, &answer.examples, &options.watch)?;
+        }
+        samefate_report::check::report(answer, super::rendering(&options))
     }
 }

@@ -1,0 +1,68 @@
+//! The findings of `check` as a [`Sheet`].
+
+use itertools::Itertools;
+use samefate_analysis::check::finding::{CheckAnswer, Finding};
+use samefate_analysis::options::Severity;
+use samefate_analysis::quote::Quote;
+use samefate_analysis::text::shell_word;
+use samefate_analysis::verdict::Verdict;
+
+use super::text::tally;
+use crate::formats::sheet::{Item, Line, Sheet, Side, Status, facts};
+
+pub(super) fn of(answer: CheckAnswer) -> Sheet {
+    let mut sheet = Sheet::new("check", Some(answer.verdict), tally(&answer));
+    let CheckAnswer { fail_on, findings, policies, undecided, notes, subject, wiring, .. } = answer;
+    sheet.facts = vec![("snapshot", subject.snapshot), ("fail on", fail_on.name().into())];
+    sheet.facts.extend(facts("with", subject.change).chain(facts("device", subject.device)));
+    sheet.items = findings.into_iter().map(|finding| item(finding, fail_on)).collect();
+    sheet.items.extend(undecided.iter().map(|open| {
+        Item::undecided(open.device.as_deref().unwrap_or_default(), &open.why, line(&open.line), &open.down)
+    }));
+    // The other policies are among the findings, or among what is undecided.
+    sheet.items.extend(policies.into_iter().filter(|policy| policy.verdict == Verdict::Holds).map(|policy| Item {
+        status: Status::Passed,
+        kind: "policy-holds".into(),
+        title: policy.name,
+        ..Item::default()
+    }));
+    Sheet { notes, home: subject.home, wiring, ..sheet }
+}
+
+fn line(quote: &Quote) -> Option<Line> {
+    Line::at(quote.file.as_deref(), quote.line, quote.text.as_deref())
+}
+
+fn item(finding: Finding, fail_on: Severity) -> Item {
+    let anchors = Vec::from_iter(line(&finding.line));
+    let example = finding.example.map(|packet| match &finding.at {
+        None => packet,
+        Some(at) => {
+            let down = finding.down.iter().map(|link| format!(" --down {}", shell_word(link))).join("");
+            format!("--at {} --packet {}{down}", shell_word(at), shell_word(&packet))
+        }
+    });
+    let side = Side {
+        label: if finding.path.is_some() { "path" } else { "see" },
+        fate: Vec::from_iter(finding.path),
+        lines: finding.related.iter().filter_map(line).collect(),
+        route: finding.route,
+    };
+    Item {
+        status: match finding.severity {
+            severity if severity >= fail_on => Status::Failed,
+            Severity::Note => Status::Note,
+            _ => Status::Warning,
+        },
+        kind: <&str>::from(finding.kind).into(),
+        device: finding.device,
+        title: finding.message,
+        facts: facts("at", anchors.iter().map(Line::quoted))
+            .chain(facts("packets", finding.summary))
+            .chain(facts("example", example))
+            .collect(),
+        sides: Vec::from_iter((side.fate.len() + side.lines.len() > 0).then_some(side)),
+        down: finding.down,
+        anchors,
+    }
+}
