@@ -6,7 +6,7 @@ use ipnet::{IpNet, Ipv4Net};
 use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
 
 use crate::link::Node;
-use crate::routing::{Hop, Route, RoutingSettings, UnknownRoutes};
+use crate::routing::{Hop, Route, RoutingSettings, TableId, UnknownRoutes};
 
 #[derive(Clone)]
 pub struct Member {
@@ -16,23 +16,34 @@ pub struct Member {
     pub forwarder: Arc<dyn Forwarder>,
 }
 
+impl Member {
+    // TRANSITION: `speaker` becomes a map by table once its users call these two.
+    pub fn routing(&self, _table: &TableId) -> &RoutingSettings {
+        &self.speaker
+    }
+
+    pub fn routing_mut(&mut self, _table: &TableId) -> &mut RoutingSettings {
+        &mut self.speaker
+    }
+}
+
 /// What a translator does for a device of a network.
 pub trait Forwarder: Send + Sync {
-    /// Its ports must have the same ids in every situation.
-    fn lower(&self, situation: &DeviceState) -> Result<Arc<Pipeline>, Diagnostic>;
+    /// The ports must have the same ids in every state.
+    fn lower(&self, state: &DeviceState) -> Result<Arc<Pipeline>, Diagnostic>;
 
     /// Whether these are the routes of its captured table.
     fn has_captured(&self, _routes: &[Route<usize>]) -> bool {
         false
     }
 
-    /// The device once exactly these of its dynamic ports have negotiated a trunk. `None` if it has no such ports.
+    /// The device once exactly these of its dynamic ports have negotiated a trunk, or `None` if it has none.
     fn with_trunks(&self, _ports: &[PortId]) -> Option<Member> {
         None
     }
 
     /// The route table that an interface uses, for both families. `interface` is an index into the node's list.
-    fn table_of(&self, _situation: &DeviceState, _interface: usize) -> RouteList {
+    fn table_of(&self, _state: &DeviceState, _interface: usize) -> RouteList {
         vec![]
     }
 }
@@ -55,12 +66,12 @@ pub struct DeviceState {
     /// The ports that have lost their links, sorted.
     pub ports_down: Vec<PortId>,
     /// Routes of the global IPv4 table, sorted: connected ones too, but none to the router's own addresses.
-    /// An interface is an index into the node's list. `None` if the captured table holds.
+    /// An interface is an index into the node's list. This is `None` if the captured table holds.
     pub routes: Option<Vec<Route<usize>>>,
     pub unseen: Option<UnknownRoutes>,
     /// What it announces may reach a router whose routes are not computed.
     pub is_overheard: bool,
-    /// `None` leaves the device's ports as they are.
+    /// Without this, the device's ports stay as they are.
     pub cabling: Option<Arc<Cabling>>,
 }
 
@@ -71,7 +82,7 @@ pub struct FibDependencies {
     pub capture: Option<Source>,
     /// It looks up source addresses.
     pub checks_sources: bool,
-    /// What else it looks up: translated destinations, the next hops of policies.
+    /// The other addresses that it looks up, such as translated destinations and the next hops of policies.
     pub also_looks_up: Vec<Ipv4Net>,
     /// The ports whose state can steer packets that leave by other ports.
     pub watched: Vec<PortId>,

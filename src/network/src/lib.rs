@@ -1,4 +1,4 @@
-//! Routers and networks in no vendor's terms: links, routes, and where packets go in every state of the links.
+//! Networks in no vendor's terms: their topology, and where packets go in every state of the links.
 //!
 //! This crate is a part of the `samefate` package, and its API is not stable.
 
@@ -7,6 +7,7 @@ pub mod end_to_end;
 pub mod graph;
 pub mod journey;
 pub mod limit;
+mod link_state;
 mod negotiation;
 mod network;
 mod pairing;
@@ -18,8 +19,9 @@ pub mod standby;
 pub mod states;
 pub mod topology;
 
-pub use network::{
-    Cabling, Forwarder, Habits, Lowered, Member, Network, RouteList, Situation, Standing, State, Wanted,
-};
+pub use link_state::{DeviceRoutes, LinkState, Wanted};
+pub use network::{Lowered, Network};
+// TRANSITION: old names, and items that have moved to `samefate_device`.
+pub use network::{Cabling, Forwarder, Habits, Member, RouteList, Situation, Standing, State};
 pub use pairing::{Basis, Pairing, pair_ports};
 pub use place::Place;

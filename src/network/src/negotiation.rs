@@ -1,11 +1,12 @@
 //! What ports settle among themselves before any route is computed: trunks by DTP, and tunnels by their routes.
 
 use itertools::Itertools;
+use samefate_device::link::Node;
+use samefate_device::member::Member;
 use samefate_hsa::PortId;
+use samefate_routing::ControlPlane;
 
-use crate::control::Plane;
-use crate::network::Member;
-use crate::topology::{Down, End, Fault, FaultKind, Impact, Links, Node};
+use crate::topology::{Down, End, Fault, FaultKind, Impact, Topology};
 
 /// Makes a trunk of each dynamic port that negotiates one over a stated cable, and an access port of every other.
 pub(crate) fn negotiate_trunks(members: &mut [Member], stated: &[[End; 2]]) {
@@ -46,39 +47,19 @@ fn adopt(member: &mut Member, mut negotiated: Member) {
 }
 
 /// The tunnels that are still up, though with every link up no route leads to their destination but through themselves.
-/// A router that may have routes which are not computed keeps its tunnels.
-pub(crate) fn unrouted_tunnels(plane: &Plane) -> Vec<Fault> {
-    let topology = &plane.topology;
-    let nodes = topology.nodes.iter().enumerate().filter(|(device, _)| plane.unseen(*device, false).is_none());
-    let tunnels = nodes.flat_map(|(device, node)| {
-        let interfaces = node.interfaces.iter().enumerate();
-        interfaces.filter_map(move |(index, interface)| {
-            let end = End { device, port: interface.sockets.first()?.0 };
-            Some((end, index, interface.tunnel_destination?))
-        })
-    });
-    let tunnels = tunnels.filter(|(end, ..)| topology.is_up(*end, &Down::default())).collect_vec();
-    if tunnels.is_empty() {
-        return vec![];
-    }
-    let routes = plane.converge(Down::default(), false);
-    let fault = |(end, index, destination): (End, usize, std::net::Ipv4Addr)| {
-        let address = destination.to_bits();
-        let (found, unsettled) = routes.routes_to(end.device, &(address..=address), &mut Links::new());
-        let covering = found.iter().filter(|(prefix, _)| prefix.contains(&destination));
-        let best = covering.max_by_key(|(prefix, _)| prefix.prefix_len());
-        let leads_out = best.is_some_and(|(_, route)| route.hops.iter().any(|hop| hop.interface() != Some(&index)));
-        if leads_out || unsettled.is_some() {
-            return None;
-        }
+pub(crate) fn unrouted_tunnels(topology: &Topology, plane: &ControlPlane) -> Vec<Fault> {
+    let fault = |(device, index)| {
+        let interface = topology.interface(device, index);
+        let end = Some(End { device, port: interface.sockets.first()?.0 })
+            .filter(|&end| topology.is_up(end, &Down::default()))?;
         Some(Fault {
             link: topology.link_at(end)?,
             kind: FaultKind::TunnelRoute,
             impact: Impact::Down(vec![end]),
             at: end,
             why: format!("no route leads to the destination of {}, so the tunnel is down", topology.end_name(end)),
-            source: topology.interface(end.device, index).source,
+            source: interface.source,
         })
     };
-    tunnels.into_iter().filter_map(fault).collect()
+    plane.unrouted_tunnels().into_iter().filter_map(fault).collect()
 }

@@ -9,20 +9,21 @@ use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use samefate_device::routing::Hop;
 
 // TRANSITION: these have moved to `samefate_device`.
 pub use samefate_device::routing::Standby;
 
-use crate::network::{Network, State};
-use crate::routing::Hop;
+use crate::link_state::LinkState;
+use crate::network::Network;
 use crate::topology::{DeviceId, Down, End, LinkId, Links, Topology};
 
 type Table = BTreeMap<Ipv4Net, Vec<Hop<usize>>>;
 
-/// By device. The hop that routing would pick after the failure comes first, then the one with the shortest path.
+/// Each device's backups. The hop that routing would pick after the failure is preferred, then the shortest path.
 pub fn standbys(network: &Network) -> Vec<Vec<Standby>> {
     let (topology, at_rest) = (network.topology(), network.state(Down::default(), false));
-    let table_in = |state: &State, device| -> Table {
+    let table_in = |state: &LinkState, device| -> Table {
         let (routes, _) = state.routes.routes_to(device, &(0..=u32::MAX), &mut Links::new());
         routes.into_iter().map(|(prefix, route)| (prefix, route.hops.to_vec())).collect()
     };
@@ -37,13 +38,13 @@ pub fn standbys(network: &Network) -> Vec<Vec<Standby>> {
                 .entry(link)
                 .or_insert_with(|| table_in(&network.state(Down::from_iter([link]), false), device));
             let mut walk = Walk { topology, tables: &tables, prefix, lengths: FxHashMap::from_iter([(device, None)]) };
-            let others =
-                neighbours(topology, device).filter(|it| link_of(topology, device, it.0).is_some_and(|it| it != link));
+            let others = neighbours(topology, device)
+                .filter(|&(exit, ..)| link_of(topology, device, exit).is_some_and(|other| other != link));
             let usable = others.filter_map(|(_, hop, peer)| {
                 let is_routers_choice = after.get(&prefix).is_some_and(|hops| hops.contains(&hop));
                 Some((!is_routers_choice, walk.length(peer)?, hop))
             });
-            found.push(Standby { prefix, primary: primary.clone(), backup: usable.min().map(|it| it.2) });
+            found.push(Standby { prefix, primary: primary.clone(), backup: usable.min().map(|(.., hop)| hop) });
         }
         found
     };
@@ -56,15 +57,14 @@ fn link_of(topology: &Topology, device: DeviceId, interface: usize) -> Option<Li
     Some(End { device, port }).filter(|&end| !topology.is_edge(end)).and_then(|end| topology.link_at(end))
 }
 
-/// Each with the interface that leads to it, and the hop.
+/// A device's neighbours in the global table, each after the interface and the hop that lead to it.
 fn neighbours(topology: &Topology, device: DeviceId) -> impl Iterator<Item = (usize, Hop<usize>, DeviceId)> {
-    let interfaces = topology.nodes[device].interfaces.iter().enumerate().filter(|(_, it)| it.vrf.is_none());
+    let interfaces = topology.nodes[device].interfaces.iter().enumerate().filter(|(_, own)| own.vrf.is_none());
     interfaces.flat_map(move |(index, own)| {
         topology.peers(device, index).iter().filter_map(move |peer| {
-            let far = Some(topology.interface(peer.device, peer.interface)).filter(|it| it.vrf.is_none())?;
-            let mut addresses = far.addresses.iter().map(|it| it.addr());
-            let address =
-                addresses.find(|it| it.is_ipv4() && own.addresses.iter().any(|subnet| subnet.contains(it)))?;
+            let far = Some(topology.interface(peer.device, peer.interface)).filter(|far| far.vrf.is_none())?;
+            let mut addresses = far.addresses.iter().map(IpNet::addr);
+            let address = addresses.find(|&address| address.is_ipv4() && own.is_on_subnet(address))?;
             Some((index, Hop::Neighbour(index, address), peer.device))
         })
     })
@@ -74,7 +74,7 @@ struct Walk<'a> {
     topology: &'a Topology,
     tables: &'a [Table],
     prefix: Ipv4Net,
-    /// `None` for a device that is to be avoided, or that the walk has not come back from.
+    /// The length is `None` for a device that is to be avoided, or that the walk has not come back from.
     lengths: FxHashMap<DeviceId, Option<usize>>,
 }
 
@@ -86,8 +86,9 @@ impl Walk<'_> {
         }
         self.lengths.insert(device, None);
         let (table, prefix) = (&self.tables[device], self.prefix);
-        let covering = std::iter::successors(Some(prefix), Ipv4Net::supernet).find_map(|it| table.get(&it))?;
-        let within = table.range(prefix..).take_while(|(it, _)| prefix.contains(&it.addr())).flat_map(|it| it.1);
+        let covering = std::iter::successors(Some(prefix), Ipv4Net::supernet).find_map(|wider| table.get(&wider))?;
+        let within =
+            table.range(prefix..).take_while(|(part, _)| prefix.contains(&part.addr())).flat_map(|(_, hops)| hops);
         let mut longest = 0;
         for hop in covering.iter().chain(within).unique() {
             longest = longest.max(self.length_by(device, hop)?);
@@ -103,14 +104,15 @@ impl Walk<'_> {
             Hop::Receive => Some(0),
             // Beyond its own subnets, whoever answers ARP takes the packet.
             Hop::Attached(exit) => {
-                let overlaps = |it: &IpNet| it.contains(&IpNet::V4(self.prefix)) || IpNet::V4(self.prefix).contains(it);
+                let overlaps =
+                    |own: &IpNet| own.contains(&IpNet::V4(self.prefix)) || IpNet::V4(self.prefix).contains(own);
                 (topology.peers(device, exit).is_empty()
                     || topology.interface(device, exit).addresses.iter().any(overlaps))
                 .then_some(0)
             }
             Hop::Neighbour(exit, address) => {
                 let mut peers = topology.peers(device, exit).iter();
-                match peers.find(|it| topology.interface(it.device, it.interface).mac_for(address).is_some()) {
+                match peers.find(|peer| topology.interface(peer.device, peer.interface).mac_for(address).is_some()) {
                     Some(peer) => Some(self.length(peer.device)? + 1),
                     None => Some(0),
                 }

@@ -16,9 +16,9 @@ pub type Socket = (PortId, Option<u16>);
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Node {
     pub name: String,
-    /// Those that are shut down are left out.
+    /// The ports that are not shut down.
     pub ports: Vec<(PortId, PortInfo)>,
-    /// Those that are left out.
+    /// The ports that are shut down.
     pub shut_ports: Vec<PortInfo>,
     /// Every port number exists, for want of a list.
     pub has_other_ports: bool,
@@ -31,7 +31,7 @@ pub struct Node {
     pub is_replaced: bool,
     /// It has addresses of its own, but routes no IPv4 between them.
     pub is_routing_off: bool,
-    /// For each port that is up. Empty if the device's files don't tell.
+    /// The terms of each port that is up. There are none if the device's files don't tell.
     pub terms: Vec<(PortId, LinkTerms)>,
     /// Its neighbours that are not read, and the unread devices whose neighbours are not known.
     pub unread: Vec<UnreadDevice>,
@@ -40,17 +40,33 @@ pub struct Node {
 
 impl Node {
     pub fn port_name(&self, port: PortId) -> String {
-        let listed = self.ports.iter().find(|it| it.0 == port);
+        let listed = self.ports.iter().find(|(own, _)| *own == port);
         listed.map_or_else(|| port.as_unlisted().unwrap_or_default().to_string(), |(_, info)| info.name.clone())
     }
 
-    /// `DEVICE:PORT`.
+    /// The name of a port as `DEVICE:PORT`.
     pub fn end_name(&self, port: PortId) -> String {
         format!("{}:{}", self.name, self.port_name(port))
     }
 
     pub fn terms_of(&self, port: PortId) -> Option<&LinkTerms> {
         self.terms.iter().find(|(own, _)| *own == port).map(|(_, terms)| terms)
+    }
+
+    /// The device with an unread config that has an address in an interface's subnet, or a cable to one of its ports.
+    pub fn unread_on(&self, interface: usize) -> Option<&UnreadDevice> {
+        let interface = &self.interfaces[interface];
+        let is_cabled = |unread: &UnreadDevice| interface.sockets.iter().any(|(port, _)| unread.ports.contains(port));
+        self.unread.iter().find(|unread| unread.has_config && (unread.shares_subnet(interface) || is_cabled(unread)))
+    }
+
+    /// A copy to compare with others, without the places of its lines.
+    pub fn without_places(&self) -> Node {
+        let mut copy = self.clone();
+        let ports = copy.ports.iter_mut().map(|(_, info)| info).chain(&mut copy.shut_ports);
+        ports.for_each(|info| info.source.place = None);
+        copy.interfaces.iter_mut().for_each(|interface| interface.source.place = None);
+        copy
     }
 
     /// The dynamic ports that are trunks, sorted.
@@ -72,9 +88,9 @@ pub struct NatMapping {
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Interface {
     pub name: String,
-    /// Each with the length of its subnet, the primary first.
+    /// Its addresses, each with the length of its subnet. The primary comes first.
     pub addresses: Vec<IpNet>,
-    /// HSRP and VRRP addresses that it may answer for, with their MACs.
+    /// The gateway addresses that it shares with other routers and that it may answer for, with their MACs.
     pub shared: Vec<(IpAddr, u64)>,
     /// Further addresses of its subnets that it answers for, such as those that it translates.
     pub aliases: Vec<IpNet>,
@@ -90,9 +106,9 @@ pub struct Interface {
     pub tunnel_destination: Option<Ipv4Addr>,
     pub mac: u64,
     pub mac_is_symbol: bool,
-    /// It is up while the link of any of them is, and always if there are none.
+    /// The interface is up while the link of any of its sockets is, and always if it has none.
     pub sockets: Vec<Socket>,
-    /// It stays up without them.
+    /// It stays up even if the links of all its sockets are down.
     pub is_always_up: bool,
     pub vrf: Option<String>,
     pub source: Source,
@@ -103,8 +119,12 @@ impl Interface {
         self.addresses.iter().any(|own| own.addr() == address)
     }
 
+    pub fn is_on_subnet(&self, address: IpAddr) -> bool {
+        self.addresses.iter().any(|own| own.contains(&address))
+    }
+
     pub fn shares_subnet(&self, other: &Interface) -> bool {
-        other.addresses.iter().any(|far| self.addresses.iter().any(|own| own.contains(&far.addr())))
+        other.addresses.iter().any(|far| self.is_on_subnet(far.addr()))
     }
 
     /// Its link or its subnet has room for one neighbour and no hosts.
@@ -116,7 +136,9 @@ impl Interface {
     /// The MAC with which it answers for an address.
     pub fn mac_for(&self, address: IpAddr) -> Option<u64> {
         let shared = || self.shared.iter().find(|shared| shared.0 == address).map(|shared| shared.1);
-        (self.owns(address) || self.aliases.iter().any(|it| it.contains(&address))).then_some(self.mac).or_else(shared)
+        (self.owns(address) || self.aliases.iter().any(|alias| alias.contains(&address)))
+            .then_some(self.mac)
+            .or_else(shared)
     }
 
     pub fn accepts(&self, mac: u64) -> bool {
@@ -124,7 +146,7 @@ impl Interface {
     }
 }
 
-/// Such a device, as one of its neighbours sees it.
+/// A device that is known to be there, though nothing tells what it does, as one of its neighbours sees it.
 #[derive(Clone, Debug)]
 pub struct UnreadDevice {
     pub name: String,
@@ -132,7 +154,7 @@ pub struct UnreadDevice {
     pub source: Source,
     /// The snapshot holds its config. Otherwise only lists of links name it.
     pub has_config: bool,
-    /// All that its config gives it, each with the length of its subnet.
+    /// The addresses that its config gives it, each with the length of its subnet.
     pub addresses: Arc<[IpNet]>,
     /// The neighbour's ports that some file links to it.
     pub ports: Vec<PortId>,
@@ -147,7 +169,7 @@ impl PartialEq for UnreadDevice {
 
 impl UnreadDevice {
     pub fn shares_subnet(&self, interface: &Interface) -> bool {
-        let is_neighbour = |own: &IpNet| self.addresses.iter().any(|it| it.trunc() == own.trunc() && it != own);
+        let is_neighbour = |own: &IpNet| self.addresses.iter().any(|its| its.trunc() == own.trunc() && its != own);
         !interface.sockets.is_empty() && interface.addresses.iter().any(is_neighbour)
     }
 }

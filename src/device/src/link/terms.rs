@@ -27,14 +27,14 @@ impl<T> Stated<T> {
 /// The settings of a port that must suit the far end. `None` is a setting that it negotiates or doesn't have.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct LinkTerms {
-    /// That of a serial line.
+    /// Only a serial line has an encapsulation.
     pub encapsulation: Option<Stated<Encapsulation>>,
     pub ppp: Option<Box<Ppp>>,
     /// The length of a serial line's checksum, where a line states it.
     pub crc_bits: Option<Stated<u8>>,
-    /// Where a line states it. Zero turns keepalives off.
+    /// The interval of keepalives, where a line states it. Zero turns keepalives off.
     pub keepalive_seconds: Option<Stated<u16>>,
-    /// `true` if autonegotiation is off.
+    /// Autonegotiation is off.
     pub never_negotiates: Stated<bool>,
     /// The type that marks its VLAN tags, unless that is 802.1Q's own.
     pub tag_type: Option<Stated<u16>>,
@@ -112,7 +112,7 @@ pub enum TrunkMode {
 /// PPP authentication. Names are digests of their lower case.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ppp {
-    /// The peer must pass by one of these, if there are any.
+    /// The peer must pass by one of these methods, if there are any.
     pub demands: Stated<Vec<Authentication>>,
     pub refuses: Vec<Authentication>,
     pub chap_name: u128,
@@ -131,7 +131,7 @@ pub enum Authentication {
     /// Both versions take the names and passwords of CHAP.
     MsChap,
     MsChapV2,
-    /// One whose credentials are not read, such as EAP.
+    /// A method whose credentials are not read, such as EAP.
     Other,
 }
 
@@ -141,7 +141,7 @@ pub enum Secret {
     Known(u128),
     /// The device has only a one-way hash, with which it can check a password but can't do CHAP.
     Hashed,
-    /// Encrypted with the device's own key, or taken out of the file.
+    /// The password is encrypted with the device's own key, or taken out of the file.
     Hidden,
 }
 

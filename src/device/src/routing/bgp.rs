@@ -21,19 +21,19 @@ pub struct Bgp {
     /// A default route may be redistributed too.
     pub redistributes_default: bool,
     pub local_preference: u32,
-    /// Of external, internal and aggregate routes.
+    /// The distances of external, internal and aggregate routes.
     pub distances: [u8; 3],
-    /// Of external and of internal paths.
+    /// How many external paths, and how many internal ones, may share the load.
     pub max_paths: [usize; 2],
     /// External and internal paths may share the load.
     pub mixes_paths: bool,
-    /// So may paths through different systems.
+    /// Paths through different autonomous systems may share the load.
     pub relaxes_as_path: bool,
     pub always_compares_med: bool,
     pub missing_med_is_worst: bool,
-    /// Otherwise paths are compared in the order of their arrival, which matters where MEDs rank them in a circle.
+    /// Without this, paths are compared in the order of their arrival, which matters if MEDs rank them in a circle.
     pub has_deterministic_med: bool,
-    /// Otherwise the older of two equal external paths wins.
+    /// Without this, the older of two equal external paths wins.
     pub compares_router_id: bool,
     pub source: Source,
 }
@@ -60,9 +60,9 @@ impl Bgp {
 pub struct BgpNeighbour {
     pub address: Ipv4Addr,
     pub asn: u32,
-    /// The interface whose address the router speaks from. `None` is the one that leads to the neighbour.
+    /// The interface whose address the router speaks from, if not the one that leads to the neighbour.
     pub speaks_from: Option<usize>,
-    /// Otherwise it must be in a connected subnet.
+    /// Without this, the neighbour must be in a connected subnet.
     pub may_be_distant: bool,
     /// The TTL that the router's packets start with, and the lowest that it accepts.
     pub ttl: u8,
@@ -74,7 +74,7 @@ pub struct BgpNeighbour {
     pub max_prefixes: Option<u32>,
     pub is_client: bool,
     pub next_hop_self: bool,
-    /// In reflected routes too.
+    /// The router makes itself the next hop of reflected routes too.
     pub next_hop_self_always: bool,
     pub sends_communities: bool,
     pub sends_all_paths: bool,
@@ -90,10 +90,10 @@ pub struct BgpNeighbour {
     pub source: Source,
 }
 
-/// In seconds.
+/// All times are in seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct BgpTimers {
-    /// Never more than a third of the agreed hold time, whatever this says.
+    /// The interval in use is never more than a third of the agreed hold time, whatever this says.
     pub keepalive: u16,
     pub hold: u16,
     /// A neighbour that offers a shorter hold time is refused.
@@ -113,4 +113,11 @@ pub struct Aggregate {
     pub has_as_set: bool,
     pub attributes: PolicyChain,
     pub source: Source,
+}
+
+impl Aggregate {
+    /// Whether the prefix is a longer one within the aggregate.
+    pub fn covers(&self, prefix: Ipv4Net) -> bool {
+        self.prefix != prefix && self.prefix.contains(&prefix)
+    }
 }

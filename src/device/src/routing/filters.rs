@@ -30,11 +30,12 @@ pub enum FilterOutcome {
 }
 
 impl FilterOutcome {
+    /// The line that an unknown outcome depends on.
     pub fn doubt(self) -> Option<Source> {
         if let FilterOutcome::Unknown(source) = self { Some(source) } else { None }
     }
 
-    /// Whether they are the same, whichever lines they come from.
+    /// Whether two outcomes are the same, whichever lines they come from.
     pub fn is_like(self, other: FilterOutcome) -> bool {
         std::mem::discriminant(&self) == std::mem::discriminant(&other)
     }
@@ -43,8 +44,15 @@ impl FilterOutcome {
 pub trait ControlFilters: Send + Sync {
     fn outcome(&self, at: Checkpoint, packet: &Header) -> FilterOutcome;
 
-    /// `false` promises that no outcome is unknown.
+    /// Returning `false` promises that no outcome is unknown.
     fn may_be_unknown(&self) -> bool;
+}
+
+/// Filters can't be compared by what they do, so they equal only themselves.
+impl PartialEq for dyn ControlFilters {
+    fn eq(&self, other: &Self) -> bool {
+        std::ptr::addr_eq(self, other)
+    }
 }
 
 impl fmt::Debug for dyn ControlFilters {

@@ -11,7 +11,7 @@ use super::protocol::Protocol;
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Gap {
     pub kind: GapKind,
-    /// For reports: "EIGRP routes are not computed". No secrets.
+    /// The reason as reports give it, such as "EIGRP routes are not computed". It holds no secret.
     pub why: String,
     pub source: Source,
     /// The protocols in which other routers may hear of it.
@@ -30,11 +30,18 @@ pub enum GapKind {
     Outside,
 }
 
+impl Gap {
+    /// A gap that other routers may hear of in one protocol.
+    pub fn new(kind: GapKind, protocol: Protocol, why: String, source: Source) -> Gap {
+        Gap { kind, why, source, enters: vec![protocol] }
+    }
+}
+
 /// Routes that a router may have learnt, for all that we know.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct UnknownRoutes {
     pub gap: Arc<Gap>,
-    /// The interfaces that they could lead out of. `None` is any.
+    /// The interfaces that they could lead out of, or `None` for any.
     pub exits: Option<Vec<usize>>,
     /// The destinations that they don't cover.
     pub spared: Arc<[Ipv4Net]>,

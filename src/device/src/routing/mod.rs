@@ -1,6 +1,7 @@
 //! A router's routing settings in no vendor's terms, and the resolution of the routes that it is offered.
 
 mod bgp;
+mod conventions;
 mod filters;
 mod gap;
 mod ospf;
@@ -13,11 +14,12 @@ mod settings;
 mod table;
 
 pub use bgp::{Aggregate, Bgp, BgpNeighbour, BgpTimers};
+pub use conventions::Conventions;
 pub use filters::{Checkpoint, ControlFilters, FilterOutcome};
 pub use gap::{Gap, GapKind, UnknownRoutes};
 pub use ospf::{Area, AutoCost, Ospf, OspfDefault, OspfInterface, Summary};
-pub use protocol::{Protocol, RouteKind};
-pub use redistribution::{Redistribution, RouteSource};
+pub use protocol::{Protocol, RouteKind, RouteSource};
+pub use redistribution::Redistribution;
 pub use resolve::{Candidate, Hop, MAX_RECURSION, Route, Standby, UNREACHABLE, Via, covering_prefixes, resolve};
 pub use rip::{Rip, RipInterface, RipTimers};
 pub use settings::{OuterHeader, RoutingSettings, SourceCheck, Static};

@@ -12,20 +12,20 @@ const MAX_OSPF_COST: u64 = 65_535;
 pub struct Ospf {
     pub process_id: u32,
     pub interfaces: Vec<OspfInterface>,
-    /// Only those with settings need be listed.
+    /// Only the areas that have settings need be listed.
     pub areas: Vec<Area>,
     pub redistributions: Vec<Redistribution>,
     pub default: Option<OspfDefault>,
     /// These stand for the redistributed routes within them.
     pub summaries: Vec<Summary>,
-    /// Of routes within an area, between areas, and external.
+    /// The distances of routes within an area, of routes between areas, and of external routes.
     pub distances: [u8; 3],
     pub max_paths: usize,
-    /// RFC 1583: a range costs as much as its cheapest part, and the nearest path to a boundary router wins.
+    /// As in RFC 1583, a range costs as much as its cheapest part, and the nearest path to a boundary router wins.
     pub is_rfc1583: bool,
-    /// What may enter the route table. The neighbours hear of the rest all the same.
+    /// This chooses what may enter the route table. The neighbours hear of the rest all the same.
     pub install: PolicyChain,
-    /// Zero if it is not known.
+    /// The id is zero if it is not known.
     pub router_id: u32,
     pub source: Source,
 }
@@ -62,7 +62,7 @@ pub struct OspfInterface {
     pub key: Option<u64>,
     /// The interface has a key of its own, not only an area that asks for one.
     pub has_own_key: bool,
-    /// `None` if it is not known.
+    /// The MTU, if it is known.
     pub mtu: Option<u32>,
     /// It accepts a neighbour whose MTU is larger.
     pub ignores_mtu: bool,
@@ -89,7 +89,7 @@ pub struct Area {
     pub id: u32,
     /// In a stub area, the cost of the default route that border routers send into it.
     pub stub_cost: Option<u32>,
-    /// That default route is all that they send.
+    /// A stub area's default route is all that border routers send into it.
     pub has_no_summaries: bool,
     pub ranges: Vec<Summary>,
     /// What a border router may announce into the area, and out of it.
@@ -103,14 +103,14 @@ pub struct Summary {
     pub is_announced: bool,
     pub cost: Option<u32>,
     pub tag: u32,
-    /// The distance of the route that drops what no part matches. `None` if there is no such route.
+    /// The distance of the route that drops what no part matches, if there is such a route.
     pub discard: Option<u8>,
     pub source: Source,
 }
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct OspfDefault {
-    /// Even while the router has no default route.
+    /// It is announced even while the router has no default route.
     pub is_always: bool,
     pub metric: u32,
     pub is_type_1: bool,

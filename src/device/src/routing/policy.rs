@@ -22,7 +22,7 @@ pub struct Policy(pub Vec<Clause>);
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Clause {
     pub permits: bool,
-    /// All must hold.
+    /// The clause matches if all of these hold.
     pub conditions: Vec<Condition>,
     pub changes: Vec<Change>,
 }
@@ -57,13 +57,13 @@ impl AsNotation {
     }
 }
 
-/// Each holds if any one of its alternatives does.
+/// A condition holds if any one of its alternatives does.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Condition {
     Prefix(Vec<List<PrefixTest>>),
-    /// Tests the next hop as a /32.
+    /// The next hop is tested as a /32.
     NextHop(Vec<List<PrefixTest>>),
-    /// Is matched against `65001 65002 {1,2}`.
+    /// The patterns are matched against text such as `65001 65002 {1,2}`.
     AsPath(Vec<List<TextPattern>>, AsNotation),
     Community(Vec<List<CommunityTest>>),
     Tag(Vec<u32>),
@@ -75,7 +75,7 @@ pub enum Condition {
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct PrefixTest {
-    /// A value, and the bits of it that count.
+    /// The address and the netmask are each tested by a value, and the bits of it that count.
     pub address: (u32, u32),
     pub netmask: (u32, u32),
     pub lengths: RangeInclusive<u8>,
@@ -85,7 +85,7 @@ pub struct PrefixTest {
 pub enum CommunityTest {
     All(BTreeSet<u32>),
     Exactly(BTreeSet<u32>),
-    /// Is matched against `1:2 65001:7`.
+    /// The pattern is matched against text such as `1:2 65001:7`.
     Pattern(TextPattern),
 }
 
@@ -101,7 +101,7 @@ pub enum Change {
     Prepend(Vec<u32>),
     Communities(BTreeSet<u32>),
     AddCommunities(BTreeSet<u32>),
-    /// Takes away each one that the list permits on its own.
+    /// This takes away each community that the list permits on its own.
     DeleteCommunities(List<CommunityTest>),
     NextHop(Ipv4Addr),
 }
@@ -147,10 +147,10 @@ impl Subject<'_> {
         self.through(chain, Attributes::default()).is_some()
     }
 
-    /// `None` if the route is refused.
+    /// The attributes after the policies have changed them, or `None` if the route is refused.
     pub fn through(self, chain: &PolicyChain, mut attributes: Attributes) -> Option<Attributes> {
         for policy in chain {
-            let matches = |clause: &&Clause| clause.conditions.iter().all(|it| it.holds(self, &attributes));
+            let matches = |clause: &&Clause| clause.conditions.iter().all(|test| test.holds(self, &attributes));
             let clause = policy.0.iter().find(matches).filter(|clause| clause.permits)?;
             clause.changes.iter().for_each(|change| change.apply(&mut attributes));
         }
@@ -165,7 +165,7 @@ fn permits<T>(list: &List<T>, matches: impl Fn(&T) -> bool) -> bool {
 impl Condition {
     fn holds(&self, subject: Subject, attributes: &Attributes) -> bool {
         let lists_prefix =
-            |lists: &[List<PrefixTest>], prefix| lists.iter().any(|it| permits(it, |it| it.matches(prefix)));
+            |lists: &[List<PrefixTest>], prefix| lists.iter().any(|list| permits(list, |test| test.matches(prefix)));
         match self {
             Condition::Prefix(lists) => lists_prefix(lists, subject.prefix),
             Condition::NextHop(lists) => {
@@ -179,12 +179,14 @@ impl Condition {
                 let text = attributes.as_path.iter().map(write).chain(set).join(" ");
                 lists.iter().any(|list| permits(list, |pattern| pattern.0.is_match(&text)))
             }
-            Condition::Community(lists) => lists.iter().any(|it| permits(it, |it| it.matches(&attributes.communities))),
+            Condition::Community(lists) => {
+                lists.iter().any(|list| permits(list, |test| test.matches(&attributes.communities)))
+            }
             Condition::Tag(tags) => tags.contains(&attributes.tag),
             Condition::Metric(ranges) => ranges.iter().any(|range| range.contains(&subject.metric)),
             Condition::LocalPreference(values) => values.contains(&attributes.local_preference),
             Condition::Interface(listed) => {
-                subject.hops.iter().filter_map(Hop::interface).any(|it| listed.contains(it))
+                subject.hops.iter().filter_map(Hop::interface).any(|exit| listed.contains(exit))
             }
             Condition::Kind(kinds) => kinds.contains(&subject.kind),
         }
@@ -206,7 +208,7 @@ impl CommunityTest {
             CommunityTest::All(wanted) => wanted.is_subset(communities),
             CommunityTest::Exactly(wanted) => wanted == communities,
             CommunityTest::Pattern(pattern) => {
-                pattern.0.is_match(&communities.iter().map(|it| format!("{}:{}", it >> 16, it & 0xffff)).join(" "))
+                pattern.0.is_match(&communities.iter().map(|tag| format!("{}:{}", tag >> 16, tag & 0xffff)).join(" "))
             }
         }
     }

@@ -19,7 +19,7 @@ impl fmt::Display for Protocol {
     }
 }
 
-/// At equal distance, the earlier one wins.
+/// Within one protocol and at equal distance, the earlier kind wins.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum RouteKind {
     Connected,
@@ -28,7 +28,7 @@ pub enum RouteKind {
     OspfInter,
     OspfExternal1,
     OspfExternal2,
-    /// Drops what none of the parts of a range or summary matches.
+    /// This drops the packets that none of the parts of a range or summary matches.
     OspfDiscard,
     Rip,
     Ebgp,
@@ -37,13 +37,52 @@ pub enum RouteKind {
 }
 
 impl RouteKind {
-    pub fn protocol_name(self) -> &'static str {
+    /// `process` is the index of the route's process, in a protocol that can have several.
+    pub fn source(self, process: usize) -> RouteSource {
+        use RouteKind::*;
         match self {
-            RouteKind::Connected => "connected",
-            RouteKind::Static => "static",
-            RouteKind::Rip => "rip",
-            RouteKind::Ebgp | RouteKind::Ibgp | RouteKind::Aggregate => "bgp",
-            _ => "ospf",
+            Connected => RouteSource::Connected,
+            Static => RouteSource::Static,
+            OspfIntra | OspfInter | OspfExternal1 | OspfExternal2 | OspfDiscard => RouteSource::Ospf(process),
+            Rip => RouteSource::Rip,
+            Ebgp | Ibgp | Aggregate => RouteSource::Bgp,
+        }
+    }
+
+    /// Returns `None` for connected and static routes.
+    pub fn protocol(self) -> Option<Protocol> {
+        self.source(0).protocol()
+    }
+
+    pub fn protocol_name(self) -> &'static str {
+        match self.source(0) {
+            RouteSource::Connected => "connected",
+            RouteSource::Static => "static",
+            RouteSource::Ospf(_) => "ospf",
+            RouteSource::Rip => "rip",
+            RouteSource::Bgp => "bgp",
+        }
+    }
+}
+
+/// Where a router has a route from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum RouteSource {
+    Connected,
+    Static,
+    /// An OSPF process, by its index.
+    Ospf(usize),
+    Rip,
+    Bgp,
+}
+
+impl RouteSource {
+    pub fn protocol(self) -> Option<Protocol> {
+        match self {
+            RouteSource::Connected | RouteSource::Static => None,
+            RouteSource::Ospf(_) => Some(Protocol::Ospf),
+            RouteSource::Rip => Some(Protocol::Rip),
+            RouteSource::Bgp => Some(Protocol::Bgp),
         }
     }
 }

@@ -1,35 +1,15 @@
 //! The routes that one protocol takes from the router's table and announces as its own.
 
 use super::policy::PolicyChain;
-use super::protocol::{Protocol, RouteKind};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RouteSource {
-    Connected,
-    Static,
-    /// A process, by its index. This and `Rip` include the subnets of the interfaces that run it.
-    Ospf(usize),
-    Rip,
-    Bgp,
-}
-
-impl RouteSource {
-    pub fn protocol(self) -> Option<Protocol> {
-        match self {
-            RouteSource::Connected | RouteSource::Static => None,
-            RouteSource::Ospf(_) => Some(Protocol::Ospf),
-            RouteSource::Rip => Some(Protocol::Rip),
-            RouteSource::Bgp => Some(Protocol::Bgp),
-        }
-    }
-}
+use super::protocol::{RouteKind, RouteSource};
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Redistribution {
+    /// A process includes the subnets of the interfaces that run it.
     pub from: RouteSource,
-    /// The kinds of route that it takes. `None` is all.
+    /// The kinds of route that it takes, or `None` for all.
     pub kinds: Option<Vec<RouteKind>>,
-    /// `None` is the protocol's own default.
+    /// Without a metric, the protocol's default holds.
     pub metric: Option<u32>,
     pub is_type_1: bool,
     pub tag: Option<u32>,

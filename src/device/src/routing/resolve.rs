@@ -11,14 +11,14 @@ use samefate_hsa::Source;
 
 /// A route of this distance is never used.
 pub const UNREACHABLE: u8 = 255;
-/// Far more levels than a router follows, and few enough for the stack.
+/// This is far more levels of recursion than a router follows, and few enough for the stack.
 pub const MAX_RECURSION: usize = 64;
 
 /// Where a route finally sends a packet.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Hop<I> {
     Discard,
-    /// To the router itself.
+    /// The packet goes to the router itself.
     Receive,
     /// The destination is its own next hop.
     Attached(I),
@@ -61,8 +61,20 @@ impl<I: Clone> Hop<I> {
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Via<I> {
     Direct(Hop<I>),
-    /// Wherever the route to this address leads, unless that is the default route.
+    /// It leads wherever the route to this address does, unless that is the default route.
     Recursive(IpAddr),
+}
+
+impl<I: Clone> Via<I> {
+    /// The IPv4 address through whose route this one resolves.
+    pub fn recursive(&self) -> Option<Ipv4Addr> {
+        if let Via::Recursive(IpAddr::V4(address)) = self { Some(*address) } else { None }
+    }
+
+    /// The IPv4 next hop, whether or not it comes with an interface.
+    pub fn next_hop(&self) -> Option<Ipv4Addr> {
+        if let Via::Direct(hop) = self { hop.next_hop() } else { self.recursive() }
+    }
 }
 
 /// A route on offer.
@@ -79,7 +91,7 @@ pub struct Candidate<I> {
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Route<I> {
     pub prefix: IpNet,
-    /// Sorted, distinct and never empty. The router picks any one.
+    /// The hops are sorted, distinct and never empty. The router picks any one.
     pub hops: Arc<[Hop<I>]>,
     pub source: Source,
 }
@@ -88,7 +100,7 @@ pub struct Route<I> {
 pub struct Standby {
     pub prefix: Ipv4Net,
     pub primary: Hop<usize>,
-    /// `None` if no neighbour is free of loops.
+    /// There is no backup if no neighbour is free of loops.
     pub backup: Option<Hop<usize>>,
 }
 
@@ -119,7 +131,7 @@ impl<I: Clone + Ord> Resolver<'_, I> {
         if let Some(route) = self.settled.get(&prefix) {
             return route.clone();
         }
-        let rivals = self.offers.get(&prefix).filter(|_| depth < MAX_RECURSION)?;
+        let rivals = if depth < MAX_RECURSION { self.offers.get(&prefix)? } else { return None };
         self.settled.insert(prefix, None);
         let route = rivals.chunk_by(|a, b| a.distance == b.distance).find_map(|tied| self.merge(prefix, tied, depth));
         self.settled.insert(prefix, route.clone());

@@ -6,7 +6,6 @@ use samefate_hsa::Source;
 use super::policy::PolicyChain;
 use super::redistribution::Redistribution;
 
-/// Version 2.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rip {
     pub interfaces: Vec<RipInterface>,
@@ -20,7 +19,7 @@ pub struct Rip {
     pub source: Source,
 }
 
-/// In seconds.
+/// All times are in seconds.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct RipTimers {
     pub update: u32,
@@ -46,7 +45,7 @@ pub struct RipInterface {
     pub key: Option<u64>,
     /// The seconds between its updates, if they are not those of the process.
     pub update_seconds: Option<u32>,
-    /// These may add to the metric.
+    /// The policies of both directions may add to the metric.
     pub import: PolicyChain,
     pub export: PolicyChain,
     pub summaries: Vec<Ipv4Net>,

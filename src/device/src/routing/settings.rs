@@ -7,16 +7,18 @@ use ipnet::Ipv4Net;
 use samefate_hsa::{Header, PortId, Source};
 
 use super::bgp::Bgp;
+use super::conventions::Conventions;
 use super::filters::{Checkpoint, ControlFilters, FilterOutcome};
 use super::gap::Gap;
 use super::ospf::Ospf;
-use super::protocol::Protocol;
+use super::protocol::{Protocol, RouteSource};
 use super::redistribution::Redistribution;
 use super::resolve::Via;
 use super::rip::Rip;
 
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct RoutingSettings {
+    pub conventions: Conventions,
     pub statics: Vec<Static>,
     pub ospf: Vec<Ospf>,
     pub rip: Option<Rip>,
@@ -24,7 +26,7 @@ pub struct RoutingSettings {
     pub gaps: Vec<Gap>,
     /// The addresses of interfaces that are shut down. A neighbour that has one is not outside the snapshot.
     pub idle: Vec<Ipv4Net>,
-    /// The interfaces in VRFs, each with a protocol that it may run there. Those routes are not computed.
+    /// The interfaces in other VRFs, each with a protocol that it may run there. Those routes are not computed.
     pub in_vrfs: Vec<(usize, Protocol)>,
     /// The ports that don't negotiate their speed, each with that speed in kilobits a second.
     pub fixed_speeds: Vec<(PortId, u64)>,
@@ -41,11 +43,46 @@ impl RoutingSettings {
         self.filters.as_ref().map_or(FilterOutcome::Passes, |filters| filters.outcome(at, packet))
     }
 
-    /// Each with the protocol that it feeds.
+    pub fn source_check(&self, interface: usize) -> Option<&SourceCheck> {
+        self.source_checks.iter().find(|check| check.interface == interface)
+    }
+
+    /// Every redistribution, with the protocol that it feeds.
     pub fn redistributions(&self) -> impl Iterator<Item = (Protocol, &Redistribution)> {
-        let ospf = self.ospf.iter().flat_map(|it| &it.redistributions).map(|it| (Protocol::Ospf, it));
-        let rip = self.rip.iter().flat_map(|it| &it.redistributions).map(|it| (Protocol::Rip, it));
-        ospf.chain(rip).chain(self.bgp.iter().flat_map(|it| &it.redistributions).map(|it| (Protocol::Bgp, it)))
+        let ospf = self.ospf.iter().map(|ospf| (Protocol::Ospf, &ospf.redistributions));
+        let rip = self.rip.iter().map(|rip| (Protocol::Rip, &rip.redistributions));
+        let bgp = self.bgp.iter().map(|bgp| (Protocol::Bgp, &bgp.redistributions));
+        ospf.chain(rip).chain(bgp).flat_map(|(into, all)| all.iter().map(move |taken| (into, taken)))
+    }
+
+    /// The interfaces that run a process, each with the subnets that the process announces for it.
+    pub fn subnets_in(&self, process: RouteSource) -> impl Iterator<Item = (usize, &[Ipv4Net])> {
+        let (ospf, rip) = match process {
+            RouteSource::Ospf(index) => (self.ospf.get(index), None),
+            RouteSource::Rip => (None, self.rip.as_ref()),
+            _ => (None, None),
+        };
+        let ospf = ospf.into_iter().flat_map(|ospf| &ospf.interfaces).map(|own| (own.interface, &own.prefixes[..]));
+        ospf.chain(rip.into_iter().flat_map(|rip| &rip.interfaces).map(|own| (own.interface, &own.prefixes[..])))
+    }
+
+    /// A copy to compare with others. It has neither the packet filters nor the places of its lines.
+    pub fn without_places(&self) -> RoutingSettings {
+        let mut copy = RoutingSettings { filters: None, ..self.clone() };
+        let mut sources: Vec<&mut Source> = copy.statics.iter_mut().map(|route| &mut route.source).collect();
+        sources.extend(copy.gaps.iter_mut().map(|gap| &mut gap.source));
+        sources.extend(copy.tracked.iter_mut().map(|(_, source)| source));
+        sources.extend(copy.rip.iter_mut().map(|rip| &mut rip.source));
+        for ospf in &mut copy.ospf {
+            let summaries = ospf.areas.iter_mut().flat_map(|area| &mut area.ranges).chain(&mut ospf.summaries);
+            sources.extend(summaries.map(|summary| &mut summary.source).chain([&mut ospf.source]));
+        }
+        if let Some(bgp) = &mut copy.bgp {
+            sources.extend(bgp.aggregates.iter_mut().map(|aggregate| &mut aggregate.source));
+            sources.extend(bgp.neighbours.iter_mut().map(|neighbour| &mut neighbour.source).chain([&mut bgp.source]));
+        }
+        sources.into_iter().for_each(|source| source.place = None);
+        copy
     }
 
     pub fn runs(&self, protocol: Protocol) -> bool {

@@ -7,10 +7,11 @@ use std::ops::RangeInclusive;
 use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_hsa::{Field, Source, vlan};
+use samefate_routing::wiring::{Down, End, LinkId, Peer};
 
-use super::{Down, End, LinkId, Peer, Topology};
+use super::layout::Topology;
 
-/// Stands in for the MAC of a host that no table lists, on its way through switches.
+/// This stands in for the MAC of a host that no table lists, on its way through switches.
 pub(crate) const HOST_MAC: u64 = 0x0eff_ffff_ffff;
 pub(crate) const TUNNEL_DOUBT: &str = "packets are not followed through a tunnel";
 const GROUP_BIT: u64 = 1 << 40;
@@ -23,9 +24,9 @@ pub enum Addressee {
     Mac(u64),
     /// The owner of an address, whose MAC the sender doesn't know.
     Owner(IpAddr),
-    /// The same, for an address that no device owns.
+    /// A host, whose address no device owns.
     Host,
-    /// The same, for an address outside the sender's subnets, which a router answers for by proxy ARP.
+    /// A router that answers by proxy ARP for an address outside the sender's subnets.
     Proxy,
     /// The frames of a set, whose MACs differ.
     Various,
@@ -33,10 +34,10 @@ pub enum Addressee {
 
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Carried {
-    /// To hosts, or to what lies beyond the snapshot.
+    /// The frame goes to hosts, or to what lies beyond the snapshot.
     Leaves,
     Lost,
-    /// Any one of the lists, and all the arrivals in it. There are several where routers share the next hop's address.
+    /// The frame makes all the arrivals of any one list. There are several where routers share the next hop's address.
     Arrives(Vec<Vec<Arrival>>),
 }
 
@@ -60,14 +61,18 @@ impl Topology {
     pub(crate) fn next_hops_beyond(&self, from: End, tag: Option<u16>) -> Vec<(RangeInclusive<IpAddr>, Addressee)> {
         let span = |subnet: &IpNet| subnet.network()..=subnet.broadcast();
         let peers = self.peers_at(from, tag).iter().map(|peer| self.interface(peer.device, peer.interface));
-        let owned =
-            peers.clone().flat_map(|it| it.addresses.iter().map(IpNet::addr).chain(it.shared.iter().map(|it| it.0)));
+        let owned = peers.clone().flat_map(|peer| {
+            peer.addresses.iter().map(IpNet::addr).chain(peer.shared.iter().map(|&(address, _)| address))
+        });
         let mut all = owned.unique().map(|address| (address..=address, Addressee::Owner(address))).collect_vec();
-        let aliases = peers.clone().flat_map(|it| &it.aliases).unique().sorted_by_key(|it| Reverse(it.prefix_len()));
+        let aliases =
+            peers.clone().flat_map(|peer| &peer.aliases).unique().sorted_by_key(|alias| Reverse(alias.prefix_len()));
         all.extend(aliases.map(|alias| (span(alias), Addressee::Owner(alias.network()))));
         let sender = self.interface_at(from.device, (from.port, tag));
-        if let Some(sender) = sender.filter(|_| peers.clone().any(|peer| peer.is_proxy)) {
-            all.extend(self.interface(from.device, sender).addresses.iter().map(|it| (span(it), Addressee::Host)));
+        if let Some(sender) = sender
+            && peers.clone().any(|peer| peer.is_proxy)
+        {
+            all.extend(self.interface(from.device, sender).addresses.iter().map(|own| (span(own), Addressee::Host)));
             all.push((UNICAST, Addressee::Proxy));
         }
         all
@@ -107,7 +112,7 @@ impl Topology {
         });
         let owners = owners.collect_vec();
         if owners.is_empty() {
-            return self.carry_to_stranger(from, tag, to, down, used);
+            return self.carry_to_others(from, tag, to, down, used);
         }
         let options = owners.into_iter().map(|(peer, mac)| self.carry_to_peer(from, tag, (peer, mac), down, used));
         let options = options.filter(|arrivals| !arrivals.is_empty()).dedup().collect_vec();
@@ -137,8 +142,8 @@ impl Topology {
         self.far_ends(from, leads_on, down, used).into_iter().map(|end| Arrival::new(end, Some(Some(mac)))).collect()
     }
 
-    /// For a frame that no router on the sender's own subnet is known to take.
-    fn carry_to_stranger(
+    /// Carries a frame that no router on the sender's own subnet is known to take.
+    fn carry_to_others(
         &self,
         from: End,
         tag: Option<u16>,
@@ -155,7 +160,7 @@ impl Topology {
             Addressee::Various => true,
             Addressee::Mac(mac) if mac & GROUP_BIT != 0 => true,
             Addressee::Mac(mac) if mac != HOST_MAC => {
-                bridges(far) || routed(far).is_some_and(|it| it.accepts(mac) || is_blind && it.mac_is_symbol)
+                bridges(far) || routed(far).is_some_and(|its| its.accepts(mac) || is_blind && its.mac_is_symbol)
             }
             _ => bridges(far),
         };
@@ -167,7 +172,7 @@ impl Topology {
             let mac = match to {
                 Addressee::Mac(mac) if mac & GROUP_BIT != 0 => None,
                 Addressee::Mac(mac) => {
-                    routed(&end).filter(|it| !bridges(&end) && !it.accepts(mac)).map(|it| Some(it.mac))
+                    routed(&end).filter(|its| !bridges(&end) && !its.accepts(mac)).map(|its| Some(its.mac))
                 }
                 Addressee::Various => None,
                 // A port that takes one MAC only is a router's, and stands in for the next hop.

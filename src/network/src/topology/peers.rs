@@ -3,27 +3,61 @@
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rustc_hash::FxBuildHasher;
-use samefate_hsa::Diagnostic;
-use smallvec::SmallVec;
+use samefate_device::link::{Node, Socket};
+use samefate_hsa::{Code, Diagnostic};
+use samefate_routing::wiring::{DeviceId, Down, End, InterfaceId, Link, LinkId, Path, Peer, Wiring};
 
-use super::wiring::shared_subnets;
-use super::{DeviceId, Down, End, LinkId, Socket, Topology};
-
-pub type Path = SmallVec<[LinkId; 2]>;
-
-/// An interface of another device in the same subnet.
-#[derive(Clone, Debug)]
-pub struct Peer {
-    pub device: DeviceId,
-    pub interface: usize,
-    /// The links that lead to it while all are up. `None` if no link is known to: the subnet alone says that it is there.
-    pub path: Option<Path>,
-    /// No other links can.
-    is_direct: bool,
-}
+use super::layout::Topology;
+use super::links::shared_subnets;
 
 /// Each socket that a broadcast reaches, with the place in this list of the one before it, and the links between them.
 type Flood = IndexMap<(DeviceId, Socket), Option<(usize, Path)>, FxBuildHasher>;
+
+impl Wiring for Topology {
+    fn nodes(&self) -> &[Node] {
+        &self.nodes
+    }
+
+    fn links(&self) -> &[Link] {
+        self.links()
+    }
+
+    fn wire_at(&self, end: End) -> &[End] {
+        self.wire_at(end)
+    }
+
+    fn peers(&self, (device, index): InterfaceId) -> &[Peer] {
+        self.peers(device, index)
+    }
+
+    fn unheard(&self, (device, index): InterfaceId) -> &[InterfaceId] {
+        self.unheard(device, index)
+    }
+
+    fn keeping_up(&self, (device, index): InterfaceId, down: &Down) -> Option<Option<LinkId>> {
+        let interface = self.interface(device, index);
+        if interface.is_always_up || interface.sockets.is_empty() {
+            return Some(None);
+        }
+        // The highest id is a link to hosts if there is one, and that never fails.
+        let ends = interface.sockets.iter().map(|&(port, _)| End { device, port });
+        ends.filter(|&end| self.is_up(end, down)).filter_map(|end| self.link_at(end)).max().map(Some)
+    }
+
+    fn path_to(&self, id @ (device, index): InterfaceId, peer: &Peer, down: &Down) -> Option<Path> {
+        match &peer.path {
+            Some(path) if path.iter().all(|&link| self.is_link_up(link, down)) => Some(path.clone()),
+            Some(_) if peer.is_direct => None,
+            Some(_) => {
+                let flood = self.flood(device, &self.interface(device, index).sockets, Some(down));
+                self.path_in(&flood, peer.device, peer.interface)
+            }
+            None => {
+                Some([self.keeping_up(id, down)?, self.keeping_up(peer.id(), down)?].into_iter().flatten().collect())
+            }
+        }
+    }
+}
 
 impl Topology {
     pub fn peers(&self, device: DeviceId, interface: usize) -> &[Peer] {
@@ -31,7 +65,7 @@ impl Topology {
     }
 
     /// The interfaces of other devices that share a subnet with this one, though stated links keep them apart.
-    pub fn unheard(&self, device: DeviceId, interface: usize) -> &[(DeviceId, usize)] {
+    pub fn unheard(&self, device: DeviceId, interface: usize) -> &[InterfaceId] {
         self.unheard.get(&(device, interface)).map_or(&[], Vec::as_slice)
     }
 
@@ -40,26 +74,9 @@ impl Topology {
         self.routed_on(end).any(|(index, ..)| self.peers(end.device, index).iter().any(|peer| peer.path.is_none()))
     }
 
-    /// The links that join an interface to a peer in some state. `None` if it can't be heard.
-    pub fn path_to(&self, device: DeviceId, interface: usize, peer: &Peer, down: &Down) -> Option<Path> {
-        match &peer.path {
-            Some(path) if path.iter().all(|&link| self.is_link_up(link, down)) => Some(path.clone()),
-            Some(_) if peer.is_direct => None,
-            Some(_) => {
-                let flood = self.flood(device, &self.interface(device, interface).sockets, Some(down));
-                self.path_in(&flood, peer.device, peer.interface)
-            }
-            None => {
-                let [near, far] = [(device, interface), (peer.device, peer.interface)];
-                let links = [self.keeping_up(near.0, near.1, down)?, self.keeping_up(far.0, far.1, down)?];
-                Some(links.into_iter().flatten().collect())
-            }
-        }
-    }
-
     /// The routed interfaces that a frame which arrives on a socket can be for, nearest first. Those of
     /// devices that don't route come last.
-    pub fn gateways(&self, device: DeviceId, socket: Socket) -> Vec<(DeviceId, usize)> {
+    pub fn gateways(&self, device: DeviceId, socket: Socket) -> Vec<InterfaceId> {
         let mut sockets = self.bridged_with(device, socket);
         sockets.insert(0, socket);
         let flood = self.flood(device, &sockets, None);
@@ -75,16 +92,16 @@ impl Topology {
         // A stated link joins two interfaces even if others reuse their subnet.
         for end in self.links().iter().flat_map(|link| link.ends()) {
             let interfaces = self.nodes[end.device].interfaces.iter();
-            let on_it = interfaces.positions(|it| it.sockets.iter().any(|socket| socket.0 == end.port));
+            let on_it = interfaces.positions(|own| own.sockets.iter().any(|&(port, _)| port == end.port));
             candidates.extend(on_it.map(|index| (end.device, index)));
         }
         for (device, index) in candidates.into_iter().sorted().dedup() {
             let interface = self.interface(device, index);
             let flood = self.flood(device, &interface.sockets, None);
             let heard = flood.keys().filter_map(|&(other, socket)| Some((other, self.interface_at(other, socket)?)));
-            let listed = interface.addresses.iter().filter_map(|it| by_subnet.get(&it.trunc())).flatten().copied();
+            let listed = interface.addresses.iter().filter_map(|own| by_subnet.get(&own.trunc())).flatten().copied();
             let is_direct = interface.sockets.len() == 1 && flood.keys().all(|&(other, at)| !self.bridges(other, at));
-            for (other, its) in heard.chain(listed).filter(|it| it.0 != device).sorted().dedup() {
+            for (other, its) in heard.chain(listed).filter(|&(other, _)| other != device).sorted().dedup() {
                 let far = self.interface(other, its);
                 let path = self.path_in(&flood, other, its);
                 if !interface.shares_subnet(far) {
@@ -109,7 +126,7 @@ impl Topology {
                 self.nodes[other].name,
             );
             let hint = "add `show cdp neighbors` output, or list the links in samefate.yaml";
-            self.warnings.push(Diagnostic::new(interface.source.place, message).hint(hint));
+            self.warnings.push(Code::Missing.at(interface.source.place, message).hint(hint));
         }
         (self.peers, self.unheard) = (peers, unheard.into_iter().into_group_map().into_iter().collect());
         self.warnings.extend(self.warning_of_flows());
@@ -120,12 +137,12 @@ impl Topology {
             interfaces.iter().flatten().find_map(|peer| {
                 let ends = peer.path.iter().flatten().flat_map(|&link| self.link(link).ends());
                 let bridge = ends.map(|end| &self.nodes[end.device]).find(|node| node.is_programmed)?;
-                let [near, far] = [device, peer.device].map(|it| &self.nodes[it].name);
+                let [near, far] = [device, peer.device].map(|router| &self.nodes[router].name);
                 let message = format!(
                     "the flows of {} are taken to pass ARP and routing protocols between routers in one subnet, such as {near} and {far}",
                     bridge.name
                 );
-                Some(Diagnostic::new(None, message))
+                Some(Code::Unsupported.at(None, message))
             })
         })
     }
@@ -167,7 +184,8 @@ impl Topology {
         let node = &self.nodes[device];
         match self.vlan_at.get(&(device, socket)) {
             Some(&vlan) => node.vlans[vlan].clone(),
-            None => node.ports.iter().filter(|_| node.is_programmed).map(|(port, _)| (*port, tag)).collect(),
+            None if node.is_programmed => node.ports.iter().map(|(port, _)| (*port, tag)).collect(),
+            None => vec![],
         }
     }
 

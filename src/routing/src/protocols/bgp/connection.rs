@@ -1,0 +1,179 @@
+//! Whether one end of a peering can open a TCP connection to the other.
+
+use std::net::Ipv4Addr;
+
+use rustc_hash::FxHashSet;
+use samefate_device::routing::{Checkpoint, FilterOutcome};
+use samefate_hsa::{Field, Header, proto};
+
+use super::peering::Side;
+use crate::links::filters::protocol_packet;
+use crate::links::wiring::DeviceId;
+use crate::solver::converged::View;
+use crate::solver::route::{Basis, Hop};
+
+const PORT: u128 = 179;
+const CLIENT_PORT: u128 = 49152;
+const ACK: u128 = 0x10;
+const PSH: u128 = 0x08;
+const SYN: u128 = 0x02;
+
+/// A kind of TCP segment that a session can't do without.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Segment {
+    is_from_client: bool,
+    flags: u128,
+}
+
+impl Segment {
+    const SYN: Segment = Segment { is_from_client: true, flags: SYN };
+    const SYN_ACK: Segment = Segment { is_from_client: false, flags: SYN | ACK };
+    /// These are the acknowledgements and the messages of each end.
+    const ESTABLISHED: [Segment; 4] = [
+        Segment { is_from_client: true, flags: ACK },
+        Segment { is_from_client: false, flags: ACK },
+        Segment { is_from_client: true, flags: PSH | ACK },
+        Segment { is_from_client: false, flags: PSH | ACK },
+    ];
+
+    fn all() -> impl Iterator<Item = Segment> {
+        [Segment::SYN, Segment::SYN_ACK].into_iter().chain(Segment::ESTABLISHED)
+    }
+
+    fn packet(self, from: Side, to: Side) -> Header {
+        let ports = if self.is_from_client { [CLIENT_PORT, PORT] } else { [PORT, CLIENT_PORT] };
+        let packet = protocol_packet(proto::TCP, from.address, to.address, ports);
+        packet.with(Field::TCP_FLAGS, self.flags).with(Field::TTL, from.ttl.into())
+    }
+}
+
+/// Every packet that a filter is ever asked about for one session.
+pub fn packets_between([a, b]: [Side; 2]) -> impl Iterator<Item = Header> {
+    [(a, b), (b, a)].into_iter().flat_map(|(from, to)| Segment::all().map(move |segment| segment.packet(from, to)))
+}
+
+pub fn open(view: View, client: Side, server: Side, may_be_filtered: bool, basis: &mut Basis) -> FilterOutcome {
+    try_to_open(view, client, server, may_be_filtered, basis).unwrap_or(FilterOutcome::Dropped)
+}
+
+fn try_to_open(
+    view: View,
+    client: Side,
+    server: Side,
+    may_be_filtered: bool,
+    basis: &mut Basis,
+) -> Option<FilterOutcome> {
+    let routers = view.routers();
+    for side in [client, server] {
+        if let Some(interface) = side.settings(routers)?.1.speaks_from {
+            (routers.addresses((side.device, interface)).next()?.addr() == side.address).then_some(())?;
+        }
+        basis.links.union_with(&view.state.keeping_up((side.device, side.interface))?);
+    }
+    let mut send = |from: Side, to: Side, segment: Segment| {
+        let (sending, receiving) = (from.settings(routers)?.1, to.settings(routers)?.1);
+        // Each router on the way lowers the TTL by one, and the receiver may ask that enough of it is left.
+        let max_routers = sending.ttl.checked_sub(receiving.min_ttl.max(1))?;
+        let mut walk = Walk { view, from, to, packet: segment.packet(from, to), seen: FxHashSet::default(), basis };
+        let may_use_default =
+            !segment.is_from_client || routers.settings[from.device].conventions.bgp_connects_by_default_route;
+        match sending.may_be_distant {
+            false => walk.over_subnet(),
+            true => walk.onward(from.device, None, max_routers, may_use_default),
+        }
+    };
+    let (egress, outward) = send(client, server, Segment::SYN)?;
+    if client.settings(routers)?.1.speaks_from.is_none() {
+        let exit = (client.device, egress);
+        let facing = routers.facing(exit, server.address).or(routers.addresses(exit).next())?;
+        (facing.addr() == client.address).then_some(())?;
+    }
+    let mut outcome = outward.max(send(server, client, Segment::SYN_ACK)?.1);
+    // Only a filter can tell the later segments from the first two.
+    if may_be_filtered {
+        for segment in Segment::ESTABLISHED {
+            let (from, to) = if segment.is_from_client { (client, server) } else { (server, client) };
+            outcome = outcome.max(send(from, to, segment)?.1);
+        }
+    }
+    Some(outcome)
+}
+
+/// A search for a path that a packet of a session can take.
+struct Walk<'a> {
+    view: View<'a>,
+    from: Side,
+    to: Side,
+    packet: Header,
+    seen: FxHashSet<DeviceId>,
+    basis: &'a mut Basis,
+}
+
+impl Walk<'_> {
+    /// The interface that the packet leaves by and what becomes of it, if the other end is in a connected subnet.
+    fn over_subnet(&mut self) -> Option<(usize, FilterOutcome)> {
+        let (device, address) = (self.from.device, self.to.address);
+        let routers = self.view.routers();
+        let mut facing = routers.interfaces(device).filter(|&id| routers.facing(id, address).is_some());
+        facing.find_map(|(_, interface)| Some((interface, self.hand_on((device, None), interface, address, 0)?)))
+    }
+
+    /// The interface that the packet leaves by and what becomes of it, if the route tables lead it to the other end.
+    fn onward(
+        &mut self,
+        device: DeviceId,
+        arrived_on: Option<usize>,
+        routers_left: u8,
+        may_use_default: bool,
+    ) -> Option<(usize, FilterOutcome)> {
+        if !self.seen.insert(device) {
+            return None;
+        }
+        let (_, route) = self.view.lookup(device, self.to.address, None, may_use_default, self.basis)?;
+        route.hops.iter().find_map(|hop| {
+            let (&interface, address) = (hop.interface()?, hop.next_hop().unwrap_or(self.to.address));
+            Some((interface, self.hand_on((device, arrived_on), interface, address, routers_left)?))
+        })
+    }
+
+    /// Sends the packet to a next hop, and follows it from there. Returns `None` if it is lost.
+    fn hand_on(
+        &mut self,
+        (device, arrived_on): (DeviceId, Option<usize>),
+        interface: usize,
+        next_hop: Ipv4Addr,
+        routers_left: u8,
+    ) -> Option<FilterOutcome> {
+        let (state, routers, exit) = (self.view.state, self.view.routers(), (device, interface));
+        let leaving =
+            arrived_on.map_or(Checkpoint::Send(interface), |from| Checkpoint::Forward { from, to: interface });
+        let peers = routers.wiring.peers(exit).iter();
+        let mut owners = peers.filter(|peer| routers.interface(peer.id()).mac_for(next_hop.into()).is_some());
+        let (peer, path) = owners.find_map(|peer| Some((peer, routers.wiring.path_to(exit, peer, state.down())?)))?;
+        state.note(&mut self.basis.links, path.iter().copied());
+        let outcome = routers.settings[device].outcome(leaving, &self.packet);
+        let outcome = outcome.max(routers.send_over(exit, peer, &path, &self.packet));
+        let outcome = outcome.max(self.check_source(peer.device, peer.interface));
+        let tunnel = state.solver.doubtful_tunnels.get(&[exit, peer.id()]);
+        let outcome = outcome.max(tunnel.map_or(FilterOutcome::Passes, |doubt| FilterOutcome::Unknown(doubt.source)));
+        let rest = match outcome {
+            FilterOutcome::Dropped => return None,
+            _ if peer.device == self.to.device => {
+                routers.settings[peer.device].outcome(Checkpoint::Receive(peer.interface), &self.packet)
+            }
+            _ => self.onward(peer.device, Some(peer.interface), routers_left.checked_sub(1)?, true)?.1,
+        };
+        (rest != FilterOutcome::Dropped).then_some(outcome.max(rest))
+    }
+
+    fn check_source(&mut self, device: DeviceId, interface: usize) -> FilterOutcome {
+        let settings = &self.view.routers().settings[device];
+        let Some(check) = settings.source_check(interface) else { return FilterOutcome::Passes };
+        let back = self.view.lookup(device, self.from.address, None, check.allows_default, self.basis);
+        let mut exits = back.iter().flat_map(|(_, route)| &route.hops).filter_map(Hop::interface);
+        match exits.any(|&exit| !check.is_strict || exit == interface) {
+            true => FilterOutcome::Passes,
+            false => settings.outcome(Checkpoint::Excuse(interface), &self.packet),
+        }
+    }
+}

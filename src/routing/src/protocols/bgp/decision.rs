@@ -1,0 +1,115 @@
+//! Which of its paths to a prefix a router prefers. MEDs are compared deterministically, and
+//! [`depends_on_arrival`] tells where a router that compares paths as they arrive could end up with another path.
+
+use std::cmp::Reverse;
+use std::net::Ipv4Addr;
+
+use itertools::Itertools;
+use samefate_device::routing::policy::{Attributes, Origin};
+use samefate_device::routing::{Bgp, RouteKind};
+
+/// The neighbour that a path is learnt from.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Sender {
+    pub peering: usize,
+    pub address: Ipv4Addr,
+    pub router_id: u32,
+    pub is_external: bool,
+    pub is_client: bool,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Path {
+    pub attributes: Attributes,
+    /// The router's own paths have no sender.
+    pub from: Option<Sender>,
+    pub is_aggregate: bool,
+    pub originator: Option<u32>,
+    pub clusters: Vec<u32>,
+    /// The metric of the route to its next hop.
+    pub distance: u32,
+}
+
+impl Path {
+    pub fn own(attributes: Attributes, is_aggregate: bool) -> Path {
+        Path { attributes, from: None, is_aggregate, originator: None, clusters: vec![], distance: 0 }
+    }
+
+    pub fn kind(&self) -> RouteKind {
+        match self.from {
+            Some(from) if from.is_external => RouteKind::Ebgp,
+            Some(_) => RouteKind::Ibgp,
+            None => RouteKind::Aggregate,
+        }
+    }
+
+    /// The steps before the MED, which no other path has a bearing on. The lowest wins.
+    pub fn rank_before_med(&self) -> (Reverse<(u32, u32)>, bool, bool, usize, Origin) {
+        let Attributes { weight, local_preference, origin, as_path, as_set, .. } = &self.attributes;
+        let length = as_path.len() + usize::from(!as_set.is_empty());
+        (Reverse((*weight, *local_preference)), self.from.is_some(), self.is_aggregate, length, *origin)
+    }
+
+    fn med(&self, bgp: &Bgp) -> u32 {
+        self.attributes.metric.unwrap_or(if bgp.missing_med_is_worst { u32::MAX } else { 0 })
+    }
+
+    fn tie_break(&self) -> impl Ord + use<> {
+        let sender =
+            self.from.map(|from| (self.originator.unwrap_or(from.router_id), self.clusters.len(), from.address));
+        (self.kind(), self.distance, sender, self.attributes.next_hop)
+    }
+
+    /// Whether it may share the load with the best path.
+    fn ties_with(&self, best: &Path, bgp: &Bgp) -> bool {
+        let is_as_near = self.distance == best.distance && (self.kind() == best.kind() || bgp.mixes_paths);
+        self.rank_before_med() == best.rank_before_med()
+            && self.med(bgp) == best.med(bgp)
+            && (bgp.relaxes_as_path || self.attributes.as_path == best.attributes.as_path)
+            && is_as_near
+    }
+
+    /// Whether nothing but their ages sets two paths apart.
+    pub fn races(&self, best: &Path, bgp: &Bgp) -> bool {
+        let is_outbid = self.is_outbid_by(best, bgp);
+        !bgp.compares_router_id
+            && self.kind() == RouteKind::Ebgp
+            && self.rank_before_med() == best.rank_before_med()
+            && !is_outbid
+    }
+
+    fn is_outbid_by(&self, other: &Path, bgp: &Bgp) -> bool {
+        let is_comparable =
+            bgp.always_compares_med || self.attributes.as_path.first() == other.attributes.as_path.first();
+        self.rank_before_med() == other.rank_before_med() && is_comparable && other.med(bgp) < self.med(bgp)
+    }
+}
+
+/// Sorts the paths, the best first.
+pub fn ranked(paths: Vec<Path>, bgp: &Bgp) -> Vec<Path> {
+    let outbid = paths.iter().map(|path| paths.iter().any(|other| path.is_outbid_by(other, bgp))).collect_vec();
+    let ranked = paths
+        .into_iter()
+        .zip(outbid)
+        .sorted_by_key(|(path, is_outbid)| (path.rank_before_med(), *is_outbid, path.tie_break()));
+    ranked.map(|(path, _)| path).collect()
+}
+
+/// Those of the [`ranked`] paths that carry traffic.
+pub fn in_use<'a>(paths: &'a [Path], bgp: &'a Bgp) -> impl Iterator<Item = &'a Path> {
+    paths.first().into_iter().flat_map(move |best| {
+        let limit = bgp.max_paths[usize::from(best.kind() != RouteKind::Ebgp)].max(1);
+        paths.iter().filter(|path| path.ties_with(best, bgp)).unique_by(|path| path.attributes.next_hop).take(limit)
+    })
+}
+
+/// Whether the best of the [`ranked`] paths loses to one that is itself outbid, so that no path beats all others.
+pub fn depends_on_arrival(paths: &[Path], bgp: &Bgp) -> bool {
+    let Some((best, others)) = paths.split_first() else { return false };
+    let beats_best = |path: &Path| {
+        path.rank_before_med() == best.rank_before_med()
+            && !path.is_outbid_by(best, bgp)
+            && path.tie_break() < best.tie_break()
+    };
+    !bgp.has_deterministic_med && others.iter().any(beats_best)
+}

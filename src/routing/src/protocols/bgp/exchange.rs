@@ -1,0 +1,209 @@
+//! BGP for one prefix: all routers send what they have chosen and choose again, until nothing changes.
+
+use std::net::Ipv4Addr;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use samefate_device::routing::policy::{Attributes, Origin, Subject};
+use samefate_device::routing::{Bgp, Protocol, RouteKind};
+
+use super::decision::{Path, depends_on_arrival, in_use, ranked};
+use super::peering::{Peerings, processes};
+use super::update::Channel;
+use crate::links::wiring::{DeviceId, Links};
+use crate::protocols::redistribution::redistributed;
+use crate::solver::converged::Resolved;
+use crate::solver::prefix::Work;
+use crate::solver::route::{Basis, BestRoutes, Contributor, Route, Session, offer};
+
+/// The exchange may take two rounds for each router, and this many more.
+const SPARE_ROUNDS: usize = 32;
+
+struct Exchange<'w, 'a> {
+    work: &'w mut Work<'a>,
+    sessions: &'a [Session],
+    may_use_default: bool,
+    /// Each device's incoming channels.
+    channels: Vec<Vec<Channel<'a>>>,
+    next_hops: FxHashMap<(DeviceId, Ipv4Addr), (Option<Resolved>, Basis)>,
+}
+
+pub fn offer_routes(peerings: &Peerings, work: &mut Work, held: &BestRoutes, routes: &mut BestRoutes) {
+    let (routers, sessions) = (work.view.routers(), work.view.sessions(Protocol::Bgp));
+    let mut channels = routers.devices().map(|_| Vec::new()).collect_vec();
+    for (index, (&[a, b], session)) in peerings.all.iter().zip(sessions).enumerate() {
+        // A failure can bring a session up, by taking away a route that leads astray.
+        if !session.is_up {
+            work.basis.add(&session.basis);
+            continue;
+        }
+        for (sender, receiver) in [(a, b), (b, a)] {
+            channels[receiver.device].extend(Channel::new(routers, index, sender, receiver));
+        }
+    }
+    let speakers = processes(routers).collect_vec();
+    let own = speakers.iter().map(|&(device, bgp)| own_paths(work, device, bgp, held.get(&device))).collect_vec();
+    let may_use_default = peerings.may_use_default;
+    let mut exchange = Exchange { work, sessions, may_use_default, channels, next_hops: FxHashMap::default() };
+    let mut chosen: Vec<Vec<Path>> = vec![vec![]; routers.settings.len()];
+    let mut has_changed = vec![true; chosen.len()];
+    for _ in 0..2 * speakers.len() + SPARE_ROUNDS {
+        let mut news = Vec::new();
+        for (&(device, bgp), own) in speakers.iter().zip(&own) {
+            let mut senders = exchange.channels[device].iter().map(|channel| channel.sender.device);
+            if has_changed[device] || senders.any(|sender| has_changed[sender]) {
+                let paths = exchange.choose(device, bgp, own, &chosen);
+                news.extend((paths != chosen[device]).then_some((device, paths)));
+            }
+        }
+        has_changed.fill(false);
+        if news.is_empty() {
+            break;
+        }
+        news.into_iter().for_each(|(device, paths)| (chosen[device], has_changed[device]) = (paths, true));
+    }
+    for (device, bgp) in speakers {
+        let basis = &mut exchange.work.basis;
+        let is_unsettled = has_changed[device] || depends_on_arrival(&chosen[device], bgp);
+        basis.unsettled = basis.unsettled.or(is_unsettled.then_some(bgp.source));
+        exchange.install(device, bgp, &chosen[device], routes);
+    }
+}
+
+impl Exchange<'_, '_> {
+    /// A router's usable paths, the best first, given what its neighbours have chosen.
+    fn choose(&mut self, device: DeviceId, bgp: &Bgp, own: &[Path], chosen: &[Vec<Path>]) -> Vec<Path> {
+        let heard =
+            self.channels[device].iter().flat_map(|channel| self.heard(channel, &chosen[channel.sender.device]));
+        let heard = heard.collect_vec();
+        let (view, id) = (self.work.view, self.work.id);
+        let mut usable = own.to_vec();
+        for path in &heard {
+            let Some(address) = path.attributes.next_hop else { continue };
+            let (resolved, _) = self.next_hops.entry((device, address)).or_insert_with(|| {
+                let mut basis = Basis::default();
+                (view.resolve(device, address, id, self.may_use_default, &mut basis), basis)
+            });
+            usable.extend(resolved.as_ref().map(|resolved| Path { distance: resolved.metric, ..path.clone() }));
+        }
+        let usable = ranked(usable, bgp);
+        // A path that loses before the MED is compared can't matter while the winners stay.
+        let sends_all = bgp.neighbours.iter().any(|neighbour| neighbour.sends_all_paths);
+        let matters = |path: &&Path| {
+            sends_all || usable.first().is_none_or(|best| path.rank_before_med() <= best.rank_before_med())
+        };
+        for path in heard.iter().filter(matters) {
+            let session = path.from.and_then(|from| self.sessions.get(from.peering)).map(|session| &session.basis);
+            let lookup = path.attributes.next_hop.and_then(|address| self.next_hops.get(&(device, address)));
+            session.into_iter().chain(lookup.map(|(_, basis)| basis)).for_each(|basis| self.work.basis.add(basis));
+        }
+        usable.iter().filter(matters).cloned().collect()
+    }
+
+    fn heard(&self, channel: &Channel, chosen: &[Path]) -> Vec<Path> {
+        let prefix = self.work.entry.prefix;
+        if prefix.prefix_len() == 0 && channel.outward.originates_default {
+            return Vec::from_iter(channel.carry_default());
+        }
+        if channel.sending.aggregates.iter().any(|aggregate| aggregate.is_summary_only && aggregate.covers(prefix)) {
+            return vec![];
+        }
+        let count = if channel.outward.sends_all_paths && channel.inward.takes_all_paths { usize::MAX } else { 1 };
+        let sent = chosen.iter().unique_by(|path| path.attributes.next_hop).take(count);
+        let conventions = &self.work.view.routers().settings[channel.sender.device].conventions;
+        let shares_load = conventions.bgp_multipath_sets_next_hop
+            && chosen.first().is_some_and(|best| best.kind() == RouteKind::Ebgp)
+            && in_use(chosen, channel.sending).nth(1).is_some();
+        sent.enumerate().filter_map(|(rank, path)| channel.carry(prefix, path, shares_load && rank == 0)).collect()
+    }
+
+    fn install(&mut self, device: DeviceId, bgp: &Bgp, paths: &[Path], routes: &mut BestRoutes) {
+        let Some(best) = paths.first() else { return };
+        let (routers, prefix) = (self.work.view.routers(), self.work.entry.prefix);
+        if bgp.aggregates.iter().any(|aggregate| aggregate.covers(prefix)) {
+            let attributes = best.attributes.clone();
+            let contributor =
+                Contributor { device, protocol: Protocol::Bgp, process: 0, attributes, interfaces: vec![] };
+            self.work.contributors.push(contributor);
+        }
+        let Some(from) = best.from else {
+            if let Some(aggregate) = bgp.aggregates.iter().find(|own| own.prefix == prefix && best.is_aggregate) {
+                offer(
+                    routers,
+                    routes,
+                    device,
+                    Route::discard(RouteKind::Aggregate, bgp.distances[2], 0, aggregate.source),
+                );
+            }
+            return;
+        };
+        let kind = usize::from(!from.is_external);
+        let used = in_use(paths, bgp).collect_vec();
+        let lookups = used.iter().filter_map(|path| self.next_hops.get(&(device, path.attributes.next_hop?)));
+        let resolved = lookups.filter_map(|(resolved, _)| resolved.as_ref());
+        let hops = resolved.clone().flat_map(|way| way.hops.iter().cloned()).collect();
+        let neighbour = self.channels[device].iter().find(|channel| channel.peering == from.peering);
+        let conventions = &routers.settings[device].conventions;
+        let is_by_age = paths.iter().any(|path| !used.contains(&path) && path.races(best, bgp));
+        let note = if is_by_age { conventions.bgp_tie_note } else { None };
+        let source =
+            neighbour.map_or(bgp.source, |channel| channel.inward.source).noting(note.unwrap_or("learnt by BGP"));
+        let tag = if conventions.bgp_tags_with_as { best.attributes.as_path.first().copied() } else { None };
+        let route = Route {
+            metric: best.attributes.metric.unwrap_or(0),
+            tag: tag.unwrap_or(0),
+            rests_on: resolved.flat_map(|way| way.rests_on.iter().copied()).unique().collect(),
+            ..Route::new(best.kind(), bgp.distances[kind], hops, source, Links::new())
+        };
+        offer(routers, routes, device, route);
+    }
+}
+
+fn own_paths(work: &Work, device: DeviceId, bgp: &Bgp, route: Option<&Route>) -> Vec<Path> {
+    let weight = work.view.routers().settings[device].conventions.bgp_own_weight;
+    let start = Attributes { weight, local_preference: bgp.local_preference, ..Attributes::default() };
+    let route = route.filter(|route| route.kind.protocol() != Some(Protocol::Bgp) && work.entry.is_exported_by(device));
+    let originated = route.and_then(|route| originated(work, device, bgp, route, &start));
+    let aggregate = aggregate(work, device, bgp, &start);
+    let paths = [(originated, false), (aggregate, true)].into_iter();
+    paths.filter_map(|(attributes, is_aggregate)| Some(Path::own(attributes?, is_aggregate))).collect()
+}
+
+fn originated(work: &Work, device: DeviceId, bgp: &Bgp, route: &Route, start: &Attributes) -> Option<Attributes> {
+    let (settings, prefix) = (&work.view.routers().settings[device], work.entry.prefix);
+    let statics = work.entry.statics.iter().filter(|&&(owner, _)| owner == device);
+    let mut statics = statics.map(|&(_, index)| &settings.statics[index]);
+    let configured = statics.find(|own| route.kind == RouteKind::Static && own.source == route.source);
+    let next_hop = configured.and_then(|own| own.via.recursive()).or_else(|| route.hops.first()?.next_hop());
+    let start = Attributes { metric: Some(route.metric), next_hop, tag: route.tag, ..start.clone() };
+    let network = bgp.networks.iter().find(|(network, _)| *network == prefix);
+    network.and_then(|(_, policy)| route.subject(prefix).through(policy, start.clone())).or_else(|| {
+        if work.entry.is_default() && !bgp.redistributes_default {
+            return None;
+        }
+        redistributed(
+            &bgp.redistributions,
+            settings,
+            (prefix, route),
+            &Attributes { origin: Origin::Incomplete, ..start },
+        )
+    })
+}
+
+fn aggregate(work: &Work, device: DeviceId, bgp: &Bgp, start: &Attributes) -> Option<Attributes> {
+    let aggregate = bgp.aggregates.iter().find(|aggregate| aggregate.prefix == work.entry.prefix)?;
+    let mut contributors = work.contributors_of(device, Protocol::Bgp).peekable();
+    contributors.peek()?;
+    let mut attributes = start.clone();
+    if aggregate.has_as_set {
+        for part in contributors.map(|part| &part.attributes) {
+            attributes.as_set.extend(part.as_path.iter().chain(&part.as_set));
+            attributes.communities.extend(&part.communities);
+            attributes.origin = attributes.origin.max(part.origin);
+        }
+    }
+    // This policy only sets attributes, and can't withhold the aggregate.
+    Subject::bare(aggregate.prefix, RouteKind::Aggregate)
+        .through(&aggregate.attributes, attributes.clone())
+        .or(Some(attributes))
+}

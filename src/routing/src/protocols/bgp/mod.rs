@@ -1,0 +1,161 @@
+//! BGP: the sessions between routers, and the paths that they exchange over them.
+
+mod connection;
+mod decision;
+mod exchange;
+mod peering;
+mod update;
+
+use ipnet::Ipv4Net;
+use itertools::Itertools;
+use rayon::prelude::*;
+use samefate_device::routing::{FilterOutcome, Gap, GapKind, Protocol, Static, Via};
+
+use self::peering::{Peerings, is_distant, processes};
+use crate::links::filters::Checkpoints;
+use crate::links::routers::Routers;
+use crate::links::wiring::{DeviceId, Down};
+use crate::solver::catalogue::{Lookups, Origins};
+use crate::solver::converged::{Converged, View};
+use crate::solver::prefix::Work;
+use crate::solver::protocol::{RoutingProtocol, Solver};
+use crate::solver::route::{Basis, BestRoutes, Session};
+
+pub struct BgpProtocol(Peerings);
+
+impl RoutingProtocol for BgpProtocol {
+    fn id(&self) -> Option<Protocol> {
+        Some(Protocol::Bgp)
+    }
+
+    fn list_origins(&self, routers: &Routers, origins: &mut Origins) {
+        for (device, bgp) in processes(routers) {
+            for &(prefix, _) in &bgp.networks {
+                origins.carried_by(Protocol::Bgp, prefix).exporters.push(device);
+            }
+            for aggregate in &bgp.aggregates {
+                origins.carried_by(Protocol::Bgp, aggregate.prefix).is_summary = true;
+            }
+            if bgp.neighbours.iter().any(|neighbour| neighbour.originates_default) {
+                origins.carried_by(Protocol::Bgp, Ipv4Net::default());
+            }
+        }
+    }
+
+    fn offer_exchanged(&self, work: &mut Work, held: &BestRoutes, _: &[bool], routes: &mut BestRoutes) {
+        exchange::offer_routes(&self.0, work, held, routes);
+    }
+
+    fn lookups(&self, routers: &Routers) -> Option<Lookups> {
+        let mut all = self.0.all.iter().flatten().map(|side| side.address).collect_vec();
+        for (device, bgp) in processes(routers) {
+            all.extend(bgp.stated_next_hops());
+            // A route that a router originates keeps the next hop that it has there.
+            all.extend(routers.settings[device].statics.iter().filter_map(|route| route.via.next_hop()));
+            all.extend(routers.peers_of(device).flat_map(|peer| routers.addresses(peer.id())).map(|own| own.addr()));
+        }
+        Some(Lookups { addresses: all.into_iter().sorted().dedup().collect(), may_use_default: self.0.may_use_default })
+    }
+
+    fn sessions(&self, view: View) -> Vec<Session> {
+        let session = |&[a, b]: &[peering::Side; 2]| {
+            let mut basis = Basis::default();
+            let mut open = |client, server| connection::open(view, client, server, self.0.may_be_filtered, &mut basis);
+            let mut outcome = open(a, b);
+            if outcome != FilterOutcome::Passes {
+                outcome = outcome.min(open(b, a));
+            }
+            let source = a.settings(view.routers()).map(|(_, neighbour)| neighbour.source).unwrap_or_default();
+            Session { is_up: outcome != FilterOutcome::Dropped, source, doubt: outcome.doubt(), basis }
+        };
+        self.0.all.iter().map(session).collect()
+    }
+
+    fn doubts(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
+        [self.reachable_limits(solver), self.doubtful_sessions(solver)].concat()
+    }
+
+    /// A network is announced only while the table has it, and a distant session needs a route.
+    fn follows_table(&self, solver: &Solver, device: DeviceId, kind: GapKind) -> bool {
+        let (settings, catalogue) = (&solver.routers.settings[device], &solver.catalogue);
+        let Some(bgp) = &settings.bgp else { return false };
+        // The snapshot's own subnets, which carry its sessions, are not announced from outside.
+        let is_outside = kind == GapKind::Outside;
+        let is_certain = |prefix: Ipv4Net| {
+            let Some(id) = catalogue.id(prefix) else { return false };
+            let is_firm = |route: &Static| route.distance == 1 && matches!(route.via, Via::Direct(_));
+            catalogue.entries[id].connected.iter().any(|&(owner, _)| is_outside || owner == device)
+                || settings.statics.iter().any(|route| route.prefix == prefix && is_firm(route))
+        };
+        bgp.networks.iter().any(|&(prefix, _)| !is_certain(prefix))
+            || !is_outside && bgp.neighbours.iter().any(|neighbour| neighbour.may_be_distant)
+    }
+
+    fn is_filtered_alike(&self, versions: [&Routers; 2], device: DeviceId) -> bool {
+        let [ours, theirs] = versions.map(|routers| &routers.settings[device]);
+        if self.0.all.is_empty() || ours.filters.is_none() && theirs.filters.is_none() {
+            return true;
+        }
+        let checkpoints = Checkpoints::new(versions[0], device);
+        self.0.all.iter().all(|&sides| {
+            connection::packets_between(sides).all(|packet| {
+                let mut stops = checkpoints.of_session(sides.map(|side| side.device), is_distant(sides, versions[0]));
+                stops.all(|at| ours.outcome(at, &packet).is_like(theirs.outcome(at, &packet)))
+            })
+        })
+    }
+}
+
+impl BgpProtocol {
+    pub fn new(routers: &Routers) -> BgpProtocol {
+        BgpProtocol(Peerings::new(routers))
+    }
+
+    /// The sessions whose packets meet a filter or a tunnel that may stop them.
+    fn doubtful_sessions(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
+        let (routers, mut doubts) = (&solver.routers, Vec::new());
+        if self.0.all.is_empty() {
+            return doubts;
+        }
+        let is_unsure = |&device: &DeviceId| routers.settings[device].filters.iter().any(|own| own.may_be_unknown());
+        let unsure: Vec<DeviceId> = routers.devices().into_par_iter().filter(is_unsure).collect();
+        if unsure.is_empty() && solver.doubtful_tunnels.is_empty() {
+            return doubts;
+        }
+        let unsure = unsure.iter().map(|&at| (&routers.settings[at], Checkpoints::new(routers, at))).collect_vec();
+        let state = Converged::new(solver, Down::default(), false);
+        for (&sides, session) in self.0.all.iter().zip(state.sessions(Protocol::Bgp)) {
+            let devices = sides.map(|side| side.device);
+            // After a failure, a session that crosses other routers may take any path.
+            let elsewhere = || {
+                is_distant(sides, routers).then_some(())?;
+                connection::packets_between(sides).cartesian_product(&unsure).find_map(|(packet, (settings, stops))| {
+                    stops.of_session(devices, true).find_map(|at| settings.outcome(at, &packet).doubt())
+                })
+            };
+            let Some(source) = session.doubt.or_else(elsewhere) else { continue };
+            let kind = if session.doubt.is_some() { GapKind::Neighbour } else { GapKind::OnFailure };
+            let gap = Gap { kind, ..routers.doubtful_neighbours(Protocol::Bgp, devices, source) };
+            doubts.extend(devices.map(|device| (device, gap.clone())));
+        }
+        doubts
+    }
+
+    /// The sessions whose limit on prefixes the snapshot's own prefixes could exceed.
+    fn reachable_limits(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
+        let carried = solver.catalogue.entries.iter().filter(|entry| entry.carriers.contains(&Protocol::Bgp)).count();
+        let mut doubts = Vec::new();
+        for (sides, side) in self.0.all.iter().flat_map(|sides| sides.map(|side| (sides, side))) {
+            let Some((_, neighbour)) = side.settings(&solver.routers) else { continue };
+            if let Some(limit) = neighbour.max_prefixes.filter(|&limit| (limit as usize) < carried) {
+                let (name, address) = (&solver.routers.node(side.device).name, neighbour.address);
+                let why = format!(
+                    "{name} drops its session with {address} above {limit} prefixes, and BGP may carry {carried}"
+                );
+                let gap = Gap::new(GapKind::Neighbour, Protocol::Bgp, why, neighbour.source);
+                doubts.extend(sides.map(|side| (side.device, gap.clone())));
+            }
+        }
+        doubts
+    }
+}

@@ -1,0 +1,304 @@
+//! The routes of one state of the links, solved as they are asked for.
+
+use std::collections::BTreeMap;
+use std::net::Ipv4Addr;
+use std::ops::RangeInclusive;
+use std::sync::{Arc, OnceLock};
+
+use ipnet::Ipv4Net;
+use itertools::Itertools;
+use samefate_device::routing::{MAX_RECURSION, Protocol};
+use samefate_hsa::Source;
+
+use super::catalogue::Catalogue;
+use super::prefix;
+use super::protocol::{RoutingProtocol, Solver};
+use super::route::{Basis, Hop, PrefixId, Route, Session, Solution};
+use crate::links::routers::Routers;
+use crate::links::wiring::{DeviceId, Down, InterfaceId, LinkId, Links};
+
+/// Prefixes that depend on one another settle in a few passes, or never.
+const MAX_PASSES: usize = 32;
+/// This allows far longer chains of next hops and summaries than a router follows, and fits the stack.
+const MAX_DEPTH: usize = 4 * MAX_RECURSION;
+
+/// A prefix whose routes keep changing, and a line that takes part.
+pub type Unsettled = (Ipv4Net, Source);
+
+pub struct Converged<'a> {
+    pub(crate) solver: &'a Solver,
+    /// The solver's protocols, with caches for this state.
+    pub(super) protocols: Vec<Arc<dyn RoutingProtocol>>,
+    down: Down,
+    /// The links below this id are kept track of.
+    tracked: usize,
+    solved: Vec<OnceLock<SolvedGroup>>,
+    /// The only devices that will be asked about, if that is known.
+    focus: Option<&'a [DeviceId]>,
+}
+
+struct SolvedGroup {
+    solutions: Vec<Arc<Solution>>,
+    sessions: BTreeMap<Protocol, Vec<Session>>,
+}
+
+/// What the solving of one group can read: the groups before it, and its own last pass.
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    pub state: &'a Converged<'a>,
+    group: usize,
+    draft: &'a SolvedGroup,
+}
+
+/// The way to a next hop.
+pub struct Resolved {
+    pub hops: Vec<Hop>,
+    pub metric: u32,
+    pub rests_on: Vec<PrefixId>,
+}
+
+impl<'a> Converged<'a> {
+    pub(crate) fn new(solver: &'a Solver, down: Down, tracks_links: bool) -> Converged<'a> {
+        let for_state = |shared: &Arc<dyn RoutingProtocol>| shared.with_empty_cache().unwrap_or_else(|| shared.clone());
+        Converged {
+            tracked: if tracks_links { solver.routers.wiring.links().len() } else { 0 },
+            solved: solver.catalogue.groups.iter().map(|_| OnceLock::new()).collect(),
+            protocols: solver.protocols.iter().map(for_state).collect(),
+            focus: None,
+            solver,
+            down,
+        }
+    }
+
+    /// Promises that only these devices will be asked about, so that the routes of others need not be kept.
+    pub fn focus_on(&mut self, devices: &'a [DeviceId]) {
+        self.focus = Some(devices);
+    }
+
+    /// The only routers whose routes to a group's prefixes will be read, if that is known.
+    fn focus(&self, group: usize) -> Option<&'a [DeviceId]> {
+        if self.solver.catalogue.groups[group].has_dependants { None } else { self.focus }
+    }
+
+    pub fn down(&self) -> &Down {
+        &self.down
+    }
+
+    pub fn tracks_links(&self) -> bool {
+        self.tracked > 0
+    }
+
+    /// Adds links to a set, if they are kept track of.
+    pub fn note(&self, set: &mut Links, links: impl IntoIterator<Item = LinkId>) {
+        for link in links.into_iter().map(|link| link as usize).filter(|&link| link < self.tracked) {
+            set.grow(self.tracked);
+            set.insert(link);
+        }
+    }
+
+    pub(crate) fn routers(&self) -> &'a Routers {
+        &self.solver.routers
+    }
+
+    /// The links that keep an interface up, or `None` if it is down.
+    pub(crate) fn keeping_up(&self, (device, index): InterfaceId) -> Option<Links> {
+        let wiring = &self.routers().wiring;
+        wiring.nodes().get(device)?.interfaces.get(index)?;
+        let mut links = Links::new();
+        self.note(&mut links, wiring.keeping_up((device, index), &self.down)?);
+        Some(links)
+    }
+
+    /// Shows each router's route to a prefix to `visit`, in no order, and keeps them only if other prefixes need them.
+    /// The error is the line of a router whose route never settles, or settles in a way that depends on timing.
+    pub fn visit(&self, prefix: Ipv4Net, mut visit: impl FnMut(DeviceId, &Route)) -> Result<(), Source> {
+        let catalogue = &self.solver.catalogue;
+        let Some(id) = catalogue.id(prefix) else { return Ok(()) };
+        let (group, place) = catalogue.places[id];
+        let solution = if catalogue.groups[group].has_dependants || self.solved[group].get().is_some() {
+            self.group(group).solutions[place].clone()
+        } else {
+            self.solve(group).solutions.swap_remove(place)
+        };
+        solution.routes.iter().for_each(|(&device, route)| visit(device, route));
+        solution.unsettled.or(solution.own_pins.values().filter_map(|basis| basis.unsettled).min()).map_or(Ok(()), Err)
+    }
+
+    /// The routes of a device that an address in a range could match, and the first prefix among them, or among those
+    /// that it lacks, that doesn't settle. Adds the links that they rest on to `used`.
+    pub fn routes_to(
+        &self,
+        device: DeviceId,
+        addresses: &RangeInclusive<u32>,
+        used: &mut Links,
+    ) -> (Vec<(Ipv4Net, &Route)>, Option<Unsettled>) {
+        let catalogue = &self.solver.catalogue;
+        let (low, high) = (*addresses.start(), *addresses.end());
+        let hull = Ipv4Net::new(low.into(), (low ^ high).leading_zeros() as u8).unwrap_or_default().trunc();
+        let (mut routes, mut unsettled) = (Vec::new(), None);
+        let mut take = |id: PrefixId| {
+            let (prefix, (group, place)) = (catalogue.entries[id].prefix, catalogue.places[id]);
+            let solution = &self.group(group).solutions[place];
+            unsettled = unsettled.or(solution.add_support(device, used).map(|source| (prefix, source)));
+            solution.routes.get(&device).map(|route| routes.push((prefix, route))).is_some()
+        };
+        let overlaps = |prefix: Ipv4Net| prefix.addr().to_bits() <= high && low <= prefix.broadcast().to_bits();
+        catalogue.within(hull).filter(|&id| overlaps(catalogue.entries[id].prefix)).for_each(|id| _ = take(id));
+        catalogue.covering(hull).any(take);
+        (routes, unsettled)
+    }
+
+    pub(crate) fn sessions(&self, protocol: Protocol) -> &[Session] {
+        let catalogue = &self.solver.catalogue;
+        self.group(catalogue.places[catalogue.sessions_id()].0).sessions(protocol)
+    }
+
+    fn group(&self, index: usize) -> &SolvedGroup {
+        self.solved[index].get_or_init(|| {
+            let mut solved = self.solve(index);
+            if let Some(focus) = self.focus(index) {
+                for solution in solved.solutions.iter_mut().map(Arc::make_mut) {
+                    solution.routes = focus.iter().filter_map(|device| solution.routes.remove_entry(device)).collect();
+                }
+            }
+            solved
+        })
+    }
+
+    fn solve(&self, index: usize) -> SolvedGroup {
+        let group = &self.solver.catalogue.groups[index];
+        let solutions = group.members.iter().map(|_| Arc::default()).collect();
+        let mut draft = SolvedGroup { solutions, sessions: BTreeMap::new() };
+        let mut pins = Links::new();
+        let mut unsettled = Some(Source::implied("routes rest on too long a chain of other routes"));
+        let passes = if group.depth <= MAX_DEPTH { MAX_PASSES } else { 0 };
+        for _ in 0..passes {
+            unsettled = self.pass(index, &mut draft, &mut pins);
+            if group.members.len() == 1 {
+                return draft;
+            }
+            if unsettled.is_none() {
+                break;
+            }
+        }
+        // Where a pass feeds the next, the result rests on all that any pass looked up.
+        for solution in draft.solutions.iter_mut().map(Arc::make_mut) {
+            solution.pins.union_with(&pins);
+            solution.unsettled = solution.unsettled.or(unsettled);
+        }
+        let basis = Basis { links: pins, unsettled };
+        draft.sessions.values_mut().flatten().for_each(|session| session.basis.add(&basis));
+        draft
+    }
+
+    /// Solves each member of a group once, and returns the line of the first route or session that changed.
+    fn pass(&self, group: usize, draft: &mut SolvedGroup, pins: &mut Links) -> Option<Source> {
+        let members = &self.solver.catalogue.groups[group].members;
+        let mut changed = None;
+        for (place, &id) in members.iter().enumerate() {
+            if id == self.solver.catalogue.sessions_id() {
+                for (id, protocol) in self.solver.dynamic_protocols() {
+                    let (new, old) = (protocol.sessions(View { state: self, group, draft }), draft.sessions(id));
+                    for (index, session) in new.iter().enumerate() {
+                        if old.get(index).is_none_or(|old| old.is_up != session.is_up) {
+                            changed.get_or_insert(session.source);
+                        }
+                        pins.union_with(&session.basis.links);
+                    }
+                    draft.sessions.insert(id, new);
+                }
+                continue;
+            }
+            let (new, old) = (prefix::solve(View { state: self, group, draft }, id), &draft.solutions[place]);
+            if members.len() > 1 {
+                if changed.is_none() && !new.is_same_as(old) {
+                    let lines = new.routes.values().chain(old.routes.values()).map(|route| route.source);
+                    changed = Some(lines.min().unwrap_or_default());
+                }
+                new.own_pins.values().for_each(|basis| pins.union_with(&basis.links));
+                pins.union_with(&new.pins);
+            }
+            draft.solutions[place] = Arc::new(new);
+        }
+        changed
+    }
+}
+
+impl SolvedGroup {
+    fn sessions(&self, protocol: Protocol) -> &[Session] {
+        self.sessions.get(&protocol).map_or(&[], Vec::as_slice)
+    }
+}
+
+impl<'a> View<'a> {
+    pub fn routers(self) -> &'a Routers {
+        self.state.routers()
+    }
+
+    pub fn catalogue(self) -> &'a Catalogue {
+        &self.state.solver.catalogue
+    }
+
+    pub fn focus(self) -> Option<&'a [DeviceId]> {
+        self.state.focus(self.group)
+    }
+
+    /// Returns `None` for a later group. It can't matter, and asking for it could ask for this one again.
+    fn solved(self, id: PrefixId) -> Option<&'a SolvedGroup> {
+        match self.catalogue().places[id].0 {
+            group if group == self.group => Some(self.draft),
+            group => (group < self.group).then(|| self.state.group(group)),
+        }
+    }
+
+    pub fn solution(self, id: PrefixId) -> Option<&'a Solution> {
+        Some(&self.solved(id)?.solutions[self.catalogue().places[id].1])
+    }
+
+    /// The list is empty until the first pass has come to the sessions.
+    pub fn sessions(self, protocol: Protocol) -> &'a [Session] {
+        self.solved(self.catalogue().sessions_id()).map_or(&[], |solved| solved.sessions(protocol))
+    }
+
+    /// A router's longest route to an address. It is not the route to `avoided`, and doesn't rest on that route.
+    pub fn lookup(
+        self,
+        device: DeviceId,
+        address: Ipv4Addr,
+        avoided: Option<PrefixId>,
+        may_use_default: bool,
+        basis: &mut Basis,
+    ) -> Option<(PrefixId, &'a Route)> {
+        let catalogue = self.catalogue();
+        let is_usable =
+            |&id: &PrefixId| Some(id) != avoided && (may_use_default || !catalogue.entries[id].is_default());
+        catalogue.covering(address.into()).filter(is_usable).find_map(|id| {
+            let solution = self.solution(id)?;
+            basis.unsettled = basis.unsettled.or(solution.add_support(device, &mut basis.links));
+            let route = solution.routes.get(&device)?;
+            avoided.is_none_or(|avoided| !route.rests_on.contains(&avoided)).then_some((id, route))
+        })
+    }
+
+    /// Resolves the next hop of a route to `prefix`, and never through that prefix itself.
+    pub fn resolve(
+        self,
+        device: DeviceId,
+        address: Ipv4Addr,
+        prefix: PrefixId,
+        may_use_default: bool,
+        basis: &mut Basis,
+    ) -> Option<Resolved> {
+        let (id, route) = self.lookup(device, address, Some(prefix), may_use_default, basis)?;
+        let mut exits = route.hops.iter().filter_map(Hop::interface);
+        let is_own = exits.any(|&index| self.routers().interface((device, index)).owns(address.into()));
+        if is_own || route.rests_on.len() >= MAX_RECURSION {
+            return None;
+        }
+        Some(Resolved {
+            hops: route.hops.iter().filter_map(|hop| hop.towards(address.into())).collect(),
+            metric: route.metric,
+            rests_on: route.rests_on.iter().copied().chain([id]).unique().collect(),
+        })
+    }
+}
