@@ -5,9 +5,10 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 use samefate_hsa::{Code, Diagnostic, Match, Pipeline, Place, Stage, Text};
 
-use crate::acl::split_name;
-use crate::config::Definition;
+use crate::config::{Config, Definition};
+use crate::device::acl::{full_name, split_name};
 use crate::router::Device;
+use crate::routes::Family;
 use crate::words::{after, spells, starts_with_any};
 
 const ACCESS_LIST: &str = "access list";
@@ -35,7 +36,7 @@ const KINDS: [(&str, &str); 11] = [
 const NAMELESS: &str = "access-list, desc[ription], rem[ark], name, int[erface], router, vlan, switchport, \
     encap[sulation], spanning-tree, ip prefix[-list], ip access-l[ist], ipv6 access-l[ist], route-m[ap]";
 
-/// The stages of [`Device::lower_acls`] that are lists, each with the packets that can meet it.
+// TRANSITION: callers use `Device::lower_all_acls`.
 pub fn list_stages(lists: &Pipeline) -> impl Iterator<Item = (&Stage, Match)> {
     lists.stages().iter().filter_map(|stage| {
         let (family, _) = split_name(stage.name.strip_prefix(ACCESS_LIST)?.trim_start());
@@ -48,52 +49,69 @@ pub fn is_about_undefined_name(warning: &Diagnostic) -> bool {
     warning.code == Code::UndefinedName
 }
 
+// TRANSITION: the device calls the free functions through its translator.
 impl Device {
-    /// Those in routing lines and route maps. Lowering warns of the ones that packets meet.
     pub fn undefined_names(&self) -> Vec<Diagnostic> {
-        let config = &self.config;
-        let routing = config.unmodelled.iter().filter(|line| !line.context.is_empty());
-        let definitions = config.definitions.values().flat_map(|it| it.lines.iter().zip(it.places.iter().copied()));
-        let lines = routing.map(|line| (&line.text, line.place)).chain(definitions);
-        let is_defined = |kind: &str, name: &str| {
-            let is_list = || config.acls.contains_key(name) || config.acls.contains_key(&format!("ipv6 {name}"));
-            kind == ACCESS_LIST && is_list()
-                || config.definitions.get(name).is_some_and(|it| kinds(it).any(|it| it.0 == kind))
-        };
-        let used = lines.flat_map(|(text, place)| references(text).into_iter().map(move |it| (place, it)));
-        let missing = used.filter(|&(_, (kind, name))| !is_defined(kind, name)).sorted();
-        missing
-            .map(|(place, (kind, name))| Code::UndefinedName.at(place, format!("{kind} {name} is not defined")))
-            .collect()
+        undefined_names(&self.config)
     }
 
-    /// A name counts as used if any other line of the configs holds it as a word, as we can't read every line.
     pub fn unused_names(&self, configs: &[Text]) -> Vec<Diagnostic> {
-        let config = &self.config;
-        let entries = || config.acls.values().flat_map(|acl| acl.entries());
-        let mut defined: BTreeMap<Place, (&str, &str)> = BTreeMap::new();
-        let mut defining: HashSet<Place> = entries().map(|it| it.1).collect();
-        for (name, acl) in &config.acls {
-            defined.insert(acl.place, (ACCESS_LIST, split_name(name).1));
-        }
-        for (name, definition) in &config.definitions {
-            defined.extend(kinds(definition).unique_by(|it| it.0).map(|(kind, place)| (place, (kind, name.as_str()))));
-            defining.extend(kinds(definition).map(|it| it.1));
-        }
-        defining.extend(defined.keys().chain(config.undone.iter().flatten()));
-        let lines = configs
-            .iter()
-            .flat_map(|text| (1..).zip(text.text.lines()).map(|(line, it)| (Place { file: text.file, line }, it)));
-        let may_name = |line: &str| {
-            let is_inner_map = line.starts_with(char::is_whitespace) && after(line, "route-m[ap]").is_some();
-            is_inner_map || !line.trim_start().starts_with('!') && !starts_with_any(line, NAMELESS)
-        };
-        let naming = lines.filter(|(place, line)| !defining.contains(place) && may_name(line));
-        let words = naming.flat_map(|(_, line)| line.split_whitespace()).chain(entries().flat_map(|it| it.0.names()));
-        let used: HashSet<&str> = words.collect();
-        let unused = defined.into_iter().filter(|(_, (_, name))| !used.contains(name));
-        unused.map(|(place, (kind, name))| Code::UnusedName.at(place, format!("nothing uses {kind} {name}"))).collect()
+        unused_names(&self.config, configs)
     }
+}
+
+/// Finds the undefined names in routing lines and route maps. Lowering warns of the ones that packets meet.
+pub fn undefined_names(config: &Config) -> Vec<Diagnostic> {
+    let routing = config.unmodelled.iter().filter(|line| !line.context.is_empty());
+    let definitions = config
+        .definitions
+        .values()
+        .flat_map(|definition| definition.lines.iter().zip(definition.places.iter().copied()));
+    let lines = routing.map(|line| (&line.text, line.place)).chain(definitions);
+    let is_defined = |kind: &str, name: &str| {
+        let is_list = || Family::BOTH.into_iter().any(|family| config.acls.contains_key(&full_name(family, name)));
+        kind == ACCESS_LIST && is_list()
+            || config
+                .definitions
+                .get(name)
+                .is_some_and(|definition| kinds(definition).any(|(defined, _)| defined == kind))
+    };
+    let used = lines.flat_map(|(text, place)| references(text).into_iter().map(move |reference| (place, reference)));
+    let missing = used.filter(|&(_, (kind, name))| !is_defined(kind, name)).sorted();
+    missing
+        .map(|(place, (kind, name))| Code::UndefinedName.at(place, format!("{kind} {name} is not defined")))
+        .collect()
+}
+
+/// Finds the definitions that nothing uses.
+///
+/// A name counts as used if any other line of the configs holds it as a word, as we can't read every line.
+pub fn unused_names(config: &Config, configs: &[Text]) -> Vec<Diagnostic> {
+    let entries = || config.acls.values().flat_map(|acl| acl.entries());
+    let mut defined: BTreeMap<Place, (&str, &str)> = BTreeMap::new();
+    let mut defining: HashSet<Place> = entries().map(|&(_, place)| place).collect();
+    for (name, acl) in &config.acls {
+        defined.insert(acl.place, (ACCESS_LIST, split_name(name).1));
+    }
+    for (name, definition) in &config.definitions {
+        defined
+            .extend(kinds(definition).unique_by(|&(kind, _)| kind).map(|(kind, place)| (place, (kind, name.as_str()))));
+        defining.extend(kinds(definition).map(|(_, place)| place));
+    }
+    defining.extend(defined.keys().chain(config.undone.iter().flatten()));
+    let lines = configs.iter().flat_map(|text| {
+        (1..).zip(text.text.lines()).map(|(line, content)| (Place { file: text.file, line }, content))
+    });
+    let may_name = |line: &str| {
+        let is_inner_map = line.starts_with(char::is_whitespace) && after(line, "route-m[ap]").is_some();
+        is_inner_map || !line.trim_start().starts_with('!') && !starts_with_any(line, NAMELESS)
+    };
+    let naming = lines.filter(|(place, line)| !defining.contains(place) && may_name(line));
+    let words =
+        naming.flat_map(|(_, line)| line.split_whitespace()).chain(entries().flat_map(|(entry, _)| entry.names()));
+    let used: HashSet<&str> = words.collect();
+    let unused = defined.into_iter().filter(|(_, (_, name))| !used.contains(name));
+    unused.map(|(place, (kind, name))| Code::UnusedName.at(place, format!("nothing uses {kind} {name}"))).collect()
 }
 
 /// The lines of a definition that open one, each with its kind. Things of several kinds can share a name.

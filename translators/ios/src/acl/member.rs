@@ -1,4 +1,4 @@
-//! One line of an object group.
+//! Reads one line of an object group.
 
 use ipnet::Ipv4Net;
 use nom::Parser;
@@ -7,41 +7,20 @@ use nom::combinator::{map_opt, opt, value, verify};
 use nom::sequence::preceded;
 use samefate_hsa::{Field, Test, proto};
 
+use super::names;
 use super::terms::{PortNames, icmp_message, operand, operation};
-use super::{Spans, names};
+use crate::device::acl::{AnyOf, GroupKind, Member};
 use crate::words::{Parsed, address, address_and_mask, after, keyword, named, number, tidy, whole, word};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum GroupKind {
-    Addresses,
-    Ports,
-    Services,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Member {
-    /// Addresses or ports, as tests of the destination.
-    Values(Spans),
-    /// Conditions as in an [`Entry`](super::Entry).
-    Service {
-        network: Vec<Spans>,
-        transport: Vec<Spans>,
-    },
-    Group(String),
-    Unread(String),
-}
-
-impl Member {
-    pub fn read(text: &str, kind: GroupKind) -> Member {
-        let nested = whole(text, preceded(keyword("group[-object]"), word)).map(|name| Member::Group(name.to_owned()));
-        let ports = |names| whole(text, |input| operation(input, Field::DST_PORT, names, 1));
-        let member = nested.or_else(|| match kind {
-            GroupKind::Addresses => whole(text, addresses).map(|test| Member::Values(vec![test])),
-            GroupKind::Ports => ports(names::TCP_PORTS).or_else(|| ports(names::UDP_PORTS)).map(Member::Values),
-            GroupKind::Services => service(text),
-        });
-        member.unwrap_or_else(|| Member::Unread(tidy(text)))
-    }
+pub fn read_member(text: &str, kind: GroupKind) -> Member {
+    let nested = whole(text, preceded(keyword("group[-object]"), word)).map(|name| Member::Group(name.to_owned()));
+    let ports = |names| whole(text, |input| operation(input, Field::DST_PORT, names, 1));
+    let member = nested.or_else(|| match kind {
+        GroupKind::Addresses => whole(text, addresses).map(|test| Member::Values(vec![test])),
+        GroupKind::Ports => ports(names::TCP_PORTS).or_else(|| ports(names::UDP_PORTS)).map(Member::Values),
+        GroupKind::Services => service(text),
+    });
+    member.unwrap_or_else(|| Member::Unread(tidy(text)))
 }
 
 fn addresses(input: &str) -> Parsed<'_, Test> {
@@ -87,7 +66,7 @@ fn service(text: &str) -> Option<Member> {
 }
 
 /// `[source PORTS] [PORTS]`, where `eq` may be left out.
-fn ports(text: &str, names: PortNames) -> Option<Vec<Spans>> {
+fn ports(text: &str, names: PortNames) -> Option<Vec<AnyOf>> {
     let side = |field| {
         let bare = (move |input| operand(input, field, names)).map(move |port| vec![Test::exact(field, port)]);
         alt((move |input| operation(input, field, names, 1), bare))

@@ -3,6 +3,7 @@
 //! Each term of an entry only narrows it. So where reading stops early, the terms read so far
 //! bound the packets that the entry can match, and an unknown condition stands for the rest.
 
+use itertools::Itertools;
 use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{not, opt, peek, value, verify};
@@ -10,8 +11,9 @@ use nom::multi::many1;
 use nom::sequence::preceded;
 use samefate_hsa::{Field, Test, frag, proto};
 
+use super::names;
 use super::terms::{self, comparison, ipv4_addresses, ipv6_addresses, signed_flag, verdict};
-use super::{Entry, Logging, Reference, Style, Unread, Verdict, names};
+use crate::device::acl::{Entry, Logging, Reference, Style, Unread, UnreadCause, Verdict};
 use crate::quote::excerpt;
 use crate::words::{address, after, end, keyword, named, number, spells, tidy, whole, word};
 
@@ -19,32 +21,37 @@ const IGMP: u128 = 2;
 /// In IPv6 these numbers name headers that come before the protocol.
 const EXTENSION_HEADERS: [u8; 3] = [43, 44, 60];
 
-impl Entry {
-    pub fn read(text: &str, style: Style) -> Entry {
-        let mut reader = Reader { rest: text, is_ipv6: style == Style::Ipv6, entry: Entry::default() };
-        let finished = reader.entry(style).is_some();
-        let mut entry = reader.entry;
-        if !finished {
-            let is_for = |protocol| entry.network.contains(&vec![Test::exact(Field::PROTO, protocol)]);
-            let has_messages = is_for(IGMP) || is_for(proto::ICMPV6);
-            let fault = match word(reader.rest) {
-                Ok((_, term)) if terms::UNMODELLED.iter().any(|known| spells(term, known)) => None,
-                Ok((_, term)) if has_messages && terms::UNMODELLED_MESSAGES.iter().any(|it| spells(term, it)) => None,
-                _ if entry.verdict.is_none() => Some("it is neither `permit` nor `deny`".into()),
-                Ok(_) => Some(format!("it stops making sense at `{}`", excerpt(reader.rest))),
-                Err(_) => Some("it is cut off, or its terms don't go together".into()),
-            };
-            entry.unread = Some(Unread { text: tidy(text), fault });
-            entry.verdict = entry.verdict.or(after(text, "eval[uate]").map(|_| Verdict::Permit));
+pub fn read_entry(text: &str, style: Style) -> Entry {
+    let mut reader = Reader { rest: text, is_ipv6: style == Style::Ipv6, entry: Entry::default() };
+    if reader.entry(style).is_some() {
+        return reader.entry;
+    }
+    let mut entry = reader.entry;
+    let text = tidy(text);
+    let is_for = |protocol| entry.network.contains(&vec![Test::exact(Field::PROTO, protocol)]);
+    let has_messages = is_for(IGMP) || is_for(proto::ICMPV6);
+    let is_among = |term, known: &[&str]| known.iter().any(|spelling| spells(term, spelling));
+    let cause = match (after(&text, "eval[uate]"), word(reader.rest)) {
+        (Some(list), _) => {
+            entry.verdict = Some(Verdict::Permit);
+            UnreadCause::Reflexive(list.to_owned())
         }
-        entry
-    }
+        (_, Ok((_, term))) if is_among(term, terms::UNMODELLED) => UnreadCause::Unsupported,
+        (_, Ok((_, term))) if has_messages && is_among(term, terms::UNMODELLED_MESSAGES) => UnreadCause::Unsupported,
+        _ if entry.verdict.is_none() => UnreadCause::Invalid("it is neither `permit` nor `deny`".into()),
+        (_, Ok(_)) => UnreadCause::Invalid(format!("it stops making sense at `{}`", excerpt(reader.rest))),
+        (_, Err(_)) => UnreadCause::Invalid("it is cut off, or its terms don't go together".into()),
+    };
+    let reflects = text.split_whitespace().tuple_windows().filter(|(term, _)| spells(term, "refl[ect]"));
+    let reflects = reflects.map(|(_, list)| list.to_owned()).collect();
+    let may_test_ttl = text.split_whitespace().any(|term| term.eq_ignore_ascii_case("ttl"));
+    Entry { unread: Some(Unread { text, cause, reflects, may_test_ttl }), ..entry }
+}
 
-    /// `deny any` or `deny ADDRESS` in an extended list, as Exodus writes them: any protocol and destination.
-    pub fn short_form(text: &str) -> Option<Entry> {
-        whole(text, (verdict, alt((value((), keyword("any")), value((), address)))))?;
-        Some(Entry::read(text, Style::Standard))
-    }
+/// Reads `deny any` or `deny ADDRESS` in an extended list, as Exodus writes them. They match any protocol and destination.
+pub fn read_short_form(text: &str) -> Option<Entry> {
+    whole(text, (verdict, alt((value((), keyword("any")), value((), address)))))?;
+    Some(read_entry(text, Style::Standard))
 }
 
 /// The protocols whose keyword allows further terms. The same protocol given by number allows none.
@@ -98,7 +105,7 @@ impl<'a> Reader<'a> {
         }
         // IOS refuses `fragments` beside a port or a flag.
         let fragments_only = self.entry.network.contains(&vec![later_fragments()]);
-        let has_ports = |it: &Reference| matches!(it, Reference::Ports(..) | Reference::Services(_));
+        let has_ports = |reference: &Reference| matches!(reference, Reference::Ports(..) | Reference::Services(_));
         (!fragments_only || self.entry.transport.is_empty() && !self.entry.references.iter().any(has_ports))
             .then_some(())
     }
@@ -160,14 +167,15 @@ impl<'a> Reader<'a> {
             return self.entry.references.push(Reference::Ports(name, field));
         }
         let initial = self.rest.trim_start().chars().next();
-        if let Some(spans) = self.take(|input| comparison(input, field, names)) {
-            self.entry.transport.push(spans);
-            self.entry.operators.extend(initial.map(|initial| initial.to_ascii_lowercase()));
+        if let Some(tests) = self.take(|input| comparison(input, field, names)) {
+            self.entry.transport.push(tests);
+            // To IOS, `gt 1023` and `range 1024 65535` make two entries.
+            self.entry.notation.extend(initial.map(|initial| initial.to_ascii_lowercase()));
         }
     }
 
     fn logging(&mut self) -> Option<()> {
-        let kinds = (value(Logging::Log, keyword("log")), value(Logging::LogInput, keyword("log-[input]")));
+        let kinds = (value(Logging::Packet, keyword("log")), value(Logging::PacketAndIngress, keyword("log-[input]")));
         self.entry.logging = self.take(alt(kinds))?;
         if !self.is_ipv6 {
             self.take(terms::cookie);
@@ -185,17 +193,17 @@ impl<'a> Reader<'a> {
             keyword("frag[ments]").map(|_| vec![later_fragments()]),
             preceded(keyword("dscp"), bits(6, 2, names::DSCPS)),
         )));
-        let spans = common.or_else(|| match self.is_ipv6 {
-            true => {
-                self.take(preceded(keyword("flow[-label]"), label)).map(|it| vec![Test::exact(Field::IPV6_LABEL, it)])
-            }
+        let tests = common.or_else(|| match self.is_ipv6 {
+            true => self
+                .take(preceded(keyword("flow[-label]"), label))
+                .map(|label| vec![Test::exact(Field::IPV6_LABEL, label)]),
             false => self.take(alt((
                 preceded(keyword("prec[edence]"), bits(3, 5, names::PRECEDENCES)),
                 preceded(keyword("tos"), bits(4, 1, names::TYPES_OF_SERVICE)),
                 preceded(keyword("ttl"), |input| comparison(input, Field::TTL, &[])),
             ))),
         })?;
-        self.entry.network.push(spans);
+        self.entry.network.push(tests);
         Some(())
     }
 

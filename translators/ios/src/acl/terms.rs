@@ -10,7 +10,8 @@ use nom::multi::many_m_n;
 use nom::sequence::preceded;
 use samefate_hsa::{Field, Test};
 
-use super::{Spans, Verdict, names};
+use super::names;
+use crate::device::acl::{AnyOf, Verdict};
 use crate::words::{Parsed, address, end, keyword, named, number, spells, whole, word};
 
 const MAX_VALUES_AFTER_EQ: usize = 10;
@@ -72,7 +73,7 @@ pub fn signed_flag(input: &str) -> Parsed<'_, Test> {
 }
 
 /// A type, and maybe a code.
-pub fn icmp_message<'a>(input: &'a str, names: &'static [(&str, (u8, Option<u8>))]) -> Parsed<'a, Vec<Spans>> {
+pub fn icmp_message<'a>(input: &'a str, names: &'static [(&str, (u8, Option<u8>))]) -> Parsed<'a, Vec<AnyOf>> {
     let (rest, (kind, code)) = alt(((number::<u8>, nom::combinator::opt(number::<u8>)), named(names))).parse(input)?;
     let tests = [(Field::ICMP_TYPE, Some(kind)), (Field::ICMP_CODE, code)];
     Ok((rest, tests.into_iter().filter_map(|(field, value)| Some(vec![Test::exact(field, value?.into())])).collect()))
@@ -83,7 +84,7 @@ pub fn operand(input: &str, field: Field, names: PortNames) -> Parsed<'_, u128> 
 }
 
 /// `eq` with up to `most` values, `neq`, `lt`, `gt` or `range`.
-pub fn operation(input: &str, field: Field, names: PortNames, most: usize) -> Parsed<'_, Spans> {
+pub fn operation(input: &str, field: Field, names: PortNames, most: usize) -> Parsed<'_, AnyOf> {
     let max = field.ones();
     let operand = |input| operand(input, field, names);
     let below = |bound: u128| bound.checked_sub(1).map(|high| Test::range(field, 0, high));
@@ -101,11 +102,11 @@ pub fn operation(input: &str, field: Field, names: PortNames, most: usize) -> Pa
 }
 
 /// An operation within an entry.
-pub fn comparison(input: &str, field: Field, names: PortNames) -> Parsed<'_, Spans> {
-    let (rest, spans) = operation(input, field, names, MAX_VALUES_AFTER_EQ)?;
+pub fn comparison(input: &str, field: Field, names: PortNames) -> Parsed<'_, AnyOf> {
+    let (rest, tests) = operation(input, field, names, MAX_VALUES_AFTER_EQ)?;
     // An unknown word here could be one more alternative, which would widen the test.
     peek(alt((end, verify(word, follows_operands)))).parse(rest)?;
-    Ok((rest, spans))
+    Ok((rest, tests))
 }
 
 fn keywords() -> impl Iterator<Item = &'static str> {

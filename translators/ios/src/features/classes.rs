@@ -1,4 +1,4 @@
-//! Class maps and policy maps, for quality of service and for the zone firewall.
+//! Reads class maps and policy maps, for quality of service and for the zone firewall.
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -7,44 +7,18 @@ use itertools::Itertools;
 use nom::Parser;
 use nom::combinator::opt;
 use nom::multi::many1;
-use samefate_hsa::{Place, proto};
+use samefate_hsa::proto;
 use samefate_syntax::{Command, CommandId, Tree};
 
-use super::marking::{Marking, dscp, precedence};
+use super::marking::{dscp, precedence};
+// TRANSITION: users import these from the device.
 use crate::config::{Config, Kind, lines_under};
+pub use crate::device::features::classes::{Class, ClassMap, Term};
 use crate::words::{after, is_just, keyword, named, spells, tidy, whole, without_no, word};
 
 const MAX_NESTING: u8 = 2;
 
-pub type Line = (String, Place);
-
-#[derive(Clone, Debug)]
-pub struct ClassMap {
-    pub needs_all: bool,
-    pub terms: Vec<(Term, Place)>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Term {
-    Any,
-    List(String),
-    Marked(Vec<Marking>),
-    Protocol(u128),
-    Class(ClassMap),
-    /// The text of a term, or the name of a class, that we can't read.
-    Unknown(String),
-}
-
-/// One class of a policy map. The first that matches a packet takes it.
-#[derive(Clone, Debug)]
-pub struct Class {
-    pub name: String,
-    pub place: Place,
-    pub map: ClassMap,
-    pub actions: Vec<Line>,
-}
-
-/// By name, each block with what follows the type in its header. A name has several where an edit is not certain.
+/// The blocks of each name, with what follows the type in their headers. A name has several if an edit is not certain.
 type Blocks = HashMap<String, Vec<(String, CommandId)>>;
 
 /// The class maps and the policy maps of one type.
@@ -80,7 +54,7 @@ impl Maps {
         after(header.text(), "no").is_none().then_some((rest, header))
     }
 
-    /// `None` if it is not defined, or if we can't tell what an edit left of it.
+    /// The classes of a policy map. Returns `None` if it is not defined, or if we can't tell what an edit left of it.
     pub fn policy(&self, name: &str) -> Option<Vec<Class>> {
         let (rest, header) = self.only_block(&self.policies, name)?;
         whole(rest, word)?;

@@ -1,36 +1,22 @@
-//! Which packets a crypto map protects. How it protects them stays opaque.
+//! Reads which packets a crypto map protects. How it protects them stays opaque.
 
 use std::collections::{BTreeMap, HashMap};
-use std::net::Ipv4Addr;
 
 use itertools::Itertools;
 use nom::Parser;
-use samefate_hsa::Place;
 use samefate_syntax::Command;
 
-use super::{command, is_any_command, is_lowered, keep_as_state, take_last};
+use super::lines::{command, is_any_command, is_lowered, keep_as_state, take_last};
 use crate::config::{Config, Kind, lines_under};
+use crate::device::features::security::CryptoMap;
 use crate::interface_name::InterfaceName;
 use crate::words::{address, after, number, whole, word};
-
-#[derive(Clone, Debug)]
-pub struct CryptoMap {
-    pub name: String,
-    pub place: Place,
-    pub lists: Vec<String>,
-    /// Some entry leaves it to the peer which packets are protected.
-    pub is_open: bool,
-    /// `None` for one whose address the config doesn't state.
-    pub peers: Vec<Option<Ipv4Addr>>,
-    /// The tunnel doesn't start at the interface's own address.
-    pub has_other_source: bool,
-}
 
 pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap> {
     // Routes that come and go with a tunnel can steer any packet.
     let injects_routes =
         config.globals("crypto").flat_map(lines_under).any(|line| is_any_command(line.text(), "reverse-route"));
-    let blocks = config.globals("crypto map").filter(|_| !injects_routes).filter_map(|header| {
+    let blocks = config.globals("crypto map").filter_map(|header| {
         let (rest, name) = word(command(header.text(), "crypto map")?.0).ok()?;
         Some((name, (header, rest)))
     });
@@ -38,8 +24,11 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap
     let readable: HashMap<_, _> =
         by_name.filter_map(|(name, blocks)| Some((name.to_owned(), read(name, blocks)?))).collect();
     let mut maps = HashMap::new();
-    for interface in config.interfaces.values_mut().filter(|it| is_lowered(it)) {
+    for interface in config.interfaces.values_mut().filter(|interface| is_lowered(interface)) {
         let map = take_last(&mut interface.unmodelled, "crypto map", |rest, place| {
+            if injects_routes {
+                return None;
+            }
             Some(CryptoMap { place, ..readable.get(whole(rest, word)?)?.clone() })
         });
         maps.extend(map.map(|map| (interface.name.clone(), map)));

@@ -1,23 +1,18 @@
-//! Values for the DSCP and precedence bits.
+//! Reads values for the DSCP and precedence bits.
 
 use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map_opt, opt, verify};
 
+use crate::device::features::classes::Marking;
 use crate::words::{Parsed, keyword, number, spells, word};
 
 const PRECEDENCES: [&str; 8] =
     ["routine", "priority", "immediate", "flash", "flash-override", "critical", "internet", "network"];
 
-/// Bits of the type-of-service byte.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub struct Marking {
-    pub value: u8,
-    pub mask: u8,
-}
-
 pub fn precedence(input: &str) -> Parsed<'_, Marking> {
-    let by_name = map_opt(word, |typed| (0..).zip(PRECEDENCES).find(|(_, name)| spells(typed, name)).map(|it| it.0));
+    let by_name =
+        map_opt(word, |typed| (0..).zip(PRECEDENCES).find(|(_, name)| spells(typed, name)).map(|(value, _)| value));
     let by_number = verify(number::<u8>, |&value| value < 8);
     alt((by_number, by_name)).map(|value| Marking { value: value << 5, mask: 0xe0 }).parse(input)
 }
@@ -33,7 +28,7 @@ pub fn dscp(input: &str) -> Parsed<'_, Marking> {
     alt((by_number, by_name)).map(|value| Marking { value: value << 2, mask: 0xfc }).parse(input)
 }
 
-/// What follows `set`: `[ip] dscp VALUE` or `[ip] precedence VALUE`.
+/// Reads what follows `set`: `[ip] dscp VALUE` or `[ip] precedence VALUE`.
 pub fn marking(input: &str) -> Parsed<'_, Marking> {
     let either = alt(((keyword("dscp"), dscp), (keyword("prec[edence]"), precedence)));
     (opt(keyword("ip")), either).map(|(_, (_, marking))| marking).parse(input)

@@ -1,7 +1,4 @@
-//! Network address translation between `ip nat inside` and `ip nat outside` interfaces.
-
-use std::collections::{BTreeMap, HashMap};
-use std::net::Ipv4Addr;
+//! Reads the translation of addresses between `ip nat inside` and `ip nat outside` interfaces.
 
 use ipnet::Ipv4Net;
 use itertools::Itertools;
@@ -11,150 +8,87 @@ use nom::combinator::{map_opt, opt, verify};
 use nom::multi::many0;
 use samefate_hsa::{Place, proto};
 
-use super::route_map::{Clause, RouteMap};
-use super::{command, is_any_command, is_lowered, keep_as_state};
+use super::route_map;
+// TRANSITION: users import this from the device.
+use super::lines::{command, is_any_command, is_lowered, keep_as_state};
 use crate::config::{Config, Unmodelled};
+use crate::device::acl::Logging;
+pub use crate::device::features::nat::Addresses;
+use crate::device::features::nat::{Dynamic, Endpoint, Nat, Selector, Side, Static, StaticOption};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::words::{Parsed, address, after, keyword, named, number, whole, word};
 
-/// These tune the table of translations, or what is done to payloads.
+/// These commands tune the table of translations, or what is done to payloads.
 const TUNING: &str = "ip nat translation, ip nat log, ip nat service, ip nat create flow-entries";
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Side {
-    Inside,
-    Outside,
-}
-
-#[derive(Clone, Debug, Default)]
-pub struct Nat {
-    pub sides: HashMap<InterfaceName, (Side, Place)>,
-    pub statics: Vec<(Static, Place)>,
-    pub dynamics: Vec<(Dynamic, Place)>,
-    pub route_maps: BTreeMap<String, RouteMap>,
-    /// The global lines that all this was read from.
-    pub lines: Vec<Unmodelled>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Addresses {
-    Subnet(Ipv4Net),
-    /// The first and the last of a pool.
-    Range(Ipv4Addr, Ipv4Addr),
-    Of(InterfaceName),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Endpoint {
-    pub addresses: Addresses,
-    /// With its protocol.
-    pub port: Option<(u128, u16)>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Static {
-    /// Where the hosts are.
-    pub side: Side,
-    /// What the hosts call themselves, and what the other side calls them.
-    pub real: Endpoint,
-    pub mapped: Endpoint,
-    pub route_map: Option<String>,
-    /// Those that bear on ARP or payloads.
-    pub options: Vec<&'static str>,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub enum Selector {
-    List(String),
-    RouteMap(String),
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Dynamic {
-    pub selector: Selector,
-    pub global: Addresses,
-    pub overloads: bool,
-}
-
-impl Nat {
-    /// `None` leaves the config as it was.
-    pub(super) fn take_from(config: &mut Config) -> Option<Nat> {
-        let mut nat = Nat::default();
-        for interface in config.live_interfaces().filter(|it| it.name.medium() != Medium::Loopback) {
-            for line in &interface.unmodelled {
-                let Some((rest, negated)) = command(&line.text, "ip nat") else { continue };
-                let side = whole(rest, side).filter(|_| is_lowered(interface) && interface.vrf.is_none())?;
-                if !negated {
-                    nat.sides.insert(interface.name.clone(), (side, line.place));
-                } else if nat.sides.get(&interface.name).is_some_and(|held| held.0 == side) {
-                    nat.sides.remove(&interface.name);
-                }
+/// Returns `None`, and leaves the config as it was, if any line of NAT can't be modelled.
+pub(super) fn take_from(config: &mut Config) -> Option<Nat> {
+    let mut nat = Nat::default();
+    for interface in config.live_interfaces().filter(|interface| interface.name.medium() != Medium::Loopback) {
+        for line in &interface.unmodelled {
+            let Some((rest, negated)) = command(&line.text, "ip nat") else { continue };
+            if !is_lowered(interface) || interface.vrf.is_some() {
+                return None;
+            }
+            let side = whole(rest, side)?;
+            if !negated {
+                nat.sides.insert(interface.name.clone(), (side, line.place));
+            } else if nat.sides.get(&interface.name).is_some_and(|held| held.0 == side) {
+                nat.sides.remove(&interface.name);
             }
         }
-        let is_rule = |line: &Unmodelled| is_any_command(&line.text, "ip nat") && !is_any_command(&line.text, TUNING);
-        if config.unmodelled.iter().any(|line| is_any_command(&line.context, "ip nat")) {
-            return None;
-        }
-        nat.lines = config.unmodelled.iter().filter(|line| is_rule(line)).cloned().collect();
-        for line in nat.lines.clone() {
-            nat.run(&line, config)?;
-        }
-        nat.read_selectors(config)?;
-
-        config.unmodelled.retain(|line| !is_rule(line));
-        keep_as_state(&mut config.unmodelled, TUNING);
-        for interface in config.interfaces.values_mut().filter(|it| it.down.is_none()) {
-            match interface.name.medium() {
-                Medium::Loopback => keep_as_state(&mut interface.unmodelled, "ip nat"),
-                _ => interface.unmodelled.retain(|line| command(&line.text, "ip nat").is_none()),
-            }
-        }
-        Some(nat)
     }
+    let is_rule = |line: &Unmodelled| is_any_command(&line.text, "ip nat") && !is_any_command(&line.text, TUNING);
+    if config.unmodelled.iter().any(|line| is_any_command(&line.context, "ip nat")) {
+        return None;
+    }
+    nat.lines = config.unmodelled.iter().filter(|line| is_rule(line)).cloned().collect();
+    for line in nat.lines.clone() {
+        run(&mut nat, &line, config)?;
+    }
+    read_selectors(&mut nat, config)?;
 
-    fn run(&mut self, line: &Unmodelled, config: &Config) -> Option<()> {
-        let (rest, negated) = command(&line.text, "ip nat")?;
-        let (rest, (side, _)) = (side, keyword("s[ource]")).parse(rest).ok()?;
-        match after(rest, "s[tatic]") {
-            Some(rest) => edit(&mut self.statics, Static::read(rest, side)?, negated, line.place),
-            None if side == Side::Inside => edit(&mut self.dynamics, Dynamic::read(rest, config)?, negated, line.place),
-            None => None,
+    config.unmodelled.retain(|line| !is_rule(line));
+    keep_as_state(&mut config.unmodelled, TUNING);
+    for interface in config.interfaces.values_mut().filter(|interface| interface.down.is_none()) {
+        match interface.name.medium() {
+            Medium::Loopback => keep_as_state(&mut interface.unmodelled, "ip nat"),
+            _ => interface.unmodelled.retain(|line| command(&line.text, "ip nat").is_none()),
         }
     }
+    Some(nat)
+}
 
-    fn read_selectors(&mut self, config: &Config) -> Option<()> {
-        let selectors = || self.dynamics.iter().map(|(rule, _)| &rule.selector);
-        // IOS replaces the first such rule, or refuses the second if the first is in use.
-        selectors().all_unique().then_some(())?;
-        let of_dynamics =
-            selectors().filter_map(|it| if let Selector::RouteMap(name) = it { Some(name) } else { None });
-        for name in of_dynamics.chain(self.statics.iter().flat_map(|(rule, _)| &rule.route_map)) {
-            let map = RouteMap::read(config.definitions.get(name))?;
-            (!map.clauses.is_empty() && map.clauses.values().all(Clause::only_matches)).then_some(())?;
-            self.route_maps.insert(name.clone(), map);
-        }
-        // Platforms differ on what NAT makes of a list that is missing, or that logs.
-        let is_plain = |name| {
-            let entries = config.acls.get(name).map(|acl| acl.entries().collect_vec()).unwrap_or_default();
-            !entries.is_empty() && entries.iter().all(|(entry, _)| entry.logging == Default::default())
-        };
-        self.named_lists().all(is_plain).then_some(())
-    }
-
-    pub fn lists_of<'a>(&'a self, selector: &'a Selector) -> Vec<&'a String> {
-        match selector {
-            Selector::List(name) => vec![name],
-            Selector::RouteMap(name) => self.route_maps.get(name).into_iter().flat_map(RouteMap::lists).collect(),
-        }
-    }
-
-    pub fn named_lists(&self) -> impl Iterator<Item = &String> {
-        let of_dynamics = self.dynamics.iter().flat_map(|(rule, _)| self.lists_of(&rule.selector));
-        of_dynamics.chain(self.route_maps.values().flat_map(RouteMap::lists))
+fn run(nat: &mut Nat, line: &Unmodelled, config: &Config) -> Option<()> {
+    let (rest, negated) = command(&line.text, "ip nat")?;
+    let (rest, (side, _)) = (side, keyword("s[ource]")).parse(rest).ok()?;
+    match after(rest, "s[tatic]") {
+        Some(rest) => edit(&mut nat.statics, read_static(rest, side)?, negated, line.place),
+        None if side == Side::Inside => edit(&mut nat.dynamics, read_dynamic(rest, config)?, negated, line.place),
+        None => None,
     }
 }
 
-/// `None` for the `no` form of a rule that is not there as written, which may remove a similar one.
+fn read_selectors(nat: &mut Nat, config: &Config) -> Option<()> {
+    let selectors = || nat.dynamics.iter().map(|(rule, _)| &rule.selector);
+    // IOS replaces the first such rule, or refuses the second if the first is in use.
+    selectors().all_unique().then_some(())?;
+    let of_dynamics =
+        selectors().filter_map(|selector| if let Selector::RouteMap(name) = selector { Some(name) } else { None });
+    for name in of_dynamics.chain(nat.statics.iter().flat_map(|(rule, _)| &rule.route_map)) {
+        let map = route_map::read(config.definitions.get(name))?;
+        (!map.clauses.is_empty() && map.clauses.values().all(route_map::only_matches)).then_some(())?;
+        nat.route_maps.insert(name.clone(), map);
+    }
+    // Platforms differ on what NAT makes of a list that is missing, or that logs.
+    let is_plain = |name| {
+        let entries = config.acls.get(name).map(|acl| acl.entries().collect_vec()).unwrap_or_default();
+        !entries.is_empty() && entries.iter().all(|(entry, _)| entry.logging == Logging::Off)
+    };
+    nat.named_lists().all(is_plain).then_some(())
+}
+
+/// Adds or removes a rule. Returns `None` for the `no` form of a rule that is not there as written, which may remove a similar one.
 fn edit<T: PartialEq>(rules: &mut Vec<(T, Place)>, rule: T, negated: bool, place: Place) -> Option<()> {
     match (rules.iter().position(|(held, _)| *held == rule), negated) {
         (Some(position), true) => drop(rules.remove(position)),
@@ -176,56 +110,54 @@ fn host(input: &str) -> Parsed<'_, Addresses> {
 fn interface(input: &str) -> Parsed<'_, Addresses> {
     let standard = |typed: &str| Some(InterfaceName::new(typed)).filter(InterfaceName::is_standard);
     let in_two_words = map_opt((word, word), |(kind, unit)| standard(&format!("{kind}{unit}")));
-    (keyword("i[nterface]"), alt((map_opt(word, standard), in_two_words))).map(|it| Addresses::Of(it.1)).parse(input)
+    (keyword("i[nterface]"), alt((map_opt(word, standard), in_two_words)))
+        .map(|(_, name)| Addresses::Of(name))
+        .parse(input)
 }
 
-/// `/24` or `255.255.255.0`.
+/// Reads `/24` or `255.255.255.0`.
 fn prefix_length(input: &str) -> Parsed<'_, u8> {
     let from_mask = map_opt(address, |mask| ipnet::ipv4_mask_to_prefix(mask).ok());
     alt((from_mask, map_opt(word, |typed| typed.strip_prefix('/')?.parse().ok()))).parse(input)
 }
 
-impl Static {
-    pub fn answers_arp(&self) -> bool {
-        !self.options.contains(&"alias")
-    }
-
-    fn read(text: &str, side: Side) -> Option<Static> {
-        let portless = |addresses| Endpoint { addresses, port: None };
-        let mapped = || alt((host, interface));
-        let port = || verify(number::<u16>, |&port| port > 0);
-        let protocol = named(&[("t[cp]", proto::TCP), ("u[dp]", proto::UDP)]);
-        let ports = (protocol, host, port(), mapped(), port()).map(|(protocol, real, from, mapped, to)| {
-            [(real, from), (mapped, to)].map(|(addresses, port)| Endpoint { addresses, port: Some((protocol, port)) })
-        });
-        let networks = map_opt((keyword("n[etwork]"), address, address, prefix_length), |(_, real, mapped, length)| {
-            let subnet = |first| Some(portless(Addresses::Subnet(Ipv4Net::new(first, length).ok()?.trunc())));
-            Some([subnet(real)?, subnet(mapped)?])
-        });
-        let hosts = (host, mapped()).map(|(real, mapped)| [real, mapped].map(portless));
-        let flags = || {
-            many0(named(&[("ext[endable]", None), ("no-a[lias]", Some("alias")), ("no-p[ayload]", Some("payload"))]))
-        };
-        let route_map = opt((keyword("ro[ute-map]"), word).map(|(_, name)| name.to_owned()));
-        let ([real, mapped], early, route_map, late) =
-            whole(text, (alt((ports, networks, hosts)), flags(), route_map, flags()))?;
-        let options = early.into_iter().chain(late).flatten().sorted().collect();
-        let is_inside_only = route_map.is_some() || matches!(mapped.addresses, Addresses::Of(_));
-        (side == Side::Inside || !is_inside_only).then_some(Static { side, real, mapped, route_map, options })
-    }
+fn read_static(text: &str, side: Side) -> Option<Static> {
+    let portless = |addresses| Endpoint { addresses, port: None };
+    let mapped = || alt((host, interface));
+    let port = || verify(number::<u16>, |&port| port > 0);
+    let protocol = named(&[("t[cp]", proto::TCP), ("u[dp]", proto::UDP)]);
+    let ports = (protocol, host, port(), mapped(), port()).map(|(protocol, real, from, mapped, to)| {
+        [(real, from), (mapped, to)].map(|(addresses, port)| Endpoint { addresses, port: Some((protocol, port)) })
+    });
+    let networks = map_opt((keyword("n[etwork]"), address, address, prefix_length), |(_, real, mapped, length)| {
+        let subnet = |first| Some(portless(Addresses::Subnet(Ipv4Net::new(first, length).ok()?.trunc())));
+        Some([subnet(real)?, subnet(mapped)?])
+    });
+    let hosts = (host, mapped()).map(|(real, mapped)| [real, mapped].map(portless));
+    let flags = || {
+        many0(named(&[
+            ("ext[endable]", None),
+            ("no-a[lias]", Some(StaticOption::NoArp)),
+            ("no-p[ayload]", Some(StaticOption::NoPayload)),
+        ]))
+    };
+    let route_map = opt((keyword("ro[ute-map]"), word).map(|(_, name)| name.to_owned()));
+    let ([real, mapped], early, route_map, late) =
+        whole(text, (alt((ports, networks, hosts)), flags(), route_map, flags()))?;
+    let options = early.into_iter().chain(late).flatten().sorted().collect();
+    let is_inside_only = route_map.is_some() || matches!(mapped.addresses, Addresses::Of(_));
+    (side == Side::Inside || !is_inside_only).then_some(Static { side, real, mapped, route_map, options })
 }
 
-impl Dynamic {
-    fn read(text: &str, config: &Config) -> Option<Dynamic> {
-        let list = (keyword("l[ist]"), word).map(|(_, name)| Selector::List(name.into()));
-        let route_map = (keyword("r[oute-map]"), word).map(|(_, name)| Selector::RouteMap(name.into()));
-        let pool = map_opt((keyword("p[ool]"), word), |(_, name)| read_pool(name, config));
-        let (selector, global, overload) =
-            whole(text, (alt((list, route_map)), alt((pool, interface)), opt(keyword("ov[erload]"))))?;
-        // IOS overloads an interface's address without being told.
-        let overloads = overload.is_some() || matches!(global, Addresses::Of(_));
-        Some(Dynamic { selector, global, overloads })
-    }
+fn read_dynamic(text: &str, config: &Config) -> Option<Dynamic> {
+    let list = (keyword("l[ist]"), word).map(|(_, name)| Selector::List(name.into()));
+    let route_map = (keyword("r[oute-map]"), word).map(|(_, name)| Selector::RouteMap(name.into()));
+    let pool = map_opt((keyword("p[ool]"), word), |(_, name)| read_pool(name, config));
+    let (selector, global, overload) =
+        whole(text, (alt((list, route_map)), alt((pool, interface)), opt(keyword("ov[erload]"))))?;
+    // IOS overloads an interface's address without being told.
+    let overloads = overload.is_some() || matches!(global, Addresses::Of(_));
+    Some(Dynamic { selector, global, overloads })
 }
 
 fn read_pool(name: &str, config: &Config) -> Option<Addresses> {

@@ -1,94 +1,59 @@
-//! Route maps, replayed from the lines that define them.
-
-use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
+//! Replays the lines that define a route map.
 
 use nom::combinator::opt;
 use nom::multi::many0;
 use samefate_hsa::Place;
 
-use super::command;
-use super::marking::{Marking, marking};
+use super::lines::command;
+use super::marking::marking;
+// TRANSITION: users import these from the device.
 use crate::config::{Definition, catalogue};
+pub use crate::device::features::route_map::{Clause, Exits, RouteMap};
 use crate::interface_name::InterfaceName;
 use crate::words::{address, after, named, number, whole, word};
 
 const FIRST_SEQUENCE: u16 = 10;
 
-#[derive(Clone, Debug, Default)]
-pub struct RouteMap {
-    /// By sequence number.
-    pub clauses: BTreeMap<u16, Clause>,
-}
-
-#[derive(Clone, Debug)]
-pub struct Clause {
-    pub permits: bool,
-    pub place: Place,
-    /// `match ip address`: any one of them must permit.
-    pub lists: Vec<String>,
-    /// `match interface`.
-    pub interfaces: Vec<InterfaceName>,
-    pub exits: Exits,
-    /// For packets that have no route but the default.
-    pub default_exits: Exits,
-    pub marking: Option<(Marking, Place)>,
-    /// Every other line, `no` forms too, in order.
-    pub other_terms: Vec<(String, Place)>,
-}
-
-/// The first that is usable is taken, next hops before interfaces.
-#[derive(Clone, Debug, Default)]
-pub struct Exits {
-    pub next_hops: Vec<(Ipv4Addr, Place)>,
-    pub interfaces: Vec<(InterfaceName, Place)>,
-}
-
-impl RouteMap {
-    /// It has no clauses if it is not defined. `None` if we can't tell which clause a line is for.
-    pub fn read(definition: Option<&Definition>) -> Option<RouteMap> {
-        let mut map = RouteMap::default();
-        let mut open = None;
-        for (line, &place) in definition.into_iter().flat_map(|it| it.lines.iter().zip(&it.places)) {
-            if let Some((rest, negated)) = command(line, "route-m[ap]") {
-                open = map.run_header(rest, negated, place)?;
-            } else if is_header(line) {
-                open = None;
-            } else if let Some(clause) = open.and_then(|sequence| map.clauses.get_mut(&sequence))
-                && clause.run(line, place).is_none()
-            {
-                clause.other_terms.push((line.clone(), place));
-            }
+/// A map that is not defined has no clauses. Returns `None` if we can't tell which clause a line is for.
+pub fn read(definition: Option<&Definition>) -> Option<RouteMap> {
+    let mut map = RouteMap::default();
+    let mut open = None;
+    for (line, &place) in definition.into_iter().flat_map(|definition| definition.lines.iter().zip(&definition.places))
+    {
+        if let Some((rest, negated)) = command(line, "route-m[ap]") {
+            open = run_header(&mut map, rest, negated, place)?;
+        } else if is_header(line) {
+            open = None;
+        } else if let Some(clause) = open.and_then(|sequence| map.clauses.get_mut(&sequence))
+            && run_term(clause, line, place).is_none()
+        {
+            clause.other_terms.push((line.clone(), place));
         }
-        Some(map)
     }
+    Some(map)
+}
 
-    pub fn lists(&self) -> impl Iterator<Item = &String> {
-        self.clauses.values().flat_map(|clause| &clause.lists)
-    }
-
-    /// Gives the clause that it opens, if any.
-    fn run_header(&mut self, text: &str, negated: bool, place: Place) -> Option<Option<u16>> {
-        let verdict = opt(named(&[("p[ermit]", true), ("d[eny]", false)]));
-        let (_, permits, sequence) = whole(text, (word, verdict, opt(number::<u16>)))?;
-        match (negated, permits, sequence) {
-            (true, _, Some(sequence)) => drop(self.clauses.remove(&sequence)),
-            (true, None, None) => self.clauses.clear(),
-            (true, Some(_), None) => return None,
-            // Releases differ on which clause this opens.
-            (false, _, None) if self.clauses.keys().any(|&sequence| sequence != FIRST_SEQUENCE) => return None,
-            (false, ..) => {
-                let sequence = sequence.unwrap_or(FIRST_SEQUENCE);
-                let clause = self.clauses.entry(sequence).or_insert_with(|| Clause::new(place));
-                if permits.is_none() && !clause.permits {
-                    return None;
-                }
-                clause.permits = permits.unwrap_or(true);
-                return Some(Some(sequence));
+/// Returns the sequence number of the clause that the header opens, if any. The outer `None` means that we can't tell.
+fn run_header(map: &mut RouteMap, text: &str, negated: bool, place: Place) -> Option<Option<u16>> {
+    let verdict = opt(named(&[("p[ermit]", true), ("d[eny]", false)]));
+    let (_, permits, sequence) = whole(text, (word, verdict, opt(number::<u16>)))?;
+    match (negated, permits, sequence) {
+        (true, _, Some(sequence)) => drop(map.clauses.remove(&sequence)),
+        (true, None, None) => map.clauses.clear(),
+        (true, Some(_), None) => return None,
+        // Releases differ on which clause this opens.
+        (false, _, None) if map.clauses.keys().any(|&sequence| sequence != FIRST_SEQUENCE) => return None,
+        (false, ..) => {
+            let sequence = sequence.unwrap_or(FIRST_SEQUENCE);
+            let clause = map.clauses.entry(sequence).or_insert_with(|| Clause::new(place));
+            if permits.is_none() && !clause.permits {
+                return None;
             }
+            clause.permits = permits.unwrap_or(true);
+            return Some(Some(sequence));
         }
-        Some(None)
     }
+    Some(None)
 }
 
 /// Things of several kinds can share a name, and with it a [`Definition`].
@@ -96,54 +61,42 @@ fn is_header(line: &str) -> bool {
     matches!(catalogue::global(line), Some((catalogue::Treatment::Defines, _)))
 }
 
-impl Clause {
-    fn new(place: Place) -> Clause {
-        Clause {
-            permits: true,
-            place,
-            lists: vec![],
-            interfaces: vec![],
-            exits: Exits::default(),
-            default_exits: Exits::default(),
-            marking: None,
-            other_terms: vec![],
-        }
-    }
+/// Whether a clause holds nothing but `match ip address` and `match interface`.
+pub(super) fn only_matches(clause: &Clause) -> bool {
+    let steers = |exits: &Exits| !exits.next_hops.is_empty() || !exits.interfaces.is_empty();
+    clause.other_terms.is_empty()
+        && clause.marking.is_none()
+        && !steers(&clause.exits)
+        && !steers(&clause.default_exits)
+}
 
-    /// Whether it holds nothing but `match ip address` and `match interface`.
-    pub(super) fn only_matches(&self) -> bool {
-        let steers = |exits: &Exits| !exits.next_hops.is_empty() || !exits.interfaces.is_empty();
-        self.other_terms.is_empty() && self.marking.is_none() && !steers(&self.exits) && !steers(&self.default_exits)
+/// Returns `None` if the line is not one that we model.
+fn run_term(clause: &mut Clause, line: &str, place: Place) -> Option<()> {
+    if let Some((rest, negated)) = command(line, "mat[ch] ip add[ress]") {
+        let lists = rest.split_whitespace().map(str::to_owned).collect();
+        let is_prefix_list = after(rest, "prefix[-list]").is_some();
+        return (!is_prefix_list).then(|| edit(&mut clause.lists, lists, negated, String::clone))?;
     }
-
-    /// `None` if the line is not one that we model.
-    fn run(&mut self, line: &str, place: Place) -> Option<()> {
-        if let Some((rest, negated)) = command(line, "mat[ch] ip add[ress]") {
-            let lists = rest.split_whitespace().map(str::to_owned).collect();
-            let is_prefix_list = after(rest, "prefix[-list]").is_some();
-            return (!is_prefix_list).then(|| edit(&mut self.lists, lists, negated, String::clone))?;
-        }
-        if let Some((rest, negated)) = command(line, "mat[ch] int[erface]") {
-            return edit(&mut self.interfaces, interfaces(rest)?, negated, InterfaceName::clone);
-        }
-        let (rest, negated) = command(line, "set")?;
-        for (exits, next_hop, interface) in [
-            (&mut self.exits, "ip next[-hop]", "int[erface]"),
-            (&mut self.default_exits, "ip def[ault] next[-hop]", "def[ault] int[erface]"),
-        ] {
-            if let Some(rest) = after(rest, next_hop) {
-                let given = whole(rest, many0(address))?.into_iter().map(|it| (it, place)).collect();
-                return edit(&mut exits.next_hops, given, negated, |it| it.0);
-            }
-            if let Some(rest) = after(rest, interface) {
-                let given = interfaces(rest)?.into_iter().map(|it| (it, place)).collect();
-                return edit(&mut exits.interfaces, given, negated, |it| it.0.clone());
-            }
-        }
-        let given = whole(rest, marking).filter(|new| self.marking.is_none_or(|(old, _)| old.mask == new.mask))?;
-        self.marking = (!negated).then_some((given, place));
-        Some(())
+    if let Some((rest, negated)) = command(line, "mat[ch] int[erface]") {
+        return edit(&mut clause.interfaces, interfaces(rest)?, negated, InterfaceName::clone);
     }
+    let (rest, negated) = command(line, "set")?;
+    for (exits, next_hop, interface) in [
+        (&mut clause.exits, "ip next[-hop]", "int[erface]"),
+        (&mut clause.default_exits, "ip def[ault] next[-hop]", "def[ault] int[erface]"),
+    ] {
+        if let Some(rest) = after(rest, next_hop) {
+            let given = whole(rest, many0(address))?.into_iter().map(|hop| (hop, place)).collect();
+            return edit(&mut exits.next_hops, given, negated, |&(hop, _)| hop);
+        }
+        if let Some(rest) = after(rest, interface) {
+            let given = interfaces(rest)?.into_iter().map(|name| (name, place)).collect();
+            return edit(&mut exits.interfaces, given, negated, |(name, _)| name.clone());
+        }
+    }
+    let given = whole(rest, marking).filter(|new| clause.marking.is_none_or(|(old, _)| old.mask == new.mask))?;
+    clause.marking = (!negated).then_some((given, place));
+    Some(())
 }
 
 fn interfaces(text: &str) -> Option<Vec<InterfaceName>> {
@@ -157,7 +110,14 @@ fn edit<T, K: PartialEq>(values: &mut Vec<T>, given: Vec<T>, negated: bool, key:
         (false, true) => return None,
         (false, false) => values.extend(given),
         (true, true) => values.clear(),
-        (true, false) => values.retain(|value| given.iter().all(|it| key(it) != key(value))),
+        (true, false) => values.retain(|value| given.iter().all(|removed| key(removed) != key(value))),
     }
     Some(())
+}
+
+// TRANSITION: callers use the free function.
+impl RouteMap {
+    pub fn read(definition: Option<&Definition>) -> Option<RouteMap> {
+        read(definition)
+    }
 }

@@ -1,4 +1,4 @@
-//! What `service-policy` does to each class of traffic.
+//! Reads what `service-policy` does to each class of traffic.
 
 use std::cell::LazyCell;
 use std::collections::HashMap;
@@ -6,42 +6,24 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use samefate_hsa::Place;
 
-use super::classes::{Class, ClassMap, Line, Maps, Term};
-use super::marking::{Marking, marking};
-use super::{command, is_any_command, is_lowered, take_last};
+use super::classes::Maps;
+use super::marking::marking;
+use crate::device::features::classes::{Class, ClassMap, Term};
+// TRANSITION: users import these from the device.
+use super::lines::{command, is_any_command, is_lowered, take_last};
 use crate::config::{Config, Direction};
+pub use crate::device::features::classes::{ServicePolicy, Treatment};
 use crate::interface_name::InterfaceName;
 use crate::words::{after, is_just, spells, whole, word};
 
 const MAX_NESTING: u8 = 2;
-/// These only decide who waits when a link is full.
+/// These actions only decide who waits when a link is full.
 const QUEUEING: &str = "band[width], prio[rity], fair[-queue], queue-limit, queue-buffers, random[-detect], shape";
 const POLICING: &str = "police, conform-action, exceed-action, violate-action";
-/// These aren't modelled, but let every packet through.
+/// These actions aren't modelled, but let every packet through.
 const NEVER_DROPS: &str = "set, trust, log, dbl, estimate, compression, netflow-sampler";
-/// Marks that are no part of the IP header.
+/// These actions set marks that are no part of the IP header.
 const OUTER_MARKS: &str = "set cos, set qos-group, set discard-class, set mpls, set fr-de, set atm-clp";
-
-#[derive(Clone, Debug)]
-pub struct ServicePolicy {
-    pub name: String,
-    pub place: Place,
-    /// Up to the last that does more than queue.
-    pub classes: Vec<(Class, Vec<(Treatment, Place)>)>,
-}
-
-#[derive(Clone, Debug)]
-pub enum Treatment {
-    Mark(Marking),
-    Drop,
-    /// Lets packets through, at least while they are few.
-    Police {
-        remarks: bool,
-    },
-    MarkOutside,
-    Child(ServicePolicy),
-    Unknown,
-}
 
 pub(super) fn take_from(config: &mut Config) -> HashMap<(InterfaceName, Direction), ServicePolicy> {
     let maps = Maps::for_service(config);
@@ -57,9 +39,14 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<(InterfaceName, Directio
                 continue;
             }
             let policy = take_last(&mut interface.unmodelled, phrase, |rest, place| {
-                read(&maps, whole(rest, word)?, place, MAX_NESTING).filter(|it| is_routed || it.classes.is_empty())
+                read(&maps, whole(rest, word)?, place, MAX_NESTING)
+                    .filter(|policy| is_routed || policy.classes.is_empty())
             });
-            policies.extend(policy.filter(|it| !it.classes.is_empty()).map(|it| ((interface.name.clone(), way), it)));
+            policies.extend(
+                policy
+                    .filter(|policy| !policy.classes.is_empty())
+                    .map(|policy| ((interface.name.clone(), way), policy)),
+            );
         }
     }
     policies
@@ -76,8 +63,8 @@ fn read(maps: &Maps, name: &str, place: Place, depth: u8) -> Option<ServicePolic
     Some(ServicePolicy { name: name.into(), place, classes })
 }
 
-/// Gives what a named policy does to a few packets now and then: it drops or marks them, or else nothing. That is `None`
-/// if it drops none.
+/// Returns a function that reads a named policy as it acts on a trickle of packets, which no policer holds back. That
+/// function returns `None` if the policy drops none of them.
 pub fn dropping_policies(config: &Config) -> impl Fn(&str, Place) -> Option<ServicePolicy> {
     let maps = LazyCell::new(|| Maps::for_service(config));
     move |name, place| dropping(config, &maps, name, place)
@@ -96,36 +83,34 @@ fn dropping(config: &Config, maps: &Maps, name: &str, place: Place) -> Option<Se
             classes: vec![(class, vec![(Treatment::Unknown, place)])],
         });
     };
-    Some(policy.without_policers()).filter(ServicePolicy::may_drop)
+    Some(without_policers(policy)).filter(may_drop)
 }
 
-impl ServicePolicy {
-    fn without_policers(mut self) -> ServicePolicy {
-        for (class, treatments) in &mut self.classes {
-            let says = |phrase| class.actions.iter().any(|(line, _)| holds_phrase(line, phrase));
-            let passes_excess = says(["exc[eed-action]", "t[ransmit]"]);
-            let keep = |(treatment, place): (Treatment, Place)| {
-                let line = class.actions.iter().find(|line| line.1 == place).map_or("", |line| &line.0);
-                match treatment {
-                    Treatment::Child(child) => Some((Treatment::Child(child.without_policers()), place)),
-                    Treatment::Mark(_) | Treatment::Drop => Some((treatment, place)),
-                    Treatment::Unknown if drops_conforming(line) && !passes_excess => Some((Treatment::Drop, place)),
-                    Treatment::Unknown if is_any_command(line, NEVER_DROPS) => None,
-                    Treatment::Unknown => Some((treatment, place)),
-                    Treatment::Police { .. } | Treatment::MarkOutside => None,
-                }
-            };
-            *treatments = std::mem::take(treatments).into_iter().filter_map(keep).collect();
-        }
-        self
+fn without_policers(mut policy: ServicePolicy) -> ServicePolicy {
+    for (class, treatments) in &mut policy.classes {
+        let says = |phrase| class.actions.iter().any(|(line, _)| holds_phrase(line, phrase));
+        let passes_excess = says(["exc[eed-action]", "t[ransmit]"]);
+        let keep = |(treatment, place): (Treatment, Place)| {
+            let line = class.actions.iter().find(|line| line.1 == place).map_or("", |line| &line.0);
+            match treatment {
+                Treatment::Child(child) => Some((Treatment::Child(without_policers(child)), place)),
+                Treatment::Mark(_) | Treatment::Drop => Some((treatment, place)),
+                Treatment::Unknown if drops_conforming(line) && !passes_excess => Some((Treatment::Drop, place)),
+                Treatment::Unknown if is_any_command(line, NEVER_DROPS) => None,
+                Treatment::Unknown => Some((treatment, place)),
+                Treatment::Police { .. } | Treatment::MarkOutside => None,
+            }
+        };
+        *treatments = std::mem::take(treatments).into_iter().filter_map(keep).collect();
     }
+    policy
+}
 
-    fn may_drop(&self) -> bool {
-        self.classes.iter().flat_map(|(_, treatments)| treatments).any(|(treatment, _)| match treatment {
-            Treatment::Child(child) => child.may_drop(),
-            other => matches!(other, Treatment::Drop | Treatment::Unknown),
-        })
-    }
+fn may_drop(policy: &ServicePolicy) -> bool {
+    policy.classes.iter().flat_map(|(_, treatments)| treatments).any(|(treatment, _)| match treatment {
+        Treatment::Child(child) => may_drop(child),
+        other => matches!(other, Treatment::Drop | Treatment::Unknown),
+    })
 }
 
 fn holds_phrase(line: &str, [first, second]: [&str; 2]) -> bool {
@@ -137,11 +122,12 @@ pub fn drops_conforming(line: &str) -> bool {
     holds_phrase(line, ["conf[orm-action]", "d[rop]"])
 }
 
-/// `None` if the line is harmless.
-fn treatment(maps: &Maps, &(ref line, place): &Line, depth: u8) -> Option<Treatment> {
+/// Returns `None` if the line changes no fate.
+fn treatment(maps: &Maps, &(ref line, place): &(String, Place), depth: u8) -> Option<Treatment> {
     if let Some(rest) = after(line, "service-policy") {
         let child = whole(rest, word).and_then(|name| read(maps, name, place, depth.checked_sub(1)?));
-        return child.map_or(Some(Treatment::Unknown), |it| (!it.classes.is_empty()).then_some(Treatment::Child(it)));
+        return child
+            .map_or(Some(Treatment::Unknown), |child| (!child.classes.is_empty()).then_some(Treatment::Child(child)));
     }
     Some(match after(line, "set").and_then(|rest| whole(rest, marking)) {
         Some(marking) => Treatment::Mark(marking),
@@ -151,8 +137,8 @@ fn treatment(maps: &Maps, &(ref line, place): &Line, depth: u8) -> Option<Treatm
         None if is_any_command(line, POLICING) && !drops_conforming(line) => {
             let remarks = line
                 .split_whitespace()
-                .map(|it| it.to_ascii_lowercase())
-                .any(|it| it.contains("dscp") || it.contains("prec"));
+                .map(|term| term.to_ascii_lowercase())
+                .any(|term| term.contains("dscp") || term.contains("prec"));
             Treatment::Police { remarks }
         }
         None => Treatment::Unknown,

@@ -1,27 +1,28 @@
 //! An access list as a stage.
 
 use itertools::iproduct;
-use samefate_hsa::{Action, Certainty, Code, Match, Place, ProgramId, Role, Rule, Source, StageId, Test, Variable};
+use samefate_hsa::{Action, Certainty, Code, Match, Place, ProgramId, Role, Rule, Source, StageId};
 
-use super::conditions::matches;
 use super::{Lowering, call};
-use crate::acl::{Acl, Entry, Style, Verdict, full_name};
 use crate::config::{Direction, Interface};
+use crate::device::acl::{Acl, Verdict, full_name};
+use crate::device::features::key::FeatureKey;
 use crate::routes::Family;
-
-/// What every IPv6 list permits just before its implicit deny.
-const NEIGHBOUR_DISCOVERY: [&str; 2] = ["permit icmp any any nd-na", "permit icmp any any nd-ns"];
 
 impl<'a> Lowering<'a> {
     /// An action that stops the packets which the interface's list denies, and lets the rest carry on.
     pub(super) fn filter(&mut self, interface: &'a Interface, family: Family, direction: Direction) -> Option<Action> {
-        let (name, acl) = self.router.config.filter(interface, family, direction)?;
+        let (name, _) = interface.access_group(family, direction)?;
+        let Some((name, acl)) = self.router.config.list(family, name) else {
+            return (self.conventions().missing_list == Verdict::Deny).then_some(Action::Exit);
+        };
         let stop = self.builder.program([Action::Exit]);
         let stage = self.acl_stage(name, acl, direction, ProgramId::NOTHING, stop);
         self.builder.stage_mut(stage).role = if direction == Direction::In { Role::InFilter } else { Role::OutFilter };
         Some(call(stage))
     }
 
+    /// A stage that runs `permit` or `deny`, as the list decides.
     pub(super) fn acl_stage(
         &mut self,
         name: &'a str,
@@ -33,6 +34,7 @@ impl<'a> Lowering<'a> {
         if let Some(&stage) = self.acl_stages.get(&(name, direction, permit, deny)) {
             return stage;
         }
+        let conventions = self.conventions();
         let mut rules = Vec::new();
         let mut priority = u32::MAX;
         let mut add = |matches: Vec<Match>, verdict, source: Source| {
@@ -40,34 +42,29 @@ impl<'a> Lowering<'a> {
             priority = priority.saturating_sub(1);
             rules.extend(matches.into_iter().map(|matches| Rule { priority, matches, program, source }));
         };
-        for (entry, place) in acl.entries() {
+        let stated = acl.entries().map(|(entry, place)| (entry, *place, Source::from(*place)));
+        let implicit = conventions.implicit_entries(acl.family());
+        for (entry, place, source) in
+            stated.chain(implicit.map(|(entry, note)| (entry, acl.place, Source::implied(note))))
+        {
             for verdict in entry.verdict.map_or(vec![Verdict::Permit, Verdict::Deny], |verdict| vec![verdict]) {
-                add(self.entry_matches(entry, verdict, direction, *place), verdict, (*place).into());
+                add(self.entry_matches(entry, verdict, direction, place), verdict, source);
             }
         }
-        for text in NEIGHBOUR_DISCOVERY.into_iter().filter(|_| acl.style == Style::Ipv6) {
-            let Entry { network, transport, .. } = Entry::read(text, Style::Ipv6);
-            let source = Source::implied("implicit permit of neighbour discovery");
-            add(matches(&network, &transport, Verdict::Permit), Verdict::Permit, source);
-        }
-        // If IOS refuses every entry, the list is empty and permits all.
+        // If the device refuses every entry, the list is empty.
         if acl.entries().all(|(entry, _)| self.may_be_refused(entry)) {
-            let key = format!("ios empty list {:x}", self.keys.of_acl(acl));
-            let label = format!("access list {name}");
-            let wording = ["in force", "empty, as IOS refuses its entries"];
-            let empty = self.builder.variable(Variable::boolean(
-                key.into(),
-                label,
-                wording,
-                Certainty::Unknown,
-                acl.place.into(),
-            ));
-            add(vec![Match::all([Test::exact(empty.field(), 1)])], Verdict::Permit, acl.place.into());
+            let key = FeatureKey::AllEntriesRefused(self.keys.of_acl(acl));
+            let wording = ["in force", &format!("empty, as {} refuses its entries", conventions.platform)];
+            let is_empty = self.holds(key, &format!("access list {name}"), wording, Certainty::Unknown, acl.place);
+            add(vec![Match::all([is_empty])], conventions.missing_list, acl.place.into());
         }
         let id = self.builder.stage(format!("access list {name}"));
         let stage = self.builder.stage_mut(id);
-        (stage.rules, stage.miss) = (rules, deny);
-        stage.miss_source = Source::implied("implicit deny");
+        stage.rules = rules;
+        (stage.miss, stage.miss_source) = match conventions.unmatched {
+            Verdict::Permit => (permit, Source::implied("implicit permit")),
+            Verdict::Deny => (deny, Source::implied("implicit deny")),
+        };
         self.acl_stages.insert((name, direction, permit, deny), id);
         id
     }
@@ -86,9 +83,16 @@ impl<'a> Lowering<'a> {
         if config.list(family, name).is_none() && self.faults_reported.insert(place) {
             let name = full_name(family, name);
             let state = if config.acls.contains_key(&name) { "has no entries" } else { "is not defined" };
-            let warning =
-                Code::UndefinedName.at(place, format!("access list {name} {state}, so it permits everything"));
-            self.builder.warn(warning.hint("check its name, and that the whole config was captured"));
+            self.warn_of_undefined(place, format!("access list {name} {state}, so it {}", self.missing_list_outcome()));
         }
+    }
+
+    pub(super) fn missing_list_outcome(&self) -> &'static str {
+        if self.conventions().missing_list == Verdict::Permit { "permits everything" } else { "denies everything" }
+    }
+
+    pub(super) fn warn_of_undefined(&mut self, place: Place, message: String) {
+        let hint = "check its name, and that the whole config was captured";
+        self.builder.warn(Code::UndefinedName.at(place, message).hint(hint));
     }
 }

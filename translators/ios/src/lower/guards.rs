@@ -1,12 +1,14 @@
-//! Each guarded way into the router as a control port: what its list permits is delivered locally.
+//! Lowers each guarded way into the device to a control port. What its list permits is delivered locally.
 
 use itertools::Itertools;
 use samefate_hsa::{Action, Match, PortInfo, ProgramId, Source};
 
 use super::unmodelled::opaque;
 use super::{Lowering, call, port_numbers};
-use crate::acl::{Access, Guard};
 use crate::config::Direction;
+use crate::device::acl::Verdict;
+use crate::device::features::key::FeatureKey;
+use crate::device::guards::{Access, Guard};
 use crate::digest::digest;
 use crate::routes::Family;
 
@@ -18,7 +20,7 @@ impl Lowering<'_> {
                 let paths = guard
                     .doors
                     .iter()
-                    .map(|door| self.enter(&guard, &door[family as usize], family))
+                    .map(|access| self.enter(&guard, &access[family as usize], family))
                     .unique()
                     .collect();
                 let actions = self.any_of(paths);
@@ -39,7 +41,7 @@ impl Lowering<'_> {
             Access::Closed => return vec![cite("nothing grants this access")],
             Access::Unknown(lines) => {
                 let why = format!("who can reach {} rests on a line or a default that isn't modelled", guard.port);
-                let step = self.builder.opaque(opaque(format!("ios access {lines:x}"), why, guard.place));
+                let step = self.builder.opaque(opaque(FeatureKey::UnknownAccess(*lines), why, guard.place));
                 return vec![step, Action::Local];
             }
             Access::List(name, place) => (name, *place),
@@ -48,20 +50,21 @@ impl Lowering<'_> {
         let local = self.builder.program([Action::Local]);
         let list = self.router.config.list(family, name);
         let stage = list.map(|(name, acl)| self.acl_stage(name, acl, Direction::In, local, ProgramId::NOTHING));
-        vec![Action::Cite(place.into()), stage.map_or(Action::Local, call)]
+        let if_missing = (self.conventions().missing_list == Verdict::Permit).then_some(Action::Local);
+        [Action::Cite(place.into())].into_iter().chain(stage.map(call).or(if_missing)).collect()
     }
 
     /// When only lists are compared, which list guards what must stay the same.
     pub(super) fn set_aside_guards(&mut self) {
         for guard in self.router.guards() {
-            for (position, access) in guard.doors.iter().flatten().enumerate() {
+            for (position, access) in guard.accesses().enumerate() {
                 let (grounds, place) = match access {
                     Access::List(name, place) => (digest(name), Some(*place)),
                     Access::Unknown(lines) => (*lines, guard.place),
                     Access::Open if guard.place.is_some() => (0, guard.place),
                     Access::Open | Access::Closed => continue,
                 };
-                let key = format!("ios guard {:x}", digest((&guard.port, position, grounds)));
+                let key = FeatureKey::Guard(digest((&guard.port, position, grounds)));
                 self.builder.setting(opaque(key, "which sources can reach the router itself".into(), place));
             }
         }

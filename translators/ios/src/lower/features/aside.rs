@@ -1,7 +1,8 @@
-//! Features as settings, for when packets may reach them by paths that we don't follow.
+//! Lowers features to settings, for when packets may reach them by paths that we don't follow.
 
 use itertools::Itertools;
 
+use crate::device::features::key::{FeatureKey, FeatureKind};
 use crate::digest::digest;
 use crate::lower::Lowering;
 use crate::lower::unmodelled::opaque;
@@ -15,21 +16,34 @@ impl Lowering<'_> {
         let (router, features) = (self.router, &self.router.config.features);
         let meaning = |text: &str| digest((text, self.keys.of_names(text)));
         let at = |name, grounds: u128| digest((router.shared_name(name), grounds));
-        let nat = features.nat.lines.iter().map(|line| (line.place, "NAT", meaning(&line.text)));
-        let sides = features.nat.sides.iter().map(|(name, (side, place))| (*place, "NAT", at(name, digest(side))));
+        let nat = features.nat.lines.iter().map(|line| (line.place, FeatureKind::Nat, meaning(&line.text)));
+        let sides =
+            features.nat.sides.iter().map(|(name, (side, place))| (*place, FeatureKind::Nat, at(name, digest(side))));
         let policies = features.service_policies.iter().map(|((name, direction), policy)| {
-            (policy.place, "a traffic policy", at(name, digest((direction, meaning(&policy.name)))))
+            (policy.place, FeatureKind::ServicePolicy, at(name, digest((direction, meaning(&policy.name)))))
         });
-        let tunnels = features.crypto_maps.iter().map(|(name, map)| (map.place, "IPsec", at(name, digest(&map.name))));
-        let zones =
-            features.zones.members.iter().map(|(name, (zone, place))| (*place, "a zone", at(name, digest(zone))));
+        let tunnels =
+            features.crypto_maps.iter().map(|(name, map)| (map.place, FeatureKind::Ipsec, at(name, digest(&map.name))));
+        let zones = features
+            .zones
+            .members
+            .iter()
+            .map(|(name, (zone, place))| (*place, FeatureKind::Zone, at(name, digest(zone))));
         let inspections = features.inspections.iter();
-        let inspections =
-            inspections.map(|it| (it.place, "inspection", at(&it.interface, digest((it.direction, &it.name)))));
+        let inspections = inspections.map(|site| {
+            (site.place, FeatureKind::Inspection, at(&site.interface, digest((site.direction, &site.name))))
+        });
         let all = nat.chain(sides).chain(policies).chain(tunnels).chain(zones).chain(inspections);
-        for (place, what, grounds) in all.sorted().collect_vec() {
+        for (place, kind, grounds) in all.sorted().collect_vec() {
+            let what = match kind {
+                FeatureKind::Ipsec => "IPsec",
+                FeatureKind::Nat => "NAT",
+                FeatureKind::ServicePolicy => "a traffic policy",
+                FeatureKind::Zone => "a zone",
+                FeatureKind::Inspection => "inspection",
+            };
             let why = format!("{what}, on paths that aren't modelled");
-            self.builder.setting(opaque(format!("ios aside {what} {grounds:x}"), why, place));
+            self.builder.setting(opaque(FeatureKey::OffPath(kind, grounds), why, place));
         }
     }
 }

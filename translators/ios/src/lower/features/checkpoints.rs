@@ -12,8 +12,10 @@ use samefate_hsa::{
 use samefate_network::control::speaker::Checkpoint;
 
 use crate::config::{Direction, Interface};
+use crate::device::features::classes::ServicePolicy;
+use crate::device::features::conventions::{Inbound, Outbound};
+use crate::device::features::key::FeatureKey;
 use crate::digest::digest;
-use crate::features::service_policy::ServicePolicy;
 use crate::lower::unmodelled::opaque;
 use crate::lower::{Lowering, port_numbers};
 use crate::router::Device;
@@ -21,7 +23,7 @@ use crate::routes::Family;
 use crate::routing::{EXIT_INTERFACE, ProtocolFilters, routed_interfaces};
 
 impl Device {
-    /// With the port of each checkpoint. One port serves every [`Checkpoint::Forward`] from an interface, under the key
+    /// Also returns the port of each checkpoint. One port serves every [`Checkpoint::Forward`] from an interface, under the key
     /// whose `to` is its `from`: the packet's [`EXIT_INTERFACE`] tells them apart.
     pub(crate) fn lower_checkpoints(
         &self,
@@ -66,7 +68,7 @@ impl<'a> Lowering<'a> {
                 (Checkpoint::Send(index), self.sending(interface, filters)),
                 (Checkpoint::Receive(index), self.receiving(interface, filters)),
                 (Checkpoint::Forward { from: index, to: index }, forwarding),
-                (Checkpoint::Excuse(index), self.excusing(interface)),
+                (Checkpoint::Excuse(index), self.source_check_exceptions(interface)),
             ]);
         }
         for ((index, port), is_leaving, is_in_transit) in
@@ -81,25 +83,42 @@ impl<'a> Lowering<'a> {
 
     /// What every packet meets as it arrives, but for the source check and the zones.
     fn entering(&mut self, interface: &'a Interface, filters: &'a ProtocolFilters) -> Vec<Action> {
-        let list = self.cited_filter(interface, Family::V4, Direction::In);
-        let mut steps = self.guarded(interface, Direction::In, list);
-        steps.extend(self.policed(filters.policies(interface, Direction::In)));
-        // Platforms differ on whether the list of a port that only carries subinterfaces covers them.
-        let parent = interface.name.parent().and_then(|parent| self.router.config.interfaces.get(&parent));
-        if let Some(parent) = parent.filter(|parent| !parent.runs_ip()) {
-            steps.extend(self.doubtful_list(parent, Direction::In));
+        let mut steps = Vec::new();
+        for step in self.conventions().inbound {
+            match step {
+                Inbound::Filter => {
+                    let list = self.cited_filter(interface, Family::V4, Direction::In);
+                    steps.extend(self.filter_with_state(interface, Direction::In, list));
+                }
+                Inbound::ServicePolicy => {
+                    steps.extend(self.policed(filters.policies(interface, Direction::In)));
+                    // Platforms differ on whether the list of a port that only carries subinterfaces covers them.
+                    let parent = interface.name.parent().and_then(|parent| self.router.config.interfaces.get(&parent));
+                    if let Some(parent) = parent.filter(|parent| !parent.runs_ip()) {
+                        steps.extend(self.doubtful_list(parent, Direction::In));
+                    }
+                }
+                Inbound::Nat => steps.extend(self.translate_on_arrival(interface)),
+                Inbound::SourceCheck | Inbound::Zone | Inbound::PolicyRouting => {}
+            }
         }
-        steps.extend(self.translate_on_arrival(interface));
         steps.extend(self.unread_filter(filters.unread(interface)));
         steps
     }
 
     fn leaving(&mut self, interface: &'a Interface, filters: &'a ProtocolFilters) -> Vec<Action> {
-        let mut steps = self.leave_zone(interface, Family::V4);
-        steps.extend(self.translate_on_departure(interface));
-        let list = self.cited_filter(interface, Family::V4, Direction::Out);
-        steps.extend(self.guarded(interface, Direction::Out, list));
-        steps.extend(self.policed(filters.policies(interface, Direction::Out)));
+        let mut steps = Vec::new();
+        for step in self.conventions().outbound {
+            steps.extend(match step {
+                Outbound::Zone => self.leave_zone(interface, Family::V4),
+                Outbound::Nat => self.translate_on_departure(interface),
+                Outbound::Filter => {
+                    let list = self.cited_filter(interface, Family::V4, Direction::Out);
+                    self.filter_with_state(interface, Direction::Out, list)
+                }
+                Outbound::ServicePolicy => self.policed(filters.policies(interface, Direction::Out)),
+            });
+        }
         steps.extend(self.unread_filter(filters.unread(interface)));
         steps
     }
@@ -143,12 +162,13 @@ impl<'a> Lowering<'a> {
         steps
     }
 
-    fn excusing(&mut self, interface: &'a Interface) -> Vec<Action> {
+    /// Passes the packets that may fail the interface's source check.
+    fn source_check_exceptions(&mut self, interface: &'a Interface) -> Vec<Action> {
         let Some(check) = self.router.config.features.source_checks.get(&(interface.name.clone(), Family::V4)) else {
             return vec![];
         };
-        let excused = check.excusing.as_ref().map(|list| self.permitted_by(list, Direction::In, check.place));
-        self.ask(Vec::from_iter(excused), vec![], vec![Action::Exit])
+        let is_exception = check.exceptions.as_ref().map(|list| self.permitted_by(list, Direction::In, check.place));
+        self.ask(Vec::from_iter(is_exception), vec![], vec![Action::Exit])
     }
 
     fn crossing_port(
@@ -193,17 +213,18 @@ impl<'a> Lowering<'a> {
 
     fn unread_filter(&mut self, line: Option<Place>) -> Option<Action> {
         let why = "a filter that isn't modelled";
-        line.map(|place| self.builder.opaque(opaque(format!("ios filter {place:?}"), why.into(), place)))
+        line.map(|place| self.builder.opaque(opaque(FeatureKey::UnreadProtocolFilter(place), why.into(), place)))
     }
 
-    /// For a filter that platforms differ on: some keep the packets of OSPF and RIP from it, and none those of BGP.
+    /// Runs a filter on which platforms differ: some keep the packets of OSPF and RIP from it, and none those of BGP.
     fn surely_for_tcp(&mut self, steps: Vec<Action>, place: Place) -> Action {
         let perhaps = self.perhaps(steps.clone(), place);
         self.if_else(is_tcp(), steps, vec![perhaps])
     }
 
+    /// Runs the steps only if a variable says that they apply.
     fn perhaps(&mut self, steps: Vec<Action>, place: Place) -> Action {
-        let (key, label) = (format!("ios exempts {place:?}"), "a filter on routing protocols".into());
+        let (key, label) = (FeatureKey::FilterAppliesToProtocols(place), "a filter on routing protocols");
         let applies = self.holds(key, label, ["passed over", "applied"], Certainty::Unknown, place);
         self.if_else(Match::all([applies]), steps, vec![])
     }

@@ -5,9 +5,9 @@ use samefate_hsa::{Action, Certainty, Field, Match, Place, Slice, Test};
 
 use super::conditions::{answer, mark};
 use crate::config::{Direction, Interface};
+use crate::device::features::classes::{Class, ClassMap, ServicePolicy, Term, Treatment};
+use crate::device::features::key::FeatureKey;
 use crate::digest::digest;
-use crate::features::classes::{Class, ClassMap, Term};
-use crate::features::service_policy::{ServicePolicy, Treatment};
 use crate::lower::Lowering;
 use crate::lower::unmodelled::opaque;
 use crate::routes::Family;
@@ -45,12 +45,13 @@ impl<'a> Lowering<'a> {
             Term::List(name) => return vec![self.permitted_by(name, Direction::In, place)],
             Term::Class(map) => return self.in_class(map, site),
             Term::Protocol(protocol) => vec![Test::exact(Field::PROTO, *protocol)],
-            Term::Marked(marks) => {
-                marks.iter().map(|it| Test::masked(Field::TOS, it.value.into(), it.mask.into())).collect()
-            }
+            Term::Marked(marks) => marks
+                .iter()
+                .map(|marking| Test::masked(Field::TOS, marking.value.into(), marking.mask.into()))
+                .collect(),
             Term::Unknown(text) => {
-                let key = format!("ios class {:x}", digest((site, text, self.keys.of_names(text))));
-                let label = "a term of a class map that isn't modelled".into();
+                let key = FeatureKey::UnreadClassTerm(digest((site, text, self.keys.of_names(text))));
+                let label = "a term of a class map that isn't modelled";
                 vec![self.holds(key, label, ["not matched", "matched"], Certainty::Unknown, place)]
             }
         };
@@ -58,7 +59,7 @@ impl<'a> Lowering<'a> {
         vec![self.if_else(matches, vec![answer(1)], vec![])]
     }
 
-    /// Such a list matches no IPv4 packet, where a missing one would match all.
+    /// A list that exists only for IPv6 matches no IPv4 packet. It does not count as a missing list.
     fn is_only_for_ipv6(&self, list: &str) -> bool {
         let config = &self.router.config;
         config.list(Family::V4, list).is_none() && config.list(Family::V6, list).is_some()
@@ -76,7 +77,7 @@ impl<'a> Lowering<'a> {
         if family == Family::V4 {
             return self.serve(policy, site);
         }
-        let key = format!("ios service policy {:x}", digest((site, self.keys.of_names(&policy.name))));
+        let key = FeatureKey::Ipv6ServicePolicy(digest((site, self.keys.of_names(&policy.name))));
         self.steering(opaque(key, "a traffic policy for IPv6, which isn't modelled".into(), policy.place))
     }
 
@@ -84,7 +85,7 @@ impl<'a> Lowering<'a> {
         let mut classes = Vec::new();
         for (class, treatments) in &policy.classes {
             // The packets of a class share a policer, so each one's fate hangs on which others are in it.
-            let lines = class.actions.iter().filter(|line| treatments.iter().any(|it| it.1 == line.1));
+            let lines = class.actions.iter().filter(|line| treatments.iter().any(|&(_, place)| place == line.1));
             let lines = lines.map(|(text, _)| (text, self.keys.of_names(text))).collect_vec();
             let grounds = digest((site, self.keys.of_names(&class.name), lines));
             let steps = treatments.iter().flat_map(|(treatment, place)| self.treat(treatment, site, grounds, *place));
@@ -98,19 +99,21 @@ impl<'a> Lowering<'a> {
             Treatment::Mark(marking) => vec![Action::Cite(place.into()), mark(*marking)],
             Treatment::Drop => vec![Action::Cite(place.into()), Action::Exit],
             Treatment::Child(child) => self.serve(child, site),
-            Treatment::MarkOutside => vec![self.observer("a mark outside the IP header", grounds, place)],
+            Treatment::MarkOutside => {
+                vec![self.observer(FeatureKey::OuterMark(grounds), "a mark outside the IP header", place)]
+            }
             Treatment::Police { remarks } => {
-                let mut steps = vec![self.observer("a policer", grounds, place)];
-                let variable =
-                    remarks.then(|| self.unknown("the DSCP after a policer", grounds, 6, Certainty::Unknown, place));
-                steps.extend(
-                    variable.zip(Slice::new(Field::TOS, 2, 6)).map(|(variable, to)| Action::Sample { variable, to }),
-                );
+                let mut steps = vec![self.observer(FeatureKey::Policer(grounds), "a policer", place)];
+                if *remarks && let Some(to) = Slice::new(Field::TOS, 2, 6) {
+                    let key = FeatureKey::PolicedDscp(grounds);
+                    let variable = self.unknown(key, "the DSCP after a policer", 6, Certainty::Unknown, place);
+                    steps.push(Action::Sample { variable, to });
+                }
                 steps
             }
             Treatment::Unknown => {
                 let why = "an action of a traffic policy, which isn't modelled".into();
-                self.steering(opaque(format!("ios service action {grounds:x}"), why, place))
+                self.steering(opaque(FeatureKey::UnreadServiceAction(grounds), why, place))
             }
         }
     }

@@ -2,12 +2,14 @@
 
 use ipnet::IpNet;
 use samefate_hsa::{
-    Action, Certainty, Code, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, Test, Variable, VariableId,
+    Action, Certainty, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, Test, Variable, VariableId,
 };
 
-use super::ANSWER;
+use super::{ANSWER, TableQuestion};
 use crate::config::Direction;
-use crate::features::marking::Marking;
+use crate::device::acl::Verdict;
+use crate::device::features::classes::Marking;
+use crate::device::features::key::FeatureKey;
 use crate::lower::unmodelled::opaque;
 use crate::lower::{Lowering, call};
 use crate::routes::TableId;
@@ -51,8 +53,8 @@ impl<'a> Lowering<'a> {
     /// Answers 1 if the list permits the packet, and else leaves the answer as it is.
     pub(super) fn permitted_by(&mut self, name: &'a str, direction: Direction, used_at: Place) -> Action {
         let Some(acl) = self.router.config.acls.get(name).filter(|acl| acl.entries().next().is_some()) else {
-            self.warn_of_missing("access list", name, "permits everything", used_at);
-            return answer(1);
+            self.warn_of_missing("access list", name, self.missing_list_outcome(), used_at);
+            return if self.conventions().missing_list == Verdict::Permit { answer(1) } else { self.shared(vec![]) };
         };
         let yes = self.builder.program([answer(1)]);
         call(self.acl_stage(name, acl, direction, yes, ProgramId::NOTHING))
@@ -66,30 +68,28 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn warn_of_missing(&mut self, kind: &'static str, name: &str, outcome: &str, used_at: Place) {
         if self.features.missing_names.insert((kind, name.to_owned())) {
-            let warning = Code::UndefinedName.at(used_at, format!("{kind} {name} is not defined, so it {outcome}"));
-            self.builder.warn(warning.hint("check its name, and that the whole config was captured"));
+            self.warn_of_undefined(used_at, format!("{kind} {name} is not defined, so it {outcome}"));
         }
     }
 
-    /// An opaque step that keeps state, or drops packets only at times. It is unchanged if its `grounds` are.
-    pub(super) fn observer(&mut self, what: &str, grounds: u128, place: Place) -> Action {
-        let line = opaque(format!("ios {what} {grounds:x}"), format!("{what}, which isn't modelled"), place);
+    /// An opaque step that keeps state, or drops packets only at times.
+    pub(super) fn observer(&mut self, key: FeatureKey, what: &str, place: Place) -> Action {
+        let line = opaque(key, format!("{what}, which isn't modelled"), place);
         self.builder.opaque(Opaque { power: Power::Observes, ..line })
     }
 
-    /// A number that both sides share if they have the same `grounds`.
+    /// A variable that holds a number of `width` bits.
     pub(super) fn unknown(
         &mut self,
+        key: FeatureKey,
         label: &str,
-        grounds: u128,
         width: u8,
         certainty: Certainty,
         place: Place,
     ) -> VariableId {
-        let (key, label) = (format!("ios {label} {grounds:x}"), label.into());
         self.builder.variable(Variable {
             key: key.into(),
-            label,
+            label: label.into(),
             width,
             values: vec![],
             certainty,
@@ -100,7 +100,7 @@ impl<'a> Lowering<'a> {
     /// A stage that is made once for each table.
     pub(super) fn table_question(
         &mut self,
-        question: &'static str,
+        question: TableQuestion,
         table: &TableId,
         make: impl FnOnce(&mut Self) -> Action,
     ) -> Action {

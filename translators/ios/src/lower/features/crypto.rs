@@ -4,17 +4,18 @@ use itertools::{Itertools, iproduct};
 use samefate_hsa::{Action, Certainty, Field, Match, Test, frag, proto};
 
 use super::conditions::answer;
-use crate::acl::{Acl, Verdict};
 use crate::config::{Direction, Interface};
+use crate::device::acl::{Acl, Verdict};
+use crate::device::features::key::FeatureKey;
+use crate::device::features::security::CryptoMap;
 use crate::digest::digest;
-use crate::features::crypto::CryptoMap;
 use crate::lower::{Lowering, address_bits};
 use crate::routes::Family;
 
 /// The protocols and ports of ESP, AH, IKE, and IPsec through NAT.
 const CARRIERS: [(u128, u128); 4] = [(50, 0), (51, 0), (proto::UDP, 500), (proto::UDP, 4500)];
 
-fn turn_round() -> Vec<Action> {
+fn swap_ends() -> Vec<Action> {
     let swap = |[a, b]: [Field; 2]| {
         [Action::Push(a.into()), Action::Push(b.into()), Action::Pop(a.into()), Action::Pop(b.into())]
     };
@@ -34,32 +35,35 @@ impl<'a> Lowering<'a> {
         let mut question =
             map.lists.iter().map(|list| self.permitted_by(list, Direction::Out, map.place)).collect_vec();
         if direction == Direction::In {
-            question = [turn_round(), question, turn_round()].concat();
+            question = [swap_ends(), question, swap_ends()].concat();
         }
         if map.is_open {
-            let (key, label) = (format!("ios open tunnel {:x}", digest(name)), "a tunnel that a peer set up".into());
+            let (key, label) = (FeatureKey::OpenTunnel(digest(name)), "a tunnel that a peer set up");
             let covers = self.holds(key, label, ["absent", "present"], Certainty::Zero, map.place);
             question.push(self.if_else(Match::all([covers]), vec![answer(1)], vec![]));
         }
         let grounds = digest((name, direction, self.fate_of_tunnel(interface, map)));
-        let mut steps = vec![self.observer("IPsec", grounds, map.place)];
+        let mut steps = vec![self.observer(FeatureKey::Ipsec(grounds), "IPsec", map.place)];
         if direction == Direction::In {
-            let (label, wording) = ("a packet that IPsec protects".into(), ["sent in clear", "decrypted"]);
-            let is_decrypted = self.holds("ios decrypted".into(), label, wording, Certainty::Unknown, map.place);
+            let (label, wording) = ("a packet that IPsec protects", ["sent in clear", "decrypted"]);
+            let is_decrypted = self.holds(FeatureKey::Decrypted, label, wording, Certainty::Unknown, map.place);
             steps.push(self.if_else(Match::all([is_decrypted]), vec![], vec![Action::Exit]));
         }
-        // Only releases before 12.3(8)T check the packet inside the tunnel against the list.
+        // Only some old releases check the packet inside the tunnel against the list.
         if !filter.is_empty() {
-            let (label, wording) = ("a packet inside a tunnel".into(), ["past the interface's list", "filtered too"]);
-            let is_checked = self.holds("ios clear text check".into(), label, wording, Certainty::Zero, map.place);
+            let (label, wording) = ("a packet inside a tunnel", ["past the interface's list", "filtered too"]);
+            let is_checked = self.holds(FeatureKey::FiltersTunnelled, label, wording, Certainty::Zero, map.place);
             steps.push(self.if_else(Match::all([is_checked]), filter.clone(), vec![]));
         }
         self.ask(question, steps, filter)
     }
 
-    /// Covers where the tunnel starts, and what the outbound list does to the packets that carry it.
+    /// A digest of where the tunnel starts, and what the outbound list does to the packets that carry it.
     fn fate_of_tunnel(&self, interface: &Interface, map: &CryptoMap) -> u128 {
-        let own = interface.addresses().next().filter(|_| !map.has_other_source).map(|it| address_bits(it.0.addr()));
+        let own = interface.addresses().next().map(|(subnet, _)| address_bits(subnet.addr()));
+        let own = if map.has_other_source { None } else { own };
+        let is_open = interface.access_group(Family::V4, Direction::Out).is_none()
+            || self.conventions().missing_list == Verdict::Permit;
         let list = self.router.config.filter(interface, Family::V4, Direction::Out);
         let fates = iproduct!(&map.peers, CARRIERS).map(|(peer, (protocol, port))| {
             let known = |field| match field {
@@ -71,18 +75,20 @@ impl<'a> Lowering<'a> {
                 Field::FRAG => Some(frag::NO),
                 _ => None,
             };
-            list.map_or((vec![], true), |(_, acl)| self.decide(acl, known))
+            list.map_or((vec![], is_open), |(_, acl)| self.decide(acl, known))
         });
         digest((own, fates.collect_vec()))
     }
 
-    /// For a packet of which some fields are known: the entries that may match it, then whether it is else permitted.
+    /// Runs a list on a packet of which only some fields are known. Returns digests of the entries that may match it,
+    /// and whether it is permitted if none of them does.
     fn decide(&self, acl: &Acl, known: impl Fn(Field) -> Option<u128>) -> (Vec<u128>, bool) {
         let mut doubtful = Vec::new();
-        for (entry, _) in acl.entries() {
+        let implicit = self.conventions().implicit_entries(acl.family()).map(|(entry, _)| entry);
+        for entry in acl.entries().map(|(entry, _)| entry).chain(implicit) {
             let holds = |if_unknown| {
                 let accepts = |test: &Test| known(test.field()).map_or(if_unknown, |value| test.accepts(value));
-                entry.network.iter().chain(&entry.transport).all(|spans| spans.iter().any(accepts))
+                entry.network.iter().chain(&entry.transport).all(|any_of| any_of.iter().any(accepts))
             };
             match entry.verdict {
                 Some(verdict) if holds(false) && entry.references.is_empty() && entry.unread.is_none() => {
@@ -92,6 +98,6 @@ impl<'a> Lowering<'a> {
                 _ => {}
             }
         }
-        (doubtful, false)
+        (doubtful, self.conventions().unmatched == Verdict::Permit)
     }
 }

@@ -6,13 +6,13 @@ use samefate_hsa::{Action, Certainty, Field, Match, Place, Source, Test, proto};
 use super::ZONE;
 use super::conditions::any_value;
 use crate::config::{Direction, Interface};
+use crate::device::features::classes::Class;
+use crate::device::features::key::FeatureKey;
+use crate::device::features::security::{SELF, ZoneAction, Zones};
 use crate::digest::digest;
-use crate::features::classes::Class;
-use crate::features::firewall::{SELF, Zones};
 use crate::lower::Lowering;
 use crate::lower::unmodelled::opaque;
 use crate::routes::Family;
-use crate::words::after;
 
 const FIREWALL: &str = "a stateful firewall";
 
@@ -28,7 +28,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn enter_zone(&mut self, interface: &Interface, family: Family) -> Vec<Action> {
         let Some((zone, place)) = self.zones().members.get(&interface.name) else { return vec![] };
-        let number = self.numbered_zones().find(|it| it.1 == zone).map_or(0, |it| it.0);
+        let number = self.numbered_zones().find(|(_, name)| name == zone).map_or(0, |(number, _)| number);
         let mut steps = vec![Action::set(ZONE, number)];
         if self.zones().pairs.contains_key(&(zone.clone(), SELF.into())) {
             let to_self = self.between_zones(zone, SELF, family, *place);
@@ -39,7 +39,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn leave_zone(&mut self, exit: &Interface, family: Family) -> Vec<Action> {
-        let Some(first) = self.zones().members.values().map(|it| it.1).min() else { return vec![] };
+        let Some(first) = self.zones().members.values().map(|&(_, place)| place).min() else { return vec![] };
         let refused = |place: Place| {
             vec![Action::Cite(Source::from(place).noting("only one of the two interfaces is in a zone")), Action::Exit]
         };
@@ -56,7 +56,7 @@ impl<'a> Lowering<'a> {
         vec![self.first_match(String::new(), rules, miss)]
     }
 
-    /// What the router's own packets meet on their way out, with the line of that policy. Without one, all pass.
+    /// What the router's own packets meet on their way out, with the line of that policy. Without a policy, they all pass.
     pub(super) fn leave_own_zone(&mut self, exit: &Interface) -> Option<(Vec<Action>, Place)> {
         let (zone, member) = self.zones().members.get(&exit.name)?;
         let (_, place) = self.zones().pairs.get(&(SELF.into(), zone.clone()))?;
@@ -71,10 +71,11 @@ impl<'a> Lowering<'a> {
             None => vec![Action::Cite(Source::from(member).noting("no policy leads into this zone")), Action::Exit],
             Some((_, place)) if family == Family::V6 => {
                 let why = format!("{FIREWALL} for IPv6, which isn't modelled");
-                vec![self.builder.opaque(opaque(format!("ios zones {site:x}"), why, *place))]
+                vec![self.builder.opaque(opaque(FeatureKey::Ipv6Zones(site), why, *place))]
             }
             Some((classes, place)) => {
-                let classes = classes.iter().map(|class| (class, self.zone_action(class, site))).collect();
+                let classes =
+                    classes.iter().map(|(class, action)| (class, self.zone_action(class, *action, site))).collect();
                 self.by_class(classes, site, vec![Action::Cite((*place).into()), Action::Exit])
             }
         };
@@ -85,26 +86,25 @@ impl<'a> Lowering<'a> {
         steps
     }
 
-    fn zone_action(&mut self, class: &Class, site: u128) -> Vec<Action> {
-        let says = |keyword| class.actions.iter().find(|(text, _)| after(text, keyword).is_some()).map(|it| it.1);
-        match (says("insp[ect]"), says("pass"), says("drop")) {
-            (Some(place), None, None) => vec![self.observer(FIREWALL, site, place)],
-            (None, Some(place), None) => vec![Action::Cite(place.into())],
-            (None, None, Some(place)) => vec![Action::Cite(place.into()), Action::Exit],
-            _ if class.actions.is_empty() => vec![Action::Exit],
-            _ => {
+    fn zone_action(&mut self, class: &Class, action: ZoneAction, site: u128) -> Vec<Action> {
+        match action {
+            ZoneAction::Inspect(place) => vec![self.observer(FeatureKey::Inspection(site), FIREWALL, place)],
+            ZoneAction::Pass(place) => vec![Action::Cite(place.into())],
+            ZoneAction::Drop(Some(place)) => vec![Action::Cite(place.into()), Action::Exit],
+            ZoneAction::Drop(None) => vec![Action::Exit],
+            ZoneAction::Unknown => {
                 let why = format!("an action of {FIREWALL}, which isn't modelled");
-                vec![self.builder.opaque(opaque(format!("ios zone action {site:x}"), why, class.place))]
+                vec![self.builder.opaque(opaque(FeatureKey::UnreadZoneAction(site), why, class.place))]
             }
         }
     }
 
     fn in_session(&mut self, grounds: u128, place: Place) -> Test {
-        let (key, label) = (format!("ios session {grounds:x}"), "a firewall session from earlier traffic".into());
+        let (key, label) = (FeatureKey::Session(grounds), "a firewall session from earlier traffic");
         self.holds(key, label, ["absent", "present"], Certainty::Zero, place)
     }
 
-    /// Runs `filter`, the interface's list, unless `ip inspect` has opened it for a reply. Then inspects the packet.
+    /// Runs `filter`, the interface's list, unless an inspection has opened it for a reply. Then inspects the packet.
     pub(super) fn inspect(
         &mut self,
         interface: &Interface,
@@ -112,17 +112,19 @@ impl<'a> Lowering<'a> {
         mut filter: Vec<Action>,
     ) -> Vec<Action> {
         let (router, all) = (self.router, &self.router.config.features.inspections);
-        let sites = all.iter().map(|it| (router.shared_name(&it.interface), it.direction, &it.name));
+        let sites = all.iter().map(|site| (router.shared_name(&site.interface), site.direction, &site.name));
         let grounds = digest(sites.sorted().collect_vec());
         // A reply crosses the inspecting interface the other way, and so any other interface the same way.
-        let opening = all.iter().find(|it| (it.interface == interface.name) != (it.direction == direction));
-        if let Some(opening) = opening.filter(|_| !filter.is_empty()) {
+        let opening = all.iter().find(|site| (site.interface == interface.name) != (site.direction == direction));
+        if !filter.is_empty()
+            && let Some(opening) = opening
+        {
             let is_reply = self.in_session(grounds, opening.place);
             filter = vec![self.if_else(Match::all([is_reply]), vec![], filter)];
         }
-        if let Some(own) = all.iter().find(|it| it.interface == interface.name && it.direction == direction) {
+        if let Some(own) = all.iter().find(|site| site.interface == interface.name && site.direction == direction) {
             let inspected = Match::default().and_any(any_value(Field::PROTO, [proto::TCP, proto::UDP, proto::ICMP]));
-            let observer = self.observer(FIREWALL, grounds, own.place);
+            let observer = self.observer(FeatureKey::Inspection(grounds), FIREWALL, own.place);
             filter.push(self.if_else(inspected, vec![observer], vec![]));
         }
         filter

@@ -1,4 +1,4 @@
-//! The steps between an interface's access lists and the route lookup, in IOS's order.
+//! The steps between an interface's access lists and the route lookup, in the order of the device's conventions.
 
 mod aside;
 mod checkpoints;
@@ -16,12 +16,13 @@ use samefate_hsa::{Action, Field, Role};
 
 use super::Lowering;
 use crate::config::{Direction, Interface};
+use crate::device::features::conventions::{Inbound, Outbound};
 use crate::interface_name::InterfaceName;
 use crate::routes::{Family, TableId};
 
 /// Holds the answer of a stage until the next one has read it. It is zero otherwise, so that paths meet again.
 const ANSWER: Field = Field::register(1);
-/// 1 if the packet came in by an `ip nat inside` interface.
+/// This is 1 if the packet came in by one of NAT's inside interfaces.
 const FROM_INSIDE: Field = Field::register(2);
 /// The two ends of the flow that made a NAT entry.
 const HOST: Field = Field::register(3);
@@ -31,7 +32,15 @@ const ZONE: Field = Field::register(5);
 /// The port that NAT picks for a flow.
 const PICKED_PORT: Field = Field::register(6);
 
-/// What the features share between interfaces.
+/// What a stage answers about a packet's place in a route table.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+enum TableQuestion {
+    KindOfSource,
+    IsTransit,
+    LacksSpecificRoute,
+}
+
+/// The stages that have been lowered already, which interfaces share.
 #[derive(Default)]
 pub(super) struct FeatureStages {
     source_checks: source_check::Stages,
@@ -39,8 +48,7 @@ pub(super) struct FeatureStages {
     are_set_aside: bool,
     inward_nat: Option<Action>,
     departures: HashMap<(InterfaceName, Family), Vec<Action>>,
-    /// By the question that they answer.
-    table_questions: HashMap<(&'static str, TableId), Action>,
+    table_questions: HashMap<(TableQuestion, TableId), Action>,
     missing_names: HashSet<(&'static str, String)>,
     pub(super) probes: Option<Option<Action>>,
 }
@@ -48,18 +56,26 @@ pub(super) struct FeatureStages {
 impl<'a> Lowering<'a> {
     /// Runs the inbound list, which is `filter`, and all else before the route lookup. `Exit` ends the packet.
     pub(super) fn on_arrival(&mut self, interface: &'a Interface, family: Family, filter: Vec<Action>) -> Vec<Action> {
-        let is_ipv4 = family == Family::V4;
-        let mut actions = if is_ipv4 { self.guarded(interface, Direction::In, filter) } else { filter };
-        let check = self.check_source(interface, family);
-        actions.extend(self.cast(Role::SourceCheck, check));
-        actions.extend(self.service_policy(interface, family, Direction::In));
-        if is_ipv4 {
-            let translation = self.translate_on_arrival(interface);
-            actions.extend(self.cast(Role::Nat, translation));
-        }
-        actions.extend(self.enter_zone(interface, family));
-        if is_ipv4 {
-            actions.extend(self.route_by_policy(interface));
+        let mut actions = Vec::new();
+        for step in self.conventions().inbound {
+            actions.extend(match step {
+                Inbound::Filter if family == Family::V4 => {
+                    self.filter_with_state(interface, Direction::In, filter.clone())
+                }
+                Inbound::Filter => filter.clone(),
+                Inbound::SourceCheck => {
+                    let check = self.check_source(interface, family);
+                    self.cast(Role::SourceCheck, check)
+                }
+                Inbound::ServicePolicy => self.service_policy(interface, family, Direction::In),
+                Inbound::Zone => self.enter_zone(interface, family),
+                Inbound::Nat | Inbound::PolicyRouting if family == Family::V6 => vec![],
+                Inbound::Nat => {
+                    let translation = self.translate_on_arrival(interface);
+                    self.cast(Role::Nat, translation)
+                }
+                Inbound::PolicyRouting => self.route_by_policy(interface),
+            });
         }
         self.cast(Role::Policy, actions)
     }
@@ -72,25 +88,37 @@ impl<'a> Lowering<'a> {
         filter: Vec<Action>,
     ) -> Vec<Action> {
         let key = (interface.name.clone(), family);
-        let actions = self.features.departures.get(&key).cloned().unwrap_or_else(|| {
-            // A zone policy names inside hosts by their own addresses.
-            let mut actions = self.leave_zone(interface, family);
-            if family == Family::V4 {
-                let translation = self.translate_on_departure(interface);
-                actions.extend(self.cast(Role::Nat, translation));
-                actions.extend(self.guarded(interface, Direction::Out, filter));
-            } else {
-                actions.extend(filter);
-            }
-            actions.extend(self.service_policy(interface, family, Direction::Out));
-            self.cast(Role::Policy, actions)
-        });
+        if let Some(actions) = self.features.departures.get(&key) {
+            return actions.clone();
+        }
+        let mut actions = Vec::new();
+        for step in self.conventions().outbound {
+            actions.extend(match step {
+                Outbound::Zone => self.leave_zone(interface, family),
+                Outbound::Nat if family == Family::V6 => vec![],
+                Outbound::Nat => {
+                    let translation = self.translate_on_departure(interface);
+                    self.cast(Role::Nat, translation)
+                }
+                Outbound::Filter if family == Family::V4 => {
+                    self.filter_with_state(interface, Direction::Out, filter.clone())
+                }
+                Outbound::Filter => filter.clone(),
+                Outbound::ServicePolicy => self.service_policy(interface, family, Direction::Out),
+            });
+        }
+        let actions = self.cast(Role::Policy, actions);
         self.features.departures.insert(key, actions.clone());
         actions
     }
 
-    /// An IPv4 list, with the features that can take a packet past it.
-    fn guarded(&mut self, interface: &'a Interface, direction: Direction, filter: Vec<Action>) -> Vec<Action> {
+    /// Runs an IPv4 list, with the features that can take a packet past it.
+    fn filter_with_state(
+        &mut self,
+        interface: &'a Interface,
+        direction: Direction,
+        filter: Vec<Action>,
+    ) -> Vec<Action> {
         let filter = self.inspect(interface, direction, filter);
         self.protect(interface, direction, filter)
     }

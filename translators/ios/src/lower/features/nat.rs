@@ -5,10 +5,11 @@ use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Sour
 
 use super::conditions::{answer, any_value};
 use super::{FROM_INSIDE, HOST, PEER, PICKED_PORT};
-use crate::acl::Reference;
 use crate::config::{Direction, Interface};
+use crate::device::acl::Reference;
+use crate::device::features::key::FeatureKey;
+use crate::device::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static};
 use crate::digest::digest;
-use crate::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static};
 use crate::lower::unmodelled::opaque;
 use crate::lower::{Lowering, address_bits};
 
@@ -34,7 +35,7 @@ impl<'a> Lowering<'a> {
 
     /// From outside, a packet is translated before it is routed.
     pub(super) fn translate_on_arrival(&mut self, interface: &Interface) -> Vec<Action> {
-        match self.nat().sides.get(&interface.name).map(|it| it.0) {
+        match self.nat().sides.get(&interface.name).map(|&(side, _)| side) {
             None => vec![],
             Some(Side::Inside) => vec![Action::set(FROM_INSIDE, 1)],
             Some(Side::Outside) => {
@@ -50,9 +51,9 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// From inside, it is translated once it is known to leave by an outside interface.
+    /// From inside, a packet is translated once it is known to leave by an outside interface.
     pub(super) fn translate_on_departure(&mut self, exit: &Interface) -> Vec<Action> {
-        if self.nat().sides.get(&exit.name).is_none_or(|it| it.0 != Side::Outside) {
+        if self.nat().sides.get(&exit.name).is_none_or(|&(side, _)| side != Side::Outside) {
             return vec![];
         }
         let dynamics = self.dynamics(exit);
@@ -62,22 +63,24 @@ impl<'a> Lowering<'a> {
     }
 
     /// Writes an unknown value to an address, a port, or a register that holds an address.
-    fn sample(&mut self, label: &str, grounds: u128, to: Field, certainty: Certainty, place: Place) -> Action {
-        Action::Sample { variable: self.unknown(label, grounds, to.width().min(32), certainty, place), to: to.into() }
+    fn sample(&mut self, key: FeatureKey, label: &str, to: Field, certainty: Certainty, place: Place) -> Action {
+        Action::Sample { variable: self.unknown(key, label, to.width().min(32), certainty, place), to: to.into() }
     }
 
     fn set_aside_nat_options(&mut self) {
         for (rule, place) in self.nat().statics.iter().filter(|(rule, _)| !rule.options.is_empty()) {
-            let key = format!("ios nat options {:x}", digest((&rule.real, &rule.options)));
+            let key = FeatureKey::NatOptions(digest((&rule.real, &rule.options)));
             self.builder.setting(opaque(key, "an option of NAT, which isn't modelled".into(), *place));
         }
     }
 
+    /// Applies the static rules of one side to one end of the packet, and runs `rest` if none matches.
+    ///
     /// Rules with ports come first, then those for a host, then those for a network.
     fn statics(&mut self, side: Side, end: End, exit: Option<&Interface>, mut rest: Vec<Action>) -> Vec<Action> {
         let from = |rule: &'a Static| if end == SOURCE { &rule.real } else { &rule.mapped };
         let all = self.nat().statics.iter().filter(|(rule, _)| rule.side == side);
-        let rivals = all.clone().into_group_map_by(|(rule, _)| self.identity(from(rule)));
+        let conflicting = all.clone().into_group_map_by(|(rule, _)| self.identity(from(rule)));
         let tier = |rule: &'a Static| match &from(rule).addresses {
             _ if from(rule).port.is_some() => 33,
             Addresses::Subnet(subnet) => subnet.prefix_len(),
@@ -94,8 +97,8 @@ impl<'a> Lowering<'a> {
                 let mut cases = Vec::new();
                 if let Some(((protocol, old), (_, new))) = from(rule).port.zip(to.port) {
                     tests.push(Test::exact(Field::PROTO, protocol));
-                    let key = format!("ios nat fragment {:x}", digest((end, self.identity(from(rule)))));
-                    let (label, wording) = ("the flow of a later fragment".into(), ["not translated", "translated"]);
+                    let key = FeatureKey::NatFragment(digest((end, self.identity(from(rule)))));
+                    let (label, wording) = ("the flow of a later fragment", ["not translated", "translated"]);
                     let follows = self.holds(key, label, wording, Certainty::Zero, place);
                     cases.push((vec![Test::exact(Field::FRAG, frag::LATER), follows], None));
                     cases.push((
@@ -107,8 +110,10 @@ impl<'a> Lowering<'a> {
                 }
                 for (more, new_port) in cases {
                     let mut steps = readdress.iter().cloned().chain(new_port).collect_vec();
-                    if let Some(rivals) = rivals.get(&self.identity(from(rule))).filter(|rivals| rivals.len() > 1) {
-                        steps = self.ambiguous(rivals, place);
+                    if let Some(conflicting) =
+                        conflicting.get(&self.identity(from(rule))).filter(|conflicting| conflicting.len() > 1)
+                    {
+                        steps = self.ambiguous(conflicting, place);
                     } else if let Some(map) = &rule.route_map {
                         steps = self.if_mapped(map, exit, place, steps, rest.clone());
                     }
@@ -122,12 +127,13 @@ impl<'a> Lowering<'a> {
         rest
     }
 
-    fn ambiguous(&mut self, rivals: &[&(Static, Place)], place: Place) -> Vec<Action> {
-        let meanings = rivals.iter().map(|(rule, _)| {
+    /// Several static rules translate the same endpoint, so its packets are undecided.
+    fn ambiguous(&mut self, conflicting: &[&(Static, Place)], place: Place) -> Vec<Action> {
+        let meanings = conflicting.iter().map(|(rule, _)| {
             let map = rule.route_map.as_ref().map(|name| self.keys.of_names(name));
             (self.identity(&rule.real), self.identity(&rule.mapped), map)
         });
-        let key = format!("ios nat rivals {:x}", digest(meanings.collect_vec()));
+        let key = FeatureKey::NatAmbiguity(digest(meanings.collect_vec()));
         self.steering(opaque(key, "several static translations of one address, which isn't modelled".into(), place))
     }
 
@@ -145,8 +151,8 @@ impl<'a> Lowering<'a> {
             return self.ask(question, then, otherwise);
         }
         let (key, label) =
-            (format!("ios nat map {:x}", self.keys.of_names(map)), format!("from outside, route map {map}"));
-        let applies = self.holds(key, label, ["not matched", "matched"], Certainty::Unknown, place);
+            (FeatureKey::NatMapFromOutside(self.keys.of_names(map)), format!("from outside, route map {map}"));
+        let applies = self.holds(key, &label, ["not matched", "matched"], Certainty::Unknown, place);
         vec![self.if_else(Match::all([applies]), then, otherwise)]
     }
 
@@ -162,8 +168,7 @@ impl<'a> Lowering<'a> {
             }
             // Which of two rules takes a packet that both match depends on the release.
             if !rest.is_empty() {
-                let (key, label) =
-                    (format!("ios nat order {order:x} {index}"), "a NAT rule that overlaps another".into());
+                let (key, label) = (FeatureKey::NatOrder(order, index), "a NAT rule that overlaps another");
                 let yields = self.holds(key, label, ["tried first", "tried last"], Certainty::Unknown, place);
                 let yielded = self.if_else(Match::all([yields]), rest.clone(), steps.clone());
                 steps = self.ask(any_later.clone(), vec![yielded], steps);
@@ -178,10 +183,11 @@ impl<'a> Lowering<'a> {
         rest
     }
 
-    /// IOS keeps the source port if it is free. The variable's zero, which is no port, stands for that.
+    /// A device may keep the source port if it is free. The variable's zero, which is no port, stands for that.
     fn pick_port(&mut self, place: Place) -> Action {
         let label = "the port that NAT picks (0 keeps the packet's own)";
-        let variable = self.unknown(label, 0, Field::SRC_PORT.width(), Certainty::EveryValue, place);
+        let variable =
+            self.unknown(FeatureKey::NatPickedPort, label, Field::SRC_PORT.width(), Certainty::EveryValue, place);
         let is_kept = Match::all([Test::exact(PICKED_PORT, 0)]);
         let replace = self.if_else(is_kept, vec![], vec![Action::copy(PICKED_PORT, Field::SRC_PORT)]);
         self.if_else(has_ports(), vec![Action::Sample { variable, to: PICKED_PORT.into() }, replace], vec![])
@@ -191,29 +197,38 @@ impl<'a> Lowering<'a> {
     fn translate_replies(&mut self) -> Vec<Action> {
         let rules = &self.nat().dynamics;
         let Some(&(_, first)) = rules.first() else { return vec![] };
-        let grounds = rules.iter().filter_map(|(rule, _)| self.unfollowed_grounds(rule)).sorted().collect_vec();
-        let (key, label) = (format!("ios nat entry {:x}", digest(grounds)), "a NAT entry from earlier traffic".into());
+        let grounds = rules.iter().filter_map(|(rule, _)| self.unmodelled_selection(rule)).sorted().collect_vec();
+        let (key, label) = (FeatureKey::NatEntry(digest(grounds)), "a NAT entry from earlier traffic");
         let has_entry = self.holds(key, label, ["absent", "present"], Certainty::Zero, first);
         let (mut rest, mut globals) = (vec![], vec![]);
         for &(ref rule, place) in rules.iter().rev() {
             let mut steps = vec![Action::Cite(place.into()), Action::copy(HOST, Field::IP_DST)];
             if rule.overloads {
-                let port = self.sample("the inside port of a NAT entry", 0, Field::DST_PORT, Certainty::Unknown, place);
+                let port = self.sample(
+                    FeatureKey::NatEntryPort,
+                    "the inside port of a NAT entry",
+                    Field::DST_PORT,
+                    Certainty::Unknown,
+                    place,
+                );
                 steps.push(self.if_else(has_ports(), vec![port], vec![]));
             }
             if self.tests_only_addresses(&rule.selector) {
-                let mut question = Vec::from([Field::IP_SRC, Field::IP_DST].map(|it| Action::Push(it.into())));
+                let mut question = Vec::from([Field::IP_SRC, Field::IP_DST].map(|field| Action::Push(field.into())));
                 question.extend([Action::copy(HOST, Field::IP_SRC), Action::copy(PEER, Field::IP_DST)]);
                 question.extend(self.selected(&rule.selector, None, place));
-                question.extend([Field::IP_DST, Field::IP_SRC].map(|it| Action::Pop(it.into())));
+                question.extend([Field::IP_DST, Field::IP_SRC].map(|field| Action::Pop(field.into())));
                 steps = self.ask(question, steps, rest.clone());
             }
             let global = Match::all([self.is_among(&rule.global, Field::IP_DST, place)]);
             rest = vec![self.if_else(global.clone(), steps, rest)];
             globals.push(global);
         }
-        let ends = [("the inside host of a NAT entry", HOST), ("the host that a NAT entry was made for", PEER)];
-        let mut steps = ends.map(|(label, to)| self.sample(label, 0, to, Certainty::Unknown, first)).to_vec();
+        let ends = [
+            (FeatureKey::NatEntryHost, "the inside host of a NAT entry", HOST),
+            (FeatureKey::NatEntryPeer, "the host that a NAT entry was made for", PEER),
+        ];
+        let mut steps = ends.map(|(key, label, to)| self.sample(key, label, to, Certainty::Unknown, first)).to_vec();
         steps.extend(rest);
         let program = self.builder.program(steps);
         let rule =
@@ -221,15 +236,20 @@ impl<'a> Lowering<'a> {
         vec![self.stage_of("", vec![rule], (ProgramId::NOTHING, Source::default()))]
     }
 
-    /// Covers what decides which entries a rule makes, where [`Self::translate_replies`] doesn't follow it.
-    fn unfollowed_grounds(&self, rule: &Dynamic) -> Option<u128> {
+    /// A digest of what decides which entries a rule makes, where [`Self::translate_replies`] doesn't follow it.
+    fn unmodelled_selection(&self, rule: &Dynamic) -> Option<u128> {
         let (Selector::List(name) | Selector::RouteMap(name)) = &rule.selector;
         if !self.tests_only_addresses(&rule.selector) {
             return Some(self.keys.of_names(name));
         }
-        let map = self.nat().route_maps.get(name).filter(|_| matches!(rule.selector, Selector::RouteMap(_)))?;
-        let exits =
-            map.clauses.values().flat_map(|it| &it.interfaces).map(|it| self.router.shared_name(it)).collect_vec();
+        let Selector::RouteMap(name) = &rule.selector else { return None };
+        let map = self.nat().route_maps.get(name)?;
+        let exits = map
+            .clauses
+            .values()
+            .flat_map(|clause| &clause.interfaces)
+            .map(|exit| self.router.shared_name(exit))
+            .collect_vec();
         (!exits.is_empty()).then(|| digest(exits))
     }
 
@@ -238,7 +258,7 @@ impl<'a> Lowering<'a> {
         lists.flat_map(|acl| acl.entries()).all(|(entry, _)| {
             let mut tests = entry.network.iter().chain(&entry.transport).flatten();
             tests.all(|test| [Field::IP_SRC, Field::IP_DST].contains(&test.field()))
-                && entry.references.iter().all(|it| matches!(it, Reference::Addresses(..)))
+                && entry.references.iter().all(|reference| matches!(reference, Reference::Addresses(..)))
                 && entry.unread.is_none()
         })
     }
@@ -254,7 +274,9 @@ impl<'a> Lowering<'a> {
     fn selected_by_map(&mut self, name: &str, exit: Option<&Interface>) -> Vec<Action> {
         let mut rest = vec![];
         for clause in self.nat().route_maps.get(name).into_iter().flat_map(|map| map.clauses.values().rev()) {
-            if clause.interfaces.is_empty() || exit.map_or(clause.permits, |it| clause.interfaces.contains(&it.name)) {
+            if clause.interfaces.is_empty()
+                || exit.map_or(clause.permits, |exit| clause.interfaces.contains(&exit.name))
+            {
                 let matched = self.permitted_by_any(&clause.lists, Direction::Out, clause.place);
                 let steps =
                     self.ask(matched, vec![Action::Cite(clause.place.into()), answer(clause.permits.into())], rest);
@@ -270,8 +292,11 @@ impl<'a> Lowering<'a> {
             Addresses::Range(first, last) => [*first, *last].map(Into::into),
             Addresses::Of(name) => {
                 let config = &self.router.config;
-                let own =
-                    config.interfaces.get(name).filter(|it| config.is_up(it)).and_then(|it| it.addresses().next());
+                let own = config
+                    .interfaces
+                    .get(name)
+                    .filter(|owner| config.is_up(owner))
+                    .and_then(|owner| owner.addresses().next());
                 [own.ok_or_else(|| digest(self.router.shared_name(name)))?.0.addr(); 2]
             }
         };
@@ -286,17 +311,29 @@ impl<'a> Lowering<'a> {
         match self.bounds(addresses) {
             Ok([first, last]) => Test::range(field, first, last),
             Err(owner) => {
-                let (label, wording) = ("the destination".into(), ["another address", "the address that NAT uses"]);
-                self.holds(format!("ios nat own address {owner:x}"), label, wording, Certainty::Zero, place)
+                let (label, wording) = ("the destination", ["another address", "the address that NAT uses"]);
+                self.holds(FeatureKey::IsForNatInterface(owner), label, wording, Certainty::Zero, place)
             }
         }
     }
 
     fn readdress(&mut self, to: &Addresses, field: Field, place: Place) -> Vec<Action> {
         match (to, self.bounds(to)) {
-            (_, Err(owner)) => vec![self.sample("the address that NAT uses", owner, field, Certainty::Unknown, place)],
+            (_, Err(owner)) => vec![self.sample(
+                FeatureKey::NatInterfaceAddress(owner),
+                "the address that NAT uses",
+                field,
+                Certainty::Unknown,
+                place,
+            )],
             (Addresses::Range(..), Ok([first, last])) if first < last => {
-                let picked = self.sample("the address that NAT picks", 0, field, Certainty::EveryValue, place);
+                let picked = self.sample(
+                    FeatureKey::NatPickedAddress,
+                    "the address that NAT picks",
+                    field,
+                    Certainty::EveryValue,
+                    place,
+                );
                 let in_pool = Match::all([Test::range(field, first, last)]);
                 vec![picked, self.if_else(in_pool, vec![], vec![Action::set(field, first)])]
             }

@@ -6,16 +6,18 @@ use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Match, Place, ProgramId, Source};
 
+use super::TableQuestion;
 use super::conditions::{answer, mark, prefix_rule};
 use crate::config::{Direction, Interface};
+use crate::device::features::key::FeatureKey;
+use crate::device::features::route_map::{Clause, Exits};
 use crate::digest::digest;
-use crate::features::route_map::{Clause, Exits};
 use crate::interface_name::Medium;
 use crate::lower::Lowering;
 use crate::lower::unmodelled::opaque;
 use crate::routes::{self, Family, Hop, TableId};
 
-/// The line that we can't follow, and what its outcome hangs on besides the route map.
+/// A line that we can't follow, and a digest of what its outcome depends on besides the route map.
 type Doubt = (Place, u128);
 
 impl<'a> Lowering<'a> {
@@ -45,7 +47,7 @@ impl<'a> Lowering<'a> {
     }
 
     fn unfollowed(&mut self, map: &str, (place, grounds): Doubt) -> Vec<Action> {
-        let key = format!("ios policy {:x}", digest((self.keys.of_names(map), grounds)));
+        let key = FeatureKey::UnreadPolicyTerm(digest((self.keys.of_names(map), grounds)));
         self.steering(opaque(key, "a term of policy routing that isn't modelled".into(), place))
     }
 
@@ -68,7 +70,7 @@ impl<'a> Lowering<'a> {
             if let Some(line) = self.unseen_routes(table) {
                 let (label, wording) = ("a learnt route other than the default", ["absent", "present"]);
                 let is_learnt =
-                    self.holds("ios specific route".into(), label.into(), wording, Certainty::EveryValue, line);
+                    self.holds(FeatureKey::LearntSpecificRoute, label, wording, Certainty::EveryValue, line);
                 steered = vec![self.if_else(Match::all([is_learnt]), vec![], steered)];
             }
             let lacks_route = self.lacks_specific_route(table);
@@ -115,20 +117,24 @@ impl<'a> Lowering<'a> {
 
     /// Answers 1 unless the packet is for the router itself, or for a reserved address.
     pub(super) fn is_transit(&mut self, table: &TableId) -> Action {
-        self.table_question("transit", table, |this| {
+        self.table_question(TableQuestion::IsTransit, table, |this| {
             let (router, routes) = (this.router, this.routes(table));
             let received = routes.iter().filter(|route| route.hops.contains(&Hop::Receive)).map(|route| route.prefix);
             let reserved = routes::reserved(table.family).into_iter().map(|route| route.prefix);
             let own = routes::own_addresses(&router.config, table).map(|(_, own, _)| own.addr());
-            let interfaces = router.config.live_interfaces().filter(|it| it.vrf == table.vrf);
-            let shared = interfaces.flat_map(|it| router.shared_addresses(it)).map(|it| IpAddr::from(it.address));
-            let shared = shared.filter(|_| table.family == Family::V4);
+            let interfaces = router
+                .config
+                .live_interfaces()
+                .filter(|interface| interface.vrf == table.vrf && table.family == Family::V4);
+            let shared = interfaces
+                .flat_map(|interface| router.shared_addresses(interface))
+                .map(|shared| IpAddr::from(shared.address));
             this.unless_for(table, received.chain(reserved).chain(own.chain(shared).map(IpNet::from)))
         })
     }
 
     fn lacks_specific_route(&mut self, table: &TableId) -> Action {
-        self.table_question("no specific route", table, |this| {
+        self.table_question(TableQuestion::LacksSpecificRoute, table, |this| {
             let routes = this.routes(table);
             this.unless_for(table, routes.iter().map(|route| route.prefix).filter(|prefix| prefix.prefix_len() > 0))
         })

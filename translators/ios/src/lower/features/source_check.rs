@@ -4,17 +4,17 @@ use std::collections::{HashMap, HashSet};
 
 use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Source, Test, Variable};
 
-use super::ANSWER;
 use super::conditions::{answer, prefix_rule};
+use super::{ANSWER, TableQuestion};
 use crate::config::{Direction, Interface};
-use crate::digest::digest;
-use crate::features::source_check::SourceCheck;
+use crate::device::features::key::FeatureKey;
+use crate::device::features::security::SourceCheck;
 use crate::interface_name::InterfaceName;
 use crate::lower::Lowering;
 use crate::routes::{self, Family, Hop, Route, TableId};
 
 const FAILS: &str = "the source fails the reverse path check";
-/// Answers: what the config's own routes say of a source.
+/// These answers say what kind of route the config itself has to a source.
 const NO_SPECIFIC_ROUTE: u128 = 1;
 const STATIC_ROUTE: u128 = 2;
 
@@ -24,7 +24,7 @@ type Relevant = HashMap<InterfaceName, Vec<usize>>;
 #[derive(Default)]
 pub(super) struct Stages {
     relevant: HashMap<TableId, Relevant>,
-    /// By whether the default route counts, and what a failure and an own address run.
+    /// The loose checks, by table, by whether the default route counts, and by what a failure and an own address run.
     loose: HashMap<(TableId, bool, [ProgramId; 2]), Action>,
 }
 
@@ -36,7 +36,7 @@ fn exits(route: &Route) -> impl Iterator<Item = &InterfaceName> {
     route.hops.iter().filter_map(Hop::interface)
 }
 
-/// In a sorted table, a route follows those that hold it.
+/// This relies on the order of a table, in which a route follows those whose prefixes hold it.
 fn relevant(routes: &[Route]) -> Relevant {
     let mut found = Relevant::new();
     let mut enclosing: Vec<&Route> = Vec::new();
@@ -66,9 +66,9 @@ impl<'a> Lowering<'a> {
             return vec![];
         };
         let mut failure = vec![Action::Exit];
-        if let Some(list) = &check.excusing {
-            let excused = self.permitted_by(list, Direction::In, check.place);
-            failure = self.ask(vec![excused], vec![], failure);
+        if let Some(list) = &check.exceptions {
+            let is_exception = self.permitted_by(list, Direction::In, check.place);
+            failure = self.ask(vec![is_exception], vec![], failure);
         }
         let fail = self.builder.program(failure);
         let table = interface.table(family);
@@ -82,7 +82,9 @@ impl<'a> Lowering<'a> {
     fn reverse_lookup(&mut self, on: &Interface, table: &TableId, check: &SourceCheck, fail: ProgramId) -> Action {
         let own = if check.allows_self_ping { self.self_ping(check.place, fail) } else { fail };
         let key = (table.clone(), check.allows_default, [fail, own]);
-        if let Some(stage) = self.features.source_checks.loose.get(&key).filter(|_| !check.is_strict) {
+        if !check.is_strict
+            && let Some(stage) = self.features.source_checks.loose.get(&key)
+        {
             return stage.clone();
         }
         let routes = self.routes(table);
@@ -103,14 +105,16 @@ impl<'a> Lowering<'a> {
             routes.iter().map(rule).collect()
         };
         let stage = self.stage_of("reverse path check", rules, (fail, Source::implied(FAILS)));
-        self.features.source_checks.loose.extend((!check.is_strict).then(|| (key, stage.clone())));
+        if !check.is_strict {
+            self.features.source_checks.loose.insert(key, stage.clone());
+        }
         stage
     }
 
-    /// Platforms differ on which packets from the router's own addresses `allow-self-ping` lets in.
+    /// Platforms differ on which packets from the router's own addresses count as its pings.
     fn self_ping(&mut self, place: Place, fail: ProgramId) -> ProgramId {
         let (label, wording) = ("a packet from the router's own address", ["refused", "taken for its own ping"]);
-        let is_ping = self.holds("ios self ping".into(), label.into(), wording, Certainty::Zero, place);
+        let is_ping = self.holds(FeatureKey::SelfPing, label, wording, Certainty::Zero, place);
         let branch = self.builder.branch(Match::all([is_ping]), ProgramId::NOTHING, fail);
         self.builder.program([branch])
     }
@@ -125,16 +129,17 @@ impl<'a> Lowering<'a> {
         fail: ProgramId,
     ) -> Vec<Action> {
         let (is_loose, by_default) = (!check.is_strict, check.allows_default);
+        let discarded = format!("to {}", self.conventions().discard_target);
         let cases = [
             ("through the interface that it came in on", STATIC_ROUTE, true),
             ("through another interface", STATIC_ROUTE, is_loose),
-            ("to Null0", STATIC_ROUTE, false),
+            (&discarded, STATIC_ROUTE, false),
             ("a default route through the interface that it came in on", NO_SPECIFIC_ROUTE, by_default),
             ("a default route through another interface", NO_SPECIFIC_ROUTE, by_default && is_loose),
         ];
         let wordings = ["absent"].into_iter().chain(cases.map(|case| case.0)).map(str::to_owned);
         let variable = self.builder.variable(Variable {
-            key: format!("ios learnt source route {:x}", digest(table.family)).into(),
+            key: FeatureKey::LearntSourceRoute(table.family).into(),
             label: "a learnt route to the source".into(),
             width: 3,
             values: (0..).zip(wordings).collect(),
@@ -154,8 +159,9 @@ impl<'a> Lowering<'a> {
     }
 
     fn kind_of_source(&mut self, table: &TableId) -> Action {
-        self.table_question("kind of source", table, |this| {
-            let fixed: HashSet<_> = routes::connected(&this.router.config, table).iter().map(|it| it.prefix).collect();
+        self.table_question(TableQuestion::KindOfSource, table, |this| {
+            let fixed: HashSet<_> =
+                routes::connected(&this.router.config, table).iter().map(|route| route.prefix).collect();
             let [vague, stated] = [NO_SPECIFIC_ROUTE, STATIC_ROUTE].map(|kind| this.builder.program([answer(kind)]));
             let routes = this.routes(table);
             let rules = routes.iter().filter(|route| route.prefix.prefix_len() > 0).map(|route| {
