@@ -6,7 +6,7 @@ use itertools::Itertools;
 use samefate_hsa::{Code, Diagnostic, Match, Pipeline, Place, Stage, Text};
 
 use crate::config::{Config, Definition};
-use crate::device::acl::{full_name, split_name};
+use crate::device::acl::{full_name, split_name, undefined_name};
 use crate::router::Device;
 use crate::routes::Family;
 use crate::words::{after, spells, starts_with_any};
@@ -79,7 +79,9 @@ pub fn undefined_names(config: &Config) -> Vec<Diagnostic> {
     let used = lines.flat_map(|(text, place)| references(text).into_iter().map(move |reference| (place, reference)));
     let missing = used.filter(|&(_, (kind, name))| !is_defined(kind, name)).sorted();
     missing
-        .map(|(place, (kind, name))| Code::UndefinedName.at(place, format!("{kind} {name} is not defined")))
+        .map(|(place, (kind, name))| {
+            Code::UndefinedName.at(place, format!("{kind} {name} is not defined")).about(undefined_name(kind, name))
+        })
         .collect()
 }
 

@@ -5,7 +5,7 @@ use samefate_hsa::{Action, Certainty, Code, Match, Place, ProgramId, Role, Rule,
 
 use super::{Lowering, call};
 use crate::config::{Direction, Interface};
-use crate::device::acl::{Acl, Verdict, full_name};
+use crate::device::acl::{Acl, Verdict, full_name, undefined_name};
 use crate::device::features::key::FeatureKey;
 use crate::routes::Family;
 
@@ -83,7 +83,7 @@ impl<'a> Lowering<'a> {
         if config.list(family, name).is_none() && self.faults_reported.insert(place) {
             let name = full_name(family, name);
             let state = if config.acls.contains_key(&name) { "has no entries" } else { "is not defined" };
-            self.warn_of_undefined(place, format!("access list {name} {state}, so it {}", self.missing_list_outcome()));
+            self.warn_of_undefined(("access list", &name), state, self.missing_list_outcome(), place);
         }
     }
 
@@ -91,8 +91,15 @@ impl<'a> Lowering<'a> {
         if self.conventions().missing_list == Verdict::Permit { "permits everything" } else { "denies everything" }
     }
 
-    pub(super) fn warn_of_undefined(&mut self, place: Place, message: String) {
+    pub(super) fn warn_of_undefined(
+        &mut self,
+        (kind, name): (&'static str, &str),
+        state: &str,
+        outcome: &str,
+        place: Place,
+    ) {
+        let message = format!("{kind} {name} {state}, so it {outcome}");
         let hint = "check its name, and that the whole config was captured";
-        self.builder.warn(Code::UndefinedName.at(place, message).hint(hint));
+        self.builder.warn(Code::UndefinedName.at(place, message).hint(hint).about(undefined_name(kind, name)));
     }
 }

@@ -102,7 +102,7 @@ impl<'a> Lowering<'a> {
     fn time_range(&mut self, name: &str, place: Place) -> Option<Test> {
         let Some(&(hours, defined)) = self.router.config.objects.time_ranges.get(name) else {
             if self.faults_reported.insert(place) {
-                self.warn_of_undefined(place, format!("time range {name} is not defined, so it is always active"));
+                self.warn_of_undefined(("time range", name), "is not defined", "is always active", place);
             }
             return None;
         };

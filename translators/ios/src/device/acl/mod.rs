@@ -5,7 +5,7 @@ mod objects;
 
 use std::collections::BTreeMap;
 
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Diagnostic, Key, Place};
 
 pub use entry::{AnyOf, CLOCK, Entry, Logging, Reference, Unread, UnreadCause, Verdict};
 pub use objects::{Contents, Group, GroupFault, GroupKind, Member, Objects};
@@ -60,6 +60,13 @@ impl Acl {
 pub fn warnings(acls: &BTreeMap<String, Acl>) -> impl Iterator<Item = Diagnostic> {
     let notation = acls.values().filter_map(|acl| acl.notation_warning.clone()).min_by_key(|warning| warning.place);
     notation.into_iter().chain(acls.values().flat_map(Acl::warnings))
+}
+
+/// The subject of a warning that a name is not defined. Two warnings about one name have equal subjects.
+pub fn undefined_name(kind: &'static str, name: &str) -> Key {
+    #[derive(Debug, PartialEq, Eq, Hash)]
+    struct UndefinedName(&'static str, String);
+    Key::new(UndefinedName(kind, name.to_owned()))
 }
 
 /// The name under which a device and its reports hold the list that a config calls `name`.

@@ -68,7 +68,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn warn_of_missing(&mut self, kind: &'static str, name: &str, outcome: &str, used_at: Place) {
         if self.features.missing_names.insert((kind, name.to_owned())) {
-            self.warn_of_undefined(used_at, format!("{kind} {name} is not defined, so it {outcome}"));
+            self.warn_of_undefined((kind, name), "is not defined", outcome, used_at);
         }
     }
 
