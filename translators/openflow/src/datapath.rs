@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use samefate_device::translator::{Datapath, Failover};
-use samefate_hsa::{Diagnostic, Pipeline, PortId, Stage};
+use samefate_hsa::{Diagnostic, Pipeline, PortId};
 
 use crate::captured_settings;
 use crate::lower::{Liveness, lower, possible_states, undefined_groups};
@@ -32,16 +32,10 @@ impl Switch {
             readings: captured_settings::of(&self).into(),
             undefined_groups: undefined_groups(&pipeline).cloned().collect(),
             possible_states,
-            table_name,
             failover: if watched.is_empty() { None } else { Some(Arc::new(WatchingGroups { switch: self, watched })) },
             pipeline: pipeline.into(),
         })
     }
-}
-
-/// A conjunction looks its table up a second time, in a stage that doesn't itself count as forwarding.
-fn table_name(stage: &Stage) -> Option<&str> {
-    stage.name.strip_suffix(" with conj_id").or(stage.forwards().then_some(&stage.name))
 }
 
 impl Failover for WatchingGroups {

@@ -5,7 +5,7 @@
 use std::ops::Deref;
 use std::sync::Arc;
 
-use samefate_hsa::{Diagnostic, Match, Opaque, Pipeline, Place, PortId, PortInfo, Stage, accepted_macs};
+use samefate_hsa::{Diagnostic, Match, Opaque, Pipeline, Place, PortId, PortInfo, Role, Stage, accepted_macs};
 
 use crate::link::Node;
 use crate::member::{DeviceState, FibDependencies, Forwarder, Member};
@@ -18,8 +18,6 @@ pub struct Datapath {
     pub undefined_groups: Arc<[Opaque]>,
     /// Gives the values that the switch's own state, such as that of a connection, can have in any table.
     pub possible_states: fn() -> Match,
-    /// Gives the name of the flow table that a stage looks up, if it looks one up.
-    pub table_name: fn(&Stage) -> Option<&str>,
     /// `None` if no group watches a port.
     pub failover: Option<Arc<dyn Failover>>,
 }
@@ -62,7 +60,10 @@ impl Datapath {
 
     /// The stages that look up flows, each with its table's name. A table may be looked up by two stages.
     pub fn flow_tables(&self) -> impl Iterator<Item = (&Stage, &str)> {
-        self.stages().iter().filter_map(|stage| Some((stage, (self.table_name)(stage)?)))
+        self.stages().iter().filter_map(|stage| match stage.role {
+            Role::SecondLookup(table) => Some((stage, &*self.stage(table).name)),
+            _ => stage.is_forwarding_table.then_some((stage, &*stage.name)),
+        })
     }
 
     /// The same switch once some ports have lost their links. Its ports keep their ids.
