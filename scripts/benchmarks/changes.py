@@ -1,11 +1,11 @@
 """What it costs to find differences: a needle, a one-line edit, and two routers with nothing in common."""
 
-import json
 import shutil
 import subprocess
 from pathlib import Path
 
-from .measure import Command, expect, in_turn, status_of
+from .measure import Command, expect, in_turn
+from .networks import answer
 from .routers import SCOPE, diff
 
 ROUTER_HEADER = """\
@@ -41,10 +41,8 @@ def check_fleet(binary: Path, folder: Path) -> None:
     shutil.copytree(folder / "configs", folder / "edited")
     path = next(path for path in sorted((folder / "edited").iterdir()) if "access-group" in path.read_text())
     path.write_text(path.read_text().replace("eq www", "eq 443"))
-    command: Command = [binary, "diff", folder / "configs", folder / "edited", "--format", "json"]
-    done = subprocess.run(command, stdout=subprocess.PIPE, check=False)
-    expect(done.returncode, 1, status_of(command))
-    expect({entry["device"] for entry in json.loads(done.stdout)["differences"]}, {path.stem}, "devices that differ")
+    report = answer([binary, "diff", folder / "configs", folder / "edited"], 1)
+    expect({entry["device"] for entry in report["differences"]}, {path.stem}, "devices that differ")
 
 
 def fleet_row(binary: Path, folder: Path, runs: int) -> str:

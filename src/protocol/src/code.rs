@@ -4,8 +4,8 @@
 
 use std::sync::Arc;
 
-use crate::error::{Fallible, mistake};
-use crate::syntax::{Operator, Span};
+use crate::mistake::{Fallible, Span, mistake};
+use crate::syntax::Operator;
 use crate::types::{NONE, Scalar};
 
 /// Where a scalar lies in a frame. It never straddles words, and all zeros is its type's first value.
@@ -14,7 +14,7 @@ pub(crate) struct Field {
     pub word: usize,
     pub shift: u32,
     pub mask: u64,
-    /// Added to the bits.
+    /// This is added to the bits to give the scalar's value.
     pub base: i64,
     pub is_optional: bool,
 }

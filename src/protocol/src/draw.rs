@@ -21,7 +21,7 @@ impl Trace {
             step.entity.as_deref().unwrap_or(ENVIRONMENT)
         }
         let steps = self.steps.iter().enumerate().skip(1);
-        let mut actors: IndexSet<&str> = steps.clone().map(|it| actor(it.1)).sorted().collect();
+        let mut actors: IndexSet<&str> = steps.clone().map(|step| actor(step.1)).sorted().collect();
         if actors.is_empty() {
             actors.insert(ENVIRONMENT);
         }
@@ -34,14 +34,13 @@ impl Trace {
                 let sender = id(received.from.as_deref().unwrap_or(ENVIRONMENT));
                 lines.push(format!("{sender}->>{own}: {}", received.message));
             }
-            let action = step.action.as_deref().and_then(|it| it.rsplit('.').next()).unwrap_or_default();
+            let action = step.action.as_deref().and_then(|name| name.rsplit('.').next()).unwrap_or_default();
             let note = [format!("{number}. {action}")].into_iter().chain(step.shown_changes()).join("<br/>");
             lines.push(format!("Note over {own}: {note}"));
         }
-        lines.extend(
-            self.cycle
-                .map(|it| if it + 1 < self.steps.len() { "end" } else { "Note over p0: no action is enabled" }.into()),
-        );
+        lines.extend(self.cycle.map(|cycle| {
+            if cycle + 1 < self.steps.len() { "end" } else { "Note over p0: no action is enabled" }.into()
+        }));
         lines
     }
 }
@@ -54,9 +53,12 @@ impl Model {
             let message = format!("the model has more than {MAX_DRAWN_STATES} states, which is too many to draw");
             return Err(Error::new(message, "make it smaller with `--set`, or use `--format mermaid`"));
         }
-        let states = || space.graph.nodes().map(|it| space.store.state(it));
-        let varying =
-            self.cells.iter().filter(|cell| !states().map(|it| self.cell_value(cell, it)).all_equal()).collect_vec();
+        let states = || space.graph.nodes().map(|node| space.store.state(node));
+        let varying = self
+            .cells
+            .iter()
+            .filter(|cell| !states().map(|state| self.cell_value(cell, state)).all_equal())
+            .collect_vec();
         let mut lines = vec!["node [shape=box];".to_string()];
         for (id, state) in space.graph.nodes().zip(states()) {
             let label =
@@ -64,7 +66,9 @@ impl Model {
             lines.push(format!("s{id} [label=\"{label}\"{}];", if id < space.starts { ", peripheries=2" } else { "" }));
             let edges = space.graph.edges[space.graph.out(id)].iter();
             lines.extend(
-                edges.map(|it| format!("s{id} -> s{} [label=\"{}\"];", it.to, self.actions[it.action as usize].name)),
+                edges.map(|edge| {
+                    format!("s{id} -> s{} [label=\"{}\"];", edge.to, self.actions[edge.action as usize].name)
+                }),
             );
         }
         Ok(format!("digraph states {{\n    {}\n}}\n", lines.join("\n    ")))

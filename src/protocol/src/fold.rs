@@ -6,7 +6,8 @@
 use std::sync::Arc;
 
 use crate::code::{Bits, Command, Field, Node, Op, Term, apply};
-use crate::syntax::{Operator, Span};
+use crate::mistake::Span;
+use crate::syntax::Operator;
 use crate::types::Scalar;
 
 impl From<Op> for Term {
@@ -20,13 +21,13 @@ impl From<Op> for Term {
         };
         let cost = match &op {
             Op::Select(index, _, choices) => {
-                choices.iter().map(|it| it.0.cost).max().unwrap_or(0).saturating_add(index.0.cost)
+                choices.iter().map(|choice| choice.0.cost).max().unwrap_or(0).saturating_add(index.0.cost)
             }
-            _ => parts.iter().fold(0, |sum, it| it.0.cost.saturating_add(sum)),
+            _ => parts.iter().fold(0, |sum, part| part.0.cost.saturating_add(sum)),
         };
-        let depth = parts.iter().map(|it| it.0.depth).max().unwrap_or(0) + 1;
-        let reads_state = matches!(op, Op::Read(_) | Op::Test(_)) || parts.iter().any(|it| it.0.reads_state);
-        let is_temporal = matches!(op, Op::Next(_) | Op::Until(_)) || parts.iter().any(|it| it.0.is_temporal);
+        let depth = parts.iter().map(|part| part.0.depth).max().unwrap_or(0) + 1;
+        let reads_state = matches!(op, Op::Read(_) | Op::Test(_)) || parts.iter().any(|part| part.0.reads_state);
+        let is_temporal = matches!(op, Op::Next(_) | Op::Until(_)) || parts.iter().any(|part| part.0.is_temporal);
         Term(Arc::new(Node { op, depth, cost: cost.saturating_add(1), reads_state, is_temporal }))
     }
 }
@@ -66,7 +67,7 @@ impl Term {
             _ => vec![term.as_test()],
         };
         for term in terms.into_iter().flat_map(parts) {
-            match (&term.0.op, kept.last().map(|it| &it.0.op)) {
+            match (&term.0.op, kept.last().map(|last| &last.0.op)) {
                 (Op::Constant(0), _) => return term,
                 (Op::Constant(_), _) => {}
                 (&Op::Test(new), Some(&Op::Test(old))) if new.word == old.word && new.mask & old.mask == 0 => {
@@ -80,8 +81,8 @@ impl Term {
     }
 
     pub fn some(terms: impl IntoIterator<Item = Term>) -> Term {
-        let mut kept: Vec<Term> = terms.into_iter().filter(|it| it.known() != Some(0)).collect();
-        if kept.iter().any(|it| it.known().is_some()) {
+        let mut kept: Vec<Term> = terms.into_iter().filter(|term| term.known() != Some(0)).collect();
+        if kept.iter().any(|term| term.known().is_some()) {
             return Term::constant(true);
         }
         if kept.len() > 1 { Op::Some(kept).into() } else { kept.pop().unwrap_or_else(|| Term::constant(false)) }

@@ -1,20 +1,17 @@
 //! A compiled model.
 
 use crate::code::{Bits, Command, Field, Term, run};
-use crate::compile::compile;
-use crate::error::{Error, Fallible, suggest};
-use crate::source::{Files, Source};
+use crate::error::Error;
+use crate::mistake::{Fallible, suggest};
+use crate::source::Files;
 use crate::syntax::{Claim, Mark};
 use crate::types::{Scalar, Type};
-
-/// The compiler recurses as deeply as functions call each other.
-const COMPILER_STACK: usize = 64 << 20;
 
 #[derive(Default)]
 pub struct Model {
     pub(crate) files: Files,
     pub(crate) parameters: Vec<Parameter>,
-    /// Of a state, in words.
+    /// The size of a state, in words.
     pub(crate) width: usize,
     pub(crate) frame_width: usize,
     pub(crate) slots: Vec<Slot>,
@@ -29,7 +26,7 @@ pub struct Model {
 #[derive(Clone, Debug)]
 pub struct Parameter {
     pub name: String,
-    /// Its type, as it would be written.
+    /// The parameter's type, as it would be written.
     pub choices: String,
     pub value: String,
 }
@@ -38,7 +35,7 @@ pub struct Parameter {
 pub(crate) struct Slot {
     pub field: Field,
     pub scalar: Scalar,
-    /// `None` if it is chosen freely.
+    /// The starting value, or `None` if that is chosen freely.
     pub start: Option<i64>,
 }
 
@@ -70,38 +67,24 @@ pub(crate) struct Property {
 }
 
 impl Model {
-    /// `settings` are the names and values of parameters.
-    pub fn new(source: &Source, settings: &[(String, String)]) -> Result<Model, Error> {
-        let build = || {
-            let mut files = Files::default();
-            match files.load(source).and_then(|declarations| compile(&declarations, settings)) {
-                Ok(model) => Ok(Model { files, ..model }),
-                Err(mistake) => Err(files.explain(*mistake)),
-            }
-        };
-        std::thread::scope(|scope| {
-            let compiler = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, build);
-            let compiler = compiler.map_err(|it| Error::new(format!("can't start a thread: {it}"), "free memory"))?;
-            compiler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-        })
-    }
-
     pub fn parameters(&self) -> &[Parameter] {
         &self.parameters
     }
 
     /// The names of the properties, each with whether it is checked only on request.
     pub fn properties(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.properties.iter().map(|it| (it.name.as_str(), it.is_optional))
+        self.properties.iter().map(|property| (property.name.as_str(), property.is_optional))
     }
 
-    /// With no names, all but the optional ones.
+    /// The properties with these names or, with no names, all but the optional ones.
     pub(crate) fn chosen(&self, names: &[String]) -> Result<Vec<&Property>, Error> {
-        if let Some(name) = names.iter().find(|&name| self.properties.iter().all(|it| it.name != *name)) {
-            let hint = suggest(name, self.properties.iter().map(|it| &it.name));
+        if let Some(name) = names.iter().find(|&name| self.properties.iter().all(|property| property.name != *name)) {
+            let hint = suggest(name, self.properties.iter().map(|property| &property.name));
             return Err(Error::new(format!("the model has no property `{name}`"), hint));
         }
-        let is_chosen = |it: &&Property| if names.is_empty() { !it.is_optional } else { names.contains(&it.name) };
+        let is_chosen = |property: &&Property| {
+            if names.is_empty() { !property.is_optional } else { names.contains(&property.name) }
+        };
         Ok(self.properties.iter().filter(is_chosen).collect())
     }
 
@@ -128,8 +111,8 @@ impl Model {
     /// Every combination of the free values, whether or not it meets `initially`.
     pub(crate) fn candidates(&self) -> impl Iterator<Item = Vec<u64>> {
         let mut first = vec![0; self.width];
-        self.slots.iter().for_each(|it| it.field.bits(it.start.unwrap_or(it.scalar.first())).write(&mut first));
-        let free: Vec<&Slot> = self.slots.iter().rev().filter(|it| it.start.is_none()).collect();
+        self.slots.iter().for_each(|slot| slot.field.bits(slot.start.unwrap_or(slot.scalar.first())).write(&mut first));
+        let free: Vec<&Slot> = self.slots.iter().rev().filter(|slot| slot.start.is_none()).collect();
         std::iter::successors(Some(first), move |state| {
             let mut state = state.clone();
             for Slot { field, scalar, .. } in &free {
@@ -145,6 +128,6 @@ impl Model {
     }
 
     pub(crate) fn may_start(&self, state: &[u64]) -> Fallible<bool> {
-        self.initially.iter().try_fold(true, |may, it| Ok(may && it.holds(state)?))
+        self.initially.iter().try_fold(true, |may, condition| Ok(may && condition.holds(state)?))
     }
 }

@@ -4,9 +4,10 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use crate::error::{Error, Fallible, Mistake, Place, mistake, suggest};
+use crate::error::{Error, Place};
 use crate::library::LIBRARY;
-use crate::syntax::{Declaration, Span, parse};
+use crate::mistake::{Fallible, Mistake, Span, mistake, suggest};
+use crate::syntax::{Declaration, parse};
 
 const MAX_BYTES: usize = 1 << 20;
 const MAX_FILES: usize = 64;
@@ -16,7 +17,7 @@ pub struct Source {
     /// A name from the library, or a path as it was written.
     pub name: String,
     pub text: String,
-    /// `None` if it is not from a file.
+    /// It is `None` if the text is not from a file.
     path: Option<PathBuf>,
 }
 
@@ -27,16 +28,16 @@ impl Source {
 
     /// A model of the library, or else a file.
     pub fn open(name: &str) -> Result<Source, Error> {
-        Source::find(name, Path::new(""), None).map_err(|it| Error::new(it.message, it.hint))
+        Source::find(name, Path::new(""), None).map_err(|mistake| Error::new(mistake.message, mistake.hint))
     }
 
     fn find(name: &str, folder: &Path, at: Option<Span>) -> Fallible<Source> {
-        if let Some(entry) = LIBRARY.iter().find(|it| it.name == name) {
+        if let Some(entry) = LIBRARY.iter().find(|entry| entry.name == name) {
             return Ok(Source::new(name, entry.text));
         }
         let path = folder.join(name);
         if !path.exists() && !name.contains(['/', '\\', '.']) {
-            let hint = suggest(name, LIBRARY.iter().map(|it| it.name));
+            let hint = suggest(name, LIBRARY.iter().map(|entry| entry.name));
             return mistake(at, format!("there is no model or file named `{name}`"), hint);
         }
         let (name, mut bytes) = (path.display().to_string(), Vec::new());
@@ -81,7 +82,7 @@ impl Files {
                 continue;
             };
             let import = Source::find(&name.text, &folder, Some(name.at))?;
-            match self.0.iter().position(|it| it.is(&import)) {
+            match self.0.iter().position(|file| file.is(&import)) {
                 Some(known) if open.contains(&known) => {
                     let message = format!("`{}` ends up importing itself", name.text);
                     return mistake(name.at, message, "move what the files share into one that imports neither");
@@ -99,7 +100,9 @@ impl Files {
 
     pub fn explain(&self, mistake: Mistake) -> Error {
         let mut place = mistake.at.and_then(|at| self.place(at));
-        if let Some(place) = place.as_mut().filter(|_| !mistake.may_quote) {
+        if !mistake.may_quote
+            && let Some(place) = &mut place
+        {
             place.text.clear();
         }
         Error { place, ..Error::new(mistake.message, mistake.hint) }
@@ -108,7 +111,7 @@ impl Files {
     fn place(&self, at: Span) -> Option<Box<Place>> {
         let source = self.0.get(at.file)?;
         let before = source.text.get(..source.text.len().checked_sub(at.left)?)?;
-        let start = before.rfind('\n').map_or(0, |it| it + 1);
+        let start = before.rfind('\n').map_or(0, |end| end + 1);
         let text = source.text[start..].lines().next().unwrap_or_default().replace(char::is_control, " ");
         let (line, column) = (before.matches('\n').count() + 1, before[start..].chars().count() + 1);
         Some(Box::new(Place { file: source.name.clone(), line, column, text }))

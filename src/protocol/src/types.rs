@@ -15,7 +15,7 @@ pub(crate) enum Kind {
     Enum(Arc<Vec<String>>),
     /// A truth about a run, not about a state.
     Temporal,
-    /// Of the literals `none` and `any`, which fit several kinds.
+    /// The kinds of the literals `none` and `any`, which fit several kinds.
     None,
     Any,
 }
@@ -88,7 +88,7 @@ impl fmt::Display for Scalar {
             Kind::Bool => write!(out, "bool"),
             Kind::Number if self.low == -i64::MAX || self.low == self.high => write!(out, "int"),
             Kind::Number => write!(out, "{}..{}", self.low, self.high),
-            Kind::Enum(_) => write!(out, "{{{}}}", (self.low..=self.high).map(|it| self.show(it)).join(", ")),
+            Kind::Enum(_) => write!(out, "{{{}}}", (self.low..=self.high).map(|value| self.show(value)).join(", ")),
             Kind::Temporal => write!(out, "a temporal formula"),
             Kind::None => return write!(out, "`none`"),
             Kind::Any => write!(out, "`any`"),
@@ -134,9 +134,9 @@ impl From<Shape> for Type {
             Shape::Channel { capacity, message } => {
                 (message.size().saturating_mul(*capacity).saturating_add(1), message.depth())
             }
-            Shape::Record(fields) => fields
-                .iter()
-                .fold((0, 0), |(size, depth), (_, it)| (it.size().saturating_add(size), it.depth().max(depth))),
+            Shape::Record(fields) => fields.iter().fold((0, 0), |(size, depth), (_, field)| {
+                (field.size().saturating_add(size), field.depth().max(depth))
+            }),
         };
         Type::Compound(Arc::new(Compound { shape, size, depth: depth + 1 }))
     }
@@ -147,7 +147,7 @@ impl Type {
         Shape::Array { length: index.len(), index: Some(index), item, is_set: false }.into()
     }
 
-    /// In scalars.
+    /// The number of scalars in a value of this type.
     pub fn size(&self) -> usize {
         if let Type::Compound(compound) = self { compound.size } else { 1 }
     }
@@ -161,7 +161,7 @@ impl Type {
     }
 
     pub fn is_temporal(&self) -> bool {
-        self.scalars().iter().any(|it| it.kind == Kind::Temporal)
+        self.scalars().iter().any(|scalar| scalar.kind == Kind::Temporal)
     }
 
     pub fn scalars(&self) -> Vec<Scalar> {
@@ -170,7 +170,7 @@ impl Type {
             Type::Scalar(scalar) => vec![scalar.clone()],
             Type::Compound(compound) => match &compound.shape {
                 Shape::Array { length, item, .. } => repeat(item, *length).collect(),
-                Shape::Record(fields) => fields.iter().flat_map(|it| it.1.scalars()).collect(),
+                Shape::Record(fields) => fields.iter().flat_map(|field| field.1.scalars()).collect(),
                 Shape::Channel { capacity, message } => {
                     let length = Scalar::new(Kind::Number, 0, *capacity as i64);
                     std::iter::once(length).chain(repeat(message, *capacity)).collect()
@@ -204,7 +204,7 @@ impl fmt::Display for Type {
                 Shape::Array { index: Some(index), is_set: true, .. } => write!(out, "set of {index}"),
                 Shape::Array { index: Some(index), item, .. } => write!(out, "array[{index}] of {item}"),
                 Shape::Array { length, item, .. } => write!(out, "a list of {length} {item}"),
-                Shape::Record(fields) => write!(out, "record {{{}}}", fields.iter().map(|it| &it.0).join(", ")),
+                Shape::Record(fields) => write!(out, "record {{{}}}", fields.iter().map(|field| &field.0).join(", ")),
                 Shape::Channel { capacity, message } => write!(out, "channel[{capacity}] of {message}"),
             },
         }

@@ -88,6 +88,7 @@ impl ModelCheck {
                 checker::Verdict::Inconclusive => Verdict::Inconclusive,
             };
             let (prefix, cycle) = (prefix.map(String::from), trace.as_ref().and_then(|trace| trace.cycle));
+            let why = why.map(|reason| reason.to_string());
             let property = Property { name, description, prefix, verdict, why, forwarding_loop: vec![], trace, cycle };
             self.properties.push(property);
         }

@@ -22,11 +22,11 @@ const OVERHEAD: u64 = 32 << 20;
 
 /// Checks a model's properties.
 pub fn protocol(question: &ProtocolQuestion, options: &Options) -> Result<ProtocolAnswer, Error> {
-    let observer = options.watch.search();
+    let (observer, budget) = (options.watch.search(), options.budget());
     let limits = Limits {
         states: question.max_states,
         memory: Some(options.max_memory.map_or(DEFAULT_MEMORY, |limit| limit - OVERHEAD.min(limit / 2))),
-        deadline: options.deadline(),
+        is_out_of_time: Some(&|| budget.check().is_err()),
         progress: Some(&|states| observer.model_states(states)),
     };
     if let Some(snapshot) = &question.network {

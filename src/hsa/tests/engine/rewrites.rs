@@ -34,7 +34,7 @@ fn a_register_is_kept_for_every_kind_of_reader() {
     assert_eq!(verdict_on(&|_| vec![]), Equivalent);
     assert_eq!(verdict_on(&|_| vec![copy()]), Different);
     assert_eq!(verdict_on(&|_| vec![Action::Push(REGISTER.into()), Action::Pop(Field::PKT_MARK.into())]), Different);
-    assert_eq!(verdict_on(&|it| vec![Action::Choose([it.program([copy()])].into())]), Different);
+    assert_eq!(verdict_on(&|builder| vec![Action::Choose([builder.program([copy()])].into())]), Different);
     let choice_in_a_stage = |builder: &mut Builder| {
         let choice = Action::Choose([builder.program([copy()])].into());
         let program = builder.program([choice]);
@@ -43,7 +43,10 @@ fn a_register_is_kept_for_every_kind_of_reader() {
     assert_eq!(verdict_on(&choice_in_a_stage), Different);
     let number = Slice::new(REGISTER, 0, 16).unwrap();
     assert_eq!(verdict_on(&|_| vec![Action::OutputTo { number, unless_ingress: false }]), Different);
-    assert_eq!(verdict_on(&|it| vec![it.opaque(Opaque { reads: vec![REGISTER], ..opaque(0) })]), Inconclusive);
+    assert_eq!(
+        verdict_on(&|builder| vec![builder.opaque(Opaque { reads: vec![REGISTER], ..opaque(0) })]),
+        Inconclusive
+    );
 }
 
 #[test]

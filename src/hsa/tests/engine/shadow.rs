@@ -24,9 +24,9 @@ fn the_hidden_lines_are_those_that_no_packet_reaches() {
             .hidden()
             .unwrap();
         assert!(hidden.iter().map(|rule| rule.place.line).eq((0..12).filter(|line| !live.contains(line))));
-        for it in hidden {
-            let mut own = packets().filter(|&packet| takes(it.place.line, packet));
-            assert!(own.all(|packet| it.by.iter().any(|by| by.line < it.place.line && takes(by.line, packet))));
+        for found in hidden {
+            let mut own = packets().filter(|&packet| takes(found.place.line, packet));
+            assert!(own.all(|packet| found.by.iter().any(|by| by.line < found.place.line && takes(by.line, packet))));
         }
     }
 }

@@ -131,10 +131,12 @@ fn either_limit_ends_a_walk_on_a_device_whose_every_port_runs_into_it() {
         builder.set_other_ports(entry);
         builder.finish().unwrap()
     };
-    let deep = on_every_port(&|it| (0..=MAX_DEPTH).fold(vec![Action::Local], |inner, _| vec![lookup(it, inner, true)]));
-    let long = on_every_port(&|it| {
-        let empty = lookup(it, vec![], false);
-        [vec![Action::Local], vec![lookup(it, vec![empty; 64], false); usize::from(MAX_LOOKUPS / 64)]].concat()
+    let deep = on_every_port(&|builder| {
+        (0..=MAX_DEPTH).fold(vec![Action::Local], |inner, _| vec![lookup(builder, inner, true)])
+    });
+    let long = on_every_port(&|builder| {
+        let empty = lookup(builder, vec![], false);
+        [vec![Action::Local], vec![lookup(builder, vec![empty; 64], false); usize::from(MAX_LOOKUPS / 64)]].concat()
     });
     for limited in [deep, long] {
         assert_eq!(verdict_with(&[], &Coverage::default(), &limited, &on_every_port(&|_| vec![])), Equivalent);

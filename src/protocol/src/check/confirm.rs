@@ -3,17 +3,18 @@
 use itertools::Itertools;
 
 use crate::code::{Op, Term};
-use crate::error::Fallible;
+use crate::mistake::Fallible;
 use crate::model::Model;
+use crate::run::Run;
 use crate::syntax::{Claim, Fairness, Mark};
-use crate::trace::Run;
 
 impl Model {
     /// Whether the run is a witness for the claim. Of liveness and stability, one run can show only a part.
-    pub(super) fn bears_out(&self, run: &Run, claim: &Claim<Term>) -> Fallible<bool> {
+    pub(super) fn is_witness(&self, run: &Run, claim: &Claim<Term>) -> Fallible<bool> {
         let Some(last) = run.states.last() else { return Ok(false) };
         let is_marked = |action: usize, mark| self.actions[action].mark == Some(mark);
-        let repeats = |mark| run.actions[run.cycle.unwrap_or(0)..].iter().any(|&it| is_marked(it as usize, mark));
+        let repeats =
+            |mark| run.actions[run.cycle.unwrap_or(0)..].iter().any(|&action| is_marked(action as usize, mark));
         Ok(match (claim, run.cycle) {
             (Claim::Invariant(term), _) => !term.holds(last)?,
             (Claim::Reachable(term), _) => term.holds(last)?,
@@ -34,7 +35,7 @@ impl Model {
             }
             (Claim::Stable(normal), None) if normal.holds(last)? => true,
             (Claim::Recoverable(normal) | Claim::Stable(normal), None) => {
-                !normal.holds(last)? && self.enabled(last)?.into_iter().all(|it| is_marked(it, Mark::Fault))
+                !normal.holds(last)? && self.enabled(last)?.into_iter().all(|action| is_marked(action, Mark::Fault))
             }
             (Claim::StronglyConnected, _) => true,
             (Claim::Complete(None), Some(_)) | (Claim::EveryRun(..) | Claim::Progress, None) => false,
@@ -43,7 +44,8 @@ impl Model {
 
     fn enabled(&self, state: &[u64]) -> Fallible<Vec<usize>> {
         let mut frame = self.frame();
-        let fired = self.actions.iter().enumerate().map(|(at, it)| Ok(self.fire(it, state, &mut frame)?.then_some(at)));
+        let fired =
+            self.actions.iter().enumerate().map(|(at, action)| Ok(self.fire(action, state, &mut frame)?.then_some(at)));
         fired.flatten_ok().collect()
     }
 
@@ -59,15 +61,15 @@ impl Model {
     fn breaks(&self, run: &Run, cycle: usize, formula: &Term, fairness: Fairness) -> Fallible<bool> {
         let stays = cycle == run.actions.len();
         let states = &run.states[..run.actions.len() + usize::from(stays)];
-        let enabled: Vec<Vec<usize>> = states[cycle..].iter().map(|it| self.enabled(it)).try_collect()?;
+        let enabled: Vec<Vec<usize>> = states[cycle..].iter().map(|state| self.enabled(state)).try_collect()?;
         let class = |action: usize| self.fairness_class(action, fairness);
         let is_starved = |waiting: usize| {
-            enabled.iter().all(|actions| actions.iter().any(|&it| class(it) == Some(waiting)))
-                && run.actions[cycle..].iter().all(|&it| class(it as usize) != Some(waiting))
+            enabled.iter().all(|actions| actions.iter().any(|&action| class(action) == Some(waiting)))
+                && run.actions[cycle..].iter().all(|&action| class(action as usize) != Some(waiting))
         };
         let mut waiting = enabled.iter().take(1).flatten();
         let is_run =
-            if stays { waiting.next().is_none() } else { !waiting.filter_map(|&it| class(it)).any(is_starved) };
+            if stays { waiting.next().is_none() } else { !waiting.filter_map(|&action| class(action)).any(is_starved) };
         Ok(is_run && values(formula, states, cycle)?.first() == Some(&false))
     }
 }
@@ -77,11 +79,11 @@ fn values(formula: &Term, states: &[Vec<u64>], cycle: usize) -> Fallible<Vec<boo
     let (of, positions) = (|term| values(term, states, cycle), 0..states.len());
     let after = |position: usize| if position + 1 == states.len() { cycle } else { position + 1 };
     Ok(match &formula.0.op {
-        Op::Not(term) if formula.0.is_temporal => of(term)?.into_iter().map(|it| !it).collect(),
+        Op::Not(term) if formula.0.is_temporal => of(term)?.into_iter().map(|truth| !truth).collect(),
         Op::All(terms) | Op::Some(terms) if formula.0.is_temporal => {
             let parts: Vec<Vec<bool>> = terms.iter().map(of).try_collect()?;
             let decisive = matches!(formula.0.op, Op::Some(_));
-            positions.map(|at| parts.iter().any(|it| it[at] == decisive) == decisive).collect()
+            positions.map(|at| parts.iter().any(|part| part[at] == decisive) == decisive).collect()
         }
         Op::Next(term) => of(term).map(|inner| positions.map(|at| inner[after(at)]).collect())?,
         Op::Until([before, goal]) => {
@@ -92,6 +94,6 @@ fn values(formula: &Term, states: &[Vec<u64>], cycle: usize) -> Fallible<Vec<boo
             }
             truths
         }
-        _ => states.iter().map(|it| formula.holds(it)).try_collect()?,
+        _ => states.iter().map(|state| formula.holds(state)).try_collect()?,
     })
 }

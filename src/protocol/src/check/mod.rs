@@ -7,6 +7,7 @@ mod structure;
 use crate::code::Term;
 use crate::error::Error;
 use crate::model::{Model, Property};
+use crate::reason::Reason;
 use crate::search::{Hit, Id, Limit, Limits, Space};
 use crate::syntax::{Claim, Fairness};
 use crate::trace::Trace;
@@ -34,7 +35,7 @@ pub struct Finding {
     pub description: String,
     pub verdict: Verdict,
     /// What the trace doesn't say by itself, or why there is no verdict.
-    pub why: Option<String>,
+    pub why: Option<Reason>,
     /// A counterexample, or for `reachable` an example.
     pub trace: Option<Trace>,
 }
@@ -45,23 +46,23 @@ struct Witness {
     actions: Vec<u32>,
     /// How many of the actions come before the part that repeats for ever.
     cycle: Option<usize>,
-    why: Option<String>,
+    why: Option<Reason>,
 }
 
 /// Why a check has no answer.
-enum Open {
+enum NoAnswer {
     Limit(Limit),
-    Because(String),
+    Because(Reason),
     Error(Error),
 }
 
-impl From<Limit> for Open {
-    fn from(limit: Limit) -> Open {
-        Open::Limit(limit)
+impl From<Limit> for NoAnswer {
+    fn from(limit: Limit) -> NoAnswer {
+        NoAnswer::Limit(limit)
     }
 }
 
-type Sought = Result<Option<Witness>, Open>;
+type WitnessSearch = Result<Option<Witness>, NoAnswer>;
 
 struct Checker<'a> {
     model: &'a Model,
@@ -73,27 +74,26 @@ impl Model {
     /// Checks the properties with these names. With no names, it checks all but the optional ones.
     pub fn check(&self, names: &[String], limits: &Limits) -> Result<Outcome, Error> {
         let properties = self.chosen(names)?;
-        let space = Space::search(self, &properties, properties.iter().any(|it| needs_graph(&it.claim)), limits)?;
+        let space =
+            Space::search(self, &properties, properties.iter().any(|property| needs_graph(&property.claim)), limits)?;
         let (checker, mut limit) = (Checker { model: self, space: &space, limits }, space.limit);
         let findings = properties.iter().zip(&space.hits).map(|(property, hit)| {
             let wants_witness = matches!(property.claim, Claim::Reachable(_));
-            let (verdict, why, trace) = match checker.seek(&property.claim, *hit) {
-                Ok(None) if wants_witness => (Verdict::Fails, Some("no run reaches such a state".into()), None),
+            let (verdict, why, trace) = match checker.find_witness(&property.claim, *hit) {
+                Ok(None) if wants_witness => (Verdict::Fails, Some(Reason::Unreachable), None),
                 Ok(None) => (Verdict::Holds, None, None),
                 Ok(Some(witness)) => match checker.replay(property, &witness) {
                     Some(trace) => {
                         (if wants_witness { Verdict::Holds } else { Verdict::Fails }, witness.why, Some(trace))
                     }
-                    None => {
-                        (Verdict::Inconclusive, Some("a counterexample did not replay, which is a bug".into()), None)
-                    }
+                    None => (Verdict::Inconclusive, Some(Reason::Unconfirmed), None),
                 },
-                Err(Open::Limit(hit)) => {
+                Err(NoAnswer::Limit(hit)) => {
                     limit = limit.or(Some(hit));
-                    (Verdict::Inconclusive, Some(format!("the limit on {hit} was reached")), None)
+                    (Verdict::Inconclusive, Some(Reason::Limit(hit)), None)
                 }
-                Err(Open::Because(why)) => (Verdict::Inconclusive, Some(why), None),
-                Err(Open::Error(error)) => return Err(error),
+                Err(NoAnswer::Because(why)) => (Verdict::Inconclusive, Some(why), None),
+                Err(NoAnswer::Error(error)) => return Err(error),
             };
             Ok(Finding { name: property.name.clone(), description: property.description.clone(), verdict, why, trace })
         });
@@ -111,7 +111,7 @@ fn needs_graph(claim: &Claim<Term>) -> bool {
 }
 
 impl Checker<'_> {
-    fn seek(&self, claim: &Claim<Term>, hit: Option<Hit>) -> Sought {
+    fn find_witness(&self, claim: &Claim<Term>, hit: Option<Hit>) -> WitnessSearch {
         if let Some(hit) = hit {
             return Ok(Some(self.at_hit(claim, hit)));
         }
@@ -144,36 +144,36 @@ impl Checker<'_> {
         let mut witness = self.reaching(hit.state, None);
         match claim {
             Claim::EveryStep(_) => witness.actions.push(hit.detail as u32),
-            Claim::NoDeadlock => witness.why = Some("no action is enabled after the last step".into()),
+            Claim::NoDeadlock => witness.why = Some(Reason::Deadlock),
             Claim::Complete(_) => {
                 let cell = &self.model.cells[hit.detail];
                 let held = self.model.cell_value(cell, self.space.store.state(hit.state));
-                witness.why = Some(format!("no enabled action receives from {}, which holds {held}", cell.name));
+                witness.why = Some(Reason::StuckChannel { channel: cell.name.clone(), held });
             }
             _ => {}
         }
         witness
     }
 
-    fn reaching(&self, state: Id, why: Option<String>) -> Witness {
+    fn reaching(&self, state: Id, why: Option<Reason>) -> Witness {
         let (start, actions) = self.space.path_to(self.model, state);
         Witness { start, actions, cycle: None, why }
     }
 
-    /// In each state.
-    fn truths(&self, term: &Term) -> Result<Vec<bool>, Open> {
+    /// Whether the term holds in each state.
+    fn truths(&self, term: &Term) -> Result<Vec<bool>, NoAnswer> {
         let truth = |id: Id| {
             if id.is_multiple_of(1024) {
                 self.limits.allow_time()?;
             }
             let truth = term.holds(self.space.store.state(id));
-            truth.map_err(|mistake| Open::Error(self.space.explain(self.model, id, None, *mistake)))
+            truth.map_err(|mistake| NoAnswer::Error(self.space.explain(self.model, id, None, *mistake)))
         };
         self.space.graph.nodes().map(truth).collect()
     }
 
     fn replay(&self, property: &Property, witness: &Witness) -> Option<Trace> {
         let run = self.model.play(self.space.store.state(witness.start), witness.actions.clone(), witness.cycle)?;
-        self.model.bears_out(&run, &property.claim).ok()?.then(|| self.model.trace(&run))
+        self.model.is_witness(&run, &property.claim).ok()?.then(|| self.model.trace(&run))
     }
 }

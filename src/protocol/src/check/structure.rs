@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::{Checker, Witness};
+use crate::reason::Reason;
 use crate::search::{EdgeTest, Id};
 use crate::syntax::Mark;
 
@@ -17,7 +18,7 @@ impl Checker<'_> {
 
     /// Which states the first `sources` lead to by kept edges.
     fn reached(&self, sources: Id, keep: impl EdgeTest) -> Vec<bool> {
-        let mut is_reached = self.space.graph.nodes().map(|it| it < sources).collect_vec();
+        let mut is_reached = self.space.graph.nodes().map(|node| node < sources).collect_vec();
         let mut open = (0..sources).collect_vec();
         while let Some(state) = open.pop() {
             for to in self.space.graph.out(state).filter(|&edge| keep(state, edge)).map(|edge| self.target(edge)) {
@@ -31,15 +32,9 @@ impl Checker<'_> {
 
     pub(super) fn one_way_state(&self) -> Option<Witness> {
         let components = self.space.graph.components(|_, _| true);
-        let other = components.iter().position(|it| Some(it) != components.first())?;
-        let first = match self.space.starts {
-            1 => "the start".to_string(),
-            _ => format!("the starting state with {}", self.model.free_choices(self.space.store.state(0))),
-        };
-        let why = match self.reached(1, |_, _| true)[other] {
-            true => format!("no run leads from the last state back to {first}"),
-            false => format!("no run leads to the last state from {first}"),
-        };
+        let other = components.iter().position(|component| Some(component) != components.first())?;
+        let start = (self.space.starts > 1).then(|| self.model.free_choices(self.space.store.state(0)));
+        let why = Reason::OneWay { start, is_reached: self.reached(1, |_, _| true)[other] };
         Some(self.reaching(other as Id, Some(why)))
     }
 
@@ -47,7 +42,8 @@ impl Checker<'_> {
     fn trap(&self, keep: impl EdgeTest, is_dead_end: impl Fn(Id) -> bool) -> Option<Witness> {
         let (graph, components) = (&self.space.graph, self.space.graph.components(&keep));
         let is_inside = |from: Id, edge| keep(from, edge) && components[from as usize] == components[self.target(edge)];
-        let state = graph.nodes().find(|&it| is_dead_end(it) || graph.out(it).any(|edge| is_inside(it, edge)))?;
+        let state =
+            graph.nodes().find(|&node| is_dead_end(node) || graph.out(node).any(|edge| is_inside(node, edge)))?;
         let mut witness = self.reaching(state, None);
         if let Some((_, cycle)) = graph.path(state..state + 1, is_inside, |_, edge| graph.edges[edge].to == state) {
             witness.cycle = Some(witness.actions.len());
@@ -58,40 +54,38 @@ impl Checker<'_> {
 
     pub(super) fn idle_cycle(&self) -> Option<Witness> {
         let witness = self.trap(|_, edge| !self.is_marked(edge, Mark::Useful), |_| false)?;
-        Some(Witness { why: Some("the steps that repeat do nothing useful".into()), ..witness })
+        Some(Witness { why: Some(Reason::NoProgress), ..witness })
     }
 
-    fn is_mending(&self, normal: &[bool], from: Id, edge: usize) -> bool {
+    fn is_recovering(&self, normal: &[bool], from: Id, edge: usize) -> bool {
         !normal[from as usize] && !self.is_marked(edge, Mark::Fault)
     }
 
     pub(super) fn lost_state(&self, normal: &[bool]) -> Option<Witness> {
-        let is_stuck =
-            |it: Id| !normal[it as usize] && self.space.graph.out(it).all(|edge| self.is_marked(edge, Mark::Fault));
-        let witness = self.trap(|from, edge| self.is_mending(normal, from, edge), is_stuck)?;
-        let why = match witness.cycle {
-            Some(_) => "the steps that repeat have no fault, and never reach a normal state",
-            None => "the last state is not normal, and only a fault can follow it",
+        let is_stuck = |state: Id| {
+            !normal[state as usize] && self.space.graph.out(state).all(|edge| self.is_marked(edge, Mark::Fault))
         };
-        Some(Witness { why: Some(why.into()), ..witness })
+        let witness = self.trap(|from, edge| self.is_recovering(normal, from, edge), is_stuck)?;
+        let why = if witness.cycle.is_some() { Reason::NoRecovery } else { Reason::OnlyFaults };
+        Some(Witness { why: Some(why), ..witness })
     }
 
-    /// Of a model that is recoverable, so that mending has no cycles.
+    /// Finds a recovery that is longer than any first one. The model must be recoverable, so that no recovery has a cycle.
     pub(super) fn slower_recovery(&self, normal: &[bool]) -> Option<Witness> {
         let graph = &self.space.graph;
-        let mending = |from: Id| graph.out(from).filter(move |&edge| self.is_mending(normal, from, edge));
-        let components = graph.components(|from, edge| self.is_mending(normal, from, edge));
+        let recovering = |from: Id| graph.out(from).filter(move |&edge| self.is_recovering(normal, from, edge));
+        let components = graph.components(|from, edge| self.is_recovering(normal, from, edge));
         let mut longest = vec![0u32; normal.len()];
-        for state in graph.nodes().sorted_unstable_by_key(|&it| components[it as usize]) {
-            longest[state as usize] = mending(state).map(|edge| longest[self.target(edge)] + 1).max().unwrap_or(0);
+        for state in graph.nodes().sorted_unstable_by_key(|&node| components[node as usize]) {
+            longest[state as usize] = recovering(state).map(|edge| longest[self.target(edge)] + 1).max().unwrap_or(0);
         }
-        let is_young =
+        let is_before_first_recovery =
             self.reached(self.space.starts, |from, edge| normal[from as usize] || !normal[self.target(edge)]);
-        let first = longest.iter().zip(is_young).filter(|it| it.1).map(|it| *it.0).max()?;
-        let mut state = longest.iter().position(|&it| it > first)?;
-        let why = format!("the last recovery takes {} steps, but a first one at most {first}", longest[state]);
+        let first = longest.iter().zip(is_before_first_recovery).filter(|pair| pair.1).map(|pair| *pair.0).max()?;
+        let mut state = longest.iter().position(|&length| length > first)?;
+        let why = Reason::SlowerRecovery { last: longest[state], first };
         let mut witness = self.reaching(state as Id, Some(why));
-        while let Some(edge) = mending(state as Id).find(|&edge| longest[self.target(edge)] + 1 == longest[state]) {
+        while let Some(edge) = recovering(state as Id).find(|&edge| longest[self.target(edge)] + 1 == longest[state]) {
             witness.actions.push(graph.edges[edge].action);
             state = self.target(edge);
         }

@@ -6,7 +6,7 @@ use super::expression::field_of;
 use super::value::{Home, Value};
 use super::{Compiler, Meaning, Mode};
 use crate::code::Term;
-use crate::error::{Fallible, mistake};
+use crate::mistake::{Fallible, mistake};
 use crate::model;
 use crate::syntax::{Action, Claim, Declaration, Entity, Operator, Property};
 use crate::types::{Scalar, Shape, Type};
@@ -19,7 +19,7 @@ impl<'a> Compiler<'a> {
             Declaration::Action(action) => self.action(action, None),
             Declaration::Entity(entity) => self.entity_actions(entity),
             Declaration::Initially(condition) => {
-                self.term(condition, &Scalar::BOOL).map(|it| self.model.initially.push(it))
+                self.term(condition, &Scalar::BOOL).map(|term| self.model.initially.push(term))
             }
             _ => Ok(()),
         }
@@ -44,7 +44,7 @@ impl<'a> Compiler<'a> {
                 for variable in &entity.variables {
                     this.locals.push((&variable.name.text, field_of(&own, &variable.name)?));
                 }
-                entity.actions.iter().try_for_each(|it| this.action(it, Some(this.model.entities.len() - 1)))
+                entity.actions.iter().try_for_each(|action| this.action(action, Some(this.model.entities.len() - 1)))
             })?;
             own = own.part(&own.of, own.of.size());
             Ok(())
@@ -53,7 +53,7 @@ impl<'a> Compiler<'a> {
 
     fn action(&mut self, action: &'a Action, entity: Option<usize>) -> Fallible<()> {
         let (name, at) = (&action.name.text, action.name.at);
-        let stem = entity.map_or(name.clone(), |it| format!("{}.{name}", self.model.entities[it]));
+        let stem = entity.map_or(name.clone(), |index| format!("{}.{name}", self.model.entities[index]));
         let first = self.model.actions.len();
         self.each(&action.binders, &mut |this| {
             this.instance_count += 1;
@@ -87,7 +87,7 @@ impl<'a> Compiler<'a> {
             self.locals.push((&message.text, head.clone()));
             input = Some((slot, channel, message, head));
         }
-        guards.extend(action.guard.as_ref().map(|it| self.term(it, &Scalar::BOOL)).transpose()?);
+        guards.extend(action.guard.as_ref().map(|guard| self.term(guard, &Scalar::BOOL)).transpose()?);
         let guard = Term::all(guards);
         if guard.known() == Some(0) {
             return Ok(());
@@ -97,30 +97,32 @@ impl<'a> Compiler<'a> {
             self.drop_head(channel, message.at, &mut body)?;
         }
         self.block(&action.body, action.name.at, &mut body)?;
-        let ((test, guard), input) = (guard.split_guard(), input.map(|it| it.0));
+        let ((test, guard), input) = (guard.split_guard(), input.map(|channel| channel.0));
         self.model.actions.push(model::Action { name, entity, mark: action.mark, input, test, guard, body });
         Ok(())
     }
 
     pub(super) fn property(&mut self, property: &'a Property) -> Fallible<()> {
         let Property { name, description, is_optional, condition, claim } = property;
-        if condition.as_ref().map(|it| self.known(it, &Scalar::BOOL)).transpose()? == Some(0) {
+        if condition.as_ref().map(|condition| self.known(condition, &Scalar::BOOL)).transpose()? == Some(0) {
             return Ok(());
         }
-        if self.model.properties.iter().any(|it| it.name == name.text) {
+        if self.model.properties.iter().any(|property| property.name == name.text) {
             return mistake(name.at, format!("`{}` is declared twice", name.text), "rename one of the two");
         }
         let claim = match claim {
-            Claim::Invariant(it) => Claim::Invariant(self.term(it, &Scalar::BOOL)?),
-            Claim::EveryStep(it) => Claim::EveryStep(self.in_mode(Mode::Step, |this| this.term(it, &Scalar::BOOL))?),
-            Claim::Reachable(it) => Claim::Reachable(self.term(it, &Scalar::BOOL)?),
+            Claim::Invariant(claim) => Claim::Invariant(self.term(claim, &Scalar::BOOL)?),
+            Claim::EveryStep(claim) => {
+                Claim::EveryStep(self.in_mode(Mode::Step, |this| this.term(claim, &Scalar::BOOL))?)
+            }
+            Claim::Reachable(claim) => Claim::Reachable(self.term(claim, &Scalar::BOOL)?),
             Claim::NoDeadlock => Claim::NoDeadlock,
-            Claim::Complete(it) => Claim::Complete(it.as_ref().map(|it| self.formula(it)).transpose()?),
+            Claim::Complete(claim) => Claim::Complete(claim.as_ref().map(|formula| self.formula(formula)).transpose()?),
             Claim::StronglyConnected => Claim::StronglyConnected,
             Claim::Progress => Claim::Progress,
-            Claim::Recoverable(it) => Claim::Recoverable(self.term(it, &Scalar::BOOL)?),
-            Claim::Stable(it) => Claim::Stable(self.term(it, &Scalar::BOOL)?),
-            Claim::EveryRun(it, fairness) => Claim::EveryRun(self.formula(it)?, *fairness),
+            Claim::Recoverable(claim) => Claim::Recoverable(self.term(claim, &Scalar::BOOL)?),
+            Claim::Stable(claim) => Claim::Stable(self.term(claim, &Scalar::BOOL)?),
+            Claim::EveryRun(claim, fairness) => Claim::EveryRun(self.formula(claim)?, *fairness),
         };
         let (name, description) = (name.text.clone(), description.clone());
         self.model.properties.push(model::Property { name, description, is_optional: *is_optional, claim });

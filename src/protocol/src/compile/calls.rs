@@ -5,8 +5,8 @@ use itertools::Itertools;
 use super::value::{Value, evaluate, mismatch};
 use super::{Compiler, Meaning, Mode};
 use crate::code::{Field, Op, Term};
-use crate::error::{Fallible, mistake, suggest};
-use crate::syntax::{Argument, Body, Expression, Form, Operator, Routine, Span};
+use crate::mistake::{Fallible, Span, mistake, suggest};
+use crate::syntax::{Argument, Body, Expression, Form, Operator, Routine};
 use crate::types::{Kind, NONE, Scalar, Shape, Type};
 
 pub(super) const BUILT_IN: [&str; 8] = ["min", "max", "len", "empty", "full", "head", "old", "did"];
@@ -44,7 +44,7 @@ impl<'a> Compiler<'a> {
             return wrong_count(&routine.name.text, routine.parameters.len(), at);
         }
         let bind = |((label, argument), (name, of)): (&'a Argument, &'a (crate::syntax::Name, _))| {
-            if let Some(label) = label.as_ref().filter(|it| it.text != name.text) {
+            if let Some(label) = label.as_ref().filter(|label| label.text != name.text) {
                 return mistake(label.at, format!("this argument is `{}`", name.text), "give arguments in order");
             }
             let (value, of) = (self.value(argument)?, self.with_locals(vec![], |this| this.resolve(of))?);
@@ -66,7 +66,7 @@ impl<'a> Compiler<'a> {
             return mistake(at, format!("`{}` is a procedure", routine.name.text), "call it as a statement");
         };
         let bound = self.bind(routine, arguments, at)?;
-        let known: Option<Vec<i64>> = bound.iter().flat_map(|it| &it.2).map(Term::known).collect();
+        let known: Option<Vec<i64>> = bound.iter().flat_map(|argument| &argument.2).map(Term::known).collect();
         let key = known.map(|known| (routine.name.text.as_str(), known, self.mode));
         if let Some(result) = key.as_ref().and_then(|key| self.results.get(key)) {
             return Ok(result.clone());
@@ -82,10 +82,10 @@ impl<'a> Compiler<'a> {
 
     fn construct(&mut self, of: Type, arguments: &'a [Argument], at: Span) -> Fallible<Value> {
         let Some(Shape::Record(fields)) = of.shape() else { return mismatch(at, "a function or a record type", &of) };
-        let hint = || format!("write ({})", fields.iter().map(|it| format!("{}: ...", it.0)).join(", "));
+        let hint = || format!("write ({})", fields.iter().map(|field| format!("{}: ...", field.0)).join(", "));
         let mut terms = Vec::new();
         for (name, field) in fields {
-            let given = arguments.iter().find(|it| it.0.as_ref().is_some_and(|label| label.text == *name));
+            let given = arguments.iter().find(|argument| argument.0.as_ref().is_some_and(|label| label.text == *name));
             let Some((_, given)) = given else { return mistake(at, format!("`{name}` has no value"), hint()) };
             let value = self.value(given)?;
             terms.extend(self.convert(&value, field, given.at)?);
@@ -108,7 +108,10 @@ impl<'a> Compiler<'a> {
                 // The head of an empty channel is `none`, which is an error wherever it is used.
                 let missing: Term = Op::Within(Term::constant(NONE), Scalar::INT, at).into();
                 let head = self.terms(&channel.part(&message, 1), at)?.into_iter();
-                Value::computed(message, head.map(|it| Term::select(has(0), 0, vec![it, missing.clone()])).collect())
+                Value::computed(
+                    message,
+                    head.map(|term| Term::select(has(0), 0, vec![term, missing.clone()])).collect(),
+                )
             }
         })
     }
@@ -119,14 +122,15 @@ impl<'a> Compiler<'a> {
             _ => (action, &[][..]),
         };
         let name = self.spell(stem)?;
-        let arguments: Vec<String> = arguments.iter().map(|it| self.spell_value(&it.1)).try_collect()?;
+        let arguments: Vec<String> = arguments.iter().map(|argument| self.spell_value(&argument.1)).try_collect()?;
         let Some(instances) = self.instances.get(&name) else {
             return mistake(action.at, format!("there is no action `{name}`"), suggest(&name, self.instances.keys()));
         };
         let full_name = format!("{name}({})", arguments.join(", "));
-        let meant = instances.iter().filter(|&&it| arguments.is_empty() || self.model.actions[it].name == full_name);
+        let meant =
+            instances.iter().filter(|&&action| arguments.is_empty() || self.model.actions[action].name == full_name);
         let taken = Field::whole(2 * self.model.width);
-        Ok(Value::truth(Term::some(meant.map(|&it| Op::Test(taken.bits(it as i64)).into()))))
+        Ok(Value::truth(Term::some(meant.map(|&action| Op::Test(taken.bits(action as i64)).into()))))
     }
 
     fn spell(&mut self, action: &'a Expression) -> Fallible<String> {

@@ -6,8 +6,8 @@ use super::types::limited;
 use super::value::{Home, Value, bounded, mismatch};
 use super::{Compiler, Meaning, Mode};
 use crate::code::{Op, Term};
-use crate::error::{Fallible, mistake, suggest};
-use crate::syntax::{Binder, Expression, Form, Link, Name, Operator, Prefix, Quantifier, Span};
+use crate::mistake::{Fallible, Span, mistake, suggest};
+use crate::syntax::{Binder, Expression, Form, Link, Name, Operator, Prefix, Quantifier};
 use crate::types::{Kind, NONE, Scalar, Shape, Type};
 
 impl<'a> Compiler<'a> {
@@ -24,12 +24,12 @@ impl<'a> Compiler<'a> {
             Form::Index(parts) => this.indexed(&parts[0], &parts[1]),
             Form::Call(callee, arguments) => this.call(callee, arguments),
             Form::List(items) => {
-                let items = items.iter().map(|it| this.value(it)).collect::<Fallible<_>>()?;
+                let items = items.iter().map(|item| this.value(item)).collect::<Fallible<_>>()?;
                 this.array(None, items, at)
             }
             Form::Table(binder, item) => {
                 let (index, mut items) = (this.index_type(&binder.1)?, Vec::new());
-                this.each(std::slice::from_ref(binder), &mut |this| this.value(item).map(|it| items.push(it)))?;
+                this.each(std::slice::from_ref(binder), &mut |this| this.value(item).map(|value| items.push(value)))?;
                 this.array(Some(index), items, at)
             }
             Form::Prefix(prefix, operand) => Ok(Value::truth(match (prefix, this.formula(operand)?) {
@@ -48,7 +48,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn named(&mut self, name: &'a str, at: Span) -> Fallible<Value> {
-        let value = match (self.locals.iter().rev().find(|it| it.0 == name), self.globals.get(name)) {
+        let value = match (self.locals.iter().rev().find(|local| local.0 == name), self.globals.get(name)) {
             (Some((_, value)), _) | (None, Some(Meaning::Value(value))) => value.clone(),
             (None, Some(&Meaning::Routine(routine))) => return self.function(routine, &[], at),
             (None, Some(Meaning::Type(_))) => {
@@ -73,15 +73,15 @@ impl<'a> Compiler<'a> {
             return Ok(array.part(item, (value - index.low) as usize * item.size()));
         }
         self.spend(length.saturating_mul(array.home.spread()), position.at)?;
-        let homes = (0..*length).map(|it| array.home.shifted(it * item.size())).collect();
+        let homes = (0..*length).map(|position| array.home.shifted(position * item.size())).collect();
         Ok(Value { of: item.clone(), home: Home::Chosen(term, index.low, homes) })
     }
 
     fn array(&mut self, index: Option<Scalar>, items: Vec<Value>, at: Span) -> Fallible<Value> {
         let Some(first) = items.first() else { return mistake(at, "a list is empty", "add an item") };
-        let item = items.iter().try_fold(first.of.clone(), |all, it| joined(&all, &it.of, at))?;
+        let item = items.iter().try_fold(first.of.clone(), |all, next| joined(&all, &next.of, at))?;
         let of = limited(Shape::Array { index, length: items.len(), item, is_set: false }.into(), at)?;
-        let terms = items.iter().map(|it| self.terms(it, at)).flatten_ok().collect::<Fallible<_>>()?;
+        let terms = items.iter().map(|item| self.terms(item, at)).flatten_ok().collect::<Fallible<_>>()?;
         Ok(Value::computed(of, terms))
     }
 
@@ -118,8 +118,8 @@ impl<'a> Compiler<'a> {
 
     /// The parts up to the first that is known to be `decisive`.
     fn until_decided(&mut self, parts: &'a [Expression], decisive: bool) -> Fallible<Vec<Term>> {
-        let is_open = |part: &Fallible<Term>| part.as_ref().is_ok_and(|it| it.known() != Some(decisive.into()));
-        parts.iter().map(|it| self.formula(it)).take_while_inclusive(is_open).collect()
+        let is_open = |part: &Fallible<Term>| part.as_ref().is_ok_and(|term| term.known() != Some(decisive.into()));
+        parts.iter().map(|part| self.formula(part)).take_while_inclusive(is_open).collect()
     }
 
     fn link(&mut self, link: Link, left: &'a Expression, right: &'a Expression) -> Fallible<Term> {
@@ -194,6 +194,6 @@ pub(super) fn field_of(whole: &Value, field: &Name) -> Fallible<Value> {
     mistake(
         field.at,
         format!("there is no field `{}`", field.text),
-        suggest(&field.text, fields.iter().map(|it| &it.0)),
+        suggest(&field.text, fields.iter().map(|known| &known.0)),
     )
 }

@@ -17,11 +17,15 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 
 use self::value::Value;
-use crate::error::{Fallible, mistake, suggest};
+use crate::error::Error;
+use crate::mistake::{Fallible, Span, mistake, suggest};
 use crate::model::{Model, Parameter};
-use crate::syntax::{Binder, Declaration, Expression, Name, Routine, Span, TypeName};
+use crate::source::{Files, Source};
+use crate::syntax::{Binder, Declaration, Expression, Name, Routine, TypeName};
 use crate::types::{Kind, Scalar, Type};
 
+/// The compiler recurses as deeply as functions call each other.
+const COMPILER_STACK: usize = 64 << 20;
 const MAX_DEPTH: usize = 1000;
 const MAX_WORK: usize = 10_000_000;
 
@@ -37,11 +41,11 @@ enum Meaning<'a> {
 enum Mode {
     #[default]
     State,
-    /// `any`.
+    /// A starting value may use `any`.
     Start,
-    /// `old` and `did`.
+    /// A property of steps may use `old` and `did`.
     Step,
-    /// Inside `old`.
+    /// Inside `old`, variables are read from the state before the step.
     Before,
 }
 
@@ -64,15 +68,34 @@ struct Compiler<'a> {
     work: usize,
 }
 
-pub(crate) fn compile(declarations: &[Declaration], settings: &[(String, String)]) -> Fallible<Model> {
-    let parameters = declarations.iter().filter_map(|it| match it {
+impl Model {
+    /// Parses and compiles a model. `settings` are the names and values of parameters.
+    pub fn new(source: &Source, settings: &[(String, String)]) -> Result<Model, Error> {
+        let build = || {
+            let mut files = Files::default();
+            match files.load(source).and_then(|declarations| compile(&declarations, settings)) {
+                Ok(model) => Ok(Model { files, ..model }),
+                Err(mistake) => Err(files.explain(*mistake)),
+            }
+        };
+        std::thread::scope(|scope| {
+            let compiler = std::thread::Builder::new().stack_size(COMPILER_STACK).spawn_scoped(scope, build);
+            let compiler =
+                compiler.map_err(|problem| Error::new(format!("can't start a thread: {problem}"), "free memory"))?;
+            compiler.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        })
+    }
+}
+
+fn compile(declarations: &[Declaration], settings: &[(String, String)]) -> Fallible<Model> {
+    let parameters = declarations.iter().filter_map(|declaration| match declaration {
         Declaration::Parameter(name, ..) => Some(&name.text),
         _ => None,
     });
-    if let Some((name, _)) = settings.iter().find(|it| !parameters.clone().contains(&it.0)) {
+    if let Some((name, _)) = settings.iter().find(|setting| !parameters.clone().contains(&setting.0)) {
         return mistake(None, format!("the model has no parameter `{name}`"), suggest(name, parameters));
     }
-    if let Some(name) = settings.iter().map(|it| &it.0).duplicates().next() {
+    if let Some(name) = settings.iter().map(|setting| &setting.0).duplicates().next() {
         return mistake(None, format!("`{name}` is set twice"), "give each parameter one value");
     }
     let mut compiler = Compiler { model: Model { width: 1, ..Model::default() }, ..Compiler::default() };
@@ -81,9 +104,9 @@ pub(crate) fn compile(declarations: &[Declaration], settings: &[(String, String)
             compiler.declare(&routine.name, Meaning::Routine(routine))?;
         }
     }
-    declarations.iter().try_for_each(|it| compiler.define(it, settings))?;
+    declarations.iter().try_for_each(|declaration| compiler.define(declaration, settings))?;
     compiler.model.frame_width = 2 * compiler.model.width + 1;
-    declarations.iter().try_for_each(|it| compiler.behaviour(it))?;
+    declarations.iter().try_for_each(|declaration| compiler.behaviour(declaration))?;
     for declaration in declarations {
         if let Declaration::Property(property) = declaration {
             compiler.property(property)?;
@@ -95,11 +118,14 @@ pub(crate) fn compile(declarations: &[Declaration], settings: &[(String, String)
 impl<'a> Compiler<'a> {
     fn define(&mut self, declaration: &'a Declaration, settings: &[(String, String)]) -> Fallible<()> {
         match declaration {
-            Declaration::Parameter(name, of, default) => {
-                self.parameter(name, of, default, settings.iter().find(|it| it.0 == name.text).map(|it| it.1.trim()))
-            }
+            Declaration::Parameter(name, of, default) => self.parameter(
+                name,
+                of,
+                default,
+                settings.iter().find(|setting| setting.0 == name.text).map(|setting| setting.1.trim()),
+            ),
             Declaration::Constant(name, of, expression) => {
-                let of = of.as_ref().map(|it| self.resolve(it)).transpose()?;
+                let of = of.as_ref().map(|of| self.resolve(of)).transpose()?;
                 let value = self.constant(expression, of.as_ref())?;
                 self.declare(name, Meaning::Value(value))
             }
@@ -135,7 +161,7 @@ impl<'a> Compiler<'a> {
     }
 
     fn unknown<T>(&self, name: &str, at: Span) -> Fallible<T> {
-        let known = self.locals.iter().map(|it| it.0).chain(self.globals.keys().copied());
+        let known = self.locals.iter().map(|local| local.0).chain(self.globals.keys().copied());
         mistake(at, format!("`{name}` is not declared"), suggest(name, known.chain(calls::BUILT_IN)))
     }
 
@@ -186,12 +212,12 @@ impl<'a> Compiler<'a> {
 /// Reads a value from the command line, where case doesn't matter and `-` may stand for `_`.
 fn setting(name: &str, text: &str, scalar: &Scalar) -> Fallible<i64> {
     let (value, hint) = if scalar.kind == Kind::Number {
-        let value = text.parse().ok().filter(|it| (scalar.low..=scalar.high).contains(it));
+        let value = text.parse().ok().filter(|number| (scalar.low..=scalar.high).contains(number));
         (value, format!("use a whole number from {} to {}", scalar.low, scalar.high))
     } else {
-        let loose = || scalar.values().find(|&it| scalar.show(it).eq_ignore_ascii_case(&text.replace('-', "_")));
-        let value = scalar.values().find(|&it| scalar.show(it) == text).or_else(loose);
-        (value, suggest(text, scalar.values().map(|it| scalar.show(it))))
+        let loose = || scalar.values().find(|&value| scalar.show(value).eq_ignore_ascii_case(&text.replace('-', "_")));
+        let value = scalar.values().find(|&value| scalar.show(value) == text).or_else(loose);
+        (value, suggest(text, scalar.values().map(|value| scalar.show(value))))
     };
     value.map_or_else(|| mistake(None, format!("`{name}` can't be `{text}`"), hint), Ok)
 }

@@ -3,16 +3,16 @@
 use super::value::{Home, Value};
 use super::{Compiler, Meaning};
 use crate::code::{Command, Field, Op, Term};
-use crate::error::{Fallible, mistake};
 use crate::fold::store;
-use crate::syntax::{Argument, Body, Expression, Name, Span, Statement};
+use crate::mistake::{Fallible, Span, mistake};
+use crate::syntax::{Argument, Body, Expression, Name, Statement};
 use crate::types::{Scalar, Type};
 
 type Code = Vec<Command>;
 
 impl<'a> Compiler<'a> {
     pub(super) fn block(&mut self, statements: &'a [Statement], at: Span, code: &mut Code) -> Fallible<()> {
-        self.nested(at, |this| statements.iter().try_for_each(|it| this.statement(it, at, code)))
+        self.nested(at, |this| statements.iter().try_for_each(|statement| this.statement(statement, at, code)))
     }
 
     fn statement(&mut self, statement: &'a Statement, at: Span, code: &mut Code) -> Fallible<()> {
@@ -40,7 +40,7 @@ impl<'a> Compiler<'a> {
             }
             Statement::For(binders, body) => self.each(binders, &mut |this| this.block(body, at, code)),
             Statement::Send { message, channel } => self.send(message, channel, code),
-            Statement::Drop(target) => self.value(target).and_then(|it| self.drop_head(&it, target.at, code)),
+            Statement::Drop(target) => self.value(target).and_then(|channel| self.drop_head(&channel, target.at, code)),
             Statement::Clear(target) => {
                 let place = self.value(target)?;
                 self.write(&place.home, &first_values(&place.of), target.at, code)
@@ -52,7 +52,7 @@ impl<'a> Compiler<'a> {
     /// Binds a name to what a value is now.
     pub(super) fn remember(&mut self, name: &'a Name, value: &Value, code: &mut Code) -> Fallible<()> {
         let terms = self.terms(value, name.at)?;
-        if terms.iter().any(|it| it.0.is_temporal) {
+        if terms.iter().any(|term| term.0.is_temporal) {
             return mistake(name.at, "a temporal formula is not allowed here", "use it in an `every run` property");
         }
         let held = self.hold(terms, code);
@@ -134,7 +134,7 @@ impl<'a> Compiler<'a> {
             let shorter = (0..=capacity).map(|length| Term::constant(length.saturating_sub(1) as i64)).collect();
             let length = Term::select(this.read(&Home::Stored(first)), 0, shorter);
             let mut terms = vec![if capacity == 1 { Term::constant(0) } else { length }];
-            terms.extend((1 + of.size()..channel.of.size()).map(|it| this.read(&Home::Stored(first + it))));
+            terms.extend((1 + of.size()..channel.of.size()).map(|offset| this.read(&Home::Stored(first + offset))));
             terms.extend(first_values(&of));
             this.store_from(first, &terms, code);
             this.spend(terms.len(), at)
@@ -156,5 +156,5 @@ impl<'a> Compiler<'a> {
 }
 
 fn first_values(of: &Type) -> Vec<Term> {
-    of.scalars().iter().map(|it| Term::constant(it.first())).collect()
+    of.scalars().iter().map(|scalar| Term::constant(scalar.first())).collect()
 }

@@ -6,8 +6,8 @@ use itertools::Itertools;
 
 use super::value::{Value, evaluate, mismatch};
 use super::{Compiler, Meaning};
-use crate::error::{Fallible, mistake};
-use crate::syntax::{Expression, Name, Span, TypeForm, TypeName};
+use crate::mistake::{Fallible, Span, mistake};
+use crate::syntax::{Expression, Name, TypeForm, TypeName};
 use crate::types::{Kind, Scalar, Shape, Type};
 
 pub(super) const MAX_SCALARS: usize = 65_536;
@@ -44,7 +44,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn record(&mut self, fields: impl Iterator<Item = (&'a Name, &'a TypeName)> + Clone) -> Fallible<Type> {
-        if let Some((name, _)) = fields.clone().duplicates_by(|it| &it.0.text).next() {
+        if let Some((name, _)) = fields.clone().duplicates_by(|field| &field.0.text).next() {
             return mistake(name.at, format!("`{}` is declared twice", name.text), "rename one of the two");
         }
         let fields = fields.map(|(name, of)| Ok((name.text.clone(), self.stored_type(of)?)));
@@ -61,10 +61,10 @@ impl<'a> Compiler<'a> {
     /// A type that the state can hold.
     pub(super) fn stored_type(&mut self, name: &'a TypeName) -> Fallible<Type> {
         match self.resolve(name)? {
-            Type::Scalar(it) if it.low > it.high => {
+            Type::Scalar(scalar) if scalar.low > scalar.high => {
                 mistake(name.at, "this range is empty", "put the lower end first, and check the parameters")
             }
-            Type::Scalar(it) if i32::try_from(it.low).is_err() || i32::try_from(it.high).is_err() => {
+            Type::Scalar(scalar) if i32::try_from(scalar.low).is_err() || i32::try_from(scalar.high).is_err() => {
                 mistake(name.at, "this type has too many values", "use a range whose ends fit in 32 bits")
             }
             of => Ok(of),
@@ -100,7 +100,7 @@ impl<'a> Compiler<'a> {
 
     fn enumeration(&mut self, members: &'a [Name], at: Span) -> Fallible<Scalar> {
         let Some(first) = members.first() else { return mistake(at, "an enum is empty", "add a member") };
-        let names = members.iter().map(|it| it.text.clone()).collect_vec();
+        let names = members.iter().map(|member| member.text.clone()).collect_vec();
         self.spend(names.len(), at)?;
         let scalar = Scalar::new(Kind::Enum(Arc::new(names)), 0, members.len() as i64 - 1);
         // The same list of members is the same type, wherever it is written.

@@ -4,8 +4,8 @@ use std::rc::Rc;
 
 use super::Compiler;
 use crate::code::{Field, Op, Term};
-use crate::error::{Fallible, mistake};
-use crate::syntax::{Expression, Span};
+use crate::mistake::{Fallible, Span, mistake};
+use crate::syntax::Expression;
 use crate::types::{Kind, Scalar, Shape, Type};
 
 const MAX_TERM_DEPTH: usize = 500;
@@ -37,12 +37,12 @@ impl Home {
             Home::Before(slot) => Home::Before(slot + by),
             Home::Computed(terms, first) => Home::Computed(terms.clone(), first + by),
             Home::Chosen(index, offset, homes) => {
-                Home::Chosen(index.clone(), *offset, homes.iter().map(|it| it.shifted(by)).collect())
+                Home::Chosen(index.clone(), *offset, homes.iter().map(|home| home.shifted(by)).collect())
             }
         }
     }
 
-    /// How many places it may be in.
+    /// The number of places that the value may be in.
     pub fn spread(&self) -> usize {
         if let Home::Chosen(.., homes) = self { homes.iter().map(Home::spread).sum() } else { 1 }
     }
@@ -69,7 +69,7 @@ impl Value {
         Value { of: of.clone(), home: self.home.shifted(offset) }
     }
 
-    /// Its capacity, and the type of its messages.
+    /// A channel's capacity, and the type of its messages.
     pub fn channel(&self, at: Span) -> Fallible<(usize, Type)> {
         match self.of.shape() {
             Some(Shape::Channel { capacity, message }) => Ok((*capacity, message.clone())),
@@ -93,7 +93,7 @@ impl<'a> Compiler<'a> {
             }
             Home::Computed(terms, first) => terms[*first].clone(),
             Home::Chosen(index, offset, homes) => {
-                Term::select(index.clone(), *offset, homes.iter().map(|it| self.read(it)).collect())
+                Term::select(index.clone(), *offset, homes.iter().map(|home| self.read(home)).collect())
             }
         }
     }
@@ -105,14 +105,16 @@ impl<'a> Compiler<'a> {
 
     /// The scalars of `value` as a `to`, each checked to be in range. One item fills a whole array.
     pub(super) fn convert(&mut self, value: &Value, to: &Type, at: Span) -> Fallible<Vec<Term>> {
-        let is_free = matches!(&value.of, Type::Scalar(it) if it.kind == Kind::Any);
+        let is_free = matches!(&value.of, Type::Scalar(scalar) if scalar.kind == Kind::Any);
         match to.shape() {
             Some(Shape::Array { length, item, .. }) if value.of.depth() < to.depth() => {
                 self.spend(to.size(), at)?;
                 return Ok(std::iter::repeat_n(self.convert(value, item, at)?, *length).flatten().collect());
             }
             Some(Shape::Record(fields)) if is_free => {
-                return fields.iter().try_fold(vec![], |all, it| Ok([all, self.convert(value, &it.1, at)?].concat()));
+                return fields
+                    .iter()
+                    .try_fold(vec![], |all, field| Ok([all, self.convert(value, &field.1, at)?].concat()));
             }
             _ if to.join(&value.of).is_none() => return mismatch(at, to, &value.of),
             _ => {}
@@ -154,7 +156,7 @@ impl<'a> Compiler<'a> {
         let value = self.value(expression)?;
         let of = of.unwrap_or(&value.of);
         let terms = self.convert(&value, of, expression.at)?;
-        let known = terms.iter().map(|it| evaluate(it, expression.at).map(Term::constant));
+        let known = terms.iter().map(|term| evaluate(term, expression.at).map(Term::constant));
         Ok(Value::computed(of.clone(), known.collect::<Fallible<_>>()?))
     }
 }

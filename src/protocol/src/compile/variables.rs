@@ -4,9 +4,9 @@ use super::types::{MAX_SCALARS, limited};
 use super::value::{Home, Value, evaluate};
 use super::{Compiler, Meaning, Mode};
 use crate::code::{Field, Op, Term};
-use crate::error::{Fallible, mistake};
+use crate::mistake::{Fallible, Span, mistake};
 use crate::model::{Cell, Slot};
-use crate::syntax::{Entity, Span, Variable};
+use crate::syntax::{Entity, Variable};
 use crate::types::{Scalar, Shape, Type};
 
 const MAX_STARTS: u64 = 1 << 24;
@@ -21,8 +21,8 @@ impl<'a> Compiler<'a> {
     /// An entity is a record of its variables, or an array of such records.
     pub(super) fn entity_variables(&mut self, entity: &'a Entity) -> Fallible<()> {
         let home = Home::Stored(self.model.slots.len());
-        let index = entity.index.as_ref().map(|it| self.index_type(&it.1)).transpose()?;
-        let record = self.record(entity.variables.iter().map(|it| (&it.name, &it.of)))?;
+        let index = entity.index.as_ref().map(|binder| self.index_type(&binder.1)).transpose()?;
+        let record = self.record(entity.variables.iter().map(|variable| (&variable.name, &variable.of)))?;
         let of = limited(index.map_or(record.clone(), |index| Type::array(index, record.clone())), entity.name.at)?;
         let fields = if let Some(Shape::Record(fields)) = record.shape() { fields.as_slice() } else { &[] };
         self.each(entity.index.as_slice(), &mut |this| {
@@ -33,7 +33,7 @@ impl<'a> Compiler<'a> {
         self.declare(&entity.name, Meaning::Value(Value { of, home }))
     }
 
-    /// Of the instance whose index was bound last.
+    /// The name of the entity's instance whose index was bound last.
     pub(super) fn entity_name(&self, entity: &Entity) -> String {
         match entity.index {
             Some(_) => format!("{}[{}]", entity.name.text, self.last_bound(1)),
@@ -42,13 +42,13 @@ impl<'a> Compiler<'a> {
     }
 
     fn allocate(&mut self, name: String, of: &Type, variable: &'a Variable) -> Fallible<()> {
-        let (first, at) = (self.model.slots.len(), variable.start.as_ref().map_or(variable.name.at, |it| it.at));
+        let (first, at) = (self.model.slots.len(), variable.start.as_ref().map_or(variable.name.at, |start| start.at));
         if first + of.size() > MAX_SCALARS {
             let message = format!("the state holds more than {MAX_SCALARS} values");
             return mistake(variable.name.at, message, "use smaller ranges");
         }
         let starts = match &variable.start {
-            None => of.scalars().iter().map(|it| Term::constant(it.first())).collect(),
+            None => of.scalars().iter().map(|scalar| Term::constant(scalar.first())).collect(),
             Some(start) => {
                 let value = self.in_mode(Mode::Start, |this| this.value(start))?;
                 self.convert(&value, of, at)?
@@ -60,7 +60,7 @@ impl<'a> Compiler<'a> {
             self.model.slots.push(Slot { field, scalar, start });
         }
         self.name_cells(name, of, first);
-        if starts.iter().any(|it| matches!(it.0.op, Op::Free)) { self.limit_starts(at) } else { Ok(()) }
+        if starts.iter().any(|start| matches!(start.0.op, Op::Free)) { self.limit_starts(at) } else { Ok(()) }
     }
 
     fn pack(&mut self, scalar: &Scalar) -> Field {
@@ -93,8 +93,8 @@ impl<'a> Compiler<'a> {
 
     fn limit_starts(&mut self, at: Span) -> Fallible<()> {
         self.spend(self.model.slots.len(), at)?;
-        let free = self.model.slots.iter().filter(|it| it.start.is_none());
-        let choices = free.map(|it| it.scalar.len() as u64 + u64::from(it.scalar.is_optional));
+        let free = self.model.slots.iter().filter(|slot| slot.start.is_none());
+        let choices = free.map(|slot| slot.scalar.len() as u64 + u64::from(slot.scalar.is_optional));
         if choices.fold(1, u64::saturating_mul) > MAX_STARTS {
             let message = format!("`any` gives more than {MAX_STARTS} starting states");
             return mistake(at, message, "choose fewer values freely, or choose them in actions");

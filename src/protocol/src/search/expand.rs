@@ -3,7 +3,7 @@
 use std::ops::Range;
 
 use super::{Edge, Id, Store};
-use crate::error::{Fallible, Mistake};
+use crate::mistake::{Fallible, Mistake};
 use crate::model::{Model, Property};
 use crate::syntax::Claim;
 use crate::types::Shape;
@@ -22,39 +22,39 @@ pub(crate) struct Hit {
 pub(super) struct Task<'a> {
     pub model: &'a Model,
     pub store: &'a Store,
-    /// Those with no hit yet, each with its position.
+    /// The properties with no hit yet, each with its position.
     pub watched: Vec<(usize, &'a Property)>,
     pub keeps_edges: bool,
 }
 
 #[derive(Default)]
-pub(super) struct Harvest {
+pub(super) struct Expansion {
     /// Successors that the store lacks, end to end, and the state that each came from.
     pub fresh: Vec<u64>,
     pub parents: Vec<Id>,
     pub degrees: Vec<usize>,
     pub edges: Vec<Edge>,
     pub transitions: u64,
-    /// The first for each of `watched`.
+    /// The first hit of each watched property.
     pub hits: Vec<Option<Hit>>,
-    /// With the state, and the action if it was in one.
+    /// A mistake that showed while running, with its state, and its action if it was in one.
     pub mistake: Option<(Id, Option<usize>, Box<Mistake>)>,
 }
 
 impl Task<'_> {
-    pub fn expand(&self, states: Range<Id>) -> Harvest {
-        let mut harvest = Harvest { hits: vec![None; self.watched.len()], ..Harvest::default() };
+    pub fn expand(&self, states: Range<Id>) -> Expansion {
+        let mut expansion = Expansion { hits: vec![None; self.watched.len()], ..Expansion::default() };
         let (mut frame, mut enabled) = (self.model.frame(), Vec::new());
         for id in states {
-            let outcome = self.successors(id, &mut frame, &mut enabled, &mut harvest);
+            let outcome = self.successors(id, &mut frame, &mut enabled, &mut expansion);
             if let Err((action, mistake)) =
-                outcome.and_then(|()| self.watch(id, &enabled, &mut harvest).map_err(|it| (None, it)))
+                outcome.and_then(|()| self.watch(id, &enabled, &mut expansion).map_err(|mistake| (None, mistake)))
             {
-                harvest.mistake = Some((id, action, mistake));
+                expansion.mistake = Some((id, action, mistake));
                 break;
             }
         }
-        harvest
+        expansion
     }
 
     fn successors(
@@ -62,37 +62,38 @@ impl Task<'_> {
         id: Id,
         frame: &mut [u64],
         enabled: &mut Vec<usize>,
-        harvest: &mut Harvest,
+        expansion: &mut Expansion,
     ) -> Result<(), (Option<usize>, Box<Mistake>)> {
         let (model, state) = (self.model, self.store.state(id));
-        let watches_steps = self.watched.iter().any(|it| matches!(it.1.claim, Claim::EveryStep(_)));
+        let watches_steps = self.watched.iter().any(|watched| matches!(watched.1.claim, Claim::EveryStep(_)));
         enabled.clear();
         for (index, action) in model.actions.iter().enumerate() {
-            if !model.fire(action, state, frame).map_err(|it| (Some(index), it))? {
+            if !model.fire(action, state, frame).map_err(|mistake| (Some(index), mistake))? {
                 continue;
             }
             enabled.push(index);
             let successor = &frame[..model.width];
             let to = self.store.find(successor).unwrap_or_else(|| {
-                harvest.fresh.extend_from_slice(successor);
-                harvest.parents.push(id);
+                expansion.fresh.extend_from_slice(successor);
+                expansion.parents.push(id);
                 FRESH
             });
             if self.keeps_edges {
-                harvest.edges.push(Edge { to, action: index as u32 });
+                expansion.edges.push(Edge { to, action: index as u32 });
             }
             if watches_steps {
                 model.recall(state, index, frame);
-                self.watch_step(Hit { state: id, detail: index }, frame, harvest).map_err(|it| (Some(index), it))?;
+                self.watch_step(Hit { state: id, detail: index }, frame, expansion)
+                    .map_err(|mistake| (Some(index), mistake))?;
             }
         }
-        harvest.transitions += enabled.len() as u64;
-        harvest.degrees.extend(self.keeps_edges.then_some(enabled.len()));
+        expansion.transitions += enabled.len() as u64;
+        expansion.degrees.extend(self.keeps_edges.then_some(enabled.len()));
         Ok(())
     }
 
-    fn watch_step(&self, step: Hit, frame: &[u64], harvest: &mut Harvest) -> Fallible<()> {
-        for ((_, property), hit) in self.watched.iter().zip(&mut harvest.hits) {
+    fn watch_step(&self, step: Hit, frame: &[u64], expansion: &mut Expansion) -> Fallible<()> {
+        for ((_, property), hit) in self.watched.iter().zip(&mut expansion.hits) {
             if let (Claim::EveryStep(term), None) = (&property.claim, &hit)
                 && !term.holds(frame)?
             {
@@ -102,9 +103,9 @@ impl Task<'_> {
         Ok(())
     }
 
-    fn watch(&self, id: Id, enabled: &[usize], harvest: &mut Harvest) -> Fallible<()> {
+    fn watch(&self, id: Id, enabled: &[usize], expansion: &mut Expansion) -> Fallible<()> {
         let state = self.store.state(id);
-        for ((_, property), hit) in self.watched.iter().zip(&mut harvest.hits).filter(|it| it.1.is_none()) {
+        for ((_, property), hit) in self.watched.iter().zip(&mut expansion.hits).filter(|watched| watched.1.is_none()) {
             let detail = match &property.claim {
                 Claim::Invariant(term) => (!term.holds(state)?).then_some(0),
                 Claim::Reachable(term) => term.holds(state)?.then_some(0),
@@ -124,7 +125,7 @@ impl Model {
         self.cells.iter().position(|cell| {
             matches!(cell.of.shape(), Some(Shape::Channel { .. }))
                 && self.slots[cell.slot].field.read(state) > 0
-                && enabled.iter().all(|&it| self.actions[it].input != Some(cell.slot))
+                && enabled.iter().all(|&action| self.actions[action].input != Some(cell.slot))
         })
     }
 }

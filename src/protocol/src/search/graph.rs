@@ -37,7 +37,7 @@ impl Graph {
         size_of_val(self.ends.as_slice()) + size_of_val(self.edges.as_slice())
     }
 
-    /// The most that a walk takes besides.
+    /// The most bytes that a walk of the graph takes, besides the graph itself.
     pub fn walk_bytes(&self) -> usize {
         40 * self.ends.len()
     }
@@ -51,7 +51,7 @@ impl Graph {
         // A node, its number in the order of visits, and its next edge.
         let mut calls: Vec<(Id, u32, usize)> = Vec::new();
         for root in self.nodes() {
-            let mut entering = Some(root).filter(|&it| lowest[it as usize] == UNSET);
+            let mut entering = Some(root).filter(|&node| lowest[node as usize] == UNSET);
             loop {
                 if let Some(node) = entering.take() {
                     lowest[node as usize] = visited;
@@ -89,14 +89,14 @@ impl Graph {
 
     /// A shortest path of kept edges from one of `sources`, whose last edge is a goal. Gives its source too.
     pub fn path(&self, sources: Range<Id>, keep: impl EdgeTest, is_goal: impl EdgeTest) -> Option<(Id, Vec<usize>)> {
-        let mut entered_by: FxHashMap<Id, Option<(Id, usize)>> = sources.clone().map(|it| (it, None)).collect();
+        let mut entered_by: FxHashMap<Id, Option<(Id, usize)>> = sources.clone().map(|source| (source, None)).collect();
         let mut queue: VecDeque<Id> = sources.collect();
         while let Some(node) = queue.pop_front() {
             for edge in self.out(node).filter(|&edge| keep(node, edge)) {
                 if is_goal(node, edge) {
                     let back = std::iter::successors(Some((node, edge)), |(node, _)| entered_by[node]);
                     let back: Vec<(Id, usize)> = back.collect();
-                    return Some((back.last()?.0, back.iter().rev().map(|it| it.1).collect()));
+                    return Some((back.last()?.0, back.iter().rev().map(|step| step.1).collect()));
                 }
                 let to = self.edges[edge].to;
                 entered_by.entry(to).or_insert_with(|| {

@@ -8,16 +8,14 @@ mod expand;
 mod graph;
 mod store;
 
-use std::fmt;
-use std::time::Instant;
-
 use rayon::prelude::*;
 
 pub(crate) use self::expand::Hit;
-use self::expand::{FRESH, Harvest, Task};
+use self::expand::{Expansion, FRESH, Task};
 pub(crate) use self::graph::{Edge, EdgeTest, Graph};
 pub(crate) use self::store::{Id, Store};
-use crate::error::{Error, Mistake};
+use crate::error::Error;
+use crate::mistake::Mistake;
 use crate::model::{Model, Property};
 use crate::syntax::Claim;
 
@@ -31,10 +29,11 @@ pub(crate) const MAX_NODES: usize = Id::MAX as usize - 1;
 #[derive(Clone, Copy, Default)]
 pub struct Limits<'a> {
     pub states: Option<u64>,
-    /// In bytes, of the states, edges and indices that are stored.
+    /// The most bytes that the stored states, edges and indices may take.
     pub memory: Option<u64>,
-    pub deadline: Option<Instant>,
-    /// Told now and then how many states have been found.
+    /// It is asked now and then, and ends the work once a deadline has passed or the caller has cancelled.
+    pub is_out_of_time: Option<&'a (dyn Fn() -> bool + Sync)>,
+    /// It is told now and then how many states have been found.
     pub progress: Option<&'a (dyn Fn(u64) + Sync)>,
 }
 
@@ -45,23 +44,13 @@ pub enum Limit {
     Time,
 }
 
-impl fmt::Display for Limit {
-    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
-        out.write_str(match self {
-            Limit::States => "states",
-            Limit::Memory => "memory",
-            Limit::Time => "time",
-        })
-    }
-}
-
 impl Limits<'_> {
     pub(crate) fn allow_bytes(&self, bytes: usize) -> Result<(), Limit> {
         if self.memory.is_some_and(|most| bytes as u64 > most) { Err(Limit::Memory) } else { Ok(()) }
     }
 
     pub(crate) fn allow_time(&self) -> Result<(), Limit> {
-        if self.deadline.is_some_and(|it| Instant::now() >= it) { Err(Limit::Time) } else { Ok(()) }
+        if self.is_out_of_time.is_some_and(|ask| ask()) { Err(Limit::Time) } else { Ok(()) }
     }
 }
 
@@ -71,10 +60,10 @@ pub(crate) struct Space {
     /// The starting states come first.
     pub starts: Id,
     parents: Vec<Id>,
-    /// Empty unless it was asked for.
+    /// The graph is empty unless edges were asked for.
     pub graph: Graph,
     pub transitions: u64,
-    /// For each property.
+    /// The first hit of each property.
     pub hits: Vec<Option<Hit>>,
     pub is_complete: bool,
     pub limit: Option<Limit>,
@@ -113,16 +102,14 @@ impl Space {
     fn start(&mut self, model: &Model, limits: &Limits) -> Result<(), Halt> {
         for state in model.candidates() {
             limits.allow_time()?;
-            if model.may_start(&state).map_err(|it| Halt::Error(model.files.explain(*it)))? {
+            if model.may_start(&state).map_err(|mistake| Halt::Error(model.files.explain(*mistake)))? {
                 self.add(&state, self.starts, limits)?;
                 self.starts += 1;
             }
         }
         if self.starts == 0 {
-            return Err(Halt::Error(Error::new(
-                "no starting state meets `initially`",
-                "weaken it, or start with `any`",
-            )));
+            let error = Error::new("no starting state meets `initially`", "weaken it, or start with `any`");
+            return Err(Halt::Error(error));
         }
         Ok(())
     }
@@ -138,8 +125,9 @@ impl Space {
         let chunk = (batch / CHUNKS_PER_BATCH).max(MIN_CHUNK);
         let (mut expanded, mut last_needed) = (0, usize::MAX);
         while expanded < self.store.len() {
-            let has_failed =
-                |(it, hit): (&&Property, &Option<Hit>)| hit.is_some() && !matches!(it.claim, Claim::Reachable(_));
+            let has_failed = |(property, hit): (&&Property, &Option<Hit>)| {
+                hit.is_some() && !matches!(property.claim, Claim::Reachable(_))
+            };
             if !properties.is_empty() && properties.iter().zip(&self.hits).all(has_failed) {
                 // The states in hand are still expanded, so a failure at the greatest depth leaves the counts whole.
                 last_needed = last_needed.min(self.store.len());
@@ -150,32 +138,40 @@ impl Space {
             limits.allow_time()?;
             limits.progress.inspect(|tell| tell(self.store.len() as u64));
             let end = self.store.len().min(expanded + batch);
-            let watched = properties.iter().copied().enumerate().filter(|it| self.hits[it.0].is_none()).collect();
+            let watched =
+                properties.iter().copied().enumerate().filter(|watched| self.hits[watched.0].is_none()).collect();
             let task = Task { model, store: &self.store, watched, keeps_edges };
             let chunks = (expanded..end).into_par_iter().step_by(chunk);
-            let harvests: Vec<Harvest> = chunks.map(|it| task.expand(it as Id..end.min(it + chunk) as Id)).collect();
-            let positions: Vec<usize> = task.watched.iter().map(|it| it.0).collect();
-            harvests.into_iter().try_for_each(|it| self.merge(model, it, &positions, limits))?;
+            let expansions: Vec<Expansion> =
+                chunks.map(|first| task.expand(first as Id..end.min(first + chunk) as Id)).collect();
+            let positions: Vec<usize> = task.watched.iter().map(|watched| watched.0).collect();
+            expansions.into_iter().try_for_each(|expansion| self.merge(model, expansion, &positions, limits))?;
             expanded = end;
         }
         self.is_complete = true;
         Ok(())
     }
 
-    fn merge(&mut self, model: &Model, mut harvest: Harvest, positions: &[usize], limits: &Limits) -> Result<(), Halt> {
-        if let Some((state, action, mistake)) = harvest.mistake {
+    fn merge(
+        &mut self,
+        model: &Model,
+        mut expansion: Expansion,
+        positions: &[usize],
+        limits: &Limits,
+    ) -> Result<(), Halt> {
+        if let Some((state, action, mistake)) = expansion.mistake {
             return Err(Halt::Error(self.explain(model, state, action, *mistake)));
         }
-        positions.iter().zip(harvest.hits).for_each(|(&at, hit)| self.hits[at] = self.hits[at].or(hit));
-        let mut unnumbered = harvest.edges.iter_mut().filter(|it| it.to == FRESH);
-        for (state, &parent) in harvest.fresh.chunks_exact(model.width).zip(&harvest.parents) {
+        positions.iter().zip(expansion.hits).for_each(|(&at, hit)| self.hits[at] = self.hits[at].or(hit));
+        let mut unnumbered = expansion.edges.iter_mut().filter(|edge| edge.to == FRESH);
+        for (state, &parent) in expansion.fresh.chunks_exact(model.width).zip(&expansion.parents) {
             let id = self.store.find(state).map_or_else(|| self.add(state, parent, limits), Ok)?;
             unnumbered.next().into_iter().for_each(|edge| edge.to = id);
         }
         let mut end = self.graph.edges.len();
-        self.graph.ends.extend(harvest.degrees.iter().map(|degree| (end += degree, end).1));
-        self.graph.edges.append(&mut harvest.edges);
-        self.transitions += harvest.transitions;
+        self.graph.ends.extend(expansion.degrees.iter().map(|degree| (end += degree, end).1));
+        self.graph.edges.append(&mut expansion.edges);
+        self.transitions += expansion.transitions;
         Ok(limits.allow_bytes(self.bytes())?)
     }
 
@@ -201,7 +197,7 @@ impl Space {
                 model.fire(action, self.store.state(parent), &mut frame).unwrap_or(false)
                     && frame[..model.width] == *self.store.state(state)
             });
-            actions.extend(taken.map(|it| it as u32));
+            actions.extend(taken.map(|action| action as u32));
             state = parent;
         }
         actions.reverse();

@@ -40,7 +40,7 @@ impl Store {
         self.table.find(hash(state), |&id| self.state(id).iter().zip(state).all(|(a, b)| a == b)).copied()
     }
 
-    /// Of a state that is not there yet.
+    /// Adds a state that is not there yet, and returns its number.
     pub fn add(&mut self, state: &[u64]) -> Id {
         if self.table.len() == self.table.capacity() {
             self.grow();
@@ -64,7 +64,7 @@ impl Store {
         (0..count).for_each(|id| self.index(id as Id));
     }
 
-    /// What it takes once one more state is added.
+    /// The bytes that the store takes once one more state is added.
     pub fn bytes(&self) -> usize {
         let growth = if self.table.len() == self.table.capacity() { 2 } else { 1 };
         size_of_val(self.words.as_slice()) + growth * self.table.allocation_size()

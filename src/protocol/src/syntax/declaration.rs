@@ -6,7 +6,7 @@ use nom::{Err, Parser};
 
 use super::token::{Grammar, Parsed, Stop, Why, after, blank, expected, listed, one_of, quoted, require, token, word};
 use super::{Action, Body, Claim, Declaration, Entity, Expression, Fairness, Mark, Name, Property, Routine, Variable};
-use crate::error::{Fallible, Mistake, mistake};
+use crate::mistake::{Fallible, Mistake, mistake};
 
 const DECLARATIONS: &str =
     "one of: import, param, const, type, var, entity, action, predicate, function, procedure, initially, property";
@@ -26,13 +26,15 @@ pub(crate) fn parse(text: &str, file: usize) -> Fallible<Vec<Declaration>> {
         _ => "the end of the file".into(),
     };
     let example = "`samefate protocol aodv-rules --print` shows the syntax in use";
-    let is_slip =
-        |word: &str| DECLARATIONS.split([',', ' ']).any(|it| it.len() > 2 && strsim::osa_distance(it, word) <= 1);
+    let is_misspelt_keyword = |word: &str| {
+        DECLARATIONS.split([',', ' ']).any(|keyword| keyword.len() > 2 && strsim::osa_distance(keyword, word) <= 1)
+    };
     match why {
         // The line may be from another kind of file, such as a config with its secrets.
-        Why::Expected(DECLARATIONS) if !word(rest).is_ok_and(|(_, word)| is_slip(word)) => {
+        Why::Expected(DECLARATIONS) if !word(rest).is_ok_and(|(_, word)| is_misspelt_keyword(word)) => {
             let message = format!("no declaration starts here: expected {DECLARATIONS}");
-            mistake(grammar.at(rest), message, example).map_err(|it| Box::new(Mistake { may_quote: false, ..*it }))
+            mistake(grammar.at(rest), message, example)
+                .map_err(|mistake| Box::new(Mistake { may_quote: false, ..*mistake }))
         }
         Why::Expected(what) => mistake(grammar.at(rest), format!("found {found}, but expected {what}"), example),
         Why::Missing(sign) => {
@@ -66,16 +68,22 @@ impl Grammar {
             }
             Ok((rest, "const")) => {
                 let (rest, name) = self.name(rest)?;
-                let (rest, of) = opt(preceded(token(":"), |it| self.type_name(it))).parse(rest)?;
+                let (rest, of) = opt(preceded(token(":"), |input| self.type_name(input))).parse(rest)?;
                 let (rest, value) = self.expression(require("=", rest)?)?;
                 (rest, Declaration::Constant(name, of, value))
             }
-            Ok((rest, "type")) => self.named_type(rest, "=").map(|(rest, it)| (rest, Declaration::Type(it.0, it.1)))?,
-            Ok((rest, "var")) => self.variable(rest).map(|(rest, it)| (rest, Declaration::Variable(it)))?,
-            Ok((rest, "entity")) => self.entity(rest).map(|(rest, it)| (rest, Declaration::Entity(it)))?,
-            Ok((rest, "initially")) => self.expression(rest).map(|(rest, it)| (rest, Declaration::Initially(it)))?,
+            Ok((rest, "type")) => {
+                self.named_type(rest, "=").map(|(rest, named)| (rest, Declaration::Type(named.0, named.1)))?
+            }
+            Ok((rest, "var")) => self.variable(rest).map(|(rest, variable)| (rest, Declaration::Variable(variable)))?,
+            Ok((rest, "entity")) => self.entity(rest).map(|(rest, entity)| (rest, Declaration::Entity(entity)))?,
+            Ok((rest, "initially")) => {
+                self.expression(rest).map(|(rest, condition)| (rest, Declaration::Initially(condition)))?
+            }
             Ok((rest, kind @ ("predicate" | "function" | "procedure"))) => self.routine(rest, kind)?,
-            Ok((_, "action" | "useful" | "fault")) => self.action(input).map(|it| (it.0, Declaration::Action(it.1)))?,
+            Ok((_, "action" | "useful" | "fault")) => {
+                self.action(input).map(|parsed| (parsed.0, Declaration::Action(parsed.1)))?
+            }
             Ok((rest, "property")) => self.property(rest, false)?,
             Ok((rest, "optional")) => self.property(require("property", rest)?, true)?,
             _ => return expected(input, DECLARATIONS),
@@ -84,7 +92,7 @@ impl Grammar {
 
     /// An expression that `keyword` introduces, if it is there.
     fn clause<'a>(self, keyword: &'static str, input: &'a str) -> Parsed<'a, Option<Expression>> {
-        opt(preceded(token(keyword), |it| self.expression(it))).parse(input)
+        opt(preceded(token(keyword), |input| self.expression(input))).parse(input)
     }
 
     fn variable(self, input: &str) -> Parsed<'_, Variable> {
@@ -95,14 +103,16 @@ impl Grammar {
 
     fn entity(self, input: &str) -> Parsed<'_, Entity> {
         let (rest, name) = self.name(input)?;
-        let (rest, index) = opt(preceded(token("["), |it| self.binder(it))).parse(rest)?;
+        let (rest, index) = opt(preceded(token("["), |input| self.binder(input))).parse(rest)?;
         let mut rest = require("{", if index.is_some() { require("]", rest)? } else { rest })?;
         let mut entity = Entity { name, index, variables: vec![], actions: vec![] };
         loop {
             rest = match word(rest) {
-                Ok((rest, "var")) => self.variable(rest).map(|(rest, it)| (entity.variables.push(it), rest))?.1,
+                Ok((rest, "var")) => {
+                    self.variable(rest).map(|(rest, variable)| (entity.variables.push(variable), rest))?.1
+                }
                 Ok((_, "action" | "useful" | "fault")) => {
-                    self.action(rest).map(|(rest, it)| (entity.actions.push(it), rest))?.1
+                    self.action(rest).map(|(rest, action)| (entity.actions.push(action), rest))?.1
                 }
                 _ => return after("}", rest).map_or(expected(rest, "`var`, `action` or `}`"), |end| Ok((end, entity))),
             };
@@ -112,11 +122,13 @@ impl Grammar {
     fn routine<'a>(self, input: &'a str, kind: &str) -> Parsed<'a, Declaration> {
         let (rest, name) = self.name(input)?;
         let (rest, parameters) =
-            opt(preceded(token("("), |it| listed(it, ")", |it| self.named_type(it, ":")))).parse(rest)?;
+            opt(preceded(token("("), |list| listed(list, ")", |input| self.named_type(input, ":")))).parse(rest)?;
         let (rest, body) = match kind {
-            "procedure" => self.block(rest).map(|(rest, it)| (rest, Body::Procedure(it)))?,
-            "predicate" => self.expression(require("=", rest)?).map(|(rest, it)| (rest, Body::Predicate(it)))?,
-            _ => self.expression(require("=", rest)?).map(|(rest, it)| (rest, Body::Function(it)))?,
+            "procedure" => self.block(rest).map(|(rest, block)| (rest, Body::Procedure(block)))?,
+            "predicate" => {
+                self.expression(require("=", rest)?).map(|(rest, result)| (rest, Body::Predicate(result)))?
+            }
+            _ => self.expression(require("=", rest)?).map(|(rest, result)| (rest, Body::Function(result)))?,
         };
         Ok((rest, Declaration::Routine(Routine { name, parameters: parameters.unwrap_or_default(), body })))
     }
@@ -124,8 +136,9 @@ impl Grammar {
     fn action(self, input: &str) -> Parsed<'_, Action> {
         let (rest, mark) = one_of(&[("useful", Mark::Useful), ("fault", Mark::Fault)], input).unzip();
         let (rest, name) = self.name(require("action", rest.unwrap_or(input))?)?;
-        let (rest, binders) = opt(preceded(token("("), |it| listed(it, ")", |it| self.binder(it)))).parse(rest)?;
-        let (rest, receives) = opt(preceded(token("receives"), |it| self.reception(it))).parse(rest)?;
+        let (rest, binders) =
+            opt(preceded(token("("), |list| listed(list, ")", |input| self.binder(input)))).parse(rest)?;
+        let (rest, receives) = opt(preceded(token("receives"), |input| self.reception(input))).parse(rest)?;
         let (rest, guard) = self.clause("when", rest)?;
         let (rest, body) = self.block(rest)?;
         Ok((rest, Action { name, mark, binders: binders.unwrap_or_default(), receives, guard, body }))
@@ -138,7 +151,7 @@ impl Grammar {
     }
 
     fn property(self, input: &str, is_optional: bool) -> Parsed<'_, Declaration> {
-        let (rest, (name, description)) = (|it| self.name(it), opt(quoted)).parse(input)?;
+        let (rest, (name, description)) = (|input| self.name(input), opt(quoted)).parse(input)?;
         let (rest, condition) = self.clause("when", rest)?;
         let (rest, claim) = self.claim(require(":", rest)?)?;
         let description = description.unwrap_or_default().into();
@@ -146,7 +159,8 @@ impl Grammar {
     }
 
     fn claim(self, input: &str) -> Parsed<'_, Claim<Expression>> {
-        let about = |rest, claim: &dyn Fn(Expression) -> _| self.expression(rest).map(|(rest, it)| (rest, claim(it)));
+        let about =
+            |rest, claim: &dyn Fn(Expression) -> _| self.expression(rest).map(|(rest, formula)| (rest, claim(formula)));
         match word(input) {
             Ok((rest, "invariant")) => about(rest, &Claim::Invariant),
             Ok((rest, "reachable")) => about(rest, &Claim::Reachable),
@@ -155,17 +169,17 @@ impl Grammar {
             Ok((rest, "no")) => Ok((require("deadlock", rest)?, Claim::NoDeadlock)),
             Ok((rest, "strongly")) => Ok((require("connected", rest)?, Claim::StronglyConnected)),
             Ok((rest, "progress")) => Ok((rest, Claim::Progress)),
-            Ok((rest, "complete")) => self.clause("and", rest).map(|(rest, it)| (rest, Claim::Complete(it))),
+            Ok((rest, "complete")) => self.clause("and", rest).map(|(rest, formula)| (rest, Claim::Complete(formula))),
             Ok((rest, "every")) => match word(rest) {
                 Ok((rest, "step")) => about(rest, &Claim::EveryStep),
-                Ok((rest, "run")) => about(rest, &|it| Claim::EveryRun(it, Fairness::None)),
+                Ok((rest, "run")) => about(rest, &|formula| Claim::EveryRun(formula, Fairness::None)),
                 Ok((rest, "fair")) => {
                     let rest = require("run", rest)?;
                     let (rest, fairness) = match after("per", rest) {
                         Some(rest) => (require("entity", rest)?, Fairness::PerEntity),
                         None => (rest, Fairness::PerAction),
                     };
-                    about(rest, &|it| Claim::EveryRun(it, fairness))
+                    about(rest, &|formula| Claim::EveryRun(formula, fairness))
                 }
                 _ => expected(rest, "`step`, `run` or `fair run`"),
             },

@@ -59,7 +59,7 @@ impl Grammar {
         join: fn(Vec<Expression>) -> Form,
         part: Level,
     ) -> Parsed<'a, Expression> {
-        let (rest, parts) = separated_list1(token(keyword), |it| part(self, it)).parse(input)?;
+        let (rest, parts) = separated_list1(token(keyword), |input| part(self, input)).parse(input)?;
         let joined = |parts| Expression { at: self.at(input), form: join(parts) };
         Ok((rest, <[Expression; 1]>::try_from(parts).map_or_else(joined, |[only]| only)))
     }
@@ -110,9 +110,11 @@ impl Grammar {
                 let (end, index) = self.expression(inside)?;
                 (require("]", end)?, Form::Index(Box::new([whole, index])))
             } else if let Some(inside) = after("(", rest) {
-                let (end, arguments) = listed(inside, ")", |it| self.argument(it))?;
+                let (end, arguments) = listed(inside, ")", |input| self.argument(input))?;
                 (end, Form::Call(Box::new(whole), arguments))
-            } else if let Some(field) = after(".", rest).filter(|_| !rest.starts_with("..")) {
+            } else if !rest.starts_with("..")
+                && let Some(field) = after(".", rest)
+            {
                 let (end, name) = self.name(field)?;
                 (end, Form::Field(Box::new(whole), name))
             } else {
@@ -126,7 +128,7 @@ impl Grammar {
     fn argument(self, input: &str) -> Parsed<'_, Argument> {
         let (rest, label) = opt(terminated(word, token(":"))).parse(input)?;
         let (rest, value) = self.expression(rest)?;
-        Ok((rest, (label.map(|it| Name { text: it.into(), at: self.at(input) }), value)))
+        Ok((rest, (label.map(|label| Name { text: label.into(), at: self.at(input) }), value)))
     }
 
     fn primary(self, input: &str) -> Parsed<'_, Expression> {
@@ -141,7 +143,7 @@ impl Grammar {
             let (rest, no) = self.expression(require("else", rest)?)?;
             (rest, Form::If(Box::new([condition, yes, no])))
         } else if let Some((rest, quantifier)) = one_of(QUANTIFIERS, input) {
-            let (rest, binders) = commas(rest, |it| self.binder(it))?;
+            let (rest, binders) = commas(rest, |input| self.binder(input))?;
             let (rest, body) = self.expression(require(":", rest)?)?;
             (rest, Form::Quantified(quantifier, binders, Box::new(body)))
         } else if let (rest, Some(number)) = opt(number).parse(input)? {
@@ -161,7 +163,7 @@ impl Grammar {
 
     fn array(self, input: &str) -> Parsed<'_, Form> {
         let Some(rest) = after("for", input) else {
-            return listed(input, "]", |it| self.expression(it)).map(|(rest, items)| (rest, Form::List(items)));
+            return listed(input, "]", |input| self.expression(input)).map(|(rest, items)| (rest, Form::List(items)));
         };
         let (rest, binder) = self.binder(rest)?;
         let (rest, item) = self.expression(require(":", rest)?)?;
@@ -188,7 +190,7 @@ impl Grammar {
 
     fn type_form(self, input: &str) -> Parsed<'_, TypeForm> {
         if let Some(rest) = after("{", input) {
-            return listed(rest, "}", |it| self.name(it)).map(|(rest, names)| (rest, TypeForm::Enum(names)));
+            return listed(rest, "}", |input| self.name(input)).map(|(rest, names)| (rest, TypeForm::Enum(names)));
         }
         Ok(match word(input) {
             Ok((rest, "bool")) => (rest, TypeForm::Bool),
@@ -208,10 +210,10 @@ impl Grammar {
                 (rest, TypeForm::Channel(Box::new(capacity), Box::new(message)))
             }
             Ok((rest, "record")) => {
-                let (rest, fields) = listed(require("{", rest)?, "}", |it| self.named_type(it, ":"))?;
+                let (rest, fields) = listed(require("{", rest)?, "}", |input| self.named_type(input, ":"))?;
                 (rest, TypeForm::Record(fields))
             }
-            _ => match (|it| self.sum(it), opt(preceded(token(".."), |it| self.sum(it)))).parse(input)? {
+            _ => match (|input| self.sum(input), opt(preceded(token(".."), |input| self.sum(input)))).parse(input)? {
                 (rest, (low, Some(high))) => (rest, TypeForm::Range(Box::new([low, high]))),
                 (rest, (Expression { form: Form::Name(name), .. }, None)) => (rest, TypeForm::Named(name)),
                 _ => return expected(input, "a type, such as `bool` or `0..3`"),

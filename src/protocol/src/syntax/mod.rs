@@ -5,14 +5,9 @@ mod expression;
 mod statement;
 mod token;
 
-pub(crate) use declaration::parse;
+use crate::mistake::Span;
 
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Span {
-    pub file: usize,
-    /// How many bytes of the file are left at this point.
-    pub left: usize,
-}
+pub(crate) use declaration::parse;
 
 #[derive(Clone, Debug)]
 pub(crate) struct Name {
@@ -128,7 +123,7 @@ pub(crate) enum Claim<T> {
     EveryStep(T),
     Reachable(T),
     NoDeadlock,
-    /// With the formula that each request gets its response.
+    /// It may come with a formula which says that each request gets its response.
     Complete(Option<T>),
     StronglyConnected,
     Progress,

@@ -25,7 +25,7 @@ impl Grammar {
             }
             Ok((rest, "if")) => self.conditional(rest)?,
             Ok((rest, "for")) => {
-                let (rest, binders) = commas(rest, |it| self.binder(it))?;
+                let (rest, binders) = commas(rest, |input| self.binder(input))?;
                 let (rest, body) = self.block(rest)?;
                 (rest, Statement::For(binders, body))
             }
@@ -34,8 +34,8 @@ impl Grammar {
                 let (rest, channel) = self.path(require("on", rest)?)?;
                 (rest, Statement::Send { message, channel })
             }
-            Ok((rest, "drop")) => self.path(rest).map(|(rest, it)| (rest, Statement::Drop(it)))?,
-            Ok((rest, "clear")) => self.path(rest).map(|(rest, it)| (rest, Statement::Clear(it)))?,
+            Ok((rest, "drop")) => self.path(rest).map(|(rest, path)| (rest, Statement::Drop(path)))?,
+            Ok((rest, "clear")) => self.path(rest).map(|(rest, path)| (rest, Statement::Clear(path)))?,
             _ if self.name(input).is_ok() => self.assignment_or_call(input)?,
             _ => return expected(input, "a statement or `}`"),
         })
@@ -47,7 +47,9 @@ impl Grammar {
         let (rest, no) = match after("else", rest).map(|rest| (rest, after("if", rest))) {
             None => (rest, vec![]),
             Some((rest, None)) => self.block(rest)?,
-            Some((_, Some(rest))) => self.deeper(rest)?.conditional(rest).map(|(rest, it)| (rest, vec![it]))?,
+            Some((_, Some(rest))) => {
+                self.deeper(rest)?.conditional(rest).map(|(rest, statement)| (rest, vec![statement]))?
+            }
         };
         Ok((rest, Statement::If(condition, yes, no)))
     }

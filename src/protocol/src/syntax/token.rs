@@ -9,7 +9,8 @@ use nom::multi::many0_count;
 use nom::sequence::{delimited, terminated};
 use nom::{Err, IResult, Parser};
 
-use super::{Name, Span};
+use super::Name;
+use crate::mistake::Span;
 
 const MAX_NESTING: usize = 100;
 const RESERVED: &[&str] = &[
@@ -84,7 +85,7 @@ pub(super) fn refuse<'a, T>(rest: &'a str, message: impl Into<String>, hint: &'s
 }
 
 pub(super) fn blank(input: &str) -> Parsed<'_, usize> {
-    many0_count(alt((take_while1(char::is_whitespace), recognize((char('#'), take_till(|it| it == '\n'))))))
+    many0_count(alt((take_while1(char::is_whitespace), recognize((char('#'), take_till(|letter| letter == '\n'))))))
         .parse(input)
 }
 
@@ -93,19 +94,22 @@ fn is_in_word(letter: char) -> bool {
 }
 
 pub(super) fn word(input: &str) -> Parsed<'_, &str> {
-    terminated(recognize((satisfy(|it| it.is_ascii_alphabetic() || it == '_'), take_while(is_in_word))), blank)
-        .parse(input)
+    terminated(
+        recognize((satisfy(|letter| letter.is_ascii_alphabetic() || letter == '_'), take_while(is_in_word))),
+        blank,
+    )
+    .parse(input)
 }
 
 /// A keyword or a sign.
 pub(super) fn token<'a>(text: &'static str) -> impl Fn(&'a str) -> Parsed<'a, ()> {
     let is_word = text.ends_with(is_in_word);
-    move |input| value((), (tag(text), not(satisfy(|it| is_word && is_in_word(it))), blank)).parse(input)
+    move |input| value((), (tag(text), not(satisfy(|letter| is_word && is_in_word(letter))), blank)).parse(input)
 }
 
 /// What follows the token, if it comes next.
 pub(super) fn after<'a>(text: &'static str, input: &'a str) -> Option<&'a str> {
-    token(text)(input).ok().map(|it| it.0)
+    token(text)(input).ok().map(|parsed| parsed.0)
 }
 
 /// A token that must come next.
@@ -127,7 +131,7 @@ pub(super) fn number(input: &str) -> Parsed<'_, i64> {
 }
 
 pub(super) fn quoted(input: &str) -> Parsed<'_, &str> {
-    let inside = take_till(|it: char| it == '"' || it.is_control());
+    let inside = take_till(|letter: char| letter == '"' || letter.is_control());
     match terminated(delimited(char('"'), inside, char('"')), blank).parse(input) {
         Err(_) if input.starts_with('"') => refuse(input, "this text has no end", "close it with `\"` on this line"),
         parsed => parsed,
@@ -172,7 +176,7 @@ impl Grammar {
     pub fn deeper(self, input: &str) -> Result<Grammar, Err<Stop<'_>>> {
         if self.depth == MAX_NESTING {
             let message = format!("this is nested more than {MAX_NESTING} deep");
-            return refuse(input, message, "move a part into a function or a procedure").map(|it| it.1);
+            return refuse(input, message, "move a part into a function or a procedure").map(|parsed| parsed.1);
         }
         Ok(Grammar { depth: self.depth + 1, ..self })
     }

@@ -17,13 +17,13 @@ fn row(name: &str, settings: &str, verdicts: &str, states: impl Into<Option<u64>
 
 #[test]
 fn every_model_has_a_summary_and_a_property() {
-    for entry in LIBRARY.iter().filter(|it| !it.is_part()) {
+    for entry in LIBRARY.iter().filter(|entry| !entry.is_part()) {
         assert!(entry.text.starts_with("# ") && built_in(entry.name, "").properties().count() > 0, "{}", entry.name);
     }
 }
 
 #[test]
-fn washer() {
+fn the_washer_model_has_its_known_verdicts() {
     row("washer", "", "W1 !W2 !W3 W4 deadlock_free liveness", 4);
     row("washer", "variant=lock", "W1 W2 W3 W4 deadlock_free !liveness", 3);
     row("washer", "variant=reopen", "W1 !W2 !W3 !W4", 4);
@@ -31,14 +31,14 @@ fn washer() {
 }
 
 #[test]
-fn wear() {
+fn the_wear_model_has_its_known_verdicts() {
     row("wear", "", "recoverable stable", 2);
     row("wear", "variant=ageing", "recoverable !stable", 9);
     row("wear", "variant=retry", "!recoverable", 2);
 }
 
 #[test]
-fn philosophers_and_ring() {
+fn the_philosophers_and_the_ring_have_their_known_verdicts() {
     row("philosophers", "", "!deadlock_free !liveness progress", 34);
     row("ring", "", "deadlock_free liveness !progress exclusive served", 96);
     benchmark(12, (39_202, 304_104), (73_728, 503_808));
@@ -95,10 +95,10 @@ fn aodv_on_larger_topologies() {
 
 #[test]
 fn aodv_is_incomplete_if_a_node_has_no_rule_for_replies() {
-    let [model, rules] = ["aodv", "aodv-rules"].map(|it| Source::open(it).unwrap().text);
+    let [model, rules] = ["aodv", "aodv-rules"].map(|name| Source::open(name).unwrap().text);
     let rules = rules.replace("message.kind == RREP", "message.kind == RREP and n != A");
     let outcome = expect(&written(&model.replace("import \"aodv-rules\"", &rules)), "!complete");
-    assert!(outcome.findings[0].why.as_ref().unwrap().contains("link[B][A], which holds [(kind: RREP"));
+    assert!(outcome.findings[0].why.as_ref().unwrap().to_string().contains("link[B][A], which holds [(kind: RREP"));
 }
 
 #[test]
@@ -133,8 +133,10 @@ fn plain_rip_with_buffers() {
     // A property that holds keeps the search going to the end.
     let text = Source::open("rip").unwrap().text + "property whole: invariant true";
     let settings = [("topology", "triangle"), ("failure", "network"), ("buffered", "true"), ("infinity", "6")];
-    let model =
-        samefate_protocol::Model::new(&Source::new("test", text), &settings.map(|it| (it.0.into(), it.1.into())));
+    let model = samefate_protocol::Model::new(
+        &Source::new("test", text),
+        &settings.map(|setting| (setting.0.into(), setting.1.into())),
+    );
     assert_eq!(expect(&model.unwrap(), "!pair_loop_free !no_counting whole").states, 2_999_676);
 }
 

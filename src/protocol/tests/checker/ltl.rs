@@ -38,7 +38,7 @@ impl Formula {
         match self {
             Formula::Atom(set) => format!(
                 "(false{})",
-                (0..STATES).filter(|it| set >> it & 1 == 1).map(|it| format!(" or s == {it}")).join("")
+                (0..STATES).filter(|state| set >> state & 1 == 1).map(|state| format!(" or s == {state}")).join("")
             ),
             Formula::Unary(word, inner) => format!("({word} {})", inner.text()),
             Formula::Binary(word, parts) => format!("({} {word} {})", parts[0].text(), parts[1].text()),
@@ -53,16 +53,16 @@ impl Formula {
             Formula::Atom(set) => set >> run[at] & 1 == 1,
             Formula::Unary("not", inner) => !holds(inner, at),
             Formula::Unary("next", inner) => holds(inner, ahead(at).nth(1).unwrap()),
-            Formula::Unary("always", inner) => ahead(at).all(|it| holds(inner, it)),
-            Formula::Unary(_, inner) => ahead(at).any(|it| holds(inner, it)),
+            Formula::Unary("always", inner) => ahead(at).all(|later| holds(inner, later)),
+            Formula::Unary(_, inner) => ahead(at).any(|later| holds(inner, later)),
             Formula::Binary(word, parts) => {
-                let (left, right) = (|it| holds(&parts[0], it), |it| holds(&parts[1], it));
+                let (left, right) = (|position| holds(&parts[0], position), |position| holds(&parts[1], position));
                 match *word {
                     "and" => left(at) && right(at),
                     "or" => left(at) || right(at),
                     "implies" => !left(at) || right(at),
-                    "until" => ahead(at).find(|&it| right(it) || !left(it)).is_some_and(right),
-                    _ => ahead(at).all(|it| !left(it) || ahead(it).any(right)),
+                    "until" => ahead(at).find(|&later| right(later) || !left(later)).is_some_and(right),
+                    _ => ahead(at).all(|later| !left(later) || ahead(later).any(right)),
                 }
             }
         }
@@ -78,10 +78,10 @@ type Classes = &'static [&'static [usize]];
 impl Kripke {
     fn text(&self) -> String {
         let action = |at: usize| {
-            let guard = self.0[at].iter().positions(Option::is_some).map(|it| format!(" or s == {it}")).join("");
+            let guard = self.0[at].iter().positions(Option::is_some).map(|state| format!(" or s == {state}")).join("");
             format!(
                 "action a{at} when false{guard} {{ s := [{}][s] }}",
-                self.0[at].iter().map(|it| it.unwrap_or(0)).join(", ")
+                self.0[at].iter().map(|target| target.unwrap_or(0)).join(", ")
             )
         };
         format!("var s: 0..3\nentity e {{ {} {} }}\n{}\n", action(0), action(1), action(2))
@@ -89,19 +89,19 @@ impl Kripke {
 
     /// The run's states, of which there is one more than actions.
     fn states(&self, taken: &[usize]) -> Vec<usize> {
-        taken
-            .iter()
-            .fold(vec![0], |states, &it| [&states[..], &[self.0[it][states[states.len() - 1]].unwrap()]].concat())
+        taken.iter().fold(vec![0], |states, &action| {
+            [&states[..], &[self.0[action][states[states.len() - 1]].unwrap()]].concat()
+        })
     }
 
     fn refutes(&self, formula: &Formula, classes: Classes, taken: &[usize], cycle: usize) -> bool {
         let states = self.states(taken);
         if cycle == taken.len() {
-            return self.0.iter().all(|it| it[states[cycle]].is_none()) && !formula.holds(&states, cycle, 0);
+            return self.0.iter().all(|targets| targets[states[cycle]].is_none()) && !formula.holds(&states, cycle, 0);
         }
         let is_fair = |class: &&[usize]| {
-            taken[cycle..].iter().any(|it| class.contains(it))
-                || states[cycle..].iter().any(|&state| class.iter().all(|&it| self.0[it][state].is_none()))
+            taken[cycle..].iter().any(|action| class.contains(action))
+                || states[cycle..].iter().any(|&state| class.iter().all(|&action| self.0[action][state].is_none()))
         };
         states[cycle] == states[taken.len()]
             && classes.iter().all(is_fair)
@@ -110,9 +110,9 @@ impl Kripke {
 
     fn has_short_refutation(&self, formula: &Formula, classes: Classes, taken: &[usize]) -> bool {
         let here = self.states(taken)[taken.len()];
-        let mut enabled = (0..ACTIONS).filter(|&it| self.0[it][here].is_some() && taken.len() < LONGEST_LASSO);
+        let mut enabled = (0..ACTIONS).filter(|&action| self.0[action][here].is_some() && taken.len() < LONGEST_LASSO);
         (0..=taken.len()).any(|cycle| self.refutes(formula, classes, taken, cycle))
-            || enabled.any(|it| self.has_short_refutation(formula, classes, &[taken, &[it]].concat()))
+            || enabled.any(|action| self.has_short_refutation(formula, classes, &[taken, &[action]].concat()))
     }
 }
 
@@ -126,13 +126,13 @@ fn verdicts_agree_with_direct_evaluation() {
             Kripke([(); ACTIONS].map(|()| [(); STATES].map(|()| (rng.u8(..10) < 6).then(|| rng.usize(..STATES)))));
         let formula = Formula::random(&mut rng, 3);
         let properties =
-            kinds.iter().enumerate().map(|(at, it)| format!("property p{at}: every {} {}\n", it.0, formula.text()));
+            kinds.iter().enumerate().map(|(at, kind)| format!("property p{at}: every {} {}\n", kind.0, formula.text()));
         let text = kripke.text() + &properties.collect::<String>();
         let outcome = written(&text).check(&[], &Limits::default()).unwrap();
         for ((finding, (_, classes)), failures) in outcome.findings.iter().zip(kinds).zip(&mut failures) {
             if let Some(trace) = &finding.trace {
-                let names = trace.steps.iter().filter_map(|it| it.action.as_ref()?.chars().last()?.to_digit(10));
-                let taken = names.map(|it| it as usize).collect_vec();
+                let names = trace.steps.iter().filter_map(|step| step.action.as_ref()?.chars().last()?.to_digit(10));
+                let taken = names.map(|action| action as usize).collect_vec();
                 assert!(kripke.refutes(&formula, classes, &taken, trace.cycle.unwrap()), "{text}{finding:?}");
                 *failures += 1;
             } else {

@@ -3,14 +3,14 @@
 use samefate_protocol::{LIBRARY, Limits, Model, Source};
 
 fn error(text: &str) -> String {
-    let outcome = Model::new(&Source::new("m", text), &[]).and_then(|it| it.check(&[], &Limits::default()));
-    outcome.err().map(|it| it.to_string()).unwrap_or_default()
+    let outcome = Model::new(&Source::new("m", text), &[]).and_then(|model| model.check(&[], &Limits::default()));
+    outcome.err().map(|error| error.to_string()).unwrap_or_default()
 }
 
 #[track_caller]
 fn assert_says(text: &str, parts: &[&str]) {
     let error = error(text);
-    assert!(parts.iter().all(|it| error.contains(it)) && error.contains("\n  hint: "), "{error}");
+    assert!(parts.iter().all(|part| error.contains(part)) && error.contains("\n  hint: "), "{error}");
 }
 
 #[test]
@@ -74,10 +74,10 @@ fn limits_are_refused_by_name() {
 fn damaged_models_never_panic() {
     let mut rng = fastrand::Rng::with_seed(3);
     let models = ["washer", "wear", "ring", "olsr-wrap", "olsr-relay"]
-        .map(|name| LIBRARY.iter().find(|it| it.name == name).unwrap());
+        .map(|name| LIBRARY.iter().find(|entry| entry.name == name).unwrap());
     let mut accepted = 0;
     for _ in 0..2000 {
-        let code = rng.choice(&models).unwrap().text.lines().filter(|it| !it.contains(['#', '"']));
+        let code = rng.choice(&models).unwrap().text.lines().filter(|line| !line.contains(['#', '"']));
         let mut words: Vec<&str> = code.flat_map(str::split_whitespace).collect();
         let (at, other) = (rng.usize(..words.len()), words[rng.usize(..words.len())]);
         words[at] = rng.choice([other, other, "none", "any", "0", "-1", "[1]", "\u{e9}", ""]).unwrap();
@@ -86,7 +86,8 @@ fn damaged_models_never_panic() {
             .replace(" invariant ", " property a: invariant ")
             .replace(" reachable ", " property b: reachable ");
         let limits = Limits { states: Some(500), ..Limits::default() };
-        accepted += usize::from(Model::new(&Source::new("m", text), &[]).and_then(|it| it.check(&[], &limits)).is_ok());
+        accepted +=
+            usize::from(Model::new(&Source::new("m", text), &[]).and_then(|model| model.check(&[], &limits)).is_ok());
     }
     assert!((20..1900).contains(&accepted), "{accepted}");
 }

@@ -1,7 +1,5 @@
 //! Limits, threads, replay and drawings.
 
-use std::time::Instant;
-
 use samefate_protocol::{Limit, Limits, Value, Verdict};
 
 use crate::{built_in, expect};
@@ -12,11 +10,11 @@ fn a_limit_never_gives_holds() {
     for (limits, limit) in [
         (Limits { states: Some(3071), ..none }, Limit::States),
         (Limits { memory: Some(20_000), ..none }, Limit::Memory),
-        (Limits { deadline: Some(Instant::now()), ..none }, Limit::Time),
+        (Limits { is_out_of_time: Some(&|| true), ..none }, Limit::Time),
     ] {
         let outcome = ring.check(&[], &limits).unwrap();
         assert_eq!((outcome.limit, outcome.is_complete), (Some(limit), false));
-        assert!(outcome.findings.iter().all(|it| it.verdict == Verdict::Inconclusive), "{outcome:?}");
+        assert!(outcome.findings.iter().all(|finding| finding.verdict == Verdict::Inconclusive), "{outcome:?}");
     }
     let outcome = ring.check(&[], &Limits { states: Some(3072), ..none }).unwrap();
     assert_eq!((outcome.states, outcome.limit), (3072, None));
@@ -48,14 +46,14 @@ fn a_trace_that_is_tampered_with_does_not_replay() {
     wrong[0].steps[2].changes[0].1 = Value::Number(9);
     wrong[1].steps.remove(1);
     wrong[2].cycle = Some(0);
-    assert!(wrong.iter().all(|it| !model.replays(it)));
+    assert!(wrong.iter().all(|trace| !model.replays(trace)));
 }
 
 #[test]
 fn a_chart_draws_messages_from_their_senders() {
     let chart = expect(&built_in("aodv", "A1=false"), "!loop_free").findings[0].trace.as_ref().unwrap().mermaid();
     assert_eq!(chart[..3], ["participant p0 as destination", "participant p1 as node[A]", "participant p2 as node[B]"]);
-    let arrows: Vec<_> = chart.iter().filter(|it| it.contains("->>")).map(|it| &it[..7]).collect();
+    let arrows: Vec<_> = chart.iter().filter(|line| line.contains("->>")).map(|line| &line[..7]).collect();
     assert_eq!(arrows, ["p1->>p2", "p2->>p0", "p0->>p2", "p2->>p1", "p2->>p1", "p1->>p2"]);
 }
 

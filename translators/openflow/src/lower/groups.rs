@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use samefate_hsa::syntax::port_number::CONTROLLER;
+use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{Action, Call, Influence, Key, Opaque, Pipeline, Scope};
 
 use super::keys::SwitchKey;
@@ -11,8 +13,6 @@ use super::{Lowering, Site};
 use crate::bridge::Bridge;
 use crate::groups::{Bucket, GroupType};
 use crate::loss::Extent;
-use crate::port_number::CONTROLLER;
-use crate::protocol::Protocol;
 
 /// The actions of a lowered switch that call a group which it lacks.
 pub fn undefined_groups(switch: &Pipeline) -> impl Iterator<Item = &Opaque> {

@@ -16,13 +16,13 @@ mod timeouts;
 use std::collections::{BTreeSet, HashMap};
 
 use rustc_hash::FxHashMap;
+use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{Action, Builder, Call, Diagnostic, Match, Pipeline, PortId, ProgramId, Rule, Source, StageId};
 
 use self::survey::Survey;
 use crate::actions::ActionList;
 use crate::bridge::Bridge;
 use crate::loss::Loss;
-use crate::protocol::Protocol;
 use crate::switch::{End, Switch};
 
 pub use groups::undefined_groups;

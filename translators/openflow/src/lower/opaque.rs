@@ -1,17 +1,17 @@
 //! Lowers what we don't model, and what a capture has lost, to opaque actions, variables and settings.
 
 use itertools::Itertools;
+use samefate_hsa::syntax::fields::{self, pipeline_state};
+use samefate_hsa::syntax::port_number::spell;
+use samefate_hsa::syntax::redact::excerpt;
 use samefate_hsa::{Action, Certainty, Field, Influence, Key, Opaque, Source, Test, Variable};
 
 use super::keys::{SwitchKey, UnknownRewrite};
 use super::survey::{digest, next_table};
 use super::{Lowering, Site};
 use crate::actions::Reach;
-use crate::fields::{self, pipeline_state};
 use crate::flows::Flow;
 use crate::loss::Extent;
-use crate::port_number::spell;
-use crate::quote::excerpt;
 
 /// What may run after an action, besides what follows it in its flow.
 #[derive(Clone, Copy, PartialEq, Eq)]

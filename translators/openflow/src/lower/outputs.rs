@@ -1,11 +1,11 @@
 //! Lowers every way of sending a packet: to a port, over a wire, or to a reserved port.
 
 use itertools::Itertools;
+use samefate_hsa::syntax::port_number::{ALL, CONTROLLER, FLOOD, IN_PORT, LOCAL, NONE, NORMAL, TABLE};
 use samefate_hsa::{Action, Call, Field, Match, Output, ProgramId, Scope, Slice, Source, Test, low_bits};
 
 use super::survey::TUNNEL_FIELDS;
 use super::{Case, Lowering, Site};
-use crate::port_number::{ALL, CONTROLLER, FLOOD, IN_PORT, LOCAL, NONE, NORMAL, TABLE};
 use crate::switch::End;
 
 const NOT_SENT_BACK: &str = "an output to the ingress port sends nothing";

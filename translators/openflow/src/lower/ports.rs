@@ -1,13 +1,13 @@
 //! The edge ports of a switch, and what a packet meets when it arrives at a bridge.
 
 use itertools::Itertools;
+use samefate_hsa::syntax::port_number::{CONTROLLER, LOCAL, spell};
 use samefate_hsa::{Action, Call, Code, Field, Match, PortInfo, Scope, Source, Test, frag};
 
 use super::Lowering;
 use super::keys::SwitchKey;
 use crate::loss::Extent;
 use crate::port_list::FragmentMode;
-use crate::port_number::{CONTROLLER, LOCAL, spell};
 use crate::switch::End;
 
 const MAX_PORTS_NAMED: usize = 10;

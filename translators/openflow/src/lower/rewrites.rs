@@ -2,14 +2,14 @@
 //! proves that the packet has the field.
 
 use itertools::Itertools;
+use samefate_hsa::syntax::fields::{Bits, Named, Syntax};
+use samefate_hsa::syntax::protocol::{self, Kinds, is_transport};
+use samefate_hsa::syntax::values::Masked;
 use samefate_hsa::{Action, Field, Match, Test, frag, vlan};
 
 use super::keys::UnknownRewrite;
 use super::opaque::Follows;
 use super::{Lowering, Site};
-use crate::fields::{Bits, Named, Syntax};
-use crate::protocol::{self, Kinds, is_transport};
-use crate::values::Masked;
 
 fn has_tag() -> Match {
     Match::all([Test::masked(Field::VLAN, vlan::PRESENT, vlan::PRESENT)])

@@ -1,6 +1,10 @@
 //! Lowers `ct`, `learn` and meters: each is opaque, and what later depends on it is a variable.
 
 use itertools::Itertools;
+use samefate_hsa::syntax::fields::{CT_COUNT, CT_LABEL, CT_MARK, CT_STATE, CT_ZONE, LEARNT, OVER_RATE};
+use samefate_hsa::syntax::protocol::Protocol;
+use samefate_hsa::syntax::redact::excerpt;
+use samefate_hsa::syntax::values::CT_FLAGS;
 use samefate_hsa::{
     Action, Call, Certainty, Code, Diagnostic, Field, Influence, Key, Match, Rule, Scope, Slice, Source, Test, Variable,
 };
@@ -9,11 +13,7 @@ use super::keys::{SwitchKey, UnknownRewrite};
 use super::opaque::{Follows, state_named_in};
 use super::{Lowering, Site};
 use crate::actions::ActionList;
-use crate::fields::{CT_COUNT, CT_LABEL, CT_MARK, CT_STATE, CT_ZONE, LEARNT, OVER_RATE};
-use crate::protocol::Protocol;
-use crate::quote::excerpt;
 use crate::stateful::{Conntrack, Learn, Zone};
-use crate::values::CT_FLAGS;
 
 /// The states that `ct` can leave a packet in, when it translates no address.
 const CT_STATES: [&str; 9] = [

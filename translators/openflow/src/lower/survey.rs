@@ -5,14 +5,14 @@ use std::hash::{DefaultHasher, Hash, Hasher};
 use std::sync::OnceLock;
 
 use itertools::Itertools;
+use samefate_hsa::syntax::fields::mentioned;
+use samefate_hsa::syntax::port_number::{LOCAL, TABLE};
+use samefate_hsa::syntax::protocol::is_transport;
 use samefate_hsa::{Field, FieldSet, Place};
 
 use crate::actions::{Act, ActionList, Reach};
 use crate::bridge::Bridge;
-use crate::fields::mentioned;
 use crate::port_list::FragmentMode;
-use crate::port_number::{LOCAL, TABLE};
-use crate::protocol::is_transport;
 use crate::stateful::{Learn, translating_table};
 
 pub const TUNNEL_FIELDS: [Field; 3] = [Field::TUN_ID, Field::TUN_SRC, Field::TUN_DST];

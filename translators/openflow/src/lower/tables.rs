@@ -5,6 +5,8 @@ use std::collections::{BTreeMap, HashMap, HashSet};
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use samefate_hsa::syntax::fields::CONJ_ID;
+use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{
     Action, Call, Code, Diagnostic, Field, Match, Pattern, ProgramId, Role, Rule, Source, StageId, Test, frag, vlan,
 };
@@ -12,11 +14,9 @@ use samefate_hsa::{
 use super::survey::is_clause;
 use super::{Lowering, Site};
 use crate::actions::Act;
-use crate::fields::CONJ_ID;
 use crate::flows::Flow;
 use crate::loss::Extent;
 use crate::port_list::FragmentMode;
-use crate::protocol::Protocol;
 
 /// Up to this many flows with one opaque action list each get a program that cites their line. The rest share one.
 const MAX_CITED_FLOWS: usize = 256;

@@ -2,9 +2,8 @@
 
 use std::rc::Rc;
 
+use samefate_hsa::syntax::protocol::Kinds;
 use samefate_hsa::{Action, Role, Source, Test};
-
-use crate::protocol::Kinds;
 
 /// The first register that stands for one of the pipeline's own.
 pub const FIRST_SCRATCH: u16 = 8;

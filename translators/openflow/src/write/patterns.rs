@@ -3,9 +3,8 @@
 use std::collections::BTreeSet;
 
 use itertools::Itertools;
+use samefate_hsa::syntax::protocol::{self, Kinds, Protocol};
 use samefate_hsa::{Field, Match, Pattern, Test, aligned_blocks, frag};
-
-use crate::protocol::{self, Kinds, Protocol};
 
 /// Bit patterns, sorted, at most one for each field.
 pub type Cube = Vec<Test>;

@@ -5,6 +5,7 @@ use std::rc::Rc;
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
+use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{
     Action, Code, Diagnostic, Field, Match, Pipeline, ProgramId, Role, Rule, Source, Stage, StageId, Test,
 };
@@ -12,7 +13,6 @@ use samefate_hsa::{
 use super::layout::{Bridge, Flow, Group, List, Section, SectionId, Step, Table};
 use super::patterns::{Cube, Expansion, acceptable, expand};
 use super::{arp, state};
-use crate::protocol::Protocol;
 
 /// Leaves room for the miss below, and the ARP replies above.
 const MAX_PRIORITY: u16 = u16::MAX - 1;

@@ -1,11 +1,11 @@
 //! Turns a program into a flow's actions.
 
 use itertools::Itertools;
+use samefate_hsa::syntax::protocol::{self, IP};
 use samefate_hsa::{Action, Call, Code, Diagnostic, Field, PortId, ProgramId, Role, StageId};
 
 use super::layout::{Bucket, Group, List, SectionId, Step, Table};
 use super::sections::{Context, Writer};
-use crate::protocol::{self, IP};
 
 /// A run of this many copies gets a section of its own, or each host of a VLAN would repeat all of its ports.
 const FLOOD: usize = 3;

@@ -3,12 +3,12 @@
 use std::fmt::Write;
 
 use itertools::Itertools;
+use samefate_hsa::syntax::format_match;
+use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{Action, Code, Diagnostic, Field, Pattern, Slice, Test, proto};
 
 use super::Legend;
 use super::layout::{ARRIVAL_TAG, Bridge, FIRST_SCRATCH, Flow, SectionId, Step, Table};
-use crate::format::format_match;
-use crate::protocol::Protocol;
 
 const DSCP: u128 = 0xfc;
 const REGISTER_WIDTH: u8 = 32;

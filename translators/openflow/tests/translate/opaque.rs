@@ -14,7 +14,7 @@ fn a_walk_round_a_loop_that_a_fuzzer_found_ends_at_the_limit() {
         include_str!("../../../../testdata/fuzz/wired-loop.flows"),
     ];
     for pipeline in dumps.map(|dump| crate::lower(&[dump])) {
-        let header = samefate_openflow::parse_packet("tcp").unwrap().header;
+        let header = samefate_hsa::syntax::parse_packet("tcp").unwrap().header;
         let walk = |(port, _)| samefate_hsa::trace(&pipeline, port, &header, Default::default());
         assert!(pipeline.ports().map(walk).any(|fates| fates.is_err()));
     }

@@ -32,12 +32,12 @@ pub(super) struct Move {
     pub to: usize,
 }
 
-/// It starts in state 0.
+/// A generalised Büchi automaton, which starts in state 0.
 #[derive(Default)]
 pub(super) struct Automaton {
     /// The largest parts of the formula that speak of one state.
     pub atoms: Vec<Term>,
-    /// For each state.
+    /// The moves out of each state.
     pub moves: Vec<Vec<Move>>,
     formulas: IndexSet<Formula>,
     untils: IndexSet<usize>,
@@ -55,7 +55,7 @@ struct Branch {
 }
 
 impl Automaton {
-    /// `None` if it is too large.
+    /// The automaton for the runs that break the formula, or `None` if it is too large.
     pub fn against(formula: &Term) -> Option<Automaton> {
         let mut automaton = Automaton::default();
         let root = automaton.normal_form(formula, false)?;
@@ -72,14 +72,14 @@ impl Automaton {
         (self.work <= MAX_WORK && self.atoms.len() <= MAX_BITS && self.untils.len() <= MAX_BITS).then_some(())
     }
 
-    /// That `term` has the value `truth`, with negations pushed down to the atoms.
+    /// The formula which says that `term` has the value `truth`, with negations pushed down to the atoms.
     fn normal_form(&mut self, term: &Term, truth: bool) -> Option<usize> {
         let formula = match &term.0.op {
             Op::Not(inner) => return self.normal_form(inner, !truth),
             Op::Constant(value) if (*value != 0) == truth => Formula::All(vec![]),
             Op::Constant(_) => Formula::Some(vec![]),
             Op::All(terms) | Op::Some(terms) if term.0.is_temporal => {
-                let parts = terms.iter().map(|it| self.normal_form(it, truth)).collect::<Option<_>>()?;
+                let parts = terms.iter().map(|part| self.normal_form(part, truth)).collect::<Option<_>>()?;
                 if matches!(term.0.op, Op::All(_)) == truth { Formula::All(parts) } else { Formula::Some(parts) }
             }
             Op::Next(inner) => Formula::Next(self.normal_form(inner, truth)?),
@@ -88,7 +88,7 @@ impl Automaton {
                 if truth { Formula::Until(left, right) } else { Formula::Release(left, right) }
             }
             _ => {
-                let known = self.atoms.iter().position(|it| Arc::ptr_eq(&it.0, &term.0));
+                let known = self.atoms.iter().position(|atom| Arc::ptr_eq(&atom.0, &term.0));
                 self.atoms.extend(known.is_none().then(|| term.clone()));
                 Formula::Atom(known.unwrap_or(self.atoms.len() - 1), truth)
             }

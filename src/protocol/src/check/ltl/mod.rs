@@ -8,8 +8,9 @@ mod automaton;
 use itertools::Itertools;
 
 use self::automaton::Automaton;
-use super::{Checker, Open, Sought, Witness};
+use super::{Checker, NoAnswer, Witness, WitnessSearch};
 use crate::code::{Op, Term};
+use crate::reason::Reason;
 use crate::search::{Edge, Graph, Id, Limit, MAX_NODES};
 use crate::syntax::Fairness;
 
@@ -21,20 +22,20 @@ struct Product {
     graph: Graph,
     /// For each node, the model's state and the automaton's.
     pairs: Vec<(Id, u32)>,
-    /// For each edge.
+    /// For each edge, the `until` formulas that it puts off.
     put_off: Vec<u64>,
 }
 
 /// What a cycle has yet to do.
 #[derive(Clone, PartialEq)]
-struct Debts {
+struct Obligations {
     untils: u64,
     /// The classes of action that have been enabled all along, and not taken.
     waiting: Vec<usize>,
 }
 
-impl Debts {
-    fn are_paid(&self) -> bool {
+impl Obligations {
+    fn are_met(&self) -> bool {
         self.untils == 0 && self.waiting.is_empty()
     }
 }
@@ -47,20 +48,20 @@ struct Tour<'a> {
 }
 
 impl Checker<'_> {
-    pub(super) fn violating_run(&self, formula: &Term, fairness: Fairness) -> Sought {
+    pub(super) fn violating_run(&self, formula: &Term, fairness: Fairness) -> WitnessSearch {
         // Each part of a conjunction has a smaller automaton of its own.
         if let (Op::All(parts), true) = (&formula.0.op, formula.0.is_temporal) {
-            return parts.iter().find_map(|it| self.violating_run(it, fairness).transpose()).transpose();
+            return parts.iter().find_map(|part| self.violating_run(part, fairness).transpose()).transpose();
         }
-        let too_large = || Open::Because("the formula is too large to translate: split it into properties".into());
+        let too_large = || NoAnswer::Because(Reason::FormulaTooLarge);
         let product = self.product(&Automaton::against(formula).ok_or_else(too_large)?)?;
         let tour = Tour { checker: self, components: product.graph.components(|_, _| true), product, fairness };
         self.limits.allow_time()?;
-        let lost = || Open::Because("a counterexample could not be built, which is a bug".into());
+        let lost = || NoAnswer::Because(Reason::LostCounterexample);
         tour.entry().map(|entry| tour.lasso(entry).ok_or_else(lost)).transpose()
     }
 
-    fn product(&self, automaton: &Automaton) -> Result<Product, Open> {
+    fn product(&self, automaton: &Automaton) -> Result<Product, NoAnswer> {
         const UNSEEN: Id = Id::MAX;
         let graph = &self.space.graph;
         let mut atoms = vec![0u64; graph.ends.len()];
@@ -70,14 +71,15 @@ impl Checker<'_> {
         let fixed = self.space.bytes() + atoms.len() * (8 + 4 * automaton.moves.len());
         self.limits.allow_bytes(fixed)?;
         let mut ids = vec![vec![UNSEEN; atoms.len()]; automaton.moves.len()];
-        let mut product = Product { pairs: (0..self.space.starts).map(|it| (it, 0)).collect(), ..Product::default() };
-        (0..self.space.starts).for_each(|it| ids[0][it as usize] = it);
+        let mut product =
+            Product { pairs: (0..self.space.starts).map(|start| (start, 0)).collect(), ..Product::default() };
+        (0..self.space.starts).for_each(|start| ids[0][start as usize] = start);
         while let Some(&(state, position)) = product.pairs.get(product.graph.ends.len()) {
             let (now, stay) = (atoms[state as usize], [Edge { to: state, action: STAY }]);
-            let edges = Some(&graph.edges[graph.out(state)]).filter(|it| !it.is_empty()).unwrap_or(&stay);
+            let edges = Some(&graph.edges[graph.out(state)]).filter(|edges| !edges.is_empty()).unwrap_or(&stay);
             let moves = automaton.moves[position as usize].iter();
             for (step, edge) in
-                moves.filter(|it| it.true_atoms & !now == 0 && it.false_atoms & now == 0).cartesian_product(edges)
+                moves.filter(|step| step.true_atoms & !now == 0 && step.false_atoms & now == 0).cartesian_product(edges)
             {
                 let id = &mut ids[step.to][edge.to as usize];
                 if *id == UNSEEN {
@@ -112,30 +114,30 @@ impl Tour<'_> {
 
     fn enabled(&self, node: Id) -> impl Iterator<Item = usize> {
         let graph = &self.checker.space.graph;
-        graph.edges[graph.out(self.product.pairs[node as usize].0)].iter().filter_map(|it| self.class(it))
+        graph.edges[graph.out(self.product.pairs[node as usize].0)].iter().filter_map(|edge| self.class(edge))
     }
 
-    fn debts_at(&self, node: Id) -> Debts {
-        Debts { untils: u64::MAX, waiting: self.enabled(node).collect() }
+    fn obligations_at(&self, node: Id) -> Obligations {
+        Obligations { untils: u64::MAX, waiting: self.enabled(node).collect() }
     }
 
-    fn pay(&self, debts: &mut Debts, index: usize) {
+    fn discharge(&self, obligations: &mut Obligations, index: usize) {
         let edge = &self.product.graph.edges[index];
-        debts.untils &= self.product.put_off[index];
-        debts.waiting.retain(|&class| self.class(edge) != Some(class) && self.enabled(edge.to).contains(&class));
+        obligations.untils &= self.product.put_off[index];
+        obligations.waiting.retain(|&class| self.class(edge) != Some(class) && self.enabled(edge.to).contains(&class));
     }
 
     /// The nearest node of a component that has a fair accepting cycle.
     fn entry(&self) -> Option<Id> {
         let graph = &self.product.graph;
         let inside = |node: Id| graph.out(node).filter(move |&edge| self.is_inside(node, edge));
-        let mut nodes = graph.nodes().filter(|&it| inside(it).next().is_some()).collect_vec();
-        nodes.sort_unstable_by_key(|&it| (self.components[it as usize], it));
+        let mut nodes = graph.nodes().filter(|&node| inside(node).next().is_some()).collect_vec();
+        nodes.sort_unstable_by_key(|&node| (self.components[node as usize], node));
         let groups = nodes.chunk_by(|&a, &b| self.components[a as usize] == self.components[b as usize]);
         let entries = groups.filter_map(|group| {
-            let mut debts = self.debts_at(*group.first()?);
-            group.iter().flat_map(|&it| inside(it)).for_each(|edge| self.pay(&mut debts, edge));
-            group.first().copied().filter(|_| debts.are_paid())
+            let mut obligations = self.obligations_at(*group.first()?);
+            group.iter().flat_map(|&node| inside(node)).for_each(|edge| self.discharge(&mut obligations, edge));
+            obligations.are_met().then_some(group[0])
         });
         entries.min()
     }
@@ -145,20 +147,20 @@ impl Tour<'_> {
         let arrives = |_, edge: usize| graph.edges[edge].to == entry;
         let (start, prefix) =
             if entry < starts { (entry, vec![]) } else { graph.path(0..starts, |_, _| true, arrives)? };
-        let (mut debts, mut here, mut cycle) = (self.debts_at(entry), entry, Vec::new());
-        while !debts.are_paid() || here != entry {
+        let (mut obligations, mut here, mut cycle) = (self.obligations_at(entry), entry, Vec::new());
+        while !obligations.are_met() || here != entry {
             let helps = |from, edge| {
-                let mut left = debts.clone();
-                self.pay(&mut left, edge);
-                if debts.are_paid() { arrives(from, edge) } else { left != debts }
+                let mut left = obligations.clone();
+                self.discharge(&mut left, edge);
+                if obligations.are_met() { arrives(from, edge) } else { left != obligations }
             };
             let (_, leg) = graph.path(here..here + 1, |from, edge| self.is_inside(from, edge), helps)?;
-            leg.iter().for_each(|&edge| self.pay(&mut debts, edge));
+            leg.iter().for_each(|&edge| self.discharge(&mut obligations, edge));
             here = graph.edges[*leg.last()?].to;
             cycle.extend(leg);
         }
-        let [prefix, cycle] =
-            [prefix, cycle].map(|it| graph.actions(&it).into_iter().filter(|&it| it != STAY).collect_vec());
+        let [prefix, cycle] = [prefix, cycle]
+            .map(|edges| graph.actions(&edges).into_iter().filter(|&action| action != STAY).collect_vec());
         Some(Witness { start, cycle: Some(prefix.len()), actions: [prefix, cycle].concat(), why: None })
     }
 }
