@@ -52,5 +52,3 @@ pub use version::Version;
 pub use samefate_device::translator::Layout;
 // TRANSITION: callers import these from `samefate_hsa::syntax`.
 pub use samefate_hsa::syntax::{Packet, format_match, format_packet, parse_match, parse_packet, split_in_port};
-// TRANSITION: the lowering and the writer import these from `samefate_hsa::syntax`.
-use samefate_hsa::syntax::{self as format, fields, protocol, values};

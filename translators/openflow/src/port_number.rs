@@ -1,11 +1,9 @@
-//! OpenFlow's port numbers, and the names that stand for them.
+//! The names that stand for a bridge's port numbers.
 
 use std::collections::BTreeMap;
 
 use samefate_hsa::PORT_NUMBERS;
-use samefate_hsa::syntax::port_number::parse;
-// TRANSITION: the lowering imports these from the syntax itself.
-pub use samefate_hsa::syntax::port_number::{ALL, CONTROLLER, FLOOD, IN_PORT, LOCAL, NONE, NORMAL, TABLE, spell};
+use samefate_hsa::syntax::port_number::{LOCAL, parse};
 use samefate_hsa::syntax::tokens::unquote;
 
 /// OpenFlow cuts port names to this length.

@@ -2,8 +2,6 @@
 
 use itertools::Itertools;
 use nom::Parser;
-// TRANSITION: the lowering imports this from the syntax itself.
-pub use samefate_hsa::syntax::redact::excerpt;
 use samefate_hsa::syntax::redact::{HIDDEN, is_among, masked};
 use samefate_hsa::syntax::tokens::{Item, actions_keyword, is_decoration, item, items, separators};
 
