@@ -8,18 +8,18 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{
-    Action, Builder, Call, Diagnostic, Field, InterfaceId, Match, Opaque, Output, Part, Pipeline, PortId, PortInfo,
-    Power, ProgramId, Rule, Scope, Source, StageId, Test, vlan,
+    Action, Builder, Call, Diagnostic, Field, InterfaceId, Key, Match, Opaque, Output, Part, Pipeline, PortId,
+    PortInfo, Power, ProgramId, Rule, Scope, Source, StageId, Test, vlan,
 };
 
-use crate::journey::next_hop_in;
-use crate::topology::{Addressee, Arrival, Carried, Down, End, HOST_MAC, Topology};
+use crate::journey::{next_hop_in, tag_bits};
+use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, HOST_MAC, Topology};
 
 const GROUP_BIT: u64 = 1 << 40;
-/// Stands for every unicast MAC that no neighbour has.
-const STRANGE_MAC: u64 = HOST_MAC - 1;
-/// Stands for every tag that no neighbour names.
-const STRANGE_TAG: u16 = 0xfff;
+/// This stands for every unicast MAC that no neighbour has.
+const OTHER_MAC: u64 = HOST_MAC - 1;
+/// This stands for every tag that no neighbour names.
+const OTHER_TAG: u16 = 0xfff;
 /// What a device knows about a packet, and the wire doesn't carry.
 const METADATA: [Field; 3] = [Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
 
@@ -30,10 +30,27 @@ pub struct Whole<'a> {
     pub devices: &'a [(Arc<Pipeline>, String)],
     /// The ports of the result, in order. A port may have a link, and hosts too.
     pub edges: &'a [(End, PortInfo)],
-    /// Tells this side's doubts from the other's, so that they never cancel out.
+    /// Which side of the comparison this is.
     pub side: usize,
     /// The other side has the same links and edge ports, and each of its devices does the same.
     pub has_same_insides: bool,
+}
+
+/// The kinds of opaque action that joining adds. Ports go by their names in lower case, which both sides share.
+#[derive(Debug, PartialEq, Eq, Hash)]
+enum NetworkKey {
+    /// The doubt belongs to one side, so it never cancels out against the other side's.
+    OneSided {
+        side: usize,
+        why: String,
+    },
+    UnreliableLink {
+        port: String,
+        fault: FaultKind,
+    },
+    GuessedRoute {
+        port: String,
+    },
 }
 
 /// A linked port, and the routed interface that sends by it.
@@ -45,7 +62,7 @@ struct Joiner<'a> {
     builder: Builder,
     edges: FxHashMap<End, PortId>,
     entries: FxHashMap<End, ProgramId>,
-    /// Those that some device uses. Clearing any other would show as a rewrite that means nothing.
+    /// The fields of [`METADATA`] that some device uses. Clearing any other would show as a rewrite that means nothing.
     metadata: Vec<Field>,
 }
 
@@ -56,8 +73,8 @@ impl Whole<'_> {
         let edges = self.edges.iter().map(port).collect();
         let pipelines = || self.devices.iter().map(|device| &device.0);
         let why = "the packet loops, and is copied on its way round";
-        builder.watch_for_loops(self.doubt(why, Source::default()), pipelines().any(|it| it.minds_ttl()));
-        let metadata = METADATA.into_iter().filter(|&field| pipelines().any(|it| it.uses(field))).collect();
+        builder.watch_for_loops(self.doubt(why, Source::default()), pipelines().any(|pipeline| pipeline.minds_ttl()));
+        let metadata = METADATA.into_iter().filter(|&field| pipelines().any(|pipeline| pipeline.uses(field))).collect();
         let topology = self.with_lowered_macs();
         let mut joiner = Joiner { whole: self, topology, builder, edges, entries: FxHashMap::default(), metadata };
         for (outlet, stage) in joiner.embed_devices() {
@@ -75,7 +92,7 @@ impl Whole<'_> {
 
     fn doubt(&self, why: &str, source: Source) -> Opaque {
         Opaque {
-            key: format!("side {}: {why}", self.side).into(),
+            key: Key::new(NetworkKey::OneSided { side: self.side, why: why.into() }),
             why: why.into(),
             source,
             reads: vec![],
@@ -83,11 +100,12 @@ impl Whole<'_> {
         }
     }
 
-    /// A router may have taken its MACs from the other side.
+    /// The topology with the MACs that the pipelines use, since a router may have taken its MACs from the other side.
     fn with_lowered_macs(&self) -> Topology {
         let mut topology = self.topology.clone();
         for (node, (pipeline, _)) in topology.nodes.iter_mut().zip(self.devices) {
-            let lowered: FxHashMap<_, _> = pipeline.interfaces().iter().map(|it| (&it.name, it)).collect();
+            let lowered: FxHashMap<_, _> =
+                pipeline.interfaces().iter().map(|interface| (&interface.name, interface)).collect();
             for interface in &mut node.interfaces {
                 if let Some(lowered) = lowered.get(&interface.name) {
                     (interface.mac, interface.mac_is_symbol) = (lowered.mac, lowered.mac_is_symbol);
@@ -103,7 +121,8 @@ impl Joiner<'_> {
     fn embed_devices(&mut self) -> BTreeMap<Outlet, StageId> {
         let (whole, topology, edges) = (self.whole, &self.topology, &self.edges);
         let linked = topology.links().iter().flat_map(|link| link.ends()).copied();
-        let mut ends = linked.chain(whole.edges.iter().map(|it| it.0)).unique().into_group_map_by(|end| end.device);
+        let mut ends =
+            linked.chain(whole.edges.iter().map(|&(end, _)| end)).unique().into_group_map_by(|end| end.device);
         let has_switches = topology.nodes.iter().any(|node| node.is_programmed || !node.vlans.is_empty());
         let mut wires = BTreeMap::new();
         for (device, (pipeline, key)) in whole.devices.iter().enumerate() {
@@ -135,11 +154,11 @@ impl Joiner<'_> {
     }
 
     fn fill_wire(&mut self, outlet: Outlet, stage: StageId) {
-        let tagged = |id: u16| Test::masked(Field::VLAN, vlan::PRESENT | u128::from(id), vlan::PRESENT | vlan::ID);
+        let tagged = |id: u16| Test::masked(Field::VLAN, tag_bits(Some(id)), vlan::PRESENT | vlan::ID);
         let untagged = [Test::masked(Field::VLAN, 0, vlan::PRESENT), tagged(0)].map(|test| (None, Some(test)));
         let named = self.tags_on(outlet.0).into_iter().map(|id| (Some(id), Some(tagged(id))));
         let mut rules = Vec::new();
-        for (tag, test) in untagged.into_iter().chain(named).chain([(Some(STRANGE_TAG), None)]) {
+        for (tag, test) in untagged.into_iter().chain(named).chain([(Some(OTHER_TAG), None)]) {
             let cases = self.addressees(outlet.0, tag);
             let mut cases = cases.into_iter().map(|(tests, to)| (tests, self.carry(outlet, tag, to))).collect_vec();
             if cases.iter().map(|case| case.1).all_equal() {
@@ -155,7 +174,8 @@ impl Joiner<'_> {
     fn tags_on(&self, from: End) -> Vec<u16> {
         let tags = self.topology.wire_at(from).iter().flat_map(|end| {
             let node = &self.topology.nodes[end.device];
-            let sockets = node.interfaces.iter().flat_map(|it| &it.sockets).chain(node.vlans.iter().flatten());
+            let sockets =
+                node.interfaces.iter().flat_map(|interface| &interface.sockets).chain(node.vlans.iter().flatten());
             sockets.filter(|socket| socket.0 == end.port).filter_map(|socket| socket.1)
         });
         tags.sorted().dedup().collect()
@@ -173,10 +193,11 @@ impl Joiner<'_> {
         }
         cases.push(([&unresolved[..], &[Test::exact(Field::NEXT_HOP, 0)]].concat(), None));
         cases.push((unresolved.into(), Some(Addressee::Host)));
-        let macs = self.routers_on(from, tag).flat_map(|it| it.shared.iter().map(|shared| shared.1).chain([it.mac]));
+        let macs =
+            self.routers_on(from, tag).flat_map(|router| router.shared.iter().map(|&(_, mac)| mac).chain([router.mac]));
         cases.extend(macs.chain([0, HOST_MAC]).unique().map(|mac| (vec![to_mac(mac)], Some(Addressee::Mac(mac)))));
         let group = Test::masked(Field::ETH_DST, GROUP_BIT.into(), GROUP_BIT.into());
-        cases.extend([(vec![group], Some(Addressee::Mac(GROUP_BIT))), (vec![], Some(Addressee::Mac(STRANGE_MAC)))]);
+        cases.extend([(vec![group], Some(Addressee::Mac(GROUP_BIT))), (vec![], Some(Addressee::Mac(OTHER_MAC)))]);
         cases
     }
 
@@ -202,11 +223,14 @@ impl Joiner<'_> {
             Carried::Lost => vec![vec![Action::Cite(Source::implied("the link is down"))]],
             Carried::Leaves => vec![vec![self.leave_on_wire((from, interface), tag, to)]],
             Carried::Arrives(ways) => {
-                ways.iter().map(|way| way.iter().map(|it| self.hop(from, it, to)).collect()).collect()
+                ways.iter().map(|way| way.iter().map(|arrival| self.hop(from, arrival, to)).collect()).collect()
             }
         };
         let unreliable = self.topology.unreliable_at(from, tag).map(|fault| Opaque {
-            key: format!("unreliable at {} {:?}", self.topology.end_name(from).to_lowercase(), fault.kind).into(),
+            key: Key::new(NetworkKey::UnreliableLink {
+                port: self.topology.end_name(from).to_lowercase(),
+                fault: fault.kind,
+            }),
             power: Power::Observes,
             ..self.whole.doubt(&fault.why, fault.source)
         });
@@ -220,7 +244,7 @@ impl Joiner<'_> {
         }
     }
 
-    /// Such a packet is not followed: each router may send it any way, and the paths would be too many.
+    /// A packet on a guessed route is not followed: each router may send it any way, and the paths would be too many.
     fn guess(&mut self, from: End, tag: Option<u16>) -> ProgramId {
         let Some(own) = self.topology.interface_at(from.device, (from.port, tag)) else {
             let why = "a route that can't be computed may send packets on from a switch";
@@ -230,17 +254,17 @@ impl Joiner<'_> {
         let why = "a route that can't be computed may send packets to another device from here";
         let mut guess = self.whole.doubt(why, self.topology.interface(from.device, own).source);
         if self.whole.has_same_insides {
-            guess.key = format!("guess at {}", self.topology.end_name(from).to_lowercase()).into();
+            guess.key = Key::new(NetworkKey::GuessedRoute { port: self.topology.end_name(from).to_lowercase() });
         }
         let guess = self.builder.opaque(guess);
         self.builder.program([guess])
     }
 
     fn leave_on_wire(&mut self, (from, interface): Outlet, tag: Option<u16>, to: Addressee) -> Action {
-        let is_resolved = interface.is_some() && matches!(to, Addressee::Mac(0 | STRANGE_MAC));
-        let nameless = self.routers_on(from, tag).find(|it| it.mac_is_symbol).map(|it| it.source);
-        match (nameless.filter(|_| is_resolved), self.edges.get(&from)) {
-            (Some(source), _) => {
+        let is_resolved = interface.is_some() && matches!(to, Addressee::Mac(0 | OTHER_MAC));
+        let nameless = self.routers_on(from, tag).find(|router| router.mac_is_symbol).map(|router| router.source);
+        match (nameless, self.edges.get(&from)) {
+            (Some(source), _) if is_resolved => {
                 let why = "no file gives this interface's MAC, so a frame on its link may or may not be for it";
                 self.builder.opaque(self.whole.doubt(why, source))
             }
@@ -254,7 +278,7 @@ impl Joiner<'_> {
         let is_for_host = to == Addressee::Mac(HOST_MAC)
             || changes
                 .iter()
-                .any(|&(field, value)| field == Field::ETH_DST && value.is_none_or(|it| it == HOST_MAC.into()));
+                .any(|&(field, value)| field == Field::ETH_DST && value.is_none_or(|mac| mac == HOST_MAC.into()));
         let is_written = |field: Field| match field {
             Field::NEXT_HOP | Field::NEXT_HOP_FAMILY => !is_for_host,
             _ => !METADATA.contains(&field) || self.metadata.contains(&field),
@@ -279,7 +303,7 @@ fn leave(builder: &mut Builder, output: Output, has_switches: bool) -> Action {
         return Action::Output(output);
     }
     let mut rewritten = |fields: &[Field]| {
-        let body = builder.program(fields.iter().map(|&it| Action::set(it, 0)).chain([Action::Output(output)]));
+        let body = builder.program(fields.iter().map(|&field| Action::set(field, 0)).chain([Action::Output(output)]));
         builder.program([Action::Scope(Scope::Clone, body)])
     };
     let (named, resolved) = (rewritten(&[Field::ETH_DST]), rewritten(&[Field::NEXT_HOP_FAMILY, Field::NEXT_HOP]));

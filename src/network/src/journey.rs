@@ -1,4 +1,4 @@
-//! One packet, followed from device to device by the interpreter. It shares no set algebra with `reach`.
+//! One packet, followed from device to device by the interpreter. It shares no set algebra with the forwarding graph.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 use std::ops::RangeInclusive;
@@ -20,24 +20,24 @@ use crate::topology::{Addressee, Arrival, Carried, End, HOST_MAC, Links};
 const MAX_PATHS: usize = 64;
 const MAX_ENDINGS: usize = 4096;
 const MAX_CROSSINGS: usize = 200_000;
-/// More than any TTL allows, with a switch between any two routers.
+/// This is more than any TTL allows, even with a switch between any two routers.
 const MAX_HOPS: usize = 600;
 
 /// One device's part in a trip.
 pub struct Hop {
     pub at: End,
     pub lowered: Arc<Lowered>,
-    /// As it arrived.
+    /// The packet as it arrived.
     pub header: Header,
     pub fate: Fate,
     /// The line of a route that has more equal paths than the router uses.
     pub spare_paths: Option<Source>,
 }
 
-/// One way that things can go.
+/// One way that a packet and all its copies can go.
 #[derive(Clone, Default)]
 pub struct Trip {
-    /// Depth first, where a device sends several copies.
+    /// Where a device sends several copies, their hops come depth first.
     pub hops: Vec<Arc<Hop>>,
     /// The copies that leave the network, each with its last hop.
     pub exits: Vec<(Arc<Hop>, Sent)>,
@@ -51,7 +51,7 @@ pub struct Trip {
     pub unreliable: Option<(End, Option<u16>)>,
 }
 
-struct Traveller<'a> {
+struct Tracer<'a> {
     state: &'a State<'a>,
     until: Option<Place>,
     values: Option<Values<'a>>,
@@ -69,10 +69,16 @@ pub fn follow(
     until: Option<Place>,
     values: Option<Values>,
 ) -> Result<Vec<Trip>, Stopped> {
-    let mut traveller = Traveller { state, until, values, path: vec![], known: FxHashMap::default(), crossings: 0 };
-    Ok(traveller.arrive(at, header.clone(), None)?.to_vec())
+    let mut tracer = Tracer { state, until, values, path: vec![], known: FxHashMap::default(), crossings: 0 };
+    Ok(tracer.arrive(at, header.clone(), None)?.to_vec())
 }
 
+/// The value of the VLAN field in a frame with this VLAN id, or with no tag.
+pub(crate) fn tag_bits(id: Option<u16>) -> u128 {
+    id.map_or(0, |id| vlan::PRESENT | u128::from(id))
+}
+
+/// The VLAN id in a value of the VLAN field. A priority tag has none.
 pub(crate) fn tag_of(tag: u128) -> Option<u16> {
     (tag & vlan::PRESENT != 0).then_some((tag & vlan::ID) as u16).filter(|&id| id != 0)
 }
@@ -94,7 +100,7 @@ pub(crate) fn address_bits(address: IpAddr) -> u128 {
     }
 }
 
-/// Holds if the next hop, of the range's family, is in the range.
+/// Tests whether the next hop is in the range. The caller must know that the two are of one family.
 pub(crate) fn next_hop_in(range: &RangeInclusive<IpAddr>) -> Test {
     Test::range(Field::NEXT_HOP, address_bits(*range.start()), address_bits(*range.end()))
 }
@@ -111,7 +117,7 @@ impl Trip {
         }
     }
 
-    /// Nothing that is not modelled has a say in it.
+    /// Whether everything that decides this trip is modelled.
     pub fn is_known(&self) -> bool {
         !self.is_guess && self.unreliable.is_none() && self.hops.iter().all(|hop| hop.fate.is_known())
     }
@@ -124,17 +130,19 @@ impl Trip {
     }
 }
 
-fn thinned(trips: Vec<Trip>) -> Result<Vec<Trip>, Stopped> {
+fn merge_alike(trips: Vec<Trip>) -> Result<Vec<Trip>, Stopped> {
     let trips = if trips.len() > MAX_PATHS { trips.into_iter().unique_by(Trip::ending).collect() } else { trips };
     if trips.len() > MAX_ENDINGS { Err(Limit::Fates(MAX_ENDINGS).into()) } else { Ok(trips) }
 }
 
-/// Each of `first`, followed by each of `second`.
+/// Joins each trip of `first` to each trip of `second`.
 fn product(first: &[Trip], second: &[Trip]) -> Result<Vec<Trip>, Stopped> {
-    thinned(first.iter().cartesian_product(second).take(4 * MAX_ENDINGS * MAX_PATHS).map(|(a, b)| a.then(b)).collect())
+    merge_alike(
+        first.iter().cartesian_product(second).take(4 * MAX_ENDINGS * MAX_PATHS).map(|(a, b)| a.then(b)).collect(),
+    )
 }
 
-impl Traveller<'_> {
+impl Tracer<'_> {
     /// `host` is the address that a frame for [`HOST_MAC`] is meant for.
     fn arrive(&mut self, at: End, header: Header, host: Option<IpAddr>) -> Result<Rc<[Trip]>, Stopped> {
         let here = (at, header.clone().with(Field::TTL, 0));
@@ -159,7 +167,7 @@ impl Traveller<'_> {
             trips.extend(ways);
         }
         self.path.pop();
-        let trips: Rc<[Trip]> = thinned(trips)?.into();
+        let trips: Rc<[Trip]> = merge_alike(trips)?.into();
         // Where a loop closes depends on the way that led here.
         if trips.iter().all(|trip| trip.loops_at.is_none()) {
             self.known.insert(key, trips.clone());
@@ -169,7 +177,7 @@ impl Traveller<'_> {
 
     fn cross(&self, at: End, header: &Header) -> Result<Vec<Arc<Hop>>, Stopped> {
         let [destinations, sources] =
-            [Field::IP_DST, Field::IP_SRC].map(|it| header.get(it) as u32..=header.get(it) as u32);
+            [Field::IP_DST, Field::IP_SRC].map(|field| header.get(field) as u32..=header.get(field) as u32);
         let wanted = Wanted { destinations, sources, has_other_frames: header.get(Field::ETH_TYPE) != eth_type::IPV4 };
         let standing = self.state.standing(at.device, &wanted, &mut Links::new());
         let lowered = self.state.network.lower(at.device, standing.situation).map_err(Stopped::Input)?;
@@ -194,10 +202,10 @@ impl Traveller<'_> {
             None => Addressee::Mac(mac),
             Some(address) => {
                 let mut known = topology.next_hops_beyond(from, tag).into_iter();
-                known.find(|it| it.0.contains(&address)).map_or(Addressee::Host, |it| it.1)
+                known.find(|(range, _)| range.contains(&address)).map_or(Addressee::Host, |(_, owner)| owner)
             }
         };
-        let host = next_hop(&sent.header).or(host.filter(|_| mac == HOST_MAC));
+        let host = next_hop(&sent.header).or(if mac == HOST_MAC { host } else { None });
         let carried = topology.carry(from, tag, addressee, self.state.down(), &mut vec![]);
         let ends_here = is_guess || self.until.is_some_and(|place| place.has(from, tag, topology));
         let options = match carried {

@@ -15,10 +15,10 @@ pub enum Basis {
     Vlans,
 }
 
-/// Ports are given by their places in the two lists.
+/// Ports are given by their indices in the two lists.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Pairing {
-    /// In the order of the first list.
+    /// The pairs come in the order of the first list.
     pub pairs: Vec<([usize; 2], Basis)>,
     pub unpaired: [Vec<usize>; 2],
     /// Unpaired ports that have something in common, but not with each other alone.
@@ -116,7 +116,7 @@ mod tests {
     }
 
     #[test]
-    fn each_kind_of_evidence_yields_to_the_one_before() {
+    fn ports_pair_by_statement_then_name_then_mac_then_subnet() {
         let before = [
             port("a1", &[1], ""),
             port("b2", &[2], ""),

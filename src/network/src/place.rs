@@ -2,7 +2,7 @@
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_hsa::PortId;
+use samefate_hsa::PortInfo;
 
 use crate::topology::{DeviceId, End, Interface, Socket, Topology};
 
@@ -23,13 +23,13 @@ impl Place {
         }
     }
 
-    /// `DEVICE:PORT`.
+    /// The name has the form `DEVICE:PORT`.
     pub fn name(self, topology: &Topology) -> String {
         match self {
             Place::Port(end) => topology.end_name(end),
             Place::Member(device, _, (port, _)) => topology.end_name(End { device, port }),
-            Place::Interface(device, it) => {
-                format!("{}:{}", topology.nodes[device].name, topology.interface(device, it).name)
+            Place::Interface(device, index) => {
+                format!("{}:{}", topology.nodes[device].name, topology.interface(device, index).name)
             }
         }
     }
@@ -50,8 +50,8 @@ impl Place {
         match self {
             Place::Port(own) => own == end,
             Place::Member(device, _, socket) => device == end.device && socket == (end.port, tag),
-            Place::Interface(device, it) => {
-                device == end.device && topology.interface(device, it).sockets.contains(&(end.port, tag))
+            Place::Interface(device, index) => {
+                device == end.device && topology.interface(device, index).sockets.contains(&(end.port, tag))
             }
         }
     }
@@ -66,27 +66,33 @@ impl Place {
             Place::Port(end) => topology
                 .gateways(end.device, (end.port, None))
                 .into_iter()
-                .map(|(it, index)| topology.interface(it, index))
+                .map(|(router, index)| topology.interface(router, index))
                 .collect(),
         }
     }
 
     /// The MAC that its hosts send to.
     pub(crate) fn gateway_mac(self, topology: &Topology) -> Option<u64> {
-        let own =
-            || port_info(topology, self.device(), self.entrance(topology)?.0)?.macs.iter().copied().exactly_one().ok();
+        let own = || sole_mac(topology, End { device: self.device(), port: self.entrance(topology)?.0 });
         self.gateways(topology).first().map(|gateway| gateway.mac).or_else(own)
     }
 
     /// Its addresses, each with the length of its subnet.
     pub fn subnets(self, topology: &Topology) -> Vec<IpNet> {
         let routed =
-            self.gateways(topology).first().map(|gateway| gateway.addresses.clone()).filter(|it| !it.is_empty());
-        let own = || Some(port_info(topology, self.device(), self.entrance(topology)?.0)?.subnets.clone());
+            self.gateways(topology).first().map(|gateway| gateway.addresses.clone()).filter(|all| !all.is_empty());
+        let own = || {
+            Some(port_info(topology, End { device: self.device(), port: self.entrance(topology)?.0 })?.subnets.clone())
+        };
         routed.or_else(own).unwrap_or_default()
     }
 }
 
-fn port_info(topology: &Topology, device: DeviceId, port: PortId) -> Option<&samefate_hsa::PortInfo> {
-    topology.nodes[device].ports.iter().find(|it| it.0 == port).map(|it| &it.1)
+fn port_info(topology: &Topology, end: End) -> Option<&PortInfo> {
+    topology.nodes[end.device].ports.iter().find(|(port, _)| *port == end.port).map(|(_, info)| info)
+}
+
+/// The MAC of a port that accepts only one.
+pub(crate) fn sole_mac(topology: &Topology, end: End) -> Option<u64> {
+    port_info(topology, end)?.macs.iter().copied().exactly_one().ok()
 }

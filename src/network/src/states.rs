@@ -14,7 +14,7 @@ use samefate_hsa::Budget;
 
 use crate::topology::LinkId;
 
-/// The most links that all classes together name: under 1 GB with the report on them.
+/// The most links that all classes may name together. It keeps them and their report under 1 GB.
 pub const MAX_LISTED: usize = 20_000_000;
 /// A worker starts without the others' results, so it needs this many states to be worth it.
 const STATES_PER_WORKER: usize = 200;
@@ -47,7 +47,7 @@ pub struct SearchBounds<'a> {
     pub failures: usize,
     /// The state with every link up is solved even if this has run out.
     pub budget: Budget,
-    /// Is told the number of failures that the search has come to, and how many of how many such states are solved.
+    /// This is told the number of failures that the search has come to, and how many of how many such states are solved.
     pub progress: &'a (dyn Fn(usize, usize, usize) + Sync),
 }
 
@@ -128,13 +128,13 @@ pub fn count<'a>(cubes: impl Iterator<Item = &'a Cube>, links: usize, failures: 
 }
 
 impl Cube {
-    /// How likely it is, if each link fails by itself with this probability.
+    /// How likely these states are together, if each link fails by itself with this probability.
     pub fn chance(&self, failure: f64) -> f64 {
         failure.powi(self.down.len() as i32) * (1.0 - failure).powi(self.up.len() as i32)
     }
 }
 
-/// The places of the sets of which no other is a subset. The sets come by rising size.
+/// The indices of the sets of which no other is a subset. The sets must come by rising size.
 pub fn minimal<'a>(sets: impl Iterator<Item = (usize, &'a [LinkId])>) -> Vec<usize> {
     let mut by_first: HashMap<Option<LinkId>, Vec<&[LinkId]>> = HashMap::new();
     let mut found = Vec::new();
@@ -154,30 +154,42 @@ mod tests {
     use super::*;
 
     /// Traffic takes link 0, or else links 1 and 2. Link 3 carries none.
-    fn triangle(failures: usize, deadline: Option<Instant>) -> Cover<bool> {
+    fn triangle(failures: usize, budget: Budget) -> Cover<bool> {
         let solve = |_: &mut (), down: &[LinkId]| match down.contains(&0) {
             false => (true, vec![0]),
             true if down.contains(&1) || down.contains(&2) => (false, vec![]),
             true => (true, vec![1, 2]),
         };
-        search(Bounds { links: &[0, 1, 2, 3], failures, deadline, progress: &|_, _, _| () }, || (), solve)
+        search(SearchBounds { links: &[0, 1, 2, 3], failures, budget, progress: &|_, _, _| () }, || (), solve)
     }
 
     #[test]
     fn classes_count_every_state_once() {
         for (failures, states, holding) in [(0, 1u8, 1u8), (1, 5, 5), (2, 11, 9), (4, 16, 10)] {
-            let classes = triangle(failures, None).classes;
-            assert_eq!(count(classes.iter().map(|it| &it.0), 4, failures), states.into());
-            assert_eq!(count(classes.iter().filter(|it| it.1).map(|it| &it.0), 4, failures), holding.into());
+            let classes = triangle(failures, Budget::default()).classes;
+            assert_eq!(count(classes.iter().map(|(cube, _)| cube), 4, failures), states.into());
+            assert_eq!(
+                count(classes.iter().filter(|(_, holds)| *holds).map(|(cube, _)| cube), 4, failures),
+                holding.into()
+            );
         }
-        let chance: f64 = triangle(4, None).classes.iter().filter(|it| it.1).map(|it| it.0.chance(0.1)).sum();
+        let chance: f64 = triangle(4, Budget::default())
+            .classes
+            .iter()
+            .filter(|(_, holds)| *holds)
+            .map(|(cube, _)| cube.chance(0.1))
+            .sum();
         assert!((chance - 0.981).abs() < 1e-12);
     }
 
     #[test]
-    fn a_deadline_leaves_what_was_covered() {
-        let cover = triangle(4, Some(Instant::now()));
-        assert_eq!((cover.classes.len(), cover.stopped_at), (1, Some(1)));
+    fn a_late_or_cancelled_search_keeps_the_states_that_it_covered() {
+        let cancelled = Budget::default();
+        cancelled.cancel();
+        for budget in [Budget::default().until(Some(std::time::Instant::now())), cancelled] {
+            let cover = triangle(4, budget);
+            assert_eq!((cover.classes.len(), cover.stopped_at), (1, Some(1)));
+        }
     }
 
     #[test]

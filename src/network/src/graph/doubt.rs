@@ -3,7 +3,7 @@
 use samefate_hsa::Source;
 
 use crate::limit::Limit;
-use crate::topology::DeviceId;
+use crate::topology::{DeviceId, Fault};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Doubt {
@@ -54,6 +54,12 @@ pub enum Reason {
     Unconfirmed,
     #[error(transparent)]
     Limit(Limit),
+}
+
+impl From<&Fault> for Doubt {
+    fn from(fault: &Fault) -> Doubt {
+        Doubt::new(fault.at.device, Reason::Link(fault.why.clone()), fault.source)
+    }
 }
 
 impl Doubt {

@@ -1,25 +1,25 @@
-//! Which packets of a spread get to their goal: a least fixed point, so that a packet in a loop never does.
+//! Which packets get to their goal. It is a least fixed point, so a packet in a loop never does.
 
 use itertools::Itertools;
-use samefate_hsa::{Exhausted, Field, Power, Set, Space, Test};
+use samefate_hsa::{Exhausted, Power, Set, Space};
 
-use super::spread::{Arriving, Case, Doubt, Leg, Onward, Spread, Way};
-use crate::journey::address_bits;
+use super::traffic::destination_is;
+use crate::graph::{Alternative, Case, Graph, Node, Onward, Output};
 use crate::place::Place;
 use crate::topology::Topology;
 
-/// Where something is not known, `sure` is less than `possible`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub struct Arrived {
+/// The packets that surely arrive, and those that may. The two differ where something is not known.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) struct Arrived {
     pub sure: Set,
     pub possible: Set,
 }
 
 #[derive(Clone, Copy)]
-pub struct Goal<'a> {
+pub(super) struct Goal<'a> {
     pub topology: &'a Topology,
     pub place: Place,
-    /// One of several equal paths is enough.
+    /// One of several equal-cost paths is enough.
     pub is_any_path: bool,
 }
 
@@ -37,75 +37,64 @@ impl Arrived {
     }
 }
 
-struct Solver<'a> {
+impl Goal<'_> {
+    /// The packets that get here from the first node of the graph.
+    pub fn arrived(self, graph: &Graph, space: &mut Space) -> Result<Arrived, Exhausted> {
+        let count = graph.nodes.len();
+        let arrived = graph.fixed_point(vec![Arrived::NONE; count], vec![true; count], |id, arrived, _| {
+            Update { space, goal: self, node: &graph.nodes[id], arrived }.node()
+        })?;
+        Ok(arrived.first().copied().unwrap_or(Arrived::NONE))
+    }
+}
+
+/// Finds what arrives from one node, given what arrives from each of the others.
+struct Update<'a> {
     space: &'a mut Space,
     goal: Goal<'a>,
-    /// By visit.
-    arrived: Vec<Arrived>,
+    node: &'a Node,
+    arrived: &'a [Arrived],
 }
 
-impl Spread {
-    pub fn arrived(&self, goal: Goal, space: &mut Space) -> Result<Arrived, Exhausted> {
-        let mut solver = Solver { space, goal, arrived: vec![Arrived::NONE; self.visits.len()] };
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for (index, (&arriving, visit)) in self.visits.iter().enumerate().rev() {
-                let (mut failing, mut possible) = (Set::EMPTY, Set::EMPTY);
-                for case in &visit.cases {
-                    let arrived = solver.case(arriving, case)?;
-                    let missing = solver.space.minus(case.packets, arrived.sure)?;
-                    failing = solver.space.or(failing, missing)?;
-                    possible = solver.space.or(possible, arrived.possible)?;
-                }
-                let sure = solver.space.minus(possible, failing)?;
-                has_changed |=
-                    std::mem::replace(&mut solver.arrived[index], Arrived { sure, possible }) != solver.arrived[index];
-            }
+impl Update<'_> {
+    /// Where cases overlap, a packet surely arrives only if it does in each of them.
+    fn node(&mut self) -> Result<Arrived, Exhausted> {
+        let (mut failing, mut possible) = (Set::EMPTY, Set::EMPTY);
+        for case in &self.node.cases {
+            let arrived = self.case(case)?;
+            let missing = self.space.minus(case.packets, arrived.sure)?;
+            failing = self.space.or(failing, missing)?;
+            possible = self.space.or(possible, arrived.possible)?;
         }
-        Ok(solver.arrived.first().copied().unwrap_or(Arrived::NONE))
+        Ok(Arrived { sure: self.space.minus(possible, failing)?, possible })
     }
 
-    /// The first thing that is not known about some of these packets.
-    pub(crate) fn doubt_about(&self, packets: Set, space: &mut Space) -> Result<Option<&Doubt>, Exhausted> {
-        let cases = self.visits.values().flat_map(|visit| &visit.cases).filter(|case| case.doubt.is_some());
-        let mut met = Vec::new();
-        for case in cases {
-            if !space.and(case.packets, packets)?.is_empty() {
-                met.push(case);
-            }
-        }
-        let is_guess =
-            |case: &Case| case.ways.iter().flat_map(|it| &it.legs).any(|it| matches!(it.onward, Onward::Unknown));
-        Ok(met.iter().find(|case| is_guess(case)).or(met.first()).and_then(|case| case.doubt.as_ref()))
-    }
-}
-
-impl Solver<'_> {
-    /// Of alternatives, of which the network picks one.
-    fn either(&mut self, alternatives: &[Arrived]) -> Result<Arrived, Exhausted> {
-        let Some((&first, others)) = alternatives.split_first() else { return Ok(Arrived::NONE) };
+    /// What arrives if the network picks one of the choices.
+    fn either(&mut self, choices: &[Arrived]) -> Result<Arrived, Exhausted> {
+        let Some((&first, others)) = choices.split_first() else { return Ok(Arrived::NONE) };
         let join = if self.goal.is_any_path { Space::or } else { Space::and };
         others.iter().try_fold(first, |all, &other| all.join(other, self.space, join))
     }
 
-    fn case(&mut self, arriving: Arriving, case: &Case) -> Result<Arrived, Exhausted> {
-        let ways: Vec<Arrived> = case.ways.iter().map(|way| self.way(arriving, case.packets, way)).try_collect()?;
-        if !case.has_spare_ways || ways.is_empty() {
-            return self.either(&ways);
+    fn case(&mut self, case: &Case) -> Result<Arrived, Exhausted> {
+        let choices = case.alternatives.iter().map(|alternative| self.alternative(case.packets, alternative));
+        let choices: Vec<Arrived> = choices.try_collect()?;
+        if !case.has_spare_paths || choices.is_empty() {
+            return self.either(&choices);
         }
         Ok(Arrived {
-            sure: ways[1..].iter().try_fold(ways[0].sure, |all, way| self.space.and(all, way.sure))?,
-            possible: self.space.union(ways.iter().map(|way| way.possible))?,
+            sure: choices[1..].iter().try_fold(choices[0].sure, |all, choice| self.space.and(all, choice.sure))?,
+            possible: self.space.union(choices.iter().map(|choice| choice.possible))?,
         })
     }
 
-    fn way(&mut self, arriving: Arriving, packets: Set, way: &Way) -> Result<Arrived, Exhausted> {
-        let mut all = Arrived::all(if way.local { self.own(arriving, packets)? } else { Set::EMPTY });
-        for leg in &way.legs {
-            let arrived = self.leg(arriving, leg)?;
+    fn alternative(&mut self, packets: Set, alternative: &Alternative) -> Result<Arrived, Exhausted> {
+        let mut all = Arrived::all(if alternative.local { self.received(packets)? } else { Set::EMPTY });
+        for output in &alternative.outputs {
+            let arrived = self.output(output)?;
             all = all.join(arrived, self.space, Space::or)?;
         }
-        Ok(match way.power {
+        Ok(match alternative.power {
             Power::Observes => all,
             Power::Sends => Arrived { possible: packets, ..all },
             Power::Decides => Arrived { sure: Set::EMPTY, possible: packets },
@@ -113,33 +102,31 @@ impl Solver<'_> {
     }
 
     /// Those of the packets that are for the goal's own address.
-    fn own(&mut self, arriving: Arriving, packets: Set) -> Result<Set, Exhausted> {
-        let Goal { topology, place, .. } = self.goal;
-        let mut own = Set::EMPTY;
-        for address in
-            place.subnets(topology).iter().filter(|_| arriving.has_passed && arriving.at.device == place.device())
-        {
-            let field = if address.addr().is_ipv4() { Field::IP_DST } else { Field::IPV6_DST };
-            let addressed =
-                self.space.passing(packets, arriving.form, Test::exact(field, address_bits(address.addr())))?;
-            own = self.space.or(own, addressed)?;
+    fn received(&mut self, packets: Set) -> Result<Set, Exhausted> {
+        let (Goal { topology, place, .. }, ingress) = (self.goal, self.node.ingress);
+        if !ingress.has_passed || ingress.port.device != place.device() {
+            return Ok(Set::EMPTY);
         }
-        Ok(own)
+        place.subnets(topology).iter().try_fold(Set::EMPTY, |all, own| {
+            let addressed = self.space.passing(packets, ingress.form, destination_is(own.addr().into()))?;
+            self.space.or(all, addressed)
+        })
     }
 
-    fn leg(&mut self, arriving: Arriving, leg: &Leg) -> Result<Arrived, Exhausted> {
-        Ok(match &leg.onward {
-            Onward::Leaves if arriving.has_passed && self.goal.place.has(leg.from, leg.tag, self.goal.topology) => {
-                Arrived::all(leg.packets)
+    fn output(&mut self, output: &Output) -> Result<Arrived, Exhausted> {
+        let Goal { topology, place, .. } = self.goal;
+        Ok(match &output.onward {
+            Onward::Leaves if self.node.ingress.has_passed && place.has(output.port, output.tag, topology) => {
+                Arrived::all(output.packets)
             }
             Onward::Leaves | Onward::Lost => Arrived::NONE,
-            Onward::Unknown => Arrived { sure: Set::EMPTY, possible: leg.packets },
-            Onward::Arrives(options) => {
-                let any = |visits: &Vec<usize>| {
-                    visits.iter().try_fold(Arrived::NONE, |all, &it| all.join(self.arrived[it], self.space, Space::or))
+            Onward::Unknown => Arrived { sure: Set::EMPTY, possible: output.packets },
+            Onward::Arrives(choices) => {
+                let by_any_copy = |nodes: &Vec<_>| {
+                    nodes.iter().try_fold(Arrived::NONE, |all, &id| all.join(self.arrived[id], self.space, Space::or))
                 };
-                let options: Vec<Arrived> = options.iter().map(any).try_collect()?;
-                self.either(&options)?.join(Arrived::all(leg.packets), self.space, Space::and)?
+                let choices: Vec<Arrived> = choices.iter().map(by_any_copy).try_collect()?;
+                self.either(&choices)?.join(Arrived::all(output.packets), self.space, Space::and)?
             }
         })
     }

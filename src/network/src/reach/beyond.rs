@@ -26,9 +26,9 @@ pub(super) struct Uplink<'a> {
 /// Which routes by an interface count.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Routes {
-    /// Those with any of their equal paths by it.
+    /// A route counts if any of its equal-cost paths uses the interface.
     Any,
-    /// Those that lead out of the snapshot by it alone.
+    /// A route counts if all its paths leave the snapshot by the interface.
     OnlyWayOut,
 }
 
@@ -70,10 +70,10 @@ impl<'a> Uplink<'a> {
         }
     }
 
-    /// Spares a plain LAN the cost of its router's whole table.
+    /// This cheap test spares a plain LAN the cost of computing its router's whole table.
     fn may_have_router(self) -> bool {
         let interface = self.topology().interface(self.device, self.index);
-        let is_by_it = |via: &Via<usize>| match via {
+        let leaves_here = |via: &Via<usize>| match via {
             Via::Direct(hop) => hop.interface() == Some(&self.index),
             Via::Recursive(address) => interface.addresses.iter().any(|subnet| subnet.contains(address)),
         };
@@ -82,10 +82,10 @@ impl<'a> Uplink<'a> {
             || interface.addresses.iter().any(|subnet| subnet.addr().is_ipv6())
             || self.network.habits(self.device).capture.is_some()
             || self.network.plane.unseen(self.device, false).is_some()
-            || self.network.plane.speaker(self.device).statics.iter().any(|route| is_by_it(&route.via))
+            || self.network.plane.speaker(self.device).statics.iter().any(|route| leaves_here(&route.via))
     }
 
-    /// The prefixes that are routed by it to a router outside the snapshot, a default route apart.
+    /// The prefixes that this interface sends to a router outside the snapshot, apart from a default route.
     pub fn outer_prefixes(self) -> Vec<IpNet> {
         if !self.may_have_router() {
             return vec![];

@@ -9,20 +9,22 @@ use std::collections::BTreeSet;
 use ipnet::IpNet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_hsa::{Exhausted, Field, Form, Set, Space, Test, vlan};
+use samefate_hsa::{Exhausted, Field, Form, Set, Space, Test, eth_type};
 
 use super::arrival::Goal;
 use super::beyond::Uplink;
-use super::spread::{Doubt, Leg, Onward, Sets, Spread, Start};
-use super::traffic::USUAL_TTL;
-use crate::journey::Stopped;
+use super::traffic::{USUAL_TTL, destination_is};
+use crate::graph::{Doubt, Graph, Onward, Output, Reason, Sets, Start};
+use crate::journey::tag_bits;
+use crate::limit::Stopped;
 use crate::network::{Network, State};
+use crate::place::Place;
 use crate::topology::{DeviceId, End, FaultKind, Links, Socket, Topology, Unread};
 
 /// A port, and the tag of the frames that come in on it.
 type Entrance = (End, Option<u16>);
 
-/// Some of the packets of a leg, and where they may come back.
+/// Some of the packets of an output, and where they may come back.
 struct Detour {
     packets: Set,
     entrances: Vec<Entrance>,
@@ -39,7 +41,7 @@ pub(super) struct Detours<'a> {
     network: &'a Network,
     goal: Goal<'a>,
     /// Any sign of a way back counts. Otherwise only a device whose config was not read does.
-    is_wary: bool,
+    takes_any_sign: bool,
     /// Where routers that the snapshot lacks can send packets in. Finding them takes every route table.
     from_outside: Option<Vec<Entrance>>,
     /// The destinations that such a router may know to lie at the goal.
@@ -51,23 +53,24 @@ fn entrance(device: DeviceId, (port, tag): Socket) -> Entrance {
 }
 
 impl<'a> Detours<'a> {
-    pub fn new(network: &'a Network, goal: Goal<'a>, is_wary: bool) -> Detours<'a> {
-        Detours { network, goal, is_wary, from_outside: None, goal_prefixes: OnceCell::new() }
+    pub fn new(network: &'a Network, place: Place, takes_any_sign: bool) -> Detours<'a> {
+        let goal = Goal { topology: network.topology(), place, is_any_path: true };
+        Detours { network, goal, takes_any_sign, from_outside: None, goal_prefixes: OnceCell::new() }
     }
 
     fn topology(&self) -> &'a Topology {
         self.network.topology()
     }
 
-    /// Adds the links that the answer rests on to `used`.
+    /// Follows every detour from a graph, and those from where they lead. Adds the links that this rests on to `used`.
     pub fn follow(
         &mut self,
         sets: &mut Sets,
         state: &State,
-        spread: &Spread,
+        graph: &Graph,
         used: &mut Links,
     ) -> Result<Option<Returning>, Stopped> {
-        let mut pending = self.of_spread(spread, &mut sets.space)?;
+        let mut pending = self.detours_from(graph, &mut sets.space)?;
         let mut tried: FxHashMap<(End, Form), Set> = FxHashMap::default();
         let mut found: Option<Returning> = None;
         while let Some((form, Detour { packets, entrances, doubt })) = pending.pop() {
@@ -79,68 +82,69 @@ impl<'a> Detours<'a> {
                 if packets.is_empty() {
                     continue;
                 }
-                let onward =
-                    sets.spread(state, Start { at, form, packets, until: Some(self.goal.place), via: None })?;
+                let onward = sets.graph(state, Start { at, form, packets, until: Some(self.goal.place), via: None })?;
                 used.union_with(&onward.used);
-                let arriving = onward.arrived(Goal { is_any_path: true, ..self.goal }, &mut sets.space)?.possible;
+                let arriving = self.goal.arrived(&onward, &mut sets.space)?.possible;
                 if !arriving.is_empty() {
                     let found = found.get_or_insert_with(|| Returning { packets: Set::EMPTY, doubt: doubt.clone() });
                     found.packets = sets.space.or(found.packets, arriving)?;
                 }
-                pending.extend(self.of_spread(&onward, &mut sets.space)?);
+                pending.extend(self.detours_from(&onward, &mut sets.space)?);
             }
         }
         Ok(found)
     }
 
-    fn of_spread(&mut self, spread: &Spread, space: &mut Space) -> Result<Vec<(Form, Detour)>, Exhausted> {
+    fn detours_from(&mut self, graph: &Graph, space: &mut Space) -> Result<Vec<(Form, Detour)>, Exhausted> {
         let mut all = Vec::new();
-        for leg in spread.visits.values().flat_map(|visit| visit.legs()) {
-            if !matches!(leg.onward, Onward::Leaves) || self.goal.place.has(leg.from, leg.tag, self.topology()) {
+        for output in graph.nodes.iter().flat_map(|node| node.outputs()) {
+            if !matches!(output.onward, Onward::Leaves) || self.goal.place.has(output.port, output.tag, self.topology())
+            {
                 continue;
             }
             let mut detours = Vec::new();
-            if self.is_wary {
-                detours.extend(self.through_outside_router(leg, space)?);
-                detours.extend(self.over_unlisted_trunk(leg).into_iter().chain(self.over_misplaced_cable(leg)));
+            if self.takes_any_sign {
+                detours.extend(self.through_outside_router(output, space)?);
+                detours.extend(self.over_unlisted_trunk(output).into_iter().chain(self.over_misplaced_cable(output)));
             }
-            detours.extend(self.through_unread(leg, space)?);
+            detours.extend(self.through_unread(output, space)?);
             for mut detour in detours.into_iter().filter(|detour| !detour.packets.is_empty()) {
-                detour.entrances.retain(|&entrance| entrance != (leg.from, leg.tag));
-                all.push((leg.form, detour));
+                detour.entrances.retain(|&entrance| entrance != (output.port, output.tag));
+                all.push((output.form, detour));
             }
         }
         Ok(all)
     }
 
-    fn interface_of(&self, leg: &Leg) -> Option<usize> {
-        self.topology().interface_at(leg.from.device, (leg.from.port, leg.tag))
+    fn interface_of(&self, output: &Output) -> Option<usize> {
+        self.topology().interface_at(output.port.device, (output.port.port, output.tag))
     }
 
-    /// Those of a leg's packets that are not for a host on the subnets of its interface.
-    fn for_routers(&self, leg: &Leg, index: usize, space: &mut Space) -> Result<Set, Exhausted> {
-        let on_link = addressed_to(leg, &self.topology().interface(leg.from.device, index).addresses, space)?;
-        space.minus(leg.packets, on_link)
+    /// Those of an output's packets that are not for a host on the subnets of its interface.
+    fn for_routers(&self, output: &Output, index: usize, space: &mut Space) -> Result<Set, Exhausted> {
+        let on_link = addressed_to(output, &self.topology().interface(output.port.device, index).addresses, space)?;
+        space.minus(output.packets, on_link)
     }
 
     /// The first socket of each interface that fits.
     fn interfaces(&self, fits: impl Fn(DeviceId, usize) -> bool) -> Vec<Entrance> {
         let nodes = self.topology().nodes.iter().enumerate();
-        let all = nodes.flat_map(|(device, node)| node.interfaces.iter().enumerate().map(move |it| (device, it)));
+        let all =
+            nodes.flat_map(|(device, node)| node.interfaces.iter().enumerate().map(move |indexed| (device, indexed)));
         let fitting = all.filter(|&(device, (index, _))| fits(device, index));
         fitting.filter_map(|(device, (_, interface))| Some(entrance(device, *interface.sockets.first()?))).collect()
     }
 
-    /// Such devices may be linked among themselves, so what enters one may leave any.
-    fn through_unread(&self, leg: &Leg, space: &mut Space) -> Result<Option<Detour>, Exhausted> {
+    /// Devices whose configs are not read may be linked among themselves, so what enters one may leave any.
+    fn through_unread(&self, output: &Output, space: &mut Space) -> Result<Option<Detour>, Exhausted> {
         let topology = self.topology();
-        let counts = |unread: &&Unread| unread.has_config || self.is_wary;
+        let counts = |unread: &&Unread| unread.has_config || self.takes_any_sign;
         let routed =
-            self.interface_of(leg).and_then(|index| Some((index, topology.unread_on(leg.from.device, index)?)));
-        let (unread, packets) = match (topology.unread_at(leg.from).filter(counts), routed) {
-            (Some(unread), _) => (unread, leg.packets),
-            (None, Some((index, unread))) if unread.shares_subnet(topology.interface(leg.from.device, index)) => {
-                (unread, self.for_routers(leg, index, space)?)
+            self.interface_of(output).and_then(|index| Some((index, topology.unread_on(output.port.device, index)?)));
+        let (unread, packets) = match (topology.unread_at(output.port).filter(counts), routed) {
+            (Some(unread), _) => (unread, output.packets),
+            (None, Some((index, unread))) if unread.shares_subnet(topology.interface(output.port.device, index)) => {
+                (unread, self.for_routers(output, index, space)?)
             }
             _ => return Ok(None),
         };
@@ -149,16 +153,20 @@ impl<'a> Detours<'a> {
             topology.nodes[device].unread.iter().any(|unread| unread.shares_subnet(interface))
         };
         let mut entrances = self.interfaces(routes);
-        let tags = if leg.tag.is_some() { BTreeSet::from([None, leg.tag]) } else { tags_in_use(topology) };
+        let tags = if output.tag.is_some() { BTreeSet::from([None, output.tag]) } else { tags_in_use(topology) };
         for (device, node) in topology.nodes.iter().enumerate() {
             let ports = node.unread.iter().filter(counts).flat_map(|unread| &unread.ports);
-            let sockets = ports.filter(|&&port| End { device, port } != leg.from).cartesian_product(&tags);
+            let sockets = ports.filter(|&&port| End { device, port } != output.port).cartesian_product(&tags);
             let taken = sockets.map(|(&port, &tag)| (port, tag)).filter(|&socket| topology.takes(device, socket));
             entrances.extend(taken.map(|socket| entrance(device, socket)));
         }
-        let state = if unread.has_config { "whose config is not read" } else { "which is not in the snapshot" };
-        let why = format!("packets leave by {} for {}, {state}", topology.end_name(leg.from), unread.name);
-        Ok(Some(Detour { packets, entrances, doubt: Doubt { device: leg.from.device, why, source: unread.source } }))
+        let (port, device) = (topology.end_name(output.port), unread.name.clone());
+        let why = if unread.has_config {
+            Reason::UnreadDevice { port, device }
+        } else {
+            Reason::MissingDevice { port, device }
+        };
+        Ok(Some(Detour { packets, entrances, doubt: Doubt::new(output.port.device, why, unread.source) }))
     }
 
     /// The goal's subnets, the networks behind it, and the addresses that static NAT gives to their hosts.
@@ -166,33 +174,34 @@ impl<'a> Detours<'a> {
         let mut own = self.goal.place.subnets(self.topology());
         own.extend(Uplink::at(self.goal.place, self.network).into_iter().flat_map(Uplink::outer_prefixes));
         let translations = self.topology().nodes.iter().flat_map(|node| &node.translations);
-        let inward = translations.filter(|it| own.iter().any(|own| own.contains(&it.real) || it.real.contains(own)));
-        inward.map(|it| it.mapped).chain(own.iter().copied()).collect()
+        let inward = translations.filter(|nat| own.iter().any(|own| own.contains(&nat.real) || nat.real.contains(own)));
+        inward.map(|nat| nat.mapped).chain(own.iter().copied()).collect()
     }
 
     /// A router that is handed packets for the goal's hosts may well know the way there.
-    fn through_outside_router(&mut self, leg: &Leg, space: &mut Space) -> Result<Option<Detour>, Exhausted> {
+    fn through_outside_router(&mut self, output: &Output, space: &mut Space) -> Result<Option<Detour>, Exhausted> {
         let topology = self.topology();
-        let Some(index) = self.interface_of(leg) else { return Ok(None) };
-        let for_goal = addressed_to(leg, self.goal_prefixes.get_or_init(|| self.find_goal_prefixes()), space)?;
-        let is_routed = space.bounds(leg.packets, leg.form, Field::NEXT_HOP_FAMILY)?.0 != 0
-            || !topology.bridges(leg.from.device, (leg.from.port, leg.tag));
+        let Some(index) = self.interface_of(output) else { return Ok(None) };
+        let for_goal = addressed_to(output, self.goal_prefixes.get_or_init(|| self.find_goal_prefixes()), space)?;
+        let is_routed = space.bounds(output.packets, output.form, Field::NEXT_HOP_FAMILY)?.0 != 0
+            || !topology.bridges(output.port.device, (output.port.port, output.tag));
         if for_goal.is_empty() || !is_routed {
             return Ok(None);
         }
-        let for_routers = self.for_routers(leg, index, space)?;
+        let for_routers = self.for_routers(output, index, space)?;
         let packets = space.and(for_goal, for_routers)?;
         if packets.is_empty() {
             return Ok(None);
         }
         let known = self.from_outside.take().unwrap_or_else(|| self.facing_outside());
         let entrances = self.from_outside.insert(known).clone();
-        let interface = topology.interface(leg.from.device, index);
-        let why = format!(
-            "packets leave by {}:{} for a router that is not in the snapshot, which may send them back in",
-            topology.nodes[leg.from.device].name, interface.name
-        );
-        Ok(Some(Detour { packets, entrances, doubt: Doubt { device: leg.from.device, why, source: interface.source } }))
+        let device = output.port.device;
+        let why = Reason::OutsideRouter { interface: Place::Interface(device, index).name(topology) };
+        Ok(Some(Detour {
+            packets,
+            entrances,
+            doubt: Doubt::new(device, why, topology.interface(device, index).source),
+        }))
     }
 
     /// The interfaces with a sign of a router outside the snapshot: a route to one, or a link subnet with no peer.
@@ -218,77 +227,79 @@ impl<'a> Detours<'a> {
     }
 
     /// No subnet shows where a trunk leads. It may be to any device whose links no file gives, or from such a one.
-    fn over_unlisted_trunk(&self, leg: &Leg) -> Option<Detour> {
+    fn over_unlisted_trunk(&self, output: &Output) -> Option<Detour> {
         let topology = self.topology();
         let trunk = |end: End| {
             let switching = topology.nodes[end.device].terms_of(end.port)?.switching.as_ref()?;
             (switching.is_trunk && topology.is_edge(end)).then_some(switching.mode.source)
         };
-        let takes_tags =
-            |end: End| trunk(end).is_some() || leg.tag.is_some() && !topology.bridges(end.device, (end.port, leg.tag));
-        if !takes_tags(leg.from) {
+        let takes_tags = |end: End| {
+            trunk(end).is_some() || output.tag.is_some() && !topology.bridges(end.device, (end.port, output.tag))
+        };
+        if !takes_tags(output.port) {
             return None;
         }
-        let is_listed = topology.has_stated_links(leg.from.device);
-        let others = topology
-            .nodes
-            .iter()
-            .enumerate()
-            .filter(|&(device, _)| device != leg.from.device && !(is_listed && topology.has_stated_links(device)));
+        let is_listed = topology.has_stated_links(output.port.device);
+        let others =
+            topology.nodes.iter().enumerate().filter(|&(device, _)| {
+                device != output.port.device && !(is_listed && topology.has_stated_links(device))
+            });
         let ends =
             others.flat_map(|(device, node)| node.ports.iter().map(move |(port, _)| End { device, port: *port }));
-        let fitting = ends.filter(|&end| takes_tags(end) && topology.takes(end.device, (end.port, leg.tag)));
-        let far = fitting.filter_map(|end| Some((end, trunk(leg.from).or(trunk(end))?))).collect_vec();
-        let why =
-            format!("no file says where {} leads, and another device takes the same VLAN", topology.end_name(leg.from));
-        let doubt = Doubt { device: leg.from.device, why, source: far.first()?.1 };
-        Some(Detour { packets: leg.packets, entrances: far.iter().map(|&(end, _)| (end, leg.tag)).collect(), doubt })
+        let fitting = ends.filter(|&end| takes_tags(end) && topology.takes(end.device, (end.port, output.tag)));
+        let far = fitting.filter_map(|end| Some((end, trunk(output.port).or(trunk(end))?))).collect_vec();
+        let doubt = Doubt::new(
+            output.port.device,
+            Reason::UnlistedTrunk { port: topology.end_name(output.port) },
+            far.first()?.1,
+        );
+        Some(Detour {
+            packets: output.packets,
+            entrances: far.iter().map(|&(end, _)| (end, output.tag)).collect(),
+            doubt,
+        })
     }
 
     /// If the stated link is wrong, the packets get to the interface that shares their sender's subnet.
-    fn over_misplaced_cable(&self, leg: &Leg) -> Option<Detour> {
+    fn over_misplaced_cable(&self, output: &Output) -> Option<Detour> {
         let topology = self.topology();
-        let twins = topology.unheard(leg.from.device, self.interface_of(leg)?).iter();
-        let sockets =
-            twins.filter_map(|&(device, index)| Some((device, *topology.interface(device, index).sockets.first()?)));
+        let same_subnet = topology.unheard(output.port.device, self.interface_of(output)?).iter();
+        let sockets = same_subnet
+            .filter_map(|&(device, index)| Some((device, *topology.interface(device, index).sockets.first()?)));
         let entrances = sockets.map(|(device, socket)| entrance(device, socket)).collect_vec();
         let links = entrances
             .iter()
             .map(|&(end, _)| end)
-            .chain([leg.from])
+            .chain([output.port])
             .filter_map(|end| topology.link_at(end))
             .collect_vec();
         let fault =
             topology.faults().iter().find(|fault| fault.kind == FaultKind::Subnets && links.contains(&fault.link))?;
-        let doubt = Doubt { device: fault.at.device, why: fault.why.clone(), source: fault.source };
-        Some(Detour { packets: leg.packets, entrances, doubt })
+        let doubt = Doubt::from(fault);
+        Some(Detour { packets: output.packets, entrances, doubt })
     }
 }
 
-/// A frame from outside, for any MAC.
+/// The framing of a packet that comes in from outside. It may be for any MAC.
 fn framing(tag: Option<u16>) -> Vec<(Field, Option<u128>)> {
     let cleared = [Field::NEXT_HOP_FAMILY, Field::NEXT_HOP, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
-    let tag = tag.map_or(0, |id| vlan::PRESENT | u128::from(id));
-    let framed = [(Field::VLAN, Some(tag)), (Field::ETH_DST, None), (Field::TTL, Some(USUAL_TTL))];
+    let framed = [(Field::VLAN, Some(tag_bits(tag))), (Field::ETH_DST, None), (Field::TTL, Some(USUAL_TTL))];
     cleared.into_iter().map(|field| (field, Some(0))).chain(framed).collect()
 }
 
-fn addressed_to(leg: &Leg, subnets: &[IpNet], space: &mut Space) -> Result<Set, Exhausted> {
+fn addressed_to(output: &Output, subnets: &[IpNet], space: &mut Space) -> Result<Set, Exhausted> {
     subnets.iter().try_fold(Set::EMPTY, |all, &subnet| {
-        let (field, kind) = match subnet.addr().is_ipv4() {
-            true => (Field::IP_DST, samefate_hsa::eth_type::IPV4),
-            false => (Field::IPV6_DST, samefate_hsa::eth_type::IPV6),
-        };
-        let of_family = space.passing(leg.packets, leg.form, Test::exact(Field::ETH_TYPE, kind))?;
-        let within = space.passing(of_family, leg.form, Test::prefix(field, subnet))?;
+        let kind = if subnet.addr().is_ipv4() { eth_type::IPV4 } else { eth_type::IPV6 };
+        let of_family = space.passing(output.packets, output.form, Test::exact(Field::ETH_TYPE, kind))?;
+        let within = space.passing(of_family, output.form, destination_is(subnet))?;
         space.or(all, within)
     })
 }
 
-/// No tag, and those of the VLANs that have an access port or a routed interface somewhere.
+/// The tag `None`, and the tags of the VLANs that have an access port or a routed interface somewhere.
 fn tags_in_use(topology: &Topology) -> BTreeSet<Option<u16>> {
     let with_hosts =
-        topology.nodes.iter().flat_map(|node| &node.vlans).filter(|vlan| vlan.iter().any(|it| it.1.is_none()));
+        topology.nodes.iter().flat_map(|node| &node.vlans).filter(|vlan| vlan.iter().any(|(_, tag)| tag.is_none()));
     let routed = topology.nodes.iter().flat_map(|node| &node.interfaces).map(|interface| &interface.sockets);
     with_hosts.chain(routed).flatten().map(|&(_, tag)| tag).chain([None]).collect()
 }

@@ -4,39 +4,49 @@ use std::collections::{HashMap, VecDeque};
 
 use itertools::Itertools;
 use samefate_hsa::{
-    Exhausted, Field, FieldSet, Header, Match, PORT_NUMBERS, PortId, Set, Space, Test, eth_type, frag, vlan,
+    Exhausted, Field, FieldSet, Form, Header, Match, PORT_NUMBERS, Pipeline, PortId, Set, Space, Test, eth_type, frag,
+    vlan,
 };
 
-use super::spread::{Arriving, Doubt, Sets, Spread};
-use super::traffic::{Aim, Sending, Traffic, USUAL_TTL, Unsent, any_of, narrowed};
-use crate::journey::{Stopped, Trip, follow};
-use crate::network::State;
+use super::traffic::{Aim, Sending, Traffic, USUAL_TTL, Unsent, any_of, narrowed, unicast};
+use crate::graph::{Doubt, Graph, NodeId, Reason, Sets};
+use crate::journey::{Trip, follow};
+use crate::limit::Stopped;
+use crate::network::{State, Wanted};
 use crate::place::Place;
-use crate::topology::{End, Node, Topology};
+use crate::topology::{DeviceId, End, Links, Node, Topology};
 
 /// Where all packets surely can go, in one state of the links.
 pub struct Survey<'a> {
     pub(super) state: &'a State<'a>,
     pub sets: Sets,
-    pub(super) spread: Spread,
-    /// By visit, the visits that lead to it, each with the packets that do.
-    pub(super) senders: Vec<Vec<(usize, Set)>>,
-    entrances: HashMap<usize, Vec<(Place, Sending)>>,
-    /// All that is sent in.
+    pub(super) graph: Graph,
+    entrances: HashMap<NodeId, Vec<(Place, Sending)>>,
+    ttl_doubts: Vec<Doubt>,
+    /// All the packets that are sent in.
     pub sent: Set,
-    /// Some hazards are left out, as they were too many or the replay didn't confirm them.
+    /// Some hazards are left out, because they were too many or the replay didn't confirm them.
     pub is_partial: bool,
 }
 
 /// Packets that come to harm in one way, with one that the interpreter has confirmed.
 pub struct Hazard {
-    /// As they enter the network, at whichever edge.
+    /// The packets as they enter the network, at whichever edge.
     pub packets: Set,
     pub from: Place,
-    /// Less its framing.
+    /// The example lacks the fields that `framing` gives.
     pub example: Header,
     pub framing: Vec<(Field, u128)>,
     pub trip: Trip,
+}
+
+/// The packets of one hazard, before it is confirmed.
+pub(super) struct Suspect {
+    pub all: Set,
+    /// The node from which an example is traced back to an edge.
+    pub node: NodeId,
+    /// Those of the packets that come to that node.
+    pub here: Set,
 }
 
 impl<'a> Survey<'a> {
@@ -44,7 +54,7 @@ impl<'a> Survey<'a> {
         Survey::of(state, false)
     }
 
-    /// Only frames that come into an OpenFlow switch with a VLAN tag.
+    /// Sends only frames with a VLAN tag, and only into programmed switches.
     pub fn of_tagged(state: &'a State<'a>) -> Result<Survey<'a>, Stopped> {
         Survey::of(state, true)
     }
@@ -59,60 +69,60 @@ impl<'a> Survey<'a> {
                 Err(Unsent::Exhausted(limit)) => return Err(limit.into()),
             }
         }
-        let spread = sets.spread_surely(state, &sendings.iter().map(|it| it.1.start).collect_vec())?;
-        let mut senders = vec![vec![]; spread.visits.len()];
-        for (index, visit) in spread.visits.values().enumerate() {
-            visit.legs().for_each(|leg| leg.next_visits().for_each(|next| senders[next].push((index, leg.packets))));
-        }
-        let sent = sets.space.union(sendings.iter().map(|(_, sending)| sending.start.packets))?;
-        let entrances = sendings.into_iter().filter_map(|(place, sending)| {
-            let arriving = Arriving { at: sending.start.at, form: sending.start.form, has_passed: true };
-            Some((spread.visits.get_index_of(&arriving)?, (place, sending)))
-        });
-        Ok(Survey { state, entrances: entrances.into_group_map(), sets, spread, senders, sent, is_partial: false })
+        let starts = sendings.iter().map(|(_, sending)| sending.start).collect_vec();
+        let (graph, first_nodes) = sets.sure_graph(state, &starts)?;
+        let sent = sets.space.union(starts.iter().map(|start| start.packets))?;
+        let entrances = first_nodes.into_iter().zip(sendings).into_group_map();
+        let ttl_doubts = ttl_doubts(&graph, state)?;
+        Ok(Survey { state, sets, graph, entrances, ttl_doubts, sent, is_partial: false })
     }
 
-    /// What stopped some packets from being followed further. They may loop or be lost unseen.
+    /// What kept some packets from being followed exactly. They may loop or be lost unseen.
     pub fn doubts(&self) -> Vec<&Doubt> {
-        let cases = self.spread.visits.values().flat_map(|visit| &visit.cases);
-        cases.filter_map(|case| case.doubt.as_ref()).unique().collect()
+        self.graph.doubts().chain(&self.ttl_doubts).collect()
     }
 
-    pub(super) fn end(&self, visit: usize) -> End {
-        self.spread.visits.keys()[visit].at
+    pub(super) fn device(&self, node: NodeId) -> DeviceId {
+        self.graph.nodes[node].ingress.port.device
     }
 
-    /// Replays one of the `packets`, which all come to `visit`, from the nearest edge that sends it there.
+    /// Replays one of the suspect's packets from the nearest edge that sends it, and looks for a trip that shows the harm.
     pub(super) fn confirm(
         &mut self,
-        visit: usize,
-        packets: Set,
-        shows_it: impl Fn(&Trip) -> bool,
+        suspect: Suspect,
+        shows_harm: impl Fn(&Trip) -> bool,
     ) -> Result<Option<Hazard>, Stopped> {
-        let Some((from, sending, sent)) = self.origin(visit, packets)? else { return Ok(None) };
-        let space = &mut self.sets.space;
-        let subnets = from.subnets(self.state.network.topology()).into_iter().filter(|it| it.addr().is_ipv4());
-        let hosts = any_of(space, subnets.map(|it| Test::prefix(Field::IP_SRC, it)))?;
-        let from_hosts = space.and(sent, hosts)?;
-        let example = space.example(narrowed(sent, from_hosts))?;
-        let trips = follow(self.state, sending.start.at, &sending.framed(&example), None, None)?;
-        let trip = trips.into_iter().filter(shows_it).min_by_key(|trip| !trip.is_known());
-        Ok(trip.map(|trip| Hazard { packets, from, example, framing: sending.framing, trip }))
+        let mut hazard = None;
+        if let Some((from, sending, sent)) = self.origin(suspect.node, suspect.here)? {
+            let space = &mut self.sets.space;
+            let subnets =
+                from.subnets(self.state.network.topology()).into_iter().filter(|subnet| subnet.addr().is_ipv4());
+            let hosts = any_of(space, subnets.map(|subnet| Test::prefix(Field::IP_SRC, subnet)))?;
+            let from_hosts = space.and(sent, hosts)?;
+            let example = space.example(narrowed(sent, from_hosts))?;
+            let trips = follow(self.state, sending.start.at, &sending.framed(&example), None, None)?;
+            let trip = trips.into_iter().filter(shows_harm).min_by_key(|trip| !trip.is_known());
+            hazard = trip.map(|trip| Hazard { packets: suspect.all, from, example, framing: sending.framing, trip });
+        }
+        self.is_partial |= hazard.is_none();
+        Ok(hazard)
     }
 
-    /// With those of the packets that take the same way from it.
-    fn origin(&mut self, visit: usize, packets: Set) -> Result<Option<(Place, Sending, Set)>, Exhausted> {
+    /// The nearest edge from which one of the packets comes to a node, and those of them that take the same way from it.
+    fn origin(&mut self, node: NodeId, packets: Set) -> Result<Option<(Place, Sending, Set)>, Exhausted> {
         let space = &mut self.sets.space;
         let packet = space.example(packets)?;
-        let (mut queue, mut seen) = (VecDeque::from([(visit, packets)]), vec![false; self.senders.len()]);
-        while let Some((visit, packets)) = queue.pop_front() {
-            let mut entrances = self.entrances.get(&visit).into_iter().flatten();
-            if let Some((place, sending)) = entrances.find(|it| space.contains(it.1.start.packets, &packet)) {
+        let (mut queue, mut seen) = (VecDeque::from([(node, packets)]), vec![false; self.graph.nodes.len()]);
+        while let Some((node, packets)) = queue.pop_front() {
+            let mut entrances = self.entrances.get(&node).into_iter().flatten();
+            if let Some((place, sending)) =
+                entrances.find(|(_, sending)| space.contains(sending.start.packets, &packet))
+            {
                 return Ok(Some((*place, sending.clone(), space.and(packets, sending.start.packets)?)));
             }
-            for &(sender, sent) in &self.senders[visit] {
-                if space.contains(sent, &packet) && !std::mem::replace(&mut seen[sender], true) {
-                    queue.push_back((sender, space.and(packets, sent)?));
+            for edge in &self.graph.nodes[node].predecessors {
+                if space.contains(edge.packets, &packet) && !std::mem::replace(&mut seen[edge.node], true) {
+                    queue.push_back((edge.node, space.and(packets, edge.packets)?));
                 }
             }
         }
@@ -120,14 +130,32 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// The routed interfaces and the OpenFlow ports that face outwards. Without any, all of them.
+/// Reads a device's pipeline with its whole route table.
+pub(super) fn with_pipeline<T>(state: &State, device: DeviceId, read: impl Fn(&Pipeline) -> T) -> Result<T, Stopped> {
+    let standing = state.standing(device, &Wanted::ALL, &mut Links::new());
+    Ok(read(&state.network.lower(device, standing.situation).map_err(Stopped::Input)?.pipeline))
+}
+
+/// The graph doesn't count the TTL, so a device that reads it may treat the packets from another device otherwise.
+fn ttl_doubts(graph: &Graph, state: &State) -> Result<Vec<Doubt>, Stopped> {
+    let receivers =
+        graph.nodes.iter().filter(|node| !node.predecessors.is_empty()).map(|node| node.ingress.port.device);
+    let mut doubts = Vec::new();
+    for device in receivers.filter(|&device| state.network.habits(device).minds_ttl).unique() {
+        if with_pipeline(state, device, Pipeline::minds_live_ttl)? {
+            doubts.push(Doubt::at(device, Reason::UncountedTtl));
+        }
+    }
+    Ok(doubts)
+}
+
+/// The routed interfaces and the ports of programmed switches that face outwards. If none does, all of them.
 fn edges(topology: &Topology) -> Vec<Place> {
     let nodes = || topology.nodes.iter().enumerate();
     let routed =
-        nodes().flat_map(|(device, node)| (0..node.interfaces.len()).map(move |it| Place::Interface(device, it)));
-    let ports = nodes().filter(|it| it.1.is_programmed);
-    let ports = ports.flat_map(|(device, node)| {
-        let ports = node.ports.iter().map(|it| it.0).chain(unnamed_port(node));
+        nodes().flat_map(|(device, node)| (0..node.interfaces.len()).map(move |index| Place::Interface(device, index)));
+    let ports = nodes().filter(|(_, node)| node.is_programmed).flat_map(|(device, node)| {
+        let ports = node.ports.iter().map(|&(port, _)| port).chain(unnamed_port(node));
         ports.map(move |port| Place::Port(End { device, port }))
     });
     let all = routed.chain(ports);
@@ -138,27 +166,20 @@ fn edges(topology: &Topology) -> Vec<Place> {
     if edges.is_empty() { all.collect() } else { edges }
 }
 
-/// Stands for the ports that no flow names, on a bridge with no port list.
+/// On a bridge with no port list, one port that stands for all those that no flow names.
 fn unnamed_port(node: &Node) -> Option<PortId> {
-    let is_free = |number: &u16| node.ports.iter().all(|it| it.1.name != number.to_string());
+    let is_free = |number: &u16| node.ports.iter().all(|(_, info)| info.name != number.to_string());
     node.has_other_ports.then(|| PORT_NUMBERS.into_iter().find(is_free))?.map(PortId::unlisted)
 }
 
-/// Unicast packets into a router, and any frame into a switch.
+/// A router is sent unicast packets, and a switch any frame.
 fn sending(from: Place, is_tagged: bool, topology: &Topology, space: &mut Space) -> Result<Sending, Unsent> {
-    let ip = |kind| [Test::exact(Field::ETH_TYPE, kind), Test::exact(Field::TTL, USUAL_TTL)];
-    let unicast = [
-        (eth_type::IPV4, Test::range(Field::IP_DST, 0x0100_0000, 0x7eff_ffff)),
-        (eth_type::IPV4, Test::range(Field::IP_DST, 0x8000_0000, 0xdfff_ffff)),
-        (eth_type::IPV6, Test::range(Field::IPV6_DST, 0x2000 << 112, (0xfe00 << 112) - 1)),
-    ];
     let (packets, given) = match from {
         Place::Port(_) => {
             let all = space.packets(&Match::default())?;
             let usual = space.packets(&Match::all([Test::exact(Field::TTL, USUAL_TTL)]))?;
-            let any_ip =
-                any_of(space, [eth_type::IPV4, eth_type::IPV6].map(|it| Test::exact(Field::ETH_TYPE, it)).into_iter())?;
-            let other = space.minus(all, any_ip)?;
+            let ip = any_of(space, [eth_type::IPV4, eth_type::IPV6].map(|kind| Test::exact(Field::ETH_TYPE, kind)))?;
+            let other = space.minus(all, ip)?;
             let frames = space.or(other, usual)?;
             if is_tagged {
                 let tagged = space.packets(&Match::all([Test::masked(Field::VLAN, vlan::PRESENT, vlan::PRESENT)]))?;
@@ -169,8 +190,8 @@ fn sending(from: Place, is_tagged: bool, topology: &Topology, space: &mut Space)
         }
         _ if is_tagged => return Err(Unsent::NoPackets),
         Place::Interface(..) | Place::Member(..) => {
-            let kinds = unicast.map(|(kind, to)| Match::all(ip(kind).into_iter().chain([to])));
-            (space.packets(&Match::all([Test::exact(Field::FRAG, frag::NO)]).and_any(kinds))?, FieldSet::default())
+            let unicast = space.packets(&unicast())?;
+            (space.passing(unicast, Form::UNCHANGED, Test::exact(Field::FRAG, frag::NO))?, FieldSet::default())
         }
     };
     Traffic { from, to: None, via: None, packets: Match::default(), aim: Aim::AnyPath }

@@ -1,100 +1,92 @@
-//! Which packets circle for ever: a greatest fixed point within each group of visits that lead to one another.
+//! Which packets loop for ever. They are a greatest fixed point within each strongly connected component.
 
 use std::collections::{BTreeMap, BTreeSet};
 
 use indexmap::IndexMap;
 use samefate_hsa::{Exhausted, Set};
 
-use super::hazards::{Hazard, Survey};
-use crate::journey::{Stopped, Trip};
+use super::hazards::{Hazard, Survey, Suspect};
+use crate::graph::{Edge, NodeId};
+use crate::journey::Trip;
+use crate::limit::Stopped;
 use crate::topology::DeviceId;
 
 const MAX_CYCLES: usize = 2000;
 
-/// The packets that circle among some devices, and a visit with those that do so there.
-struct Circling {
-    all: Set,
-    visit: usize,
-    here: Set,
-}
-
 impl Survey<'_> {
-    /// Each set of devices among which packets circle on some equal-cost path. A lone device loops within itself.
+    /// Each set of devices among which packets loop on some equal-cost path. A lone device loops within itself.
     pub fn loops(&mut self) -> Result<Vec<(BTreeSet<DeviceId>, Hazard)>, Stopped> {
-        let mut found: BTreeMap<BTreeSet<DeviceId>, Circling> = BTreeMap::new();
-        let mut cycles = Vec::new();
-        for group in self.spread.components() {
-            cycles.extend(self.cycles(&group)?);
+        let components = self.graph.components();
+        let (staying, mut cycles) = (self.staying(&components)?, Vec::new());
+        for component in components {
+            cycles.extend(self.cycles(component.into_iter().map(|id| (id, staying[id])).collect())?);
         }
-        let inner = self.spread.visits.values().enumerate().flat_map(|(index, visit)| {
-            let looping = visit.cases.iter().filter(|case| case.ways.iter().any(|way| way.looped));
-            looping.map(move |case| (vec![index], case.packets))
-        });
-        for (visits, packets) in cycles.into_iter().chain(inner) {
-            let Some(&visit) = visits.first() else { continue };
-            let devices = visits.iter().map(|&visit| self.end(visit).device).collect();
-            let circling = found.entry(devices).or_insert(Circling { all: Set::EMPTY, visit, here: packets });
-            circling.all = self.sets.space.or(circling.all, packets)?;
+        for (id, node) in self.graph.nodes.iter().enumerate() {
+            cycles.extend(node.packets_that(|alternative| alternative.looped).map(|packets| (vec![id], packets)));
+        }
+        let mut suspects: BTreeMap<BTreeSet<DeviceId>, Suspect> = BTreeMap::new();
+        for (nodes, packets) in cycles {
+            let Some(&node) = nodes.first() else { continue };
+            let devices = nodes.iter().map(|&id| self.device(id)).collect();
+            let suspect = suspects.entry(devices).or_insert(Suspect { all: Set::EMPTY, node, here: packets });
+            suspect.all = self.sets.space.or(suspect.all, packets)?;
         }
         let mut loops = Vec::new();
-        for (devices, Circling { all, visit, here }) in found {
-            let shows_it = |trip: &Trip| {
+        for (devices, suspect) in suspects {
+            let shows_loop = |trip: &Trip| {
                 trip.loops_at.is_some_and(|end| devices.contains(&end.device))
                     || trip.hops.iter().any(|hop| hop.fate.looped && devices.contains(&hop.at.device))
             };
-            match self.confirm(visit, here, shows_it)? {
-                Some(hazard) => loops.push((devices, Hazard { packets: all, ..hazard })),
-                None => self.is_partial = true,
-            }
+            loops.extend(self.confirm(suspect, shows_loop)?.map(|hazard| (devices, hazard)));
         }
         Ok(loops)
     }
 
-    /// Cycles of visits, each with packets that go round it. Between them they hold all that circle in the group.
-    fn cycles(&mut self, group: &[usize]) -> Result<Vec<(Vec<usize>, Set)>, Exhausted> {
-        let mut staying = self.staying(group)?;
-        let (mut cycles, space) = (Vec::new(), &mut self.sets.space);
-        while let Some((&start, &packets)) = staying.iter().find(|it| !it.1.is_empty()) {
-            let packet = space.example(packets)?;
-            let stays = |visit: &usize| staying.get(visit).is_some_and(|&set| space.contains(set, &packet));
-            let (mut path, mut at) = (IndexMap::new(), Some(start));
-            while let Some(visit) = at.filter(|visit| !path.contains_key(visit)) {
-                let mut legs = self.spread.visits[visit].legs().filter(|leg| space.contains(leg.packets, &packet));
-                let step = legs.find_map(|leg| Some((leg.next_visits().find(stays)?, leg.packets)));
-                path.extend(step.map(|(_, packets)| (visit, packets)));
-                at = step.map(|(next, _)| next);
-            }
-            let Some(first) = at.and_then(|it| path.get_index_of(&it)).filter(|_| cycles.len() < MAX_CYCLES) else {
-                self.is_partial = true;
-                break;
-            };
-            let cycle = path.split_off(first);
-            let circling = cycle.values().try_fold(self.sent, |all, &packets| space.and(all, packets))?;
-            for packets in staying.values_mut() {
-                *packets = space.minus(*packets, circling)?;
-            }
-            cycles.push((cycle.into_keys().collect(), circling));
+    /// For each node, the packets that can stay within its component for ever.
+    fn staying(&mut self, components: &[Vec<NodeId>]) -> Result<Vec<Set>, Exhausted> {
+        let nodes = &self.graph.nodes;
+        let mut component_of = vec![0; nodes.len()];
+        for (index, component) in components.iter().enumerate() {
+            component.iter().for_each(|&id| component_of[id] = index);
         }
-        Ok(cycles)
+        self.graph.greatest(
+            nodes.iter().map(|node| node.packets).collect(),
+            &mut self.sets.space,
+            |id, staying, space| {
+                let inner = nodes[id].successors.iter().filter(|edge| component_of[edge.node] == component_of[id]);
+                Edge::leading_into(inner.copied(), staying, space)
+            },
+        )
     }
 
-    /// By visit, the packets that can stay within the group for ever.
-    fn staying(&mut self, group: &[usize]) -> Result<BTreeMap<usize, Set>, Exhausted> {
-        let (visits, space) = (&self.spread.visits, &mut self.sets.space);
-        let mut staying: BTreeMap<usize, Set> = group.iter().map(|&visit| (visit, visits[visit].packets)).collect();
-        let mut has_changed = true;
-        while std::mem::take(&mut has_changed) {
-            for &visit in group {
-                let mut kept = Set::EMPTY;
-                for leg in visits[visit].legs() {
-                    for &onward in leg.next_visits().filter_map(|next| staying.get(&next)) {
-                        let going = space.and(leg.packets, onward)?;
-                        kept = space.or(kept, going)?;
-                    }
-                }
-                has_changed |= staying.insert(visit, kept) != Some(kept);
+    /// Cycles of one component, each with packets that go round it. Together they hold all the packets that stay there.
+    fn cycles(&mut self, mut staying: BTreeMap<NodeId, Set>) -> Result<Vec<(Vec<NodeId>, Set)>, Exhausted> {
+        let (mut cycles, space) = (Vec::new(), &mut self.sets.space);
+        while let Some((&start, &packets)) = staying.iter().find(|(_, packets)| !packets.is_empty()) {
+            let packet = space.example(packets)?;
+            let is_taken = |edge: &&Edge| {
+                space.contains(edge.packets, &packet)
+                    && staying.get(&edge.node).is_some_and(|&packets| space.contains(packets, &packet))
+            };
+            let (mut path, mut at) = (IndexMap::new(), Some(start));
+            while let Some(id) = at.filter(|id| !path.contains_key(id)) {
+                let step = self.graph.nodes[id].successors.iter().find(is_taken);
+                path.extend(step.map(|edge| (id, edge.packets)));
+                at = step.map(|edge| edge.node);
             }
+            let cycle = match at.and_then(|id| path.get_index_of(&id)) {
+                Some(first) if cycles.len() < MAX_CYCLES => path.split_off(first),
+                _ => {
+                    self.is_partial = true;
+                    break;
+                }
+            };
+            let looping = cycle.values().try_fold(self.sent, |all, &packets| space.and(all, packets))?;
+            for packets in staying.values_mut() {
+                *packets = space.minus(*packets, looping)?;
+            }
+            cycles.push((cycle.into_keys().collect(), looping));
         }
-        Ok(staying)
+        Ok(cycles)
     }
 }

@@ -1,17 +1,22 @@
 //! The packets that a question is about, with what it leaves unsaid filled in.
 
+use std::net::IpAddr;
+
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_hsa::{Exhausted, Field, FieldSet, Form, Header, Match, Set, Space, Test, eth_type, frag, vlan};
+use samefate_hsa::{Exhausted, Field, FieldSet, Form, Header, Match, Set, Space, Test, eth_type, frag};
 
 use super::beyond::{Routes, Uplink};
-use super::spread::Start;
-use crate::journey::address_bits;
+use crate::graph::Start;
+use crate::journey::{address_bits, tag_bits};
 use crate::network::Network;
 use crate::place::Place;
-use crate::topology::{DeviceId, End, Topology};
+use crate::topology::{DeviceId, End, Node, Topology};
 
 pub(super) const USUAL_TTL: u128 = 64;
+/// The fields that are zero in every frame that a host sends.
+pub(crate) const UNUSED_BY_HOSTS: [Field; 6] =
+    [Field::INNER_VLAN, Field::VLAN_8021AD, Field::TUN_ID, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Aim {
@@ -19,10 +24,16 @@ pub enum Aim {
     EveryPath,
     /// Every packet arrives, on some path.
     AnyPath,
-    /// None arrives, on any path. Fragments count too.
+    /// No packet arrives, on any path. Fragments count too.
     Blocked,
-    /// The same for every packet that matches, whatever its addresses and its kind of frame.
+    /// No packet that matches arrives, whatever its addresses and its kind of frame.
     Sealed,
+}
+
+impl Aim {
+    pub(super) fn is_to_block(self) -> bool {
+        matches!(self, Aim::Blocked | Aim::Sealed)
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -35,11 +46,11 @@ pub struct Traffic {
     pub aim: Aim,
 }
 
-/// Traffic within one [`Space`].
+/// The packets of some [`Traffic`] as a set of one [`Space`], ready to be sent in.
 #[derive(Clone)]
 pub struct Sending {
     pub start: Start,
-    /// What the hosts' frames hold, whatever the packet. It is not part of the set.
+    /// The fields that all the hosts' frames have in common. They are in the start's form, and not in its set.
     pub framing: Vec<(Field, u128)>,
 }
 
@@ -60,21 +71,45 @@ impl From<Exhausted> for Unsent {
 impl Sending {
     /// A packet of the set as it arrives.
     pub fn framed(&self, packet: &Header) -> Header {
-        self.framing.iter().fold(packet.clone(), |header, &(field, value)| header.with(field, value))
+        framed(packet, &self.framing)
     }
 }
 
+pub(crate) fn framed(packet: &Header, framing: &[(Field, u128)]) -> Header {
+    framing.iter().fold(packet.clone(), |header, &(field, value)| header.with(field, value))
+}
+
+/// The rewrite that does to a set what [`framed`] does to one packet.
+pub(crate) fn framed_form(framing: &[(Field, u128)], space: &mut Space) -> Form {
+    space.setting(Form::UNCHANGED, &framing.iter().map(|&(field, value)| (field, Some(value))).collect_vec())
+}
+
+/// Unicast IPv4 and IPv6 packets with the usual TTL, fragments included.
+pub(crate) fn unicast() -> Match {
+    let destinations = [
+        (eth_type::IPV4, Test::range(Field::IP_DST, 0x0100_0000, 0x7eff_ffff)),
+        (eth_type::IPV4, Test::range(Field::IP_DST, 0x8000_0000, 0xdfff_ffff)),
+        (eth_type::IPV6, Test::range(Field::IPV6_DST, 0x2000 << 112, (0xfe00 << 112) - 1)),
+    ];
+    let kinds = destinations.map(|(kind, destination)| Match::all([Test::exact(Field::ETH_TYPE, kind), destination]));
+    Match::all([Test::exact(Field::TTL, USUAL_TTL)]).and_any(kinds)
+}
+
+pub(super) fn destination_is(subnet: IpNet) -> Test {
+    Test::prefix(if subnet.addr().is_ipv4() { Field::IP_DST } else { Field::IPV6_DST }, subnet)
+}
+
 impl Traffic {
-    /// Itself, and the same by each further port that leads to `from`, since ports have filters of their own.
-    /// What must arrive comes only from ports that face hosts.
+    /// This traffic, and a copy for each further port that leads to `from`, since ports have filters of their own.
+    /// Traffic that must arrive comes only from ports that face hosts.
     pub fn by_each_port(&self, topology: &Topology) -> Vec<Traffic> {
         let mut all = vec![self.clone()];
         if let Place::Interface(device, index) = self.from {
-            let is_blocked = matches!(self.aim, Aim::Blocked | Aim::Sealed);
+            let is_blocked = self.aim.is_to_block();
             let sockets = topology.interface(device, index).sockets.iter().copied();
             let further = sockets.filter(|&socket| Some(socket) != self.from.entrance(topology));
             let further = further.filter(|&(port, _)| is_blocked || topology.is_edge(End { device, port }));
-            all.extend(further.map(|it| Traffic { from: Place::Member(device, index, it), ..self.clone() }));
+            all.extend(further.map(|socket| Traffic { from: Place::Member(device, index, socket), ..self.clone() }));
         }
         all
     }
@@ -84,7 +119,7 @@ impl Traffic {
         let mut given = FieldSet::default();
         self.packets.visit_tests(&mut |test| given.insert(test.field()));
         let is_sealed = self.aim == Aim::Sealed;
-        let is_blocked = is_sealed || self.aim == Aim::Blocked;
+        let is_blocked = self.aim.is_to_block();
         let usual = [
             (!is_sealed).then_some(Test::exact(Field::ETH_TYPE, eth_type::IPV4)),
             (!is_blocked).then_some(Test::exact(Field::FRAG, frag::NO)),
@@ -110,9 +145,7 @@ impl Traffic {
     ) -> Result<Sending, Unsent> {
         // A packet for the router itself doesn't leave by the port, so it counts only if it is asked about.
         if let Some(to) = self.to.filter(|to| to.entrance(topology).is_some()) {
-            let own = to.subnets(topology).into_iter().map(|it| it.addr());
-            let own =
-                own.map(|it| Test::exact(if it.is_ipv4() { Field::IP_DST } else { Field::IPV6_DST }, address_bits(it)));
+            let own = to.subnets(topology).into_iter().map(|own| destination_is(own.addr().into()));
             let own = any_of(space, own.filter(|test| !given.contains(test.field())))?;
             packets = narrowed(packets, space.minus(packets, own)?);
         }
@@ -122,7 +155,7 @@ impl Traffic {
             if node.is_programmed || node.vlans.iter().flatten().any(|socket| socket.0 == port) {
                 given.insert(Field::ETH_DST);
             }
-            let sockets = node.interfaces.iter().map(|it| &it.sockets).chain(&node.vlans);
+            let sockets = node.interfaces.iter().map(|interface| &interface.sockets).chain(&node.vlans);
             let takes_tags = sockets.flatten().any(|socket| socket.0 == port && socket.1.is_some());
             if node.is_programmed || takes_tags || topology.gateways(device, (port, None)).is_empty() {
                 given.insert(Field::ETH_DST);
@@ -145,11 +178,12 @@ impl Traffic {
         let routes = [Routes::Any, if is_blocked { Routes::Any } else { Routes::OnlyWayOut }];
         for (place, field, routes) in itertools::izip!([Some(self.from), self.to], fields, routes) {
             let Some(place) = place else { continue };
-            let subnets = place.subnets(topology).into_iter().filter(|it| it.addr().is_ipv6() == is_ipv6).collect_vec();
+            let subnets =
+                place.subnets(topology).into_iter().filter(|subnet| subnet.addr().is_ipv6() == is_ipv6).collect_vec();
             if !given.contains(field) {
                 let within = any_of(space, subnets.iter().map(|&subnet| Test::prefix(field, subnet)))?;
                 let mut beyond =
-                    Uplink::at(place, network).map_or(Ok(Set::EMPTY), |it| it.beyond(field, routes, space))?;
+                    Uplink::at(place, network).map_or(Ok(Set::EMPTY), |uplink| uplink.beyond(field, routes, space))?;
                 if !beyond.is_empty() {
                     let others =
                         any_of(space, inner_non_hosts(topology, is_ipv6).map(|address| Test::exact(field, address)))?;
@@ -166,8 +200,9 @@ impl Traffic {
                 let is_flooded = is_blocked
                     && field == Field::IP_DST
                     && place.gateways(topology).iter().any(|gateway| gateway.forwards_broadcasts);
-                let gets_to_hosts =
-                    |address: u128| is_flooded && subnets.iter().any(|it| address_bits(it.broadcast()) == address);
+                let gets_to_hosts = |address: u128| {
+                    is_flooded && subnets.iter().any(|subnet| address_bits(subnet.broadcast()) == address)
+                };
                 let others = no_hosts(&subnets, topology).filter(|&address| !gets_to_hosts(address));
                 let others = any_of(space, others.map(|address| Test::exact(field, address)))?;
                 packets = narrowed(packets, space.minus(packets, others)?);
@@ -186,21 +221,16 @@ impl Traffic {
     ) -> Result<Sending, Unsent> {
         // A member goes by its port's name, which implies no tag, so its examples must state one.
         if let Place::Member(.., (_, Some(id))) = self.from {
-            let tag = Test::exact(Field::VLAN, vlan::PRESENT | u128::from(id));
+            let tag = Test::exact(Field::VLAN, tag_bits(Some(id)));
             packets = narrowed(packets, space.passing(packets, Form::UNCHANGED, tag)?);
             given.insert(Field::VLAN);
         }
         let (port, tag) = self.from.entrance(topology).filter(|_| !packets.is_empty()).ok_or(Unsent::NoPackets)?;
-        let framing = [
-            (Field::VLAN, tag.map_or(0, |id| vlan::PRESENT | u128::from(id))),
-            (Field::ETH_DST, self.from.gateway_mac(topology).unwrap_or(0).into()),
-        ];
-        let bare =
-            [Field::INNER_VLAN, Field::VLAN_8021AD, Field::TUN_ID, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
         let framing =
-            framing.into_iter().chain(bare.map(|it| (it, 0))).filter(|it| !given.contains(it.0)).collect_vec();
-        let form =
-            space.setting(Form::UNCHANGED, &framing.iter().map(|&(field, value)| (field, Some(value))).collect_vec());
+            [(Field::VLAN, tag_bits(tag)), (Field::ETH_DST, self.from.gateway_mac(topology).unwrap_or(0).into())];
+        let framing = framing.into_iter().chain(UNUSED_BY_HOSTS.map(|field| (field, 0)));
+        let framing = framing.filter(|&(field, _)| !given.contains(field)).collect_vec();
+        let form = framed_form(&framing, space);
         let at = End { device: self.from.device(), port };
         Ok(Sending { start: Start { at, form, packets, until: self.to, via: self.via }, framing })
     }
@@ -218,37 +248,51 @@ fn with_mapped_addresses(destinations: Set, topology: &Topology, space: &mut Spa
     Ok(all)
 }
 
-/// A default never takes away all that was asked for.
+/// Takes the `fewer` packets unless there are none, so that a default never takes away all that was asked for.
 pub(super) fn narrowed(packets: Set, fewer: Set) -> Set {
     if fewer.is_empty() { packets } else { fewer }
 }
 
-pub(super) fn any_of(space: &mut Space, mut tests: impl Iterator<Item = Test>) -> Result<Set, Exhausted> {
-    tests.try_fold(Set::EMPTY, |all, test| {
+pub(super) fn any_of(space: &mut Space, tests: impl IntoIterator<Item = Test>) -> Result<Set, Exhausted> {
+    tests.into_iter().try_fold(Set::EMPTY, |all, test| {
         let passing = space.packets(&Match::all([test]))?;
         space.or(all, passing)
     })
 }
 
+fn router_addresses(topology: &Topology) -> impl Iterator<Item = IpAddr> {
+    topology.nodes.iter().flat_map(addresses_of)
+}
+
+/// A device's own addresses, and those that it shares with others.
+pub(crate) fn addresses_of(node: &Node) -> impl Iterator<Item = IpAddr> {
+    node.interfaces.iter().flat_map(|interface| {
+        interface.addresses.iter().map(IpNet::addr).chain(interface.shared.iter().map(|&(address, _)| address))
+    })
+}
+
+/// A subnet of one or two addresses sets none aside for itself or for broadcasts.
+fn reserves_ends(subnet: &&IpNet) -> bool {
+    subnet.prefix_len() + 1 < subnet.max_prefix_len()
+}
+
 /// The addresses of all routers, and the first and last of each of their subnets.
 fn inner_non_hosts(topology: &Topology, is_ipv6: bool) -> impl Iterator<Item = u128> {
     let interfaces = topology.nodes.iter().flat_map(|node| &node.interfaces);
-    let subnets = interfaces.clone().flat_map(|interface| &interface.addresses);
-    let lans = subnets.clone().filter(|subnet| subnet.prefix_len() + 1 < subnet.max_prefix_len());
-    let shared = interfaces.flat_map(|interface| interface.shared.iter().map(|(address, _)| *address));
-    let all = subnets.map(IpNet::addr).chain(shared).chain(lans.flat_map(|lan| [lan.network(), lan.broadcast()]));
+    let lans = interfaces.flat_map(|interface| &interface.addresses).filter(reserves_ends);
+    let all = router_addresses(topology).chain(lans.flat_map(|lan| [lan.network(), lan.broadcast()]));
     all.filter(move |address| address.is_ipv6() == is_ipv6).unique().map(address_bits)
 }
 
 /// The addresses of some subnets that no host has: the first, the last, and those of routers.
 fn no_hosts(subnets: &[IpNet], topology: &Topology) -> impl Iterator<Item = u128> {
-    let lans = subnets.iter().filter(|it| it.prefix_len() + 1 < it.max_prefix_len());
-    let interfaces = topology.nodes.iter().flat_map(|node| &node.interfaces);
-    let routers = interfaces.flat_map(|it| it.addresses.iter().map(IpNet::addr).chain(it.shared.iter().map(|it| it.0)));
-    let routers = routers.filter(|address| subnets.iter().any(|subnet| subnet.contains(address)));
-    let ends = lans.flat_map(|it| [Some(it.network()), it.addr().is_ipv4().then(|| it.broadcast())]).flatten();
+    let is_within = |address: &IpAddr| subnets.iter().any(|subnet| subnet.contains(address));
+    let mut routers = router_addresses(topology).filter(is_within).collect_vec();
     // A link between two routers has no hosts, so its routers stand in for them.
-    let routers = routers.collect_vec();
-    let has_hosts = subnets.iter().any(|it| it.hosts().nth(routers.len()).is_some());
-    ends.chain(routers.into_iter().filter(move |_| has_hosts)).map(address_bits)
+    if subnets.iter().all(|subnet| subnet.hosts().nth(routers.len()).is_none()) {
+        routers.clear();
+    }
+    let lans = subnets.iter().filter(reserves_ends);
+    let ends = lans.flat_map(|lan| [Some(lan.network()), lan.addr().is_ipv4().then(|| lan.broadcast())]).flatten();
+    ends.chain(routers).map(address_bits)
 }

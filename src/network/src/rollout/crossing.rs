@@ -1,49 +1,118 @@
-//! What each device does to all packets. Mixes that give a device the same routes share that work.
+//! The forwarding graph of a mixed network. Each of its nodes covers all packets, so one graph serves every entrance,
+//! and mixes that give a device the same routes share the work of crossing it.
 
 use std::cell::RefCell;
+use std::collections::hash_map::Entry;
+use std::collections::{BTreeMap, BTreeSet};
 use std::rc::Rc;
 use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use samefate_hsa::{Branch, Exhausted, Form, PortId, Set, Source, Space};
+use samefate_hsa::{Branch, Budget, Exhausted, Form, PortId, Set, Source, Space};
 
-use super::entrance;
-use super::versions::Mixed;
-use crate::journey::Stopped;
+use super::entrance::Entrance;
+use super::fates::Fates;
+use super::versions::{Mixed, Port, Versions};
+use crate::graph::{Builder, Crossing, Doubt, Ingress, NodeId, Reason, Settings};
+use crate::limit::Stopped;
 use crate::network::{Lowered, Situation, Wanted};
-use crate::topology::{DeviceId, Down, Links};
+use crate::reach::{framed_form, unicast};
+use crate::topology::{DeviceId, Down, End, Links};
 
-/// For each version of a device. The search moves in small steps, so older ones seldom come back.
-const KEPT_SITUATIONS: usize = 3;
+const MAX_NODES: usize = 200_000;
+/// How many route tables are kept for each version of a device. The search takes small steps, so old ones seldom return.
+const KEPT_TABLES: usize = 3;
 
-pub(super) struct Crossings {
+pub(super) struct Crossings<'a> {
+    versions: &'a Versions,
+    pub budget: &'a Budget,
     pub space: Space,
     /// All the packets that are sent in.
     pub all: Set,
-    /// By device and whether it is switched over, the latest first.
+    /// The key is a device and whether it is switched over. The latest to be used comes first.
     kept: FxHashMap<(DeviceId, bool), Vec<Rc<Forwarding>>>,
 }
 
-type BranchesByEntry = FxHashMap<(PortId, Form), Rc<[Branch]>>;
-
 /// One version of a device, with one route table.
-pub(super) struct Forwarding {
+struct Forwarding {
     situation: Situation,
-    pub spare_paths: Option<Source>,
-    pub lowered: Arc<Lowered>,
-    pub minds_ttl: bool,
-    branches: RefCell<BranchesByEntry>,
+    spare_paths: Option<Source>,
+    lowered: Arc<Lowered>,
+    minds_ttl: bool,
+    branches: RefCell<FxHashMap<(PortId, Form), Vec<Branch>>>,
 }
 
-impl Crossings {
-    pub fn new() -> Result<Crossings, Exhausted> {
+impl<'a> Crossings<'a> {
+    pub fn new(versions: &'a Versions, budget: &'a Budget) -> Result<Crossings<'a>, Exhausted> {
         let mut space = Space::default();
-        Ok(Crossings { all: entrance::packets(&mut space)?, space, kept: FxHashMap::default() })
+        Ok(Crossings { versions, budget, all: space.packets(&unicast())?, space, kept: FxHashMap::default() })
     }
 
-    /// By device.
-    pub fn forwardings(&mut self, mixed: &Mixed) -> Result<Vec<Rc<Forwarding>>, Stopped> {
+    /// A device that only `other` has switched over may act as either version, and may choose anew at each node.
+    pub fn fates(
+        &mut self,
+        mixed: &Mixed,
+        other: Option<&Mixed>,
+        entrances: &BTreeSet<Entrance>,
+    ) -> Result<Fates, Stopped> {
+        let mut builder =
+            Builder::new(Settings { max_nodes: MAX_NODES, at_every_node: Some(self.all), ..Settings::default() });
+        let mut starts = BTreeMap::new();
+        for &entrance in entrances {
+            let Some(framed) = entrance.in_mix(self.versions, mixed) else { continue };
+            let ingress =
+                Ingress { port: entrance.port, form: framed_form(&framed.framing, &mut self.space), has_passed: true };
+            starts.insert(entrance, builder.arrive(ingress, self.all, &mut self.space)?);
+        }
+        let own = self.forwardings(mixed)?;
+        let others = other.map(|other| self.forwardings(other)).transpose()?.unwrap_or_default();
+        while let Some((id, ingress @ Ingress { port: Port { device, .. }, .. }, _)) = builder.next_arrival()? {
+            self.budget.check()?;
+            self.cross(&mut builder, id, ingress, mixed, &own[device])?;
+            if let Some(other) = other.filter(|other| other.mix.contains(&device) && !mixed.mix.contains(&device)) {
+                self.cross(&mut builder, id, ingress, other, &others[device])?;
+            }
+        }
+        Ok(Fates::new(builder.finish(&mut self.space)?, starts, self.versions, &mut self.space)?)
+    }
+
+    fn cross(
+        &mut self,
+        builder: &mut Builder<Port>,
+        id: NodeId,
+        Ingress { port, form, .. }: Ingress<Port>,
+        mixed: &Mixed,
+        forwarding: &Forwarding,
+    ) -> Result<(), Exhausted> {
+        let Some(End { device, port }) = self.versions.end(&mixed.mix, port) else {
+            builder.add_end(id, self.all, None);
+            return Ok(());
+        };
+        if forwarding.minds_ttl {
+            builder.add_end(id, self.all, Some(Doubt::at(device, Reason::UncountedTtl)));
+            return Ok(());
+        }
+        let (lowered, mut known) = (&*forwarding.lowered, forwarding.branches.borrow_mut());
+        let branches = match known.entry((port, form)) {
+            Entry::Occupied(known) => known.into_mut(),
+            Entry::Vacant(unknown) => unknown.insert(self.space.cross(&lowered.pipeline, port, form, self.all)?),
+        };
+        let crossing = Crossing {
+            device,
+            lowered,
+            branches,
+            spare_paths: forwarding.spare_paths,
+            topology: mixed.network.topology(),
+            down: &Down::default(),
+            absent: &mixed.absent,
+            name: &|end| self.versions.port(&mixed.mix, end),
+        };
+        builder.add_crossing(id, &crossing, &mut self.space)
+    }
+
+    /// How each device forwards in a mix.
+    fn forwardings(&mut self, mixed: &Mixed) -> Result<Vec<Rc<Forwarding>>, Stopped> {
         let (network, state) = (&mixed.network, mixed.network.state(Down::default(), false));
         let devices = 0..network.topology().nodes.len();
         let standing = |device| state.standing(device, &Wanted::ALL, &mut Links::new());
@@ -52,28 +121,19 @@ impl Crossings {
         for (device, standing) in standings.into_iter().enumerate() {
             let (situation, spare_paths) = (standing.situation, standing.spare_paths);
             let kept = self.kept.entry((device, mixed.mix.contains(&device))).or_default();
-            let forwarding = match kept.iter().position(|it| it.situation == situation && it.spare_paths == spare_paths)
-            {
-                Some(index) => kept.remove(index),
-                None => {
-                    let lowered = network.lower(device, situation.clone()).map_err(Stopped::Input)?;
-                    let minds_ttl = network.habits(device).minds_ttl && lowered.pipeline.minds_live_ttl();
-                    Rc::new(Forwarding { situation, spare_paths, lowered, minds_ttl, branches: Default::default() })
-                }
-            };
+            let forwarding =
+                match kept.iter().position(|old| old.situation == situation && old.spare_paths == spare_paths) {
+                    Some(index) => kept.remove(index),
+                    None => {
+                        let lowered = network.lower(device, situation.clone()).map_err(Stopped::Input)?;
+                        let minds_ttl = network.habits(device).minds_ttl && lowered.pipeline.minds_live_ttl();
+                        Rc::new(Forwarding { situation, spare_paths, lowered, minds_ttl, branches: Default::default() })
+                    }
+                };
             kept.insert(0, forwarding.clone());
-            kept.truncate(KEPT_SITUATIONS);
+            kept.truncate(KEPT_TABLES);
             forwardings.push(forwarding);
         }
         Ok(forwardings)
-    }
-
-    pub fn cross(&mut self, device: &Forwarding, port: PortId, form: Form) -> Result<Rc<[Branch]>, Exhausted> {
-        if let Some(known) = device.branches.borrow().get(&(port, form)) {
-            return Ok(known.clone());
-        }
-        let branches: Rc<[Branch]> = self.space.cross(&device.lowered.pipeline, port, form, self.all)?.into();
-        device.branches.borrow_mut().insert((port, form), branches.clone());
-        Ok(branches)
     }
 }

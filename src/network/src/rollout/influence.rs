@@ -21,7 +21,10 @@ pub(super) struct Compared {
 
 impl Compared {
     pub fn new(own: &Speaker, other: &Speaker) -> Compared {
-        Compared { own_and_other: [own, other].map(|it| it.filters.clone()), disagrees: AtomicBool::new(false) }
+        Compared {
+            own_and_other: [own, other].map(|speaker| speaker.filters.clone()),
+            disagrees: AtomicBool::new(false),
+        }
     }
 
     pub fn disagrees(&self) -> bool {
@@ -31,8 +34,9 @@ impl Compared {
 
 impl Filters for Compared {
     fn outcome(&self, at: Checkpoint, packet: &Header) -> Outcome {
-        let ask =
-            |filters: &Option<Arc<dyn Filters>>| filters.as_ref().map_or(Outcome::Passes, |it| it.outcome(at, packet));
+        let ask = |filters: &Option<Arc<dyn Filters>>| {
+            filters.as_ref().map_or(Outcome::Passes, |filters| filters.outcome(at, packet))
+        };
         let [own, other] = self.own_and_other.each_ref().map(ask);
         self.disagrees.fetch_or(!own.is_like(other), Ordering::Relaxed);
         own
@@ -43,21 +47,22 @@ impl Filters for Compared {
     }
 }
 
-/// The nodes must have their ports numbered alike.
+/// Whether its neighbours see the same device in both nodes. These must have their ports numbered alike.
 pub(super) fn look_alike(nodes: [&Node; 2]) -> bool {
     let [old, new] = nodes.map(|node| {
-        let ports = node.ports.iter().sorted_by_key(|it| it.0);
+        let ports = node.ports.iter().sorted_by_key(|&&(port, _)| port);
         let ports = ports.map(|(port, info)| (port, &info.subnets, node.is_programmed.then_some(&info.macs)));
-        let terms = node.terms.iter().sorted_by_key(|it| it.0).collect_vec();
+        let terms = node.terms.iter().sorted_by_key(|&&(port, _)| port).collect_vec();
         outline((ports.collect_vec(), &node.interfaces, &node.vlans, terms, node.is_programmed, node.is_routing_off))
     });
     old == new
 }
 
-/// BGP sessions run over the static routes of routers that don't speak it.
-pub(super) fn announce_alike(speakers: [&Speaker; 2], has_bgp: bool) -> bool {
+/// Whether both versions take the same part in routing. With BGP or tunnels in the network, static routes count too,
+/// because sessions and tunnels can run over them.
+pub(super) fn announce_alike(speakers: [&Speaker; 2], has_overlay: bool) -> bool {
     let [old, new] = speakers.map(|speaker| outline(Speaker { statics: vec![], filters: None, ..speaker.clone() }));
-    old == new && (have_same_statics(speakers) || !has_bgp && keeps_statics_to_itself(speakers[0]))
+    old == new && (have_same_statics(speakers) || !has_overlay && keeps_statics_to_itself(speakers[0]))
 }
 
 pub(super) fn have_same_statics([old, new]: [&Speaker; 2]) -> bool {
@@ -66,7 +71,7 @@ pub(super) fn have_same_statics([old, new]: [&Speaker; 2]) -> bool {
 
 fn keeps_statics_to_itself(speaker: &Speaker) -> bool {
     let is_plain = speaker.ospf.iter().all(|process| {
-        let is_internal = process.interfaces.iter().map(|it| it.area).all_equal();
+        let is_internal = process.interfaces.iter().map(|interface| interface.area).all_equal();
         is_internal && process.redistributions.is_empty() && process.default.is_none()
     });
     is_plain && speaker.rip.is_none() && speaker.gaps.is_empty()
@@ -77,5 +82,5 @@ fn outline(value: impl Debug) -> String {
     let text = format!("{value:?}");
     let mut pieces = text.split("Place { file: ");
     let first = pieces.next();
-    first.into_iter().chain(pieces.map(|piece| piece.split_once('}').map_or(piece, |it| it.1))).collect()
+    first.into_iter().chain(pieces.map(|piece| piece.split_once('}').map_or(piece, |(_, rest)| rest))).collect()
 }

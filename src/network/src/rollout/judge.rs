@@ -1,33 +1,49 @@
 //! Whether one mix is safe, and if not, which devices that rests on.
 
-use samefate_hsa::{Budget, Source, Space};
+use samefate_hsa::{Budget, Space};
 
 use super::crossing::Crossings;
-use super::entrance::{doors, entrances};
-use super::graph::Builder;
-use super::promises::{Fates, Promises, Shortfall, Unsure};
-use super::versions::{Mixed, Versions};
+use super::entrance::entrances;
+use super::promises::{Judgement, Promises, Unsure, Violation};
+use super::versions::{Mix, Mixed, Versions};
 use super::witness::{Witness, confirm};
-use super::{Breach, Conflict, Mix, Rules, Ruling};
-use crate::journey::Stopped;
-use crate::reach::Doubt;
+use crate::graph::{Doubt, Reason};
+use crate::limit::Stopped;
+use crate::network::Network;
 use crate::topology::DeviceId;
 
 /// How many earlier witnesses are tried on a mix before all its packets are.
 const RECENT_WITNESSES: usize = 16;
 
-pub(super) enum Judgement<B> {
-    Safe,
-    Unknown(Unsure),
-    Unsafe(Conflict<B>),
+/// What a caller's own rules say of a network.
+pub enum Ruling<B> {
+    Kept,
+    /// If one path shows the breach, this has the devices on it.
+    Broken(B, Option<Vec<DeviceId>>),
+    Unknown(Doubt),
+}
+
+pub type Rules<'a, B> = &'a dyn Fn(&Network) -> Result<Ruling<B>, Stopped>;
+
+pub enum Breach<B> {
+    Promise(Box<Witness>),
+    Rule(B),
+}
+
+/// Why no mix is safe in which all of `switched` are switched over, and none of `waiting`.
+pub struct Conflict<B> {
+    pub switched: Mix,
+    pub waiting: Mix,
+    /// The mix in which the conflict was found.
+    pub mix: Mix,
+    pub breach: Breach<B>,
 }
 
 pub(super) struct Judge<'a, B> {
     pub versions: &'a Versions,
     pub rules: Option<Rules<'a, B>>,
     pub examined: usize,
-    budget: &'a Budget,
-    crossings: Crossings,
+    crossings: Crossings<'a>,
     ends: [Mixed; 2],
     promises: Option<Promises>,
     witnesses: Vec<Witness>,
@@ -40,16 +56,16 @@ impl<'a, B> Judge<'a, B> {
         budget: &'a Budget,
     ) -> Result<Judge<'a, B>, Stopped> {
         let ends = [&Mix::new(), &versions.changed].map(|mix| versions.mixed(mix));
-        let crossings = Crossings::new()?;
-        Ok(Judge { versions, rules, examined: 0, budget, crossings, ends, promises: None, witnesses: vec![] })
+        let crossings = Crossings::new(versions, budget)?;
+        Ok(Judge { versions, rules, examined: 0, crossings, ends, promises: None, witnesses: vec![] })
     }
 
     pub fn into_space(self) -> Space {
         self.crossings.space
     }
 
-    pub fn judge(&mut self, mix: &Mix) -> Result<Judgement<B>, Stopped> {
-        self.budget.check()?;
+    pub fn judge(&mut self, mix: &Mix) -> Result<Judgement<Conflict<B>>, Stopped> {
+        self.crossings.budget.check()?;
         let mixed = self.versions.mixed(mix);
         let mut doubt = None;
         // The end states keep their own promises.
@@ -66,7 +82,7 @@ impl<'a, B> Judge<'a, B> {
                 let path = path.unwrap_or_else(|| self.versions.changed.iter().copied().collect());
                 self.conflict(&mixed, path, Breach::Rule(breach))
             }
-            Ruling::Unknown(found) => Judgement::Unknown(doubt.unwrap_or(found.into())),
+            Ruling::Unknown(found) => Judgement::Unknown(doubt.unwrap_or(Unsure { doubt: found, is_suspect: false })),
             Ruling::Kept => doubt.map_or(Judgement::Safe, Judgement::Unknown),
         })
     }
@@ -74,29 +90,29 @@ impl<'a, B> Judge<'a, B> {
     /// Whether every mix between `mix` and that with all of `either` is surely safe, as far as one graph can show.
     /// None of `either` may be far-reaching.
     pub fn is_safe_either_way(&mut self, mix: &Mix, either: &Mix) -> Result<bool, Stopped> {
-        self.budget.check()?;
+        self.crossings.budget.check()?;
         self.examined += 1;
         let [without, with] = [mix, &(mix | either)].map(|mix| self.versions.mixed(mix));
-        let is_safe = matches!(self.analyse(&without, Some(&with))?, Ok(None));
+        let is_safe = matches!(self.analyse(&without, Some(&with))?, Judgement::Safe);
         Ok(is_safe && !without.steering().any(|device| either.contains(&device)))
     }
 
-    fn find_harm(&mut self, mixed: &Mixed) -> Result<Judgement<B>, Stopped> {
-        let common = self.promises.as_ref().map(|it| &it.common);
+    fn find_harm(&mut self, mixed: &Mixed) -> Result<Judgement<Conflict<B>>, Stopped> {
+        let is_common = |entrance| self.promises.as_ref().is_some_and(|promises| promises.common.contains(entrance));
         let recent =
-            self.witnesses.iter().rev().filter(|it| common.is_some_and(|all| all.contains(&it.shortfall.entrance)));
-        let mut replays = recent.take(RECENT_WITNESSES).filter_map(|it| it.again(self.versions, mixed).ok().flatten());
+            self.witnesses.iter().rev().filter(|old| is_common(&old.violation.entrance)).take(RECENT_WITNESSES);
+        let mut replays = recent.filter_map(|old| old.again(self.versions, mixed).ok().flatten());
         let witness = match replays.next() {
             Some(witness) => witness,
             None => {
-                let shortfall = match self.analyse(mixed, None)? {
-                    Ok(doubt) => return Ok(doubt.map_or(Judgement::Safe, Judgement::Unknown)),
-                    Err(shortfall) => shortfall,
+                let violation = match self.analyse(mixed, None)? {
+                    Judgement::Safe => return Ok(Judgement::Safe),
+                    Judgement::Unknown(doubt) => return Ok(Judgement::Unknown(doubt)),
+                    Judgement::Unsafe(violation) => violation,
                 };
                 let Crossings { space, all, .. } = &mut self.crossings;
-                let Some(witness) = confirm(self.versions, (mixed, &self.ends), shortfall, (space, *all))? else {
-                    let why = "the replay of an example did not confirm the analysis".into();
-                    let doubt = Doubt { device: shortfall.entrance.device(), why, source: Source::default() };
+                let Some(witness) = confirm(self.versions, (mixed, &self.ends), violation, (space, *all))? else {
+                    let doubt = Doubt::at(violation.entrance.port.device, Reason::Unconfirmed);
                     return Ok(Judgement::Unknown(Unsure { doubt, is_suspect: true }));
                 };
                 self.witnesses.push(witness.clone());
@@ -107,31 +123,26 @@ impl<'a, B> Judge<'a, B> {
         Ok(self.conflict(mixed, path, Breach::Promise(witness.into())))
     }
 
-    /// A device off the path that moves no route and no link has no say in what happens on it.
-    fn conflict(&self, mixed: &Mixed, path: Vec<DeviceId>, breach: Breach<B>) -> Judgement<B> {
+    /// A conflict rests on the devices of its path, and on those that can move a route or a link.
+    fn conflict(&self, mixed: &Mixed, path: Vec<DeviceId>, breach: Breach<B>) -> Judgement<Conflict<B>> {
         let involved = path.into_iter().chain(mixed.steering()).chain(self.versions.far_reaching.iter().copied());
         let changed = involved.filter(|device| self.versions.changed.contains(device));
         let (switched, waiting) = changed.partition(|device| mixed.mix.contains(device));
         Judgement::Unsafe(Conflict { switched, waiting, mix: mixed.mix.clone(), breach })
     }
 
-    fn analyse(&mut self, mixed: &Mixed, other: Option<&Mixed>) -> Result<Result<Option<Unsure>, Shortfall>, Stopped> {
-        let Judge { versions, crossings, budget, ends, promises, .. } = self;
-        let fates = |crossings: &mut Crossings, mixed, other, wanted: &_| {
-            let graph =
-                Builder::new(versions, crossings, budget).build(mixed, other, &doors(versions, mixed, wanted))?;
-            Fates::new(graph, &mut crossings.space).map_err(Stopped::from)
-        };
+    fn analyse(&mut self, mixed: &Mixed, other: Option<&Mixed>) -> Result<Judgement<Violation>, Stopped> {
+        let Judge { versions, crossings, ends, promises, .. } = self;
         let promises = match promises {
             Some(promises) => promises,
             None => {
-                let [before, after] = ends.each_ref().map(|end| fates(crossings, end, None, &entrances(versions, end)));
+                let [before, after] = ends.each_ref().map(|end| crossings.fates(end, None, &entrances(versions, end)));
                 promises.insert(Promises::new([before?, after?], crossings.all, &mut crossings.space)?)
             }
         };
         let mut wanted = promises.common.clone();
-        wanted.extend(other.into_iter().chain([mixed]).flat_map(|it| entrances(versions, it)));
-        let fates = fates(crossings, mixed, other, &wanted)?;
+        wanted.extend(other.into_iter().chain([mixed]).flat_map(|network| entrances(versions, network)));
+        let fates = crossings.fates(mixed, other, &wanted)?;
         Ok(promises.judge(&fates, &mut crossings.space)?)
     }
 }

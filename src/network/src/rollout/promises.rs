@@ -3,28 +3,28 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
-use samefate_hsa::{Exhausted, Set, Source, Space};
+use samefate_hsa::{Exhausted, Set, Space};
 
 use super::entrance::Entrance;
-use super::graph::Graph;
+use super::fates::Fates;
 use super::versions::Exit;
-use crate::reach::Doubt;
+use crate::graph::{Doubt, Reason};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Harm {
-    /// It loops, and does in neither end state.
+    /// The packet loops in the mix, and in neither end state.
     Loop,
-    /// Both deliver it on every path, and the mix doesn't.
+    /// Both end states deliver the packet on every path, and the mix doesn't.
     Lost,
-    /// Both deliver it, and the mix does so where neither does.
+    /// Both end states deliver the packet, and the mix does so where neither does.
     Misdelivered,
-    /// Both block it, and the mix delivers it.
+    /// Both end states block the packet, and the mix delivers it.
     Leaked,
 }
 
 /// Packets that surely come to harm.
 #[derive(Clone, Copy)]
-pub(super) struct Shortfall {
+pub(super) struct Violation {
     pub harm: Harm,
     pub entrance: Entrance,
     pub packets: Set,
@@ -36,32 +36,24 @@ pub(super) struct Shortfall {
 #[derive(Clone)]
 pub(super) struct Unsure {
     pub doubt: Doubt,
-    /// Some packets do come to harm, unless what is not known excuses it.
+    /// Some packets do come to harm, unless what is not known prevents it.
     pub is_suspect: bool,
 }
 
-impl From<Doubt> for Unsure {
-    fn from(doubt: Doubt) -> Unsure {
-        Unsure { doubt, is_suspect: false }
-    }
-}
-
-/// A graph, with the fates of its packets by visit.
-pub(super) struct Fates {
-    graph: Graph,
-    looping: Vec<Set>,
-    lost: Vec<Set>,
-    doubted: Vec<Set>,
-    for_controller: Vec<Set>,
+/// What is found about one mix. `T` shows that it is unsafe.
+pub(super) enum Judgement<T> {
+    Safe,
+    Unknown(Unsure),
+    Unsafe(T),
 }
 
 #[derive(Clone, Copy)]
 struct Promise {
     delivered: Set,
     blocked: Set,
-    /// Those that loop in an end state.
+    /// The packets that loop in an end state.
     looping: Set,
-    /// Those whose fate in an end state is not known.
+    /// The packets whose fate in an end state is not known.
     doubted: Set,
 }
 
@@ -72,53 +64,20 @@ pub(super) struct Promises {
     by_entrance: BTreeMap<Entrance, Promise>,
     /// What is blocked at some entrance.
     blocked: Set,
-    /// What the end states would deliver at some exit, and at several.
+    /// What the end states would deliver at some exit.
     delivered: Set,
+    /// What they would deliver at several exits.
     ambiguous: Set,
     delivered_at: BTreeMap<Exit, Set>,
-    /// For each end state, by visit.
+    /// For each exit and end state, the packets that get there from each node.
     reaching: BTreeMap<Exit, [Vec<Set>; 2]>,
-}
-
-impl Fates {
-    pub fn new(graph: Graph, space: &mut Space) -> Result<Fates, Exhausted> {
-        let looping = graph.looping(space)?;
-        let (lost, doubted) = (graph.lost(&looping, space)?, graph.doubted(space)?);
-        Ok(Fates { for_controller: graph.for_controller(space)?, graph, looping, lost, doubted })
-    }
-
-    fn at(&self, entrance: Entrance, sets: &[Set]) -> Set {
-        self.graph.starts.get(&entrance).map_or(Set::EMPTY, |&visit| sets[visit])
-    }
-
-    /// Those of the packets that some path delivers at one of the exits.
-    fn delivering<'a>(
-        &self,
-        exits: impl Iterator<Item = &'a (usize, Set)>,
-        packets: Set,
-        space: &mut Space,
-    ) -> Result<Vec<Set>, Exhausted> {
-        let mut goals = Vec::new();
-        for &(visit, leaving) in exits {
-            goals.push((visit, space.and(leaving, packets)?));
-        }
-        self.graph.reaching(goals, space)
-    }
-
-    fn doubt_about(&self, entrance: Entrance, packets: Set, space: &mut Space) -> Result<Option<Doubt>, Exhausted> {
-        let doubted = space.and(self.at(entrance, &self.doubted), packets)?;
-        match self.graph.starts.get(&entrance) {
-            Some(&start) if !doubted.is_empty() => self.graph.doubt_about(start, doubted, space),
-            _ => Ok(None),
-        }
-    }
 }
 
 impl Promises {
     pub fn new(ends: [Fates; 2], all: Set, space: &mut Space) -> Result<Promises, Exhausted> {
-        let entrances = ends.each_ref().map(|end| end.graph.starts.keys().copied().collect::<BTreeSet<_>>());
+        let entrances = ends.each_ref().map(|end| end.starts.keys().copied().collect::<BTreeSet<_>>());
         let common = &entrances[0] & &entrances[1];
-        let [before, after] = ends.each_ref().map(|end| end.delivering(end.graph.exits.values().flatten(), all, space));
+        let [before, after] = ends.each_ref().map(|end| end.delivering(end.exits.values().flatten(), all, space));
         let delivering = [before?, after?];
         let mut by_entrance = BTreeMap::new();
         for &entrance in entrances[0].union(&entrances[1]) {
@@ -134,16 +93,16 @@ impl Promises {
             by_entrance.insert(entrance, Promise { delivered, blocked, looping, doubted });
         }
         let mut delivered_at: BTreeMap<Exit, Set> = BTreeMap::new();
-        for (exit, leaving) in ends.iter().flat_map(|end| &end.graph.exits) {
+        for (exit, leaving) in ends.iter().flat_map(|end| &end.exits) {
             let known = delivered_at.entry(*exit).or_insert(Set::EMPTY);
-            *known = space.union(leaving.iter().map(|it| it.1).chain([*known]))?;
+            *known = space.union(leaving.iter().map(|&(_, packets)| packets).chain([*known]))?;
         }
         let (mut delivered, mut ambiguous) = (Set::EMPTY, Set::EMPTY);
         for &here in delivered_at.values() {
             let twice = space.and(delivered, here)?;
             (delivered, ambiguous) = (space.or(delivered, here)?, space.or(ambiguous, twice)?);
         }
-        let blocked = space.union(by_entrance.values().map(|it| it.blocked))?;
+        let blocked = space.union(by_entrance.values().map(|promise| promise.blocked))?;
         Ok(Promises {
             ends,
             common,
@@ -156,28 +115,30 @@ impl Promises {
         })
     }
 
-    /// The first sure harm, the worst kind first. Without one, what keeps the mix from being surely safe, if anything.
-    pub fn judge(&mut self, mix: &Fates, space: &mut Space) -> Result<Result<Option<Unsure>, Shortfall>, Exhausted> {
+    /// Finds a sure harm, trying the worst kind first. If there is none, it looks for a doubt.
+    pub fn judge(&mut self, mix: &Fates, space: &mut Space) -> Result<Judgement<Violation>, Exhausted> {
         let mut doubt = None;
-        let leaking = mix.delivering(mix.graph.exits.values().flatten(), self.blocked, space)?;
+        let leaking = mix.delivering(mix.exits.values().flatten(), self.blocked, space)?;
         let mut suspects = Vec::new();
         for (harm, sets) in [(Harm::Loop, &mix.looping), (Harm::Leaked, &leaking), (Harm::Lost, &mix.lost)] {
-            for (&entrance, &visit) in &mix.graph.starts {
+            for (&entrance, &node) in &mix.starts {
                 let promise = self.promise(entrance);
                 let packets = match harm {
-                    Harm::Loop => space.minus(sets[visit], promise.looping),
-                    Harm::Leaked => space.and(sets[visit], promise.blocked),
-                    _ => space.and(sets[visit], promise.delivered),
+                    Harm::Loop => space.minus(sets[node], promise.looping),
+                    Harm::Leaked => space.and(sets[node], promise.blocked),
+                    _ => space.and(sets[node], promise.delivered),
                 }?;
-                suspects.push(Shortfall { harm, entrance, packets, exit: None });
+                suspects.push(Violation { harm, entrance, packets, exit: None });
             }
         }
         suspects.extend(self.misdelivered(mix, space)?);
-        for suspect @ Shortfall { entrance, packets, .. } in suspects.into_iter().filter(|it| !it.packets.is_empty()) {
+        for suspect @ Violation { entrance, packets, .. } in
+            suspects.into_iter().filter(|suspect| !suspect.packets.is_empty())
+        {
             let doubted = space.or(self.promise(entrance).doubted, mix.at(entrance, &mix.doubted))?;
             let sure = space.minus(packets, doubted)?;
             if !sure.is_empty() {
-                return Ok(Err(Shortfall { packets: sure, ..suspect }));
+                return Ok(Judgement::Unsafe(Violation { packets: sure, ..suspect }));
             }
             for fates in self.ends.iter().chain([mix]) {
                 if doubt.is_none() {
@@ -186,16 +147,15 @@ impl Promises {
             }
         }
         let is_suspect = doubt.is_some();
-        for (&entrance, &visit) in &mix.graph.starts {
+        for (&entrance, &node) in &mix.starts {
             if doubt.is_none() {
-                doubt = mix.doubt_about(entrance, mix.doubted[visit], space)?;
+                doubt = mix.doubt_about(entrance, mix.doubted[node], space)?;
             }
-            if doubt.is_none() && !space.and(mix.for_controller[visit], self.promise(entrance).blocked)?.is_empty() {
-                let why = "packets that are blocked before and after go to a controller on the way".into();
-                doubt = Some(Doubt { device: entrance.device(), why, source: Source::default() });
+            if doubt.is_none() && !space.and(mix.for_controller[node], self.promise(entrance).blocked)?.is_empty() {
+                doubt = Some(Doubt::at(entrance.port.device, Reason::Controller));
             }
         }
-        Ok(Ok(doubt.map(|doubt| Unsure { doubt, is_suspect })))
+        Ok(doubt.map_or(Judgement::Safe, |doubt| Judgement::Unknown(Unsure { doubt, is_suspect })))
     }
 
     fn promise(&self, entrance: Entrance) -> Promise {
@@ -204,25 +164,26 @@ impl Promises {
     }
 
     /// Only a packet that the end states can deliver at some other exit can be at the wrong one. Most have just one.
-    fn misdelivered(&mut self, mix: &Fates, space: &mut Space) -> Result<Vec<Shortfall>, Exhausted> {
+    fn misdelivered(&mut self, mix: &Fates, space: &mut Space) -> Result<Vec<Violation>, Exhausted> {
         let mut found = Vec::new();
         // What an end state leaves in doubt could only add a doubt, and one is enough.
-        let is_known = mix.graph.starts.values().all(|&visit| mix.doubted[visit].is_empty());
-        let doubted = space.union(self.by_entrance.values().filter(|_| is_known).map(|it| it.doubted))?;
-        for (&exit, leaving) in &mix.graph.exits {
+        let is_known = mix.starts.values().all(|&node| mix.doubted[node].is_empty());
+        let doubted =
+            if is_known { space.union(self.by_entrance.values().map(|promise| promise.doubted))? } else { Set::EMPTY };
+        for (&exit, leaving) in &mix.exits {
             let here = self.delivered_at.get(&exit).copied().unwrap_or(Set::EMPTY);
             let elsewhere = space.minus(self.delivered, here)?;
             let elsewhere = space.union([elsewhere, self.ambiguous, doubted])?;
-            let mut may_stray = false;
+            let mut may_be_misdelivered = false;
             for &(_, packets) in leaving {
-                may_stray = may_stray || !space.and(packets, elsewhere)?.is_empty();
+                may_be_misdelivered = may_be_misdelivered || !space.and(packets, elsewhere)?.is_empty();
             }
-            if !may_stray {
+            if !may_be_misdelivered {
                 continue;
             }
             let arriving = mix.delivering(leaving.iter(), elsewhere, space)?;
             let mut of_end =
-                |end: &Fates| end.graph.reaching(end.graph.exits.get(&exit).into_iter().flatten().copied(), space);
+                |end: &Fates| end.graph.reaching(end.exits.get(&exit).into_iter().flatten().copied(), space);
             let usual = match self.reaching.entry(exit) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert([of_end(&self.ends[0])?, of_end(&self.ends[1])?]),
@@ -231,12 +192,9 @@ impl Promises {
                 let promised = space.and(mix.at(entrance, &arriving), promise.delivered)?;
                 let packets = (0..2)
                     .try_fold(promised, |rest, side| space.minus(rest, self.ends[side].at(entrance, &usual[side])))?;
-                found.extend((!packets.is_empty()).then_some(Shortfall {
-                    harm: Harm::Misdelivered,
-                    entrance,
-                    packets,
-                    exit: Some(exit),
-                }));
+                if !packets.is_empty() {
+                    found.push(Violation { harm: Harm::Misdelivered, entrance, packets, exit: Some(exit) });
+                }
             }
         }
         Ok(found)

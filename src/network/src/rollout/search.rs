@@ -8,11 +8,11 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::judge::{Judge, Judgement};
-use super::promises::Unsure;
-use super::{Conflict, Mix};
-use crate::journey::Stopped;
-use crate::reach::Doubt;
+use super::judge::{Conflict, Judge};
+use super::promises::{Judgement, Unsure};
+use super::versions::Mix;
+use crate::graph::Doubt;
+use crate::limit::{Limit, Stopped};
 use crate::topology::DeviceId;
 
 const MAX_BANS: usize = 20_000;
@@ -29,7 +29,7 @@ struct Ban {
 
 /// What a walk keeps clear of. Each includes those before it, and only the first can prove that there is no way.
 #[derive(Clone, Copy, PartialEq)]
-enum Shunned {
+enum Avoid {
     Conflicts,
     Suspects,
     Doubts,
@@ -70,11 +70,11 @@ impl<'a, B> Search<'a, B> {
 
     pub fn run(&mut self) -> Result<Ending, Stopped> {
         for end in [self.judge.versions.changed.clone(), Mix::new()] {
-            if let Some(ban) = self.ban_on(&end, Shunned::Conflicts)? {
+            if let Some(ban) = self.ban_on(&end, Avoid::Conflicts)? {
                 return Ok(Ending::Refuted(self.bans[ban].reasons.clone()));
             }
         }
-        let mut order = match self.walk(Shunned::Conflicts)? {
+        let mut order = match self.walk(Avoid::Conflicts)? {
             Ok(order) => order,
             Err(reasons) => return Ok(Ending::Refuted(reasons)),
         };
@@ -83,8 +83,8 @@ impl<'a, B> Search<'a, B> {
         }
         let is_known = |end: &Mix| self.passed.get(end).is_some_and(Option::is_none);
         let are_ends_known = is_known(&Mix::new()) && is_known(&self.judge.versions.changed);
-        for shunned in [Shunned::Suspects].into_iter().chain(are_ends_known.then_some(Shunned::Doubts)) {
-            let Ok(Ok(detour)) = self.walk(shunned) else { break };
+        for avoid in [Avoid::Suspects].into_iter().chain(are_ends_known.then_some(Avoid::Doubts)) {
+            let Ok(Ok(detour)) = self.walk(avoid) else { break };
             order = detour;
         }
         let doubts = self.doubts(&order);
@@ -96,11 +96,16 @@ impl<'a, B> Search<'a, B> {
     }
 
     pub fn take_conflicts(&mut self, reasons: &BTreeSet<usize>) -> Vec<Conflict<B>> {
-        self.conflicts.drain(..).enumerate().filter(|it| reasons.contains(&it.0)).map(|it| it.1).collect()
+        self.conflicts
+            .drain(..)
+            .enumerate()
+            .filter(|(index, _)| reasons.contains(index))
+            .map(|(_, conflict)| conflict)
+            .collect()
     }
 
     pub fn is_safe(&mut self, mix: &Mix) -> Result<bool, Stopped> {
-        Ok(self.ban_on(mix, Shunned::Doubts)?.is_none())
+        Ok(self.ban_on(mix, Avoid::Doubts)?.is_none())
     }
 
     /// Whether a ban covers some mix between these two.
@@ -108,31 +113,35 @@ impl<'a, B> Search<'a, B> {
         self.bans.iter().any(|ban| ban.switched.is_subset(most) && ban.waiting.is_disjoint(least))
     }
 
-    /// An error holds the reasons why there is no way.
-    fn walk(&mut self, shunned: Shunned) -> Result<Result<Vec<DeviceId>, BTreeSet<usize>>, Stopped> {
+    /// Finds an order. The inner error holds the conflicts that show that there is none.
+    fn walk(&mut self, avoid: Avoid) -> Result<Result<Vec<DeviceId>, BTreeSet<usize>>, Stopped> {
         let versions = self.judge.versions;
-        // Those that affect only themselves are the easiest to join into one step.
-        let mut devices =
-            versions.changed.iter().copied().sorted_by_key(|it| versions.far_reaching.contains(it)).collect_vec();
-        let budget = (shunned != Shunned::Conflicts).then_some(self.judge.examined + devices.len() + MAX_DETOURS);
+        // Devices that affect only themselves are the easiest to join into one step.
+        let mut devices = versions
+            .changed
+            .iter()
+            .copied()
+            .sorted_by_key(|device| versions.far_reaching.contains(device))
+            .collect_vec();
+        let most_examined = (avoid != Avoid::Conflicts).then_some(self.judge.examined + devices.len() + MAX_DETOURS);
         let mut order: Vec<DeviceId> = Vec::new();
         'walk: while order.len() < devices.len() {
             let mix: Mix = order.iter().copied().collect();
             let mut held_back = BTreeMap::new();
-            for device in devices.iter().copied().filter(|it| !mix.contains(it)).collect_vec() {
-                if self.bans.len() > MAX_BANS || budget.is_some_and(|it| self.judge.examined > it) {
-                    return Err(Stopped::Limit(format!("the search met more than {MAX_BANS} conflicts and dead ends")));
+            for device in devices.iter().copied().filter(|device| !mix.contains(device)).collect_vec() {
+                if self.bans.len() > MAX_BANS || most_examined.is_some_and(|most| self.judge.examined > most) {
+                    return Err(Limit::Conflicts(MAX_BANS).into());
                 }
-                let Some(ban) = self.ban_on(&with(&mix, device), shunned)? else {
+                let Some(ban) = self.ban_on(&with(&mix, device), avoid)? else {
                     order.push(device);
                     // What was just held back is likely to be again, and each try costs a mix.
-                    devices.sort_by_key(|it| held_back.contains_key(it));
+                    devices.sort_by_key(|device| held_back.contains_key(device));
                     continue 'walk;
                 };
                 held_back.insert(device, ban);
             }
             let dead_ends = held_back.keys().map(|&device| self.dead_end(device, &held_back));
-            let ban = dead_ends.min_by_key(|it| (it.switched.len(), it.waiting.len())).unwrap_or_default();
+            let ban = dead_ends.min_by_key(|ban| (ban.switched.len(), ban.waiting.len())).unwrap_or_default();
             let first_covered = mixes(&order).position(|mix| ban.covers(&mix));
             match first_covered {
                 Some(done @ 1..) => order.truncate(done - 1),
@@ -147,15 +156,15 @@ impl<'a, B> Search<'a, B> {
         let (mut all, mut pending) = (Ban { waiting: Mix::from([first]), ..Ban::default() }, vec![first]);
         while let Some(device) = pending.pop() {
             let Some(ban) = held_back.get(&device).map(|&index| &self.bans[index]) else { continue };
-            all.switched.extend(ban.switched.iter().filter(|&&it| it != device));
+            all.switched.extend(ban.switched.iter().filter(|&&other| other != device));
             all.reasons.extend(&ban.reasons);
-            pending.extend(ban.waiting.iter().filter(|&&it| all.waiting.insert(it)));
+            pending.extend(ban.waiting.iter().filter(|&&other| all.waiting.insert(other)));
         }
         all
     }
 
     /// The ban that covers a mix, which is judged if need be.
-    fn ban_on(&mut self, mix: &Mix, shunned: Shunned) -> Result<Option<usize>, Stopped> {
+    fn ban_on(&mut self, mix: &Mix, avoid: Avoid) -> Result<Option<usize>, Stopped> {
         if let Some(known) = self.bans.iter().position(|ban| ban.covers(mix)) {
             return Ok(Some(known));
         }
@@ -171,8 +180,8 @@ impl<'a, B> Search<'a, B> {
                 }
             }
         }
-        let is_shunned = |it: &Unsure| shunned == Shunned::Doubts || shunned == Shunned::Suspects && it.is_suspect;
-        if self.passed.get(mix).and_then(Option::as_ref).is_some_and(is_shunned) {
+        let is_avoided = |unsure: &Unsure| avoid == Avoid::Doubts || avoid == Avoid::Suspects && unsure.is_suspect;
+        if self.passed.get(mix).and_then(Option::as_ref).is_some_and(is_avoided) {
             let waiting = &self.judge.versions.changed - mix;
             self.bans.push(Ban { switched: mix.clone(), waiting, ..Ban::default() });
             return Ok(Some(self.bans.len() - 1));

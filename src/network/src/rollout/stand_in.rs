@@ -12,7 +12,7 @@ use crate::topology::Node;
 pub(super) fn stand_in(router: &Member, bridge: &Member, ports: &HashMap<PortId, PortId>) -> Member {
     let unused = |port: PortId| PortId::unlisted(PORT_NUMBERS.end().wrapping_sub(port.index() as u16));
     let mut node = renumbered(&router.node, |port| ports.get(&port).copied().unwrap_or_else(|| unused(port)));
-    let own = |port: PortId| bridge.node.ports.iter().find(|it| it.0 == port).map(|it| &it.1);
+    let own = |port: PortId| bridge.node.ports.iter().find(|(id, _)| *id == port).map(|(_, info)| info);
     for interface in &mut node.interfaces {
         let accepted = interface.sockets.iter().filter_map(|socket| own(socket.0)).flat_map(|info| &info.macs);
         // Neighbours learn a new MAC by ARP.
@@ -23,9 +23,9 @@ pub(super) fn stand_in(router: &Member, bridge: &Member, ports: &HashMap<PortId,
         }
     }
     for (port, info) in &mut node.ports {
-        info.aliases.extend(own(*port).into_iter().flat_map(|it| it.aliases.iter().chain([&it.name])).cloned());
+        info.aliases.extend(own(*port).into_iter().flat_map(|own| own.aliases.iter().chain([&own.name])).cloned());
     }
-    node.ports.extend(bridge.node.ports.iter().filter(|it| !ports.values().contains(&it.0)).cloned());
+    node.ports.extend(bridge.node.ports.iter().filter(|(port, _)| !ports.values().contains(port)).cloned());
     // A bridge's files say nothing of its links.
     node.terms.clear();
     node.is_replaced = true;
@@ -34,10 +34,10 @@ pub(super) fn stand_in(router: &Member, bridge: &Member, ports: &HashMap<PortId,
 
 pub(super) fn renumbered(node: &Node, new_id: impl Fn(PortId) -> PortId) -> Node {
     let mut node = node.clone();
-    let sockets = node.interfaces.iter_mut().map(|it| &mut it.sockets).chain(&mut node.vlans).flatten();
-    let listed = node.ports.iter_mut().map(|it| &mut it.0).chain(node.terms.iter_mut().map(|it| &mut it.0));
+    let sockets = node.interfaces.iter_mut().map(|interface| &mut interface.sockets).chain(&mut node.vlans).flatten();
+    let listed = node.ports.iter_mut().map(|(port, _)| port).chain(node.terms.iter_mut().map(|(port, _)| port));
     let cabled = node.unread.iter_mut().flat_map(|unread| &mut unread.ports);
-    for port in sockets.map(|it| &mut it.0).chain(listed).chain(cabled) {
+    for port in sockets.map(|(port, _)| port).chain(listed).chain(cabled) {
         *port = new_id(*port);
     }
     node

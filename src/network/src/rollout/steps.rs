@@ -5,12 +5,12 @@
 
 use itertools::Itertools;
 
-use super::Mix;
 use super::search::Search;
-use crate::journey::Stopped;
+use super::versions::Mix;
+use crate::limit::Stopped;
 use crate::topology::DeviceId;
 
-/// Also returns whether a limit kept some devices from being tried together.
+/// Returns the steps, and whether a limit kept some devices from being tried together.
 pub(super) fn join<B>(order: &[DeviceId], search: &mut Search<B>) -> (Vec<Vec<DeviceId>>, bool) {
     let (mut steps, mut done, mut is_cut_short) = (Vec::new(), 0, false);
     while done < order.len() {

@@ -12,11 +12,22 @@ use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
 
 use super::influence::{self, Compared};
 use super::stand_in::{renumbered, stand_in};
-use super::{Mix, Twins};
+use crate::graph::{Doubt, Reason};
 use crate::negotiation::negotiate_trunks;
 use crate::network::{Forwarder, Member, Network, Situation};
-use crate::reach::Doubt;
+use crate::reach::addresses_of;
 use crate::topology::{DeviceId, End, Node, Topology};
+
+/// The devices that are switched over. Their ids are their places among the [`DevicePair`].
+pub type Mix = BTreeSet<DeviceId>;
+
+/// The devices of one name before and after the change.
+pub struct DevicePair {
+    /// The ids are those in the networks before and after.
+    pub ids: [Option<DeviceId>; 2],
+    pub is_changed: bool,
+    pub ports: Vec<[PortId; 2]>,
+}
 
 /// A port under one name in every mix: its id before, unless it exists only after.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -30,23 +41,23 @@ pub(super) struct Port {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(super) enum Exit {
     Edge(Port, Option<u16>),
-    /// To hosts on a link between devices, whichever of them sends it. The port is the link's first.
+    /// The packet goes to hosts on a link between devices, whichever of those sends it. The port is the link's first.
     Link(Port),
-    /// By the router that has its address.
+    /// The router that has its address receives it.
     Received,
 }
 
-struct Device {
+struct BothVersions {
     members: [Member; 2],
     exists: [bool; 2],
-    /// From each side's ids to the other's.
+    /// These map the port ids of each side to those of the other.
     partners: [HashMap<PortId, PortId>; 2],
 }
 
 pub struct Versions {
-    devices: Vec<Device>,
+    devices: Vec<BothVersions>,
     pub changed: Mix,
-    /// Those whose change may reach other devices, through links, addresses or routes.
+    /// The devices whose change may reach other devices, through links, addresses or routes.
     pub(super) far_reaching: Mix,
     /// The routers that have a bridge in their place on one side.
     pub replaced: Mix,
@@ -67,33 +78,33 @@ pub(super) struct Mixed {
     filters: Vec<(DeviceId, Arc<Compared>)>,
 }
 
-struct Nothing;
+struct AbsentDevice;
 
-impl Forwarder for Nothing {
+impl Forwarder for AbsentDevice {
     fn lower(&self, _: &Situation) -> Result<Arc<Pipeline>, Diagnostic> {
         Ok(Arc::default())
     }
 }
 
-impl Device {
-    fn new(networks: [&Network; 2], twins: &Twins) -> Device {
-        let found = [0, 1].map(|side| twins.ids[side].map(|id| member(networks[side], id)));
-        let name = found.iter().flatten().map(|it| it.node.name.clone()).next().unwrap_or_default();
+impl BothVersions {
+    fn new(networks: [&Network; 2], pair: &DevicePair) -> BothVersions {
+        let found = [0, 1].map(|side| pair.ids[side].map(|id| member(networks[side], id)));
+        let name = found.iter().flatten().map(|member| member.node.name.clone()).next().unwrap_or_default();
         let absent = || Member {
             node: Node { name: name.clone(), ..Node::default() },
             speaker: Default::default(),
             habits: Default::default(),
-            forwarder: Arc::new(Nothing),
+            forwarder: Arc::new(AbsentDevice),
         };
         let mut members = found.map(|member| member.unwrap_or_else(absent));
-        let partners = [0, 1].map(|side| twins.ports.iter().map(|pair| (pair[side], pair[1 - side])).collect());
-        let exists = twins.ids.map(|id| id.is_some());
-        if let Ok(bridge) = members.iter().positions(|it| it.node.is_programmed).exactly_one()
+        let partners = [0, 1].map(|side| pair.ports.iter().map(|ids| (ids[side], ids[1 - side])).collect());
+        let exists = pair.ids.map(|id| id.is_some());
+        if let Ok(bridge) = members.iter().positions(|member| member.node.is_programmed).exactly_one()
             && exists == [true; 2]
         {
             members[bridge] = stand_in(&members[1 - bridge], &members[bridge], &partners[1 - bridge]);
         }
-        Device { members, exists, partners }
+        BothVersions { members, exists, partners }
     }
 }
 
@@ -105,10 +116,6 @@ fn member(network: &Network, device: DeviceId) -> Member {
     member
 }
 
-fn addresses(node: &Node) -> impl Iterator<Item = IpAddr> {
-    node.interfaces.iter().flat_map(|it| it.addresses.iter().map(|it| it.addr()).chain(it.shared.iter().map(|it| it.0)))
-}
-
 /// Each two ports that one link or segment joins.
 fn joined(topology: &Topology) -> impl Iterator<Item = [End; 2]> {
     let ends = topology.links().iter().flat_map(|link| link.ends());
@@ -116,22 +123,25 @@ fn joined(topology: &Topology) -> impl Iterator<Item = [End; 2]> {
 }
 
 impl Versions {
-    pub fn new(networks: [&Network; 2], twins: &[Twins]) -> Versions {
-        let devices = twins.iter().map(|it| Device::new(networks, it)).collect_vec();
-        let members = || devices.iter().flat_map(|it| &it.members);
+    pub fn new(networks: [&Network; 2], pairs: &[DevicePair]) -> Versions {
+        let devices = pairs.iter().map(|pair| BothVersions::new(networks, pair)).collect_vec();
+        let members = || devices.iter().flat_map(|device| &device.members);
         let mut versions = Versions {
-            changed: twins.iter().positions(|it| it.is_changed).collect(),
+            changed: pairs.iter().positions(|pair| pair.is_changed).collect(),
             far_reaching: Mix::new(),
-            replaced: devices.iter().positions(|it| it.members.iter().any(|it| it.node.is_replaced)).collect(),
+            replaced: devices
+                .iter()
+                .positions(|device| device.members.iter().any(|member| member.node.is_replaced))
+                .collect(),
             doubts: vec![],
             wires: Default::default(),
             indirect: BTreeSet::new(),
             first_on_link: BTreeMap::new(),
-            addresses: members().flat_map(|it| addresses(&it.node)).collect(),
+            addresses: members().flat_map(|member| addresses_of(&member.node)).collect(),
             devices,
         };
         for (side, network) in networks.into_iter().enumerate() {
-            versions.add_wires(side, network, twins);
+            versions.add_wires(side, network, pairs);
         }
         versions.find_far_reaching();
         versions.name_links();
@@ -139,12 +149,13 @@ impl Versions {
         versions
     }
 
-    /// With those that a bridge inherits from the subnets of its router.
-    fn add_wires(&mut self, side: usize, network: &Network, twins: &[Twins]) {
-        let ids: HashMap<_, _> = twins.iter().zip(0..).filter_map(|(it, id)| Some((it.ids[side]?, id))).collect();
+    /// Adds the wires of one side, with those that a bridge inherits from the subnets of its router.
+    fn add_wires(&mut self, side: usize, network: &Network, pairs: &[DevicePair]) {
+        let ids: HashMap<_, _> = pairs.iter().zip(0..).filter_map(|(pair, id)| Some((pair.ids[side]?, id))).collect();
         let own = |end: End| Some(End { device: *ids.get(&end.device)?, ..end });
         let stated = joined(network.topology()).filter_map(|[near, far]| Some([own(near)?, own(far)?])).collect_vec();
-        let topology = Topology::new(self.devices.iter().map(|it| it.members[side].node.clone()).collect(), &stated);
+        let topology =
+            Topology::new(self.devices.iter().map(|device| device.members[side].node.clone()).collect(), &stated);
         let wire = |ends: [End; 2]| {
             let [near, far] = ends.map(|end| self.port_on(side, end));
             [near.min(far), near.max(far)]
@@ -152,7 +163,8 @@ impl Versions {
         // As a cable of the rebuilt topology, such a wire has a fault or parts two peers.
         let original = network.topology();
         let is_indirect = |&[near, far]: &[End; 2]| {
-            let is_stated = original.far_end(near).and(original.link_at(near)).is_some_and(|it| original.is_stated(it));
+            let is_stated =
+                original.far_end(near).and(original.link_at(near)).is_some_and(|link| original.is_stated(link));
             let link = own(near).and_then(|end| topology.link_at(end));
             let needs_switch = [near, far].into_iter().any(|end| original.rests_on_unseen_switch(end));
             !is_stated && (needs_switch || topology.faults().iter().any(|fault| Some(fault.link) == link))
@@ -172,22 +184,25 @@ impl Versions {
             }
             self.far_reaching.extend(ends);
         }
-        let mut speakers = self.devices.iter().flat_map(|it| &it.members).map(|member| &member.speaker);
+        let mut speakers = self.devices.iter().flat_map(|device| &device.members).map(|member| &member.speaker);
         let has_overlay = speakers.any(|speaker| speaker.bgp.is_some() || !speaker.tunnels.is_empty());
         for &id in &self.changed {
-            let Device { members: [old, new], exists, .. } = &self.devices[id];
-            let former_id = |port| Some(self.port_on(1, End { device: id, port })).filter(|it| !it.is_new);
-            let renamed = renumbered(&new.node, |port| former_id(port).map_or(PortId::unlisted(0), |it| it.id));
+            let BothVersions { members: [old, new], exists, .. } = &self.devices[id];
+            let former_id = |port| Some(self.port_on(1, End { device: id, port })).filter(|port| !port.is_new);
+            let renamed = renumbered(&new.node, |port| former_id(port).map_or(PortId::unlisted(0), |port| port.id));
             let is_alike = influence::look_alike([&old.node, &renamed])
                 && influence::announce_alike([&old.speaker, &new.speaker], has_overlay);
-            self.far_reaching.extend((!is_alike || *exists != [true; 2]).then_some(id));
+            if !is_alike || *exists != [true; 2] {
+                self.far_reaching.insert(id);
+            }
         }
         self.far_reaching.retain(|device| self.changed.contains(device));
     }
 
     fn name_links(&mut self) {
-        let graph =
-            UnGraphMap::<Port, (), FxBuildHasher>::from_edges(self.wires.iter().flatten().map(|it| (it[0], it[1])));
+        let graph = UnGraphMap::<Port, (), FxBuildHasher>::from_edges(
+            self.wires.iter().flatten().map(|&[near, far]| (near, far)),
+        );
         for ports in kosaraju_scc(&graph) {
             self.first_on_link.extend(ports.iter().filter_map(|&port| Some((port, *ports.iter().min()?))));
         }
@@ -201,20 +216,19 @@ impl Versions {
             let state = end.network.state(Default::default(), false);
             end.network.plane.prefixes().for_each(|prefix| _ = state.routes.visit(prefix, |_, _| ()));
         }
-        let moves_routes = !self.far_reaching.is_empty() || ends.iter().any(|it| it.steering().next().is_some());
+        let moves_routes = !self.far_reaching.is_empty() || ends.iter().any(|end| end.steering().next().is_some());
         let has_new_statics = |&(device, _): &(DeviceId, Source)| {
-            !influence::have_same_statics(self.devices[device].members.each_ref().map(|it| &it.speaker))
+            !influence::have_same_statics(self.devices[device].members.each_ref().map(|member| &member.speaker))
         };
-        let doubt = |(device, source)| {
-            let why = "the configs don't give this captured route table, so its routes during the change are not known";
-            Doubt { device, why: why.into(), source }
-        };
+        let doubt = |(device, source)| Doubt::new(device, Reason::UnexplainedCapture, source);
         self.captures().find(has_new_statics).or(moves_routes.then_some(first)).into_iter().map(doubt).collect()
     }
 
     fn captures(&self) -> impl Iterator<Item = (DeviceId, Source)> {
         let devices = self.devices.iter().enumerate();
-        devices.filter_map(|(id, device)| Some((id, device.members.iter().rev().find_map(|it| it.habits.capture)?)))
+        devices.filter_map(|(id, device)| {
+            Some((id, device.members.iter().rev().find_map(|member| member.habits.capture)?))
+        })
     }
 
     pub fn name(&self, device: DeviceId) -> &str {
@@ -225,7 +239,7 @@ impl Versions {
         self.devices.len()
     }
 
-    /// A device that the mix lacks is there, with no ports.
+    /// A device that the mix lacks keeps its place in the network, but has no ports.
     pub fn network(&self, mix: &Mix) -> Network {
         self.mixed(mix).network
     }
@@ -239,7 +253,8 @@ impl Versions {
             let mut changed = wire.iter().map(|port| port.device).filter(|device| self.changed.contains(device));
             changed.all(|device| self.wires[usize::from(mix.contains(&device))].contains(*wire))
         };
-        let wires = self.wires[0].union(&self.wires[1]).filter(is_in_place).filter(|it| !self.indirect.contains(*it));
+        let wires =
+            self.wires[0].union(&self.wires[1]).filter(is_in_place).filter(|wire| !self.indirect.contains(*wire));
         let stated = wires.filter_map(|&[near, far]| Some([self.end(mix, near)?, self.end(mix, far)?])).collect_vec();
         negotiate_trunks(&mut members, &stated);
         let mut filters = Vec::new();
@@ -249,7 +264,7 @@ impl Versions {
             filters.push((id, compared.clone()));
             members[id].speaker.filters = Some(compared);
         }
-        let present: BTreeSet<IpAddr> = members.iter().flat_map(|it| addresses(&it.node)).collect();
+        let present: BTreeSet<IpAddr> = members.iter().flat_map(|member| addresses_of(&member.node)).collect();
         let absent = self.addresses.difference(&present).copied().collect();
         Mixed { mix: mix.clone(), network: Network::new(members, &stated), absent, filters }
     }
@@ -267,16 +282,15 @@ impl Versions {
         }
     }
 
-    /// `None` if the port belongs to the device's other version.
+    /// The port's id in a mix. It has none if it belongs only to the device's other version.
     pub(super) fn end(&self, mix: &Mix, port: Port) -> Option<End> {
         let (device, side) = (&self.devices[port.device], usize::from(mix.contains(&port.device)));
-        let partner = device.partners[0].get(&port.id).filter(|_| side == 1 && !port.is_new);
+        let partner = if side == 1 && !port.is_new { device.partners[0].get(&port.id) } else { None };
         let end = End { device: port.device, port: *partner.unwrap_or(&port.id) };
         (device.exists[side] && self.port_on(side, end) == port).then_some(end)
     }
 
-    pub(super) fn exit(&self, mix: &Mix, end: End, tag: Option<u16>) -> Exit {
-        let port = self.port(mix, end);
+    pub(super) fn exit(&self, port: Port, tag: Option<u16>) -> Exit {
         self.first_on_link.get(&port).map_or(Exit::Edge(port, tag), |&first| Exit::Link(first))
     }
 }
@@ -284,6 +298,6 @@ impl Versions {
 impl Mixed {
     /// The devices whose other filters would have changed the routes that were asked for so far.
     pub fn steering(&self) -> impl Iterator<Item = DeviceId> {
-        self.filters.iter().filter(|it| it.1.disagrees()).map(|it| it.0)
+        self.filters.iter().filter(|(_, filters)| filters.disagrees()).map(|&(device, _)| device)
     }
 }

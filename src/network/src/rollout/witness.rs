@@ -2,62 +2,65 @@
 
 use samefate_hsa::{Exhausted, Field, Form, Header, Power, Set, Space, Test};
 
-use super::entrance::Door;
-use super::promises::{Harm, Shortfall};
+use super::entrance::Attachment;
+use super::promises::{Harm, Violation};
 use super::versions::{Exit, Mixed, Versions};
-use crate::journey::{Hop, Stopped, Trip, address_bits, follow, tag_of};
+use crate::journey::{Hop, Trip, address_bits, follow, tag_of};
+use crate::limit::Stopped;
 use crate::place::Place;
+use crate::reach::framed;
 use crate::topology::{Down, End};
 
 #[derive(Clone)]
 pub struct Witness {
     pub harm: Harm,
-    /// In the mix.
+    /// Where the packet comes into the mix.
     pub from: Place,
-    /// Less its framing.
+    /// The example lacks the fields that `framing` gives.
     pub example: Header,
     pub framing: Vec<(Field, u128)>,
     /// The packets that come to the same harm from there, and all that were sent. `None` if only the example was tried.
     pub packets: Option<[Set; 2]>,
     pub trip: Trip,
-    /// One way before and one after, where the entrance exists.
+    /// One trip of the example before the change and one after it, where its entrance exists.
     pub usual: [Option<Trip>; 2],
-    pub(super) shortfall: Shortfall,
+    pub(super) violation: Violation,
 }
 
-/// The ways of one packet through one mix.
+/// The trips of one packet through one mix.
 struct Replay<'a> {
     versions: &'a Versions,
     mixed: &'a Mixed,
-    door: Door,
+    attachment: Attachment,
     trips: Vec<Trip>,
 }
 
-/// `None` if the replay doesn't bear the analysis out.
+/// Replays one packet of the violation. Returns `None` if the replay doesn't bear the analysis out.
 pub(super) fn confirm(
     versions: &Versions,
     (mixed, ends): (&Mixed, &[Mixed; 2]),
-    shortfall: Shortfall,
+    violation: Violation,
     (space, all): (&mut Space, Set),
 ) -> Result<Option<Witness>, Stopped> {
-    let Some(door) = shortfall.entrance.door(versions, mixed) else { return Ok(None) };
-    let example = example(&door, mixed, shortfall.packets, space)?;
+    let Some(attachment) = violation.entrance.in_mix(versions, mixed) else { return Ok(None) };
+    let example = example(&attachment, mixed, violation.packets, space)?;
     let mut usual = [None, None];
     for (end, usual) in ends.iter().zip(&mut usual) {
-        let Some(replay) = Replay::new(versions, end, &shortfall, &example)? else { continue };
-        if replay.trips.iter().any(|trip| replay.shows(trip, &shortfall)) {
+        let Some(replay) = Replay::new(versions, end, &violation, &example)? else { continue };
+        if replay.trips.iter().any(|trip| replay.shows(trip, &violation)) {
             return Ok(None);
         }
         *usual = replay.trips.into_iter().next();
     }
-    let (harm, from, packets) = (shortfall.harm, door.place, Some([shortfall.packets, all]));
-    let witness = Witness { harm, from, example, framing: vec![], packets, trip: Trip::default(), usual, shortfall };
+    let (harm, from, packets) = (violation.harm, attachment.place, Some([violation.packets, all]));
+    let witness = Witness { harm, from, example, framing: vec![], packets, trip: Trip::default(), usual, violation };
     Ok(witness.again(versions, mixed)?.map(|confirmed| Witness { packets, ..confirmed }))
 }
 
-/// From a host of the entrance's subnet, if that will do.
-fn example(door: &Door, mixed: &Mixed, packets: Set, space: &mut Space) -> Result<Header, Exhausted> {
-    let subnets = door.place.subnets(mixed.network.topology()).into_iter().filter(|it| it.addr().is_ipv4());
+/// Picks one of the packets, from a host of the entrance's subnet if there is such a one.
+fn example(attachment: &Attachment, mixed: &Mixed, packets: Set, space: &mut Space) -> Result<Header, Exhausted> {
+    let subnets =
+        attachment.place.subnets(mixed.network.topology()).into_iter().filter(|subnet| subnet.addr().is_ipv4());
     for subnet in subnets {
         let from_hosts = space.passing(packets, Form::UNCHANGED, Test::prefix(Field::IP_SRC, subnet))?;
         if !from_hosts.is_empty() {
@@ -70,10 +73,10 @@ fn example(door: &Door, mixed: &Mixed, packets: Set, space: &mut Space) -> Resul
 impl Witness {
     /// The same packet in another mix, if it comes to the same harm there.
     pub(super) fn again(&self, versions: &Versions, mixed: &Mixed) -> Result<Option<Witness>, Stopped> {
-        let Some(replay) = Replay::new(versions, mixed, &self.shortfall, &self.example)? else { return Ok(None) };
+        let Some(replay) = Replay::new(versions, mixed, &self.violation, &self.example)? else { return Ok(None) };
         let trip =
-            replay.trips.iter().find(|trip| replay.is_sure(trip) && replay.shows(trip, &self.shortfall)).cloned();
-        let Door { place: from, framing, .. } = replay.door;
+            replay.trips.iter().find(|trip| replay.is_sure(trip) && replay.shows(trip, &self.violation)).cloned();
+        let Attachment { place: from, framing, .. } = replay.attachment;
         Ok(trip.map(|trip| Witness { from, framing, trip, packets: None, ..self.clone() }))
     }
 }
@@ -82,28 +85,36 @@ impl<'a> Replay<'a> {
     fn new(
         versions: &'a Versions,
         mixed: &'a Mixed,
-        shortfall: &Shortfall,
+        violation: &Violation,
         packet: &Header,
     ) -> Result<Option<Replay<'a>>, Stopped> {
-        let Some(door) = shortfall.entrance.door(versions, mixed) else { return Ok(None) };
-        let trips = follow(&mixed.network.state(Down::default(), false), door.at, &door.framed(packet), None, None)?;
-        Ok(Some(Replay { versions, mixed, door, trips }))
+        let Some(attachment) = violation.entrance.in_mix(versions, mixed) else { return Ok(None) };
+        let trips = follow(
+            &mixed.network.state(Down::default(), false),
+            attachment.at,
+            &framed(packet, &attachment.framing),
+            None,
+            None,
+        )?;
+        Ok(Some(Replay { versions, mixed, attachment, trips }))
     }
 
-    fn shows(&self, trip: &Trip, shortfall: &Shortfall) -> bool {
-        match shortfall.harm {
+    fn shows(&self, trip: &Trip, violation: &Violation) -> bool {
+        match violation.harm {
             Harm::Loop => trip.loops_at.is_some() || trip.hops.iter().any(|hop| hop.fate.looped),
             Harm::Lost => self.exits(trip).next().is_none(),
             Harm::Leaked => self.exits(trip).next().is_some(),
-            Harm::Misdelivered => self.exits(trip).any(|exit| Some(exit) == shortfall.exit),
+            Harm::Misdelivered => self.exits(trip).any(|exit| Some(exit) == violation.exit),
         }
     }
 
     fn exits(&self, trip: &Trip) -> impl Iterator<Item = Exit> {
         let Mixed { mix, absent, .. } = self.mixed;
-        let is_answered = |header: &Header| absent.iter().all(|&it| address_bits(it) != header.get(Field::NEXT_HOP));
-        let leaving = trip.exits.iter().filter(move |it| is_answered(&it.1.header)).map(|(hop, sent)| {
-            self.versions.exit(mix, End { port: sent.port, ..hop.at }, tag_of(sent.header.get(Field::VLAN)))
+        let is_answered =
+            |header: &Header| absent.iter().all(|&address| address_bits(address) != header.get(Field::NEXT_HOP));
+        let leaving = trip.exits.iter().filter(move |(_, sent)| is_answered(&sent.header)).map(|(hop, sent)| {
+            self.versions
+                .exit(self.versions.port(mix, End { port: sent.port, ..hop.at }), tag_of(sent.header.get(Field::VLAN)))
         });
         leaving.chain(trip.hops.iter().any(|hop| hop.fate.local).then_some(Exit::Received))
     }
@@ -111,8 +122,8 @@ impl<'a> Replay<'a> {
     fn is_sure(&self, trip: &Trip) -> bool {
         let topology = self.mixed.network.topology();
         let is_sure = |hop: &Hop| {
-            let mut sockets = hop.fate.outputs.iter().map(|it| (it.port, tag_of(it.header.get(Field::VLAN))));
-            hop.fate.opaque.iter().all(|it| hop.lowered.pipeline.opaque(it.0).power == Power::Observes)
+            let mut sockets = hop.fate.outputs.iter().map(|sent| (sent.port, tag_of(sent.header.get(Field::VLAN))));
+            hop.fate.opaque.iter().all(|(id, ..)| hop.lowered.pipeline.opaque(*id).power == Power::Observes)
                 && hop.fate.given.is_empty()
                 && (hop.spare_paths.is_none() || hop.fate.outputs.is_empty())
                 && sockets.all(|(port, tag)| topology.tunnel_at(End { port, ..hop.at }, tag).is_none())

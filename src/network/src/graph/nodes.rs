@@ -1,0 +1,157 @@
+//! What the forwarding graph holds.
+
+use std::collections::BTreeMap;
+
+use itertools::Itertools;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graphmap::DiGraphMap;
+use rustc_hash::FxBuildHasher;
+use samefate_hsa::{Exhausted, Form, PortId, Power, Set, Space};
+
+use super::doubt::Doubt;
+use crate::topology::{DeviceId, End, Links};
+
+pub(crate) type NodeId = usize;
+
+/// `P` names a port. A rollout needs names that hold for both versions of a device.
+pub struct Graph<P = End> {
+    /// The nodes are numbered breadth first, from those at which packets are sent in.
+    pub(crate) nodes: Vec<Node<P>>,
+    /// While these links stay up, further failures change nothing in the graph.
+    pub used: Links,
+    /// Some packet is copied, so that one path can have several ends.
+    pub(crate) has_copies: bool,
+}
+
+/// What tells one node from another.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(crate) struct Ingress<P> {
+    pub port: P,
+    pub form: Form,
+    /// The packets have passed the device that they must pass, or there is no such device.
+    pub has_passed: bool,
+}
+
+pub(crate) struct Node<P = End> {
+    pub ingress: Ingress<P>,
+    /// The packets that the cases cover.
+    pub packets: Set,
+    /// Cases overlap where a variable, or the version of the device, picks between them.
+    pub cases: Vec<Case<P>>,
+    pub predecessors: Vec<Edge>,
+    pub successors: Vec<Edge>,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct Edge {
+    /// The node at the other end.
+    pub node: NodeId,
+    pub packets: Set,
+}
+
+/// Packets that a device treats alike.
+pub(crate) struct Case<P = End> {
+    pub packets: Set,
+    /// The device takes any one of these. There are none if the case is in doubt and was not followed.
+    pub alternatives: Vec<Alternative<P>>,
+    /// The device uses only some of the alternatives, and we can't know which.
+    pub has_spare_paths: bool,
+    /// The first thing that keeps the treatment of these packets from being certain.
+    pub doubt: Option<Box<Doubt>>,
+}
+
+/// One of the equal-cost ways through a device.
+pub(crate) struct Alternative<P = End> {
+    /// Outputs that overlap are copies.
+    pub outputs: Vec<Output<P>>,
+    /// The device itself receives the packets.
+    pub local: bool,
+    pub controller: bool,
+    /// The packets loop within the device.
+    pub looped: bool,
+    /// The most that an opaque action on the way may do.
+    pub power: Power,
+}
+
+/// Packets that are sent by one port to one addressee.
+pub(crate) struct Output<P = End> {
+    pub packets: Set,
+    pub port: P,
+    pub tag: Option<u16>,
+    pub form: Form,
+    pub onward: Onward,
+    /// Why the next hop is not known, or the link may not carry the packets.
+    pub doubt: Option<Box<Doubt>>,
+}
+
+pub(crate) enum Onward {
+    /// The packets leave the network.
+    Leaves,
+    Lost,
+    /// The packets take a route that is only guessed at, a tunnel, or a link that may not work.
+    Unknown,
+    /// The packets arrive at all the nodes of any one of these lists.
+    Arrives(Vec<Vec<NodeId>>),
+}
+
+impl<P> Output<P> {
+    pub fn next_nodes(&self) -> impl Iterator<Item = NodeId> {
+        let choices = if let Onward::Arrives(choices) = &self.onward { &choices[..] } else { &[] };
+        choices.iter().flatten().copied()
+    }
+}
+
+impl<P> Case<P> {
+    pub fn outputs(&self) -> impl Iterator<Item = &Output<P>> {
+        self.alternatives.iter().flat_map(|alternative| &alternative.outputs)
+    }
+
+    pub fn has_unknown_output(&self) -> bool {
+        self.outputs().any(|output| matches!(output.onward, Onward::Unknown))
+    }
+}
+
+impl<P> Node<P> {
+    pub fn outputs(&self) -> impl Iterator<Item = &Output<P>> {
+        self.cases.iter().flat_map(Case::outputs)
+    }
+
+    /// The packets of each case that has such an alternative.
+    pub fn packets_that(&self, fits: impl Fn(&Alternative<P>) -> bool) -> impl Iterator<Item = Set> {
+        self.cases.iter().filter(move |case| case.alternatives.iter().any(&fits)).map(|case| case.packets)
+    }
+}
+
+impl Graph {
+    pub(crate) fn cases(&self) -> impl Iterator<Item = &Case> {
+        self.nodes.iter().flat_map(|node| &node.cases)
+    }
+
+    pub fn doubts(&self) -> impl Iterator<Item = &Doubt> {
+        self.cases().filter_map(|case| case.doubt.as_deref()).unique()
+    }
+
+    /// The packets that get to each device, and those that leave the network by each of its ports.
+    pub fn extent(&self, space: &mut Space) -> Result<BTreeMap<(DeviceId, Option<PortId>), Set>, Exhausted> {
+        let mut extent = BTreeMap::new();
+        for node in &self.nodes {
+            let exits = node.outputs().filter(|output| matches!(output.onward, Onward::Leaves));
+            for (port, packets) in exits.map(|exit| (Some(exit.port.port), exit.packets)).chain([(None, node.packets)])
+            {
+                let all = extent.entry((node.ingress.port.device, port)).or_insert(Set::EMPTY);
+                *all = space.or(*all, packets)?;
+            }
+        }
+        Ok(extent)
+    }
+
+    /// The strongly connected components. Each comes after all those that it leads to.
+    pub(crate) fn components(&self) -> Vec<Vec<NodeId>> {
+        let mut graph = DiGraphMap::<NodeId, (), FxBuildHasher>::default();
+        for (id, node) in self.nodes.iter().enumerate() {
+            graph.add_node(id);
+            graph.extend(node.successors.iter().map(|edge| (id, edge.node)));
+        }
+        kosaraju_scc(&graph)
+    }
+}

@@ -1,0 +1,133 @@
+//! The graph of some packets in one state of the links. Each device is lowered with only the routes that they can match.
+
+use std::collections::hash_map::Entry;
+
+use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use samefate_hsa::{Branch, Exhausted, Field, Form, PortId, Set, Space, eth_type};
+
+use super::build::{Builder, Crossing, Settings};
+use super::nodes::{Graph, Ingress, NodeId};
+use crate::limit::Stopped;
+use crate::network::{State, Wanted};
+use crate::place::Place;
+use crate::topology::{DeviceId, End, Links};
+
+const MAX_NODES: usize = 500_000;
+
+/// Sets of packets, and what devices do to them. One value serves one network, in any number of states.
+#[derive(Default)]
+pub struct Sets {
+    pub space: Space,
+    /// The key starts with the id of the lowered device.
+    branches: FxHashMap<(usize, PortId, Form, Set), Vec<Branch>>,
+    wanted: FxHashMap<(Set, Form), Wanted>,
+    lowest_ttls: FxHashMap<(Set, Form), usize>,
+}
+
+/// Packets as they enter a network.
+#[derive(Clone, Copy)]
+pub struct Start {
+    pub at: End,
+    pub form: Form,
+    pub packets: Set,
+    /// Packets that are sent to this place go no further.
+    pub until: Option<Place>,
+    /// Each node records whether its packets have passed this device.
+    pub via: Option<DeviceId>,
+}
+
+impl Sets {
+    // TRANSITION
+    pub fn spread(&mut self, state: &State, start: Start) -> Result<Graph, Stopped> {
+        self.graph(state, start)
+    }
+
+    /// Where the packets go from `start`, which is the first node. The TTL is counted only if it could change a fate.
+    pub fn graph(&mut self, state: &State, start: Start) -> Result<Graph, Stopped> {
+        let (counts_ttl, Start { until, via, .. }) = (state.network.minds_ttl(), start);
+        let settings =
+            Settings { max_nodes: MAX_NODES, counts_ttl, follows_doubts: true, until, via, at_every_node: None };
+        let (graph, _) = self.build(state, &[start], settings)?;
+        if !counts_ttl && self.may_expire(&graph, start)? {
+            return Ok(self.build(state, &[start], Settings { counts_ttl: true, ..settings })?.0);
+        }
+        Ok(graph)
+    }
+
+    /// Where packets from any of the starts surely go if their TTL stays as it is, and the node of each start.
+    pub(crate) fn sure_graph(&mut self, state: &State, starts: &[Start]) -> Result<(Graph, Vec<NodeId>), Stopped> {
+        self.build(state, starts, Settings { max_nodes: MAX_NODES, ..Settings::default() })
+    }
+
+    fn build(&mut self, state: &State, starts: &[Start], settings: Settings) -> Result<(Graph, Vec<NodeId>), Stopped> {
+        let Sets { space, branches, wanted, .. } = self;
+        let (topology, mut builder, mut used) = (state.network.topology(), Builder::new(settings), Links::new());
+        let enter = |&Start { at, form, packets, via, .. }: &Start| {
+            builder.links.extend(topology.link_at(at));
+            builder.arrive(
+                Ingress { port: at, form, has_passed: via.is_none_or(|via| via == at.device) },
+                packets,
+                space,
+            )
+        };
+        let first_nodes = starts.iter().map(enter).try_collect()?;
+        while let Some((id, Ingress { port: End { device, port }, form, .. }, packets)) = builder.next_arrival()? {
+            let wanted = match wanted.entry((packets, form)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(wanted_for(packets, form, space)?),
+            };
+            let standing = state.standing(device, wanted, &mut used);
+            let lowered = &*state.network.lower(device, standing.situation).map_err(Stopped::Input)?;
+            let branches = match branches.entry((lowered.id, port, form, packets)) {
+                Entry::Occupied(known) => known.into_mut(),
+                Entry::Vacant(unknown) => unknown.insert(space.cross(&lowered.pipeline, port, form, packets)?),
+            };
+            let (spare_paths, down) = (standing.spare_paths, state.down());
+            let crossing =
+                Crossing { device, lowered, branches, spare_paths, topology, down, absent: &[], name: &|end| end };
+            builder.add_crossing(id, &crossing, space)?;
+        }
+        state.routes.note(&mut used, builder.links.drain(..));
+        Ok((Graph { used, ..builder.finish(space)? }, first_nodes))
+    }
+
+    /// Whether a TTL could run out on some path without a loop, in a graph that doesn't count it.
+    fn may_expire(&mut self, graph: &Graph, start: Start) -> Result<bool, Exhausted> {
+        let lowest = self.lowest_ttl(start.packets, start.form)?;
+        // A router lowers the TTL by one, but flows can lower it several times in one device.
+        let mut largest_step = 1;
+        for output in graph.nodes.iter().flat_map(|node| node.outputs()) {
+            largest_step = largest_step.max(lowest.saturating_sub(self.lowest_ttl(start.packets, output.form)?));
+        }
+        Ok(lowest <= largest_step * graph.nodes.len() && lowest <= largest_step * longest_path(graph))
+    }
+
+    fn lowest_ttl(&mut self, packets: Set, form: Form) -> Result<usize, Exhausted> {
+        let form = self.space.restoring(Form::UNCHANGED, Field::TTL, form);
+        Ok(match self.lowest_ttls.entry((packets, form)) {
+            Entry::Occupied(known) => *known.get(),
+            Entry::Vacant(unknown) => *unknown.insert(self.space.bounds(packets, form, Field::TTL)?.0 as usize),
+        })
+    }
+}
+
+/// A bound on the number of nodes on a path from the first node that has no loop.
+fn longest_path(graph: &Graph) -> usize {
+    let mut longest = vec![0; graph.nodes.len()];
+    for component in graph.components() {
+        let onward = component.iter().flat_map(|&id| &graph.nodes[id].successors);
+        let length = component.len() + onward.map(|edge| longest[edge.node]).max().unwrap_or(0);
+        component.iter().for_each(|&id| longest[id] = length);
+    }
+    longest.first().copied().unwrap_or(0)
+}
+
+fn wanted_for(packets: Set, form: Form, space: &mut Space) -> Result<Wanted, Exhausted> {
+    let mut addresses = |field| space.bounds(packets, form, field).map(|(low, high)| low as u32..=high as u32);
+    Ok(Wanted {
+        destinations: addresses(Field::IP_DST)?,
+        sources: addresses(Field::IP_SRC)?,
+        has_other_frames: space.bounds(packets, form, Field::ETH_TYPE)? != (eth_type::IPV4, eth_type::IPV4),
+    })
+}
