@@ -7,13 +7,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use samefate_device::link::Interface;
 use samefate_hsa::{
-    Action, Builder, Call, Diagnostic, Field, InterfaceId, Key, Match, Opaque, Output, Part, Pipeline, PortId,
-    PortInfo, Power, ProgramId, Rule, Scope, Source, StageId, Test, vlan,
+    Action, Builder, Call, Diagnostic, Field, Influence, InterfaceId, Key, Match, Opaque, Output, Part, Pipeline,
+    PortId, PortInfo, ProgramId, Rule, Scope, Source, StageId, Test, vlan,
 };
 
 use crate::journey::{next_hop_in, tag_bits};
-use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, HOST_MAC, Topology};
+use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, HOST_MAC, TUNNEL_DOUBT, Topology};
 
 const GROUP_BIT: u64 = 1 << 40;
 /// This stands for every unicast MAC that no neighbour has.
@@ -96,7 +97,7 @@ impl Whole<'_> {
             why: why.into(),
             source,
             reads: vec![],
-            power: Power::Decides,
+            power: Influence::Decides,
         }
     }
 
@@ -202,7 +203,7 @@ impl Joiner<'_> {
     }
 
     /// The other devices' routed interfaces on the wire, and on the sender's LAN.
-    fn routers_on(&self, from: End, tag: Option<u16>) -> impl Iterator<Item = &crate::topology::Interface> {
+    fn routers_on(&self, from: End, tag: Option<u16>) -> impl Iterator<Item = &Interface> {
         let topology = &self.topology;
         let far = topology.wire_at(from).iter().filter(move |far| **far != from);
         let beside = far.filter_map(move |far| Some((far.device, topology.interface_at(far.device, (far.port, tag))?)));
@@ -215,7 +216,7 @@ impl Joiner<'_> {
     /// With no addressee, the next hop is that of a route which no file gives.
     fn carry(&mut self, (from, interface): Outlet, tag: Option<u16>, to: Option<Addressee>) -> ProgramId {
         if let Some(source) = self.topology.tunnel_at(from, tag) {
-            let doubt = self.builder.opaque(self.whole.doubt(crate::topology::TUNNEL_DOUBT, source));
+            let doubt = self.builder.opaque(self.whole.doubt(TUNNEL_DOUBT, source));
             return self.builder.program([doubt]);
         }
         let Some(to) = to else { return self.guess(from, tag) };
@@ -231,7 +232,7 @@ impl Joiner<'_> {
                 port: self.topology.end_name(from).to_lowercase(),
                 fault: fault.kind,
             }),
-            power: Power::Observes,
+            power: Influence::Observes,
             ..self.whole.doubt(&fault.why, fault.source)
         });
         let unreliable = unreliable.map(|doubt| self.builder.opaque(doubt));

@@ -12,7 +12,8 @@ use samefate_hsa::{Fate, Field, Header, Sent, Source, Test, Values, Walk, eth_ty
 use crate::limit::Limit;
 // TRANSITION
 pub use crate::limit::Stopped;
-use crate::network::{Lowered, State, Wanted};
+use crate::link_state::{LinkState, Wanted};
+use crate::network::Lowered;
 use crate::place::Place;
 use crate::topology::{Addressee, Arrival, Carried, End, HOST_MAC, Links};
 
@@ -52,7 +53,7 @@ pub struct Trip {
 }
 
 struct Tracer<'a> {
-    state: &'a State<'a>,
+    state: &'a LinkState<'a>,
     until: Option<Place>,
     values: Option<Values<'a>>,
     /// The arrivals that lead to the present one, without their TTLs.
@@ -63,7 +64,7 @@ struct Tracer<'a> {
 
 /// Every way that a packet can go. A copy that is sent to `until` ends there.
 pub fn follow(
-    state: &State,
+    state: &LinkState,
     at: End,
     header: &Header,
     until: Option<Place>,
@@ -179,17 +180,12 @@ impl Tracer<'_> {
         let [destinations, sources] =
             [Field::IP_DST, Field::IP_SRC].map(|field| header.get(field) as u32..=header.get(field) as u32);
         let wanted = Wanted { destinations, sources, has_other_frames: header.get(Field::ETH_TYPE) != eth_type::IPV4 };
-        let standing = self.state.standing(at.device, &wanted, &mut Links::new());
-        let lowered = self.state.network.lower(at.device, standing.situation).map_err(Stopped::Input)?;
+        let routes = self.state.device_routes(at.device, &wanted, &mut Links::new());
+        let lowered = self.state.network.lower(at.device, routes.situation).map_err(Stopped::Input)?;
         let fates = trace(&lowered.pipeline, at.port, header, Walk { values: self.values, ..Walk::default() });
         let fates = fates.map_err(|_| Limit::Paths)?;
-        let hop = |fate| Hop {
-            at,
-            lowered: lowered.clone(),
-            header: header.clone(),
-            fate,
-            spare_paths: standing.spare_paths,
-        };
+        let hop =
+            |fate| Hop { at, lowered: lowered.clone(), header: header.clone(), fate, spare_paths: routes.spare_paths };
         Ok(fates.into_iter().map(hop).map(Arc::new).collect())
     }
 

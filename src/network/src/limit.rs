@@ -6,8 +6,7 @@ use samefate_hsa::{Diagnostic, Exhausted, TooManyPaths};
 pub enum Stopped {
     /// A device can't be lowered.
     Input(Diagnostic),
-    // TRANSITION: this holds a `Limit` once callers print it with `to_string`.
-    Limit(String),
+    Limit(Limit),
 }
 
 /// A bound on time or memory. A variant with a number holds the value of that bound.
@@ -31,7 +30,7 @@ pub enum Limit {
 
 impl From<Limit> for Stopped {
     fn from(limit: Limit) -> Stopped {
-        Stopped::Limit(limit.to_string())
+        Stopped::Limit(limit)
     }
 }
 

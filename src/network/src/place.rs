@@ -2,9 +2,10 @@
 
 use ipnet::IpNet;
 use itertools::Itertools;
+use samefate_device::link::{Interface, Socket};
 use samefate_hsa::PortInfo;
 
-use crate::topology::{DeviceId, End, Interface, Socket, Topology};
+use crate::topology::{DeviceId, End, Topology};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {

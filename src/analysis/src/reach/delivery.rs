@@ -60,8 +60,7 @@ fn find(question: &Question) -> Result<Delivery, Error> {
         let doubt = match answer {
             Answer::Unknown(doubt) => (**doubt).clone(),
             Answer::Stopped(why) => match &**why {
-                // TRANSITION: this is `Reason::Limit` once `Stopped` holds a `Limit`.
-                Stopped::Limit(limit) => Doubt::at(traffic.from.device(), Reason::Policy(limit.to_string())),
+                Stopped::Limit(limit) => Doubt::at(traffic.from.device(), Reason::Limit(*limit)),
                 Stopped::Input(problem) => return Err(sources.error(problem.clone(), "--from")),
             },
             _ => continue,

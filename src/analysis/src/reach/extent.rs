@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use samefate_hsa::{Exhausted, PortId, Set};
-use samefate_network::graph::Doubt;
+use samefate_network::graph::{Doubt, Graph, Sets};
 use samefate_network::limit::Stopped;
-use samefate_network::reach::{Sending, Sets, Spread, Unsent};
+use samefate_network::reach::{Sending, Unsent};
 use samefate_network::states::{Cube, search};
 use samefate_network::topology::{DeviceId, End, LinkId};
 
@@ -33,17 +33,17 @@ impl<'a> Walker<'a> {
         Ok(Walker { sending: question.traffic.sending(question.network, &mut sets.space)?, question, sets })
     }
 
-    fn spread(&mut self, down: &[LinkId]) -> Result<Spread, Stopped> {
+    fn graph(&mut self, down: &[LinkId]) -> Result<Graph, Stopped> {
         let state = self.question.network.state(self.question.down_with(down), self.question.failures > 0);
-        self.sets.spread(&state, self.sending.start)
+        self.sets.graph(&state, self.sending.start)
     }
 
     /// The extent in one state, and the links that it rests on.
     fn solve(&mut self, down: &[LinkId]) -> Result<(StateExtent, Vec<LinkId>), Stopped> {
-        let spread = self.spread(down)?;
-        let doubts = spread.doubts().cloned().collect();
-        let spots = spread.extent(&mut self.sets.space)?.into_keys().collect();
-        Ok(((spots, doubts), spread.used.ones().map(|link| link as LinkId).collect()))
+        let graph = self.graph(down)?;
+        let doubts = graph.doubts().cloned().collect();
+        let spots = graph.extent(&mut self.sets.space)?.into_keys().collect();
+        Ok(((spots, doubts), graph.used.ones().map(|link| link as LinkId).collect()))
     }
 
     fn describe(&mut self, (device, port): Spot, packets: Set, states: String) -> Result<Reached, Exhausted> {
@@ -77,8 +77,8 @@ pub(super) fn find(question: &Question) -> Result<Extent, Error> {
     }
     let mut reached = BTreeMap::new();
     for down in cubes.values().map(|cubes| &cubes[0].down).unique() {
-        let spread = walker.spread(down).map_err(failed)?;
-        for (spot, packets) in spread.extent(&mut walker.sets.space).map_err(exhausted)? {
+        let graph = walker.graph(down).map_err(failed)?;
+        for (spot, packets) in graph.extent(&mut walker.sets.space).map_err(exhausted)? {
             let Some(cubes) = cubes.get(&spot).filter(|cubes| cubes[0].down == *down) else { continue };
             let states = question.count_states(cubes.iter().copied());
             reached.insert(spot, walker.describe(spot, packets, states).map_err(exhausted)?);

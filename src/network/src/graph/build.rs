@@ -9,7 +9,7 @@ use std::net::IpAddr;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_hsa::{Branch, Exhausted, Field, Form, Passage, Power, Set, Source, Space, Test};
+use samefate_hsa::{Branch, Exhausted, Field, Form, Influence, Passage, Set, Source, Space, Test};
 
 use super::doubt::{Doubt, Reason};
 use super::nodes::{Alternative, Case, Edge, Graph, Ingress, Node, NodeId, Onward, Output};
@@ -21,7 +21,6 @@ use crate::topology::{Addressee, Arrival, Carried, DeviceId, Down, End, LinkId, 
 
 #[derive(Clone, Copy, Default)]
 pub(crate) struct Settings {
-    pub max_nodes: usize,
     /// Without this, packets arrive with the TTL that they had before the last device, so that a loop is a cycle.
     pub counts_ttl: bool,
     /// Without this, a case that the device itself leaves in doubt has no alternatives.
@@ -51,6 +50,7 @@ pub(crate) struct Crossing<'a, P> {
 
 pub(crate) struct Builder<P> {
     settings: Settings,
+    max_nodes: usize,
     graph: Graph<P>,
     ids: FxHashMap<Ingress<P>, NodeId>,
     /// The nodes that have packets which have not crossed the device yet.
@@ -62,9 +62,10 @@ pub(crate) struct Builder<P> {
 }
 
 impl<P: Copy + Eq + Hash> Builder<P> {
-    pub fn new(settings: Settings) -> Builder<P> {
+    pub fn new(settings: Settings, max_nodes: usize) -> Builder<P> {
         let graph = Graph { nodes: vec![], used: Links::new(), has_copies: false };
-        Builder { settings, graph, ids: FxHashMap::default(), queue: VecDeque::new(), waiting: vec![], links: vec![] }
+        let (ids, queue) = Default::default();
+        Builder { settings, max_nodes, graph, ids, queue, waiting: vec![], links: vec![] }
     }
 
     pub fn arrive(&mut self, ingress: Ingress<P>, packets: Set, space: &mut Space) -> Result<NodeId, Exhausted> {
@@ -85,8 +86,8 @@ impl<P: Copy + Eq + Hash> Builder<P> {
 
     /// A node, with the packets that have come to it since it was last crossed.
     pub fn next_arrival(&mut self) -> Result<Option<(NodeId, Ingress<P>, Set)>, Limit> {
-        if self.graph.nodes.len() > self.settings.max_nodes {
-            return Err(Limit::Nodes(self.settings.max_nodes));
+        if self.graph.nodes.len() > self.max_nodes {
+            return Err(Limit::Nodes(self.max_nodes));
         }
         let arrival =
             |id: NodeId| (id, self.graph.nodes[id].ingress, std::mem::replace(&mut self.waiting[id], Set::EMPTY));
@@ -95,15 +96,12 @@ impl<P: Copy + Eq + Hash> Builder<P> {
 
     /// Ends packets at a node without a crossing. With a doubt their fate is not known, and without one they are dropped.
     pub fn add_end(&mut self, id: NodeId, packets: Set, doubt: Option<Doubt>) {
-        let drop =
-            Alternative { outputs: vec![], local: false, controller: false, looped: false, power: Power::Observes };
-        let alternatives = if doubt.is_some() { vec![] } else { vec![drop] };
-        self.graph.nodes[id].cases.push(Case {
-            packets,
-            alternatives,
-            has_spare_paths: false,
-            doubt: doubt.map(Box::new),
-        });
+        let mut case = Case { packets, alternatives: vec![], has_spare_paths: false, doubt: doubt.map(Box::new) };
+        if case.doubt.is_none() {
+            let (outputs, influence) = (vec![], Influence::Observes);
+            case.alternatives.push(Alternative { outputs, local: false, controller: false, looped: false, influence });
+        }
+        self.graph.nodes[id].cases.push(case);
     }
 
     pub fn add_crossing(&mut self, id: NodeId, crossing: &Crossing<P>, space: &mut Space) -> Result<(), Exhausted> {
@@ -159,8 +157,9 @@ impl<P: Copy + Eq + Hash> Builder<P> {
                 outputs.push(output);
             }
         }
-        let power = passage.opaque.map(|(_, power)| power).unwrap_or_default();
-        Ok(Alternative { outputs, local: passage.local, controller: passage.controller, looped: passage.looped, power })
+        let Passage { local, controller, looped, opaque, .. } = *passage;
+        let influence = opaque.map_or(Influence::Observes, |(_, influence)| influence);
+        Ok(Alternative { outputs, local, controller, looped, influence })
     }
 
     fn carry(
@@ -218,7 +217,7 @@ impl<P> Crossing<'_, P> {
     /// The most telling doubt about a case, as far as it has been followed.
     fn doubt(&self, branch: &Branch, case: &Case<P>) -> Option<Box<Doubt>> {
         let mut opaques = branch.fates.iter().filter_map(|fate| fate.opaque);
-        if let Some((id, _)) = opaques.find(|&(_, power)| power > Power::Observes) {
+        if let Some((id, _)) = opaques.find(|&(_, influence)| influence > Influence::Observes) {
             let opaque = self.lowered.pipeline.opaque(id);
             Some(self.at(Reason::Unmodelled(opaque.why.clone()), opaque.source))
         } else if self.lowered.gap.is_some() && case.has_unknown_output() {
@@ -229,8 +228,7 @@ impl<P> Crossing<'_, P> {
             self.spare_paths.map(|source| self.at(Reason::SparePaths, source))
         } else {
             let mut doubts = case.outputs().filter_map(|output| output.doubt.as_ref());
-            // TRANSITION: this becomes `matches!(doubt.why, Reason::Link(_))`.
-            doubts.find(|doubt| doubt.why != Reason::UnknownRoute.to_string()).cloned()
+            doubts.find(|doubt| matches!(doubt.why, Reason::Link(_))).cloned()
         }
     }
 

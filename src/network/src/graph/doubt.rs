@@ -8,8 +8,7 @@ use crate::topology::{DeviceId, Fault};
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Doubt {
     pub device: DeviceId,
-    // TRANSITION: this is a `Reason` once callers use `Doubt::new` and `why.to_string()`.
-    pub why: String,
+    pub why: Reason,
     pub source: Source,
 }
 
@@ -64,11 +63,18 @@ impl From<&Fault> for Doubt {
 
 impl Doubt {
     pub fn new(device: DeviceId, why: Reason, source: Source) -> Doubt {
-        Doubt { device, why: why.to_string(), source }
+        Doubt { device, why, source }
     }
 
     /// A doubt that no line of a file is to blame for.
     pub fn at(device: DeviceId, why: Reason) -> Doubt {
         Doubt::new(device, why, Source::default())
+    }
+}
+
+// TRANSITION: the test `link_states` moves to `Reason::Unconfirmed`.
+impl Reason {
+    pub fn contains(&self, text: &str) -> bool {
+        self.to_string().contains(text)
     }
 }

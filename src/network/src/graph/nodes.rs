@@ -6,7 +6,7 @@ use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::DiGraphMap;
 use rustc_hash::FxBuildHasher;
-use samefate_hsa::{Exhausted, Form, PortId, Power, Set, Space};
+use samefate_hsa::{Exhausted, Form, Influence, PortId, Set, Space};
 
 use super::doubt::Doubt;
 use crate::topology::{DeviceId, End, Links};
@@ -70,7 +70,7 @@ pub(crate) struct Alternative<P = End> {
     /// The packets loop within the device.
     pub looped: bool,
     /// The most that an opaque action on the way may do.
-    pub power: Power,
+    pub influence: Influence,
 }
 
 /// Packets that are sent by one port to one addressee.

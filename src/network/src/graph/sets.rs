@@ -9,7 +9,7 @@ use samefate_hsa::{Branch, Exhausted, Field, Form, PortId, Set, Space, eth_type}
 use super::build::{Builder, Crossing, Settings};
 use super::nodes::{Graph, Ingress, NodeId};
 use crate::limit::Stopped;
-use crate::network::{State, Wanted};
+use crate::link_state::{LinkState, Wanted};
 use crate::place::Place;
 use crate::topology::{DeviceId, End, Links};
 
@@ -38,16 +38,10 @@ pub struct Start {
 }
 
 impl Sets {
-    // TRANSITION
-    pub fn spread(&mut self, state: &State, start: Start) -> Result<Graph, Stopped> {
-        self.graph(state, start)
-    }
-
     /// Where the packets go from `start`, which is the first node. The TTL is counted only if it could change a fate.
-    pub fn graph(&mut self, state: &State, start: Start) -> Result<Graph, Stopped> {
+    pub fn graph(&mut self, state: &LinkState, start: Start) -> Result<Graph, Stopped> {
         let (counts_ttl, Start { until, via, .. }) = (state.network.minds_ttl(), start);
-        let settings =
-            Settings { max_nodes: MAX_NODES, counts_ttl, follows_doubts: true, until, via, at_every_node: None };
+        let settings = Settings { counts_ttl, follows_doubts: true, until, via, ..Settings::default() };
         let (graph, _) = self.build(state, &[start], settings)?;
         if !counts_ttl && self.may_expire(&graph, start)? {
             return Ok(self.build(state, &[start], Settings { counts_ttl: true, ..settings })?.0);
@@ -56,13 +50,19 @@ impl Sets {
     }
 
     /// Where packets from any of the starts surely go if their TTL stays as it is, and the node of each start.
-    pub(crate) fn sure_graph(&mut self, state: &State, starts: &[Start]) -> Result<(Graph, Vec<NodeId>), Stopped> {
-        self.build(state, starts, Settings { max_nodes: MAX_NODES, ..Settings::default() })
+    pub(crate) fn sure_graph(&mut self, state: &LinkState, starts: &[Start]) -> Result<(Graph, Vec<NodeId>), Stopped> {
+        self.build(state, starts, Settings::default())
     }
 
-    fn build(&mut self, state: &State, starts: &[Start], settings: Settings) -> Result<(Graph, Vec<NodeId>), Stopped> {
+    fn build(
+        &mut self,
+        state: &LinkState,
+        starts: &[Start],
+        settings: Settings,
+    ) -> Result<(Graph, Vec<NodeId>), Stopped> {
         let Sets { space, branches, wanted, .. } = self;
-        let (topology, mut builder, mut used) = (state.network.topology(), Builder::new(settings), Links::new());
+        let (topology, mut builder, mut used) =
+            (state.network.topology(), Builder::new(settings, MAX_NODES), Links::new());
         let enter = |&Start { at, form, packets, via, .. }: &Start| {
             builder.links.extend(topology.link_at(at));
             builder.arrive(
@@ -77,13 +77,13 @@ impl Sets {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(wanted_for(packets, form, space)?),
             };
-            let standing = state.standing(device, wanted, &mut used);
-            let lowered = &*state.network.lower(device, standing.situation).map_err(Stopped::Input)?;
+            let routes = state.device_routes(device, wanted, &mut used);
+            let lowered = &*state.network.lower(device, routes.situation).map_err(Stopped::Input)?;
             let branches = match branches.entry((lowered.id, port, form, packets)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(space.cross(&lowered.pipeline, port, form, packets)?),
             };
-            let (spare_paths, down) = (standing.spare_paths, state.down());
+            let (spare_paths, down) = (routes.spare_paths, state.down());
             let crossing =
                 Crossing { device, lowered, branches, spare_paths, topology, down, absent: &[], name: &|end| end };
             builder.add_crossing(id, &crossing, space)?;

@@ -1,7 +1,7 @@
 //! Which packets get to their goal. It is a least fixed point, so a packet in a loop never does.
 
 use itertools::Itertools;
-use samefate_hsa::{Exhausted, Power, Set, Space};
+use samefate_hsa::{Exhausted, Influence, Set, Space};
 
 use super::traffic::destination_is;
 use crate::graph::{Alternative, Case, Graph, Node, Onward, Output};
@@ -94,10 +94,10 @@ impl Update<'_> {
             let arrived = self.output(output)?;
             all = all.join(arrived, self.space, Space::or)?;
         }
-        Ok(match alternative.power {
-            Power::Observes => all,
-            Power::Sends => Arrived { possible: packets, ..all },
-            Power::Decides => Arrived { sure: Set::EMPTY, possible: packets },
+        Ok(match alternative.influence {
+            Influence::Observes => all,
+            Influence::Sends => Arrived { possible: packets, ..all },
+            Influence::Decides => Arrived { sure: Set::EMPTY, possible: packets },
         })
     }
 

@@ -4,11 +4,11 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use itertools::Itertools;
+use samefate_device::routing::{Hop, Via};
 use samefate_hsa::{Exhausted, Field, Match, Set, Space, Test};
 
 use crate::network::Network;
 use crate::place::Place;
-use crate::routing::{Hop, Via};
 use crate::topology::{DeviceId, End, Topology};
 
 /// No host has one of these: "this network", loopback, link-local, multicast and reserved addresses.
@@ -80,9 +80,9 @@ impl<'a> Uplink<'a> {
         interface.is_transit()
             || interface.vrf.is_some()
             || interface.addresses.iter().any(|subnet| subnet.addr().is_ipv6())
-            || self.network.habits(self.device).capture.is_some()
-            || self.network.plane.unseen(self.device, false).is_some()
-            || self.network.plane.speaker(self.device).statics.iter().any(|route| leaves_here(&route.via))
+            || self.network.fib_dependencies(self.device).capture.is_some()
+            || self.network.plane.unknown_routes(self.device, false).is_some()
+            || self.network.plane.settings(self.device).statics.iter().any(|route| leaves_here(&route.via))
     }
 
     /// The prefixes that this interface sends to a router outside the snapshot, apart from a default route.

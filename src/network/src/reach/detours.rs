@@ -9,6 +9,7 @@ use std::collections::BTreeSet;
 use ipnet::IpNet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use samefate_device::link::{Socket, UnreadDevice};
 use samefate_hsa::{Exhausted, Field, Form, Set, Space, Test, eth_type};
 
 use super::arrival::Goal;
@@ -17,9 +18,10 @@ use super::traffic::{USUAL_TTL, destination_is};
 use crate::graph::{Doubt, Graph, Onward, Output, Reason, Sets, Start};
 use crate::journey::tag_bits;
 use crate::limit::Stopped;
-use crate::network::{Network, State};
+use crate::link_state::LinkState;
+use crate::network::Network;
 use crate::place::Place;
-use crate::topology::{DeviceId, End, FaultKind, Links, Socket, Topology, Unread};
+use crate::topology::{DeviceId, End, FaultKind, Links, Topology};
 
 /// A port, and the tag of the frames that come in on it.
 type Entrance = (End, Option<u16>);
@@ -66,7 +68,7 @@ impl<'a> Detours<'a> {
     pub fn follow(
         &mut self,
         sets: &mut Sets,
-        state: &State,
+        state: &LinkState,
         graph: &Graph,
         used: &mut Links,
     ) -> Result<Option<Returning>, Stopped> {
@@ -138,7 +140,7 @@ impl<'a> Detours<'a> {
     /// Devices whose configs are not read may be linked among themselves, so what enters one may leave any.
     fn through_unread(&self, output: &Output, space: &mut Space) -> Result<Option<Detour>, Exhausted> {
         let topology = self.topology();
-        let counts = |unread: &&Unread| unread.has_config || self.takes_any_sign;
+        let counts = |unread: &&UnreadDevice| unread.has_config || self.takes_any_sign;
         let routed =
             self.interface_of(output).and_then(|index| Some((index, topology.unread_on(output.port.device, index)?)));
         let (unread, packets) = match (topology.unread_at(output.port).filter(counts), routed) {

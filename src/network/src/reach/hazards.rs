@@ -3,6 +3,7 @@
 use std::collections::{HashMap, VecDeque};
 
 use itertools::Itertools;
+use samefate_device::link::Node;
 use samefate_hsa::{
     Exhausted, Field, FieldSet, Form, Header, Match, PORT_NUMBERS, Pipeline, PortId, Set, Space, Test, eth_type, frag,
     vlan,
@@ -12,13 +13,13 @@ use super::traffic::{Aim, Sending, Traffic, USUAL_TTL, Unsent, any_of, narrowed,
 use crate::graph::{Doubt, Graph, NodeId, Reason, Sets};
 use crate::journey::{Trip, follow};
 use crate::limit::Stopped;
-use crate::network::{State, Wanted};
+use crate::link_state::{LinkState, Wanted};
 use crate::place::Place;
-use crate::topology::{DeviceId, End, Links, Node, Topology};
+use crate::topology::{DeviceId, End, Links, Topology};
 
 /// Where all packets surely can go, in one state of the links.
 pub struct Survey<'a> {
-    pub(super) state: &'a State<'a>,
+    pub(super) state: &'a LinkState<'a>,
     pub sets: Sets,
     pub(super) graph: Graph,
     entrances: HashMap<NodeId, Vec<(Place, Sending)>>,
@@ -50,16 +51,16 @@ pub(super) struct Suspect {
 }
 
 impl<'a> Survey<'a> {
-    pub fn new(state: &'a State<'a>) -> Result<Survey<'a>, Stopped> {
+    pub fn new(state: &'a LinkState<'a>) -> Result<Survey<'a>, Stopped> {
         Survey::of(state, false)
     }
 
     /// Sends only frames with a VLAN tag, and only into programmed switches.
-    pub fn of_tagged(state: &'a State<'a>) -> Result<Survey<'a>, Stopped> {
+    pub fn of_tagged(state: &'a LinkState<'a>) -> Result<Survey<'a>, Stopped> {
         Survey::of(state, true)
     }
 
-    fn of(state: &'a State<'a>, is_tagged: bool) -> Result<Survey<'a>, Stopped> {
+    fn of(state: &'a LinkState<'a>, is_tagged: bool) -> Result<Survey<'a>, Stopped> {
         let (topology, mut sets) = (state.network.topology(), Sets::default());
         let mut sendings = Vec::new();
         for edge in edges(topology) {
@@ -131,17 +132,21 @@ impl<'a> Survey<'a> {
 }
 
 /// Reads a device's pipeline with its whole route table.
-pub(super) fn with_pipeline<T>(state: &State, device: DeviceId, read: impl Fn(&Pipeline) -> T) -> Result<T, Stopped> {
-    let standing = state.standing(device, &Wanted::ALL, &mut Links::new());
-    Ok(read(&state.network.lower(device, standing.situation).map_err(Stopped::Input)?.pipeline))
+pub(super) fn with_pipeline<T>(
+    state: &LinkState,
+    device: DeviceId,
+    read: impl Fn(&Pipeline) -> T,
+) -> Result<T, Stopped> {
+    let routes = state.device_routes(device, &Wanted::ALL, &mut Links::new());
+    Ok(read(&state.network.lower(device, routes.situation).map_err(Stopped::Input)?.pipeline))
 }
 
 /// The graph doesn't count the TTL, so a device that reads it may treat the packets from another device otherwise.
-fn ttl_doubts(graph: &Graph, state: &State) -> Result<Vec<Doubt>, Stopped> {
+fn ttl_doubts(graph: &Graph, state: &LinkState) -> Result<Vec<Doubt>, Stopped> {
     let receivers =
         graph.nodes.iter().filter(|node| !node.predecessors.is_empty()).map(|node| node.ingress.port.device);
     let mut doubts = Vec::new();
-    for device in receivers.filter(|&device| state.network.habits(device).minds_ttl).unique() {
+    for device in receivers.filter(|&device| state.network.fib_dependencies(device).minds_ttl).unique() {
         if with_pipeline(state, device, Pipeline::minds_live_ttl)? {
             doubts.push(Doubt::at(device, Reason::UncountedTtl));
         }

@@ -14,6 +14,3 @@ pub use holes::BlackHole;
 pub use question::{Answer, Reacher, Solved, in_every_state, watch_every_state};
 pub use traffic::{Aim, Sending, Traffic, Unsent};
 pub(crate) use traffic::{UNUSED_BY_HOSTS, addresses_of, framed, framed_form, unicast};
-
-// TRANSITION
-pub use crate::graph::{Doubt, Graph as Spread, Sets};

@@ -12,7 +12,8 @@ use super::traffic::{Aim, Sending, Traffic, Unsent};
 use crate::graph::{Doubt, Graph, Reason, Sets, Start};
 use crate::journey::{self, Trip, address_bits, tag_of};
 use crate::limit::Stopped;
-use crate::network::{Network, State};
+use crate::link_state::LinkState;
+use crate::network::Network;
 use crate::place::Place;
 use crate::states::{Cover, SearchBounds, search};
 use crate::topology::{Down, End, Impact, LinkId};
@@ -157,7 +158,7 @@ impl<'a> Reacher<'a> {
         })
     }
 
-    fn decide(&mut self, state: &State) -> Result<Solved, Stopped> {
+    fn decide(&mut self, state: &LinkState) -> Result<Solved, Stopped> {
         let (start, aim) = (self.start_in(state.down()), self.traffic.aim);
         let graph = self.sets.graph(state, start)?;
         let space = &mut self.sets.space;

@@ -4,6 +4,7 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use itertools::Itertools;
+use samefate_device::link::Node;
 use samefate_hsa::{Exhausted, Field, FieldSet, Form, Header, Match, Set, Space, Test, eth_type, frag};
 
 use super::beyond::{Routes, Uplink};
@@ -11,7 +12,7 @@ use crate::graph::Start;
 use crate::journey::{address_bits, tag_bits};
 use crate::network::Network;
 use crate::place::Place;
-use crate::topology::{DeviceId, End, Node, Topology};
+use crate::topology::{DeviceId, End, Topology};
 
 pub(super) const USUAL_TTL: u128 = 64;
 /// The fields that are zero in every frame that a host sends.

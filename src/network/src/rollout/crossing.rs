@@ -9,6 +9,7 @@ use std::sync::Arc;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
+use samefate_device::member::DeviceState;
 use samefate_hsa::{Branch, Budget, Exhausted, Form, PortId, Set, Source, Space};
 
 use super::entrance::Entrance;
@@ -16,7 +17,8 @@ use super::fates::Fates;
 use super::versions::{Mixed, Port, Versions};
 use crate::graph::{Builder, Crossing, Doubt, Ingress, NodeId, Reason, Settings};
 use crate::limit::Stopped;
-use crate::network::{Lowered, Situation, Wanted};
+use crate::link_state::Wanted;
+use crate::network::Lowered;
 use crate::reach::{framed_form, unicast};
 use crate::topology::{DeviceId, Down, End, Links};
 
@@ -36,7 +38,7 @@ pub(super) struct Crossings<'a> {
 
 /// One version of a device, with one route table.
 struct Forwarding {
-    situation: Situation,
+    situation: DeviceState,
     spare_paths: Option<Source>,
     lowered: Arc<Lowered>,
     minds_ttl: bool,
@@ -56,8 +58,7 @@ impl<'a> Crossings<'a> {
         other: Option<&Mixed>,
         entrances: &BTreeSet<Entrance>,
     ) -> Result<Fates, Stopped> {
-        let mut builder =
-            Builder::new(Settings { max_nodes: MAX_NODES, at_every_node: Some(self.all), ..Settings::default() });
+        let mut builder = Builder::new(Settings { at_every_node: Some(self.all), ..Settings::default() }, MAX_NODES);
         let mut starts = BTreeMap::new();
         for &entrance in entrances {
             let Some(framed) = entrance.in_mix(self.versions, mixed) else { continue };
@@ -115,18 +116,18 @@ impl<'a> Crossings<'a> {
     fn forwardings(&mut self, mixed: &Mixed) -> Result<Vec<Rc<Forwarding>>, Stopped> {
         let (network, state) = (&mixed.network, mixed.network.state(Down::default(), false));
         let devices = 0..network.topology().nodes.len();
-        let standing = |device| state.standing(device, &Wanted::ALL, &mut Links::new());
-        let standings: Vec<_> = devices.into_par_iter().map(standing).collect();
+        let routes = |device| state.device_routes(device, &Wanted::ALL, &mut Links::new());
+        let all_routes: Vec<_> = devices.into_par_iter().map(routes).collect();
         let mut forwardings = Vec::new();
-        for (device, standing) in standings.into_iter().enumerate() {
-            let (situation, spare_paths) = (standing.situation, standing.spare_paths);
+        for (device, routes) in all_routes.into_iter().enumerate() {
+            let (situation, spare_paths) = (routes.situation, routes.spare_paths);
             let kept = self.kept.entry((device, mixed.mix.contains(&device))).or_default();
             let forwarding =
                 match kept.iter().position(|old| old.situation == situation && old.spare_paths == spare_paths) {
                     Some(index) => kept.remove(index),
                     None => {
                         let lowered = network.lower(device, situation.clone()).map_err(Stopped::Input)?;
-                        let minds_ttl = network.habits(device).minds_ttl && lowered.pipeline.minds_live_ttl();
+                        let minds_ttl = network.fib_dependencies(device).minds_ttl && lowered.pipeline.minds_live_ttl();
                         Rc::new(Forwarding { situation, spare_paths, lowered, minds_ttl, branches: Default::default() })
                     }
                 };

@@ -23,4 +23,4 @@ pub use promises::Harm;
 pub use versions::{DevicePair, Mix, Versions};
 pub use witness::Witness;
 // TRANSITION
-pub use {plan::plan, versions::DevicePair as Twins};
+pub use versions::DevicePair as Twins;

@@ -31,11 +31,6 @@ pub struct Plan<B> {
     pub space: Space,
 }
 
-// TRANSITION: callers move to `find_plan`.
-pub fn plan<B>(versions: &Versions, rules: Option<Rules<B>>, deadline: Option<std::time::Instant>) -> Plan<B> {
-    find_plan(versions, rules, &Budget::default().until(deadline))
-}
-
 pub fn find_plan<B>(versions: &Versions, rules: Option<Rules<B>>, budget: &Budget) -> Plan<B> {
     let mut search = match Judge::new(versions, rules, budget) {
         Ok(judge) => Search::new(judge),

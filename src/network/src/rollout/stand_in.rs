@@ -3,10 +3,9 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use samefate_device::link::Node;
+use samefate_device::member::Member;
 use samefate_hsa::{PORT_NUMBERS, PortId};
-
-use crate::network::Member;
-use crate::topology::Node;
 
 /// `ports` gives the bridge's port for each of the router's. The result has the bridge's port ids.
 pub(super) fn stand_in(router: &Member, bridge: &Member, ports: &HashMap<PortId, PortId>) -> Member {
@@ -29,7 +28,7 @@ pub(super) fn stand_in(router: &Member, bridge: &Member, ports: &HashMap<PortId,
     // A bridge's files say nothing of its links.
     node.terms.clear();
     node.is_replaced = true;
-    Member { node, speaker: router.speaker.clone(), ..bridge.clone() }
+    Member { node, habits: bridge.habits.clone(), forwarder: bridge.forwarder.clone(), ..router.clone() }
 }
 
 pub(super) fn renumbered(node: &Node, new_id: impl Fn(PortId) -> PortId) -> Node {

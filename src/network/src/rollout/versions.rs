@@ -8,15 +8,18 @@ use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graphmap::UnGraphMap;
 use rustc_hash::FxBuildHasher;
+use samefate_device::link::Node;
+use samefate_device::member::{DeviceState, Forwarder, Member};
+use samefate_device::routing::{RoutingSettings, TableId};
 use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
 
 use super::influence::{self, Compared};
 use super::stand_in::{renumbered, stand_in};
 use crate::graph::{Doubt, Reason};
 use crate::negotiation::negotiate_trunks;
-use crate::network::{Forwarder, Member, Network, Situation};
+use crate::network::Network;
 use crate::reach::addresses_of;
-use crate::topology::{DeviceId, End, Node, Topology};
+use crate::topology::{DeviceId, End, Topology};
 
 /// The devices that are switched over. Their ids are their places among the [`DevicePair`].
 pub type Mix = BTreeSet<DeviceId>;
@@ -81,7 +84,7 @@ pub(super) struct Mixed {
 struct AbsentDevice;
 
 impl Forwarder for AbsentDevice {
-    fn lower(&self, _: &Situation) -> Result<Arc<Pipeline>, Diagnostic> {
+    fn lower(&self, _: &DeviceState) -> Result<Arc<Pipeline>, Diagnostic> {
         Ok(Arc::default())
     }
 }
@@ -111,9 +114,13 @@ impl BothVersions {
 /// A captured table that the configs explain gives way to them, so that routes can follow the mix.
 fn member(network: &Network, device: DeviceId) -> Member {
     let mut member = network.member(device);
-    let is_explained = || network.plane.unseen(device, false).is_none() && network.is_capture_explained(device);
+    let is_explained = || network.plane.unknown_routes(device, false).is_none() && network.is_capture_explained(device);
     member.habits.capture.take_if(|_| is_explained());
     member
+}
+
+fn routing(member: &Member) -> &RoutingSettings {
+    member.routing(&TableId::default())
 }
 
 /// Each two ports that one link or segment joins.
@@ -184,14 +191,14 @@ impl Versions {
             }
             self.far_reaching.extend(ends);
         }
-        let mut speakers = self.devices.iter().flat_map(|device| &device.members).map(|member| &member.speaker);
-        let has_overlay = speakers.any(|speaker| speaker.bgp.is_some() || !speaker.tunnels.is_empty());
+        let mut all_settings = self.devices.iter().flat_map(|device| &device.members).map(routing);
+        let has_overlay = all_settings.any(|settings| settings.bgp.is_some() || !settings.tunnels.is_empty());
         for &id in &self.changed {
             let BothVersions { members: [old, new], exists, .. } = &self.devices[id];
             let former_id = |port| Some(self.port_on(1, End { device: id, port })).filter(|port| !port.is_new);
             let renamed = renumbered(&new.node, |port| former_id(port).map_or(PortId::unlisted(0), |port| port.id));
             let is_alike = influence::look_alike([&old.node, &renamed])
-                && influence::announce_alike([&old.speaker, &new.speaker], has_overlay);
+                && influence::announce_alike([old, new].map(routing), has_overlay);
             if !is_alike || *exists != [true; 2] {
                 self.far_reaching.insert(id);
             }
@@ -218,7 +225,7 @@ impl Versions {
         }
         let moves_routes = !self.far_reaching.is_empty() || ends.iter().any(|end| end.steering().next().is_some());
         let has_new_statics = |&(device, _): &(DeviceId, Source)| {
-            !influence::have_same_statics(self.devices[device].members.each_ref().map(|member| &member.speaker))
+            !influence::have_same_statics(self.devices[device].members.each_ref().map(routing))
         };
         let doubt = |(device, source)| Doubt::new(device, Reason::UnexplainedCapture, source);
         self.captures().find(has_new_statics).or(moves_routes.then_some(first)).into_iter().map(doubt).collect()
@@ -259,10 +266,10 @@ impl Versions {
         negotiate_trunks(&mut members, &stated);
         let mut filters = Vec::new();
         for &id in self.changed.difference(&self.far_reaching) {
-            let other = &self.devices[id].members[1 - side(id)].speaker;
-            let compared = Arc::new(Compared::new(&members[id].speaker, other));
+            let other = routing(&self.devices[id].members[1 - side(id)]);
+            let compared = Arc::new(Compared::new(routing(&members[id]), other));
             filters.push((id, compared.clone()));
-            members[id].speaker.filters = Some(compared);
+            members[id].routing_mut(&TableId::default()).filters = Some(compared);
         }
         let present: BTreeSet<IpAddr> = members.iter().flat_map(|member| addresses_of(&member.node)).collect();
         let absent = self.addresses.difference(&present).copied().collect();
