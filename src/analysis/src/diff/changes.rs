@@ -1,13 +1,14 @@
-//! Which lines one side has and the other lacks. It guides the blame, and never the verdict.
+//! Which lines one side has and the other lacks. This guides the blame, and never the verdict.
 
 use std::collections::HashMap;
+use std::hash::Hash;
 use std::sync::OnceLock;
 
 use itertools::Itertools;
 use samefate_hsa::{FileId, Place};
 
-use super::DevicePair;
-use super::hosts::HostRow;
+use super::host_row::HostRow;
+use super::pairing::DevicePair;
 use crate::device::Model;
 use crate::snapshot::Content;
 use crate::sources::Sources;
@@ -16,106 +17,100 @@ use crate::sources::Sources;
 const MAX_CANDIDATES: usize = 200;
 const MAX_LINE_BYTES: usize = 1000;
 
-/// For each line, how many more times it occurs after than before, and where it last does on each side.
-type Surplus = HashMap<String, (isize, [Option<Place>; 2])>;
+/// A line that one side has more often than the other.
+#[derive(Clone, Copy, Debug, PartialEq)]
+struct Surplus {
+    /// How many more times it occurs after than before.
+    count: isize,
+    /// Where it last occurs on the side that has more of it.
+    place: Place,
+}
+
+impl Surplus {
+    fn side(&self) -> usize {
+        usize::from(self.count > 0)
+    }
+}
 
 pub(super) struct Changes<'a> {
     sources: &'a Sources<'a>,
-    /// Empty if the sides are written in different languages.
+    /// It leaves out the files of a pair whose sides are written in different languages.
     files: Vec<FileId>,
-    surplus: OnceLock<Surplus>,
-    /// The lines of BEFORE that `--apply` took out, each with the command that did it.
+    surplus: OnceLock<HashMap<String, Surplus>>,
+    /// The lines of the first side that `--apply` took out, each with the command that did it.
     undone: HashMap<Place, Place>,
 }
 
 impl<'a> Changes<'a> {
-    pub fn new(devices: DevicePair, sources: &'a Sources<'a>) -> Changes<'a> {
-        let mut changes = Changes { sources, files: vec![], surplus: OnceLock::new(), undone: HashMap::new() };
-        let [Some(before), Some(after)] = devices else { return changes };
-        if before.vendor() == after.vendor() {
-            // A side without tables borrows the other's, so no row has changed.
-            let is_table = |file: &FileId| sources.file(*file).content == Content::Table;
-            let both_have_tables = [before, after].iter().all(|device| device.files.iter().any(is_table));
-            let files = before.files.iter().chain(&after.files).copied();
-            changes.files = files.filter(|file| both_have_tables || !is_table(file)).collect();
-        }
-        if let Model::Configured(router) = &after.model {
-            for &[line, command] in router.undone_lines() {
-                let twin = before.files.iter().find(|&&file| sources.file(file).path == sources.file(line.file).path);
-                changes.undone.extend(twin.map(|&file| (Place { file, ..line }, command)));
+    pub fn of(pairs: impl IntoIterator<Item = &'a DevicePair<'a>>, sources: &'a Sources<'a>) -> Changes<'a> {
+        let (mut files, mut undone) = (Vec::new(), HashMap::new());
+        for [before, after] in pairs.into_iter().filter_map(DevicePair::both) {
+            if before.vendor() == after.vendor() {
+                // A side without tables borrows the other's, so no row has changed.
+                let is_table = |file: &FileId| sources.file(*file).content == Content::Table;
+                let both_have_tables = [before, after].iter().all(|device| device.files.iter().any(is_table));
+                files
+                    .extend(before.files.iter().chain(&after.files).filter(|file| both_have_tables || !is_table(file)));
             }
-        }
-        changes
-    }
-
-    pub fn across<'d>(pairs: impl Iterator<Item = DevicePair<'d>>, sources: &'a Sources<'a>) -> Changes<'a> {
-        let mut all = Changes::new([None, None], sources);
-        for changes in pairs.map(|devices| Changes::new(devices, sources)) {
-            all.files.extend(changes.files);
-            all.undone.extend(changes.undone);
-        }
-        all.files = all.files.into_iter().unique().collect();
-        all
-    }
-
-    fn surplus(&self) -> &Surplus {
-        self.surplus.get_or_init(|| {
-            let mut lines: Surplus = HashMap::new();
-            for (count, place) in self.unlike_lines() {
-                let (surplus, places) = lines.entry(key(&self.sources.quote(place))).or_default();
-                *surplus += count;
-                places[self.sources.side(place.file)] = Some(place);
-            }
-            lines.retain(|_, (surplus, _)| *surplus != 0);
-            lines
-        })
-    }
-
-    /// The same for lines as they were written, in order. Quoting is slow, and most lines cancel out here.
-    fn unlike_lines(&self) -> Vec<(isize, Place)> {
-        let (old, new): (Vec<_>, Vec<_>) = self.files.iter().partition(|&&file| self.sources.side(file) == 0);
-        let text = |file: &FileId| self.sources.text(*file).text;
-        let mut lines: HashMap<&str, (isize, [Option<Place>; 2])> = HashMap::new();
-        for pair in old.into_iter().zip_longest(new).map(|pair| <[_; 2]>::from(pair.left_and_right())) {
-            let files = pair.into_iter().enumerate().filter_map(|(side, file)| Some((side, file?)));
-            for (side, file) in files.filter(|_| pair[0].map(text) != pair[1].map(text)).collect_vec() {
-                for (text, line) in text(file).lines().zip(1..) {
-                    let (surplus, places) = lines.entry(text).or_default();
-                    *surplus += [-1, 1][side];
-                    places[side] = Some(Place { file: *file, line });
+            if let Model::Configured(device) = &after.model {
+                for &[line, command] in device.undone_lines() {
+                    let path = &sources.file(line.file).path;
+                    let original = before.files.iter().find(|&&file| sources.file(file).path == *path);
+                    undone.extend(original.map(|&file| (Place { file, ..line }, command)));
                 }
             }
         }
-        let unlike = lines.into_values().filter(|it| it.0 != 0);
-        unlike
-            .filter_map(|(count, places)| Some((count, places[usize::from(count > 0)]?)))
-            .sorted_by_key(|it| it.1)
-            .collect()
+        Changes { sources, files, surplus: OnceLock::new(), undone }
+    }
+
+    /// Counts each file once, for pairs that may have been read from the same files.
+    pub fn with_distinct_files(self) -> Changes<'a> {
+        Changes { files: self.files.into_iter().unique().collect(), ..self }
+    }
+
+    /// Quoting is slow, so the lines are first tallied as they were written, where most of them cancel out.
+    fn surplus(&self) -> &HashMap<String, Surplus> {
+        self.surplus.get_or_init(|| {
+            let text = |file: FileId| self.sources.text(file).text;
+            let (old, new): (Vec<_>, Vec<_>) = self.files.iter().partition(|&&file| self.sources.side(file) == 0);
+            let pairs = old.into_iter().zip_longest(new).map(|pair| <[_; 2]>::from(pair.left_and_right()));
+            let edited = pairs.filter(|[old, new]| old.map(text) != new.map(text)).flatten().flatten();
+            let written = tally(edited.flat_map(|file| {
+                let count = [-1, 1][self.sources.side(file)];
+                text(file)
+                    .lines()
+                    .zip(1..)
+                    .map(move |(text, line)| (text, Surplus { count, place: Place { file, line } }))
+            }));
+            let in_order = written.into_values().sorted_by_key(|line| line.place);
+            tally(in_order.map(|line| (self.key(line.place), line)))
+        })
+    }
+
+    /// What is equal for two lines that say the same.
+    fn key(&self, place: Place) -> String {
+        let line = self.sources.quote(place).to_lowercase();
+        HostRow::read(&line).map_or(line, |row| row.key)
     }
 
     pub fn is_changed(&self, place: Place) -> bool {
-        let is_after = self.sources.side(place.file) == 1;
+        let side = self.sources.side(place.file);
         Some(place.file) == self.sources.change
             || self.undone.contains_key(&place)
             || self.files.contains(&place.file)
-                && self.surplus().get(&key(&self.sources.quote(place))).is_some_and(|line| (line.0 > 0) == is_after)
+                && self.surplus().get(&self.key(place)).is_some_and(|line| line.side() == side)
     }
 
     /// One place for each changed line, in no order.
     pub fn lines(&self) -> impl Iterator<Item = Place> {
-        let applied = self
-            .sources
-            .change
-            .into_iter()
-            .flat_map(|file| self.sources.quoted_lines(file).zip(1..).map(move |(_, line)| Place { file, line }));
-        self.surplus().values().filter_map(|(surplus, places)| places[usize::from(*surplus > 0)]).chain(applied)
+        self.surplus().values().map(|line| line.place).chain(applied_lines(self.sources))
     }
 
     pub fn host_row(&self, place: Place) -> Option<HostRow> {
         HostRow::read(&self.sources.quote(place).to_lowercase())
     }
 
-    /// A comment, or a line around a table that changes with each capture.
+    /// Whether this is a comment, or a line around a table that changes with each capture.
     pub fn is_remark(&self, place: Place) -> bool {
         let text = self.sources.text_at(place).trim_start();
         text.is_empty() || ["!", "Total", "Load for", "Time source"].iter().any(|start| text.starts_with(start))
@@ -137,14 +132,40 @@ impl<'a> Changes<'a> {
             return None;
         }
         let candidates =
-            self.surplus().iter().filter(|(text, line)| (line.0 > 0) == (other == 1) && text.len() <= MAX_LINE_BYTES);
-        let candidates = candidates.map(|(text, _)| text.as_str()).sorted().collect_vec();
+            self.surplus().iter().filter(|(key, line)| line.side() == other && key.len() <= MAX_LINE_BYTES);
+        let candidates = candidates.map(|(key, _)| key.as_str()).sorted().collect_vec();
         let closest = similar::get_close_matches(text.as_str(), &candidates, 1, 0.75);
-        self.surplus().get(*closest.first()?)?.1[other]
+        Some(self.surplus().get(*closest.first()?)?.place)
     }
 }
 
-fn key(line: &str) -> String {
-    let line = line.to_lowercase();
-    HostRow::read(&line).map_or(line, |row| row.key)
+/// Every line of the file of `--apply`.
+pub(super) fn applied_lines(sources: &Sources) -> impl Iterator<Item = Place> {
+    let lines = |file| sources.text(file).text.lines().zip(1..).map(move |(_, line)| Place { file, line });
+    sources.change.into_iter().flat_map(lines)
+}
+
+/// Adds up the counts of equal keys, and drops the keys whose counts cancel out.
+fn tally<K: Eq + Hash>(lines: impl Iterator<Item = (K, Surplus)>) -> HashMap<K, Surplus> {
+    let mut sums: HashMap<K, (isize, [Place; 2])> = HashMap::new();
+    for (key, line) in lines {
+        let (count, places) = sums.entry(key).or_insert((0, [line.place; 2]));
+        *count += line.count;
+        places[line.side()] = line.place;
+    }
+    let unequal = sums.into_iter().filter(|(_, (count, _))| *count != 0);
+    unequal.map(|(key, (count, places))| (key, Surplus { count, place: places[usize::from(count > 0)] })).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_tally_keeps_the_last_place_on_the_side_that_has_more() {
+        let at = |count, line| Surplus { count, place: Place { file: FileId(0), line } };
+        let lines =
+            [("a", at(-1, 1)), ("b", at(-1, 2)), ("b", at(-1, 3)), ("a", at(1, 4)), ("b", at(1, 5)), ("c", at(2, 6))];
+        assert_eq!(tally(lines.into_iter()), HashMap::from([("b", at(-1, 3)), ("c", at(2, 6))]));
+    }
 }

@@ -1,182 +1,188 @@
 //! `diff`: whether two snapshots give every packet the same fate.
+//!
+//! The devices are paired, and then their ports (`pairing`). Each pair is lowered and handed to the engine (`devices`,
+//! `comparison`), in a network once for each state of the links (`network`). The outcomes add up to the answer.
 
-mod account;
-mod causes;
+mod answer;
 mod changes;
-mod draft;
-mod excuses;
-mod findings;
+mod comparison;
+mod conclusion;
+mod describe;
+mod devices;
+mod draft_file;
+mod drawing;
+mod host_row;
 mod hosts;
+mod ignorable;
+mod inert;
 mod intent;
-mod job;
 mod lists;
-mod narrator;
 mod network;
 mod outcome;
-mod pairs;
-mod ports;
+pub(crate) mod pairing;
 mod prepare;
-mod sheet;
-mod stated;
-mod swap;
-mod text;
-pub mod twins;
-mod unread;
-
-use std::collections::BTreeSet;
+mod question;
+mod subject;
+pub(crate) mod unread;
 
 use itertools::Itertools;
 use rayon::prelude::*;
 use samefate_hsa::with_deep_stacks;
 
-use crate::device::read_devices;
-use crate::error::Error;
-use crate::notes;
-use crate::options::{Options, word_names};
-use crate::page::counted;
-use crate::report::Report;
+use crate::apply::apply;
+use crate::device::{NamedDevice, read_devices};
+use crate::error::{Code, Error};
+use crate::options::Options;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
-use account::Grounds;
-use intent::{Intent, Tally};
-use job::Job;
-use outcome::{Findings, Outcome, PortPair};
-use pairs::{DevicePair, apply_to_chosen, chosen_device, pair_devices};
+use devices::DeviceComparison;
+use intent::Intent;
+use outcome::Outcome;
+use pairing::DevicePair;
+use question::Question;
+use unread::Unread;
 
-/// Compares two snapshots, device by device or end to end.
-pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
-    let snapshots = [before, after];
-    let intent = options.expect.as_deref().map(Intent::read).transpose()?;
-    let trial = Options { write_ports: None, pcap: None, format: None, ..options.clone() };
-    let try_draft = |draft: &Intent| Ok(compare(snapshots, &trial, Some(draft), None)?.1);
-    let note = options.write_expect.as_deref().map(|path| intent::write_draft(path, try_draft)).transpose()?;
-    Ok(compare(snapshots, options, intent.as_ref(), note)?.0)
+pub use answer::*;
+pub use lists::list_names;
+pub use pairing::basis_words;
+
+// TRANSITION: this copy of the text renderer serves `migrate` and the public API until they call `answer`.
+mod legacy;
+pub use legacy::diff;
+// TRANSITION: `rollout` moves to `pairing::for_rollout` and `unread::changes`.
+pub(crate) mod twins {
+    pub(crate) use super::{pairing::for_rollout as pair, unread::changes as unread_changes};
 }
 
-/// `note` goes first among the notes.
-fn compare(
-    snapshots: [&Snapshot; 2],
-    options: &Options,
-    intent: Option<&Intent>,
-    note: Option<String>,
-) -> Result<(Report, Findings), Error> {
+/// Compares two snapshots, device by device or end to end.
+pub fn answer(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<DiffAnswer, Error> {
+    let snapshots = [before, after];
+    let intent = options.expect.as_deref().map(Intent::read).transpose()?;
+    let try_draft = |draft: &Intent| compare(snapshots, options, Some(draft));
+    let write_draft = |path| intent::write_draft(path, try_draft, &options.watch);
+    let drafted = options.write_expect.as_deref().map(write_draft).transpose()?;
+    let mut answer = compare(snapshots, options, intent.as_ref())?;
+    answer.notes.splice(..0, drafted);
+    if options.wants_examples() {
+        let missing = answer.intent.iter().flat_map(|intent| &intent.missing);
+        let breaches = missing.flat_map(|change| &change.counterexamples).map(|witness| &witness.details);
+        let headers = answer.differences.iter().chain(breaches).map(|difference| difference.header.clone());
+        answer.examples = crate::examples::sendable(headers, &snapshots);
+    }
+    Ok(answer)
+}
+
+fn compare(snapshots: [&Snapshot; 2], options: &Options, intent: Option<&Intent>) -> Result<DiffAnswer, Error> {
     with_deep_stacks(|| {
-        let coverage = options.coverage()?;
-        let sources = Sources::new(&snapshots, options)?;
-        let read = |side: usize| match snapshots[side].is_nothing() && !snapshots[1 - side].is_nothing() {
-            true => Ok(vec![]),
-            false => read_devices(snapshots[side], side, &sources),
-        };
-        let (old, new) = rayon::join(|| read(0), || read(1));
-        let mut devices = [old?, new?];
-        let applied_to = apply_to_chosen(&mut devices, &sources, options)?;
+        let coverage = &options.coverage()?;
+        let sources = &Sources::new(&snapshots, options)?;
+        let mut devices = read(snapshots, sources)?;
+        let applied_to = apply_change(&mut devices, sources, options)?;
         let lent = crate::recorded::lend_macs(&mut devices);
         let is_network = network::is_called_for(&devices, options);
         let chosen = chosen_device(is_network, options)?;
-        let pairs = pair_devices(&devices, chosen, options.end_to_end)?;
-        if pairs.len() > 1 && options.acl.is_some() {
-            return Err(Error::new("there are several devices").at("--acl").hint("add --device NAME, or --device A=B"));
-        }
-        if pairs.len() > 1 && !options.end_to_end && options.split_packets()?.0.is_some() {
-            return Err(Error::new("in_port does not say which device's port it is")
-                .at("--packets")
-                .hint("add --device"));
-        }
-        stated::check_snapshots(snapshots, &devices)?;
-        let asked = stated::asked(options)?;
-        let job = |&devices| {
-            let devices: DevicePair = devices;
-            let mut stated = stated::for_devices(&asked, devices, snapshots, pairs.len() > 1);
-            // End to end, a pair may name the ports of two other devices.
-            stated.iter_mut().for_each(|pair| pair.is_optional |= options.end_to_end);
-            let is_applied_to = devices[1].is_some_and(|device| Some(&device.name) == applied_to.as_ref());
-            Job {
-                is_applied_to,
-                intent: intent.filter(|_| !options.end_to_end),
-                ..Job::new(devices, stated, &sources, options)
-            }
+        let pairs = pair(snapshots, &devices, chosen, applied_to, options)?;
+        // The trial of a drafted intent writes no file, and draws nothing.
+        let is_trial = intent.is_some_and(|intent| intent.is_draft);
+        let drafted = match &options.write_ports {
+            Some(path) if !is_trial => Some(pairing::write_draft(path, &pairs, &options.watch)?),
+            _ => None,
         };
-        let jobs = pairs.iter().map(job).collect_vec();
-        if !options.end_to_end {
-            stated::check_asked(&asked, &jobs)?;
-        }
-        let drafted = options.write_ports.as_deref().map(|path| draft::write(path, &jobs)).transpose()?;
-        let results = if is_network {
-            network::compare(snapshots, &devices, &jobs, &coverage, (&sources, options, intent))
-                .map(|it| (it.0, Some(it.1)))
+
+        let question = Question { coverage, intent, sources, options, budget: &options.budget() };
+        let compared = if is_network {
+            network::compare(snapshots, &devices, &pairs, question)
         } else {
-            let results: Vec<_> = jobs.par_iter().map(|job| job.run(&coverage)).collect();
-            results.into_iter().try_collect().map(|outcomes| (outcomes, None))
+            let outcomes: Vec<_> = pairs.par_iter().map(|pair| DeviceComparison::new(pair, question).run()).collect();
+            outcomes.into_iter().fold_ok(Outcome::equivalent(), Outcome::merge).map(|outcome| (outcome, None))
         };
-        let (results, covered) = results.map_err(|error| drafted.iter().fold(error, |error, it| error.hint(it)))?;
-
-        let mut all =
-            Findings { ignored: word_names(&coverage.ignored), scope: options.scope(&coverage), ..Findings::default() };
-        (all.end_to_end, all.link_states) = (options.end_to_end, covered.filter(|_| options.failures.is_some()));
-        all.has_several_devices = pairs.len() > 1 || options.end_to_end;
-        all.scope += &network_scope(&all, options);
-        let mut words = Some(BTreeSet::new());
-        let (mut warnings, mut remarks, mut unchanged) = (vec![], lent, vec![]);
-        let mut tally = Tally::default();
-        for found in results {
-            tally.add(found.tally);
-            all.ports.extend(found.ports);
-            all.differences.extend(found.differences);
-            all.undecided.extend(found.undecided);
-            remarks.extend(found.notes);
-            warnings.extend(found.warnings);
-            unchanged.extend(found.unchanged);
-            words = words.zip(found.excuses).map(|(known, more)| &known | &more);
-        }
-        all.warnings = notes::fold(warnings, options);
-        all.notes = [notes::fold(remarks, options), notes::unchanged(&unchanged, options)].concat();
-        let chosen = chosen.map(|_| pairs[0]);
-        let grounds = Grounds {
-            is_proved: words.as_ref().is_some_and(BTreeSet::is_empty),
-            files_are_accounted_for: options.acl.is_some()
-                || unread::account_for(&mut all, snapshots, &devices, chosen, &sources, options),
+        let (mut outcome, link_states) = compared.map_err(|error| drafted.iter().fold(error, Error::hint))?;
+        outcome.notes.splice(..0, lent);
+        let unread = if options.acl.is_some() {
+            Unread { undecided: vec![], notes: vec![] }
+        } else {
+            unread::account_for(
+                snapshots,
+                &devices,
+                chosen.and(pairs.first()),
+                sources,
+                options,
+                options.expect.as_deref(),
+            )
         };
-        if grounds.files_are_accounted_for {
-            all.equivalent_ignoring = word_names(&words.unwrap_or_default());
+        let mut answer = conclusion::conclude(snapshots, &pairs, question, (outcome, link_states), unread)?;
+        answer.notes.splice(..0, drafted);
+        if options.draws() && !is_trial {
+            let link = |side: usize| crate::network::link(snapshots[side], side, &devices[side], sources, true);
+            let networks = [0, 1].map(|side| Some(is_network.then(|| link(side))?.ok()?.network));
+            answer.drawing = Some(drawing::draw(&pairs, networks, sources));
         }
-        if options.acl.is_none() {
-            all.set_aside = account::set_aside(&pairs, &sources);
-            all.notes.extend(account::notes(&all.set_aside, options));
-        }
-        all.differences.sort_by_key(|entry| (entry.folded.is_some(), entry.kind, entry.ignorable_as.is_some()));
-        all.notes.extend(
-            (!options.ignore_lines.is_empty())
-                .then(|| format!("--ignore-line took out {}", counted(sources.vouched, "line"))),
-        );
-        all.notes = note.into_iter().chain(drafted).chain(all.warnings.clone()).chain(all.notes).unique().collect();
-        all.verdict = Some(grounds.verdict(&mut all));
-        let compared = pairs.iter().flatten().flatten().copied().collect_vec();
-        all.intent = intent.map(|intent| intent.judge(tally, &mut all, &compared)).transpose()?;
-
-        let text = text::write(&all, snapshots, &pairs, &sources, options);
-        let report =
-            Report::new(all.outcome(), text, serde_json::to_value(&all).unwrap_or_default(), all.warnings.clone());
-        let missing = all.intent.iter().flat_map(|judgement| &judgement.missing);
-        let counterexamples = missing.flat_map(|change| &change.counterexamples).map(|fact| &fact.entry);
-        crate::replay::write(
-            all.differences.iter().chain(counterexamples).map(|entry| entry.header.clone()),
-            &snapshots,
-            options,
-        )?;
-        let (devices, pairs, sources) = (&devices, &pairs, &sources);
-        let compared = sheet::Compared { findings: &all, snapshots, devices, pairs, is_network, sources, options };
-        let report = crate::formats::attach(report, options, || compared.sheet())?;
-        Ok((report, all))
+        Ok(answer)
     })
 }
 
-fn network_scope(all: &Findings, options: &Options) -> String {
-    let mut scope = String::from(if all.end_to_end { ", between edge ports" } else { "" });
-    if !options.down.is_empty() {
-        scope += &format!(", with {} down", options.down.join(", "));
+/// One side may have no device, as when `git difftool` meets a new file.
+fn read<'a>(snapshots: [&'a Snapshot; 2], sources: &Sources) -> Result<[Vec<NamedDevice<'a>>; 2], Error> {
+    let read_side = |side: usize| {
+        if snapshots[side].is_nothing() && !snapshots[1 - side].is_nothing() {
+            return Ok(vec![]);
+        }
+        read_devices(snapshots[side], side, sources)
+    };
+    let (old, new) = rayon::join(|| read_side(0), || read_side(1));
+    Ok([old?, new?])
+}
+
+/// Runs the commands of `--apply` on the second side. Returns the index of the device that they ran on.
+fn apply_change(
+    devices: &mut [Vec<NamedDevice>; 2],
+    sources: &Sources,
+    options: &Options,
+) -> Result<Option<usize>, Error> {
+    if options.apply.is_none() {
+        return Ok(None);
     }
-    if let Some(network::Covered { links, failures, states, .. }) = &all.link_states {
-        scope += &format!(", with up to {failures} of {} failed (link states: {states})", counted(*links, "link"));
+    let [[_, Some(index)]] = pairing::match_devices(devices, options.device.as_deref(), false)?[..] else {
+        return Err(Error::of(Code::Ambiguous, "there are several devices, and the change is for one")
+            .at("--apply")
+            .hint(format!("pick it with --device: {}", pairing::first_names(&devices[1]))));
+    };
+    apply(&mut devices[1][index], sources)?;
+    Ok(Some(index))
+}
+
+/// With `--apply` in a network, `--device` only says where the change runs, since it may move any router's routes.
+fn chosen_device(is_network: bool, options: &Options) -> Result<Option<&str>, Error> {
+    let only_applies = |name: &&str| is_network && options.apply.is_some() && !name.contains('=');
+    let chosen = options.device.as_deref().filter(|name| !only_applies(name));
+    if options.acl.is_some() && options.asks_about_links() {
+        return Err(misused("--acl", "two lists have no links", "leave out --end-to-end, --failures and --down"));
     }
-    scope
+    if options.end_to_end && chosen.is_some() {
+        return Err(misused("--end-to-end", "it compares whole networks", "leave out --device"));
+    }
+    Ok(chosen)
+}
+
+fn pair<'a>(
+    snapshots: [&Snapshot; 2],
+    devices: &'a [Vec<NamedDevice>; 2],
+    chosen: Option<&str>,
+    applied_to: Option<usize>,
+    options: &Options,
+) -> Result<Vec<DevicePair<'a>>, Error> {
+    let matched = pairing::match_devices(devices, chosen, options.end_to_end)?;
+    if matched.len() > 1 && options.acl.is_some() {
+        return Err(misused("--acl", "there are several devices", "add --device NAME, or --device A=B"));
+    }
+    if matched.len() > 1 && !options.end_to_end && options.split_packets()?.0.is_some() {
+        return Err(misused("--packets", "in_port does not say which device's port it is", "add --device"));
+    }
+    let mut pairs = pairing::with_stated_ports(snapshots, devices, &matched, options)?;
+    pairs.iter_mut().for_each(|pair| pair.is_applied_to = applied_to.is_some() && pair.ids[1] == applied_to);
+    Ok(pairs)
+}
+
+fn misused(flag: &str, message: &str, hint: &str) -> Error {
+    Error::of(Code::Usage, message).at(flag).hint(hint)
 }

@@ -1,86 +1,80 @@
-//! What a comparison gives: for one pair of devices, and for all of them.
+//! What one comparison found, and how the findings of several add up.
 
 use std::collections::BTreeSet;
 
 use samefate_hsa::Word;
-use samefate_network::Basis;
-use serde::Serialize;
 
-use super::account::SetAside;
-use super::findings::{Entry, Open};
-use super::intent::{Judgement, Tally};
-use super::network;
+use super::answer::{Difference, PortPair, Undecided};
+use super::intent::Evidence;
 use crate::notes::{Note, Unchanged};
-use crate::report::Verdict;
 
-#[derive(Clone, Serialize)]
-pub(super) struct PortPair {
-    pub device: String,
-    pub before: String,
-    pub after: String,
-    #[serde(skip)]
-    pub basis: Basis,
-}
-
-#[derive(Default, Serialize)]
-pub(super) struct Findings {
-    pub verdict: Option<Verdict>,
-    pub ignored: Vec<&'static str>,
-    pub scope: String,
-    pub end_to_end: bool,
-    /// What `--failures` covered.
-    pub link_states: Option<network::Covered>,
-    pub ports: Vec<PortPair>,
-    pub differences: Vec<Entry>,
-    pub undecided: Vec<Open>,
-    /// The changed lines that are inert.
-    pub set_aside: Vec<SetAside>,
-    /// Words that, added to `--ignore`, were shown to make the sides equivalent.
-    pub equivalent_ignoring: Vec<&'static str>,
-    /// Only with `--expect`.
-    pub intent: Option<Judgement>,
-    pub notes: Vec<String>,
-    #[serde(skip)]
-    pub warnings: Vec<String>,
-    /// A port's name needs its device's.
-    #[serde(skip)]
-    pub has_several_devices: bool,
-}
-
-impl Findings {
-    /// Without `--expect`, all the differences.
-    pub fn unexpected(&self) -> impl Iterator<Item = &Entry> {
-        self.differences.iter().filter(|entry| entry.expected_by.is_none())
-    }
-
-    /// What decides the exit status.
-    pub fn outcome(&self) -> Option<Verdict> {
-        self.intent.as_ref().map(|it| it.verdict).or(self.verdict)
-    }
-}
-
-/// What the comparison of one pair of devices gives.
 #[derive(Clone, Default)]
 pub(super) struct Outcome {
     pub ports: Vec<PortPair>,
-    pub differences: Vec<Entry>,
-    pub undecided: Vec<Open>,
+    pub differences: Vec<Difference>,
+    pub undecided: Vec<Undecided>,
     pub warnings: Vec<Note>,
     pub notes: Vec<Note>,
     pub unchanged: Vec<Unchanged>,
-    pub tally: Tally,
-    /// The further words under which the devices are equivalent, if there are such.
-    pub excuses: Option<BTreeSet<Word>>,
+    pub evidence: Evidence,
+    /// The further words of `--ignore` under which equivalence was proved. An empty set is a proof of what was asked,
+    /// and `None` is no proof at all.
+    pub proved_ignoring: Option<BTreeSet<Word>>,
 }
 
 impl Outcome {
     pub fn equivalent() -> Outcome {
-        Outcome { excuses: Some(BTreeSet::new()), ..Outcome::default() }
+        Outcome { proved_ignoring: Some(BTreeSet::new()), ..Outcome::default() }
     }
 
-    pub fn doubting(mut self, doubts: Vec<Open>) -> Outcome {
-        self.excuses = self.excuses.filter(|_| doubts.is_empty());
+    pub fn is_proved(&self) -> bool {
+        self.proved_ignoring.as_ref().is_some_and(BTreeSet::is_empty)
+    }
+
+    /// Any doubt takes the proof away.
+    pub fn with_doubts(mut self, doubts: Vec<Undecided>) -> Outcome {
+        if !doubts.is_empty() {
+            self.proved_ignoring = None;
+        }
         self.undecided.extend(doubts);
         self
+    }
+
+    /// The sum is proved only where both parts are, and under the words of both.
+    pub fn merge(mut self, other: Outcome) -> Outcome {
+        self.ports.extend(other.ports);
+        self.differences.extend(other.differences);
+        self.undecided.extend(other.undecided);
+        self.warnings.extend(other.warnings);
+        self.notes.extend(other.notes);
+        self.unchanged.extend(other.unchanged);
+        self.evidence.add(other.evidence);
+        self.proved_ignoring = self.proved_ignoring.zip(other.proved_ignoring).map(|(own, more)| &own | &more);
+        self
+    }
+
+    pub fn shows_cause_of(&self, other: &Difference) -> bool {
+        let is_alike = |own: &Difference| {
+            (own.kind, &own.cause, &own.expected_by) == (other.kind, &other.cause, &other.expected_by)
+        };
+        self.differences.iter().any(is_alike)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_sum_is_proved_only_under_the_words_of_all_its_parts() {
+        let ignoring = |word| Outcome { proved_ignoring: Some([word].into()), ..Outcome::default() };
+        assert!(Outcome::equivalent().merge(Outcome::equivalent().with_doubts(vec![])).is_proved());
+
+        let sum = ignoring(Word::Ttl).merge(Outcome::equivalent()).merge(ignoring(Word::Ipv6));
+        assert!(!sum.is_proved());
+        assert_eq!(sum.proved_ignoring, Some([Word::Ttl, Word::Ipv6].into()));
+
+        let doubted = Outcome::equivalent().with_doubts(vec![Undecided::default()]);
+        assert_eq!(sum.merge(doubted).proved_ignoring, None);
     }
 }

@@ -1,20 +1,53 @@
-//! Reads an intent file.
+//! An intent file, and how it is read.
 
 use std::fmt;
 use std::path::Path;
 
 use itertools::Itertools;
+use samefate_hsa::syntax::{parse_match, split_in_port};
 use samefate_hsa::{Diagnostic, Match, Set, Space};
 use serde::Deserialize;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
-use super::{Becomes, Change, Intent, error_in};
-use crate::error::{Error, name_hint};
+use crate::error::{Code, Error, name_hint};
 use crate::snapshot::read_document;
-use crate::yaml::{ANY_PACKET, Document, present};
+use crate::yaml::{ANY_PACKET, Document, Step, present};
 
 pub(super) const GUIDE: &str = "docs/intent.md";
 const MAX_CHANGES: usize = 1000;
+
+pub(in crate::diff) struct Intent {
+    pub(super) document: Document,
+    pub(super) changes: Vec<Change>,
+    /// It is being drafted, so the engine is to outline the differences that no change covers.
+    pub is_draft: bool,
+}
+
+pub(super) struct Change {
+    pub name: String,
+    /// Each name is a `[DEVICE:]PORT` or a device. With none, the change is for every port.
+    pub at: Vec<String>,
+    /// Each match, as it was written and as it was read.
+    pub packets: Vec<(String, Match)>,
+    pub becomes: Option<Becomes>,
+}
+
+#[derive(Clone, PartialEq, Eq)]
+pub(super) enum Becomes {
+    Drop,
+    Forward,
+    ForwardTo(String),
+}
+
+impl fmt::Display for Becomes {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Becomes::Drop => f.write_str("drop"),
+            Becomes::Forward => f.write_str("forward"),
+            Becomes::ForwardTo(port) => write!(f, "forward to {port}"),
+        }
+    }
+}
 
 #[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -43,44 +76,67 @@ impl Intent {
     }
 
     pub(super) fn parse(document: Document) -> Result<Intent, Error> {
-        let refusal = |message: &str, hint| Error::new(message).at(&document.path).hint(hint);
-        let written = (document.parse::<File>()?.changes).ok_or_else(|| {
-            refusal("this file lists no changes", "list them under `changes`, or write `changes: []`")
-        })?;
+        let refusal = |code, message: &str, hint| Error::of(code, message).at(&document.path).hint(hint);
+        let Some(written) = document.parse::<File>()?.changes else {
+            let hint = "list them under `changes`, or write `changes: []`";
+            return Err(refusal(Code::Missing, "this file lists no changes", hint));
+        };
         if written.len() > MAX_CHANGES {
             let message = format!("this file is over the limit of {MAX_CHANGES} changes");
-            return Err(refusal(&message, "give a change a list of ports, or of matches"));
+            return Err(refusal(Code::TooLarge, &message, "give a change a list of ports, or of matches"));
         }
-        let (mut changes, mut space) = (Vec::<Change>::new(), Space::default());
-        for (index, written) in written.into_iter().enumerate() {
-            let failed = |key: &str, message: String| error_in(&document, index, key, message);
-            let name = written.name.trim().to_string();
-            if name.is_empty() || changes.iter().any(|earlier| earlier.name == name) {
-                return Err(failed("name", format!("the name `{name}` is empty, or is given twice"))
-                    .hint("give each change a name of its own"));
-            }
-            let read = |text: String| match read_packets(&text) {
-                Ok(packets) => Ok((text, packets)),
-                Err(problem) => Err(failed("packets", problem.message)
-                    .hint(problem.hint.unwrap_or("write it as ovs-ofctl does: tcp,nw_dst=10.0.0.1,tp_dst=80".into()))),
-            };
-            let packets: Vec<_> = written.packets.into_iter().map(read).try_collect()?;
-            if let Some((first, second)) = split_at_a_comma(&packets, &document.text) {
-                return Err(failed("packets", format!("in brackets, YAML reads `{first},{second}` as two matches"))
-                    .hint("put each match in quotes, or leave the brackets out"));
-            }
-            if let Some((text, _)) = packets.iter().find(|it| space.packets(&it.1).is_ok_and(Set::is_empty)) {
-                return Err(failed("packets", format!("no packet matches `{text}`")).hint("widen the match"));
-            }
-            let read = |text: String| {
-                read_fate(&text).ok_or_else(|| {
-                    failed("becomes", format!("`{text}` is no fate"))
-                        .hint(name_hint(&text, ["drop", "forward", "forward to PORT"]))
-                })
-            };
-            changes.push(Change { name, at: written.at, packets, becomes: written.becomes.map(read).transpose()? });
+        let (mut intent, mut space) = (Intent { document, changes: vec![], is_draft: false }, Space::default());
+        for change in written {
+            intent.changes.push(intent.next_change(change, &mut space)?);
         }
-        Ok(Intent { document, changes, is_draft: false })
+        Ok(intent)
+    }
+
+    fn next_change(&self, written: Written, space: &mut Space) -> Result<Change, Error> {
+        let failed = |code, key: &str, message: String| self.error(code, self.changes.len(), key, message);
+        let name = written.name.trim().to_string();
+        if name.is_empty() || self.changes.iter().any(|earlier| earlier.name == name) {
+            let message = format!("the name `{name}` is empty, or is given twice");
+            return Err(failed(Code::InvalidValue, "name", message).hint("give each change a name of its own"));
+        }
+        let read = |text: String| match read_packets(&text) {
+            Ok(packets) => Ok((text, packets)),
+            Err(problem) => Err(failed(problem.code, "packets", problem.message)
+                .hint(problem.hint.unwrap_or("write it as ovs-ofctl does: tcp,nw_dst=10.0.0.1,tp_dst=80".into()))),
+        };
+        let packets: Vec<_> = written.packets.into_iter().map(read).try_collect()?;
+        if let Some((first, second)) = split_at_a_comma(&packets, &self.document.text) {
+            let message = format!("in brackets, YAML reads `{first},{second}` as two matches");
+            return Err(
+                failed(Code::Ambiguous, "packets", message).hint("put each match in quotes, or leave the brackets out")
+            );
+        }
+        if let Some((text, _)) = packets.iter().find(|(_, packets)| space.packets(packets).is_ok_and(Set::is_empty)) {
+            return Err(
+                failed(Code::InvalidValue, "packets", format!("no packet matches `{text}`")).hint("widen the match")
+            );
+        }
+        let read = |text: String| {
+            let hint = name_hint(&text, ["drop", "forward", "forward to PORT"]);
+            read_fate(&text).ok_or_else(|| failed(Code::Syntax, "becomes", format!("`{text}` is no fate")).hint(hint))
+        };
+        Ok(Change { name, at: written.at, packets, becomes: written.becomes.map(read).transpose()? })
+    }
+
+    /// Whether a device must be compared even if nothing about it changed.
+    pub fn concerns(&self, device: &str, is_device: impl Fn(&str) -> bool) -> bool {
+        let may_name_it = |name: &String| {
+            let owner = name.split_once(':').map_or(name.as_str(), |(owner, _)| owner).trim();
+            owner.eq_ignore_ascii_case(device) || !is_device(owner)
+        };
+        self.changes
+            .iter()
+            .any(|Change { at, becomes, .. }| at.iter().any(may_name_it) || at.is_empty() && becomes.is_some())
+    }
+
+    /// An error at one key of the change with this index.
+    pub(super) fn error(&self, code: Code, change: usize, key: &str, message: String) -> Error {
+        Error::of(code, message).at(self.document.location(&[Step::Key("changes"), Step::Item(change), Step::Key(key)]))
     }
 }
 
@@ -88,22 +144,23 @@ fn read_packets(text: &str) -> Result<Match, Diagnostic> {
     if text.eq_ignore_ascii_case(ANY_PACKET) {
         return Ok(Match::default());
     }
-    match samefate_openflow::split_in_port(text)? {
-        (Some(_), _) => Err(Diagnostic::new(None, "`at` gives the ingress port").hint("leave in_port out")),
+    match split_in_port(text)? {
+        (Some(_), _) => Err(Code::InvalidValue.at(None, "`at` gives the ingress port").hint("leave in_port out")),
         (None, rest) if rest.is_empty() => {
-            Err(Diagnostic::new(None, "no packets are named").hint(format!("write a match, or `{ANY_PACKET}`")))
+            Err(Code::Missing.at(None, "no packets are named").hint(format!("write a match, or `{ANY_PACKET}`")))
         }
-        (None, rest) => samefate_openflow::parse_match(&rest),
+        (None, rest) => parse_match(&rest),
     }
 }
 
-/// As in `[tcp,tp_dst=23]`, which would approve any change to TCP. `[tcp, udp]` is meant as two.
+/// Finds a match that YAML has cut in two, as in `[tcp,tp_dst=23]`, which would approve any change to TCP.
+/// `[tcp, udp]` is meant as two.
 fn split_at_a_comma<'a>(packets: &'a [(String, Match)], yaml: &str) -> Option<(&'a str, &'a str)> {
     let follows = |first: &str, second: &str| {
         let mut rests = yaml.split(first).skip(1).filter_map(|rest| rest.trim_start().strip_prefix(','));
         rests.any(|rest| rest.trim_start().starts_with(second))
     };
-    let terms = packets.iter().map(|it| it.0.as_str()).tuple_windows();
+    let terms = packets.iter().map(|(text, _)| text.as_str()).tuple_windows();
     terms
         .filter(|(a, b): &(&str, &str)| !a.contains(',') && !b.contains(','))
         .find(|(first, second)| (first.contains('=') || second.contains('=')) && follows(first, second))

@@ -1,142 +1,132 @@
-//! Each device against its namesake, both with the routes that they have in one state of the links.
+//! Compares each device with its counterpart, both with the routes that they have in one state of the links.
 
 use std::collections::HashMap;
 use std::sync::{Mutex, PoisonError};
 
+use itertools::Itertools;
 use rayon::prelude::*;
-use samefate_hsa::{Cause, Coverage};
-use samefate_network::{Basis, Situation};
+use samefate_device::member::DeviceState;
+use samefate_hsa::PortInfo;
+use samefate_network::Basis;
 
-use super::standing::{self, Standings, States, Used};
-use super::{Networks, neighbours};
+use super::neighbours;
+use super::networks::{Networks, States, UsedLinks, add_used};
+use super::routes::{PairState, in_states};
 use crate::device::NamedDevice;
-use crate::diff::findings::Open;
-use crate::diff::job::{Job, NextHops};
-use crate::diff::{Outcome, PortPair};
+use crate::diff::answer::PortPair;
+use crate::diff::devices::{DeviceComparison, NextHops};
+use crate::diff::outcome::Outcome;
+use crate::diff::pairing::DevicePair;
+use crate::diff::question::Question;
 use crate::error::Error;
 
-/// The memory of earlier comparisons starts afresh once it holds this many routes.
-const MAX_REMEMBERED_ROUTES: usize = 1_000_000;
+/// The cache of earlier comparisons starts afresh once it holds this many routes.
+const MAX_CACHED_ROUTES: usize = 1_000_000;
 /// What the findings of one comparison weigh, in routes.
 const FINDINGS_WEIGHT: usize = 500;
 
 #[derive(Default)]
-struct Memory {
-    outcomes: HashMap<(usize, [Situation; 2]), Outcome>,
+struct Cache {
+    /// The key is the index of a pair, and the states of its devices.
+    outcomes: HashMap<(usize, [DeviceState; 2]), Outcome>,
     routes: usize,
 }
 
-pub(super) struct Comparer<'a> {
+pub(super) struct ByDevice<'a> {
     networks: &'a Networks<'a>,
-    coverage: &'a Coverage,
-    /// By job.
-    next_hops: Vec<NextHops>,
+    question: Question<'a>,
+    /// For each pair, what each side knows of its neighbours.
+    next_hops: Vec<[NextHops; 2]>,
+    /// For each pair, whether the intent speaks of it, so that it is compared even if it is unchanged.
+    is_claimed: Vec<bool>,
     /// A snapshot that is set against itself is still lowered and compared, to show its warnings and assumptions.
     is_self_check: bool,
-    /// By job: the intent speaks of it, so it is compared even if it is unchanged.
-    is_claimed: Vec<bool>,
-    memory: Mutex<Memory>,
+    cache: Mutex<Cache>,
 }
 
-/// What the shortcuts leave of one device to look at.
-#[derive(Default)]
-struct Suspect {
-    /// `None` if none of its packets needs comparing.
-    situations: Option<[Situation; 2]>,
-    routes_differ: bool,
-    doubts: Vec<Open>,
-    used: Used,
-}
-
-impl<'a> Comparer<'a> {
-    pub fn new(networks: &'a Networks<'a>, coverage: &'a Coverage) -> Comparer<'a> {
-        let is_device = |name: &str| networks.devices.iter().flatten().any(|it| it.name.eq_ignore_ascii_case(name));
-        let is_claimed = |job: &Job| job.intent.is_some_and(|intent| intent.concerns(job.name(0), is_device));
-        Comparer {
-            is_claimed: networks.jobs.iter().map(is_claimed).collect(),
-            next_hops: (0..networks.jobs.len()).map(|job| neighbours::macs(networks, job)).collect(),
-            is_self_check: !networks.options.end_to_end && networks.is_unchanged.iter().all(|&it| it),
-            memory: Mutex::default(),
+impl<'a> ByDevice<'a> {
+    pub fn new(networks: &'a Networks<'a>, question: Question<'a>) -> ByDevice<'a> {
+        let is_device =
+            |name: &str| networks.devices.iter().flatten().any(|device| device.name.eq_ignore_ascii_case(name));
+        let is_claimed =
+            |pair: &DevicePair| question.intent.is_some_and(|intent| intent.concerns(pair.name(0), is_device));
+        ByDevice {
             networks,
-            coverage,
+            question,
+            next_hops: networks.pairs.iter().map(|pair| neighbours::macs(networks, pair)).collect(),
+            is_claimed: networks.pairs.iter().map(is_claimed).collect(),
+            is_self_check: !question.options.end_to_end && !networks.is_unchanged.contains(&false),
+            cache: Mutex::default(),
         }
     }
 
-    pub fn compare(&self, states: &States, used: &mut Used) -> Result<Vec<Outcome>, Error> {
-        let compare = |job: usize| {
-            let Suspect { situations, routes_differ, doubts, used } = self.suspect(job, states);
-            let mut outcome = match situations {
-                Some(situations) => self.remembered((job, situations), states)?,
-                None => self.ports_alone(job, states),
-            };
-            let unexplained =
-                outcome.differences.iter_mut().filter(|it| !it.blames_a_change && it.cause != Cause::LonePort);
-            unexplained.filter(|_| routes_differ).for_each(|entry| self.networks.blame_routes(entry));
-            Ok((outcome.doubting(doubts), used))
-        };
-        let results: Vec<Result<_, Error>> = (0..self.networks.jobs.len()).into_par_iter().map(compare).collect();
-        let take = |(outcome, more)| {
-            standing::add(used, &more);
-            outcome
-        };
-        Ok(results.into_iter().collect::<Result<Vec<_>, _>>()?.into_iter().map(take).collect())
+    pub fn compare(&self, states: &States, used: &mut UsedLinks) -> Result<Outcome, Error> {
+        let pairs = (0..self.networks.pairs.len()).into_par_iter();
+        let results: Vec<_> = pairs.map(|index| self.compare_pair(index, states)).collect();
+        results.into_iter().fold_ok(Outcome::equivalent(), |all, (outcome, more)| {
+            add_used(used, &more);
+            all.merge(outcome)
+        })
     }
 
-    fn suspect(&self, job: usize, states: &States) -> Suspect {
+    fn compare_pair(&self, index: usize, states: &States) -> Result<(Outcome, UsedLinks), Error> {
         let networks = self.networks;
-        if networks.edited.is_some() && networks.is_unchanged[job] {
-            return Suspect::default();
+        let (is_first, is_unchanged) = (networks.is_first(states), networks.is_unchanged[index]);
+        if networks.edited.is_some() && is_unchanged {
+            return Ok((self.skipped(index, is_first), UsedLinks::default()));
         }
-        let standings = networks.standings(job, states);
-        let is_suspect = networks.options.no_shortcuts
-            || !networks.is_unchanged[job]
-            || !standings.are_alike()
-            || self.is_claimed[job]
-            || self.is_self_check && networks.is_first(states);
-        let Standings { situations, routes_differ, doubts, used } = standings;
-        Suspect { situations: is_suspect.then_some(situations), routes_differ, doubts, used }
+        let state = PairState::solve(networks, index, states);
+        let may_skip = !self.question.options.no_shortcuts
+            && is_unchanged
+            && state.is_alike()
+            && !self.is_claimed[index]
+            && !(self.is_self_check && is_first);
+        let mut outcome =
+            if may_skip { self.skipped(index, is_first) } else { self.cached((index, state.sides), is_first)? };
+        if state.routes_differ {
+            outcome.differences.iter_mut().for_each(|difference| networks.blame_routes(difference));
+        }
+        Ok((outcome.with_doubts(state.doubts), state.used))
     }
 
-    /// The pairing of a device that is not compared.
-    fn ports_alone(&self, job: usize, states: &States) -> Outcome {
-        let job = &self.networks.jobs[job];
-        let ports =
-            job.devices[0].filter(|_| self.networks.is_first(states)).map(NamedDevice::ports).unwrap_or_default();
-        let pair = |name: String| PortPair {
-            device: job.name(0).into(),
+    /// A device that needs no comparison has each port paired with itself. Only the first state lists the pairs.
+    fn skipped(&self, index: usize, is_first: bool) -> Outcome {
+        let pair = &self.networks.pairs[index];
+        let ports = if is_first { pair.devices[0].map(NamedDevice::ports).unwrap_or_default() } else { vec![] };
+        let with_itself = |PortInfo { name, .. }| PortPair {
+            device: pair.name(0).into(),
             before: name.clone(),
             after: name,
             basis: Basis::Name,
         };
-        Outcome { ports: ports.into_iter().map(|port| pair(port.name)).collect(), ..Outcome::equivalent() }
+        Outcome { ports: ports.into_iter().map(with_itself).collect(), ..Outcome::equivalent() }
     }
 
-    fn remembered(&self, key: (usize, [Situation; 2]), states: &States) -> Result<Outcome, Error> {
-        if self.networks.options.failures.is_none() || self.networks.options.no_shortcuts {
-            return self.run(key.0, &key.1, states);
+    /// Most failures leave most devices in a state that was compared before.
+    fn cached(&self, key: (usize, [DeviceState; 2]), is_first: bool) -> Result<Outcome, Error> {
+        if self.question.options.failures.is_none() || self.question.options.no_shortcuts {
+            return self.run(key.0, &key.1, is_first);
         }
-        let memory = || self.memory.lock().unwrap_or_else(PoisonError::into_inner);
-        if let Some(known) = memory().outcomes.get(&key) {
+        let lock = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = lock().outcomes.get(&key) {
             return Ok(known.clone());
         }
-        let outcome = self.run(key.0, &key.1, states)?;
-        let mut memory = memory();
-        if memory.routes > MAX_REMEMBERED_ROUTES {
-            *memory = Memory::default();
+        let outcome = self.run(key.0, &key.1, is_first)?;
+        let mut cache = lock();
+        if cache.routes > MAX_CACHED_ROUTES {
+            *cache = Cache::default();
         }
-        memory.routes += FINDINGS_WEIGHT + key.1.iter().flat_map(|it| &it.routes).map(Vec::len).sum::<usize>();
-        memory.outcomes.insert(key, outcome.clone());
+        cache.routes += FINDINGS_WEIGHT + key.1.iter().flat_map(|side| &side.routes).map(Vec::len).sum::<usize>();
+        cache.outcomes.insert(key, outcome.clone());
         Ok(outcome)
     }
 
-    fn run(&self, index: usize, situations: &[Situation; 2], states: &States) -> Result<Outcome, Error> {
-        let job = &self.networks.jobs[index];
-        let [before, after] =
-            [0, 1].map(|side| job.devices[side].map(|it| self.networks.situated(it, &situations[side])).transpose());
-        let (before, after) = (before?, after?);
-        let devices = [before.as_ref(), after.as_ref()];
+    fn run(&self, index: usize, states: &[DeviceState; 2], is_first: bool) -> Result<Outcome, Error> {
+        let (pair, question) = (&self.networks.pairs[index], self.question);
+        let devices = in_states(pair, states, question)?;
+        let pair = &DevicePair { devices: devices.each_ref().map(Option::as_ref), ..pair.clone() };
         // End to end, devices are compared only to learn whether the insides are the same.
-        let is_decisive = !self.networks.options.end_to_end && self.networks.is_first(states);
-        Job { devices, is_decisive, next_hops: self.next_hops[index].clone(), ..job.clone() }.run(self.coverage)
+        let is_decisive = is_first && !question.options.end_to_end;
+        DeviceComparison { pair, question, next_hops: Some(&self.next_hops[index]), is_decisive }.run()
     }
 }

@@ -5,107 +5,118 @@ use std::collections::HashMap;
 use itertools::Itertools;
 use samefate_hsa::{PortId, PortInfo};
 use samefate_network::topology::End;
-use samefate_network::{Basis, pair_ports};
+use samefate_network::{Basis, Pairing, pair_ports};
 
-use super::Networks;
+use super::networks::{Networks, paired_ends};
 use crate::device::find_port;
-use crate::diff::stated;
-use crate::error::{Error, name_hint};
+use crate::diff::answer::SIDES;
+use crate::diff::pairing::{DevicePair, asked_pairs};
+use crate::error::{Code, Error, name_hint};
 use crate::notes::Note;
-use crate::page::{counted, shell_word};
+use crate::snapshot::Snapshot;
+use crate::text::{counted, shell_word};
 
 const MAX_NAMED: usize = 8;
 /// A subnet with a longer prefix has no room for hosts besides two routers.
 const LONGEST_LAN_PREFIX: u8 = 29;
 
+/// An edge port, whose name is `DEVICE:PORT`.
+pub(super) type Edge = (End, PortInfo);
+
 pub(super) struct Edges {
-    /// Each is named `DEVICE:PORT`.
-    pub sides: [Vec<(End, PortInfo)>; 2],
+    pub sides: [Vec<Edge>; 2],
     pub pairs: Vec<([usize; 2], Basis)>,
     pub notes: Vec<Note>,
 }
 
-pub(super) fn pair(networks: &Networks) -> Result<Edges, Error> {
-    let inner = (0..networks.jobs.len()).flat_map(|job| networks.paired_ends(job)).collect_vec();
-    let mut sides = [0, 1].map(|side| edge_ports(networks, side, &inner));
-    let asked = stated_pairs(networks, &mut sides)?;
-    let places = sides.each_ref().map(|ports| ports.iter().map(|it| it.0).zip(0..).collect::<HashMap<End, usize>>());
-    let place = |pair: &[End; 2]| Some([*places[0].get(&pair[0])?, *places[1].get(&pair[1])?]);
-    let within = inner.iter().filter_map(place).collect_vec();
-    let infos = sides.each_ref().map(|ports| ports.iter().map(|it| it.1.clone()).collect_vec());
-    let mut pairing = pair_ports([&infos[0], &infos[1]], &[&asked[..], &within].concat(), |_, _| false);
-    for (pair, basis) in pairing.pairs.iter_mut().filter(|it| it.1 == Basis::Stated && !asked.contains(&it.0)) {
-        *basis = basis_of([&infos[0][pair[0]], &infos[1][pair[1]]]);
-    }
-
-    // Between vendors, names that differ are no sign that a port was added or removed.
-    let has_flows = |side: usize| {
-        pairing.unpaired[side].iter().any(|&it| networks.topology(side).nodes[sides[side][it].0.device].is_programmed)
-    };
-    let is_unmatched = pairing.unpaired.iter().all(|ports| !ports.is_empty()) && has_flows(0) != has_flows(1);
-    if pairing.pairs.is_empty() || !pairing.ambiguous.is_empty() || is_unmatched {
-        let [old, new] = [0, 1]
-            .map(|side| pairing.unpaired[side].iter().take(MAX_NAMED).map(|&it| &*infos[side][it].name).collect_vec());
-        if old.is_empty() || new.is_empty() {
-            let message = format!(
-                "every port {} has a link to another device, so there is no edge port",
-                if old.is_empty() { "before" } else { "after" }
-            );
-            return Err(Error::new(message).at("--end-to-end").hint("compare device by device"));
-        }
-        let flags =
-            old.iter().zip(&new).map(|(old, new)| format!("--port {}", shell_word(&format!("{old}={new}")))).join(" ");
-        let message = format!(
-            "no name, MAC or subnet tells which of these edge ports is which. Before: {}. After: {}",
-            old.join(", "),
-            new.join(", ")
-        );
-        return Err(Error::new(message).at("--end-to-end").hint(format!("say which is which, for example: {flags}")));
-    }
-    let notes = left_out(networks, &sides);
-    Ok(Edges { sides, pairs: pairing.pairs, notes })
-}
-
 impl Edges {
+    pub fn at(&self, pair: [usize; 2]) -> [&Edge; 2] {
+        [0, 1].map(|side| &self.sides[side][pair[side]])
+    }
+
     pub fn paired_ends(&self) -> Vec<[End; 2]> {
-        self.pairs.iter().map(|(pair, _)| [0, 1].map(|side| self.sides[side][pair[side]].0)).collect()
+        self.pairs.iter().map(|&(pair, _)| self.at(pair).map(|(end, _)| *end)).collect()
     }
 }
 
-/// Why the ports of two namesakes were paired.
-fn basis_of([old, new]: [&PortInfo; 2]) -> Basis {
-    let names = |port: &PortInfo| port.aliases.iter().chain([&port.name]).map(|it| it.to_lowercase()).collect_vec();
-    match () {
-        () if names(old).iter().any(|name| names(new).contains(name)) => Basis::Name,
-        () if old.macs.iter().any(|mac| new.macs.contains(mac)) => Basis::Mac,
-        () if old.subnets.iter().any(|subnet| new.subnets.iter().any(|it| it.trunc() == subnet.trunc())) => {
-            Basis::Subnet
+pub(super) fn pair(networks: &Networks, snapshots: [&Snapshot; 2]) -> Result<Edges, Error> {
+    let by_device = networks.pairs.iter().flat_map(paired_ends).collect_vec();
+    let mut sides = [0, 1].map(|side| edge_ports(networks, side, &by_device));
+    let mut stated = asked(networks, &mut sides)?;
+    stated.extend((0..2).flat_map(|side| stated_by_snapshot(networks, snapshots[side], side, &sides)));
+    let indices =
+        sides.each_ref().map(|ports| ports.iter().map(|(end, _)| *end).zip(0..).collect::<HashMap<End, usize>>());
+    let index = |[old, new]: &[End; 2]| Some([*indices[0].get(old)?, *indices[1].get(new)?]);
+    let settled = stated.iter().copied().chain(by_device.iter().filter_map(index)).collect_vec();
+    let infos = sides.each_ref().map(|ports| ports.iter().map(|(_, info)| info.clone()).collect_vec());
+    let mut pairing = pair_ports([&infos[0], &infos[1]], &settled, |_, _| false);
+    for (pair, basis) in &mut pairing.pairs {
+        if *basis == Basis::Stated && !stated.contains(pair) {
+            *basis = basis_of([&infos[0][pair[0]], &infos[1][pair[1]]]);
         }
-        () => Basis::Stated,
+    }
+    check(networks, &sides, &pairing)?;
+    Ok(Edges { notes: left_out(networks, &sides), sides, pairs: pairing.pairs })
+}
+
+/// Fails rather than guess, where the evidence leaves it unclear which port is which.
+fn check(networks: &Networks, sides: &[Vec<Edge>; 2], pairing: &Pairing) -> Result<(), Error> {
+    let unpaired = |side: usize| pairing.unpaired[side].iter().map(move |&index| &sides[side][index]);
+    // Between configured devices and programmed stages, other names are no sign that a port came or went.
+    let has_programmed = |side| unpaired(side).any(|(end, _)| networks.topology(side).nodes[end.device].is_programmed);
+    let is_unmatched = pairing.unpaired.iter().all(|ports| !ports.is_empty()) && has_programmed(0) != has_programmed(1);
+    if !pairing.pairs.is_empty() && pairing.ambiguous.is_empty() && !is_unmatched {
+        return Ok(());
+    }
+    if let Some(side) = pairing.unpaired.iter().position(Vec::is_empty) {
+        let message = format!("every port {} has a link to another device, so there is no edge port", SIDES[side]);
+        return Err(Error::of(Code::Usage, message).at("--end-to-end").hint("compare device by device"));
+    }
+    let [old, new] = [0, 1].map(|side| unpaired(side).take(MAX_NAMED).map(|(_, info)| &*info.name).collect_vec());
+    let flags =
+        old.iter().zip(&new).map(|(old, new)| format!("--port {}", shell_word(&format!("{old}={new}")))).join(" ");
+    let (old, new) = (old.join(", "), new.join(", "));
+    let message =
+        format!("no name, MAC or subnet tells which of these edge ports is which. Before: {old}. After: {new}");
+    Err(Error::of(Code::Ambiguous, message)
+        .at("--end-to-end")
+        .hint(format!("say which is which, for example: {flags}")))
+}
+
+/// Why two ports were paired when their devices were.
+fn basis_of([old, new]: [&PortInfo; 2]) -> Basis {
+    let names = |port: &PortInfo| port.aliases.iter().chain([&port.name]).map(|name| name.to_lowercase()).collect_vec();
+    if names(old).iter().any(|name| names(new).contains(name)) {
+        Basis::Name
+    } else if old.macs.iter().any(|mac| new.macs.contains(mac)) {
+        Basis::Mac
+    } else if old.subnets.iter().cartesian_product(&new.subnets).any(|(a, b)| a.trunc() == b.trunc()) {
+        Basis::Subnet
+    } else {
+        Basis::Stated
     }
 }
 
 /// The ports without a link, and those on a LAN where routers share a gateway address, which must have hosts.
-fn edge_ports(networks: &Networks, side: usize, inner: &[[End; 2]]) -> Vec<(End, PortInfo)> {
+fn edge_ports(networks: &Networks, side: usize, by_device: &[[End; 2]]) -> Vec<Edge> {
     let topology = networks.topology(side);
     let mut ports = Vec::new();
     for (device, node) in topology.nodes.iter().enumerate() {
-        let serves_hosts = |port: PortId| {
-            let gateways = node.interfaces.iter().filter(|it| !it.shared.is_empty() && it.sockets.len() == 1);
-            gateways.into_iter().any(|it| it.sockets[0].0 == port)
-        };
-        for (port, info) in node.ports.iter().filter(|it| !it.1.control) {
+        let gateways = node.interfaces.iter().filter(|interface| !interface.shared.is_empty());
+        let serves_hosts =
+            |port: PortId| gateways.clone().any(|gateway| matches!(gateway.sockets[..], [(only, _)] if only == port));
+        for (port, info) in &node.ports {
             let end = End { device, port: *port };
-            ports.extend((topology.is_edge(end) || serves_hosts(*port)).then(|| (end, qualified(&node.name, info))));
+            if !info.control && (topology.is_edge(end) || serves_hosts(*port)) {
+                ports.push((end, qualified(&node.name, info)));
+            }
         }
     }
-    // A bridge with no port list has whichever ports its namesake has.
-    let is_unlisted = |pair: &&[End; 2]| {
-        pair[side].port.as_unlisted().is_some() && (0..2).all(|it| networks.topology(it).is_edge(pair[it]))
-    };
-    for end in inner.iter().filter(is_unlisted).map(|pair| pair[side]) {
-        if ports.iter().all(|it| it.0 != end) {
-            ports.push((end, PortInfo { name: topology.end_name(end), ..PortInfo::default() }));
+    // A bridge with no port list has whichever ports its counterpart has.
+    for pair in by_device {
+        let is_edge_on_both = (0..2).all(|side| networks.topology(side).is_edge(pair[side]));
+        if pair[side].port.as_unlisted().is_some() && is_edge_on_both && index_of(&ports, pair[side]).is_none() {
+            ports.push((pair[side], PortInfo { name: topology.end_name(pair[side]), ..PortInfo::default() }));
         }
     }
     ports
@@ -116,126 +127,120 @@ fn qualified(device: &str, port: &PortInfo) -> PortInfo {
     PortInfo { name: qualify(&port.name), aliases: port.aliases.iter().map(qualify).collect(), ..port.clone() }
 }
 
-/// The place among a side's edge ports of `DEVICE:PORT`, or of a `PORT` that only one device has.
-pub(super) fn find(networks: &Networks, side: usize, edges: &[(End, PortInfo)], name: &str) -> Option<usize> {
-    find_end(networks, side, name, |end| edges.iter().any(|it| it.0 == end))
-        .and_then(|end| edges.iter().position(|it| it.0 == end))
+pub(super) fn index_of(edges: &[Edge], end: End) -> Option<usize> {
+    edges.iter().position(|(known, _)| *known == end)
+}
+
+/// The index among a side's edge ports of `DEVICE:PORT`, or of a `PORT` that only one device has.
+pub(super) fn find(networks: &Networks, side: usize, edges: &[Edge], name: &str) -> Option<usize> {
+    index_of(edges, find_end(networks, side, name, |end| index_of(edges, end).is_some())?)
 }
 
 fn find_end(networks: &Networks, side: usize, name: &str, is_edge: impl Fn(End) -> bool) -> Option<End> {
-    let on = |device: usize, port: &str| {
-        let unlisted =
-            || port.trim().parse().ok().filter(|_| networks.devices[side][device].has_port(port)).map(PortId::unlisted);
-        Some(End {
-            device,
-            port: find_port(&networks.devices[side][device].ports(), port).map(PortId::listed).or_else(unlisted)?,
-        })
+    let devices = &networks.devices[side];
+    let on = |device: usize, name: &str| {
+        let port = match find_port(&devices[device].ports(), name) {
+            Some(index) => PortId::listed(index),
+            None if devices[device].has_port(name) => PortId::unlisted(name.trim().parse().ok()?),
+            None => return None,
+        };
+        Some(End { device, port })
     };
-    let owner = name.split_once(':').and_then(|(owner, port)| {
-        Some((networks.devices[side].iter().position(|it| it.name.eq_ignore_ascii_case(owner.trim()))?, port))
-    });
-    match owner {
-        Some((device, port)) => on(device, port),
-        None => (0..networks.devices[side].len())
-            .filter_map(|device| on(device, name))
-            .filter(|&it| is_edge(it))
-            .exactly_one()
-            .ok(),
+    if let Some((owner, port)) = name.split_once(':')
+        && let Some(device) = devices.iter().position(|device| device.name.eq_ignore_ascii_case(owner.trim()))
+    {
+        return on(device, port);
     }
+    (0..devices.len()).filter_map(|device| on(device, name)).filter(|&end| is_edge(end)).exactly_one().ok()
 }
 
-/// From flags and files, then from `samefate.yaml`. A port with a link becomes an edge port too if a flag pairs it
-/// with one.
-fn stated_pairs(networks: &Networks, sides: &mut [Vec<(End, PortInfo)>; 2]) -> Result<Vec<[usize; 2]>, Error> {
+/// The pairs of `--port` and `--read-ports`. A port with a link becomes an edge port too if it is paired with one.
+fn asked(networks: &Networks, sides: &mut [Vec<Edge>; 2]) -> Result<Vec<[usize; 2]>, Error> {
+    let is_edge = |side: usize, end: End| networks.topology(side).is_edge(end);
     let mut pairs = Vec::new();
-    for asked in stated::asked(networks.options)? {
-        let ends =
-            [0, 1].map(|side| find_end(networks, side, &asked.names[side], |end| networks.topology(side).is_edge(end)));
-        let within_namesakes = |job: &crate::diff::job::Job| {
-            let names = &job
-                .stated
-                .iter()
-                .find(|it| {
-                    it.origin == asked.origin && (0..2).all(|side| asked.names[side].ends_with(&it.names[side]))
-                })?
-                .names;
-            (0..2).all(|side| job.devices[side].is_some_and(|it| it.has_port(&names[side]))).then_some(())
+    for asked in asked_pairs(networks.question.options)? {
+        let is_within = |devices: &DevicePair| {
+            let mut stated = devices.stated.iter().filter(|own| own.origin == asked.origin);
+            let own = stated.find(|own| (0..2).all(|side| asked.names[side].ends_with(&own.names[side])));
+            own.is_some_and(|own| devices.has_ports(&own.names))
         };
-        match ends {
-            [Some(old), Some(new)] if networks.topology(0).is_edge(old) || networks.topology(1).is_edge(new) => {
-                pairs.push([0, 1].map(|side| place_of(networks, side, [old, new][side], &mut sides[side])));
+        match [0, 1].map(|side| find_end(networks, side, &asked.names[side], |end| is_edge(side, end))) {
+            [Some(old), Some(new)] if is_edge(0, old) || is_edge(1, new) => {
+                pairs.push([0, 1].map(|side| find_or_add(networks, side, [old, new][side], &mut sides[side])));
             }
             [Some(_), Some(_)] => {}
-            _ if networks.jobs.iter().any(|job| within_namesakes(job).is_some()) => {}
-            _ => {
-                let side = usize::from(ends[0].is_some());
-                let (name, known) = (&asked.names[side], sides[side].iter().map(|it| it.1.name.as_str()));
-                let message = format!("there is no one edge port {name} {}", ["before", "after"][side]);
-                return Err(Error::new(message).at(&asked.origin).hint(name_hint(name, known)));
+            _ if networks.pairs.iter().any(is_within) => {}
+            [old, _] => {
+                let side = usize::from(old.is_some());
+                let (name, known) = (&asked.names[side], sides[side].iter().map(|(_, info)| info.name.as_str()));
+                let message = format!("there is no one edge port {name} {}", SIDES[side]);
+                return Err(Error::of(Code::UndefinedName, message).at(&asked.origin).hint(name_hint(name, known)));
             }
-        }
-    }
-    for side in 0..2 {
-        let own = networks.devices[side]
-            .iter()
-            .flat_map(|it| it.plan.pairs.iter().map(|(a, b)| (format!("{}:{a}", it.name), b.clone())));
-        for (own, partner) in own.chain(networks.stated_by_snapshot[side].iter().cloned()) {
-            let place = |own: &str, partner: &str| {
-                let found =
-                    [find(networks, side, &sides[side], own)?, find(networks, 1 - side, &sides[1 - side], partner)?];
-                Some([found[side], found[1 - side]])
-            };
-            // A partner that names no device is on the namesake, if that has it.
-            let on_namesake = || place(&own, &format!("{}:{partner}", own.split_once(':')?.0));
-            pairs.extend(on_namesake().or_else(|| place(&own, &partner)).or_else(|| place(&partner, &own)));
         }
     }
     Ok(pairs)
 }
 
-fn place_of(networks: &Networks, side: usize, end: End, edges: &mut Vec<(End, PortInfo)>) -> usize {
-    edges.iter().position(|it| it.0 == end).unwrap_or_else(|| {
+/// The pairs in the `samefate.yaml` of one side.
+fn stated_by_snapshot(
+    networks: &Networks,
+    snapshot: &Snapshot,
+    side: usize,
+    sides: &[Vec<Edge>; 2],
+) -> Vec<[usize; 2]> {
+    let find_pair = |own: &str, partner: &str| {
+        let found = [find(networks, side, &sides[side], own)?, find(networks, 1 - side, &sides[1 - side], partner)?];
+        Some([found[side], found[1 - side]])
+    };
+    let of_devices = networks.devices[side].iter().flat_map(|device| {
+        device.plan.pairs.iter().map(|(own, partner)| (format!("{}:{own}", device.name), partner.clone()))
+    });
+    let found = of_devices.chain(snapshot.pairs.iter().cloned()).filter_map(|(own, partner)| {
+        // A partner that names no device is on the device of the same name, if that has it.
+        let on_namesake = || find_pair(&own, &format!("{}:{partner}", own.split_once(':')?.0));
+        on_namesake().or_else(|| find_pair(&own, &partner)).or_else(|| find_pair(&partner, &own))
+    });
+    found.collect()
+}
+
+fn find_or_add(networks: &Networks, side: usize, end: End, edges: &mut Vec<Edge>) -> usize {
+    index_of(edges, end).unwrap_or_else(|| {
         let node = &networks.topology(side).nodes[end.device];
-        let listed = node.ports.iter().find(|it| it.0 == end.port).map(|it| it.1.clone());
-        let name = || {
-            networks.devices[side][end.device]
-                .ports()
-                .get(end.port.index())
-                .map_or_else(|| node.port_name(end.port), |it| it.name.clone())
-        };
-        edges.push((
-            end,
-            qualified(&node.name, &listed.unwrap_or_else(|| PortInfo { name: name(), ..PortInfo::default() })),
-        ));
+        let info =
+            node.ports.iter().find(|(port, _)| *port == end.port).map(|(_, info)| info.clone()).unwrap_or_else(|| {
+                let listed = networks.devices[side][end.device].ports().into_iter().nth(end.port.index());
+                PortInfo {
+                    name: listed.map_or_else(|| node.port_name(end.port), |port| port.name),
+                    ..PortInfo::default()
+                }
+            });
+        edges.push((end, qualified(&node.name, &info)));
         edges.len() - 1
     })
 }
 
 /// Says what lies outside a comparison between edge ports.
-fn left_out(networks: &Networks, sides: &[Vec<(End, PortInfo)>; 2]) -> Vec<Note> {
-    let inner = (0..2).flat_map(|side| {
+fn left_out(networks: &Networks, sides: &[Vec<Edge>; 2]) -> Vec<Note> {
+    let inner_subnets = (0..2).flat_map(|side| {
         let topology = networks.topology(side);
-        let ends = topology
-            .links()
-            .iter()
-            .flat_map(|link| link.ends())
-            .filter(move |end| sides[side].iter().all(|it| it.0 != **end));
-        ends.flat_map(|end| topology.nodes[end.device].ports.iter().filter(|it| it.0 == end.port))
-            .flat_map(|it| &it.1.subnets)
+        let ends = topology.links().iter().flat_map(|link| link.ends());
+        let inner = ends.filter(move |&&end| index_of(&sides[side], end).is_none());
+        let ports = inner.flat_map(|end| topology.nodes[end.device].ports.iter().filter(|(port, _)| *port == end.port));
+        ports.flat_map(|(_, info)| &info.subnets)
     });
-    let lans = inner
-        .filter(|it| it.addr().is_ipv4() && it.prefix_len() <= LONGEST_LAN_PREFIX)
-        .map(|it| it.trunc())
-        .unique()
-        .collect_vec();
-    let lans = lans.first().map(|first| {
-        format!(
+    let lans = inner_subnets.filter(|subnet| subnet.addr().is_ipv4() && subnet.prefix_len() <= LONGEST_LAN_PREFIX);
+    let lans = lans.map(|subnet| subnet.trunc()).unique().collect_vec();
+    let mut notes = Vec::new();
+    if let Some(first) = lans.first() {
+        notes.push(Note::single(format!(
             "any hosts on {} between devices, such as {first}, are left out; a comparison device by device covers them",
             counted(lans.len(), "subnet")
-        )
-    });
-    let has_no_list = (0..2).any(|side| networks.topology(side).nodes.iter().any(|node| node.has_other_ports));
-    let unlisted =
-        "a bridge with no port list is taken to have only the ports that are paired, linked or named in its flows";
-    lans.into_iter().chain(has_no_list.then(|| unlisted.into())).map(Note::single).collect()
+        )));
+    }
+    if (0..2).any(|side| networks.topology(side).nodes.iter().any(|node| node.has_other_ports)) {
+        let text =
+            "a bridge with no port list is taken to have only the ports that are paired, linked or named in its flows";
+        notes.push(Note::single(text.into()));
+    }
+    notes
 }

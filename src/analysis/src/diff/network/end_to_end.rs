@@ -4,235 +4,224 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use samefate_hsa::{Cause, Coverage, Pipeline, PortId, PortInfo, Word, accepted_macs};
+use samefate_hsa::{Coverage, Pipeline, PortId, PortInfo, Word, accepted_macs};
 use samefate_network::end_to_end::Whole;
 use samefate_network::topology::End;
 
-use super::by_device::Comparer;
-use super::edges::{self, Edges};
-use super::standing::{self, Standings, States, Used};
-use super::{Networks, Twins};
-use crate::device::accept_any_mac;
-use crate::device::{Model, NamedDevice};
+use super::by_device::ByDevice;
+use super::edges::{self, Edge, Edges};
+use super::networks::{Networks, States, UsedLinks, add_used};
+use super::routes::{PairState, in_states};
+use crate::device::{Model, NamedDevice, accept_any_mac};
+use crate::diff::answer::Difference;
 use crate::diff::changes::Changes;
-use crate::diff::findings::Entry;
-use crate::diff::job::Job;
-use crate::diff::prepare::Prepared;
-use crate::diff::{Outcome, ports};
-use crate::error::{Error, name_hint};
+use crate::diff::comparison;
+use crate::diff::outcome::Outcome;
+use crate::diff::pairing::Ports;
+use crate::diff::prepare::reconcile;
+use crate::diff::question::Question;
+use crate::diff::subject::{Prepared, Subject, SubjectKind, macs_differ};
+use crate::error::{Code, Error, name_hint};
 use crate::notes::Note;
 
 /// Both networks in one state of the links.
-pub(in crate::diff) struct EndToEnd<'a> {
+struct EndToEnd<'a> {
     networks: &'a Networks<'a>,
     edges: &'a Edges,
     states: &'a States<'a>,
     has_same_insides: bool,
-    /// By job.
+    /// The devices of each pair, with the routes and ports that they have in this state.
     devices: Vec<[Option<NamedDevice<'a>>; 2]>,
 }
 
-impl Networks<'_> {
-    pub(super) fn end_to_end(&self, edges: &Edges, states: &States, used: &mut Used) -> Result<Vec<Outcome>, Error> {
-        let standings: Vec<_> = (0..self.jobs.len()).into_par_iter().map(|job| self.standings(job, states)).collect();
-        standings.iter().for_each(|it| standing::add(used, &it.used));
-        let situate = |(twins, standings): (&Twins, &Standings)| {
-            let [old, new] = [0, 1].map(|side| {
-                twins[side].map(|it| self.situated(&self.devices[side][it], &standings.situations[side])).transpose()
-            });
-            Ok([old?, new?])
-        };
-        let devices: Vec<Result<_, Error>> = self.twins.par_iter().zip(&standings).map(situate).collect();
-        let has_same_insides = self.has_same_insides(edges, states);
-        let whole =
-            EndToEnd { networks: self, edges, states, has_same_insides, devices: devices.into_iter().try_collect()? };
-        let job = Job::new([None, None], vec![], self.sources, self.options);
-        let job = Job {
-            whole: Some(&whole),
-            intent: self.intent,
-            deadline: self.deadline(),
-            is_decisive: self.is_first(states),
-            ..job
-        };
-        let mut outcome = job.run(self.coverage)?;
+/// One side's devices in the order of their ids, each with the index of its pair.
+type Models = Vec<(usize, Model)>;
+/// The same devices as pipelines, each with its pair's name.
+type Lowered = Vec<(Arc<Pipeline>, String)>;
 
-        let routes_differ = standings.iter().any(|it| it.routes_differ);
-        for entry in &mut outcome.differences {
-            if routes_differ && !entry.blames_a_change && matches!(entry.cause, Cause::Line(..) | Cause::Whole) {
-                let title = entry.title.clone();
-                self.blame_routes(entry);
-                entry.title = title;
-            }
-        }
-        for entry in outcome.differences.iter_mut().chain(outcome.tally.breaches.iter_mut().map(|it| &mut it.1)) {
-            whole.place(entry);
-        }
-        for open in outcome.undecided.iter_mut().chain(outcome.tally.doubts.iter_mut().map(|it| &mut it.1)) {
-            (open.device, open.in_port) = open.in_port.as_ref().map(|name| self.split(name)).unzip();
-        }
-        for pair in &mut outcome.ports {
-            let (device, after) = self.split(&pair.after);
-            (pair.device, pair.before) = self.split(&pair.before);
-            if device.eq_ignore_ascii_case(&pair.device) {
-                pair.after = after;
-            }
-        }
-        Ok(vec![outcome.doubting(standings.into_iter().flat_map(|it| it.doubts).collect())])
-    }
+pub(super) fn compare(
+    networks: &Networks,
+    edges: &Edges,
+    states: &States,
+    used: &mut UsedLinks,
+) -> Result<Outcome, Error> {
+    let Networks { pairs, question, .. } = *networks;
+    let solved: Vec<_> =
+        (0..pairs.len()).into_par_iter().map(|index| PairState::solve(networks, index, states)).collect();
+    solved.iter().for_each(|state| add_used(used, &state.used));
+    let devices: Vec<_> =
+        pairs.par_iter().zip(&solved).map(|(pair, state)| in_states(pair, &state.sides, question)).collect();
+    let has_same_insides = has_same_insides(networks, edges, states);
+    let whole = EndToEnd { networks, edges, states, has_same_insides, devices: devices.into_iter().try_collect()? };
+    let mut outcome = comparison::compare(&whole, question, networks.is_first(states))?;
 
-    /// If so, whatever routes the devices learn besides the computed ones carry packets alike.
-    fn has_same_insides(&self, edges: &Edges, states: &States) -> bool {
-        let [old, new] = [0, 1].map(|side| {
-            let topology = self.topology(side);
-            let links = topology.links().iter().map(|link| topology.link_names(link));
-            let edges = edges.pairs.iter().map(|(pair, _)| edges.sides[side][pair[side]].1.name.clone());
-            links.flatten().chain(edges).collect_vec()
-        });
-        let is_equivalent = |it: &Outcome| {
-            it.differences.is_empty() && it.undecided.is_empty() && it.ports.iter().all(|it| it.before == it.after)
-        };
-        let everything = Coverage::default();
-        old == new
-            && self.twins.iter().flatten().all(Option::is_some)
-            && Comparer::new(self, &everything)
-                .compare(states, &mut Used::default())
-                .is_ok_and(|it| it.iter().all(is_equivalent))
+    if solved.iter().any(|state| state.routes_differ) {
+        outcome.differences.iter_mut().for_each(|difference| networks.blame_routes(difference));
     }
-
-    /// The device and port of a `DEVICE:PORT`, either of which may hold a colon.
-    fn split(&self, name: &str) -> (String, String) {
-        let is_device = |&at: &usize| self.devices.iter().flatten().any(|it| it.name == name[..at]);
-        let at = name.match_indices(':').map(|it| it.0).find(is_device);
-        at.map_or((String::new(), name.into()), |at| (name[..at].into(), name[at + 1..].into()))
+    let breaches = outcome.evidence.breaches.iter_mut().map(|(_, breach)| breach);
+    outcome.differences.iter_mut().chain(breaches).for_each(|difference| whole.locate(difference));
+    for doubt in outcome.undecided.iter_mut().chain(outcome.evidence.doubts.iter_mut().map(|(_, doubt)| doubt)) {
+        (doubt.device, doubt.in_port) = doubt.in_port.as_ref().map(|name| whole.split(name)).unzip();
     }
+    for pair in &mut outcome.ports {
+        let (device, after) = whole.split(&pair.after);
+        (pair.device, pair.before) = whole.split(&pair.before);
+        if device.eq_ignore_ascii_case(&pair.device) {
+            pair.after = after;
+        }
+    }
+    Ok(outcome.with_doubts(solved.into_iter().flat_map(|state| state.doubts).collect()))
 }
 
-impl EndToEnd<'_> {
-    pub fn changes(&self) -> Changes<'_> {
-        let networks = self.networks;
-        let changed = networks.jobs.iter().zip(&networks.is_unchanged).filter(|it| !it.1);
-        Changes::across(changed.map(|(job, _)| job.devices), networks.sources)
+/// Whether the sides are wired alike, and are equivalent device by device. If so, whatever routes the devices learn
+/// besides the computed ones carry packets alike.
+fn has_same_insides(networks: &Networks, edges: &Edges, states: &States) -> bool {
+    let [old, new] = [0, 1].map(|side| {
+        let topology = networks.topology(side);
+        let links = topology.links().iter().flat_map(|link| topology.link_names(link));
+        links.chain(edges.pairs.iter().map(|&(pair, _)| edges.at(pair)[side].1.name.clone())).collect_vec()
+    });
+    let is_equivalent = |Outcome { differences, undecided, ports, .. }| {
+        differences.is_empty() && undecided.is_empty() && ports.iter().all(|pair| pair.before == pair.after)
+    };
+    let question = Question { coverage: &Coverage::default(), intent: None, ..networks.question };
+    old == new
+        && networks.pairs.iter().all(|pair| pair.both().is_some())
+        && ByDevice::new(networks, question).compare(states, &mut UsedLinks::default()).is_ok_and(is_equivalent)
+}
+
+impl Subject for EndToEnd<'_> {
+    fn kind(&self) -> SubjectKind {
+        SubjectKind::Network
     }
 
-    /// Splits each `DEVICE:PORT` of an entry into the device and its port.
-    pub fn place(&self, entry: &mut Entry) {
-        (entry.device, entry.in_port) = self.networks.split(&entry.in_port);
-        for output in entry.before.iter_mut().chain(&mut entry.after).flat_map(|fate| &mut fate.outputs) {
-            output.place_in_network(|name| self.networks.split(name));
-        }
+    fn device_names(&self) -> [Vec<&str>; 2] {
+        self.networks.devices.each_ref().map(|side| side.iter().map(|device| device.name.as_str()).collect())
     }
 
-    pub fn device_names(&self) -> [Vec<&str>; 2] {
-        self.networks.devices.each_ref().map(|side| side.iter().map(|it| it.name.as_str()).collect())
-    }
-
-    pub fn find_port(&self, name: &str) -> Result<PortId, Error> {
-        let edges = &self.edges.sides[0];
-        let unknown = || {
-            Error::new(format!("there is no one edge port {name}"))
-                .hint(name_hint(name, edges.iter().map(|it| it.1.name.as_str())))
-        };
-        edges::find(self.networks, 0, edges, name).map(PortId::listed).ok_or_else(unknown)
-    }
-
-    pub fn prepare(&self, coverage: &Coverage) -> Result<Prepared, Error> {
-        let networks = self.networks;
-        let reconcile = |job: usize| self.reconciled(job, coverage);
-        let (pairs, notes): (Vec<_>, Vec<_>) = (0..self.devices.len()).into_par_iter().map(reconcile).unzip();
-        let mut models = [0, 1].map(|side| vec![None; networks.devices[side].len()]);
-        for (job, pair) in pairs.into_iter().enumerate() {
-            for (side, model) in pair.into_iter().enumerate() {
-                networks.twins[job][side]
-                    .into_iter()
-                    .zip(model)
-                    .for_each(|(id, it)| models[side][id] = Some((job, it)));
-            }
-        }
-        let mut models = models.map(|side| side.into_iter().flatten().collect_vec());
-        let mut assumptions = [notes.concat(), self.edges.notes.clone()].concat();
-        assumptions.extend(self.share_macs(&mut models, coverage.ignored.contains(&Word::OwnMac)));
-
+    fn prepare(&self, coverage: &Coverage) -> Result<Prepared, Error> {
+        let forgets_macs = coverage.ignored.contains(&Word::OwnMac);
+        let (mut models, mut assumptions) = self.models(forgets_macs);
+        assumptions.extend(self.edges.notes.iter().cloned());
+        assumptions.extend(self.share_macs(&mut models, forgets_macs));
         let (old, new) = rayon::join(|| self.lower(0, &models[0], coverage), || self.lower(1, &models[1], coverage));
         let lowered = [old?, new?];
+
         let mut edges = self.edges.sides.clone();
         let mut pairs = self.edges.pairs.iter().map(|(pair, _)| pair.map(PortId::listed)).collect_vec();
         for guards in self.guards(&lowered) {
             pairs.push(edges.each_ref().map(|ports| PortId::listed(ports.len())));
             edges.iter_mut().zip(guards).for_each(|(ports, guard)| ports.push(guard));
         }
+        let EndToEnd { networks, states, has_same_insides, .. } = *self;
         let join = |side: usize| {
-            let (topology, down) = (networks.topology(side), self.states[side].down());
-            let whole = Whole {
-                topology,
-                down,
-                devices: &lowered[side],
-                edges: &edges[side],
-                side,
-                has_same_insides: self.has_same_insides,
-            };
-            whole.join().map(Arc::new).map_err(|problem| networks.sources.error(problem, "--end-to-end"))
+            let (topology, down) = (networks.topology(side), states[side].down());
+            let whole = Whole { topology, down, devices: &lowered[side], edges: &edges[side], side, has_same_insides };
+            whole.join().map(Arc::new).map_err(|problem| networks.question.sources.error(problem, "--end-to-end"))
         };
         let (old, new) = rayon::join(|| join(0), || join(1));
-        let infos =
-            self.edges.pairs.iter().map(|&(pair, basis)| ([0, 1].map(|side| &edges[side][pair[side]].1), basis));
-        let has_other_mac = |[old, new]: [&PortInfo; 2]| {
-            !old.macs.is_empty() && !new.macs.is_empty() && !old.macs.iter().any(|mac| new.macs.contains(mac))
-        };
+        let paired = self.edges.pairs.iter().map(|&(pair, basis)| (self.edges.at(pair).map(|(_, info)| info), basis));
         Ok(Prepared {
             pairs,
-            names: infos.clone().map(|(pair, basis)| (pair.map(|it| it.name.clone()), basis)).collect(),
-            macs_differ: infos.map(|it| it.0).any(has_other_mac),
+            names: paired.clone().map(|(infos, basis)| (infos.map(|info| info.name.clone()), basis)).collect(),
+            macs_differ: paired.map(|(infos, _)| infos).any(macs_differ),
             assumptions,
             ..Prepared::new([old?, new?])
         })
     }
 
-    /// Two routers of one name lend each other what only one side's files say, as they do device by device.
-    fn reconciled(&self, job: usize, coverage: &Coverage) -> ([Option<Model>; 2], Vec<Note>) {
-        let devices = &self.devices[job];
-        let mut models = devices.each_ref().map(|it| it.as_ref().map(|it| it.model.clone()));
-        for model in models.iter_mut().flatten() {
-            if let Model::Configured(router) = model {
-                router.join_network(self.networks.jobs[job].name(0));
-                coverage.ignored.contains(&Word::OwnMac).then(|| router.forget_own_macs());
+    fn changes(&self) -> Changes<'_> {
+        let Networks { pairs, is_unchanged, question, .. } = self.networks;
+        let changed = is_unchanged.iter().positions(|unchanged| !unchanged).map(|index| &pairs[index]);
+        Changes::of(changed, question.sources).with_distinct_files()
+    }
+
+    fn narrow_to_port(&self, coverage: &mut Coverage, name: &str, _: &Prepared) -> Result<(), Error> {
+        let edges = &self.edges.sides[0];
+        let Some(index) = edges::find(self.networks, 0, edges, name) else {
+            let hint = name_hint(name, edges.iter().map(|(_, info)| info.name.as_str()));
+            return Err(Error::of(Code::UndefinedName, format!("there is no one edge port {name}")).hint(hint));
+        };
+        coverage.ingress = Some(PortId::listed(index));
+        Ok(())
+    }
+
+    fn locate(&self, difference: &mut Difference) {
+        (difference.device, difference.in_port) = self.split(&difference.in_port);
+        for output in difference.before.iter_mut().chain(&mut difference.after).flat_map(|fate| &mut fate.outputs) {
+            output.place_in_network(|name| self.split(name));
+        }
+    }
+}
+
+impl EndToEnd<'_> {
+    /// The device and the port of a `DEVICE:PORT`, either of which may hold a colon.
+    fn split(&self, name: &str) -> (String, String) {
+        let is_device = |&at: &usize| self.networks.devices.iter().flatten().any(|device| device.name == name[..at]);
+        let at = name.match_indices(':').map(|(at, _)| at).find(is_device);
+        at.map_or((String::new(), name.into()), |at| (name[..at].into(), name[at + 1..].into()))
+    }
+
+    /// Returns both sides' devices, and what was assumed of them.
+    fn models(&self, forgets_macs: bool) -> ([Models; 2], Vec<Note>) {
+        let indices = (0..self.devices.len()).into_par_iter();
+        let (pairs, notes): (Vec<_>, Vec<_>) = indices.map(|index| self.reconciled(index, forgets_macs)).unzip();
+        let mut models = self.networks.devices.each_ref().map(|side| vec![None; side.len()]);
+        for (index, pair) in pairs.into_iter().enumerate() {
+            for (side, model) in pair.into_iter().enumerate() {
+                if let (Some(id), Some(model)) = (self.networks.pairs[index].ids[side], model) {
+                    models[side][id] = Some((index, model));
+                }
             }
         }
-        let mut notes = Vec::new();
-        if let ([Some(Model::Configured(old)), Some(Model::Configured(new))], [Some(before), Some(after)]) =
-            (&mut models, devices)
-        {
-            let paired = ports::propose([before, after], &self.networks.jobs[job].stated).map(|it| it.names());
-            let names = paired.unwrap_or_default().into_iter().map(|([old, new], _)| (old, new)).collect_vec();
-            notes
-                .extend(samefate_ios::reconcile(old, new, &names).iter().map(|it| Note::of(it, self.networks.sources)));
+        (models.map(|side| side.into_iter().flatten().collect()), notes.concat())
+    }
+
+    /// Two configured devices of a pair lend each other what only one side's files say, as they do device by device.
+    fn reconciled(&self, index: usize, forgets_macs: bool) -> ([Option<Model>; 2], Vec<Note>) {
+        let (pair, devices) = (&self.networks.pairs[index], &self.devices[index]);
+        let mut models = devices.each_ref().map(|side| side.as_ref().map(|device| device.model.clone()));
+        for model in models.iter_mut().flatten() {
+            if let Model::Configured(device) = model {
+                device.join_network(pair.name(0));
+                if forgets_macs {
+                    device.forget_own_macs();
+                }
+            }
         }
+        let notes = match (&mut models, devices) {
+            ([Some(Model::Configured(old)), Some(Model::Configured(new))], [Some(before), Some(after)]) => {
+                let ports = Ports::propose([before, after], &pair.stated).ok();
+                reconcile([old, new], ports.as_ref(), self.networks.question.sources)
+            }
+            _ => vec![],
+        };
         (models, notes)
     }
 
-    /// A router's edge port whose MAC no file gives takes its partner's.
-    fn share_macs(&self, models: &mut [Vec<(usize, Model)>; 2], forgets: bool) -> Vec<Note> {
+    /// Gives its partner's MAC to each edge port of a configured device whose MAC no file gives.
+    fn share_macs(&self, models: &mut [Models; 2], forgets: bool) -> Vec<Note> {
         let mut notes = Vec::new();
         for &(pair, _) in &self.edges.pairs {
-            let ports = [0, 1].map(|side| &self.edges.sides[side][pair[side]]);
-            let is_router = [0, 1].map(|side| matches!(models[side][ports[side].0.device].1, Model::Configured(_)));
-            let are_namesakes = models[0][ports[0].0.device].0 == models[1][ports[1].0.device].0;
-            let names = [0, 1].map(|side| self.networks.topology(side).port_name(ports[side].0));
-            if is_router == [true; 2] && are_namesakes && names[0] == names[1] {
+            let (ends, infos) = (self.edges.at(pair).map(|(end, _)| *end), self.edges.at(pair).map(|(_, info)| info));
+            let is_configured = [0, 1].map(|side| matches!(models[side][ends[side].device].1, Model::Configured(_)));
+            let are_of_one_pair = models[0][ends[0].device].0 == models[1][ends[1].device].0;
+            let names = [0, 1].map(|side| self.networks.topology(side).port_name(ends[side]));
+            if is_configured == [true; 2] && are_of_one_pair && names[0] == names[1] {
                 continue;
             }
-            let known = |side: usize| {
-                ports[side].1.macs.iter().copied().exactly_one().ok().filter(|_| !(forgets && is_router[side]))
-            };
-            let given = known(0).or(known(1));
-            let Some(mac) = given.or_else(|| self.stand_in(ports[0].0).filter(|_| is_router == [true; 2])) else {
-                continue;
-            };
-            for side in (0..2).filter(|&side| known(side).is_none()) {
-                if let Model::Configured(router) = &mut models[side][ports[side].0.device].1
-                    && router.set_mac(&names[side], mac)
+            let known = [0, 1].map(|side| match infos[side].macs[..] {
+                [mac] if !(forgets && is_configured[side]) => Some(mac),
+                _ => None,
+            });
+            let stand_in = || if is_configured == [true; 2] { self.stand_in(ends[0]) } else { None };
+            let Some(mac) = known[0].or(known[1]).or_else(stand_in) else { continue };
+            for side in (0..2).filter(|&side| known[side].is_none()) {
+                if let (_, Model::Configured(device)) = &mut models[side][ends[side].device]
+                    && device.set_mac(&names[side], mac)
                     && !forgets
                 {
-                    let [own, other] = [side, 1 - side].map(|it| &ports[it].1.name);
+                    let (own, other) = (&infos[side].name, &infos[1 - side].name);
                     let text = format!("no file gives the MAC of {own}, so it is taken to be that of {other}");
                     notes.push(Note { kind: "borrowed MAC".into(), text });
                 }
@@ -243,22 +232,17 @@ impl EndToEnd<'_> {
 
     /// What `trace` takes a port's MAC to be before the change.
     fn stand_in(&self, end: End) -> Option<u64> {
-        let interfaces = &self.networks.topology(0).nodes[end.device].interfaces;
-        interfaces.iter().find(|it| it.sockets.iter().any(|socket| socket.0 == end.port)).map(|it| it.mac)
+        let mut interfaces = self.networks.topology(0).nodes[end.device].interfaces.iter();
+        Some(interfaces.find(|interface| interface.sockets.iter().any(|socket| socket.0 == end.port))?.mac)
     }
 
-    fn lower(
-        &self,
-        side: usize,
-        models: &[(usize, Model)],
-        coverage: &Coverage,
-    ) -> Result<Vec<(Arc<Pipeline>, String)>, Error> {
-        let lower = |(device, (job, model)): (usize, &(usize, Model))| {
-            let name = self.networks.jobs[*job].name(0);
-            let mut pipeline = model.lower(name, self.networks.sources)?;
+    fn lower(&self, side: usize, models: &Models, coverage: &Coverage) -> Result<Lowered, Error> {
+        let lower = |(device, (pair, model)): (usize, &(usize, Model))| {
+            let name = self.networks.pairs[*pair].name(0);
+            let mut pipeline = model.lower(name, self.networks.question.sources)?;
             if coverage.ignored.contains(&Word::Mac) {
                 let mut accepted = accepted_macs(&pipeline);
-                accepted.retain(|&(port, _)| self.edges.sides[side].iter().any(|it| it.0 == End { device, port }));
+                accepted.retain(|&(port, _)| edges::index_of(&self.edges.sides[side], End { device, port }).is_some());
                 accept_any_mac(Arc::make_mut(&mut pipeline), &accepted);
             }
             Ok((pipeline, name.to_string()))
@@ -266,19 +250,16 @@ impl EndToEnd<'_> {
         models.par_iter().enumerate().map(lower).collect::<Vec<_>>().into_iter().collect()
     }
 
-    /// The guarded ways into each router that both sides have, such as its vty lines.
-    fn guards(&self, lowered: &[Vec<(Arc<Pipeline>, String)>; 2]) -> Vec<[(End, PortInfo); 2]> {
+    /// The guarded ways into each configured device that both sides have, such as its remote logins.
+    fn guards(&self, lowered: &[Lowered; 2]) -> Vec<[Edge; 2]> {
         let mut guards = Vec::new();
-        for devices in self.networks.twins.iter().filter_map(|twins| Some([twins[0]?, twins[1]?])) {
-            let nodes = [0, 1].map(|side| &self.networks.topology(side).nodes[devices[side]]);
+        for devices in self.networks.pairs.iter().filter_map(|pair| Some([pair.ids[0]?, pair.ids[1]?])) {
             let [old, new] = [0, 1].map(|side| {
-                let ports = lowered[side][devices[side]]
-                    .0
-                    .ports()
-                    .filter(move |it| it.1.info.control && !nodes[side].is_programmed);
-                ports.map(move |(port, it)| {
-                    let name = format!("{}:{}", nodes[side].name, it.info.name);
-                    (End { device: devices[side], port }, PortInfo { name, ..it.info.clone() })
+                let device = devices[side];
+                let (node, (pipeline, _)) = (&self.networks.topology(side).nodes[device], &lowered[side][device]);
+                pipeline.ports().filter(|(_, port)| port.info.control && !node.is_programmed).map(move |(id, port)| {
+                    let name = format!("{}:{}", node.name, port.info.name);
+                    (End { device, port: id }, PortInfo { name, ..port.info.clone() })
                 })
             });
             guards.extend(old.zip(new).map(<[_; 2]>::from));

@@ -3,55 +3,36 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use samefate_hsa::PortId;
 use samefate_network::topology::{Down, End, Link, LinkId};
 
-use super::Networks;
-use crate::diff::findings::Failed;
-use crate::diff::ports;
+use super::networks::{Networks, UsedLinks, paired_ends};
+use crate::diff::answer::FailedLinks;
 use crate::error::Error;
 use crate::network::links_down;
 
-/// A link, by its id on each side that has it.
-type Shared = [Option<LinkId>; 2];
+/// The id of a link on each side that has it.
+type LinkPair = [Option<LinkId>; 2];
 
+/// The links of both sides. A set of failures names them by their indices here.
 #[derive(Default)]
-pub(super) struct Matching {
-    /// Those that `--down` names come first. The others can fail.
-    links: Vec<Shared>,
+pub(super) struct PairedLinks {
+    links: Vec<LinkPair>,
+    /// The first so many links are those that `--down` names. The others can fail.
     given: usize,
 }
 
-impl Networks<'_> {
-    /// The ports of a device, each with its partner on the namesake, as far as the evidence goes.
-    pub(super) fn paired_ends(&self, job: usize) -> Vec<[End; 2]> {
-        let (Some(job), [Some(old), Some(new)]) = (self.jobs.get(job), self.twins[job]) else { return vec![] };
-        let devices = [&self.devices[0][old], &self.devices[1][new]];
-        let Ok(ports) = ports::propose(devices, &job.stated) else { return vec![] };
-        let listed = devices.map(|device| device.ports().len());
-        let end = |side: usize, index: usize| {
-            let unlisted = || ports.sides[side][index].name.parse().ok().map(PortId::unlisted);
-            Some(End {
-                device: [old, new][side],
-                port: (index < listed[side]).then(|| PortId::listed(index)).or_else(unlisted)?,
-            })
-        };
-        ports.pairing.pairs.iter().filter_map(|&([before, after], _)| Some([end(0, before)?, end(1, after)?])).collect()
-    }
-}
-
-impl Matching {
+impl PairedLinks {
     /// `edges` are ports that are paired though their devices may not be.
-    pub fn new(networks: &Networks, edges: &[[End; 2]]) -> Result<Matching, Error> {
-        let options = networks.options;
+    pub fn new(networks: &Networks, edges: &[[End; 2]]) -> Result<PairedLinks, Error> {
+        let options = networks.question.options;
         if options.failures.is_none() && options.down.is_empty() {
-            return Ok(Matching::default());
+            return Ok(PairedLinks::default());
         }
         let partners = partners(networks, edges);
         let mut links = match_links(networks, &partners);
         let mut given = Vec::new();
         for name in &options.down {
-            let named = [0, 1].map(|side| links_down(&networks.networks[side], std::slice::from_ref(name)));
+            let named = networks.sides.each_ref().map(|network| links_down(network, std::slice::from_ref(name)));
             if let [Err(error), Err(_)] = named {
                 return Err(error);
             }
@@ -67,17 +48,17 @@ impl Matching {
         }
         let given = given.into_iter().unique().collect_vec();
         for link in &mut links {
-            *link = [0, 1].map(|side| link[side].filter(|&id| given.iter().all(|it| it[side] != Some(id))));
+            *link = [0, 1].map(|side| link[side].filter(|&id| given.iter().all(|down| down[side] != Some(id))));
         }
         links.retain(|link| *link != [None, None]);
-        Ok(Matching { given: given.len(), links: [given, links].concat() })
+        Ok(PairedLinks { given: given.len(), links: [given, links].concat() })
     }
 
     pub fn can_fail(&self) -> Vec<LinkId> {
         (self.given as LinkId..self.links.len() as LinkId).collect()
     }
 
-    fn with_given<'a>(&'a self, failed: &'a [LinkId]) -> impl Iterator<Item = Shared> + 'a {
+    fn with_given(&self, failed: &[LinkId]) -> impl Iterator<Item = LinkPair> {
         self.links[..self.given].iter().copied().chain(failed.iter().map(|&link| self.links[link as usize]))
     }
 
@@ -85,23 +66,20 @@ impl Matching {
         self.with_given(failed).filter_map(|link| link[side]).collect()
     }
 
-    /// A link that one side lacks always counts, since its failure sets the sides apart.
-    pub fn among(&self, is_used: impl Fn(usize, LinkId) -> bool) -> Vec<LinkId> {
-        let counts = |link: &Shared| (0..2).any(|side| link[side].is_none_or(|id| is_used(side, id)));
+    /// The links that either side used. One that a side lacks always counts, since its failure sets the sides apart.
+    pub fn among(&self, used: &UsedLinks) -> Vec<LinkId> {
+        let counts = |link: &LinkPair| (0..2).any(|side| link[side].is_none_or(|id| used[side].contains(id as usize)));
         self.links.iter().positions(counts).map(|index| index as LinkId).collect()
     }
 
     /// Each link goes by an end that has the same name on both sides, if it has one.
-    pub fn names(&self, networks: &Networks, failed: &[LinkId]) -> Failed {
-        let mut names = Failed::default();
+    pub fn names(&self, networks: &Networks, failed: &[LinkId]) -> FailedLinks {
+        let mut names = FailedLinks::default();
         for link in self.with_given(failed) {
             let [old, new] = [0, 1].map(|side| {
                 let topology = networks.topology(side);
-                link[side]
-                    .iter()
-                    .flat_map(|&id| topology.link(id).ends())
-                    .map(|&end| topology.end_name(end))
-                    .collect_vec()
+                let ends = link[side].iter().flat_map(|&id| topology.link(id).ends());
+                ends.map(|&end| topology.end_name(end)).collect_vec()
             });
             let common = old.iter().find(|name| new.contains(name));
             let [old, new] = [&old, &new].map(|ends| common.or(ends.first()).cloned());
@@ -113,36 +91,33 @@ impl Matching {
     }
 }
 
-/// Also those of devices that are not compared, since their links fail too.
+/// Pairs the ports of all devices, even of those that are not compared, since their links fail too.
 fn partners(networks: &Networks, edges: &[[End; 2]]) -> Vec<[End; 2]> {
-    let compared = (0..networks.jobs.len()).flat_map(|job| networks.paired_ends(job));
+    // `--device A=B` pairs two devices of what may be one network, whose links stay their own.
+    let is_chosen = networks.question.options.device.is_some();
+    let compared = networks.pairs.iter().filter(|pair| !is_chosen || pair.name(0).eq_ignore_ascii_case(pair.name(1)));
     let [old, new] = [0, 1].map(|side| {
         let topology = networks.topology(side);
         topology.links().iter().flat_map(Link::ends).map(move |&end| (topology.end_name(end).to_lowercase(), end))
     });
     let new: HashMap<String, End> = new.collect();
     let named = old.filter_map(|(name, end)| Some([end, *new.get(&name)?]));
-    // `--device A=B` pairs two devices of what may be one network, whose links stay their own.
-    let is_namesake = |pair: &[End; 2]| {
-        let [old, new] = [0, 1].map(|side| &networks.devices[side][pair[side].device].name);
-        networks.options.device.is_none() || old.eq_ignore_ascii_case(new)
-    };
-    let all = edges.iter().copied().chain(compared.filter(is_namesake)).chain(named);
+    let all = edges.iter().copied().chain(compared.flat_map(paired_ends)).chain(named);
     all.unique_by(|pair| pair[0]).unique_by(|pair| pair[1]).collect()
 }
 
-/// By their ends, and else by their devices, where one link alone joins those on each side.
-fn match_links(networks: &Networks, partners: &[[End; 2]]) -> Vec<Shared> {
+/// Matches links by their ends, or else by their devices, where one link alone joins those on each side.
+fn match_links(networks: &Networks, partners: &[[End; 2]]) -> Vec<LinkPair> {
     let earlier: HashMap<End, End> = partners.iter().map(|pair| (pair[1], pair[0])).collect();
     let [old, new] = [0, 1].map(|side| networks.topology(side).links());
     let by_ends: HashMap<Vec<End>, LinkId> =
-        old.iter().map(|it| it.ends().iter().copied().sorted().collect()).zip(0..).collect();
-    let mut links: Vec<Shared> = (0..old.len() as LinkId).map(|id| [Some(id), None]).collect();
+        old.iter().map(|link| link.ends().iter().copied().sorted().collect()).zip(0..).collect();
+    let mut links: Vec<LinkPair> = (0..old.len() as LinkId).map(|id| [Some(id), None]).collect();
     let mut left = Vec::new();
     for (link, id) in new.iter().zip(0..) {
         let ends: Option<Vec<End>> = link.ends().iter().map(|end| earlier.get(end).copied()).sorted().collect();
         match ends.and_then(|ends| by_ends.get(&ends)) {
-            Some(&twin) => links[twin as usize][1] = Some(id),
+            Some(&before) => links[before as usize][1] = Some(id),
             None => left.push(id),
         }
     }
@@ -156,7 +131,7 @@ fn match_links(networks: &Networks, partners: &[[End; 2]]) -> Vec<Shared> {
     for id in left {
         let joined = devices(1, id);
         match unmatched.get(&joined).map(Vec::as_slice) {
-            Some(&[twin]) if rivals[&joined] == 1 && joined.len() == 2 => links[twin as usize][1] = Some(id),
+            Some(&[before]) if rivals[&joined] == 1 && joined.len() == 2 => links[before as usize][1] = Some(id),
             _ => links.push([None, Some(id)]),
         }
     }

@@ -1,12 +1,13 @@
 use std::path::PathBuf;
 
 use clap::Args;
-
-use crate::cli::arguments::Scope;
+use samefate_analysis::diff::answer as diff;
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_analysis::report::Report;
 use samefate_analysis::snapshot::Snapshot;
+use samefate_report::Report;
+
+use super::scope::Scope;
 
 const EXAMPLES: &str = "Examples:
   samefate diff old.cfg new.cfg
@@ -64,13 +65,18 @@ impl Diff {
         (options.ports, options.write_ports, options.read_ports) = (self.port, self.write_ports, self.read_ports);
         (options.acl, options.pcap, options.no_shortcuts) = (self.acl, self.pcap, self.no_shortcuts);
         (options.expect, options.write_expect) = (self.expect, self.write_expect);
-        let Some(after) = self.after else {
+        let answer = if let Some(after) = self.after {
+            let (before, after) = rayon::join(|| Snapshot::open(self.before), || Snapshot::open(after));
+            diff(&before?, &after?, &options)?
+        } else {
             require_two_sides(&options);
             let only = Snapshot::open(self.before)?;
-            return samefate_analysis::diff::diff(&only, &only, &options);
+            diff(&only, &only, &options)?
         };
-        let (before, after) = rayon::join(|| Snapshot::open(self.before), || Snapshot::open(after));
-        samefate_analysis::diff::diff(&before?, &after?, &options)
+        if let Some(path) = &options.pcap {
+            samefate_report::replay::write_pcap(path, &answer.examples, &options.watch)?;
+        }
+        samefate_report::diff::report(answer, super::rendering(&options))
     }
 }
 

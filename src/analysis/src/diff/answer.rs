@@ -1,0 +1,307 @@
+//! What `diff` answers. Serialised, these types are its JSON, and the fields that are skipped serve the other formats.
+
+use std::panic::AssertUnwindSafe;
+
+use samefate_hsa::{Cause, FileId, Header, Kind, Outline, Source};
+use samefate_network::{Basis, Network};
+use serde::{Serialize, Serializer};
+
+use crate::drawing::edits::EditedFile;
+use crate::drawing::route::Wiring;
+use crate::fate::{FateView, StepView};
+use crate::sources::Sources;
+use crate::verdict::Verdict;
+
+/// The names of the two sides, in the order of every array that has an element for each.
+pub const SIDES: [&str; 2] = ["before", "after"];
+
+#[derive(Serialize)]
+pub struct DiffAnswer {
+    /// Whether the sides are equivalent, whatever an intent file says.
+    pub verdict: Verdict,
+    pub ignored: Vec<&'static str>,
+    pub scope: String,
+    pub end_to_end: bool,
+    /// What `--failures` covered.
+    pub link_states: Option<LinkStates>,
+    pub ports: Vec<PortPair>,
+    pub differences: Vec<Difference>,
+    pub undecided: Vec<Undecided>,
+    /// The changed lines that are inert.
+    pub set_aside: Vec<SetAside>,
+    /// Words that, added to `--ignore`, were shown to make the sides equivalent.
+    pub equivalent_ignoring: Vec<&'static str>,
+    /// How the differences compare with the file of `--expect`.
+    pub intent: Option<IntentAnswer>,
+    pub notes: Vec<String>,
+    /// The notes that tell what is doubtful about the input.
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+    #[serde(skip)]
+    pub compared: Compared,
+    /// The examples as packets that can be sent. It is empty unless the options ask for them.
+    #[serde(skip)]
+    pub examples: Vec<Header>,
+    /// It is `None` unless the options ask for a format that draws.
+    #[serde(skip)]
+    pub drawing: Option<Drawing>,
+}
+
+/// What was compared with what.
+pub struct Compared {
+    pub paths: [String; 2],
+    /// The name and the vendor of each device that took part.
+    pub devices: [Vec<(String, &'static str)>; 2],
+    /// A port's name is ambiguous without that of its device.
+    pub has_several_devices: bool,
+    /// The file of `--apply`.
+    pub applied: Option<String>,
+    /// The values of `--acl` and `--device`.
+    pub acl: Option<String>,
+    pub device: Option<String>,
+    /// The file that stands for the second snapshot where a finding has no line.
+    pub home: String,
+    /// The files of the second side have this id or a higher one.
+    pub(super) first_after: FileId,
+}
+
+/// What only a drawing shows. The paths of the examples are found on demand, by [`DiffAnswer::paths`].
+pub struct Drawing {
+    pub wiring: Wiring,
+    pub edits: Vec<EditedFile>,
+    /// Each side's network, if networks were compared. Following a packet changes nothing in it but caches.
+    pub(super) networks: AssertUnwindSafe<[Option<Network>; 2]>,
+    /// The two names of each device that both sides have.
+    pub(super) names: Vec<[String; 2]>,
+}
+
+#[derive(Serialize)]
+pub struct LinkStates {
+    pub links: usize,
+    pub failures: usize,
+    pub states: String,
+    pub states_covered: String,
+}
+
+#[derive(Clone, Serialize)]
+pub struct PortPair {
+    pub device: String,
+    pub before: String,
+    pub after: String,
+    #[serde(skip)]
+    pub basis: Basis,
+}
+
+/// The packets that arrive on one port, and whose fates differ in one way and for one cause.
+#[derive(Clone, Serialize)]
+pub struct Difference {
+    pub device: String,
+    pub in_port: String,
+    #[serde(serialize_with = "serialize_kind")]
+    pub kind: Kind,
+    /// The field `blame`, in words.
+    pub cause: String,
+    pub ignorable_as: Option<&'static str>,
+    pub summary: Vec<String>,
+    pub packets: Vec<String>,
+    pub packets_complete: bool,
+    pub upper_bound: bool,
+    pub count: String,
+    pub five_tuples: String,
+    pub example: String,
+    pub given: Vec<String>,
+    pub before: Vec<FateView>,
+    pub after: Vec<FateView>,
+    #[serde(flatten)]
+    pub failed: FailedLinks,
+    /// The changed lines, on any device, that could have moved a route.
+    pub suspects: Vec<StepView>,
+    pub on_unlisted_ports: bool,
+    pub folded: Option<Folded>,
+    /// The name of the change that it falls under.
+    pub expected_by: Option<String>,
+    /// A shorter form of `summary`.
+    #[serde(skip)]
+    pub brief: Vec<String>,
+    #[serde(skip)]
+    pub header: Header,
+    #[serde(skip)]
+    pub blame: Cause,
+    /// The rule that `blame` names, if it names one.
+    #[serde(skip)]
+    pub blamed_step: Option<StepView>,
+    #[serde(skip)]
+    pub blames_a_change: bool,
+    /// No changed line of its own device explains it, and the computed routes differ.
+    #[serde(skip)]
+    pub is_rerouted: bool,
+    /// The second side's name for the port, if it has another.
+    #[serde(skip)]
+    pub after_port: Option<String>,
+    /// The lines on the example's paths that the other side lacks, and what the blamed line became.
+    #[serde(skip)]
+    pub changed: Vec<StepView>,
+    /// A few matches that cover the packets, for a draft of an intent file.
+    #[serde(skip)]
+    pub(super) outline: Option<Outline>,
+}
+
+/// What a difference stands for besides its own packets, where many hosts came or went.
+#[derive(Clone, Serialize)]
+pub struct Folded {
+    pub hosts: usize,
+    pub in_ports: Vec<String>,
+}
+
+/// The links that are down, each named by one of its ends.
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize)]
+pub struct FailedLinks {
+    /// These are the first side's names, where it has the link.
+    pub down: Vec<String>,
+    pub down_before: Vec<String>,
+    pub down_after: Vec<String>,
+}
+
+/// A line, a file or a limit that stands in the way of a proof.
+#[derive(Clone, Default, Serialize)]
+pub struct Undecided {
+    pub device: Option<String>,
+    pub why: String,
+    pub file: Option<String>,
+    pub line: Option<u32>,
+    pub text: Option<String>,
+    pub in_port: Option<String>,
+    pub example: Option<String>,
+    #[serde(flatten)]
+    pub failed: FailedLinks,
+    /// The line shows that the capture lost something, which `--ignore-line` would only hide.
+    #[serde(skip)]
+    pub is_loss: bool,
+}
+
+/// A changed line that can't change a fate in its config.
+#[derive(Serialize)]
+pub struct SetAside {
+    pub device: String,
+    pub side: &'static str,
+    pub file: String,
+    pub line: u32,
+    pub text: String,
+    pub why: &'static str,
+}
+
+#[derive(Serialize)]
+pub struct IntentAnswer {
+    pub verdict: Verdict,
+    pub file: String,
+    pub expected: Vec<ListedChange>,
+    pub unexpected: Vec<Witness>,
+    pub missing: Vec<MissingChange>,
+    pub undecided: Vec<ListedChange>,
+}
+
+/// A change, as the intent file gives it.
+#[derive(Serialize)]
+pub struct ListedChange {
+    pub name: String,
+    pub at: Vec<String>,
+    pub packets: Vec<String>,
+    pub becomes: Option<String>,
+    /// The indices of the answer's differences that it covers.
+    pub differences: Vec<usize>,
+}
+
+#[derive(Serialize)]
+pub struct MissingChange {
+    #[serde(flatten)]
+    pub change: ListedChange,
+    pub why: String,
+    pub file: String,
+    pub line: u32,
+    pub counterexamples: Vec<Witness>,
+}
+
+/// Some packets on one port that go against the intent, and what happens to one of them.
+#[derive(Serialize)]
+pub struct Witness {
+    #[serde(flatten)]
+    pub reference: Option<Reference>,
+    pub device: String,
+    pub in_port: String,
+    pub summary: Vec<String>,
+    pub example: String,
+    pub given: Vec<String>,
+    pub after: Vec<FateView>,
+    #[serde(flatten)]
+    pub failed: FailedLinks,
+    /// All that is known of these packets. The other fields are a part of it.
+    #[serde(skip)]
+    pub details: Difference,
+}
+
+/// Points to one of the answer's differences by its index.
+#[derive(Serialize)]
+pub struct Reference {
+    pub difference: usize,
+    #[serde(serialize_with = "serialize_kind")]
+    pub kind: Kind,
+    pub cause: String,
+}
+
+impl DiffAnswer {
+    /// The differences that no listed change covers. Without `--expect`, these are all of them.
+    pub fn unexpected(&self) -> impl Iterator<Item = &Difference> {
+        self.differences.iter().filter(|difference| difference.expected_by.is_none())
+    }
+
+    pub fn covered_by(&self, change: &ListedChange) -> impl Iterator<Item = &Difference> {
+        change.differences.iter().filter_map(|&index| self.differences.get(index))
+    }
+
+    /// The side whose file holds a step's line, if the step has a line.
+    pub fn side_of(&self, step: &StepView) -> Option<usize> {
+        step.source.place.map(|place| usize::from(place.file >= self.compared.first_after))
+    }
+
+    /// The verdict that decides the exit status, which is the intent's if there is one.
+    pub fn overall_verdict(&self) -> Verdict {
+        self.intent.as_ref().map_or(self.verdict, |intent| intent.verdict)
+    }
+}
+
+impl Difference {
+    pub fn fates(&self, side: usize) -> &[FateView] {
+        [&self.before, &self.after][side]
+    }
+
+    pub fn blames(&self, step: &StepView) -> bool {
+        matches!(self.blame, Cause::Line(_, source) if source == step.source)
+    }
+}
+
+impl Undecided {
+    pub(super) fn at(device: Option<&str>, why: impl Into<String>, source: Source, sources: &Sources) -> Undecided {
+        let StepView { file, line, text, .. } = StepView::of(source, None, sources);
+        Undecided { device: device.map(String::from), why: why.into(), file, line, text, ..Undecided::default() }
+    }
+}
+
+/// The name of a kind of difference in the JSON.
+pub fn kind_name(kind: Kind) -> &'static str {
+    match kind {
+        Kind::Permitted => "newly-permitted",
+        Kind::Dropped => "newly-dropped",
+        Kind::Elsewhere => "sent-elsewhere",
+        Kind::Rewritten(_) => "rewritten-differently",
+        Kind::Control => "control-traffic",
+    }
+}
+
+/// The same name, with spaces for its hyphens.
+pub fn kind_words(kind: Kind) -> String {
+    kind_name(kind).replace('-', " ")
+}
+
+fn serialize_kind<S: Serializer>(kind: &Kind, serializer: S) -> Result<S::Ok, S::Error> {
+    serializer.serialize_str(kind_name(*kind))
+}

@@ -1,0 +1,48 @@
+//! Accounts for the changed lines that are inert, which no proof covers since they can change no fate.
+
+use itertools::Itertools;
+use rayon::prelude::*;
+
+use super::answer::{SIDES, SetAside};
+use super::pairing::DevicePair;
+use crate::options::Options;
+use crate::sources::Sources;
+use crate::text::counted;
+use crate::translators::Standing;
+
+pub(super) fn set_aside(pairs: &[DevicePair], sources: &Sources) -> Vec<SetAside> {
+    let of_pair = |pair: &DevicePair| {
+        let (Some([before, after]), Some(devices)) = (pair.both(), pair.configured()) else { return vec![] };
+        if before.vendor() != after.vendor() {
+            return vec![];
+        }
+        let inert =
+            before.translator().changed_lines(devices).into_iter().filter_map(|changed| match changed.standing {
+                Standing::Inert(why) => Some((changed, why)),
+                Standing::Modelled | Standing::Opaque => None,
+            });
+        // One line of an interface range stands for a command of each interface.
+        let lines = inert.unique_by(|(changed, _)| (changed.place, changed.is_added));
+        let described = lines.map(|(changed, why)| SetAside {
+            device: before.name.clone(),
+            side: SIDES[usize::from(changed.is_added)],
+            file: sources.file(changed.place.file).path.clone(),
+            line: changed.place.line,
+            text: sources.quote(changed.place),
+            why,
+        });
+        described.collect_vec()
+    };
+    pairs.par_iter().flat_map_iter(of_pair).collect()
+}
+
+/// The notes give the number of such lines, or with `--all` each of them.
+pub(super) fn notes(lines: &[SetAside], options: &Options) -> Vec<String> {
+    let listed =
+        |SetAside { file, line, why, text, .. }: &SetAside| format!("{file}:{line}: set aside, as {why}: {text}");
+    match lines.len() {
+        _ if options.all => lines.iter().map(listed).collect(),
+        0 => vec![],
+        count => vec![format!("set aside as inert: {} (see --all)", counted(count, "changed line"))],
+    }
+}

@@ -1,0 +1,155 @@
+//! The report of a comparison, for people: the verdict and its scope, then the causes, worst first.
+
+mod cause;
+mod intent;
+mod writer;
+
+use crate::diff::{Compared, Difference, PortPair, SIDES, Undecided, basis_words, kind_words, list_names};
+use crate::options::EXODUS;
+use crate::text::{counted, shell_word};
+use crate::verdict::Verdict;
+use itertools::Itertools;
+use samefate_hsa::Kind;
+use samefate_network::Basis;
+
+use super::view::View;
+use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use writer::{MAX_LISTED, Writer, labels};
+
+const MAX_CAUSES_PER_KIND: usize = 6;
+
+pub(super) fn write(view: &View) -> String {
+    let mut writer = Writer { page: Page::default(), view };
+    writer.opening();
+    writer.causes();
+    if let Some(intent) = &view.answer.intent {
+        writer.intent(intent);
+    }
+    writer.undecided(&view.answer.undecided);
+    writer.page.list("Notes", &view.answer.notes, view.rendering.cap(MAX_LISTED));
+    if !matches!(view.answer.overall_verdict(), Verdict::Equivalent | Verdict::Holds) {
+        writer.advice();
+    }
+    writer.page.finish()
+}
+
+impl Writer<'_> {
+    fn opening(&mut self) {
+        let View { answer, causes, is_of_lists, rendering } = self.view;
+        let verdict = answer.overall_verdict();
+        let (colour, word) = match verdict {
+            Verdict::Equivalent => (GREEN, "EQUIVALENT"),
+            Verdict::Different => (RED, "DIFFERENT"),
+            Verdict::Holds => (GREEN, "AS INTENDED"),
+            Verdict::Fails => (RED, "NOT AS INTENDED"),
+            _ => (YELLOW, "INCONCLUSIVE"),
+        };
+        let claim = match (verdict, is_of_lists) {
+            (Verdict::Equivalent, true) => "the two lists permit the same packets".into(),
+            (Verdict::Different, true) => {
+                format!("one list permits what the other denies, from {}", counted(causes.len(), "cause"))
+            }
+            _ => self.view.claim(),
+        };
+        self.page.line(&[(colour.bold(), word), (BOLD, ": "), (BOLD, &claim)]);
+        self.page.item("scope", &[(PLAIN, &answer.scope)]);
+        let Compared { devices, acl, has_several_devices, .. } = &answer.compared;
+        for (side, label) in SIDES.into_iter().enumerate() {
+            let what = match &devices[side][..] {
+                [(name, vendor)] => format!("{name}, {vendor}"),
+                several => counted(several.len(), "device"),
+            };
+            let list =
+                acl.as_ref().map(|flag| format!("access list {} of ", list_names(flag)[side])).unwrap_or_default();
+            self.page.item(label, &[(PLAIN, &list), (PLAIN, &self.view.path(side)), (DIM, &format!(" ({what})"))]);
+        }
+        if let Some(intent) = &answer.intent {
+            self.page.item("intent", &[(PLAIN, &intent.file)]);
+        }
+        let is_plain =
+            *has_several_devices && !rendering.all && answer.ports.iter().all(|pair| pair.basis == Basis::Name);
+        if !is_of_lists && !is_plain {
+            self.ports(&answer.ports);
+        }
+    }
+
+    fn ports(&mut self, pairs: &[PortPair]) {
+        let by_basis = pairs.iter().into_group_map_by(|pair| pair.basis);
+        for ((basis, pairs), label) in by_basis.into_iter().sorted_by_key(|&(basis, _)| basis).zip(labels("ports")) {
+            let names = pairs.iter().map(|PortPair { device, before, after, .. }| {
+                let port = self.view.port(device, before);
+                if before == after { port } else { format!("{port} = {after}") }
+            });
+            let names = self.first_few(&names.collect_vec());
+            self.page.item(label, &[(PLAIN, &names), (DIM, &format!(" (paired {})", basis_words(basis)))]);
+        }
+    }
+
+    fn causes(&mut self) {
+        let view = self.view;
+        let heading = |difference: &Difference| match difference.kind {
+            _ if difference.folded.is_some() => "learnt hosts".into(),
+            Kind::Dropped if view.is_of_lists => "newly denied".into(),
+            kind => kind_words(kind),
+        };
+        let lead = if view.answer.intent.is_some() { "UNEXPECTED: " } else { "" };
+        let mut number = 0;
+        for causes in view.causes.chunk_by(|a, b| heading(a.differences[0]) == heading(b.differences[0])) {
+            let first = causes[0].differences[0];
+            let colour = if first.kind <= Kind::Dropped && first.folded.is_none() { RED } else { YELLOW };
+            self.page.heading(colour, &format!("{lead}{}", heading(first).to_uppercase()));
+            let shown = view.head(causes, MAX_CAUSES_PER_KIND);
+            for (nth, cause) in shown.iter().enumerate() {
+                if nth > 0 {
+                    self.page.line(&[]);
+                }
+                number += 1;
+                self.cause(number, cause);
+            }
+            self.page.more(causes.len() - shown.len(), "more cause");
+        }
+    }
+
+    fn undecided(&mut self, undecided: &[Undecided]) {
+        let shown = self.list_heading(YELLOW, "UNDECIDED", undecided);
+        for Undecided { device, why, file, line, text, in_port, example, failed, .. } in shown {
+            let lead = match device {
+                Some(device) if self.view.answer.compared.has_several_devices => format!("{device}: "),
+                _ => String::new(),
+            };
+            self.page.line(&[(PLAIN, " - "), (BOLD, &lead), (BOLD, why)]);
+            self.down(failed);
+            if let Some(file) = file {
+                let place = text.as_ref().and(*line).map_or(file.clone(), |line| format!("{file}:{line}  "));
+                self.page.item("at", &[(CYAN, &place), (PLAIN, &self.shortened(text.as_deref().unwrap_or_default()))]);
+            }
+            if let (Some(device), Some(port), Some(packet)) = (device, in_port, example) {
+                self.example(&self.view.example(device, port, packet, &failed.down_before), "");
+            }
+        }
+        self.page.more(undecided.len() - shown.len(), "more line");
+        if undecided.iter().any(|doubt| doubt.text.is_some() && !doubt.is_loss) {
+            self.page.line(&[(DIM, "   If a line can't change any fate, vouch for it with --ignore-line REGEX.")]);
+        }
+    }
+
+    fn advice(&mut self) {
+        let answer = self.view.answer;
+        self.page.line(&[]);
+        if !answer.equivalent_ignoring.is_empty() {
+            let words = [&answer.ignored[..], &answer.equivalent_ignoring].concat();
+            let within_exodus =
+                words.len() > 3 && words.iter().all(|&name| EXODUS.iter().any(|word| word.name() == name));
+            let shorter = if within_exodus { ", or --ignore exodus" } else { "" };
+            self.page
+                .line(&[(BOLD, &format!("The two sides are equivalent under --ignore {}{shorter}.", words.join(",")))]);
+        }
+        if !answer.differences.is_empty() && !self.view.is_of_lists {
+            let applied =
+                answer.compared.applied.iter().map(|change| format!(" --apply {}", shell_word(change))).join("");
+            let command =
+                format!("samefate trace {}{applied} --at ... --packet ...", shell_word(&answer.compared.paths[1]));
+            self.page.line(&[(DIM, &format!("To follow an example: {command}"))]);
+        }
+    }
+}

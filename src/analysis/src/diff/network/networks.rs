@@ -1,0 +1,146 @@
+//! The two linked networks of a comparison, and what is known of them before any state of the links is looked at.
+
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+use samefate_hsa::{Cause, Coverage, Field, Pattern, Source, eth_type};
+use samefate_network::topology::{DeviceId, End, Links, Topology};
+use samefate_network::{Network, State, Wanted};
+
+use super::route_edits;
+use crate::device::NamedDevice;
+use crate::diff::answer::{Difference, Undecided};
+use crate::diff::pairing::{DevicePair, Ports};
+use crate::diff::question::Question;
+use crate::error::Error;
+use crate::fate::StepView;
+use crate::network::link;
+use crate::notes::Note;
+use crate::snapshot::Snapshot;
+
+/// Both sides in one state of the links.
+pub(super) type States<'a> = [State<'a>; 2];
+/// On each side, the links whose failure could change an answer.
+pub(super) type UsedLinks = [Links; 2];
+
+pub(super) struct Networks<'a> {
+    pub sides: [Network; 2],
+    pub devices: &'a [Vec<NamedDevice<'a>>; 2],
+    /// The devices to compare, and for each pair whether it is unchanged.
+    pub pairs: &'a [DevicePair<'a>],
+    pub is_unchanged: Vec<bool>,
+    /// If both sides are sure to have the same routes, these are the only devices that need comparing.
+    pub edited: Option<Vec<DeviceId>>,
+    /// The packets whose routes are computed.
+    pub wanted: Wanted,
+    pub question: Question<'a>,
+    route_edits: OnceLock<Vec<StepView>>,
+}
+
+impl<'a> Networks<'a> {
+    pub fn link(
+        snapshots: [&Snapshot; 2],
+        devices: &'a [Vec<NamedDevice<'a>>; 2],
+        pairs: &'a [DevicePair<'a>],
+        question: Question<'a>,
+    ) -> Result<Networks<'a>, Error> {
+        let Question { coverage, sources, options, .. } = question;
+        let link_side = |side: usize| link(snapshots[side], side, &devices[side], sources, true);
+        let (before, after) = rayon::join(|| link_side(0), || link_side(1));
+        let mut networks = Networks {
+            sides: [before?.network, after?.network],
+            devices,
+            pairs,
+            is_unchanged: pairs.iter().map(|pair| pair.is_unchanged(sources)).collect(),
+            edited: None,
+            wanted: Wanted::ALL,
+            question,
+            route_edits: OnceLock::new(),
+        };
+        if !options.no_shortcuts {
+            networks.wanted = wanted(coverage, &networks.sides, options.end_to_end);
+            networks.edited = networks.edited_under_same_routes();
+        }
+        Ok(networks)
+    }
+
+    fn edited_under_same_routes(&self) -> Option<Vec<DeviceId>> {
+        let Question { options, intent, .. } = self.question;
+        if options.end_to_end || intent.is_some() || self.pairs.len() != self.devices[0].len() {
+            return None;
+        }
+        let mut edited = Vec::new();
+        for (DevicePair { ids: [old, new], .. }, is_unchanged) in self.pairs.iter().zip(&self.is_unchanged) {
+            let id = old.filter(|id| *new == Some(*id))?;
+            edited.extend((!is_unchanged).then_some(id));
+        }
+        let [before, after] = &self.sides;
+        (!edited.is_empty() && before.plane.routes_like(&after.plane, &edited)).then_some(edited)
+    }
+
+    pub fn topology(&self, side: usize) -> &Topology {
+        self.sides[side].topology()
+    }
+
+    /// A warning that both sides have is given once, with its place after the change.
+    pub fn warnings(&self) -> impl Iterator<Item = Note> {
+        let warnings = self.sides.iter().rev().flat_map(|network| &network.topology().warnings);
+        warnings.unique_by(|warning| &warning.message).map(|warning| Note::of(warning, self.question.sources))
+    }
+
+    /// Whether no link is down but those that `--down` names.
+    pub fn is_first(&self, states: &States) -> bool {
+        states.iter().all(|state| state.down().links().len() <= self.question.options.down.len())
+    }
+
+    pub fn doubt(&self, device: Option<&str>, why: impl Into<String>, source: Source) -> Undecided {
+        Undecided::at(device, why, source, self.question.sources)
+    }
+
+    /// Where the computed routes differ, they get the blame for what no changed line on the packets' path explains.
+    pub fn blame_routes(&self, difference: &mut Difference) {
+        let is_end_to_end = self.question.options.end_to_end;
+        let may_be_rerouted = match difference.blame {
+            Cause::Line(..) | Cause::Whole => true,
+            Cause::LonePort => false,
+            _ => !is_end_to_end,
+        };
+        if may_be_rerouted && !difference.blames_a_change {
+            let edits = self.route_edits.get_or_init(|| route_edits::find(self.devices, self.question.sources));
+            difference.suspects.clone_from(edits);
+            difference.is_rerouted = true;
+            if !is_end_to_end {
+                difference.cause = "The routes differ".into();
+            }
+        }
+    }
+}
+
+/// The ports of a device, each with its partner on the other side, as far as the evidence goes.
+pub(super) fn paired_ends(pair: &DevicePair) -> Vec<[End; 2]> {
+    let ([Some(old), Some(new)], Some(devices)) = (pair.ids, pair.both()) else { return vec![] };
+    let ids = Ports::propose(devices, &pair.stated).map(|ports| ports.ids()).unwrap_or_default();
+    ids.into_iter()
+        .map(|[before, after]| [End { device: old, port: before }, End { device: new, port: after }])
+        .collect()
+}
+
+pub(super) fn add_used(used: &mut UsedLinks, more: &UsedLinks) {
+    used.iter_mut().zip(more).for_each(|(used, more)| used.union_with(more));
+}
+
+/// Routes that no packet in scope can match are not computed, unless the packet may be readdressed on its way.
+fn wanted(coverage: &Coverage, networks: &[Network; 2], is_end_to_end: bool) -> Wanted {
+    let readdresses = |network: &Network| {
+        let mut nodes = network.topology().nodes.iter().enumerate();
+        nodes.any(|(device, node)| node.is_programmed || !network.habits(device).also_looks_up.is_empty())
+    };
+    let test = |field| coverage.packets.tests.iter().find(|test| test.field() == field);
+    let is_ipv4 = test(Field::ETH_TYPE).and_then(|test| test.only_value()) == Some(eth_type::IPV4);
+    match test(Field::IP_DST).map(|test| test.pattern()) {
+        Some(Pattern::Bits { value, mask }) if is_ipv4 && !(is_end_to_end && networks.iter().any(readdresses)) => {
+            Wanted { destinations: value as u32..=(value | !mask) as u32, has_other_frames: false, ..Wanted::ALL }
+        }
+        _ => Wanted::ALL,
+    }
+}

@@ -1,0 +1,47 @@
+//! What all the comparisons of one `diff` share, and their one call into the engine.
+
+use samefate_hsa::{Budget, Comparison, Coverage, Detail, Doubt, Method, Place, Shortcuts, compare_within};
+
+use super::intent::Intent;
+use super::subject::Prepared;
+use crate::options::Options;
+use crate::sources::Sources;
+
+#[derive(Clone, Copy)]
+pub(super) struct Question<'a> {
+    pub coverage: &'a Coverage,
+    pub intent: Option<&'a Intent>,
+    pub sources: &'a Sources<'a>,
+    pub options: &'a Options,
+    pub budget: &'a Budget,
+}
+
+impl Question<'_> {
+    /// Returns `None` if the coverage leaves no packet.
+    pub fn ask_engine(
+        &self,
+        prepared: &Prepared,
+        detail: Detail,
+        method: Method,
+        is_changed: &(dyn Fn(Place) -> bool + Sync),
+    ) -> Option<Comparison> {
+        let Question { coverage, options, budget, .. } = *self;
+        let (pipelines, pairs) = (prepared.pipelines(), &prepared.pairs);
+        let question = samefate_hsa::Question { pipelines, pairs, coverage, detail, is_changed, deadline: None };
+        let shortcuts = if options.no_shortcuts {
+            Shortcuts::None
+        } else if options.all || self.intent.is_some() {
+            Shortcuts::Complete
+        } else {
+            Shortcuts::Brief
+        };
+        let mut found = compare_within(question, Method { shortcuts, ..method }, budget).ok()?;
+        if let Some(relevant) = &prepared.relevant_settings {
+            found.undecided.retain(|undecided| match &undecided.doubt {
+                Doubt::Setting { source, .. } => source.place.is_some_and(|place| relevant.contains(&place)),
+                _ => true,
+            });
+        }
+        Some(found)
+    }
+}

@@ -1,0 +1,57 @@
+//! The parts of the report that `--expect` adds.
+
+use itertools::Itertools;
+use samefate_analysis::diff::{Difference, IntentAnswer, ListedChange, MissingChange, kind_words};
+
+use super::writer::{MAX_LINES, MAX_PORTS_DESCRIBED, Writer, labels};
+use crate::page::{BOLD, CYAN, GREEN, PLAIN, RED, YELLOW};
+
+impl Writer<'_> {
+    pub(super) fn intent(&mut self, intent: &IntentAnswer) {
+        let shown = self.list_heading(RED, "MISSING", &intent.missing);
+        for MissingChange { change, why, file, line, counterexamples } in shown {
+            self.page.line(&[(PLAIN, " - "), (BOLD, &format!("{}: {why}", change.name))]);
+            self.page.item("stated", &[(CYAN, &format!("{file}:{line}"))]);
+            let shown = self.view.head(counterexamples, 1);
+            shown.iter().for_each(|witness| self.counterexample(&witness.details));
+            self.page.more(counterexamples.len() - shown.len(), "more port");
+        }
+        self.page.more(intent.missing.len() - shown.len(), "more change");
+        for (style, heading, changes) in
+            [(YELLOW, "NOT CONFIRMED", &intent.undecided), (GREEN, "EXPECTED", &intent.expected)]
+        {
+            let shown = self.list_heading(style, heading, changes);
+            shown.iter().for_each(|change| self.change(change));
+            self.page.more(changes.len() - shown.len(), "more change");
+        }
+    }
+
+    fn counterexample(&mut self, breach: &Difference) {
+        let (view, Difference { device, in_port, example, failed, given, .. }) = (self.view, breach);
+        self.down(failed);
+        let port = format!("in on {}: ", view.port(device, in_port));
+        for (line, label) in view.head(view.packets(breach), MAX_LINES).iter().zip(labels("packets")) {
+            self.page.item(label, &[(BOLD, if label.is_empty() { "  " } else { &port }), (PLAIN, line)]);
+        }
+        given.iter().for_each(|given| self.page.item("if", &[(PLAIN, given)]));
+        self.example(&view.example(device, in_port, example, &failed.down_before), "");
+        self.fates(1, breach);
+    }
+
+    fn change(&mut self, change: &ListedChange) {
+        let view = self.view;
+        self.page.line(&[(PLAIN, " - "), (BOLD, &change.name)]);
+        let by_kind = view.answer.covered_by(change).into_group_map_by(|difference| difference.kind);
+        for (kind, differences) in by_kind.into_iter().sorted_by_key(|&(kind, _)| kind) {
+            let ports = differences.iter().map(|found| view.port(&found.device, &found.in_port)).unique().collect_vec();
+            let causes = differences
+                .iter()
+                .map(|found| &found.cause)
+                .unique()
+                .take(view.rendering.cap(MAX_PORTS_DESCRIBED))
+                .join("; ");
+            let lead = format!("   {}, in on {}. ", kind_words(kind), self.first_few(&ports));
+            self.page.line(&[(PLAIN, &lead), (CYAN, &causes)]);
+        }
+    }
+}

@@ -1,0 +1,58 @@
+//! The page of a text report, and the pieces that all its sections use.
+
+use anstyle::Style;
+use samefate_analysis::diff::FailedLinks;
+
+use crate::diff::view::View;
+use crate::page::{BOLD, DIM, PLAIN, Page};
+
+pub(super) const MAX_PORTS_DESCRIBED: usize = 2;
+pub(super) const MAX_LINES: usize = 8;
+pub(super) const MAX_LISTED: usize = 8;
+const MAX_QUOTE: usize = 150;
+
+pub(super) struct Writer<'a> {
+    pub page: Page,
+    pub view: &'a View<'a>,
+}
+
+impl Writer<'_> {
+    /// Writes the heading unless the list is empty. Returns the part of the list to show.
+    pub fn list_heading<'l, T>(&mut self, style: Style, heading: &str, list: &'l [T]) -> &'l [T] {
+        if !list.is_empty() {
+            self.page.heading(style, heading);
+        }
+        self.view.head(list, MAX_LISTED)
+    }
+
+    pub fn first_few(&self, names: &[String]) -> String {
+        match self.view.first_few(names) {
+            (shown, 0) => shown,
+            (shown, hidden) => format!("{shown} and {hidden} more (see --all)"),
+        }
+    }
+
+    pub fn down(&mut self, failed: &FailedLinks) {
+        if !failed.down.is_empty() {
+            self.page.item("down", &[(BOLD, &failed.down.join(" and "))]);
+        }
+    }
+
+    /// The remark tells how the flags differ on the second side. Two lists have no flags, so it is left out there.
+    pub fn example(&mut self, example: &str, remark: &str) {
+        let pieces = [(PLAIN, example), (DIM, remark)];
+        self.page.item("example", if self.view.is_of_lists { &pieces[..1] } else { &pieces });
+    }
+
+    pub fn shortened(&self, text: &str) -> String {
+        match text.char_indices().nth(self.view.rendering.cap(MAX_QUOTE)) {
+            Some((end, _)) => format!("{}...", &text[..end]),
+            None => text.into(),
+        }
+    }
+}
+
+/// The label for a first line, and none for the rest.
+pub(super) fn labels(first: &'static str) -> impl Iterator<Item = &'static str> {
+    [first].into_iter().chain(std::iter::repeat(""))
+}

@@ -1,0 +1,110 @@
+//! An answer with its differences grouped, and the words that the text and the sheet share.
+
+use indexmap::IndexMap;
+use itertools::Itertools;
+use samefate_analysis::diff::{DiffAnswer, Difference, IntentAnswer};
+use samefate_analysis::fate::FateView;
+use samefate_analysis::text::{counted, shell_word};
+use samefate_analysis::verdict::Verdict;
+
+use super::causes::{self, CauseGroup};
+use crate::Rendering;
+
+pub(super) const UNLISTED_PORTS: &str = "any other port";
+pub(super) const UPPER_BOUND: &str = "but only those whose copied fields are unequal";
+const MAX_NAMED: usize = 8;
+
+pub(super) struct View<'a> {
+    pub answer: &'a DiffAnswer,
+    pub causes: Vec<CauseGroup<'a>>,
+    pub rendering: Rendering,
+    /// Two access lists were compared, so there are no ports, and a fate is only a permit or a deny.
+    pub is_of_lists: bool,
+}
+
+impl<'a> View<'a> {
+    pub fn new(answer: &'a DiffAnswer, rendering: Rendering) -> View<'a> {
+        let is_of_lists = answer.compared.acl.is_some();
+        View { answer, causes: causes::group(answer, rendering.all), rendering, is_of_lists }
+    }
+
+    /// The start of a list, as long as is usual or with `--all` in full.
+    pub fn head<'l, T>(&self, list: &'l [T], usual: usize) -> &'l [T] {
+        &list[..list.len().min(self.rendering.cap(usual))]
+    }
+
+    /// What the verdict means. It holds no name from a file.
+    pub fn claim(&self) -> String {
+        let causes = self.causes.len();
+        match (&self.answer.intent, self.answer.overall_verdict()) {
+            (None, Verdict::Equivalent) => "every packet in scope meets the same fate".into(),
+            (None, Verdict::Different) => format!("some packets meet another fate, from {}", counted(causes, "cause")),
+            (None, _) => "no difference is confirmed, but some packets can't be decided".into(),
+            (Some(IntentAnswer { expected, .. }), Verdict::Holds) => {
+                format!("{}, and no other difference", counted(expected.len(), "change"))
+            }
+            (Some(IntentAnswer { missing, .. }), Verdict::Fails) => {
+                let faults = [(causes, "unexpected difference"), (missing.len(), "missing change")].into_iter();
+                faults.filter(|&(count, _)| count > 0).map(|(count, noun)| counted(count, noun)).join(" and ")
+            }
+            (Some(_), _) => "nothing is confirmed against the intent, but some packets can't be decided".into(),
+        }
+    }
+
+    /// The path of a side's snapshot, and of the change that was applied to it.
+    pub fn path(&self, side: usize) -> String {
+        let compared = &self.answer.compared;
+        match &compared.applied {
+            Some(change) if side == 1 => format!("{} with {change}", compared.paths[side]),
+            _ => compared.paths[side].clone(),
+        }
+    }
+
+    pub fn port(&self, device: &str, port: &str) -> String {
+        if self.answer.compared.has_several_devices { format!("{device}:{port}") } else { port.into() }
+    }
+
+    /// Joins the first few names. Returns them, and how many are left out.
+    pub fn first_few(&self, names: &[String]) -> (String, usize) {
+        let shown = self.head(names, MAX_NAMED);
+        (shown.join(", "), names.len() - shown.len())
+    }
+
+    /// The flags with which `trace` follows an example.
+    pub fn example(&self, device: &str, port: &str, packet: &str, down: &[String]) -> String {
+        if self.is_of_lists {
+            return packet.into();
+        }
+        format!("--at {} --packet {}{}", shell_word(&self.port(device, port)), shell_word(packet), down_flags(down))
+    }
+
+    /// The lines that describe a difference's packets.
+    pub fn packets<'d>(&self, difference: &'d Difference) -> &'d [String] {
+        if self.rendering.all { &difference.summary } else { &difference.brief }
+    }
+
+    /// Each description of packets, with the ports that they arrive on, as `port` names them.
+    pub fn ports_by_packets<'d>(
+        &self,
+        differences: &[&'d Difference],
+        port: impl Fn(&Difference) -> String,
+    ) -> IndexMap<&'d [String], Vec<String>> {
+        let mut ports: IndexMap<_, Vec<_>> = IndexMap::new();
+        differences
+            .iter()
+            .for_each(|difference| ports.entry(self.packets(difference)).or_default().push(port(difference)));
+        ports
+    }
+
+    pub fn fate_lines(&self, fate: &FateView) -> Vec<String> {
+        match (self.is_of_lists, fate.outputs.is_empty()) {
+            (true, true) => vec!["denied".into()],
+            (true, false) => vec!["permitted".into()],
+            (false, _) => fate.lines(self.rendering.all),
+        }
+    }
+}
+
+pub(super) fn down_flags(links: &[String]) -> String {
+    links.iter().map(|link| format!(" --down {}", shell_word(link))).collect()
+}
