@@ -4,37 +4,38 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use samefate_hsa::Place;
-use samefate_ios::Duty as RouterDuty;
 use serde::Serialize;
 
 use super::bridge::Bridge;
 use crate::sources::Sources;
+use crate::translators::Duty;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {
-    Router(RouterDuty),
+    Router(Duty),
     State,
     Unmodelled,
 }
 
 #[derive(Serialize)]
-pub(super) struct Duty {
-    kind: &'static str,
+pub struct ControllerDuty {
+    pub kind: &'static str,
     pub message: &'static str,
-    pub lines: Vec<Line>,
+    pub lines: Vec<DutyLine>,
 }
 
 #[derive(Serialize)]
-pub(super) struct Line {
-    device: String,
+pub struct DutyLine {
+    pub device: String,
     pub file: String,
     pub line: u32,
     pub text: String,
 }
 
 impl Kind {
+    /// The kind's name in JSON, and what the controller has to do.
     fn words(self) -> (&'static str, &'static str) {
-        use RouterDuty::*;
+        use Duty::*;
         match self {
             Kind::Router(Resolving) => ("arp", "Resolve new hosts and next hops, and answer pings and expired TTLs"),
             Kind::Router(Learning) => ("mac-learning", "Learn where hosts are: until then, their frames are flooded"),
@@ -59,21 +60,24 @@ impl Kind {
     }
 }
 
-pub(super) fn list(bridges: &[Bridge], sources: &Sources) -> Vec<Duty> {
-    let mut lines: BTreeMap<Kind, Vec<Line>> = BTreeMap::new();
-    for Bridge { settled, pipeline, .. } in bridges {
-        let own = settled.router.duties().into_iter().map(|(duty, place)| (Kind::Router(duty), place));
-        let state = pipeline.variables().iter().filter_map(|it| Some((Kind::State, it.source.place?)));
+pub(super) fn list(bridges: &[Bridge], sources: &Sources) -> Vec<ControllerDuty> {
+    let mut lines: BTreeMap<Kind, Vec<DutyLine>> = BTreeMap::new();
+    for Bridge { router, pipeline, .. } in bridges {
+        let own = router.device.duties().into_iter().map(|(duty, place)| (Kind::Router(duty), place));
+        let state = pipeline.variables().iter().filter_map(|variable| Some((Kind::State, variable.source.place?)));
         let opaque = pipeline.opaques().iter().chain(pipeline.settings());
-        let opaque = opaque.filter_map(|it| Some((Kind::Unmodelled, it.source.place?)));
+        let opaque = opaque.filter_map(|opaque| Some((Kind::Unmodelled, opaque.source.place?)));
         let all = own
             .chain(state)
             .chain(opaque)
-            .unique_by(|&(kind, place): &(Kind, Place)| (place, kind == Kind::Router(RouterDuty::SpanningTree)));
+            .unique_by(|&(kind, place): &(Kind, Place)| (place, kind == Kind::Router(Duty::SpanningTree)));
         for (kind, place) in all.sorted() {
             let (file, text) = (sources.file(place.file).path.clone(), sources.quote(place).trim().into());
-            lines.entry(kind).or_default().push(Line { device: settled.name.clone(), file, line: place.line, text });
+            lines.entry(kind).or_default().push(DutyLine { device: router.name.clone(), file, line: place.line, text });
         }
     }
-    lines.into_iter().map(|(kind, lines)| Duty { kind: kind.words().0, message: kind.words().1, lines }).collect()
+    lines
+        .into_iter()
+        .map(|(kind, lines)| ControllerDuty { kind: kind.words().0, message: kind.words().1, lines })
+        .collect()
 }

@@ -11,7 +11,7 @@ use serde::Serialize;
 use super::bridge::Bridge;
 use super::folder::Folder;
 use super::routers::Wires;
-use crate::error::Error;
+use crate::error::{Code, Error};
 use crate::snapshot::WRITTEN_BY_MIGRATE;
 
 const FILES: [&str; 3] = ["flows.txt", "groups.txt", "ports.txt"];
@@ -25,13 +25,13 @@ const KEY: &str = "\
 #[derive(Serialize)]
 struct Manifest<'a> {
     version: u32,
-    devices: BTreeMap<&'a str, Device>,
+    devices: BTreeMap<&'a str, ManifestEntry>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     links: Vec<Vec<String>>,
 }
 
 #[derive(Serialize)]
-struct Device {
+struct ManifestEntry {
     files: [String; 3],
     pairs: BTreeMap<u16, String>,
     #[serde(skip_serializing_if = "BTreeMap::is_empty")]
@@ -50,12 +50,12 @@ pub(super) fn write_snapshot(folder: &Folder, bridges: &mut [Bridge], wires: &Wi
         write_manifest(folder, &bridge.folder, [(bridge, "")], vec![])?;
     }
     if bridges.len() > 1 {
-        let pipelines: HashMap<_, _> = bridges.iter().map(|it| (&it.settled.name, &it.pipeline)).collect();
+        let pipelines: HashMap<_, _> = bridges.iter().map(|bridge| (&bridge.router.name, &bridge.pipeline)).collect();
         let end = |(device, port): &(String, usize)| {
             Some(format!("{device}:{}", pipelines.get(device)?.port_number(PortId::listed(*port))))
         };
         let links = wires.iter().map(|ends| ends.iter().filter_map(end).collect()).collect();
-        write_manifest(folder, "", bridges.iter().map(|it| (it, it.folder.as_str())), links)?;
+        write_manifest(folder, "", bridges.iter().map(|bridge| (bridge, bridge.folder.as_str())), links)?;
     }
     Ok(())
 }
@@ -81,7 +81,7 @@ fn cksum(text: &str) -> u32 {
     let crc = Crc::<u32>::new(&CRC_32_CKSUM);
     let mut digest = crc.digest();
     digest.update(text.as_bytes());
-    digest.update(&text.len().to_le_bytes()[..text.len().checked_ilog(256).map_or(0, |it| it as usize + 1)]);
+    digest.update(&text.len().to_le_bytes()[..text.len().checked_ilog(256).map_or(0, |log| log as usize + 1)]);
     digest.finalize()
 }
 
@@ -90,34 +90,35 @@ fn name_folders(bridges: &mut [Bridge]) {
     let mut taken = HashSet::new();
     for bridge in bridges {
         let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
-        let stem: String = bridge.settled.name.chars().take(100).map(plain).collect();
+        let stem: String = bridge.router.name.chars().take(100).map(plain).collect();
         let names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
         bridge.folder =
-            names.into_iter().find(|it| !it.is_empty() && taken.insert(it.to_lowercase())).unwrap_or_default();
+            names.into_iter().find(|name| !name.is_empty() && taken.insert(name.to_lowercase())).unwrap_or_default();
     }
 }
 
-/// Each bridge comes with the way to its files.
+/// Each bridge comes with the path from the manifest to its files.
 fn write_manifest<'a>(
     folder: &Folder,
     place: &str,
     bridges: impl IntoIterator<Item = (&'a Bridge, &'a str)>,
     links: Vec<Vec<String>>,
 ) -> Result<(), Error> {
-    let describe = |(bridge, way): (&'a Bridge, &str)| {
+    let describe = |(bridge, path): (&'a Bridge, &str)| {
         let untagged = bridge.pipeline.interfaces().iter().filter_map(|interface| {
             let &(port, None) = interface.attachments.iter().exactly_one().ok()? else { return None };
             Some((bridge.pipeline.port_number(port), interface.addresses.first()?.to_string()))
         });
-        let device = Device {
-            files: FILES.map(|file| [way, file].into_iter().filter(|it| !it.is_empty()).join("/")),
+        let device = ManifestEntry {
+            files: FILES.map(|file| [path, file].into_iter().filter(|part| !part.is_empty()).join("/")),
             pairs: bridge.ports().collect(),
             subnets: untagged.collect(),
             router_macs: bridge.picked_macs(),
         };
-        (bridge.settled.name.as_str(), device)
+        (bridge.router.name.as_str(), device)
     };
     let manifest = Manifest { version: 1, devices: bridges.into_iter().map(describe).collect(), links };
-    let text = serde_yaml::to_string(&manifest).map_err(|problem| Error::new(problem.to_string()).at(MANIFEST))?;
+    let text = serde_yaml::to_string(&manifest)
+        .map_err(|problem| Error::of(Code::Internal, problem.to_string()).at(MANIFEST))?;
     folder.write(place, MANIFEST, &format!("{WRITTEN_BY_MIGRATE}\n{text}"))
 }

@@ -5,27 +5,26 @@ use std::path::{Path, PathBuf};
 
 use tempfile::TempDir;
 
-use super::Migration;
-use crate::error::Error;
+use crate::error::{Code, Error};
 use crate::snapshot::{Snapshot, split_revision};
-use crate::watch;
+use crate::watch::Watch;
 
 const DRAFT: &str = "new";
 
 pub(super) struct Folder {
-    /// As the user named it.
+    /// The target as the user named it.
     name: PathBuf,
     target: PathBuf,
     may_replace: bool,
-    /// Beside the target, so that a rename moves it.
+    /// This lies beside the target, so that a rename can move the draft.
     workspace: TempDir,
+    watch: Watch,
 }
 
 impl Folder {
-    pub fn beside(migration: &Migration, snapshot: &Snapshot) -> Result<Folder, Error> {
-        let name = migration.out.clone();
-        let refuse = |message: &str, hint| Err(Error::new(message).at(name.display()).hint(hint));
-        let target = name.canonicalize().or_else(|_| std::path::absolute(&name)).map_err(|it| failed(&name, it))?;
+    pub fn beside(name: &Path, may_replace: bool, snapshot: &Snapshot, watch: &Watch) -> Result<Folder, Error> {
+        let refuse = |message: &str, hint| Err(Error::of(Code::Usage, message).at(name.display()).hint(hint));
+        let target = name.canonicalize().or_else(|_| std::path::absolute(name)).map_err(|why| failed(name, why))?;
         let holds = |path: &Path| path.canonicalize().is_ok_and(|path| path.starts_with(&target));
         if target.exists() && !target.is_dir() {
             return refuse("this is a file", "give --out a folder");
@@ -37,12 +36,12 @@ impl Folder {
         if target.ends_with(".git") || target.join(".git").exists() {
             return refuse("this folder holds a git repository", "give --out a folder of its own");
         }
-        if !migration.force && target.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
+        if !may_replace && target.read_dir().is_ok_and(|mut entries| entries.next().is_some()) {
             return refuse("this folder exists", "add --force to replace all that it holds");
         }
-        let parent = target.ancestors().skip(1).find(|it| it.is_dir()).unwrap_or(&target);
-        let workspace = watch::scratch_in(parent).map_err(|it| failed(&name, it))?;
-        Ok(Folder { name, target, may_replace: migration.force, workspace })
+        let parent = target.ancestors().skip(1).find(|folder| folder.is_dir()).unwrap_or(&target);
+        let workspace = watch.scratch_in(parent).map_err(|why| failed(name, why))?;
+        Ok(Folder { name: name.into(), target, may_replace, workspace, watch: watch.clone() })
     }
 
     fn draft(&self) -> PathBuf {
@@ -53,13 +52,14 @@ impl Folder {
         let folder = self.draft().join(folder);
         let path = folder.join(file);
         // Otherwise this could make the workspace again, just after a signal has cleared it away.
-        let written = watch::unbroken(|| std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)));
+        let written =
+            self.watch.uninterrupted(|| std::fs::create_dir_all(folder).and_then(|()| std::fs::write(&path, text)));
         #[cfg(unix)]
         let written = written.and_then(|()| match text.starts_with("#!") {
             true => std::fs::set_permissions(&path, std::os::unix::fs::PermissionsExt::from_mode(0o755)),
             false => Ok(()),
         });
-        written.map_err(|it| failed(&self.name, it))
+        written.map_err(|why| failed(&self.name, why))
     }
 
     /// Reads back what was written, under the names that the files will have.
@@ -79,18 +79,22 @@ impl Folder {
             }
             std::fs::rename(self.draft(), &self.target).inspect_err(|_| _ = std::fs::rename(&old, &self.target))
         };
-        watch::unbroken(publish).map_err(|it| failed(&self.name, it))
+        self.watch.uninterrupted(publish).map_err(|why| failed(&self.name, why))
     }
 }
 
 /// Where an input may be on disk. The working copy of a file from git can hold edits that exist nowhere else.
 fn places_of(input: &str) -> Vec<PathBuf> {
     match (split_revision(input), std::env::current_dir()) {
-        (Some((_, path)), Ok(here)) if !Path::new(input).exists() => here.ancestors().map(|it| it.join(path)).collect(),
+        (Some((_, path)), Ok(here)) if !Path::new(input).exists() => {
+            here.ancestors().map(|folder| folder.join(path)).collect()
+        }
         _ => vec![input.into()],
     }
 }
 
 fn failed(name: &Path, problem: io::Error) -> Error {
-    Error::new(format!("can't be written: {problem}")).at(name.display()).hint("give --out a folder that you may write")
+    Error::of(Code::Io, format!("can't be written: {problem}"))
+        .at(name.display())
+        .hint("give --out a folder that you may write")
 }

@@ -4,20 +4,26 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use serde::Serialize;
-use serde_json::Value;
 
-use super::Migration;
 use super::bridge::Bridge;
-use crate::diff::diff;
+use crate::diff::{self, DiffAnswer};
 use crate::error::Error;
 use crate::options::Options;
-use crate::report::{Report, Verdict};
 use crate::snapshot::Snapshot;
+use crate::verdict::{SCHEMA, Verdict};
+
+/// The comparison of the routers with the bridges, as the whole document that `diff` gives.
+#[derive(Serialize)]
+pub struct Proof {
+    pub schema: u32,
+    #[serde(flatten)]
+    pub diff: DiffAnswer,
+}
 
 #[derive(Serialize)]
-pub(super) struct Protection {
-    /// Of the comparison between edge ports, with any one link down.
-    pub verdict: Option<Verdict>,
+pub struct Protection {
+    /// The verdict of the comparison between edge ports, with any one link down.
+    pub verdict: Verdict,
     pub protected_routes: usize,
     pub unprotected_routes: usize,
     pub failures: Vec<Failure>,
@@ -27,26 +33,18 @@ pub(super) struct Protection {
 
 /// A link whose failure the bridges take otherwise than the routers did, with one difference.
 #[derive(Serialize)]
-pub(super) struct Failure {
+pub struct Failure {
     pub down: String,
     pub differences: usize,
-    pub kind: String,
+    pub kind: &'static str,
     pub at: String,
     pub example: String,
 }
 
-pub(super) fn as_json(report: &Report) -> Value {
-    serde_json::from_str(&report.to_json()).unwrap_or_default()
-}
-
-pub(super) fn prove(
-    routers: &Snapshot,
-    bridges: &Snapshot,
-    migration: &Migration,
-    options: &Options,
-) -> Result<Report, Error> {
+pub(super) fn prove(routers: &Snapshot, bridges: &Snapshot, protects: bool, options: &Options) -> Result<Proof, Error> {
     // Standby buckets leave a comparison open unless it is about one state of the links.
-    diff(routers, bridges, &Options { failures: migration.protect.then(|| "0".into()), ..options.clone() })
+    let options = Options { failures: protects.then(|| "0".into()), ..options.clone() };
+    Ok(Proof { schema: SCHEMA, diff: diff::answer(routers, bridges, &options)? })
 }
 
 /// A backup path may be longer than the one that routing would find, so the TTL is left out.
@@ -58,26 +56,25 @@ pub(super) fn protection(
 ) -> Result<Protection, Error> {
     let mut options = Options { end_to_end: true, failures: Some("1".into()), ..options.clone() };
     options.ignore.push("ttl".into());
-    let report = diff(routers, written, &options)?;
-    let json = as_json(&report);
-    let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
+    let answer = diff::answer(routers, written, &options)?;
     let mut failures = BTreeMap::new();
-    for difference in json["differences"].as_array().into_iter().flatten() {
-        let failure = failures.entry(text(&difference["down"][0])).or_insert_with_key(|down| Failure {
-            down: down.clone(),
+    for difference in answer.differences {
+        let down = difference.failed.down.first().cloned().unwrap_or_default();
+        let failure = failures.entry(down.clone()).or_insert(Failure {
+            down,
             differences: 0,
-            kind: text(&difference["kind"]),
-            at: format!("{}:{}", text(&difference["device"]), text(&difference["in_port"])),
-            example: text(&difference["example"]),
+            kind: diff::kind_name(difference.kind),
+            at: format!("{}:{}", difference.device, difference.in_port),
+            example: difference.example,
         });
         failure.differences += 1;
     }
-    let standbys = || bridges.iter().flat_map(|bridge| &bridge.settled.standbys);
+    let standbys = || bridges.iter().flat_map(|bridge| &bridge.router.standbys);
     Ok(Protection {
-        verdict: report.verdict(),
-        protected_routes: standbys().filter(|it| it.backup.is_some()).count(),
-        unprotected_routes: standbys().filter(|it| it.backup.is_none()).count(),
+        verdict: answer.verdict,
+        protected_routes: standbys().filter(|standby| standby.backup.is_some()).count(),
+        unprotected_routes: standbys().filter(|standby| standby.backup.is_none()).count(),
         failures: failures.into_values().collect(),
-        undecided: json["undecided"].as_array().into_iter().flatten().map(|open| text(&open["why"])).unique().collect(),
+        undecided: answer.undecided.into_iter().map(|undecided| undecided.why).unique().collect(),
     })
 }

@@ -19,8 +19,8 @@ use crate::network::{find_place, link, links_down};
 use crate::options::{Options, in_flag};
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
+use crate::translators::same_interface;
 use crate::trip::{TripView, arriving, assumed_mac_note, could_be_router_mac, stated_value, stopped, with_port_tag};
-use samefate_ios::same_interface;
 
 pub use batch::{BatchAnswer, BatchTrace, trace_batch};
 

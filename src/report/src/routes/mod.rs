@@ -121,3 +121,29 @@ fn table_as_json(table: &RouteTable) -> String {
     }
     text + "\n    }"
 }
+
+#[cfg(test)]
+mod tests {
+    use samefate_analysis::options::Options;
+    use samefate_analysis::snapshot::Snapshot;
+    use serde_json::Value;
+
+    use super::*;
+
+    #[test]
+    fn the_streamed_json_is_the_value_that_the_answer_serializes_to() -> Result<(), Box<dyn std::error::Error>> {
+        let mut config = tempfile::NamedTempFile::with_suffix(".cfg")?;
+        let routes = "ip route 10.9.0.0 255.255.0.0 10.0.0.2\nip route 10.9.0.0 255.255.0.0 10.0.0.3";
+        writeln!(config, "hostname r1\ninterface Ethernet0\n ip address 10.0.0.1 255.255.255.0\n{routes}\nend")?;
+        let answer = samefate_analysis::routes::routes(&Snapshot::open(config.path())?, &Options::default())?;
+        let mut expected = serde_json::to_value(&answer)?;
+        let route = &expected["routes"]["r1"]["10.9.0.0/16"];
+        assert_eq!(route["next_hops"], json!(["10.0.0.2", "10.0.0.3"]));
+        assert_eq!(route["interfaces"], json!(["Ethernet0"]));
+
+        expected["schema"] = SCHEMA.into();
+        let streamed = report(answer, Rendering { all: false, format: None }).to_json();
+        assert_eq!(serde_json::from_str::<Value>(&streamed)?, expected);
+        Ok(())
+    }
+}

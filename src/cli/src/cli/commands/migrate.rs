@@ -1,12 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-
 use samefate_analysis::error::Error;
 use samefate_analysis::migrate::Migration;
 use samefate_analysis::options::Options;
-use samefate_analysis::report::Report;
 use samefate_analysis::snapshot::Snapshot;
+use samefate_report::Report;
 
 const EXAMPLES: &str = "Examples:
   samefate migrate old --out bridge";
@@ -38,10 +37,8 @@ impl Migrate {
     pub fn answer(self, mut options: Options) -> Result<Report, Error> {
         let Migrate { snapshot, out, force, ignore, allow_undefined, protect } = self;
         options.ignore = ignore;
-        samefate_analysis::migrate::migrate(
-            &Snapshot::open(snapshot)?,
-            &Migration { out, force, allow_undefined, protect },
-            &options,
-        )
+        let migration = Migration { out, force, allow_undefined, protect };
+        let answer = samefate_analysis::migrate::migrate(&Snapshot::open(snapshot)?, &migration, &options)?;
+        Ok(samefate_report::migrate::report(answer, super::rendering(&options)))
     }
 }
