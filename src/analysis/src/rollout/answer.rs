@@ -9,7 +9,7 @@ use samefate_network::rollout::{self, Answer, Breach, Harm, Mix, Plan, Twins, Ve
 use samefate_network::topology::{DeviceId, Topology};
 use serde::Serialize;
 
-use crate::check::finding::{Finding, Open};
+use crate::check::finding::{Finding, Undecided};
 use crate::error::Error;
 use crate::prose::describe_briefly;
 use crate::quote::Quote;
@@ -31,7 +31,7 @@ pub struct RolloutAnswer {
     pub changed: Vec<ChangedDevice>,
     pub conflicts: Vec<Conflict>,
     pub examined: usize,
-    pub undecided: Vec<Open>,
+    pub undecided: Vec<Undecided>,
     pub assumptions: Vec<String>,
     pub notes: Vec<String>,
     #[serde(skip)]
@@ -92,7 +92,7 @@ impl AnswerBuilder<'_> {
     pub fn answer(
         &self,
         mut plan: Plan<Finding>,
-        undecided: Vec<Open>,
+        undecided: Vec<Undecided>,
         notes: Vec<String>,
         warnings: Vec<String>,
     ) -> Result<RolloutAnswer, Error> {
@@ -139,18 +139,18 @@ impl AnswerBuilder<'_> {
                 }
             }
             Answer::Stopped(Stopped::Limit(limit)) => {
-                answer.undecided.push(Open { why: limit.to_string(), ..Open::default() })
+                answer.undecided.push(Undecided { why: limit.to_string(), ..Undecided::default() })
             }
             Answer::Stopped(Stopped::Input(problem)) => return Err(self.sources.error(problem, "rollout")),
         }
-        let cause = |open: &Open| (open.why.clone(), open.device.clone(), open.line.text.clone());
+        let cause = |open: &Undecided| (open.why.clone(), open.device.clone(), open.line.text.clone());
         answer.undecided = answer.undecided.into_iter().unique_by(cause).collect();
         Ok(answer)
     }
 
-    pub fn undecided(&self, doubt: &Doubt) -> Open {
+    pub fn undecided(&self, doubt: &Doubt) -> Undecided {
         let (device, line) = (Some(self.versions.name(doubt.device).into()), Quote::of(doubt.source, self.sources));
-        Open { device, why: doubt.why.to_string(), line, ..Open::default() }
+        Undecided { device, why: doubt.why.to_string(), line, ..Undecided::default() }
     }
 
     fn names<'d>(&self, devices: impl IntoIterator<Item = &'d DeviceId>) -> Vec<String> {

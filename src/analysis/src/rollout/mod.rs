@@ -4,11 +4,13 @@ mod answer;
 mod policies;
 mod settings;
 
+use std::time::Instant;
+
 use itertools::Itertools;
 use samefate_hsa::{accepted_macs, with_deep_stacks};
 use samefate_network::rollout::{Rules, Twins, Versions, find_plan};
 
-use crate::check::finding::Open;
+use crate::check::finding::Undecided;
 use crate::check::policy_file::PolicyFile;
 use crate::device::{Model, NamedDevice, read_devices};
 use crate::diff::twins;
@@ -31,7 +33,9 @@ pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result
                 Error::of(Code::Usage, "rollout takes two whole networks").hint("leave out --device and --apply")
             );
         }
-        let (snapshots, deadline) = ([before, after], options.deadline());
+        // The check of every mixed network counts against one timeout.
+        let options = &Options { started: options.started.or_else(|| Some(Instant::now())), ..options.clone() };
+        let snapshots = [before, after];
         let policy_file = options.policy.as_deref().map(PolicyFile::read).transpose()?;
         snapshots.into_iter().try_for_each(Snapshot::refuse_lost_configs)?;
         let sources = Sources::new(&snapshots, options)?;
@@ -46,17 +50,15 @@ pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result
         let networks = [&old.network, &new.network];
         let versions = Versions::new(networks, &twins);
 
-        let rules =
-            policy_file.as_ref().map(|file| policies::rules(file, &versions, &sources, deadline)).transpose()?;
-        let plan =
-            find_plan(&versions, rules.as_ref().map(|rules| rules as Rules<_>), &options.cancellation.until(deadline));
+        let rules = policy_file.as_ref().map(|file| policies::rules(file, &versions, &sources, options)).transpose()?;
+        let plan = find_plan(&versions, rules.as_ref().map(|rules| rules as Rules<_>), &options.budget());
 
         let builder = AnswerBuilder { versions: &versions, twins: &twins, sources: &sources };
         let settings =
             settings::changed(networks, &devices, &twins).map_err(|problem| sources.error(problem, &after.path))?;
         let mut undecided = versions.doubts.iter().chain(&settings).map(|doubt| builder.undecided(doubt)).collect_vec();
         for (file, why) in twins::unread_changes(snapshots, &devices, &sources, options) {
-            undecided.push(Open { why, line: Quote { file, line: Some(1), text: None }, ..Open::default() });
+            undecided.push(Undecided { why, line: Quote { file, line: Some(1), text: None }, ..Undecided::default() });
         }
         let warnings = new.warnings.iter().chain(&old.warnings).unique_by(|warning| &warning.message);
         let warnings = notes::warnings(&warnings.cloned().collect_vec(), &sources, options);

@@ -1,7 +1,5 @@
 //! The policies of `--policy`, as rules for each mixed network.
 
-use std::time::Instant;
-
 use samefate_network::Network;
 use samefate_network::graph::{Doubt, Reason};
 use samefate_network::limit::Stopped;
@@ -12,6 +10,7 @@ use samefate_network::topology::{DeviceId, Down};
 use crate::check::finding::Finding;
 use crate::check::policy_file::PolicyFile;
 use crate::error::Error;
+use crate::options::Options;
 use crate::sources::Sources;
 
 /// The ports that the policies name must exist both before and after.
@@ -19,24 +18,19 @@ pub(super) fn rules<'a>(
     file: &'a PolicyFile,
     versions: &Versions,
     sources: &'a Sources,
-    deadline: Option<Instant>,
+    options: &'a Options,
 ) -> Result<impl Fn(&Network) -> Result<Ruling<Finding>, Stopped> + use<'a>, Error> {
     for end in [&Mix::new(), &versions.changed] {
         file.resolve(&versions.network(end))?;
     }
     let unknown = |error: Error| Ruling::Unknown(Doubt::at(0, Reason::Policy(error.to_string())));
-    Ok(move |network: &Network| Ok(rule(file, network, sources, deadline).unwrap_or_else(unknown)))
+    Ok(move |network: &Network| Ok(rule(file, network, sources, options).unwrap_or_else(unknown)))
 }
 
-fn rule(
-    file: &PolicyFile,
-    network: &Network,
-    sources: &Sources,
-    deadline: Option<Instant>,
-) -> Result<Ruling<Finding>, Error> {
+fn rule(file: &PolicyFile, network: &Network, sources: &Sources, options: &Options) -> Result<Ruling<Finding>, Error> {
     let mut ruling = Ruling::Kept;
     for policy in file.resolve(network)? {
-        let outcome = policy.evaluate(network, sources, deadline)?;
+        let outcome = policy.check(network, sources, options)?;
         if let Some(breach) = outcome.breach {
             let path = breach.down.is_empty().then(|| path(network, &policy.traffic)).flatten();
             return Ok(Ruling::Broken(Finding { line: file.line(policy.index), ..breach }, path));

@@ -1,7 +1,7 @@
 //! The report of `rollout`: the steps of a safe order, or the conflicts that leave none.
 
 use itertools::Itertools;
-use samefate_analysis::check::finding::Open;
+use samefate_analysis::check::finding::Undecided;
 use samefate_analysis::rollout::{ChangeKind, Conflict, EndState, RolloutAnswer};
 use samefate_analysis::text::counted;
 use samefate_analysis::verdict::Verdict;
@@ -79,7 +79,7 @@ fn write_conflict(page: &mut Page, conflict: &Conflict, rendering: Rendering) {
     }
 }
 
-fn undecided_line(open: &Open) -> String {
+fn undecided_line(open: &Undecided) -> String {
     let place = open.line.location().or(open.device.clone()).map(|place| place + ": ").unwrap_or_default();
     format!("{place}{}", open.why)
 }
