@@ -1,7 +1,8 @@
 //! Settles all that a router's flows have to spell out: its MACs, its routes and its neighbours.
 
 use itertools::Itertools;
-use samefate_network::standby::{Standby, standbys};
+use samefate_device::routing::Standby;
+use samefate_network::standby::standbys;
 use samefate_network::topology::{DeviceId, Down, End, Link, Links, Topology};
 use samefate_network::{Network, Wanted};
 
@@ -74,7 +75,7 @@ fn place_in<'a>(network: &Network, routers: impl Iterator<Item = (DeviceId, &'a 
     let (topology, state) = (network.topology(), network.state(Down::default(), false));
     let mut standbys = if protects { standbys(network) } else { vec![] };
     for (id, router) in routers {
-        router.device = router.device.in_situation(&state.standing(id, &Wanted::ALL, &mut Links::new()).situation);
+        router.device = router.device.in_situation(&state.device_routes(id, &Wanted::ALL, &mut Links::new()).situation);
         let peers = (0..topology.nodes[id].interfaces.len()).flat_map(|index| topology.peers(id, index));
         let peers = peers.map(|peer| topology.interface(peer.device, peer.interface));
         router.device.assume_neighbours(peers.flat_map(|peer| {

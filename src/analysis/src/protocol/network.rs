@@ -4,8 +4,8 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use samefate_hsa::with_deep_stacks;
 use samefate_network::Network;
-use samefate_network::control::rip_failure::{Failure, Feature, Held, Obstacle};
 use samefate_protocol::{Limits, Model, Source};
+use samefate_routing::rip_failure::{Failure, Feature, Held, Obstacle};
 
 use super::answer::{ModelCheck, ProtocolAnswer};
 use super::question::{Drawing, ProtocolQuestion, in_model};
@@ -64,7 +64,7 @@ pub(super) fn check(
             if answer.undecided.is_empty() { changes(&network, &failure, &sources, &mut answer) } else { vec![] };
         let names = failure.routers.iter().map(|&id| network.topology().nodes[id].name.clone()).collect();
         let max_paths =
-            failure.routers.iter().filter_map(|&id| Some(network.plane.speaker(id).rip.as_ref()?.max_paths));
+            failure.routers.iter().filter_map(|&id| Some(network.plane.settings(id).rip.as_ref()?.max_paths));
         let routers = Routers::new(names, max_paths.collect(), &failure.feeds);
         if question.print && !changes.is_empty() {
             let source = changes.iter().map(|(prefix, held)| routers.model(prefix, held)).join("\n");

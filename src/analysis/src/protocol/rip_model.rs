@@ -3,8 +3,8 @@
 use std::collections::HashMap;
 
 use itertools::Itertools;
-use samefate_network::control::rip_failure::{Feed, Held};
 use samefate_protocol::{Trace, Value};
+use samefate_routing::rip_failure::{Feed, Held};
 
 /// The declarations that are the same for every network.
 const LOOKUPS: &str = include_str!("rip_network.model");

@@ -13,7 +13,7 @@ use samefate_network::rollout::{Rules, Twins, Versions, find_plan};
 use crate::check::finding::Undecided;
 use crate::check::policy_file::PolicyFile;
 use crate::device::{Model, NamedDevice, read_devices};
-use crate::diff::twins;
+use crate::diff::{pairing, unread};
 use crate::error::{Code, Error};
 use crate::network::link;
 use crate::notes::{self, Note};
@@ -41,7 +41,7 @@ pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result
         let sources = Sources::new(&snapshots, options)?;
         let mut devices = [read_devices(before, 0, &sources)?, read_devices(after, 1, &sources)?];
         let mut assumed = crate::recorded::lend_macs(&mut devices);
-        let twins = twins::pair(snapshots, &devices, &sources, options)?;
+        let twins = pairing::for_rollout(snapshots, &devices, &sources, options)?;
         assumed.extend(twins.iter().flat_map(|pair| adopt_macs(pair, &mut devices)));
         // Hosts come and go, so one that no table lists is taken to answer ARP.
         let linked = |side: usize| link(snapshots[side], side, &devices[side], &sources, false);
@@ -57,7 +57,7 @@ pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result
         let settings =
             settings::changed(networks, &devices, &twins).map_err(|problem| sources.error(problem, &after.path))?;
         let mut undecided = versions.doubts.iter().chain(&settings).map(|doubt| builder.undecided(doubt)).collect_vec();
-        for (file, why) in twins::unread_changes(snapshots, &devices, &sources, options) {
+        for (file, why) in unread::changes(snapshots, &devices, &sources, options) {
             undecided.push(Undecided { why, line: Quote { file, line: Some(1), text: None }, ..Undecided::default() });
         }
         let warnings = new.warnings.iter().chain(&old.warnings).unique_by(|warning| &warning.message);

@@ -2,10 +2,11 @@
 
 use crate::translators::Device;
 use itertools::Itertools;
+use samefate_device::member::DeviceState;
 use samefate_hsa::{Diagnostic, Opaque};
+use samefate_network::Network;
 use samefate_network::graph::{Doubt, Reason};
 use samefate_network::rollout::Twins;
-use samefate_network::{Network, Situation};
 
 use crate::device::{Model, NamedDevice};
 
@@ -53,7 +54,7 @@ fn of_others(networks: [&Network; 2], twins: &Twins) -> Result<[Vec<Opaque>; 2],
         // A router that a bridge replaces is assumed to go on as it did.
         let is_replaced = (is_bridge[side], is_bridge[1 - side]) == (Some(false), Some(true));
         let (Some(id), false) = (twins.ids[side], is_replaced) else { continue };
-        let without_routes = Situation { routes: Some(vec![]), ..Situation::default() };
+        let without_routes = DeviceState { routes: Some(vec![]), ..DeviceState::default() };
         settings[side] = networks[side].lower(id, without_routes)?.pipeline.settings().to_vec();
     }
     Ok(settings)

@@ -5,9 +5,9 @@ mod table;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
+use samefate_device::routing::GapKind;
 use samefate_hsa::{Source, with_deep_stacks};
 use samefate_network::Network;
-use samefate_network::control::speaker::GapKind;
 use samefate_network::topology::{DeviceId, Down};
 use serde::{Serialize, Serializer};
 
@@ -116,7 +116,7 @@ pub(crate) fn route_doubts(network: &Network, down: &Down, devices: &[DeviceId],
     for &device in devices {
         let name = &network.topology().nodes[device].name;
         if !down.is_empty()
-            && let Some(source) = network.habits(device).capture
+            && let Some(source) = network.fib_dependencies(device).capture
             && !network.is_capture_explained(device)
         {
             let why = format!(
@@ -124,7 +124,7 @@ pub(crate) fn route_doubts(network: &Network, down: &Down, devices: &[DeviceId],
             );
             doubts.push(RouteDoubt::new(vec![name.clone()], why, source, sources));
         }
-        if let Some(unknown) = network.plane.unseen(device, !down.is_empty()) {
+        if let Some(unknown) = network.plane.unknown_routes(device, !down.is_empty()) {
             by_gap.entry(&unknown.gap).or_default().push(name.clone());
         }
     }

@@ -7,10 +7,10 @@ use indexmap::IndexSet;
 use ipnet::Ipv4Net;
 use itertools::Itertools;
 use rayon::prelude::*;
+use samefate_device::routing::Hop;
 use samefate_network::Network;
-use samefate_network::control::Unsettled;
-use samefate_network::routing::Hop;
 use samefate_network::topology::{DeviceId, Down};
+use samefate_routing::Unsettled;
 use serde::{Serialize, Serializer};
 use serde_json::json;
 

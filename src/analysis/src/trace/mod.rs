@@ -7,7 +7,7 @@ use samefate_hsa::syntax::Packet;
 use samefate_hsa::{Diagnostic, Field, Variable, Walk, syntax, with_deep_stacks};
 use samefate_network::journey::follow;
 use samefate_network::topology::Links;
-use samefate_network::{Place, State, Wanted};
+use samefate_network::{LinkState, Place, Wanted};
 use serde::Serialize;
 
 use crate::apply::read_changed;
@@ -74,7 +74,7 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
             {
                 return tracer.in_network(&state, place, &linked.warnings);
             }
-            let standing = state.standing(find_device(&devices, &device.name)?, &Wanted::ALL, &mut Links::new());
+            let standing = state.device_routes(find_device(&devices, &device.name)?, &Wanted::ALL, &mut Links::new());
             model = model.in_situation(&standing.situation)?;
         }
         tracer.in_device(device, model, port_name, devices.len() > 1)
@@ -89,7 +89,7 @@ struct Tracer<'a> {
 }
 
 impl Tracer<'_> {
-    fn in_network(mut self, state: &State, place: Place, warnings: &[Diagnostic]) -> Result<TraceAnswer, Error> {
+    fn in_network(mut self, state: &LinkState, place: Place, warnings: &[Diagnostic]) -> Result<TraceAnswer, Error> {
         let (topology, sources) = (state.network.topology(), self.sources);
         let (at, header) = arriving(topology, place, &self.packet, &mut self.notes)?;
         let stated = |variable: &Variable, _| stated_value(&self.packet, variable);
