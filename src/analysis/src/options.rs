@@ -14,50 +14,29 @@ use crate::watch::Watch;
 /// What the published proof of the Exodus migration left out.
 pub const EXODUS: [Word; 6] = [Word::Ttl, Word::Control, Word::Fragments, Word::Hairpin, Word::Tagged, Word::Ipv6];
 
-/// Each field means what the command line's flag of that name does. Start from `Options::default()`.
+/// Each field means what the command line's flag of that name does. `samefate::Options` documents the first group.
 #[derive(Clone, Debug, Default)]
-// TRANSITION: the public `Options` must be non-exhaustive again, and show only the fields of the release.
 pub struct Options {
-    /// `--ignore`: words, or lists of them with commas.
     pub ignore: Vec<String>,
-    /// `--ignore-line`: regular expressions.
     pub ignore_lines: Vec<String>,
-    /// `--assume-openflow`: the version that the bridges' controllers speak, such as `1.0`.
     pub assume_openflow: Option<String>,
-    /// `--port`: each `BEFORE=AFTER`.
     pub ports: Vec<String>,
-    /// `--read-ports`: a file of port pairs.
     pub read_ports: Option<PathBuf>,
-    /// `--expect`: a file of the changes that were meant. The verdict is then whether they, and no others, were made.
     pub expect: Option<PathBuf>,
-    /// `--apply`: a file of configuration commands. `diff` runs them on its second snapshot.
     pub apply: Option<PathBuf>,
-    /// `--acl`: `NAME`, or `BEFORE=AFTER`.
     pub acl: Option<String>,
-    /// `--packets`: a match in `ovs-ofctl` syntax.
     pub packets: Option<String>,
-    /// `--device`: `NAME`, or `BEFORE=AFTER`.
     pub device: Option<String>,
-    /// `--down`: each a `DEVICE:PORT` whose link is down.
     pub down: Vec<String>,
-    /// `--failures`: the most links that are down at once, or `all`.
     pub failures: Option<String>,
-    /// `--any-path`, for `reach`.
     pub any_path: bool,
-    /// `--blocked`, for `reach`.
     pub blocked: bool,
-    /// `--end-to-end`, for `diff`.
     pub end_to_end: bool,
-    /// `--no-shortcuts`, for `diff`: use only the plain composer and comparator.
     pub no_shortcuts: bool,
-    /// `--policy`: a file of policies, for `check`.
     pub policy: Option<PathBuf>,
-    /// `--timeout`. Comparisons and searches stop at it, but only between their steps.
     pub timeout: Option<Duration>,
-    /// `--all`: don't cap long lists.
     pub all: bool,
 
-    // Only the command line sets the rest.
     /// `--write-ports`: a new file to draft the port pairs in.
     pub write_ports: Option<PathBuf>,
     /// `--write-expect`: a new file to draft those changes in.

@@ -3,7 +3,7 @@
 //! Load each side with [`Snapshot::open`], then ask [`diff()`], [`trace()`], [`reach()`] or [`check()`]. Each takes
 //! [`Options`] and gives a [`Report`]: a [`Verdict`], the text that the command prints, and its JSON. Bad input is an
 //! [`Error`], whereas a question that can't be decided is a report whose verdict is [`Verdict::Inconclusive`]. Nothing
-//! here prints, or writes a file.
+//! here prints, or writes a file. Another thread can stop a question through [`Options::cancellation`].
 //!
 //! The items listed here and the keys of the JSON follow semantic versioning. The wording of reports doesn't, nor do the
 //! other `samefate-*` crates. The examples read files from the repository's `testdata` folder.
@@ -66,15 +66,19 @@
 #![deny(missing_docs)]
 
 mod cli;
+mod error;
+mod options;
+mod questions;
+mod report;
+mod snapshot;
 
-pub use samefate_analysis::check::check;
-pub use samefate_analysis::diff::diff;
-pub use samefate_analysis::error::Error;
-pub use samefate_analysis::options::Options;
-pub use samefate_analysis::reach::reach;
-pub use samefate_analysis::report::{Report, Verdict};
-pub use samefate_analysis::snapshot::Snapshot;
-pub use samefate_analysis::trace::trace;
+pub use error::Error;
+pub use options::{Cancellation, Options};
+pub use questions::{check, diff, reach, trace};
+pub use report::Report;
+pub use samefate_analysis::verdict::Verdict;
+pub use samefate_hsa::Code;
+pub use snapshot::Snapshot;
 
 // For the binary only: no part of the promise.
 #[doc(hidden)]

@@ -15,6 +15,7 @@ mod git;
 mod guards;
 mod inert;
 mod intent;
+mod library;
 mod limits;
 mod links;
 mod lists;
