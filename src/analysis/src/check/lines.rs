@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use samefate_device::translator::Datapath;
 use samefate_hsa::syntax::format_packet;
-use samefate_hsa::{Contest, Exhausted, Field, FieldSet, Header, Hidden, Match, Pipeline, Place, Stage, Tie};
+use samefate_hsa::{Contest, Exhausted, Field, FieldSet, Header, Hidden, Match, Place, Stage, Tie};
 use samefate_network::topology::Down;
 
 use super::finding::{Finding, FindingKind, Findings, Undecided, Witness};
@@ -16,7 +16,6 @@ use crate::options::Severity;
 use crate::quote::Quote;
 use crate::sources::Sources;
 use crate::text::counted;
-use crate::translators::list_stages;
 
 /// One stage of an access list or of a flow table.
 struct Table<'a> {
@@ -41,8 +40,8 @@ struct Reporter<'a> {
     noun: &'static str,
 }
 
-pub(super) fn of_lists(device: &NamedDevice, lists: &Pipeline, sources: &Sources) -> Findings {
-    let tables = list_stages(lists).map(|(stage, within)| Table { stage, name: &stage.name, within });
+pub(super) fn of_lists(device: &NamedDevice, lists: Vec<(&Stage, Match)>, sources: &Sources) -> Findings {
+    let tables = lists.into_iter().map(|(stage, within)| Table { stage, name: &stage.name, within });
     Reporter { device, sources, noun: "entry" }.report(&tables.collect_vec())
 }
 

@@ -148,10 +148,9 @@ fn check_device(device: &NamedDevice, warnings: &[Diagnostic], sources: &Sources
             Ok(found)
         }
         Model::Configured(router) => {
-            let names = router.acl_names().into_iter().map(|name| (name.clone(), name)).collect_vec();
-            let lists = router.lower_acls(&names).map_err(|problem| sources.error(problem, &device.name))?;
-            let mut found = lines::of_lists(device, &lists, sources);
-            found.findings.extend(names::find(device, router, warnings, lists.warnings(), sources));
+            let lists = router.lower_all_acls().map_err(|problem| sources.error(problem, &device.name))?;
+            let mut found = lines::of_lists(device, lists.stages().collect(), sources);
+            found.findings.extend(names::find(device, router, warnings, lists.pipeline.warnings(), sources));
             Ok(found)
         }
     }

@@ -32,7 +32,7 @@ pub(super) fn find(
     let warned = warned.filter(|(_, warning)| warning.code == Code::UndefinedName);
     let warned = warned.unique_by(|(_, warning)| (warning.place, &warning.message)).collect_vec();
     let in_routing = router.undefined_names();
-    let is_new = |problem: &&Diagnostic| !warned.iter().any(|(_, known)| known.message.starts_with(&problem.message));
+    let is_new = |problem: &&Diagnostic| !warned.iter().any(|(_, known)| known.subject == problem.subject);
     let undefined = warned.iter().copied().chain(repeat(Severity::Warning).zip(in_routing.iter().filter(is_new)));
     let mut findings = undefined
         .filter_map(|(severity, problem)| finding(FindingKind::UndefinedName, severity, problem))
