@@ -1,11 +1,12 @@
 //! The table of translators, and the questions that are put to all of them. A new vendor is one more line in it.
 
 mod ios;
+mod ios_lines;
 mod openflow;
 mod translator;
 
 use itertools::Itertools;
-use samefate_device::translator::FileKind;
+use samefate_device::translator::{FileKind, HostRow, LineKind};
 use samefate_hsa::Diagnostic;
 
 // TRANSITION: these are imported from `samefate_device`.
@@ -43,6 +44,17 @@ pub fn same_interface(a: &str, b: &str) -> bool {
 /// `GigabitEthernet0/1` for `Gi0/1`.
 pub fn full_interface_name(name: &str) -> String {
     ALL.iter().find_map(|translator| translator.full_interface_name(name)).unwrap_or_else(|| name.into())
+}
+
+/// Whether any vendor takes the line to be of this kind.
+pub fn is_line_of_kind(line: &str, kind: LineKind) -> bool {
+    // TRANSITION: this and the next function ask the table.
+    ios_lines::is_line_of_kind(line, kind)
+}
+
+/// What a row of any vendor's table says of a learnt host.
+pub fn host_row(row: &str) -> Option<HostRow> {
+    ios_lines::host_row(row)
 }
 
 /// What a containerlab node of this `kind` may call one of its ports.

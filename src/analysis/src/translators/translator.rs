@@ -3,7 +3,7 @@
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 
-use samefate_device::translator::{Datapath, FileKind, Layout, Neighbour, Vendor};
+use samefate_device::translator::{Datapath, FileKind, HostRow, Layout, LineKind, Neighbour, Vendor};
 use samefate_hsa::{Diagnostic, Text};
 use samefate_ios::{ChangedLine, Device};
 
@@ -46,6 +46,16 @@ pub trait Translator: Debug + Sync + RefUnwindSafe {
     /// Whether two lines are rules whose actions are written alike.
     fn same_actions(&self, _a: &str, _b: &str) -> bool {
         false
+    }
+
+    /// Whether a line is of a kind that blame treats apart.
+    fn is_line_of_kind(&self, _line: &str, _kind: LineKind) -> bool {
+        false
+    }
+
+    /// Reads a row of a table if it is about one learnt host. The row is as `quote` gives it, but in lower case.
+    fn host_row(&self, _row: &str) -> Option<HostRow> {
+        None
     }
 
     /// The CDP and LLDP neighbours that one device's files list.

@@ -1,5 +1,7 @@
 //! What a translator tells of itself, of a file, and of the neighbours that a file lists.
 
+use std::net::IpAddr;
+
 use samefate_hsa::{FileId, Place};
 
 /// The words that reports and messages use for a translator's files.
@@ -15,6 +17,26 @@ pub struct Vendor {
     pub main_command: &'static str,
     /// Whether its devices have configs, to which a pasted change can be applied.
     pub has_configs: bool,
+}
+
+/// A kind of line that is treated apart when a difference is blamed. No verdict depends on it.
+#[derive(Clone, Copy)]
+pub enum LineKind {
+    /// A comment, or a line around a table that changes with each capture.
+    Framing,
+    /// A line of a config that can't move a route, such as a description.
+    Remark,
+    /// A line of an access list.
+    ListEntry,
+}
+
+/// What a row of an ARP, MAC or forwarding table says of a host that was learnt.
+pub struct HostRow {
+    /// A row of a MAC table has no address, and the other rows have no `mac`.
+    pub address: Option<IpAddr>,
+    pub mac: Option<String>,
+    /// The row without its age, which differs in every capture.
+    pub key: String,
 }
 
 /// What a file holds.

@@ -4,4 +4,4 @@ mod datapath;
 mod files;
 
 pub use datapath::{CapturedSetting, Datapath, Failover};
-pub use files::{Discovery, FileKind, Layout, Neighbour, Vendor};
+pub use files::{Discovery, FileKind, HostRow, Layout, LineKind, Neighbour, Vendor};
