@@ -7,5 +7,5 @@ use samefate_ios::{Device, device_name, quote, recognise};
 libfuzzer_sys::fuzz_target!(|config: &str| {
     _ = (recognise(config), device_name(config));
     config.lines().for_each(|line| _ = quote(line));
-    walk(Device::read(&[text(0, config)]).and_then(|router| router.lower()));
+    walk(samefate_ios::read(&[text(0, config)], None).and_then(|router| router.lower()));
 });

@@ -6,5 +6,5 @@ use samefate_ios::{Device, device_name, neighbours, recognise};
 
 libfuzzer_sys::fuzz_target!(|table: &str| {
     _ = (recognise(table), device_name(table), neighbours(text(1, table)));
-    lower_at_times(table, Device::read(&[text(0, CONFIG), text(1, table)]));
+    lower_at_times(table, samefate_ios::read(&[text(0, CONFIG), text(1, table)], None));
 });

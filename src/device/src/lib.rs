@@ -2,7 +2,25 @@
 //!
 //! This crate is a part of the `samefate` package, and its API is not stable.
 
+pub mod acl;
+pub mod config;
+pub mod device;
+pub mod digest;
+pub mod features;
+pub mod guards;
+pub mod interface;
+pub mod interface_name;
+mod line_status;
 pub mod link;
+mod lower;
 pub mod member;
+mod membership;
+pub mod opaque;
+mod reconcile;
+pub mod routes;
 pub mod routing;
 pub mod translator;
+
+pub use device::{CapturedRoute, Device, Duty, PortRole};
+pub use line_status::{ChangedLine, LineStatus};
+pub use reconcile::{reconcile, update_routes};

@@ -7,43 +7,31 @@ use std::cell::OnceCell;
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use itertools::Itertools;
+use samefate_device::acl::split_name;
+use samefate_device::config::Config;
+use samefate_device::device::Device;
+use samefate_device::device::fingerprints::Fingerprints;
+use samefate_device::digest::digest;
+use samefate_device::interface::{Direction, Interface};
+use samefate_device::{ChangedLine, LineStatus};
 use samefate_hsa::Place;
 use samefate_syntax::Command;
 
-use crate::acl::split_name;
-use crate::config::catalogue::{self, Treatment};
-use crate::config::{Config, Direction, Interface, Kind, Stated, name_of};
-use crate::digest::digest;
-use crate::keys::Keys;
-use crate::router::Device;
+use crate::config::catalogue::Treatment;
+use crate::config::{Kind, Stated, catalogue, name_of};
 use crate::words::{is_just, without_no};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Standing {
-    /// Its words went into the model, so the engine decides.
-    Modelled,
-    /// Nothing in this config depends on it, for the reason given.
-    Inert(&'static str),
-    /// The engine is told which packets it may touch, and leaves those undecided.
-    Opaque,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub struct ChangedLine {
-    pub place: Place,
-    /// Only AFTER has it. Otherwise only BEFORE does.
-    pub is_added: bool,
-    pub standing: Standing,
-}
 
 /// The commands of BEFORE that are gone, and then those of AFTER that are new. Their order in the files plays no part.
 pub fn changed_lines(sides: [&Device; 2]) -> Vec<ChangedLine> {
-    let [old, new] = without_common_ends(sides.map(|router| router.config.tree.commands().collect_vec()));
+    let [Some(old), Some(new)] = sides.map(Account::new) else { return vec![] };
+    let accounts = [old, new];
+    let [old, new] =
+        without_common_ends(accounts.each_ref().map(|account| account.source.tree.commands().collect_vec()));
     let [old, new] = [old, new].map(|side| side.into_iter().map(|command| (identity(command), command)).collect_vec());
     let mut changed = Vec::new();
     for (own, other, is_added) in [(&old, &new, false), (&new, &old, true)] {
         let mut spare: HashMap<u128, usize> = other.iter().map(|(identity, _)| *identity).counts();
-        let account = Account::new(sides[usize::from(is_added)]);
+        let account = &accounts[usize::from(is_added)];
         for &(identity, command) in own {
             match spare.get_mut(&identity).filter(|count| **count > 0) {
                 Some(count) => *count -= 1,
@@ -75,6 +63,7 @@ fn identity(command: Stated) -> u128 {
 
 pub(crate) struct Account<'a> {
     router: &'a Device,
+    source: &'a crate::config::Config,
     /// The unmodelled lines, each with whether it is in force.
     filed: OnceCell<HashMap<Place, bool>>,
     inert_routing: OnceCell<HashSet<Place>>,
@@ -83,30 +72,32 @@ pub(crate) struct Account<'a> {
 }
 
 impl<'a> Account<'a> {
-    pub fn new(router: &'a Device) -> Account<'a> {
-        Account { router, filed: OnceCell::new(), inert_routing: OnceCell::new(), uses: OnceCell::new() }
+    /// `None` for a device that another translator made.
+    pub fn new(router: &'a Device) -> Option<Account<'a>> {
+        let source = router.vendor_model()?;
+        Some(Account { router, source, filed: OnceCell::new(), inert_routing: OnceCell::new(), uses: OnceCell::new() })
     }
 
-    pub fn standing(&self, command: Stated) -> Standing {
+    pub fn standing(&self, command: Stated) -> LineStatus {
         let config = &*self.router.config;
         let header = command.headers().last().unwrap_or(command);
         let is_shut = || interface(config, header).is_some_and(|interface| interface.shutdown.is_some());
         match (self.filed().get(&command.place()), *header.kind()) {
             (Some(true), _) if self.inert_routing().contains(&command.place()) => {
-                Standing::Inert("it changes no route that a protocol settles on")
+                LineStatus::Inert("it changes no route that a protocol settles on")
             }
-            (Some(true), _) => Standing::Opaque,
-            _ if config.inert.contains(&command.id()) => Standing::Inert("nothing in this config depends on it"),
+            (Some(true), _) => LineStatus::Opaque,
+            _ if self.source.inert.contains(&command.id()) => LineStatus::Inert("nothing in this config depends on it"),
             (_, Kind::Interface) if is_shut() && !decides_state(command) => {
-                Standing::Inert("its interface is shut down")
+                LineStatus::Inert("its interface is shut down")
             }
             (Some(false), Kind::Interface) if interface(config, header).is_some_and(|found| !config.is_up(found)) => {
-                Standing::Opaque
+                LineStatus::Opaque
             }
-            (Some(false), _) => Standing::Inert("nothing in this config depends on it"),
+            (Some(false), _) => LineStatus::Inert("nothing in this config depends on it"),
             // Without ports, the lists themselves are what is compared.
             (_, Kind::Acl(_)) if config.ports().next().is_none() || is_applied(config, header.text()) => {
-                Standing::Modelled
+                LineStatus::Modelled
             }
             (_, Kind::Acl(_)) => self.of_name(split_name(header.text()).1, header.place()),
             (_, Kind::Global(Treatment::Qualifies(word))) => self.of_name(word, header.place()),
@@ -114,14 +105,15 @@ impl<'a> Account<'a> {
                 let name = catalogue::global(header.text()).and_then(|(_, name)| name).unwrap_or_default();
                 self.of_name(name, config.definitions.get(name).map_or(header.place(), |first| first.place))
             }
-            _ => Standing::Modelled,
+            _ => LineStatus::Modelled,
         }
     }
 
     fn filed(&self) -> &HashMap<Place, bool> {
         self.filed.get_or_init(|| {
             let config = &self.router.config;
-            let filed = config.unmodelled.iter().chain(config.interfaces.values().flat_map(|port| &port.unmodelled));
+            let filed =
+                config.opaque_lines.iter().chain(config.interfaces.values().flat_map(|port| &port.opaque_lines));
             let in_force = config.lines_in_force().map(|(_, line)| (line.place, true));
             filed.map(|line| (line.place, false)).chain(in_force).collect()
         })
@@ -131,15 +123,15 @@ impl<'a> Account<'a> {
         self.inert_routing.get_or_init(|| self.router.inert_routing_lines())
     }
 
-    fn of_name(&self, name: &str, place: Place) -> Standing {
+    fn of_name(&self, name: &str, place: Place) -> LineStatus {
         let (used, unseen) = self.uses.get_or_init(|| {
-            let keys = Keys::new(self.router);
-            (keys.used_names(), keys.applied_unseen().into_iter().map(|(place, _)| place).collect())
+            let fingerprints = Fingerprints::new(self.router);
+            (fingerprints.used_names(), fingerprints.applied_unseen().into_iter().map(|(place, _)| place).collect())
         });
         match (used.contains(name), unseen.contains(&place)) {
-            (true, _) => Standing::Modelled,
-            (false, true) => Standing::Opaque,
-            (false, false) => Standing::Inert("nothing that forwards or guards uses it"),
+            (true, _) => LineStatus::Modelled,
+            (false, true) => LineStatus::Opaque,
+            (false, false) => LineStatus::Inert("nothing that forwards or guards uses it"),
         }
     }
 }

@@ -10,9 +10,9 @@ use nom::bytes::complete::{tag, take_till, take_while1};
 use nom::character::complete::{char, one_of};
 use nom::combinator::opt;
 use nom::sequence::delimited;
+use samefate_device::digest::digest;
 use samefate_hsa::{Diagnostic, FileId, Place, Text};
 
-use crate::digest::digest;
 use crate::terminal::is_login;
 use crate::words::{Parsed, after, is_just, keyword, number};
 

@@ -1,26 +1,16 @@
 //! Interface names, however they are shortened, and what kind of interface each implies.
 
-use std::cmp::Ordering;
-use std::hash::{Hash, Hasher};
-use std::sync::Arc;
+use itertools::Itertools;
+use nom::bytes::complete::{tag, take_while};
+use nom::character::complete::u16 as unit;
+use nom::combinator::opt;
+use samefate_device::interface_name::{InterfaceKind, InterfaceName, Medium};
+use samefate_hsa::{Diagnostic, Place};
 
-use crate::words::spells;
+use crate::words::{Parsed, after, keyword, named, spells, whole, word};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Medium {
-    Ethernet,
-    /// A port without MACs or ARP: a serial line, or a tunnel, a dialer and the like.
-    PointToPoint,
-    Loopback,
-    Null,
-    Subinterface,
-    /// The routed interface of a VLAN.
-    Vlan,
-    /// A port channel.
-    Bundle,
-    /// The routed interface of a bridge group or a bridge domain.
-    Bridged,
-}
+/// IOS takes one dot in a name. The limit keeps a name with thousands of them cheap.
+const MAX_PARENTS: usize = 4;
 
 const TYPES: &[(&str, Medium)] = &[
     ("G[igabitEthernet]", Medium::Ethernet),
@@ -58,106 +48,87 @@ const TYPES: &[(&str, Medium)] = &[
 
 /// Whether two names mean one interface, as `Gi0/1` and `GigabitEthernet0/1` do.
 pub fn same_interface(a: &str, b: &str) -> bool {
-    InterfaceName::new(a) == InterfaceName::new(b)
+    read_name(a) == read_name(b)
 }
 
 /// `GigabitEthernet0/1` for `Gi0/1`.
 pub fn full_interface_name(name: &str) -> String {
-    InterfaceName::new(name).to_string()
+    read_name(name).to_string()
 }
 
-/// A name in full. Case plays no part in comparisons.
-#[derive(Clone, Debug)]
-pub struct InterfaceName {
-    full: Arc<str>,
-    folded: Arc<str>,
-    medium: Medium,
-    is_standard: bool,
+/// A name of no known type, such as `out_dmz`, is an Ethernet port.
+pub fn read_name(typed: &str) -> InterfaceName {
+    let typed: String = typed.split_whitespace().collect();
+    let (kind, unit) = typed.split_at(typed.find(|c: char| c.is_ascii_digit()).unwrap_or(typed.len()));
+    let is_unit = !unit.is_empty() && unit.chars().all(|c| c.is_ascii_digit() || "/.:".contains(c));
+    let known = TYPES.iter().find(|(spelling, _)| is_unit && spells(kind, spelling));
+    let full = known.map_or_else(|| typed.clone(), |(spelling, _)| spelling.replace(['[', ']'], "") + unit);
+
+    let stem = full.len() - unit.len();
+    let named = |parent: Option<InterfaceName>, end: usize| {
+        let full = &full[..end];
+        let medium = if parent.is_some() { Medium::Subinterface } else { known.map_or(Medium::Ethernet, |row| row.1) };
+        let vlan = full.strip_prefix("Vlan").and_then(|id| id.parse().ok());
+        let (is_standard, is_tunnel) = (known.is_some(), full.starts_with("Tunnel"));
+        InterfaceName::of_kind(full, InterfaceKind { medium, is_standard, is_tunnel, vlan, parent })
+    };
+    let dots = unit.rmatch_indices('.').filter(|_| is_unit).take(MAX_PARENTS).map(|(at, _)| stem + at).collect_vec();
+    named(dots.into_iter().rev().fold(None, |parent, end| Some(named(parent, end))), full.len())
 }
 
-impl InterfaceName {
-    /// A name of no known type, such as `out_dmz`, is an Ethernet port.
-    pub fn new(typed: &str) -> InterfaceName {
-        let typed: String = typed.split_whitespace().collect();
-        let (kind, unit) = typed.split_at(typed.find(|c: char| c.is_ascii_digit()).unwrap_or(typed.len()));
-        let is_unit = !unit.is_empty() && unit.chars().all(|c| c.is_ascii_digit() || "/.:".contains(c));
-        let known = TYPES.iter().find(|(spelling, _)| is_unit && spells(kind, spelling));
-        let full = known.map_or_else(|| typed.clone(), |(spelling, _)| spelling.replace(['[', ']'], "") + unit);
-        let medium = match known {
-            _ if is_unit && unit.contains('.') => Medium::Subinterface,
-            Some(&(_, medium)) => medium,
-            None => Medium::Ethernet,
-        };
-        InterfaceName { folded: full.to_lowercase().into(), full: full.into(), medium, is_standard: known.is_some() }
-    }
+const MAX_RANGE: usize = 4096;
 
-    pub fn as_str(&self) -> &str {
-        &self.full
-    }
+/// As in `Gig 0/1 - 4`.
+const WORDS_OF_RANGE: usize = 4;
 
-    pub fn medium(&self) -> Medium {
-        self.medium
-    }
-
-    /// Whether it is a type that IOS has, with a number.
-    pub fn is_standard(&self) -> bool {
-        self.is_standard
-    }
-
-    pub fn is_port(&self) -> bool {
-        matches!(self.medium, Medium::Ethernet | Medium::PointToPoint)
-    }
-
-    pub fn is_tunnel(&self) -> bool {
-        self.full.starts_with("Tunnel")
-    }
-
-    /// The VLAN that it routes for.
-    pub fn vlan(&self) -> Option<u16> {
-        self.full.strip_prefix("Vlan")?.parse().ok()
-    }
-
-    pub fn is_ethernet_subinterface(&self) -> bool {
-        self.parent().is_some_and(|parent| matches!(parent.medium, Medium::Ethernet | Medium::Bundle))
-    }
-
-    /// The interface that carries this subinterface.
-    pub fn parent(&self) -> Option<InterfaceName> {
-        let (parent, _) = self.full.rsplit_once('.').filter(|_| self.medium == Medium::Subinterface)?;
-        Some(InterfaceName::new(parent))
-    }
+/// The interfaces that follow the keyword `interface`: one, or a `range`. With them comes the type of link, if stated.
+pub fn read_names(text: &str, place: Place) -> Result<(Vec<InterfaceName>, Option<String>), Diagnostic> {
+    let names = match after(text, "ra[nge]") {
+        Some(ranges) => ranges.split(',').map(range).collect::<Option<Vec<_>>>().map(|ranges| (ranges.concat(), None)),
+        None => {
+            let topology = opt(named(&[("point[-to-point]", "point-to-point"), ("multi[point]", "multipoint")]));
+            let stated = whole(text, (name, topology, opt((keyword("type"), word))));
+            stated
+                .map(|(name, topology, kind)| (vec![name], topology.or(kind.map(|kind| kind.1)).map(str::to_lowercase)))
+        }
+    };
+    names.ok_or_else(|| {
+        Diagnostic::new(place, "can't read this interface name").hint("write `interface GigabitEthernet0/1`")
+    })
 }
 
-impl std::fmt::Display for InterfaceName {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(&self.full)
-    }
+/// The interfaces that a line of unknown grammar may name: alone, in two words or as a range.
+pub fn names_within(line: &str) -> Vec<InterfaceName> {
+    let words: Vec<&str> = line.split([' ', ',']).filter(|word| !word.is_empty()).collect();
+    let runs = (1..=WORDS_OF_RANGE).flat_map(|length| words.windows(length));
+    runs.filter_map(|run| range(&run.concat())).flatten().collect()
 }
 
-impl PartialEq for InterfaceName {
-    fn eq(&self, other: &Self) -> bool {
-        self.folded == other.folded
+/// A name in one word, or in two as in `Gig 0/1`.
+pub fn name(input: &str) -> Parsed<'_, InterfaceName> {
+    let (rest, first) = word(input)?;
+    if let Ok((rest, unit)) = word(rest)
+        && !first.contains(|c: char| c.is_ascii_digit())
+        && unit.matches('.').count() < 2
+        && let name = read_name(&format!("{first}{unit}"))
+        && name.is_standard()
+    {
+        return Ok((rest, name));
     }
+    Ok((rest, read_name(first)))
 }
 
-impl Eq for InterfaceName {}
-
-impl Hash for InterfaceName {
-    fn hash<H: Hasher>(&self, hasher: &mut H) {
-        self.folded.hash(hasher);
+/// `Gi0/1` or `Gi0/1 - 4`.
+fn range(text: &str) -> Option<Vec<InterfaceName>> {
+    let text: String = text.split_whitespace().collect();
+    let single = read_name(&text);
+    if single.is_standard() {
+        return Some(vec![single]);
     }
-}
-
-impl Ord for InterfaceName {
-    fn cmp(&self, other: &Self) -> Ordering {
-        self.folded.cmp(&other.folded)
-    }
-}
-
-impl PartialOrd for InterfaceName {
-    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
-        Some(self.cmp(other))
-    }
+    let stem = text.rsplit_once('-')?.0.trim_end_matches(|c: char| c.is_ascii_digit());
+    let (_, first, _, last) = whole(&text, (tag(stem), unit, take_while(|c| c == '-'), unit))?;
+    let names: Vec<_> = (first..=last).take(MAX_RANGE + 1).map(|n| read_name(&format!("{stem}{n}"))).collect();
+    (names.first()?.is_standard() && names.len() <= MAX_RANGE).then_some(names)
 }
 
 #[cfg(test)]
@@ -173,7 +144,7 @@ mod tests {
             ("po10", "Port-channel10"),
             ("out_dmz", "out_dmz"),
         ] {
-            assert_eq!(InterfaceName::new(typed).as_str(), full);
+            assert_eq!(read_name(typed).as_str(), full);
         }
         assert!(same_interface("OUT_DMZ", "out_dmz"));
         assert!(!same_interface("Gi0/1", "Gi0/10"));

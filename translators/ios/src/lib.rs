@@ -1,4 +1,4 @@
-//! Reads Cisco IOS configs and `show` output, and lowers them to samefate's stages.
+//! Reads Cisco IOS configs and `show` output into samefate's neutral device.
 //!
 //! Every line is modelled, inert, opaque, or an error. None is skipped.
 //!
@@ -7,38 +7,31 @@
 mod account;
 mod acl;
 mod capture;
-mod captured_routes;
+
 mod config;
-mod device;
-mod digest;
-mod facts;
+
 mod features;
 mod interface_name;
-mod keys;
 mod lint;
-mod lower;
-mod migration;
 mod neighbours;
 mod quote;
 mod read;
 mod recognise;
-mod reconcile;
-mod router;
-mod routes;
 mod routing;
+mod secrets;
 mod tables;
 mod terminal;
+mod vendor_model;
 
-use samefate_syntax::words;
-
-pub use account::{ChangedLine, Standing, changed_lines};
-pub use captured_routes::CapturedRoute;
-pub use facts::PortRole;
+pub use account::changed_lines;
 pub use interface_name::{full_interface_name, same_interface};
 pub use lint::{is_about_undefined_name, list_stages};
-pub use migration::Duty;
 pub use neighbours::{Discovery, NEIGHBOUR_NAME_WIDTH, Neighbour, neighbours};
 pub use quote::quote;
+pub use read::read;
 pub use recognise::{Kind, device_name, recognise};
-pub use reconcile::{reconcile, update_routes};
-pub use router::Device;
+// TRANSITION
+pub use samefate_device::{
+    CapturedRoute, ChangedLine, Device, Duty, LineStatus as Standing, PortRole, reconcile, update_routes,
+};
+use samefate_syntax::words;

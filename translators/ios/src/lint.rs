@@ -3,12 +3,12 @@
 use std::collections::{BTreeMap, HashSet};
 
 use itertools::Itertools;
+use samefate_device::acl::{full_name, split_name, undefined_name};
+use samefate_device::opaque::Definition;
+use samefate_device::routing::Family;
 use samefate_hsa::{Code, Diagnostic, Match, Pipeline, Place, Stage, Text};
 
-use crate::config::{Config, Definition};
-use crate::device::acl::{full_name, split_name, undefined_name};
-use crate::router::Device;
-use crate::routes::Family;
+use crate::config::Config;
 use crate::words::{after, spells, starts_with_any};
 
 const ACCESS_LIST: &str = "access list";
@@ -49,20 +49,9 @@ pub fn is_about_undefined_name(warning: &Diagnostic) -> bool {
     warning.code == Code::UndefinedName
 }
 
-// TRANSITION: the device calls the free functions through its translator.
-impl Device {
-    pub fn undefined_names(&self) -> Vec<Diagnostic> {
-        undefined_names(&self.config)
-    }
-
-    pub fn unused_names(&self, configs: &[Text]) -> Vec<Diagnostic> {
-        unused_names(&self.config, configs)
-    }
-}
-
 /// Finds the undefined names in routing lines and route maps. Lowering warns of the ones that packets meet.
 pub fn undefined_names(config: &Config) -> Vec<Diagnostic> {
-    let routing = config.unmodelled.iter().filter(|line| !line.context.is_empty());
+    let routing = config.opaque_lines.iter().filter(|line| !line.context.is_empty());
     let definitions = config
         .definitions
         .values()

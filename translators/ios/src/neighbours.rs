@@ -5,8 +5,9 @@ use itertools::Itertools;
 pub use samefate_device::translator::{Discovery, Neighbour};
 use samefate_hsa::{Code, Diagnostic, Place, Text};
 
-use crate::capture::{self, starts_in_any_case};
-use crate::interface_name::InterfaceName;
+use crate::capture;
+use crate::capture::starts_in_any_case;
+use crate::interface_name::read_name;
 use crate::recognise::{hostnames, is_prompt_of};
 
 /// LLDP's table cuts a name off here, and leaves no space after it.
@@ -145,7 +146,7 @@ fn start_of_row(words: &[&str]) -> Option<(String, String)> {
     times.cartesian_product([1, 2]).find_map(|(time, width)| {
         let (name, port) = words[..time].split_at(time.checked_sub(width)?);
         let port = port.concat();
-        InterfaceName::new(&port).is_standard().then(|| (name.join(" "), port))
+        read_name(&port).is_standard().then(|| (name.join(" "), port))
     })
 }
 
@@ -159,7 +160,7 @@ fn far_port(words: &[&str], discovery: Discovery) -> Option<String> {
     // The platform may run into the port's type.
     let kind = if discovery == Discovery::Cdp { before.get(before.len().saturating_sub(TYPE_WIDTH)..) } else { None };
     let spaced = kind.filter(|kind| kind.chars().all(char::is_alphabetic)).map(|kind| format!("{kind}{last}"));
-    Some(spaced.filter(|name| InterfaceName::new(name).is_standard()).unwrap_or(last.to_string()))
+    Some(spaced.filter(|name| read_name(name).is_standard()).unwrap_or(last.to_string()))
 }
 
 #[cfg(test)]

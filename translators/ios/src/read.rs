@@ -5,19 +5,19 @@ mod undecoded;
 
 use std::cell::OnceCell;
 use std::collections::HashSet;
+use std::sync::Arc;
 
+use samefate_device::device::Device;
 use samefate_hsa::{Diagnostic, Place, Text};
 
 use self::excerpt::Extent;
-use crate::acl::Acl;
-use crate::capture::{self, Line, Lines};
+use crate::capture::{Line, Lines};
 use crate::config::{Script, catalogue, is_modelled};
-use crate::neighbours;
 use crate::recognise::{Kind, hostname, hostnames, is_prompt_of, is_telling, recognise};
-use crate::router::Device;
 use crate::tables::{Command, Listings, Table, may_be_row};
 use crate::terminal::is_log_message;
 use crate::words::{after, is_just, starts_with_any, word};
+use crate::{acl, capture, neighbours};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Section {
@@ -49,6 +49,7 @@ struct Reader<'a> {
     partial_config: Option<(Place, Extent)>,
 }
 
+/// Reads one config and any of its `show` output, in any order. Then runs `change` as if it were pasted in.
 pub fn read(texts: &[Text], change: Option<Text>) -> Result<Device, Diagnostic> {
     let mut reader = Reader::of(texts)?;
     let has_lists = reader.listings.has_access_lists();
@@ -64,7 +65,8 @@ pub fn read(texts: &[Text], change: Option<Text>) -> Result<Device, Diagnostic> 
     change.into_iter().flat_map(capture::lines).flatten().try_for_each(|line| undecoded::check(&line))?;
     let (mut config, tables) = reader.script.finish(change, |config| reader.listings.finish(config, texts))?;
     config.listed_acls = listed;
-    Ok(Device::new(config, tables))
+    let neutral = std::mem::take(&mut config.neutral);
+    Ok(Device::translated(neutral, tables, Arc::new(config)))
 }
 
 /// The `show` output, as it stands in the files.
@@ -155,7 +157,7 @@ impl<'a> Reader<'a> {
                 return self.listings.read(line).map(|()| Section::Listing);
             }
             Section::Caption | Section::Listing => self.listings.close()?,
-            _ if is_log_message(text) && !text.starts_with(char::is_lowercase) && !Acl::takes(text) => {
+            _ if is_log_message(text) && !text.starts_with(char::is_lowercase) && !acl::takes(text) => {
                 return Ok(section);
             }
             _ => {}

@@ -6,11 +6,11 @@ use samefate_device::translator::FileKind;
 use samefate_hsa::{FileId, Text};
 
 use self::vendors::{dialect_of, heads_foreign_table, named_by_header, vendor_of};
-use crate::acl::Acl;
-use crate::capture::{self, Line, Lines};
+use crate::capture::{Line, Lines};
 use crate::config::{catalogue, is_modelled};
 use crate::tables::{Command, Table};
 use crate::words::{after, starts_with_any, whole, word};
+use crate::{acl, capture};
 
 // TRANSITION: callers import `FileKind` from `samefate_device::translator`.
 pub type Kind = FileKind;
@@ -104,7 +104,7 @@ pub fn is_telling(text: &str) -> bool {
 }
 
 fn is_known(text: &str) -> bool {
-    Acl::takes(text)
+    acl::takes(text)
         || starts_with_any(text, "ip, no, end, exit, vlan, name")
         || catalogue::global(text).is_some()
         || catalogue::in_interface(text).is_some()

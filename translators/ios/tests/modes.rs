@@ -6,7 +6,7 @@ mod common;
 
 use common::*;
 use samefate_hsa::{FileId, Text};
-use samefate_ios::{Device, reconcile};
+use samefate_ios::reconcile;
 
 const OUT: &str = "Gi0/1 10.0.1.2";
 
@@ -18,7 +18,7 @@ fn flat(lines: &str) -> String {
 fn pasted(saved: &str, change: &str, printed: &str) -> &'static str {
     let text = |file, text| Text { file: FileId(file), text };
     let saved = base_with(saved);
-    let mut changed = Device::read_and_apply(&[text(0, &saved)], Some(text(1, change))).unwrap();
+    let mut changed = samefate_ios::read(&[text(0, &saved)], Some(text(1, change))).unwrap();
     let mut printed = read_files(&[&base_with(printed)], 2).unwrap();
     let names: Vec<_> = changed.ports().into_iter().map(|port| (port.name.clone(), port.name)).collect();
     reconcile(&mut printed, &mut changed, &names);

@@ -29,11 +29,11 @@ impl Translator for Ios {
     }
 
     fn read(&self, texts: &[Text], _layout: &Layout) -> Result<Translation, Diagnostic> {
-        Ok(Translation::Device(Device::read(texts)?.into()))
+        Ok(Translation::Device(samefate_ios::read(texts, None)?.into()))
     }
 
     fn apply(&self, texts: &[Text], change: Text) -> Option<Result<Device, Diagnostic>> {
-        Some(Device::read_and_apply(texts, Some(change)))
+        Some(samefate_ios::read(texts, Some(change)))
     }
 
     fn quote(&self, line: &str) -> String {

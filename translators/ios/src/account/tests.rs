@@ -4,13 +4,14 @@ use std::collections::{BTreeMap, HashSet};
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use samefate_device::device::Device;
+use samefate_device::reconcile;
 use samefate_hsa::{FileId, Place, Text};
 
-use super::{Account, Standing, Stated, changed_lines};
+use super::{Account, LineStatus, Stated, changed_lines};
 use crate::config::Kind;
 use crate::config::catalogue::Treatment;
 use crate::words::starts_with_any;
-use crate::{Device, reconcile};
 
 const OPPOSITES: [[&str; 2]; 9] = [
     ["in", "out"],
@@ -61,7 +62,7 @@ fn configs(folder: &Path) -> Vec<PathBuf> {
 }
 
 fn read(text: &str) -> Option<Device> {
-    Device::read(&[Text { file: FileId(0), text }]).ok()
+    crate::read(&[Text { file: FileId(0), text }], None).ok()
 }
 
 /// Another word of the same sort.
@@ -105,7 +106,7 @@ fn shape(command: Stated, words: &[&str], position: usize) -> String {
 /// What a network computes its routes from. There, the lines that it accounts for are no longer opaque.
 fn as_speaker(router: &Device) -> (String, HashSet<Place>) {
     let speaker = format!("{:?}", router.member("r", true).unwrap().speaker);
-    (speaker, &router.modelled_routing.get().cloned().unwrap_or_default() - &router.inert_routing_lines())
+    (speaker, router.modelled_routing_lines() - &router.inert_routing_lines())
 }
 
 fn lowers_differently(original: &Device, mutant: &Device) -> bool {
@@ -135,17 +136,17 @@ fn no_word_of_a_modelled_line_goes_unnoticed() {
     for path in configs(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../../testdata")) {
         let Ok(text) = std::fs::read_to_string(&path) else { continue };
         let Some(original) = read(&text).filter(|router| !router.ports().is_empty()) else { continue };
-        let (lines, account) = (text.lines().collect_vec(), Account::new(&original));
+        let (lines, account) = (text.lines().collect_vec(), Account::new(&original).unwrap());
         let (_, in_routes) = as_speaker(&original);
         let mut is_checked = false;
-        for command in original.config.tree.commands() {
+        for command in account.source.tree.commands() {
             let header = command.headers().last().unwrap_or(command);
             let is_route_policy = *header.kind() == Kind::Global(Treatment::Defines)
                 && starts_with_any(header.text(), "route-map, ip prefix-list, ip as-path, ip community-list")
                 && original.config.features.route_maps.is_empty()
                 && original.config.features.nat.route_maps.is_empty();
             let is_routing = in_routes.contains(&command.place());
-            if !is_routing && account.standing(command) != Standing::Modelled {
+            if !is_routing && account.standing(command) != LineStatus::Modelled {
                 continue;
             }
             let row = command.place().line as usize - 1;
@@ -190,5 +191,5 @@ fn no_word_of_a_modelled_line_goes_unnoticed() {
 fn is_unknown(original: &Device, mutant: &Device) -> bool {
     let (_, accounted) = as_speaker(mutant);
     let added = changed_lines([original, mutant]).into_iter().filter(|line| line.is_added);
-    added.filter(|line| line.standing == Standing::Opaque).any(|line| !accounted.contains(&line.place))
+    added.filter(|line| line.standing == LineStatus::Opaque).any(|line| !accounted.contains(&line.place))
 }

@@ -6,13 +6,13 @@ use std::net::Ipv4Addr;
 use nom::Parser;
 use nom::combinator::opt;
 use nom::sequence::preceded;
+use samefate_device::acl::{Acl, Entry, Style};
+use samefate_device::digest::digest;
 use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::reader::{read_entry, read_short_form};
 use super::terms;
 use crate::config::{Kind, Stated};
-use crate::device::acl::{Acl, Entry, Style};
-use crate::digest::digest;
 use crate::words::{after, end, keyword, number, spells, starts_with_any, whole, without_no, word};
 
 const SEQUENCE_STEP: u64 = 10;

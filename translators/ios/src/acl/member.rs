@@ -5,11 +5,11 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map_opt, opt, value, verify};
 use nom::sequence::preceded;
+use samefate_device::acl::{AnyOf, GroupKind, Member};
 use samefate_hsa::{Field, Test, proto};
 
 use super::names;
 use super::terms::{PortNames, icmp_message, operand, operation};
-use crate::device::acl::{AnyOf, GroupKind, Member};
 use crate::words::{Parsed, address, address_and_mask, after, keyword, named, number, tidy, whole, word};
 
 pub fn read_member(text: &str, kind: GroupKind) -> Member {

@@ -10,11 +10,7 @@ mod terms;
 
 pub use editor::{is_remark, read, reads_whole, takes};
 pub use objects::read_objects;
-
-// TRANSITION: users import these from the device.
-pub use crate::device::acl::*;
-// TRANSITION: users import these from the device.
-pub use crate::device::guards::{Access, Guard, Guards};
+use samefate_device::acl::Style;
 
 /// The names of protocols, ports, messages and options that an entry may hold.
 pub fn keywords() -> impl Iterator<Item = &'static str> {
@@ -37,34 +33,5 @@ pub fn style_of_number(name: &str) -> Option<Style> {
         1..=99 | 1300..=1999 => Some(Style::Standard),
         100..=199 | 2000..=2699 => Some(Style::Extended),
         _ => None,
-    }
-}
-
-// TRANSITION: callers use the free functions.
-impl Style {
-    pub fn of_number(name: &str) -> Option<Style> {
-        style_of_number(name)
-    }
-}
-
-// TRANSITION: callers use the free functions.
-impl Acl {
-    pub fn takes(line: &str) -> bool {
-        takes(line)
-    }
-
-    pub fn is_remark(line: &str) -> bool {
-        is_remark(line)
-    }
-
-    pub fn reads_whole(line: &str) -> bool {
-        reads_whole(line)
-    }
-}
-
-// TRANSITION: callers use the free function.
-impl Objects {
-    pub fn read(config: &crate::config::Config) -> Objects {
-        read_objects(config)
     }
 }

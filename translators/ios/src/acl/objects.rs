@@ -4,14 +4,14 @@ use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
+use samefate_device::acl::{CLOCK, Group, GroupKind, Member, Objects};
+use samefate_device::digest::digest;
 use samefate_hsa::Place;
 use samefate_syntax::Command;
 
 use super::member::read_member;
-use crate::config::catalogue::{self, Treatment};
-use crate::config::{Config, Kind, lines_under};
-use crate::device::acl::{CLOCK, Group, GroupKind, Member, Objects};
-use crate::digest::digest;
+use crate::config::catalogue::Treatment;
+use crate::config::{Config, Kind, catalogue, lines_under};
 use crate::words::{after, tidy};
 
 const GROUP_HEADERS: [(&str, GroupKind); 4] = [

@@ -9,11 +9,11 @@ use nom::branch::alt;
 use nom::combinator::{not, opt, peek, value, verify};
 use nom::multi::many1;
 use nom::sequence::preceded;
+use samefate_device::acl::{Entry, Logging, Reference, Style, Unread, UnreadCause, Verdict};
 use samefate_hsa::{Field, Test, frag, proto};
 
-use super::names;
-use super::terms::{self, comparison, ipv4_addresses, ipv6_addresses, signed_flag, verdict};
-use crate::device::acl::{Entry, Logging, Reference, Style, Unread, UnreadCause, Verdict};
+use super::terms::{comparison, ipv4_addresses, ipv6_addresses, signed_flag, verdict};
+use super::{names, terms};
 use crate::quote::excerpt;
 use crate::words::{address, after, end, keyword, named, number, spells, tidy, whole, word};
 

@@ -8,10 +8,10 @@ use nom::branch::alt;
 use nom::combinator::{map_opt, peek, value, verify};
 use nom::multi::many_m_n;
 use nom::sequence::preceded;
+use samefate_device::acl::{AnyOf, Verdict};
 use samefate_hsa::{Field, Test};
 
 use super::names;
-use crate::device::acl::{AnyOf, Verdict};
 use crate::words::{Parsed, address, end, keyword, named, number, spells, whole, word};
 
 const MAX_VALUES_AFTER_EQ: usize = 10;

@@ -7,17 +7,20 @@ use std::collections::{HashMap, HashSet};
 use std::net::IpAddr;
 use std::sync::LazyLock;
 
+use igp::Igps;
 use itertools::Itertools;
+use samefate_device::acl::Acl;
+use samefate_device::interface::Interface;
+use samefate_device::interface_name::Medium;
+use samefate_device::opaque::Footprint;
 use samefate_syntax::{CommandId, Phrases, Tree};
 
+use super::Config;
 use super::catalogue::Dependent;
 use super::modes::{Kind, Stated};
-use super::reader::{name_of, opaque};
-use super::{Config, Effect, Interface};
-use crate::acl::Acl;
-use crate::interface_name::Medium;
+use super::reader::name_of;
+use crate::config::opaque;
 use crate::words::{after, has_word, spells, starts_with_any};
-use igp::Igps;
 
 /// What a line shows the router to do.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -126,11 +129,13 @@ pub(super) fn file(config: &mut Config, tree: &Tree<Kind>, conditional: &[(State
             (None, _) => *known.entry(dependent).or_insert_with(|| signs.of_router(dependent, &igps)),
         };
         // A metric counts only beside a routing protocol, and the line that starts one may be among the unknown.
-        let doubt = doubt.map(|(effect, what)| (if learns_routes { effect } else { Effect::State }, what));
+        let doubt = doubt.map(|(effect, what)| (if learns_routes { effect } else { Footprint::State }, what));
         match (doubt, header.and_then(|header| config.interfaces.get_mut(&name_of(header)))) {
-            (None, _) => _ = config.inert.insert(line.id()),
-            (Some((effect, what)), Some(interface)) => interface.record(line.place(), line.text(), effect, what),
-            (Some((effect, what)), None) => config.unmodelled.push(opaque(line, effect, what)),
+            (None, _) => config.mark_inert(line),
+            (Some((effect, what)), Some(interface)) => {
+                opaque::record(interface, line.place(), line.text(), effect, what)
+            }
+            (Some((effect, what)), None) => config.opaque_lines.push(opaque::command(line, effect, what)),
         }
     }
     config.server_applies_names =
@@ -194,10 +199,10 @@ impl<'t> Signs<'t> {
         self.asks_aaa() && self.tree.globals().filter(is_for_traffic).any(|line| has_word(line.text(), "group"))
     }
 
-    fn of_router(&self, dependent: Dependent, igps: &Igps) -> Option<(Effect, &'static str)> {
+    fn of_router(&self, dependent: Dependent, igps: &Igps) -> Option<(Footprint, &'static str)> {
         let asks_about_ports = self.has(Sign::PortAuthentication);
         let (depends, what) = match dependent {
-            Dependent::Mtu => return igps.compares_any_mtu().then_some((Effect::Metric, MTU)),
+            Dependent::Mtu => return igps.compares_any_mtu().then_some((Footprint::Metric, MTU)),
             Dependent::PppName => (self.sends_hostname(), "the name that a link or a tunnel authenticates with"),
             Dependent::Aaa => {
                 let may_ask = self.has(Sign::RemoteLogin) || self.authenticates_ppp();
@@ -223,7 +228,7 @@ impl<'t> Signs<'t> {
             }
             Dependent::LocalUser | Dependent::Speed | Dependent::Keepalive | Dependent::BpduDefault => return None,
         };
-        depends.then_some((Effect::State, what))
+        depends.then_some((Footprint::State, what))
     }
 
     fn of_interface(
@@ -233,34 +238,34 @@ impl<'t> Signs<'t> {
         line: Stated,
         dependent: Dependent,
         igps: &Igps,
-    ) -> Option<(Effect, &'static str)> {
+    ) -> Option<(Footprint, &'static str)> {
         let shows = |sign| self.shown.contains(&(sign, header.id()));
         let medium = interface.name.parent().as_ref().unwrap_or(&interface.name).medium();
         match dependent {
             Dependent::Mtu if is_too_small_for_ipv6(line.text()) && igps.carries_ipv6(&interface.name) => {
-                Some((Effect::State, "an MTU too small for IPv6"))
+                Some((Footprint::State, "an MTU too small for IPv6"))
             }
             Dependent::Mtu if shows(Sign::Pseudowire) || igps.sizes_tunnel(interface) => {
-                Some((Effect::State, "an MTU that a pseudowire or a tunnel takes on"))
+                Some((Footprint::State, "an MTU that a pseudowire or a tunnel takes on"))
             }
-            Dependent::Mtu if igps.compares_mtu(&interface.name) => Some((Effect::Metric, MTU)),
+            Dependent::Mtu if igps.compares_mtu(&interface.name) => Some((Footprint::Metric, MTU)),
             Dependent::Mtu => {
-                shows(Sign::BundleMember).then_some((Effect::State, "an MTU that a bundle's members share"))
+                shows(Sign::BundleMember).then_some((Footprint::State, "an MTU that a bundle's members share"))
             }
             Dependent::Speed if shows(Sign::Trunk) || shows(Sign::BundleMember) => {
-                Some((Effect::State, "a speed that spanning tree or a bundle goes by"))
+                Some((Footprint::State, "a speed that spanning tree or a bundle goes by"))
             }
-            Dependent::Speed => igps.has_cost(&interface.name).then_some((Effect::Metric, "a routing metric")),
+            Dependent::Speed => igps.has_cost(&interface.name).then_some((Footprint::Metric, "a routing metric")),
             Dependent::Keepalive => {
-                (medium == Medium::PointToPoint).then_some((Effect::State, "whether a link stays up"))
+                (medium == Medium::PointToPoint).then_some((Footprint::State, "whether a link stays up"))
             }
             Dependent::VoiceVlan => {
                 let has_voice = shows(Sign::VoiceVlan) || shows(Sign::Template) && self.has(Sign::VoiceVlan);
-                (has_voice || self.has(Sign::OnDemandRouting)).then_some((Effect::State, DISCOVERY))
+                (has_voice || self.has(Sign::OnDemandRouting)).then_some((Footprint::State, DISCOVERY))
             }
             Dependent::BpduDefault => self
                 .has(Sign::BpduDefault)
-                .then_some((Effect::State, "whether BPDUs shut the port down, or are ignored")),
+                .then_some((Footprint::State, "whether BPDUs shut the port down, or are ignored")),
             _ => self.of_router(dependent, igps),
         }
     }
@@ -276,12 +281,12 @@ impl<'t> Signs<'t> {
     }
 
     /// CHAP needs the password itself, so it can't use a user whose `secret` is a hash.
-    fn of_user(&self, line: &str) -> Option<(Effect, &'static str)> {
+    fn of_user(&self, line: &str) -> Option<(Footprint, &'static str)> {
         let has_only_hash = has_word(line, "sec[ret]");
         // A peer may ask for CHAP though this end doesn't.
         let may_be_peer = self.authenticates_ppp() || self.has(Sign::Ppp) && !has_word(line, "priv[ilege]");
         (may_be_peer && !has_only_hash || self.checks_hashed_passwords)
-            .then_some((Effect::State, "a user that a link, a port or a tunnel may authenticate"))
+            .then_some((Footprint::State, "a user that a link, a port or a tunnel may authenticate"))
     }
 
     fn sends_hostname(&self) -> bool {

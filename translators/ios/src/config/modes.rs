@@ -3,14 +3,18 @@
 use std::sync::LazyLock;
 
 use nom::Parser;
+use samefate_device::acl::Style;
+use samefate_device::opaque::Footprint;
+use samefate_device::routing::Family;
 use samefate_hsa::{FileId, Place};
 use samefate_syntax::{Block, Claim, Command, Phrases};
 
-use super::Interface;
-use super::catalogue::{self, Contents, Effect, Treatment};
-use crate::acl::{Acl, Style};
-use crate::interface_name::InterfaceName;
-use crate::routes::Family;
+use super::catalogue;
+use super::catalogue::{Contents, Treatment};
+use crate::acl;
+use crate::acl::style_of_number;
+use crate::config::interface;
+use crate::interface_name::read_name;
 use crate::words::{after, is_just, keyword, named, starts_with_any, whole, without_no, word};
 
 /// A command of an IOS config.
@@ -137,7 +141,7 @@ pub(super) fn modelled_global(line: &str) -> Option<Global<'_>> {
     let line = without_no(line);
     if let Some(rest) = after(line, "acc[ess-list]") {
         let (rest, name) = word(rest).ok()?;
-        return Some(Global::NumberedAcl(name, Style::of_number(name)?, rest));
+        return Some(Global::NumberedAcl(name, style_of_number(name)?, rest));
     }
     if let Some(rest) = after(line, "ip access-l[ist]") {
         let style = named(&[("s[tandard]", Style::Standard), ("e[xtended]", Style::Extended)]).parse(rest).ok();
@@ -209,7 +213,7 @@ pub(super) fn claim(blocks: &[Block<Kind>], header: &str, line: &str, indent: us
 fn outermost_claim(block: &Block<Kind>, header: &str, line: &str, indent: usize) -> Claim {
     let global = || catalogue::global(line).map(|(treatment, _)| treatment);
     match block.kind {
-        Kind::Acl(_) if Acl::takes(line) => Claim::Always,
+        Kind::Acl(_) if acl::takes(line) => Claim::Always,
         Kind::Unknown => Claim::IfIndented,
         // With nothing after the number, it is a service that names the list.
         Kind::Global(Treatment::Block(_)) if whole(line, (keyword("access-list"), word)).is_some() => Claim::IfIndented,
@@ -220,7 +224,7 @@ fn outermost_claim(block: &Block<Kind>, header: &str, line: &str, indent: usize)
         Kind::Interface if block.encloses(indent) => Claim::Always,
         Kind::Interface => interface_claim(header, line),
         _ if catalogue::is_subcommand(line) || Submode::opened_by(line, header).is_some() => Claim::Always,
-        Kind::Global(Treatment::Opaque(Effect::Learning, _)) => Claim::IfIndented,
+        Kind::Global(Treatment::Opaque(Footprint::Learning, _)) => Claim::IfIndented,
         Kind::Global(Treatment::Block(Contents::DhcpPool))
             if starts_with_any(line, "prefix-delegation, vrf, relay") =>
         {
@@ -228,7 +232,7 @@ fn outermost_claim(block: &Block<Kind>, header: &str, line: &str, indent: usize)
         }
         _ if after(header, "template").is_some() => Claim::IfIndented,
         _ => match global() {
-            Some(Treatment::Opaque(Effect::Setting, _)) | None => Claim::IfIndented,
+            Some(Treatment::Opaque(Footprint::Setting, _)) | None => Claim::IfIndented,
             Some(Treatment::Inert | Treatment::InertUnless(_) | Treatment::Service(_)) => Claim::IfIndented,
             Some(_) if after(line, "ip vrf for[warding]").is_some() => Claim::IfIndented,
             Some(_) => Claim::Never,
@@ -238,8 +242,9 @@ fn outermost_claim(block: &Block<Kind>, header: &str, line: &str, indent: usize)
 
 fn interface_claim(header: &str, line: &str) -> Claim {
     let anywhere = Place { file: FileId::default(), line: 1 };
-    let mut scratch = Interface::new(InterfaceName::new(after(header, INTERFACE).unwrap_or(header)), anywhere);
-    if !matches!(scratch.run(line, anywhere), Ok(false)) || Submode::opened_by(line, header).is_some() {
+    let mut scratch = interface::with_defaults(read_name(after(header, INTERFACE).unwrap_or(header)), anywhere);
+    if !matches!(interface::run(&mut scratch, line, anywhere), Ok(false)) || Submode::opened_by(line, header).is_some()
+    {
         return Claim::Always;
     }
     match (catalogue::in_interface(line), catalogue::global(line)) {

@@ -3,18 +3,22 @@
 mod interface_block;
 
 use itertools::Itertools;
+use samefate_device::interface::Interface;
+use samefate_device::interface_name::{InterfaceName, Medium};
+use samefate_device::opaque::{Definition, Feature, Footprint, PacketScope};
+use samefate_device::routing::Family;
 use samefate_hsa::{Diagnostic, Place};
-use samefate_syntax::{Command, Tree};
+use samefate_syntax::Tree;
 
-use super::catalogue::{self, Contents, Dependent, Treatment, UNKNOWN};
+use super::catalogue::{Contents, Dependent, Treatment};
 use super::modes::{Global, Kind, Stated, modelled_global};
-use super::{Config, Definition, Effect, Interface, Reach, Unmodelled, dependents, removals};
-use crate::acl::Acl;
-use crate::interface_name::{InterfaceName, Medium};
-use crate::routes::Family;
+use super::{Config, catalogue, dependents, removals};
+use crate::acl;
+use crate::config::{opaque, platform, route};
+use crate::interface_name::read_name;
 use crate::words::{after, is_just, number, starts_with_any, tidy, whole, without_no};
 
-const ROUTING_OFF: &str = "routing that is switched off";
+const NO_ROUTING: &str = "no ip routing";
 
 #[derive(Default)]
 struct Reader<'t> {
@@ -25,12 +29,13 @@ struct Reader<'t> {
 
 pub(super) fn read(tree: &Tree<Kind>) -> Result<Config, Diagnostic> {
     let mut reader = Reader::default();
+    reader.config.conventions = platform::conventions();
     reader.config.undone = tree.removals_by_change().map(|removal| [removal.place, removal.by]).collect();
     tree.globals().try_for_each(|command| reader.global(command))?;
     tree.globals().filter(|command| *command.kind() == Kind::Interface).for_each(|header| reader.settle_reset(header));
     let Reader { mut config, conditional } = reader;
     dependents::file(&mut config, tree, &conditional);
-    config.unmodelled.extend(removals::with_side_effects(tree));
+    config.opaque_lines.extend(removals::with_side_effects(tree));
     Ok(config)
 }
 
@@ -40,17 +45,7 @@ pub(super) fn interface(header: Stated) -> Result<Interface, Diagnostic> {
 }
 
 pub fn name_of(interface_header: Stated) -> InterfaceName {
-    InterfaceName::new(after(interface_header.text(), "interface").unwrap_or_default())
-}
-
-/// The line as one that isn't modelled, with the headers of its blocks.
-pub(super) fn opaque(command: Stated, effect: Effect, what: &'static str) -> Unmodelled {
-    let submodes = command.headers().filter(|header| matches!(header.kind(), Kind::Submode(_)));
-    Unmodelled {
-        context: command.headers().last().map(|header| tidy(header.text())).unwrap_or_default(),
-        submodes: submodes.map(|header| tidy(header.text())).collect_vec().into_iter().rev().collect(),
-        ..Unmodelled::new(command.place(), command.text(), effect, what)
-    }
+    read_name(after(interface_header.text(), "interface").unwrap_or_default())
 }
 
 /// The lines of a block that are surely its own.
@@ -71,27 +66,29 @@ impl<'t> Reader<'t> {
                 self.config.interfaces.insert(interface.name.clone(), interface);
             }
             Kind::Acl(_) => {
-                let acl = crate::acl::read(command, &mut self.config.undone)?;
+                let acl = acl::read(command, &mut self.config.undone)?;
                 self.config.acls.insert(command.text().to_owned(), acl);
-                let remarks = command.children().filter(|line| Acl::is_remark(line.text()));
-                self.config.inert.extend(remarks.map(Command::id));
+                let remarks = command.children().filter(|line| acl::is_remark(line.text()));
+                remarks.for_each(|remark| self.config.mark_inert(remark));
             }
             Kind::Global(treatment) => self.catalogued(command, treatment),
-            _ => self.unknown(command, Reach::Beside),
+            _ => self.unknown(command, PacketScope::Beside),
         }
         // A stray line may have been meant for its block, and there could touch any packet.
         let is_modelled_block = matches!(kind, Kind::Interface | Kind::Acl(_) | Kind::Global(Treatment::Defines));
         for stray in command.descendants().filter(|line| kind != Kind::Unknown && *line.kind() == Kind::Unknown) {
-            self.unknown(stray, if is_modelled_block { Reach::Any } else { Reach::Beside });
+            self.unknown(stray, if is_modelled_block { PacketScope::Any } else { PacketScope::Beside });
         }
         Ok(())
     }
 
-    fn unknown(&mut self, command: Stated<'t>, reach: Reach) {
+    fn unknown(&mut self, command: Stated<'t>, reach: PacketScope) {
         for line in [command].into_iter().chain(command.descendants()) {
             match line.id() != command.id() && catalogue::is_comment(line.text()) {
-                true => _ = self.config.inert.insert(line.id()),
-                false => self.config.unmodelled.push(opaque(line, Effect::Packets(reach), UNKNOWN)),
+                true => self.config.mark_inert(line),
+                false => {
+                    self.config.opaque_lines.push(opaque::command(line, Footprint::Packets(reach), Feature::Unknown))
+                }
             }
         }
     }
@@ -99,7 +96,7 @@ impl<'t> Reader<'t> {
     fn catalogued(&mut self, command: Stated<'t>, treatment: Treatment) {
         let (text, place) = (command.text(), command.place());
         self.config.note(text, place);
-        if self.config.guards.run(text, place) {
+        if acl::guards::run(&mut self.config.guards, text, place) {
             return;
         }
         match treatment {
@@ -109,10 +106,11 @@ impl<'t> Reader<'t> {
                 self.define(name, command);
             }
             Treatment::Qualifies(word) => self.define(word, command),
-            Treatment::Opaque(effect, what) => self.opaque_block(command, effect, what),
+            Treatment::Opaque(footprint, what) => self.opaque_block(command, footprint, what),
             _ => {
                 if treatment == Treatment::Inert {
-                    self.config.unmodelled.extend(Unmodelled::reversal(place, text, &self.config.unmodelled));
+                    let reversal = opaque::reversal(place, text, &self.config.opaque_lines);
+                    self.config.opaque_lines.extend(reversal);
                 }
                 [command].into_iter().chain(own_lines(command)).for_each(|line| self.file(line, treatment));
             }
@@ -121,7 +119,7 @@ impl<'t> Reader<'t> {
 
     fn file(&mut self, command: Stated<'t>, treatment: Treatment) {
         match treatment {
-            Treatment::Inert | Treatment::Block(_) => _ = self.config.inert.insert(command.id()),
+            Treatment::Inert | Treatment::Block(_) => self.config.mark_inert(command),
             Treatment::InertUnless(dependent) => self.conditional.push((command, dependent)),
             Treatment::Noted => {}
             Treatment::Service(service) => {
@@ -129,9 +127,15 @@ impl<'t> Reader<'t> {
                 let setting = format!("{headers} {}", tidy(command.text()));
                 self.config.guards.add_setting(service, setting, command.place());
             }
-            Treatment::Opaque(effect, what) => self.config.unmodelled.push(opaque(command, effect, what)),
+            Treatment::Opaque(footprint, what) => {
+                self.config.opaque_lines.push(opaque::command(command, footprint, what))
+            }
             Treatment::Defines | Treatment::Qualifies(_) => {
-                self.config.unmodelled.push(opaque(command, Effect::Packets(Reach::Beside), UNKNOWN));
+                self.config.opaque_lines.push(opaque::command(
+                    command,
+                    Footprint::Packets(PacketScope::Beside),
+                    Feature::Unknown,
+                ));
             }
         }
     }
@@ -146,43 +150,46 @@ impl<'t> Reader<'t> {
         };
         self.file(header, of_header);
         for line in own_lines(header) {
-            if !self.config.guards.run_under(header.text(), line.text(), line.place()) {
+            if !acl::guards::run_under(&mut self.config.guards, header.text(), line.text(), line.place()) {
                 self.file(line, catalogue::in_block(contents, line.text()));
             }
         }
     }
 
-    fn opaque_block(&mut self, header: Stated<'t>, effect: Effect, what: &'static str) {
+    fn opaque_block(&mut self, header: Stated<'t>, footprint: Footprint, what: &'static str) {
         let mut lines = own_lines(header).collect_vec();
         // A line of a routing process can override one of its address families, and the reverse.
-        if effect == Effect::Learning {
+        if footprint == Footprint::Learning {
             lines.sort_by_key(|line| line.id());
         }
         let is_vlan = after(header.text(), "vlan").is_some();
-        self.file(header, Treatment::Opaque(effect, what));
+        self.file(header, Treatment::Opaque(footprint, what));
         for line in lines {
             let treatment = match without_no(line.text()) {
                 text if catalogue::is_comment(text) => Treatment::Inert,
                 // A RADIUS server may give a port its VLAN by name.
                 text if is_vlan && after(text, "name").is_some() => Treatment::InertUnless(Dependent::Radius),
                 text if is_vlan && after(text, "mtu").is_some() => Treatment::InertUnless(Dependent::Mtu),
-                _ => Treatment::Opaque(effect, what),
+                _ => Treatment::Opaque(footprint, what),
             };
             self.file(line, treatment);
         }
     }
 
     fn define(&mut self, name: &str, header: Stated<'t>) {
-        let empty = || Definition { place: header.place(), lines: vec![], places: vec![] };
+        let empty = || Definition {
+            place: header.place(),
+            lines: vec![],
+            places: vec![],
+            follows_clock: false,
+            is_open_to_server: false,
+        };
+        let (comments, lines): (Vec<_>, Vec<_>) =
+            [header].into_iter().chain(own_lines(header)).partition(|line| catalogue::is_comment(line.text()));
+        comments.into_iter().for_each(|comment| self.config.mark_inert(comment));
         let definition = self.config.definitions.entry(name.to_owned()).or_insert_with(empty);
-        for line in [header].into_iter().chain(own_lines(header)) {
-            if catalogue::is_comment(line.text()) {
-                self.config.inert.insert(line.id());
-            } else {
-                definition.lines.push(tidy(line.text()));
-                definition.places.push(line.place());
-            }
-        }
+        definition.lines.extend(lines.iter().map(|line| tidy(line.text())));
+        definition.places.extend(lines.iter().map(|line| line.place()));
     }
 
     fn route(&mut self, command: Stated, family: Family) -> Result<(), Diagnostic> {
@@ -190,16 +197,16 @@ impl<'t> Reader<'t> {
         let Some(Global::Route(_, rest)) = modelled_global(text) else { return Ok(()) };
         let is_negated = after(text, "no").is_some();
         let mut removed = Vec::new();
-        let is_modelled = config.static_routes.run(family, rest, is_negated, place, &mut removed)?;
+        let is_modelled = route::run(&mut config.static_routes, family, rest, is_negated, place, &mut removed)?;
         config.undone.extend(removed.into_iter().filter(|_| command.is_pasted()).map(|gone| [gone, place]));
         // A `no` that we can read may remove a route that we can't.
         if !is_modelled || is_negated && config.has_conditional_route {
             config.has_conditional_route = true;
-            let (effect, what) = match rest.split_whitespace().any(|word| is_just(word, "dhcp")) {
-                true => (Effect::Learning, "a route whose next hop the router is given"),
-                false => (Effect::Packets(Reach::Any), "a static route with a condition or an unknown term"),
+            let (footprint, what) = match rest.split_whitespace().any(|word| is_just(word, "dhcp")) {
+                true => (Footprint::Learning, "a route whose next hop the router is given"),
+                false => (Footprint::Packets(PacketScope::Any), "a static route with a condition or an unknown term"),
             };
-            config.unmodelled.push(opaque(command, effect, what));
+            config.opaque_lines.push(opaque::command(command, footprint, what));
         }
         Ok(())
     }
@@ -208,9 +215,14 @@ impl<'t> Reader<'t> {
         let (config, place) = (&mut self.config, command.place());
         let is_on = after(command.text(), "no").is_none();
         config.ip_routing = is_on.then_some(place);
-        config.unmodelled.retain(|line| line.what != ROUTING_OFF);
+        config.opaque_lines.retain(|line| line.text != NO_ROUTING);
         if !is_on {
-            config.unmodelled.push(Unmodelled::new(place, "no ip routing", Effect::Packets(Reach::Any), ROUTING_OFF));
+            config.opaque_lines.push(opaque::line(
+                place,
+                NO_ROUTING,
+                Footprint::Packets(PacketScope::Any),
+                "routing that is switched off",
+            ));
         }
     }
 }
@@ -220,7 +232,7 @@ impl Config {
     fn note(&mut self, text: &str, place: Place) {
         let negation = after(text, "no");
         let (command, is_negated) = (negation.unwrap_or(text), negation.is_some());
-        self.platform.note(command, is_negated, place);
+        platform::note(&mut self.platform, command, is_negated, place);
         if let Some(release) = after(text, "version").and_then(|rest| rest.trim().split_once('.')?.0.parse().ok()) {
             self.release = Some(release);
         } else if after(command, "ip arp proxy d[isable]").is_some() {

@@ -5,10 +5,11 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
+use samefate_device::opaque::{Footprint, OpaqueLine};
 use samefate_syntax::{Command, Removal, Tree};
 
 use super::modes::Kind;
-use super::{Effect, Unmodelled};
+use crate::config::opaque;
 use crate::words::{after, spells, starts_with_any};
 
 /// The words of each header that come before its name.
@@ -45,7 +46,7 @@ fn name(removal: &Removal) -> Option<&str> {
 }
 
 /// An opaque line for each such removal that an older line outlived.
-pub(super) fn with_side_effects(tree: &Tree<Kind>) -> Vec<Unmodelled> {
+pub(super) fn with_side_effects(tree: &Tree<Kind>) -> Vec<OpaqueLine> {
     let removals = tree.removals().iter().filter(|removal| removal.is_global_unset);
     let by_name = removals.filter_map(|removal| Some((name(removal)?, removal))).into_group_map();
     if by_name.is_empty() {
@@ -58,7 +59,7 @@ pub(super) fn with_side_effects(tree: &Tree<Kind>) -> Vec<Unmodelled> {
         for removal in named.filter(|removal| depends_on(command, removal)) {
             if outlived.insert(removal.removed_at) {
                 let what = "the removal of a block that other lines name";
-                doubts.push(Unmodelled::new(removal.by, &format!("no {}", removal.text), Effect::Setting, what));
+                doubts.push(opaque::line(removal.by, &format!("no {}", removal.text), Footprint::Setting, what));
             }
         }
     }

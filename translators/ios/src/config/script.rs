@@ -2,16 +2,20 @@
 
 mod change;
 
+use samefate_device::acl::{Acl, Style, full_name};
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::opaque::{Footprint, OpaqueLine};
+use samefate_device::routing::Family;
 use samefate_hsa::{Diagnostic, Place, Text};
 use samefate_syntax::{Block, Command, CommandId, Cursor, Edit, Key, Rule, Tree};
 
-use super::catalogue::{self, Treatment};
-use super::modes::{self, Global, Kind, Submode, modelled_global};
-use super::{Config, Effect, Unmodelled, edits, interface, reader};
-use crate::acl::{Acl, Style, full_name};
+use super::catalogue::Treatment;
+use super::modes::{Global, Kind, Submode, modelled_global};
+use super::{Config, catalogue, edits, modes, reader};
+use crate::acl::style_of_number;
 use crate::capture::Line;
-use crate::interface_name::InterfaceName;
-use crate::routes::Family;
+use crate::config::opaque;
+use crate::interface_name::read_names;
 use crate::words::{after, is_just, number, whole, word};
 
 /// Real configs nest four blocks at most. Deeper indentation opens no further one.
@@ -27,7 +31,7 @@ pub struct Script {
     /// The interfaces of a flat block that an inert global command closed. That line may have been theirs.
     lingering: Vec<CommandId>,
     /// Doubts about the files, which no command stands for.
-    pub doubts: Vec<Unmodelled>,
+    pub doubts: Vec<OpaqueLine>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -63,17 +67,17 @@ impl Script {
         read_tables: impl FnOnce(&mut Config) -> Result<T, Diagnostic>,
     ) -> Result<(Config, T), Diagnostic> {
         let mut config = reader::read(&self.tree)?;
-        let stated = config.unmodelled.len();
+        let stated = config.opaque_lines.len();
         let tables = read_tables(&mut config)?;
         if let Some(change) = change {
             self.apply(change)?;
             let mut captured = std::mem::replace(&mut config, reader::read(&self.tree)?);
-            config.unmodelled.extend(captured.unmodelled.drain(stated..));
-            config.warnings = captured.warnings;
+            config.opaque_lines.extend(captured.opaque_lines.drain(stated..));
+            config.warnings = std::mem::take(&mut captured.warnings);
         }
-        config.unmodelled.append(&mut self.doubts);
+        config.opaque_lines.append(&mut self.doubts);
         config.warnings.splice(..0, self.warnings);
-        Ok((config.complete(self.tree)?, tables))
+        Ok((config.complete(self.tree), tables))
     }
 
     pub fn run(&mut self, line: &Line) -> Result<(), Diagnostic> {
@@ -138,7 +142,7 @@ impl Script {
     fn check_not_ended(&mut self, text: &str, place: Place) {
         if self.has_ended && !matches!(catalogue::global(text), Some((Treatment::Inert, _))) {
             self.has_ended = false;
-            self.doubts.push(Unmodelled::new(place, text, Effect::Setting, "a command after `end`"));
+            self.doubts.push(opaque::line(place, text, Footprint::Setting, "a command after `end`"));
             let warning = Diagnostic::new(place, "commands follow `end`: they are read here, but a router would stop");
             self.warnings.push(warning.hint("move `end` to the last line"));
         }
@@ -181,7 +185,7 @@ impl Script {
             return Ok(());
         };
         let opens_block = match treatment {
-            Treatment::Opaque(effect, _) => effect != Effect::Guard,
+            Treatment::Opaque(footprint, _) => footprint != Footprint::Guard,
             _ => matches!(treatment, Treatment::Block(_) | Treatment::Defines),
         };
         match self.cursor.blocks().first() {
@@ -221,12 +225,12 @@ impl Script {
         let unreadable = |hint: &str| Diagnostic::new(place, "can't read this access list command").hint(hint);
         match command {
             Global::Interface(rest) if is_negated => {
-                for name in interface::read_names(rest, place)?.0 {
+                for name in read_names(rest, place)?.0 {
                     self.remove(&interface_key(&name), text, place);
                 }
             }
             Global::Interface(rest) => {
-                let (names, link_type) = interface::read_names(rest, place)?;
+                let (names, link_type) = read_names(rest, place)?;
                 let headers: Vec<_> = names.iter().filter_map(|name| self.state_interface(name, place)).collect();
                 if let Some(link_type) = link_type {
                     let edit = Edit::Set(Key::new(["link-type"]), vec![link_type.clone()]);
@@ -235,7 +239,7 @@ impl Script {
                 self.open(headers, Kind::Interface, indent);
             }
             Global::DefaultInterface(rest) => {
-                for name in interface::read_names(rest, place)?.0 {
+                for name in read_names(rest, place)?.0 {
                     let Some(header) = self.state_interface(&name, place) else { continue };
                     self.tree.empty(header, place);
                     self.tree.edit(header, &Edit::Append, text, place, Kind::Reset);
@@ -288,7 +292,7 @@ impl Script {
     }
 
     fn state_acl(&mut self, name: &str, style: Style, place: Place) -> Result<CommandId, Diagnostic> {
-        let (edit, kind) = (Edit::Enter(acl_key(name), vec![]), Kind::Acl(Style::of_number(name).unwrap_or(style)));
+        let (edit, kind) = (Edit::Enter(acl_key(name), vec![]), Kind::Acl(style_of_number(name).unwrap_or(style)));
         let header = self.tree.edit(CommandId::ROOT, &edit, name, place, kind);
         header.filter(|&id| *self.tree.get(id).kind() == Kind::Acl(style)).ok_or_else(|| {
             Diagnostic::new(place, format!("access list {name} can't be both standard and extended"))

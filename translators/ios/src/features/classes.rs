@@ -7,13 +7,12 @@ use itertools::Itertools;
 use nom::Parser;
 use nom::combinator::opt;
 use nom::multi::many1;
+use samefate_device::features::classes::{Class, ClassMap, Term};
 use samefate_hsa::proto;
 use samefate_syntax::{Command, CommandId, Tree};
 
 use super::marking::{dscp, precedence};
-// TRANSITION: users import these from the device.
 use crate::config::{Config, Kind, lines_under};
-pub use crate::device::features::classes::{Class, ClassMap, Term};
 use crate::words::{after, is_just, keyword, named, spells, tidy, whole, without_no, word};
 
 const MAX_NESTING: u8 = 2;

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
 use nom::Parser;
+use samefate_device::features::security::CryptoMap;
+use samefate_device::interface_name::InterfaceName;
 use samefate_syntax::Command;
 
 use super::lines::{command, is_any_command, is_lowered, keep_as_state, take_last};
 use crate::config::{Config, Kind, lines_under};
-use crate::device::features::security::CryptoMap;
-use crate::interface_name::InterfaceName;
 use crate::words::{address, after, number, whole, word};
 
 pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap> {
@@ -25,7 +25,7 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap
         by_name.filter_map(|(name, blocks)| Some((name.to_owned(), read(name, blocks)?))).collect();
     let mut maps = HashMap::new();
     for interface in config.interfaces.values_mut().filter(|interface| is_lowered(interface)) {
-        let map = take_last(&mut interface.unmodelled, "crypto map", |rest, place| {
+        let map = take_last(&mut interface.opaque_lines, "crypto map", |rest, place| {
             if injects_routes {
                 return None;
             }
@@ -33,7 +33,7 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap
         });
         maps.extend(map.map(|map| (interface.name.clone(), map)));
     }
-    keep_as_state(&mut config.unmodelled, "crypto");
+    keep_as_state(&mut config.opaque_lines, "crypto");
     maps
 }
 

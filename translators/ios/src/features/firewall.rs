@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use nom::Parser;
+use samefate_device::features::classes::Class;
+use samefate_device::features::security::{Inspection, SELF, ZoneAction, Zones};
+use samefate_device::interface::Direction;
+use samefate_device::interface_name::Medium;
 
 use super::classes::Maps;
 use super::lines::{command, is_lowered, keep_as_state, take_last};
-use crate::config::{Config, Direction, lines_under};
-use crate::device::features::classes::Class;
-use crate::device::features::security::{Inspection, SELF, ZoneAction, Zones};
-use crate::interface_name::Medium;
+use crate::config::{Config, lines_under};
 use crate::words::{after, keyword, named, spells, whole, word};
 
 const ZONE_LINES: &str = "zone, zone-pair, parameter-map, class-map type inspect, policy-map type inspect";
@@ -19,7 +20,7 @@ const ZONE_LINES: &str = "zone, zone-pair, parameter-map, class-map type inspect
 pub(super) fn take_zones(config: &mut Config) -> Option<Zones> {
     let mut zones = Zones::default();
     for interface in config.live_interfaces().filter(|interface| interface.name.medium() != Medium::Loopback) {
-        for line in &interface.unmodelled {
+        for line in &interface.opaque_lines {
             let Some((rest, negated)) = command(&line.text, "zone-member") else { continue };
             let (_, zone) = whole(rest, (keyword("s[ecurity]"), word))?;
             let earlier = zones.members.insert(interface.name.clone(), (zone.into(), line.place));
@@ -27,11 +28,11 @@ pub(super) fn take_zones(config: &mut Config) -> Option<Zones> {
         }
     }
     read_pairs(&mut zones, config)?;
-    keep_as_state(&mut config.unmodelled, ZONE_LINES);
+    keep_as_state(&mut config.opaque_lines, ZONE_LINES);
     for interface in config.interfaces.values_mut() {
         match zones.members.contains_key(&interface.name) {
-            true => interface.unmodelled.retain(|line| command(&line.text, "zone-member").is_none()),
-            false => keep_as_state(&mut interface.unmodelled, "zone-member"),
+            true => interface.opaque_lines.retain(|line| command(&line.text, "zone-member").is_none()),
+            false => keep_as_state(&mut interface.opaque_lines, "zone-member"),
         }
     }
     Some(zones)
@@ -82,11 +83,11 @@ pub(super) fn take_inspections(config: &mut Config) -> Vec<Inspection> {
     for interface in
         config.interfaces.values_mut().filter(|interface| is_lowered(interface) && interface.down.is_none())
     {
-        if interface.unmodelled.iter().any(|line| after(&line.text, "no ip inspect").is_some()) {
+        if interface.opaque_lines.iter().any(|line| after(&line.text, "no ip inspect").is_some()) {
             continue;
         }
         let mut found = BTreeMap::new();
-        let is_read = take_last(&mut interface.unmodelled, "ip inspect", |rest, place| {
+        let is_read = take_last(&mut interface.opaque_lines, "ip inspect", |rest, place| {
             let (name, direction) = whole(rest, (word, named(&[("i[n]", Direction::In), ("o[ut]", Direction::Out)])))?;
             found.insert(
                 direction,
@@ -98,6 +99,6 @@ pub(super) fn take_inspections(config: &mut Config) -> Vec<Inspection> {
             all.extend(found.into_values());
         }
     }
-    keep_as_state(&mut config.unmodelled, "ip inspect");
+    keep_as_state(&mut config.opaque_lines, "ip inspect");
     all
 }

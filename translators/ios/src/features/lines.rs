@@ -1,10 +1,10 @@
 //! Finds and takes the lines of a feature among those that a config has not modelled yet.
 
+use samefate_device::interface::Interface;
+use samefate_device::interface_name::Medium;
+use samefate_device::opaque::{Feature, Footprint, OpaqueLine};
 use samefate_hsa::Place;
 
-use crate::config::catalogue::UNKNOWN;
-use crate::config::{Effect, Interface, Unmodelled};
-use crate::interface_name::Medium;
 use crate::words::{after, starts_with_any, without_no};
 
 /// Whether packets arrive on the interface, and leave by it, in our model.
@@ -27,17 +27,17 @@ pub fn is_any_command(line: &str, phrases: &'static str) -> bool {
 }
 
 /// Marks the commands and blocks of a feature that is modelled. No packet meets them, but a change to one is undecided.
-pub fn keep_as_state(lines: &mut [Unmodelled], phrases: &'static str) {
-    for line in lines.iter_mut().filter(|line| line.what != UNKNOWN) {
+pub fn keep_as_state(lines: &mut [OpaqueLine], phrases: &'static str) {
+    for line in lines.iter_mut().filter(|line| line.what != Feature::Unknown) {
         if is_any_command(if line.context.is_empty() { &line.text } else { &line.context }, phrases) {
-            line.effect = Effect::State;
+            line.footprint = Footprint::State;
         }
     }
 }
 
 /// Takes the lines of a command that holds one value, which each line replaces and `no` clears.
 pub fn take_last<T>(
-    lines: &mut Vec<Unmodelled>,
+    lines: &mut Vec<OpaqueLine>,
     phrase: &'static str,
     mut read: impl FnMut(&str, Place) -> Option<T>,
 ) -> Option<T> {

@@ -3,8 +3,8 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map_opt, opt, verify};
+use samefate_device::features::classes::Marking;
 
-use crate::device::features::classes::Marking;
 use crate::words::{Parsed, keyword, number, spells, word};
 
 const PRECEDENCES: [&str; 8] =

@@ -12,17 +12,16 @@ pub mod route_map;
 pub mod service_policy;
 mod source_check;
 
+use lines::{is_lowered, keep_as_state, take_last};
 use nom::combinator::opt;
+use samefate_device::acl::{Entry, Verdict};
+use samefate_device::features::Features;
+use samefate_device::features::conventions::{FeatureConventions, Inbound, LaterFragments, Outbound};
+use samefate_device::routing::Family;
 use samefate_hsa::{Field, Test, proto};
 
 use crate::config::Config;
-use crate::device::acl::{Entry, Verdict};
-// TRANSITION: users import this from the device.
-pub use crate::device::features::Features;
-use crate::device::features::conventions::{Conventions, Inbound, LaterFragments, Outbound};
-use crate::routes::Family;
 use crate::words::{keyword, whole, word};
-use lines::{is_lowered, keep_as_state, take_last};
 
 const NEIGHBOUR_SOLICITATION: u128 = 135;
 const NEIGHBOUR_ADVERTISEMENT: u128 = 136;
@@ -33,24 +32,25 @@ pub fn take_from(config: &mut Config) -> Features {
     let has_tracked_routes = config.static_routes.iter().any(|route| route.track.is_some());
     // A source check stays opaque if the routes that it consults can come and go.
     let checked_families = if has_tracked_routes { &[][..] } else { &Family::BOTH };
-    for interface in config.interfaces.values_mut().filter(|interface| is_lowered(interface)) {
+    let samefate_device::config::Config { interfaces, definitions, .. } = &mut **config;
+    for interface in interfaces.values_mut().filter(|interface| is_lowered(interface)) {
         for &family in checked_families {
-            let check = take_last(&mut interface.unmodelled, source_check::command(family), |rest, place| {
+            let check = take_last(&mut interface.opaque_lines, source_check::command(family), |rest, place| {
                 source_check::read(rest, family, place)
             });
             features.source_checks.extend(check.map(|check| ((interface.name.clone(), family), check)));
         }
-        let policy = take_last(&mut interface.unmodelled, "ip policy", |rest, place| {
+        let policy = take_last(&mut interface.opaque_lines, "ip policy", |rest, place| {
             let (_, name) = whole(rest, (keyword("r[oute-map]"), opt(word)))?;
             let Some(name) = name else { return Some(None) };
             if !features.route_maps.contains_key(name) {
-                let map = route_map::read(config.definitions.get(name))?;
+                let map = route_map::read(definitions.get(name))?;
                 features.route_maps.extend((!map.clauses.is_empty()).then(|| (name.to_owned(), map)));
             }
             Some(Some((name.to_owned(), place)))
         });
         features.policies.extend(policy.flatten().map(|policy| (interface.name.clone(), policy)));
-        keep_as_state(&mut interface.unmodelled, "ip virtual-reassembly, ip virtual-reassembly-out");
+        keep_as_state(&mut interface.opaque_lines, "ip virtual-reassembly, ip virtual-reassembly-out");
     }
     features.nat = nat::take_from(config).unwrap_or_default();
     features.crypto_maps = crypto::take_from(config);
@@ -60,13 +60,13 @@ pub fn take_from(config: &mut Config) -> Features {
     features
 }
 
-fn conventions() -> Conventions {
+fn conventions() -> FeatureConventions {
     use Inbound::{Filter, Nat, PolicyRouting, ServicePolicy, SourceCheck, Zone};
     let discovery = [NEIGHBOUR_ADVERTISEMENT, NEIGHBOUR_SOLICITATION].map(|message| {
         let tests = [Test::exact(Field::PROTO, proto::ICMPV6), Test::exact(Field::ICMP_TYPE, message)];
         (Family::V6, Entry::new(Verdict::Permit, tests), "implicit permit of neighbour discovery")
     });
-    Conventions {
+    FeatureConventions {
         inbound: [Filter, SourceCheck, ServicePolicy, Nat, Zone, PolicyRouting],
         // A zone policy sees inside hosts by their own addresses, and an outbound list by their translated ones.
         outbound: [Outbound::Zone, Outbound::Nat, Outbound::Filter, Outbound::ServicePolicy],
@@ -77,12 +77,5 @@ fn conventions() -> Conventions {
         platform: "IOS",
         discard_target: "Null0",
         member_hint: "a subnet takes a mask, not a wildcard; a port can be given by number",
-    }
-}
-
-// TRANSITION: callers use the free function.
-impl Features {
-    pub fn take_from(config: &mut Config) -> Result<Features, samefate_hsa::Diagnostic> {
-        Ok(take_from(config))
     }
 }

@@ -6,16 +6,16 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map_opt, opt, verify};
 use nom::multi::many0;
+use samefate_device::acl::Logging;
+use samefate_device::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static, StaticOption};
+use samefate_device::interface_name::{InterfaceName, Medium};
+use samefate_device::opaque::OpaqueLine;
 use samefate_hsa::{Place, proto};
 
-use super::route_map;
-// TRANSITION: users import this from the device.
 use super::lines::{command, is_any_command, is_lowered, keep_as_state};
-use crate::config::{Config, Unmodelled};
-use crate::device::acl::Logging;
-pub use crate::device::features::nat::Addresses;
-use crate::device::features::nat::{Dynamic, Endpoint, Nat, Selector, Side, Static, StaticOption};
-use crate::interface_name::{InterfaceName, Medium};
+use super::route_map;
+use crate::config::Config;
+use crate::interface_name::read_name;
 use crate::words::{Parsed, address, after, keyword, named, number, whole, word};
 
 /// These commands tune the table of translations, or what is done to payloads.
@@ -25,7 +25,7 @@ const TUNING: &str = "ip nat translation, ip nat log, ip nat service, ip nat cre
 pub(super) fn take_from(config: &mut Config) -> Option<Nat> {
     let mut nat = Nat::default();
     for interface in config.live_interfaces().filter(|interface| interface.name.medium() != Medium::Loopback) {
-        for line in &interface.unmodelled {
+        for line in &interface.opaque_lines {
             let Some((rest, negated)) = command(&line.text, "ip nat") else { continue };
             if !is_lowered(interface) || interface.vrf.is_some() {
                 return None;
@@ -38,28 +38,28 @@ pub(super) fn take_from(config: &mut Config) -> Option<Nat> {
             }
         }
     }
-    let is_rule = |line: &Unmodelled| is_any_command(&line.text, "ip nat") && !is_any_command(&line.text, TUNING);
-    if config.unmodelled.iter().any(|line| is_any_command(&line.context, "ip nat")) {
+    let is_rule = |line: &OpaqueLine| is_any_command(&line.text, "ip nat") && !is_any_command(&line.text, TUNING);
+    if config.opaque_lines.iter().any(|line| is_any_command(&line.context, "ip nat")) {
         return None;
     }
-    nat.lines = config.unmodelled.iter().filter(|line| is_rule(line)).cloned().collect();
+    nat.lines = config.opaque_lines.iter().filter(|line| is_rule(line)).cloned().collect();
     for line in nat.lines.clone() {
         run(&mut nat, &line, config)?;
     }
     read_selectors(&mut nat, config)?;
 
-    config.unmodelled.retain(|line| !is_rule(line));
-    keep_as_state(&mut config.unmodelled, TUNING);
+    config.opaque_lines.retain(|line| !is_rule(line));
+    keep_as_state(&mut config.opaque_lines, TUNING);
     for interface in config.interfaces.values_mut().filter(|interface| interface.down.is_none()) {
         match interface.name.medium() {
-            Medium::Loopback => keep_as_state(&mut interface.unmodelled, "ip nat"),
-            _ => interface.unmodelled.retain(|line| command(&line.text, "ip nat").is_none()),
+            Medium::Loopback => keep_as_state(&mut interface.opaque_lines, "ip nat"),
+            _ => interface.opaque_lines.retain(|line| command(&line.text, "ip nat").is_none()),
         }
     }
     Some(nat)
 }
 
-fn run(nat: &mut Nat, line: &Unmodelled, config: &Config) -> Option<()> {
+fn run(nat: &mut Nat, line: &OpaqueLine, config: &Config) -> Option<()> {
     let (rest, negated) = command(&line.text, "ip nat")?;
     let (rest, (side, _)) = (side, keyword("s[ource]")).parse(rest).ok()?;
     match after(rest, "s[tatic]") {
@@ -108,7 +108,7 @@ fn host(input: &str) -> Parsed<'_, Addresses> {
 }
 
 fn interface(input: &str) -> Parsed<'_, Addresses> {
-    let standard = |typed: &str| Some(InterfaceName::new(typed)).filter(InterfaceName::is_standard);
+    let standard = |typed: &str| Some(read_name(typed)).filter(InterfaceName::is_standard);
     let in_two_words = map_opt((word, word), |(kind, unit)| standard(&format!("{kind}{unit}")));
     (keyword("i[nterface]"), alt((map_opt(word, standard), in_two_words)))
         .map(|(_, name)| Addresses::Of(name))

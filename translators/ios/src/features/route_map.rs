@@ -2,14 +2,15 @@
 
 use nom::combinator::opt;
 use nom::multi::many0;
+use samefate_device::features::route_map::{Clause, Exits, RouteMap};
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::opaque::Definition;
 use samefate_hsa::Place;
 
 use super::lines::command;
 use super::marking::marking;
-// TRANSITION: users import these from the device.
-use crate::config::{Definition, catalogue};
-pub use crate::device::features::route_map::{Clause, Exits, RouteMap};
-use crate::interface_name::InterfaceName;
+use crate::config::catalogue;
+use crate::interface_name::read_name;
 use crate::words::{address, after, named, number, whole, word};
 
 const FIRST_SEQUENCE: u16 = 10;
@@ -100,7 +101,7 @@ fn run_term(clause: &mut Clause, line: &str, place: Place) -> Option<()> {
 }
 
 fn interfaces(text: &str) -> Option<Vec<InterfaceName>> {
-    let name = |typed| Some(InterfaceName::new(typed)).filter(InterfaceName::is_standard);
+    let name = |typed| Some(read_name(typed)).filter(InterfaceName::is_standard);
     text.split_whitespace().map(name).collect()
 }
 
@@ -113,11 +114,4 @@ fn edit<T, K: PartialEq>(values: &mut Vec<T>, given: Vec<T>, negated: bool, key:
         (true, false) => values.retain(|value| given.iter().all(|removed| key(removed) != key(value))),
     }
     Some(())
-}
-
-// TRANSITION: callers use the free function.
-impl RouteMap {
-    pub fn read(definition: Option<&Definition>) -> Option<RouteMap> {
-        read(definition)
-    }
 }

@@ -4,16 +4,15 @@ use std::cell::LazyCell;
 use std::collections::HashMap;
 
 use itertools::Itertools;
+use samefate_device::features::classes::{Class, ClassMap, ServicePolicy, Term, Treatment};
+use samefate_device::interface::Direction;
+use samefate_device::interface_name::InterfaceName;
 use samefate_hsa::Place;
 
 use super::classes::Maps;
-use super::marking::marking;
-use crate::device::features::classes::{Class, ClassMap, Term};
-// TRANSITION: users import these from the device.
 use super::lines::{command, is_any_command, is_lowered, take_last};
-use crate::config::{Config, Direction};
-pub use crate::device::features::classes::{ServicePolicy, Treatment};
-use crate::interface_name::InterfaceName;
+use super::marking::marking;
+use crate::config::Config;
 use crate::words::{after, is_just, spells, whole, word};
 
 const MAX_NESTING: u8 = 2;
@@ -34,11 +33,11 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<(InterfaceName, Directio
         let is_routed = is_lowered(interface) && !parents.contains(&interface.name);
         for (way, phrase) in [(Direction::In, "service-policy i[nput]"), (Direction::Out, "service-policy o[utput]")] {
             // IOS refuses a second policy, and the removal of one that is not there.
-            let lines = interface.unmodelled.iter().filter_map(|line| command(&line.text, phrase));
+            let lines = interface.opaque_lines.iter().filter_map(|line| command(&line.text, phrase));
             if lines.enumerate().any(|(index, (_, negated))| negated != (index % 2 == 1)) {
                 continue;
             }
-            let policy = take_last(&mut interface.unmodelled, phrase, |rest, place| {
+            let policy = take_last(&mut interface.opaque_lines, phrase, |rest, place| {
                 read(&maps, whole(rest, word)?, place, MAX_NESTING)
                     .filter(|policy| is_routed || policy.classes.is_empty())
             });

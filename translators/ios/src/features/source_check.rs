@@ -3,10 +3,10 @@
 use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::value;
+use samefate_device::features::security::SourceCheck;
+use samefate_device::routing::Family;
 use samefate_hsa::Place;
 
-use crate::device::features::security::SourceCheck;
-use crate::routes::Family;
 use crate::words::{keyword, named, number, spells};
 
 pub(super) fn command(family: Family) -> &'static str {

@@ -8,13 +8,13 @@ mod vocabulary;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use vocabulary::{Role, follows_safely, role};
 
-use crate::acl::Acl;
+use crate::acl;
 use crate::config::{REMOVED_SECRET, is_whole_route};
-use crate::interface_name::InterfaceName;
+use crate::interface_name::read_name;
 use crate::tables::Table;
 use crate::words::{after, mac, number, spells, starts_with_any, whole, without_no};
-use vocabulary::{Role, follows_safely, role};
 
 const MASK: &str = "<hidden>";
 /// Stands for free text, which may hold anything.
@@ -94,7 +94,7 @@ fn joined(mut words: Vec<&str>) -> String {
 /// Whether one of our parsers takes every word of the line.
 fn is_read_whole(command: &str) -> bool {
     let entry = after(command, "acc[ess-list]").and_then(|rest| number::<u16>(rest).ok());
-    Acl::reads_whole(entry.map_or(command, |(entry, _)| entry)) || is_whole_route(command)
+    acl::reads_whole(entry.map_or(command, |(entry, _)| entry)) || is_whole_route(command)
 }
 
 /// How many words after the first two are a community string, or a name that stands for one in versions 1 and 2c.
@@ -178,7 +178,7 @@ fn is_address(word: &str) -> bool {
 
 /// At the start of a line, a short name without a slash, such as `se1`, could be a password.
 fn is_interface(word: &str, index: usize) -> bool {
-    let name = InterfaceName::new(word);
+    let name = read_name(word);
     name.is_standard() && (index > 0 || word.contains('/') || name.as_str() == word)
 }
 

@@ -8,17 +8,18 @@ use nom::branch::alt;
 use nom::combinator::{opt, value};
 use nom::multi::many0;
 use nom::sequence::preceded;
+use samefate_device::config::RoutingLine;
+use samefate_device::interface::Direction;
+use samefate_device::routing::{Aggregate, Bgp, Protocol};
 use samefate_hsa::Place;
-use samefate_network::control::speaker::{Aggregate, Bgp, Protocol};
 
 use super::common::{Common, Scope};
-use super::line::{Line, Standing, identifier};
+use super::line::{Line, identifier};
 use super::neighbours::{Defaults, Neighbours, capabilities, timers};
 use super::ospf::prefix;
 use super::policies::{Named, Use};
 use super::processes::Process;
 use super::reader::{Reader, classful};
-use crate::config::Direction;
 use crate::words::{address, keyword, number, whole, word};
 
 pub(super) const REDISTRIBUTE_INTERNAL: &str = "bgp redistribute-i[nternal]";
@@ -99,15 +100,15 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>)
 }
 
 impl<'a> Script<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<Standing> {
+    fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
         if let Some(line) = line.after("nei[ghbor]") {
             return self.neighbours.run(line, &self.defaults);
         } else if line.starts_with_any(INERT) {
-            return Some(Standing::Inert);
+            return Some(RoutingLine::Inert);
         } else if line.starts_with_any(INERT_IN_SNAPSHOT) || line.is_negated && line.starts_with_any(OFF_BY_DEFAULT) {
-            return Some(Standing::InertInSnapshot);
+            return Some(RoutingLine::InertInSnapshot);
         } else if line.starts_with_any(OPAQUE) {
-            return Some(Standing::Opaque);
+            return Some(RoutingLine::Opaque);
         } else if line.switch(REDISTRIBUTE_INTERNAL).or(line.switch(DOT_NOTATION)).is_some() {
             // The reader has taken these already, as the policies of every protocol depend on them.
         } else if let Some(stated) = line.value("ti[mers] b[gp]", timers) {
@@ -141,7 +142,7 @@ impl<'a> Script<'a> {
         } else {
             self.common.run(line)?;
         }
-        Some(Standing::Modelled)
+        Some(RoutingLine::Modelled)
     }
 
     /// Runs what follows `bgp`.

@@ -6,20 +6,19 @@ use nom::branch::alt;
 use nom::combinator::{opt, value};
 use nom::multi::many0;
 use nom::sequence::preceded;
+use samefate_device::acl::Style;
+use samefate_device::interface::Direction;
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::routing::policy::{Condition, PolicyChain};
+use samefate_device::routing::{Family, Protocol, Redistribution, RouteKind, RouteSource};
 use samefate_hsa::Place;
-use samefate_network::control::Kind;
-use samefate_network::control::policy::{Chain, Condition};
-use samefate_network::control::speaker::{Learnt, Protocol, Redistribution};
 
 use super::line::{Line, system_number};
 use super::lists::within;
 use super::policies::{Filter, Named, Use, only, ospf_kinds};
 use super::processes::Name;
 use super::reader::Reader;
-use crate::acl::Style;
-use crate::config::{Direction, interface_name};
-use crate::interface_name::InterfaceName;
-use crate::routes::Family;
+use crate::interface_name::name as interface_name;
 use crate::words::{Parsed, end, keyword, named, number, whole, word};
 
 /// From this release on, OSPF takes subnets without being told to.
@@ -40,7 +39,7 @@ pub(super) enum Setting<'a> {
     Subnets,
     Always,
     RouteMap(&'a str),
-    Kinds(Vec<Kind>),
+    Kinds(Vec<RouteKind>),
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -136,7 +135,13 @@ impl<'a> Common<'a> {
     }
 
     /// The distribute lists of one direction that have one of the scopes.
-    pub fn chain(&self, reader: &mut Reader<'a>, protocol: Protocol, direction: Direction, scopes: &[Scope]) -> Chain {
+    pub fn chain(
+        &self,
+        reader: &mut Reader<'a>,
+        protocol: Protocol,
+        direction: Direction,
+        scopes: &[Scope],
+    ) -> PolicyChain {
         let lists = self.lists.iter().filter(|it| it.direction == direction && scopes.contains(&it.scope));
         let policy = |list: &DistributeList<'a>| {
             let acl = reader.config.list(Family::V4, list.name.0).filter(|_| list.filter == Filter::AccessList);
@@ -156,19 +161,20 @@ impl<'a> Common<'a> {
     /// `None` if the router doesn't run the process that it takes from.
     fn redistribution(&self, reader: &mut Reader<'a>, into: Protocol, origin: Origin) -> Option<Redistribution> {
         let (from, kinds) = match origin {
-            Origin::Connected => (Learnt::Connected, None),
-            Origin::Static => (Learnt::Static, None),
+            Origin::Connected => (RouteSource::Connected, None),
+            Origin::Static => (RouteSource::Static, None),
             Origin::Process(name) if !reader.processes.contains(&name) => return None,
-            Origin::Process(Name::Rip) => (Learnt::Rip, None),
+            Origin::Process(Name::Rip) => (RouteSource::Rip, None),
             Origin::Process(Name::Bgp(_)) => {
-                (Learnt::Bgp, (!reader.redistributes_ibgp).then(|| vec![Kind::Ebgp, Kind::Aggregate]))
+                (RouteSource::Bgp, (!reader.redistributes_ibgp).then(|| vec![RouteKind::Ebgp, RouteKind::Aggregate]))
             }
             Origin::Process(name) => {
                 let index =
                     reader.processes.iter().filter(|it| it.protocol() == Protocol::Ospf).position(|it| *it == name)?;
                 (
-                    Learnt::Ospf(index),
-                    (into == Protocol::Bgp).then(|| vec![Kind::OspfIntra, Kind::OspfInter, Kind::OspfDiscard]),
+                    RouteSource::Ospf(index),
+                    (into == Protocol::Bgp)
+                        .then(|| vec![RouteKind::OspfIntra, RouteKind::OspfInter, RouteKind::OspfDiscard]),
                 )
             }
         };

@@ -57,19 +57,6 @@ impl<'a> Line<'a> {
     }
 }
 
-/// What the computed routes say of a line that was read.
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Standing {
-    /// They show all that it does.
-    Modelled,
-    /// It changes no converged route, and nothing else that is compared.
-    Inert,
-    /// The same, but only among routers whose configs are all read: an unknown neighbour may depend on it.
-    InertInSnapshot,
-    /// It changes none of them, but does something else, so a change to it is undecided.
-    Opaque,
-}
-
 /// The rest of the line.
 pub(super) fn rest(input: &str) -> Parsed<'_, &str> {
     Ok(("", input.trim()))

@@ -9,13 +9,13 @@ use nom::combinator::{map_opt, opt};
 use nom::multi::{many0, many1};
 use nom::sequence::preceded;
 use regex::Regex;
+use samefate_device::acl::{Entry, Verdict};
+use samefate_device::routing::Family;
+use samefate_device::routing::policy::{CommunityTest, List, PrefixTest, TextPattern};
 use samefate_hsa::{Field, Pattern, Place};
-use samefate_network::control::policy::{CommunityTest, Expression, List, PrefixTest};
 
 use super::line::{Line, halves, rest};
-use crate::acl::{Entry, Verdict};
 use crate::config::Config;
-use crate::routes::Family;
 use crate::words::{Parsed, after, end, keyword, named, number, whole, word};
 
 const ANY: PrefixTest = PrefixTest { address: (0, 0), netmask: (0, 0), lengths: 0..=32 };
@@ -111,7 +111,7 @@ fn prefix_entry(text: &str) -> Option<(bool, Ipv4Net, u8, u8)> {
 }
 
 /// In IOS, `_` stands for either end, or for what parts two numbers.
-fn pattern(text: &str) -> Option<Expression> {
+fn pattern(text: &str) -> Option<TextPattern> {
     let text = text.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(text);
     let (mut translated, mut is_in_class, mut characters) = (String::new(), false, text.chars());
     while let Some(character) = characters.next() {
@@ -124,7 +124,7 @@ fn pattern(text: &str) -> Option<Expression> {
         }
         is_in_class = character == '[' || is_in_class && character != ']';
     }
-    Regex::new(&translated).ok().map(Expression)
+    Regex::new(&translated).ok().map(TextPattern)
 }
 
 /// The entries that are left, each as its verdict and the rest of its line. A list without any is in doubt.
@@ -141,7 +141,7 @@ fn entries<'a>(lines: impl Iterator<Item = Line<'a>>, used_at: Place) -> Result<
     if entries.is_empty() { Err(used_at) } else { Ok(entries) }
 }
 
-pub(super) fn as_path_list(config: &Config, name: &str, used_at: Place) -> Read<Expression> {
+pub(super) fn as_path_list(config: &Config, name: &str, used_at: Place) -> Read<TextPattern> {
     let entries = entries(lines(config, name, "ip as-path access-list"), used_at)?;
     entries.into_iter().map(|(permits, line)| Ok((permits, pattern(line.text).ok_or(line.place)?))).collect()
 }

@@ -7,17 +7,19 @@ use indexmap::IndexMap;
 use nom::Parser;
 use nom::combinator::{opt, verify};
 use nom::multi::many1;
+use samefate_device::config::RoutingLine;
+use samefate_device::digest::digest;
+use samefate_device::interface::Direction;
+use samefate_device::routing::policy::PolicyChain;
+use samefate_device::routing::{BgpNeighbour, BgpTimers, Protocol};
 use samefate_hsa::Place;
-use samefate_network::control::policy::Chain;
-use samefate_network::control::speaker::{BgpTimers, Neighbour, Protocol};
 
 use super::common::direction;
-use super::line::{Line, Standing, system_number};
+use super::line::{Line, system_number};
 use super::policies::{Filter, Use};
 use super::reader::Reader;
-use super::secrets::password;
-use crate::config::{Direction, interface_name};
-use crate::digest::digest;
+use crate::interface_name::name as interface_name;
+use crate::secrets::password;
 use crate::words::{Parsed, end, is_just, keyword, named, number, starts_with_any, whole, word};
 
 /// These change how soon a session or its routes come and go.
@@ -134,7 +136,7 @@ fn is_inert_in_snapshot(line: Line) -> bool {
 
 impl<'a> Neighbours<'a> {
     /// Runs what follows `neighbor`.
-    pub fn run(&mut self, line: Line<'a>, defaults: &Defaults) -> Option<Standing> {
+    pub fn run(&mut self, line: Line<'a>, defaults: &Defaults) -> Option<RoutingLine> {
         let (text, name) = word(line.text).ok()?;
         let line = Line { text, ..line };
         let is_group = name.parse::<IpAddr>().is_err();
@@ -142,20 +144,20 @@ impl<'a> Neighbours<'a> {
             || line.starts_with_any(if is_group { "pe[er-group]" } else { "pe[er-group], remot[e-as]" });
         if line.is_negated && removes {
             self.0.retain(|held, peer| *held != name && peer.group != Some(name));
-            return Some(Standing::Modelled);
+            return Some(RoutingLine::Modelled);
         }
         let is_active_by_default = !defaults.needs_activation;
         let fresh = || Peer { place: line.place, group: None, is_active_by_default, settings: BTreeMap::new() };
         let peer = self.0.entry(name).or_insert_with(fresh);
         if line.starts_with_any(INERT) {
-            return Some(Standing::Inert);
+            return Some(RoutingLine::Inert);
         }
         if is_inert_in_snapshot(line) {
-            return Some(Standing::InertInSnapshot);
+            return Some(RoutingLine::InertInSnapshot);
         }
         if let Some(group) = line.value("pe[er-group]", opt(word)) {
             peer.group = group.flatten();
-            return Some(Standing::Modelled);
+            return Some(RoutingLine::Modelled);
         }
         let filter = FILTERS.iter().enumerate().find_map(|(index, (phrase, _))| {
             let (text, direction) = whole(line.after(phrase)?.text, (word, direction))?;
@@ -165,7 +167,7 @@ impl<'a> Neighbours<'a> {
         peer.settings.remove(&key);
         peer.settings.extend((!line.is_negated || key == Key::Activate).then_some((key, line)));
         // Real routers hold more prefixes than the snapshot gives them, so a change to a limit proves nothing.
-        Some(if key == Key::Limit { Standing::Opaque } else { Standing::Modelled })
+        Some(if key == Key::Limit { RoutingLine::Opaque } else { RoutingLine::Modelled })
     }
 
     /// Those that exchange IPv4 routes. `lists` filter all that comes in, and all that goes out.
@@ -174,8 +176,8 @@ impl<'a> Neighbours<'a> {
         reader: &mut Reader<'a>,
         asn: u32,
         defaults: &Defaults,
-        lists: &[Chain; 2],
-    ) -> Vec<Neighbour> {
+        lists: &[PolicyChain; 2],
+    ) -> Vec<BgpNeighbour> {
         let mut neighbours = Vec::new();
         for (name, peer) in &self.0 {
             let Ok(address) = name.parse::<IpAddr>() else { continue };
@@ -231,8 +233,8 @@ impl<'a> Session<'a> {
         address: Ipv4Addr,
         own_asn: u32,
         defaults: &Defaults,
-        lists: &[Chain; 2],
-    ) -> Result<Option<Neighbour>, Place> {
+        lists: &[PolicyChain; 2],
+    ) -> Result<Option<BgpNeighbour>, Place> {
         let asn = self.value(Key::System, |text| whole(text, system_number))?.ok_or(self.place)?;
         let speaks_from = match self.value(Key::Source, |text| whole(text, interface_name))? {
             Some(name) if reader.index_of(&name).is_none() => return Ok(None),
@@ -260,7 +262,7 @@ impl<'a> Session<'a> {
             });
             lists[direction as usize].iter().cloned().chain(own).collect()
         });
-        Ok(Some(Neighbour {
+        Ok(Some(BgpNeighbour {
             address,
             asn,
             speaks_from,

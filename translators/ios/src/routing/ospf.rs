@@ -8,19 +8,19 @@ use nom::Parser;
 use nom::combinator::{map_opt, opt};
 use nom::multi::{many0, many1};
 use nom::sequence::preceded;
+use samefate_device::config::RoutingLine;
+use samefate_device::interface::{Direction, Interface};
+use samefate_device::interface_name::Medium;
+use samefate_device::routing::{Area, AutoCost, GapKind, Ospf, OspfDefault, OspfInterface, Protocol, Summary};
 use samefate_hsa::Place;
-use samefate_network::control::speaker::{
-    Area, AutoCost, GapKind, Ospf, OspfDefault, OspfInterface, Protocol, Summary,
-};
 
 use super::common::{Common, Scope, Setting, direction, setting};
-use super::line::{Line, Standing, identifier};
-use super::ospf_interface::{self, Authentication, Settings};
+use super::line::{Line, identifier};
+use super::ospf_interface;
+use super::ospf_interface::{Authentication, Settings};
 use super::policies::{Filter, Named, Use};
 use super::processes::Process;
-use super::reader::{Reader, subnets};
-use crate::config::{Direction, Interface};
-use crate::interface_name::Medium;
+use super::reader::Reader;
 use crate::words::{Parsed, address, address_and_mask, end, keyword, named, number, whole, word};
 
 /// These change how soon routes converge, or what is logged.
@@ -146,13 +146,13 @@ fn run_summary(
 }
 
 impl<'a> Script<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<Standing> {
+    fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
         if line.starts_with_any(INERT) {
-            return Some(Standing::Inert);
+            return Some(RoutingLine::Inert);
         } else if line.starts_with_any(INERT_IN_SNAPSHOT) || ospf_interface::is_lenient_bfd(line) {
-            return Some(Standing::InertInSnapshot);
+            return Some(RoutingLine::InertInSnapshot);
         } else if line.starts_with_any(OPAQUE) {
-            return Some(Standing::Opaque);
+            return Some(RoutingLine::Opaque);
         } else if let Some(line) = line.after("net[work]") {
             let (address, wildcard, _, area) = whole(line.text, (address, address, keyword("a[rea]"), identifier))?;
             let (address, typed) = (address.to_bits(), wildcard.to_bits());
@@ -196,7 +196,7 @@ impl<'a> Script<'a> {
         } else {
             self.common.run(line)?;
         }
-        Some(Standing::Modelled)
+        Some(RoutingLine::Modelled)
     }
 
     fn area_of(&self, address: Ipv4Addr) -> Option<u32> {
@@ -213,7 +213,7 @@ impl<'a> Script<'a> {
     ) -> Option<OspfInterface> {
         let mut settings = Settings::default();
         let unread = reader.run_interface(interface, "ip ospf", |line| settings.run(line));
-        let primary = subnets(interface).next()?;
+        let primary = interface.ipv4_addresses().next()?;
         let area = match settings.membership {
             Some((process, area, _)) => (process == id).then_some(area),
             None => self.area_of(primary.addr()),
@@ -238,7 +238,7 @@ impl<'a> Script<'a> {
             area,
             cost: settings.cost.unwrap_or_else(|| self.cost(reader, interface)),
             negotiated_cost: negotiated.map(|kilobits| self.auto_cost(kilobits)),
-            prefixes: subnets(interface).filter(is_announced).map(announce).collect(),
+            prefixes: interface.ipv4_addresses().filter(is_announced).map(announce).collect(),
             is_passive,
             is_point_to_point: settings.is_point_to_point.unwrap_or(medium == Medium::PointToPoint),
             priority: settings.priority.unwrap_or(PRIORITY),

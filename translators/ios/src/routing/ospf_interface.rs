@@ -4,13 +4,16 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use nom::combinator::opt;
+use samefate_device::config::RoutingLine;
+use samefate_device::digest::digest;
+use samefate_device::interface::Interface;
+use samefate_device::interface_name::Medium;
 use samefate_hsa::Place;
 
-use super::line::{Line, Standing, identifier, rest};
-use super::secrets::{only_key, password};
-use crate::config::{Config, Interface};
-use crate::digest::digest;
-use crate::interface_name::Medium;
+use super::key_chain::only_key;
+use super::line::{Line, identifier, rest};
+use crate::config::Config;
+use crate::secrets::password;
 use crate::words::{end, keyword, named, number, whole, word};
 
 /// These change how soon routes converge.
@@ -69,7 +72,7 @@ pub(super) struct Settings<'a> {
 /// The process that a line of the interface puts it in.
 pub(super) fn process(interface: &Interface) -> Option<(u32, Place)> {
     let mut settings = Settings::default();
-    let lines = interface.unmodelled.iter().map(|it| Line::new(&it.text, it.place));
+    let lines = interface.opaque_lines.iter().map(|it| Line::new(&it.text, it.place));
     let place = lines.filter(|&line| settings.run(line).is_some()).last()?.place;
     Some((settings.membership?.0, place))
 }
@@ -80,13 +83,13 @@ pub(super) fn is_lenient_bfd(line: Line) -> bool {
 }
 
 impl<'a> Settings<'a> {
-    pub fn run(&mut self, line: Line<'a>) -> Option<Standing> {
+    pub fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
         let line = line.after("ip ospf")?;
         if line.starts_with_any(INERT) {
-            return Some(Standing::Inert);
+            return Some(RoutingLine::Inert);
         }
         if line.starts_with_any(INERT_IN_SNAPSHOT) || is_lenient_bfd(line) {
-            return Some(Standing::InertInSnapshot);
+            return Some(RoutingLine::InertInSnapshot);
         }
         let secondaries = opt((keyword("s[econdaries]"), keyword("n[one]")));
         if let Some((id, _, area, none)) = whole(line.text, (number, keyword("a[rea]"), identifier, secondaries)) {
@@ -126,7 +129,7 @@ impl<'a> Settings<'a> {
         } else {
             return None;
         }
-        Some(Standing::Modelled)
+        Some(RoutingLine::Modelled)
     }
 
     /// The hello and dead intervals that it announces, in seconds.
@@ -163,7 +166,7 @@ fn parent<'a>(config: &'a Config, interface: &Interface) -> Option<&'a Interface
 
 /// The last `bandwidth` line that routing goes by.
 fn bandwidth_line(interface: &Interface) -> Option<Line<'_>> {
-    let mut lines = interface.unmodelled.iter().map(|stated| Line::new(&stated.text, stated.place));
+    let mut lines = interface.opaque_lines.iter().map(|stated| Line::new(&stated.text, stated.place));
     lines.rfind(|line| line.after("band[width]").is_some_and(|it| !it.starts_with_any("qos-reference, receive")))
 }
 
@@ -191,13 +194,13 @@ pub(super) fn bandwidth(config: &Config, interface: &Interface) -> Option<[u64; 
         return Some([members.iter().fold(0, |sum, it| it.saturating_add(sum)), *members.iter().min()?]);
     }
     let usual = || BANDWIDTHS.iter().find(|(start, _)| interface.name.as_str().starts_with(start)).map(|it| it.1);
-    Some([interface.wire.megabits.map(|it| u64::from(it) * 1000).or_else(usual)?; 2])
+    Some([interface.routing_speed.map(|it| u64::from(it) * 1000).or_else(usual)?; 2])
 }
 
 /// The longest IP packet that it sends. `None` for a tunnel whose headers are of no known length.
 pub(super) fn mtu(config: &Config, interface: &Interface) -> Option<u32> {
-    let stated = interface.wire.mtu.or_else(|| parent(config, interface)?.wire.mtu);
-    if let Some(ip_mtu) = interface.wire.ip_mtu {
+    let stated = interface.mtu.or_else(|| parent(config, interface)?.mtu);
+    if let Some(ip_mtu) = interface.ip_mtu {
         return Some(stated.map_or(ip_mtu, |mtu| mtu.min(ip_mtu)));
     }
     if interface.name.is_tunnel() {
@@ -209,7 +212,7 @@ pub(super) fn mtu(config: &Config, interface: &Interface) -> Option<u32> {
 /// What its headers leave of the usual MTU.
 fn tunnel_mtu(config: &Config, tunnel: &Interface) -> Option<u32> {
     let last = |phrase| {
-        let mut lines = tunnel.unmodelled.iter().filter_map(|it| Line::new(&it.text, it.place).after(phrase));
+        let mut lines = tunnel.opaque_lines.iter().filter_map(|it| Line::new(&it.text, it.place).after(phrase));
         lines.next_back().filter(|line| !line.is_negated)
     };
     let headers = match last("tunnel m[ode]") {

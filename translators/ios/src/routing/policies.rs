@@ -6,16 +6,16 @@ use itertools::Itertools;
 use nom::Parser;
 use nom::combinator::{map_opt, opt};
 use nom::multi::many1;
+use samefate_device::interface::Direction;
+use samefate_device::routing::policy::{Change, Clause, Condition, Origin, Policy};
+use samefate_device::routing::{Protocol, RouteKind};
 use samefate_hsa::Place;
-use samefate_network::control::Kind;
-use samefate_network::control::policy::{Change, Clause, Condition, Origin, Policy};
-use samefate_network::control::speaker::Protocol;
 
 use super::line::{Line, system_number};
-use super::lists::{self, community};
+use super::lists;
+use super::lists::community;
 use super::reader::Reader;
-use crate::config::Direction;
-use crate::features::route_map::{self, RouteMap};
+use crate::features::route_map;
 use crate::words::{after, end, is_just, keyword, named, number, whole, word};
 
 /// A name, and the line that uses it.
@@ -143,7 +143,7 @@ impl<'a> Reader<'a> {
         if let Some(policy) = self.route_maps.get(&(name, used)) {
             return policy.clone();
         }
-        let map = RouteMap::read(self.config.definitions.get(name)).ok_or(place);
+        let map = route_map::read(self.config.definitions.get(name)).ok_or(place);
         let clauses = map.and_then(|map| map.clauses.values().map(|it| self.clause(it, used)).collect());
         let policy = Arc::new(Policy(clauses.unwrap_or_else(|place| {
             self.gap(used.protocol(), place, "a term of a route map");
@@ -153,7 +153,7 @@ impl<'a> Reader<'a> {
         policy
     }
 
-    fn clause(&self, stated: &route_map::Clause, used: Use) -> Result<Clause, Place> {
+    fn clause(&self, stated: &samefate_device::features::route_map::Clause, used: Use) -> Result<Clause, Place> {
         let protocol = used.protocol();
         let mut clause = Clause { permits: stated.permits, ..Clause::default() };
         let (exits, defaults) = (&stated.exits, &stated.default_exits);
@@ -278,25 +278,25 @@ fn terms(lines: &[(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place>
 }
 
 /// `internal`, `external 1`, `external type-2` and the like.
-pub(super) fn ospf_kinds(input: &str) -> crate::words::Parsed<'_, Vec<Kind>> {
+pub(super) fn ospf_kinds(input: &str) -> crate::words::Parsed<'_, Vec<RouteKind>> {
     let kind = || {
         named(&[
-            ("1", Kind::OspfExternal1),
-            ("type-1", Kind::OspfExternal1),
-            ("2", Kind::OspfExternal2),
-            ("type-2", Kind::OspfExternal2),
+            ("1", RouteKind::OspfExternal1),
+            ("type-1", RouteKind::OspfExternal1),
+            ("2", RouteKind::OspfExternal2),
+            ("type-2", RouteKind::OspfExternal2),
         ])
     };
-    let internal = keyword("i[nternal]").map(|_| vec![Kind::OspfIntra, Kind::OspfInter]);
+    let internal = keyword("i[nternal]").map(|_| vec![RouteKind::OspfIntra, RouteKind::OspfInter]);
     let external = (keyword("e[xternal]"), opt(kind()))
-        .map(|(_, kind)| kind.map_or(vec![Kind::OspfExternal1, Kind::OspfExternal2], |kind| vec![kind]));
+        .map(|(_, kind)| kind.map_or(vec![RouteKind::OspfExternal1, RouteKind::OspfExternal2], |kind| vec![kind]));
     let not_so_stubby = map_opt((keyword("nssa-e[xternal]"), opt(kind())), |_| Some(vec![]));
     many1(internal.or(external).or(not_so_stubby)).map(|kinds| kinds.concat()).parse(input)
 }
 
 /// With no type, `external` takes in external BGP too.
-fn route_types(text: &str) -> Option<Vec<Kind>> {
+fn route_types(text: &str) -> Option<Vec<RouteKind>> {
     let mut kinds = whole(text, ospf_kinds)?;
-    kinds.extend(is_just(text, "e[xternal]").then_some(Kind::Ebgp));
+    kinds.extend(is_just(text, "e[xternal]").then_some(RouteKind::Ebgp));
     Some(kinds)
 }

@@ -2,10 +2,11 @@
 
 use indexmap::IndexMap;
 use nom::combinator::opt;
+use samefate_device::opaque::Footprint;
 use samefate_hsa::Place;
 
 use super::line::{Line, system_number};
-use crate::config::{Config, Effect};
+use crate::config::Config;
 use crate::words::{after, is_just, keyword, number, whole, word};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -66,7 +67,7 @@ fn name(header: &str) -> Option<(Name, bool)> {
 
 pub(super) fn processes(config: &Config) -> Processes<'_> {
     let mut all = Processes::default();
-    for stated in config.unmodelled.iter().filter(|line| line.effect == Effect::Learning) {
+    for stated in config.opaque_lines.iter().filter(|line| line.footprint == Footprint::Learning) {
         let line = Line::new(&stated.text, stated.place);
         let is_header = stated.context.is_empty();
         let family = stated.submodes.first().map_or(Family::Unstated, |submode| Family::opened_by(submode));

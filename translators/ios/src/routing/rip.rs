@@ -5,21 +5,22 @@ use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use nom::combinator::opt;
-use samefate_network::control::policy::{Change, Clause, Condition, Policy};
-use samefate_network::control::speaker::{Learnt, Protocol, Redistribution, Rip, RipInterface, RipTimers, Static};
-use samefate_network::routing::{Hop, Via};
+use samefate_device::config::RoutingLine;
+use samefate_device::digest::digest;
+use samefate_device::interface::{Direction, Interface};
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::routing::policy::{Change, Clause, Condition, Policy};
+use samefate_device::routing::{Hop, Protocol, Redistribution, Rip, RipInterface, RipTimers, RouteSource, Static, Via};
 
 use super::common::{Common, Scope, direction};
-use super::line::{Line, Standing};
+use super::key_chain::only_key;
+use super::line::Line;
 use super::lists::{access_list, within};
 use super::ospf::prefix;
 use super::policies::{Named, only};
 use super::processes::Process;
-use super::reader::{Reader, classful, subnets};
-use super::secrets::only_key;
-use crate::config::{Direction, Interface, interface_name};
-use crate::digest::digest;
-use crate::interface_name::InterfaceName;
+use super::reader::{Reader, classful};
+use crate::interface_name::name as interface_name;
 use crate::words::{address, named, number, whole, word};
 
 /// These change how soon routes converge.
@@ -82,11 +83,11 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, process: &Process<'a>, statics: 
 }
 
 impl<'a> Script<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<Standing> {
+    fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
         if line.starts_with_any(INERT) {
-            return Some(Standing::Inert);
+            return Some(RoutingLine::Inert);
         } else if line.switch("validate-update-source") == Some(true) {
-            return Some(Standing::InertInSnapshot);
+            return Some(RoutingLine::InertInSnapshot);
         } else if let Some(stated) = line.value("ti[mers] b[asic]", (number, number, number, number)) {
             let timers = |(update, invalid, holddown, flush)| RipTimers { update, invalid, holddown, flush };
             self.timers = stated.map(timers).unwrap_or_default();
@@ -109,7 +110,7 @@ impl<'a> Script<'a> {
         } else {
             self.common.run(line)?;
         }
-        Some(Standing::Modelled)
+        Some(RoutingLine::Modelled)
     }
 
     fn covers(&self, subnet: &Ipv4Net) -> bool {
@@ -123,16 +124,23 @@ impl<'a> Script<'a> {
             attached.map(|it| it.prefix).filter(|it| self.networks.iter().any(|network| network.contains(it)));
         let tests: Arc<[_]> = covered.map(|it| (true, within(it, it.prefix_len()..=it.prefix_len()))).collect();
         let policy = vec![only(Condition::Prefix(vec![Some(tests).filter(|it| !it.is_empty())?]))];
-        Some(Redistribution { from: Learnt::Static, kinds: None, metric: Some(1), is_type_1: false, tag: None, policy })
+        Some(Redistribution {
+            from: RouteSource::Static,
+            kinds: None,
+            metric: Some(1),
+            is_type_1: false,
+            tag: None,
+            policy,
+        })
     }
 
     fn interface(&self, reader: &mut Reader<'a>, index: usize, interface: &'a Interface) -> Option<RipInterface> {
         let mut settings = Settings::default();
         let unread = reader.run_interface(interface, OF_INTERFACE, |line| settings.run(line));
-        let prefixes: Vec<_> = subnets(interface).filter(|it| self.covers(it)).map(|it| it.trunc()).collect();
+        let prefixes: Vec<_> = interface.ipv4_addresses().filter(|it| self.covers(it)).map(|it| it.trunc()).collect();
         prefixes.first()?;
         unread.into_iter().for_each(|line| reader.unread(Protocol::Rip, line));
-        if !subnets(interface).next().is_some_and(|primary| self.covers(&primary)) {
+        if !interface.ipv4_addresses().next().is_some_and(|primary| self.covers(&primary)) {
             reader.gap(Protocol::Rip, interface.place, "RIP on a secondary address alone");
         }
         let key = settings.key_chain.map(|name| only_key(reader.config, name));
@@ -180,11 +188,11 @@ impl<'a> Script<'a> {
 }
 
 impl<'a> Settings<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<Standing> {
+    fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
         if line.starts_with_any(INERT_ON_INTERFACE) {
-            return Some(Standing::Inert);
+            return Some(RoutingLine::Inert);
         } else if line.starts_with_any(OPAQUE_ON_INTERFACE) {
-            return Some(Standing::Opaque);
+            return Some(RoutingLine::Opaque);
         } else if let Some(seconds) = line.value("ip rip ad[vertise]", number) {
             self.update_seconds = seconds;
         } else if let Some(line) = line.after("ip summary-address r[ip]") {
@@ -202,8 +210,8 @@ impl<'a> Settings<'a> {
         } else {
             // Version 2 is that of the process already, or else the process is a gap.
             line.switch("ip rip s[end] v[ersion] 2").or(line.switch("ip rip r[eceive] v[ersion] 2"))?;
-            return Some(Standing::InertInSnapshot);
+            return Some(RoutingLine::InertInSnapshot);
         }
-        Some(Standing::Modelled)
+        Some(RoutingLine::Modelled)
     }
 }

@@ -1,11 +1,11 @@
 //! The header that a tunnel puts around its packets.
 
-use samefate_network::control::speaker::OuterHeader;
+use samefate_device::digest::digest;
+use samefate_device::interface::{Interface, TunnelSource};
+use samefate_device::routing::OuterHeader;
 
 use super::line::Line;
-use super::reader::subnets;
-use crate::config::{Config, Interface, TunnelSource};
-use crate::digest::digest;
+use crate::config::Config;
 
 const GRE: u128 = 47;
 const IP_IN_IP: u128 = 4;
@@ -16,10 +16,11 @@ const TUNING: &str = "path-mtu-discovery, bandwidth";
 pub(super) fn outer_header(config: &Config, tunnel: &Interface) -> Option<OuterHeader> {
     let source = match tunnel.tunnel_source.as_ref()? {
         TunnelSource::Address(address) => *address,
-        TunnelSource::Interface(name) => subnets(config.interfaces.get(name)?).next()?.addr(),
+        TunnelSource::Interface(name) => config.interfaces.get(name)?.ipv4_addresses().next()?.addr(),
     };
     let mut header = OuterHeader { source, destination: tunnel.tunnel_destination?.0, protocol: GRE, key: None };
-    for line in tunnel.unmodelled.iter().filter_map(|stated| Line::new(&stated.text, stated.place).after("tun[nel]")) {
+    for line in tunnel.opaque_lines.iter().filter_map(|stated| Line::new(&stated.text, stated.place).after("tun[nel]"))
+    {
         if let Some(key) = line.after("k[ey]") {
             header.key = key.stating(digest(key.text.trim()));
         } else if let Some(mode) = line.after("mo[de]") {

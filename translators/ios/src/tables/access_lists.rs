@@ -5,13 +5,15 @@ use std::hash::Hash;
 
 use itertools::Itertools;
 use nom::Parser;
+use samefate_device::acl::{Style, full_name, split_name};
+use samefate_device::digest::digest;
+use samefate_device::opaque::{Footprint, OpaqueLine};
+use samefate_device::routing::Family;
 use samefate_hsa::{Diagnostic, Place};
 
-use crate::acl::{Acl, Style, full_name, split_name};
+use crate::acl;
 use crate::capture::Line;
-use crate::config::{Effect, Script, Unmodelled};
-use crate::digest::digest;
-use crate::routes::Family;
+use crate::config::{Script, opaque};
 use crate::words::{after, named, spells, word};
 
 /// What IOS adds to an entry in brackets: counters, the state of a time range, and labels for the log.
@@ -45,7 +47,7 @@ impl ListedAcl {
         if line.contains("(time left") {
             return Ok(());
         }
-        let bare = without_annotations(line).filter(|bare| Acl::takes(bare)).ok_or_else(|| unreadable(place))?;
+        let bare = without_annotations(line).filter(|bare| acl::takes(bare)).ok_or_else(|| unreadable(place))?;
         let mut words = bare.split_whitespace().collect_vec();
         if let Some(index) = words.windows(2).position(|pair| after(&pair.join(" "), "wildcard bits").is_some()) {
             words.drain(index..index + 2);
@@ -74,8 +76,8 @@ impl ListedAcl {
         Ok(Some(entries))
     }
 
-    fn doubt(&self, contents: impl Hash, what: &'static str) -> Unmodelled {
-        Unmodelled::new(self.place, &format!("listed-{:x}", digest((&self.name, contents))), Effect::Setting, what)
+    fn doubt(&self, contents: impl Hash, what: &'static str) -> OpaqueLine {
+        opaque::line(self.place, &format!("listed-{:x}", digest((&self.name, contents))), Footprint::Setting, what)
     }
 }
 

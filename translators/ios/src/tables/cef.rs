@@ -10,11 +10,12 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map_opt, opt};
 use nom::sequence::preceded;
+use samefate_device::config::{Hop, Route};
+use samefate_device::interface_name::{InterfaceName, Medium};
+use samefate_device::routes::find;
 use samefate_hsa::{Diagnostic, Place, Source};
 
 use super::port_name;
-use crate::interface_name::{InterfaceName, Medium};
-use crate::routes::{Hop, Route, find};
 use crate::words::{Parsed, address, end, keyword, whole, word};
 
 pub struct CefReader {

@@ -3,10 +3,11 @@
 use std::net::IpAddr;
 
 use nom::Parser;
+use samefate_device::config::GatewayRow;
+use samefate_device::interface_name::InterfaceName;
 use samefate_hsa::{Diagnostic, Place};
 
-use super::{GatewayRow, port_name};
-use crate::interface_name::InterfaceName;
+use super::port_name;
 use crate::words::{after, named, whole, word};
 
 /// Whether the router answers for the group in each state.

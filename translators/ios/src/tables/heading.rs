@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use nom::Parser;
 
 use super::spanning_tree::Instance;
-use crate::interface_name::InterfaceName;
+use crate::interface_name::read_name;
 use crate::terminal::is_log_message;
 use crate::words::{after, is_just, mac, starts_with_any, whole, word};
 
@@ -121,5 +121,5 @@ pub fn has_address(line: &str) -> bool {
 
 /// Whether the line names an address or an interface, as the rows of every table do.
 pub fn may_be_row(line: &str) -> bool {
-    has_address(line) || line.split([' ', '\t', ',']).any(|word| InterfaceName::new(word).is_standard())
+    has_address(line) || line.split([' ', '\t', ',']).any(|word| read_name(word).is_standard())
 }

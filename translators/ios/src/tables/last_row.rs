@@ -3,12 +3,12 @@
 use std::net::IpAddr;
 
 use ipnet::IpNet;
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::routing::Family;
 use samefate_hsa::{Diagnostic, Place, Text};
 
 use super::port_name;
 use crate::config::Config;
-use crate::interface_name::InterfaceName;
-use crate::routes::Family;
 
 /// Refuses the row only if the config has something that its last word could be the start of.
 pub fn check(row: &str, place: Place, config: &Config, texts: &[Text]) -> Result<(), Diagnostic> {

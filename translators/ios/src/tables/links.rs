@@ -1,9 +1,10 @@
 //! `show interfaces`. Of each block, only the state and the MAC bear on a fate.
 
 use nom::Parser;
+use samefate_device::config::LinkRow;
 use samefate_hsa::{Diagnostic, Place};
 
-use super::{LinkRow, port_name};
+use super::port_name;
 use crate::capture::Line;
 use crate::words::{after, keyword, mac, named, word};
 

@@ -3,6 +3,10 @@
 use std::collections::{BTreeMap, HashSet};
 use std::sync::Arc;
 
+use samefate_device::config::{ArpRow, MacRow, Tables};
+use samefate_device::opaque::{Footprint, OpaqueLine};
+use samefate_device::routes;
+use samefate_device::routing::Family;
 use samefate_hsa::{Diagnostic, Place, Text};
 
 use super::access_lists::{ListedAcl, add_lists};
@@ -14,10 +18,9 @@ use super::links::LinkReader;
 use super::rib::Rib;
 use super::route_tables::{RouteListings, table_id};
 use super::spanning_tree::TreeReader;
-use super::{Command, MacRow, Table, Tables, is_decoration, is_message, last_row};
+use super::{Command, Table, is_decoration, is_message, last_row};
 use crate::capture::Line;
-use crate::config::{ArpRow, Config, Effect, Script, Unmodelled};
-use crate::routes::{self, Family};
+use crate::config::{Config, Script, opaque};
 
 #[derive(Default)]
 pub struct Listings {
@@ -36,10 +39,10 @@ pub struct Listings {
     /// The table that the last heading opened.
     table: Option<Table>,
     /// The lines that no heading has claimed yet.
-    unclaimed: Vec<Unmodelled>,
-    unread: Vec<Unmodelled>,
+    unclaimed: Vec<OpaqueLine>,
+    unread: Vec<OpaqueLine>,
     /// What commands with a filter printed.
-    excerpts: Vec<(Command, Place, Vec<Unmodelled>)>,
+    excerpts: Vec<(Command, Place, Vec<OpaqueLine>)>,
     /// Where the pager was left, for each table that was printed. `None` if it was printed in full at least once.
     cuts: BTreeMap<(Table, Option<String>), Option<Place>>,
     /// The rows at which a file stops without a line end.
@@ -170,11 +173,11 @@ impl Listings {
             Some(Table::Routes | Table::Ipv6Routes) => {
                 self.routes.ribs.last_mut().map_or(Ok(()), |(rib, _)| rib.read(text, place))
             }
-            Some(Table::Arp) => ArpRow::read(text, place).map(|row| match self.vrf().map(str::to_owned) {
+            Some(Table::Arp) => super::arp::read(text, place).map(|row| match self.vrf().map(str::to_owned) {
                 Some(vrf) => self.vrf_arp.extend(row.map(|row| (vrf, row))),
                 None => self.arp.get_or_insert_default().extend(row),
             }),
-            Some(Table::Mac) => MacRow::read(text, place, self.macs.get_or_insert_default()),
+            Some(Table::Mac) => super::mac::read(text, place, self.macs.get_or_insert_default()),
             Some(Table::Links) => self.links.get_or_insert_default().read(line),
             Some(Table::SpanningTree) => self.tree.get_or_insert_default().read(text, place),
             Some(Table::Gateways) => self.gateways.get_or_insert_default().read(text, place),
@@ -190,7 +193,7 @@ impl Listings {
 
     fn set_aside(&mut self, line: &Line) {
         let unread =
-            || Unmodelled::new(line.place, &line.text, Effect::Setting, "`show` output that samefate doesn't read");
+            || opaque::line(line.place, &line.text, Footprint::Setting, "`show` output that samefate doesn't read");
         self.unclaimed.extend(self.table.is_none().then(unread));
     }
 
@@ -224,9 +227,9 @@ impl Listings {
         for (command, place, lines) in self.excerpts.into_iter().filter(|(command, ..)| !has_whole(&tables, command)) {
             let warning = Diagnostic::new(place, "this command prints only a part of its table, so it is not used");
             config.warnings.extend(command.table.map(|_| warning.hint("capture it again with no filter")));
-            config.unmodelled.extend(lines);
+            config.opaque_lines.extend(lines);
         }
-        config.unmodelled.append(&mut self.unread);
+        config.opaque_lines.append(&mut self.unread);
         config.warnings.append(&mut self.warnings);
         Ok(tables)
     }

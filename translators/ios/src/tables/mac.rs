@@ -1,10 +1,11 @@
 //! `show mac address-table`, in any of its layouts.
 
+use samefate_device::config::MacRow;
+use samefate_device::interface::VLAN_IDS;
+use samefate_device::interface_name::InterfaceName;
 use samefate_hsa::{Diagnostic, Place};
 
 use super::port_name;
-use crate::config::VLAN_IDS;
-use crate::interface_name::InterfaceName;
 use crate::words::{mac, named, number, spells, starts_with_any, whole};
 
 /// Whether a row of each type stays when its port leaves the VLAN.
@@ -15,32 +16,21 @@ const FILLERS: &[&str] = &["yes", "no", "-", "n/a", "pv", "ip", "ipx", "assigned
 const OWN_PORTS: &[&str] = &["router", "switch", "cpu", "stby-switch"];
 const CAPTIONS: &str = "total, displaying, multicast entries, no entries, module, active supervisor[:]";
 
+/// Adds a row, or the ports that wrapped from the row above. Legends and totals add nothing.
 /// The columns other than the MAC and the ports vary, so they are told apart by their contents.
-#[derive(Clone, Debug)]
-pub struct MacRow {
-    pub vlan: Option<u16>,
-    pub mac: u64,
-    pub is_static: bool,
-    pub ports: Vec<InterfaceName>,
-    pub place: Place,
-}
-
-impl MacRow {
-    /// Adds a row, or the ports that wrapped from the row above. Legends and totals add nothing.
-    pub fn read(line: &str, place: Place, rows: &mut Vec<MacRow>) -> Result<(), Diagnostic> {
-        let words: Vec<&str> = line.split([' ', '\t', ',', '*']).filter(|word| !word.is_empty()).collect();
-        let is_port = |name: &InterfaceName| name.is_standard() || is_among(name.as_str(), OWN_PORTS);
-        let read = match words.iter().position(|word| whole(word, mac).is_some()) {
-            Some(index) => row(words.split_at(index), place).map(|row| rows.push(row)),
-            None if is_caption(line, &words) => Some(()),
-            None => (ports(&words).filter(|ports| ports.iter().all(is_port)).zip(rows.last_mut()))
-                .map(|(ports, row)| row.ports.extend(ports)),
-        };
-        read.ok_or_else(|| {
-            Diagnostic::new(place, "can't read this row of the MAC table")
-                .hint("capture `show mac address-table` again if it was cut off")
-        })
-    }
+pub fn read(line: &str, place: Place, rows: &mut Vec<MacRow>) -> Result<(), Diagnostic> {
+    let words: Vec<&str> = line.split([' ', '\t', ',', '*']).filter(|word| !word.is_empty()).collect();
+    let is_port = |name: &InterfaceName| name.is_standard() || is_among(name.as_str(), OWN_PORTS);
+    let read = match words.iter().position(|word| whole(word, mac).is_some()) {
+        Some(index) => row(words.split_at(index), place).map(|row| rows.push(row)),
+        None if is_caption(line, &words) => Some(()),
+        None => (ports(&words).filter(|ports| ports.iter().all(is_port)).zip(rows.last_mut()))
+            .map(|(ports, row)| row.ports.extend(ports)),
+    };
+    read.ok_or_else(|| {
+        Diagnostic::new(place, "can't read this row of the MAC table")
+            .hint("capture `show mac address-table` again if it was cut off")
+    })
 }
 
 /// From the words before the MAC, and the rest.

@@ -11,11 +11,11 @@ use nom::bytes::complete::{take_till, take_till1};
 use nom::character::complete::{char, digit1, space0};
 use nom::combinator::{map_opt, opt, value};
 use nom::sequence::{delimited, preceded};
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::routing::{Family, TableId};
 use samefate_hsa::{Diagnostic, Place};
 
 use super::port_name;
-use crate::interface_name::InterfaceName;
-use crate::routes::{Family, TableId};
 use crate::words::{Parsed, after, keyword, number, spells, starts_with_any, word};
 
 /// No route's code has more words than `O E2 + %`.

@@ -7,15 +7,18 @@ use std::sync::Arc;
 
 use ipnet::IpNet;
 use itertools::Itertools;
+use samefate_device::config::{Candidate, Hop, Route};
+use samefate_device::digest::digest;
+use samefate_device::interface_name::{InterfaceName, Medium};
+use samefate_device::opaque::Footprint;
+use samefate_device::routes;
+use samefate_device::routing::{Family, TableId, Via, resolve};
 use samefate_hsa::{Diagnostic, Place, Source};
-use samefate_network::routing::{Via, resolve};
 
 use super::cef::CefReader;
 use super::rib::{Origin, Path, Rib, RibRow};
-use crate::config::{Config, Effect, Unmodelled};
-use crate::digest::digest;
-use crate::interface_name::{InterfaceName, Medium};
-use crate::routes::{self, Candidate, Family, Hop, Route, TableId};
+use crate::config::{Config, opaque};
+use crate::interface_name::read_name;
 
 /// No config has it, so what is routed there has an unknown fate.
 const UNKNOWN_EXIT: &str = "an-unlisted-interface";
@@ -45,7 +48,7 @@ impl Partial {
         config.warnings.push(Diagnostic::new(self.heading, message).hint(hint));
         let family = if self.id.family == Family::V6 { "ipv6" } else { "ip" };
         let text = format!("{family} listed-routes-{:x}", self.contents);
-        config.unmodelled.push(Unmodelled::new(self.heading, &text, Effect::Learning, "a part of a route table"));
+        config.opaque_lines.push(opaque::line(self.heading, &text, Footprint::Learning, "a part of a route table"));
     }
 }
 
@@ -173,7 +176,7 @@ fn contents(rib: &Rib) -> u128 {
 }
 
 fn candidates(rib: &Rib, others: &RouteTables) -> Vec<Candidate> {
-    let unknown_exit = InterfaceName::new(UNKNOWN_EXIT);
+    let unknown_exit = read_name(UNKNOWN_EXIT);
     let mut candidates = routes::reserved(rib.id.family);
     for row in &rib.rows {
         let (prefix, source) = (row.prefix, Source::from(row.place));

@@ -7,17 +7,19 @@ use std::path::{Path, PathBuf};
 
 use ipnet::IpNet;
 use itertools::Itertools;
+use samefate_device::config::Hop;
+use samefate_device::device::Device;
+use samefate_device::interface_name::InterfaceName;
 use samefate_hsa::{FileId, Text};
 use serde_yaml::Value;
 
 use super::Listings;
 use super::rib::Origin;
 use super::spanning_tree::Instance;
-use crate::interface_name::InterfaceName;
+use crate::interface_name::read_name;
+use crate::read;
 use crate::recognise::{Kind, recognise};
-use crate::routes::Hop;
 use crate::words::{mac, whole};
-use crate::{Device, read};
 
 fn files(folder: &str, ending: &str) -> Vec<PathBuf> {
     let folder = Path::new(&std::env::var("SAMEFATE_DATA").unwrap()).join(folder);
@@ -32,8 +34,9 @@ fn read_whole(path: &Path, config: &str) -> (Device, Listings) {
     let output = fs::read_to_string(path).unwrap();
     assert!(matches!(recognise(&output), Some(Kind::Table | Kind::AccessLists)), "{path:?} is not recognised");
     let texts = [Text { file: FileId(0), text: config }, Text { file: FileId(1), text: &output }];
-    let router = Device::read(&texts).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
-    let left = router.config.unmodelled.iter().filter(|it| it.place.file == FileId(1) && !it.text.contains("listed-"));
+    let router = crate::read(&texts, None).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
+    let left =
+        router.config.opaque_lines.iter().filter(|it| it.place.file == FileId(1) && !it.text.contains("listed-"));
     assert_eq!(left.map(|line| &line.text).collect_vec(), [""; 0], "{path:?}");
     (router, read::listings(&texts).unwrap())
 }
@@ -63,7 +66,7 @@ fn list<'a>(row: &'a Value, key: &str) -> impl Iterator<Item = &'a str> {
 }
 
 fn interface(row: &Value, key: &str) -> Option<InterfaceName> {
-    field(row, &[key]).map(InterfaceName::new)
+    field(row, &[key]).map(read_name)
 }
 
 fn prefix(row: &Value, key: &str) -> IpNet {
@@ -101,7 +104,7 @@ fn cef_tables() {
             cef.routes
         });
         let theirs = expected.iter().map(|row| {
-            let mut interfaces = list(row, "interface").map(InterfaceName::new);
+            let mut interfaces = list(row, "interface").map(read_name);
             let hops = list(row, "nexthop").map(|next_hop| match (next_hop, interfaces.next()) {
                 ("receive", _) => Hop::Receive,
                 ("drop" | "no route", _) => Hop::Discard,
@@ -134,7 +137,7 @@ fn arp_tables() {
 fn mac_tables() {
     agree(&["show_mac-address-table"], |found, expected| {
         let theirs = expected.iter().map(|row| {
-            let ports = list(row, "destination_port").flat_map(|ports| ports.split(',')).map(InterfaceName::new);
+            let ports = list(row, "destination_port").flat_map(|ports| ports.split(',')).map(read_name);
             let address = whole(text(row, "destination_address"), mac).unwrap();
             let is_static = text(row, "type").eq_ignore_ascii_case("static");
             (text(row, "vlan_id").parse().ok(), address, is_static, ports.collect_vec())

@@ -5,11 +5,14 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use nom::Parser;
 use nom::combinator::{map_opt, opt};
+use samefate_device::config::BlockedPort;
+use samefate_device::interface::{VLAN_IDS, VlanSet};
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::opaque::{Footprint, PacketScope};
 use samefate_hsa::{Diagnostic, Place};
 
-use super::{BlockedPort, port_name};
-use crate::config::{Config, Effect, Reach, Unmodelled, VLAN_IDS, VlanSet};
-use crate::interface_name::InterfaceName;
+use super::port_name;
+use crate::config::{Config, opaque, read_vlans};
 use crate::words::{after, keyword, number, whole, word};
 
 const NOT_FORWARDING: [&str; 6] = ["BLK", "BKN", "LIS", "LSN", "LRN", "DIS"];
@@ -102,7 +105,7 @@ impl TreeReader {
         for TreePort { instance, port, place, .. } in rows {
             let vlans = match *instance {
                 Instance::Vlan(id) => VLAN_IDS.contains(&id).then(|| [id].into_iter().collect()),
-                Instance::Mst(id) => (self.instances.get(instance).and_then(|list| VlanSet::read(list)))
+                Instance::Mst(id) => (self.instances.get(instance).and_then(|list| read_vlans(list)))
                     .or_else(|| mapped.as_ref()?.get(&id).cloned()),
             };
             match vlans {
@@ -112,7 +115,12 @@ impl TreeReader {
                 None => {
                     let (text, what) =
                         (format!("{instance:?} blocks {port}"), "a port that is blocked for unknown VLANs");
-                    config.unmodelled.push(Unmodelled::new(*place, &text, Effect::Packets(Reach::Switched), what));
+                    config.opaque_lines.push(opaque::line(
+                        *place,
+                        &text,
+                        Footprint::Packets(PacketScope::Switched),
+                        what,
+                    ));
                 }
             }
         }
@@ -123,13 +131,13 @@ impl TreeReader {
     fn configured_instances(&self, config: &Config) -> Option<BTreeMap<u16, VlanSet>> {
         let mut mapped: BTreeMap<u16, VlanSet> = BTreeMap::new();
         let mut taken = VlanSet::default();
-        for line in config.unmodelled.iter().filter(|line| after(&line.context, "span[ning-tree] mst").is_some()) {
+        for line in config.opaque_lines.iter().filter(|line| after(&line.context, "span[ning-tree] mst").is_some()) {
             if after(&line.text, "no").is_some() {
                 return None;
             }
             let Some(rest) = after(&line.text, "inst[ance]") else { continue };
             let (list, (id, _)) = (number, keyword("vlan")).parse(rest).ok()?;
-            let vlans = VlanSet::read(whole(&list.replace(", ", ","), word)?)?;
+            let vlans = read_vlans(whole(&list.replace(", ", ","), word)?)?;
             if id == 0 || vlans.iter().any(|vlan| taken.contains(vlan)) {
                 return None;
             }

@@ -40,7 +40,7 @@ pub const CEF: &str = "Prefix     Next Hop   Interface
 
 pub fn read_files(files: &[&str], first_id: u32) -> Result<Device, Diagnostic> {
     let texts: Vec<Text> = (first_id..).zip(files).map(|(id, text)| Text { file: FileId(id), text }).collect();
-    Device::read(&texts)
+    samefate_ios::read(&texts, None)
 }
 
 pub fn base_with(lines: &str) -> String {

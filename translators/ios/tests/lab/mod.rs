@@ -32,8 +32,10 @@ pub fn lab(links: &[[usize; 2]], shared: &str, own: &[&str]) -> Lab {
         lines.replace(';', "\n ").replace('|', "\n")
     };
     let texts = (1..=*links.iter().flatten().max().unwrap()).map(config).collect_vec();
-    let routers =
-        (0..).zip(&texts).map(|(id, text)| Device::read(&[Text { file: FileId(id), text }]).unwrap()).collect_vec();
+    let routers = (0..)
+        .zip(&texts)
+        .map(|(id, text)| samefate_ios::read(&[Text { file: FileId(id), text }], None).unwrap())
+        .collect_vec();
     let members = (1..).zip(&routers).map(|(id, router)| router.member(&format!("R{id}"), true).unwrap());
     Lab { network: Network::new(members.collect(), &[]), routers, texts }
 }

@@ -5,22 +5,23 @@
 mod networks;
 
 use itertools::Itertools;
+use networks::{DESIGNS, random_network};
 use samefate_hsa::{Field, FileId, Header, Match, Test, Text, eth_type, proto};
-use samefate_ios::Device;
 use samefate_network::journey::follow;
 use samefate_network::reach::{Aim, Answer, Reacher, Traffic, in_every_state};
 use samefate_network::states::Bounds;
 use samefate_network::topology::{Down, End, LinkId, Links};
 use samefate_network::{Network, Place};
 
-use networks::{DESIGNS, random_network};
-
 fn for_each_network(usual_seeds: u64, mut check: impl FnMut(&Network, &str)) {
     let seeds = std::env::var("SAMEFATE_SEEDS").map_or(usual_seeds, |count| count.parse().unwrap());
     for (seed, design) in (0..seeds).cartesian_product(DESIGNS) {
         let configs = random_network(seed, design);
         let member = |(text, index): (&String, u32)| {
-            Device::read(&[Text { file: FileId(index), text }]).unwrap().member(&format!("R{index}"), false).unwrap()
+            samefate_ios::read(&[Text { file: FileId(index), text }], None)
+                .unwrap()
+                .member(&format!("R{index}"), false)
+                .unwrap()
         };
         let network = Network::new(configs.iter().zip(0..).map(member).collect(), &[]);
         check(&network, &format!("{design:?} with seed {seed}:\n{}", configs.concat()));

@@ -6,10 +6,10 @@ mod vty;
 
 use std::collections::BTreeMap;
 
+use samefate_device::acl::Acl;
+use samefate_device::guards::Guards;
 use samefate_hsa::Place;
 
-use crate::device::acl::Acl;
-use crate::device::guards::Guards;
 use crate::words::after;
 
 /// Runs a global line. Returns whether the line is now modelled in full.
@@ -37,19 +37,4 @@ pub fn finish(guards: &mut Guards, acls: &BTreeMap<String, Acl>) {
     vty::add_built_in(&mut guards.vtys);
     services::add_defaults(&mut guards.services);
     guards.snmp.digest_sources(acls);
-}
-
-// TRANSITION: callers use the free functions.
-impl Guards {
-    pub fn run(&mut self, line: &str, place: Place) -> bool {
-        run(self, line, place)
-    }
-
-    pub fn run_under(&mut self, header: &str, line: &str, place: Place) -> bool {
-        run_under(self, header, line, place)
-    }
-
-    pub fn learn_lists(&mut self, acls: &BTreeMap<String, Acl>) {
-        finish(self, acls);
-    }
 }

@@ -1,10 +1,10 @@
 //! Reads the router's other services: NTP, HTTP, and those that a line only switches on or off.
 
 use nom::combinator::opt;
+use samefate_device::guards::{Access, Services};
+use samefate_device::routing::Family;
 use samefate_hsa::Place;
 
-use crate::device::guards::{Access, Services};
-use crate::routes::Family;
 use crate::words::{after, is_just, keyword, named, whole, word};
 
 const NTP_LEVELS: &[(&str, usize)] = &[("p[eer]", 0), ("serve", 1), ("serve-[only]", 2), ("q[uery-only]", 3)];

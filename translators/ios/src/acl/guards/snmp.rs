@@ -4,10 +4,10 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map, opt, verify};
 use nom::sequence::preceded;
+use samefate_device::digest::digest;
+use samefate_device::guards::{Access, Community, Snmp};
 use samefate_hsa::Place;
 
-use crate::device::guards::{Access, Community, Snmp};
-use crate::digest::digest;
 use crate::words::{after, has_word, is_just, keyword, named, spells, whole, word};
 
 /// What Oxidized puts in place of all that follows `snmp-server community`.

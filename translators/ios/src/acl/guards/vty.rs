@@ -4,10 +4,10 @@ use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
 
 use nom::combinator::opt;
+use samefate_device::guards::{Access, Transport, Vtys};
+use samefate_device::routing::Family;
 use samefate_hsa::Place;
 
-use crate::device::guards::{Access, Transport, Vtys};
-use crate::routes::Family;
 use crate::words::{after, is_just, keyword, number, spells, whole, word};
 
 const LAST_VTY: u16 = 2000;

@@ -1,8 +1,10 @@
 //! The commands of blocks that we don't model.
 
-use super::Effect::{Packets, Setting, State};
+use samefate_device::opaque::PacketScope;
+
+use super::Footprint::{Packets, Setting, State};
+use super::Treatment;
 use super::Treatment::{Inert, Opaque, Service};
-use super::{Reach, Treatment};
 
 /// Lines that belong to the block above them even if they are not indented.
 pub(super) const SUBCOMMANDS: &str = "des[cription], rem[ark], name, match, set, continue, per[mit], den[y], sequence, class, \
@@ -38,7 +40,7 @@ pub(super) const DHCP_POOL: (&[(Treatment, &str)], Treatment) = (
         ),
         // These options are the mask, the gateway, and static routes.
         (HOST_ROUTES, "option 1, option 3, option 33, option 121, option 249"),
-        (Opaque(Packets(Reach::Ipv6), "IPv6"), "prefix-delegation"),
+        (Opaque(Packets(PacketScope::Ipv6), "IPv6"), "prefix-delegation"),
     ],
     HOST_ROUTES,
 );

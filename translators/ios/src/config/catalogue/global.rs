@@ -1,8 +1,10 @@
 //! The commands of global mode that we know but don't model.
 
-use super::Effect::{Learning, Packets, Setting, State};
+use samefate_device::opaque::PacketScope;
+
+use super::Footprint::{Learning, Packets, Setting, State};
 use super::Treatment::{Block, Defines, Inert, InertUnless, Opaque, Qualifies, Service};
-use super::{Contents, Dependent, GUARD, MIRRORING, Reach, Treatment};
+use super::{Contents, Dependent, GUARD, Treatment};
 
 pub(super) const GLOBAL: &[(Treatment, &str)] = &[
     // These describe the system and its hardware.
@@ -177,27 +179,30 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
         Opaque(Setting, "a policy for the router's own traffic"),
         "service-policy, ip local policy, management-interface, ip receive, mls rate-limit, platform rate-limit",
     ),
-    (Opaque(Packets(Reach::Dscp), "QoS marking"), "mls qos"),
+    (Opaque(Packets(PacketScope::Dscp), "QoS marking"), "mls qos"),
     (Opaque(Setting, "QoS marking"), "mls qos map, auto qos"),
-    (Opaque(Packets(Reach::Featured), "redirection to a cache"), "ip wccp"),
-    (Opaque(Packets(Reach::Beside), MIRRORING), "monitor session"),
+    (Opaque(Packets(PacketScope::Featured), "redirection to a cache"), "ip wccp"),
+    (Opaque(Packets(PacketScope::Beside), "port mirroring"), "monitor session"),
     (Opaque(Setting, "a script that can change the config"), "event manager, kron, macro auto"),
     (Opaque(Setting, "a gateway for when routing is off"), "ip default-gateway"),
-    (Opaque(Packets(Reach::Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
-    (Opaque(Packets(Reach::Any), "a static ARP entry"), "arp"),
-    (Opaque(Packets(Reach::Featured), "NAT"), "ip nat"),
+    (Opaque(Packets(PacketScope::Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
+    (Opaque(Packets(PacketScope::Any), "a static ARP entry"), "arp"),
+    (Opaque(Packets(PacketScope::Featured), "NAT"), "ip nat"),
     (Opaque(State, "which routes a VRF exchanges"), "ip vrf, vrf definition"),
-    (Opaque(Packets(Reach::Featured), "IPsec"), "crypto"),
+    (Opaque(Packets(PacketScope::Featured), "IPsec"), "crypto"),
     (
-        Opaque(Packets(Reach::Featured), "a stateful firewall"),
+        Opaque(Packets(PacketScope::Featured), "a stateful firewall"),
         "zone, zone-pair, ip inspect, parameter-map, class-map type, policy-map type, ip reflexive-list",
     ),
-    (Opaque(Packets(Reach::Switched), "switching"), "vlan, vtp, mac address-table, mac-address-table, port-channel"),
-    (Opaque(Packets(Reach::Any), "a VLAN that is switched off"), "shut[down] vlan"),
-    (Opaque(Packets(Reach::Ipv6), "IPv6"), "ipv6, prefix-delegation"),
-    (Opaque(Packets(Reach::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
     (
-        Opaque(Packets(Reach::Group), "multicast routing or broadcast relay"),
+        Opaque(Packets(PacketScope::Switched), "switching"),
+        "vlan, vtp, mac address-table, mac-address-table, port-channel",
+    ),
+    (Opaque(Packets(PacketScope::Any), "a VLAN that is switched off"), "shut[down] vlan"),
+    (Opaque(Packets(PacketScope::Ipv6), "IPv6"), "ipv6, prefix-delegation"),
+    (Opaque(Packets(PacketScope::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
+    (
+        Opaque(Packets(PacketScope::Group), "multicast routing or broadcast relay"),
         "ip multicast-routing, ip multicast, ip pim, ip igmp, ip msdp, ip mroute, ip forward-protocol, \
          mls ip multicast",
     ),

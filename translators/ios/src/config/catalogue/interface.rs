@@ -1,8 +1,10 @@
 //! The commands of an interface that we know but don't model.
 
-use super::Effect::{Learning, Metric, Packets, Setting, State};
+use samefate_device::opaque::PacketScope;
+
+use super::Footprint::{Learning, Metric, Packets, Setting, State};
 use super::Treatment::{Inert, InertUnless, Noted, Opaque, Service};
-use super::{Dependent, Reach, Treatment};
+use super::{Dependent, Treatment};
 
 pub(super) const INTERFACE: &[(Treatment, &str)] = &[
     // These leave the link up whatever its other end does, or only decide how soon it comes and goes.
@@ -83,31 +85,34 @@ pub(super) const INTERFACE: &[(Treatment, &str)] = &[
     ),
     (Opaque(Setting, "how hosts are authenticated"), "authentication, access-session, dot1x, mab"),
     (
-        Opaque(Packets(Reach::Ingress), "port authentication"),
+        Opaque(Packets(PacketScope::Ingress), "port authentication"),
         "authentication port-control, access-session port-control, dot1x port-control",
     ),
     (Opaque(Setting, "QoS marking"), "mls qos trust, mls qos cos, mls qos vlan-based, auto qos, trust device"),
-    (Opaque(Packets(Reach::Beside), "directed broadcasts"), "ip directed-broadcast"),
+    (Opaque(Packets(PacketScope::Beside), "directed broadcasts"), "ip directed-broadcast"),
     (
         Opaque(State, "how a link carries packets"),
         "tunnel, ip nhrp, ppp, dialer, dialer-group, encap[sulation] ppp, encap[sulation] hdlc, encap[sulation] slip",
     ),
-    (Opaque(Packets(Reach::Ingress), "policy routing"), "ip policy"),
-    (Opaque(Packets(Reach::Ingress), "a check of the source address"), "ip verify"),
-    (Opaque(Packets(Reach::Ingress), "a traffic policy"), "service-policy in[put], rate-limit input"),
-    (Opaque(Packets(Reach::Ingress), "switching"), "sw[itchport], channel-group"),
-    (Opaque(Packets(Reach::Any), "a traffic policy"), "service-policy, rate-limit"),
-    (Opaque(Packets(Reach::Any), "NAT"), "ip nat, ip virtual-reassembly"),
-    (Opaque(Packets(Reach::Any), "redirection to a cache"), "ip wccp"),
-    (Opaque(Packets(Reach::Any), "a shared gateway address"), "glbp"),
-    (Opaque(Packets(Reach::Any), "an encapsulation"), "encap[sulation], service instance"),
-    (Opaque(Packets(Reach::Any), "IPsec"), "crypto map, crypto ipsec client"),
-    (Opaque(Packets(Reach::Any), "a stateful firewall"), "zone-member, ip inspect"),
-    (Opaque(Packets(Reach::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
-    (Opaque(Packets(Reach::Ipv6), "IPv6"), "ipv6, ipv6 nd raguard, ipv6 nd inspection, ipv6 nd suppress attach-policy"),
-    (Opaque(Packets(Reach::Ipv6), "a prefix that becomes a connected route"), "ipv6 nd prefix"),
+    (Opaque(Packets(PacketScope::Ingress), "policy routing"), "ip policy"),
+    (Opaque(Packets(PacketScope::Ingress), "a check of the source address"), "ip verify"),
+    (Opaque(Packets(PacketScope::Ingress), "a traffic policy"), "service-policy in[put], rate-limit input"),
+    (Opaque(Packets(PacketScope::Ingress), "switching"), "sw[itchport], channel-group"),
+    (Opaque(Packets(PacketScope::Any), "a traffic policy"), "service-policy, rate-limit"),
+    (Opaque(Packets(PacketScope::Any), "NAT"), "ip nat, ip virtual-reassembly"),
+    (Opaque(Packets(PacketScope::Any), "redirection to a cache"), "ip wccp"),
+    (Opaque(Packets(PacketScope::Any), "a shared gateway address"), "glbp"),
+    (Opaque(Packets(PacketScope::Any), "an encapsulation"), "encap[sulation], service instance"),
+    (Opaque(Packets(PacketScope::Any), "IPsec"), "crypto map, crypto ipsec client"),
+    (Opaque(Packets(PacketScope::Any), "a stateful firewall"), "zone-member, ip inspect"),
+    (Opaque(Packets(PacketScope::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
     (
-        Opaque(Packets(Reach::Group), "multicast routing or broadcast relay"),
+        Opaque(Packets(PacketScope::Ipv6), "IPv6"),
+        "ipv6, ipv6 nd raguard, ipv6 nd inspection, ipv6 nd suppress attach-policy",
+    ),
+    (Opaque(Packets(PacketScope::Ipv6), "a prefix that becomes a connected route"), "ipv6 nd prefix"),
+    (
+        Opaque(Packets(PacketScope::Group), "multicast routing or broadcast relay"),
         "ip pim, ip igmp, ip cgmp, ip dvmrp, ip multicast",
     ),
 ];

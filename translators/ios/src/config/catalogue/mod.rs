@@ -8,51 +8,14 @@ mod interface;
 
 use std::sync::LazyLock;
 
-use itertools::Itertools;
-use samefate_syntax::{Found, Phrases};
-
-use crate::words::{spells, starts_with_any, without_no};
 use blocks::{COMMENTS, CONTROL_PLANE, DHCP_POOL, SUBCOMMANDS, TERMINAL, TRUSTED_CALLERS};
 use global::GLOBAL;
 use interface::{INTERFACE, NEVER_IN_INTERFACE};
+use itertools::Itertools;
+use samefate_device::opaque::Footprint;
+use samefate_syntax::{Found, Phrases};
 
-pub const UNKNOWN: &str = "a command that samefate doesn't know";
-pub const MIRRORING: &str = "port mirroring";
-
-/// The packets that an unmodelled line can touch.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Reach {
-    /// All; for a line of an interface, all that enter or leave by it.
-    Any,
-    /// As `Any`, but it only adds copies, or is assumed to: a difference in the packet's own fate stands.
-    Beside,
-    /// As `Beside`, where nothing that we model reads or writes the DSCP. Otherwise as `Any`.
-    Dscp,
-    /// Those that enter by the line's interface.
-    Ingress,
-    /// Those on ports where some other unmodelled line switches the feature on.
-    Featured,
-    /// Those on switch ports.
-    Switched,
-    Ipv6,
-    /// Multicasts and broadcasts.
-    Group,
-}
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
-pub enum Effect {
-    Packets(Reach),
-    /// Gives the router routes that the config doesn't state.
-    Learning,
-    /// Matters only to a routing protocol.
-    Metric,
-    /// Guards the router itself, if it names an access list.
-    Guard,
-    /// Shapes state that we take as given, such as which router is active. Only a change to it is in doubt.
-    State,
-    /// No packet meets it, but it could change fates.
-    Setting,
-}
+use crate::words::{spells, starts_with_any, without_no};
 
 /// Something that a config may have, and that would depend on a line which is otherwise inert.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -115,7 +78,7 @@ pub enum Treatment {
     Defines,
     /// Matters to the lines that hold this word.
     Qualifies(&'static str),
-    Opaque(Effect, &'static str),
+    Opaque(Footprint, &'static str),
 }
 
 impl Treatment {
@@ -125,7 +88,7 @@ impl Treatment {
     }
 }
 
-const GUARD: Treatment = Treatment::Opaque(Effect::Guard, "an access list that guards the router itself");
+const GUARD: Treatment = Treatment::Opaque(Footprint::Guard, "an access list that guards the router itself");
 
 const LIST_MARKS: &[&str] = &["access-c[lass]", "access-g[roup]", "access-l[ist]", "acl"];
 /// The rest of such a line is free text, or the name of another command.
@@ -173,7 +136,7 @@ pub fn in_block(contents: Contents, line: &str) -> Treatment {
         Contents::Inert | Contents::Voice => Treatment::Inert,
     };
     match global(line) {
-        Some((opaque @ Treatment::Opaque(Effect::Guard | Effect::Setting, _), _)) => opaque,
+        Some((opaque @ Treatment::Opaque(Footprint::Guard | Footprint::Setting, _), _)) => opaque,
         None | Some((Treatment::Defines, _)) if names_list(line, 0) => GUARD,
         _ => otherwise,
     }

@@ -5,13 +5,15 @@ use std::net::{IpAddr, Ipv4Addr};
 use std::sync::LazyLock;
 
 use nom::Parser;
+use samefate_device::interface::Interface;
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::routing::Family;
 use samefate_syntax::{Command, Phrases, Tree};
 
+use crate::config::Config;
 use crate::config::modes::Kind;
 use crate::config::reader::name_of;
-use crate::config::{Config, Interface, interface_name};
-use crate::interface_name::InterfaceName;
-use crate::routes::Family;
+use crate::interface_name::name as interface_name;
 use crate::words::{address, after, is_just, starts_with_any, whole, without_no};
 
 /// Each set holds the routed interfaces, and the ports and bundles that carry them.

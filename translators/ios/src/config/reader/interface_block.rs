@@ -3,29 +3,37 @@
 use itertools::Itertools;
 use nom::Parser;
 use nom::branch::alt;
+use samefate_device::interface::{Direction, Interface};
+use samefate_device::interface_name::Medium;
+use samefate_device::opaque::{Feature, Footprint, PacketScope};
+use samefate_device::routing::Family;
 use samefate_hsa::{Diagnostic, Place};
 use samefate_syntax::Command;
 
 use super::{Reader, Stated, name_of, own_lines};
-use crate::config::catalogue::{self, Treatment, UNKNOWN};
+use crate::config::catalogue::Treatment;
 use crate::config::modes::{Kind, VRRP_GROUP};
-use crate::config::{Direction, Effect, Interface, Reach, Unmodelled};
-use crate::interface_name::Medium;
-use crate::routes::Family;
+use crate::config::{catalogue, interface, opaque};
 use crate::words::{address, after, is_just, keyword, number, whole, without_no, word};
-
-const RESET: &str = "a reset to the platform's defaults";
 
 impl<'t> Reader<'t> {
     pub(super) fn interface(&mut self, header: Stated<'t>) -> Result<Interface, Diagnostic> {
-        let mut interface = Interface::new(name_of(header), header.place());
+        let mut interface = interface::with_defaults(name_of(header), header.place());
         for line in header.children() {
             let (text, place) = (line.text(), line.place());
             match *line.kind() {
                 Kind::Unknown => {}
                 // Whether the default is up or down depends on the platform.
-                Kind::Reset => interface.record(place, text, Effect::Packets(Reach::Any), RESET),
-                Kind::LinkType => interface.record(place, text, Effect::State, "how a link carries packets"),
+                Kind::Reset => opaque::record(
+                    &mut interface,
+                    place,
+                    text,
+                    Footprint::Packets(PacketScope::Any),
+                    "a reset to the platform's defaults",
+                ),
+                Kind::LinkType => {
+                    opaque::record(&mut interface, place, text, Footprint::State, "how a link carries packets")
+                }
                 Kind::Submode(mode) if *mode == VRRP_GROUP => self.vrrp_group(&mut interface, line)?,
                 _ => {
                     let earlier = if line.is_pasted() { lines_of(&interface) } else { vec![] };
@@ -36,7 +44,7 @@ impl<'t> Reader<'t> {
                         self.submode_line(
                             &mut interface,
                             inner,
-                            Effect::Packets(Reach::Any),
+                            Footprint::Packets(PacketScope::Any),
                             "a line of an inner mode",
                         );
                     }
@@ -50,16 +58,22 @@ impl<'t> Reader<'t> {
         let (text, place) = (line.text(), line.place());
         self.config.can_switch |= after(without_no(text), "sw[itchport]").is_some();
         if interface.runs_ip() && interface.tag.is_some() && after(text, "no enc[apsulation]").is_some() {
-            interface.record(place, text, Effect::State, "the removal of a tag, which may take the addresses with it");
+            opaque::record(
+                interface,
+                place,
+                text,
+                Footprint::State,
+                "the removal of a tag, which may take the addresses with it",
+            );
         }
-        if interface.run(text, place)? {
+        if interface::run(interface, text, place)? {
             return Ok(());
         }
         match catalogue::in_interface(text) {
-            Some(Treatment::Opaque(effect, what)) => interface.record(place, text, effect, what),
-            None => interface.record(place, text, Effect::Packets(Reach::Any), UNKNOWN),
+            Some(Treatment::Opaque(footprint, what)) => opaque::record(interface, place, text, footprint, what),
+            None => opaque::record(interface, place, text, Footprint::Packets(PacketScope::Any), Feature::Unknown),
             Some(treatment) => {
-                interface.unmodelled.extend(Unmodelled::reversal(place, text, &interface.unmodelled));
+                interface.opaque_lines.extend(opaque::reversal(place, text, &interface.opaque_lines));
                 self.file(line, treatment);
             }
         }
@@ -67,14 +81,14 @@ impl<'t> Reader<'t> {
     }
 
     /// Its headers go before its text, so that no reader takes it for a line of the interface itself.
-    fn submode_line(&mut self, interface: &mut Interface, line: Stated, effect: Effect, what: &'static str) {
+    fn submode_line(&mut self, interface: &mut Interface, line: Stated, footprint: Footprint, what: &'static str) {
         if catalogue::is_comment(line.text()) {
-            self.config.inert.insert(line.id());
+            self.config.mark_inert(line);
             return;
         }
         let inner_headers = line.headers().filter(|header| *header.kind() != Kind::Interface).collect_vec();
         let path = inner_headers.into_iter().rev().chain([line]).map(Command::text).join(" > ");
-        interface.record(line.place(), &path, effect, what);
+        opaque::record(interface, line.place(), &path, footprint, what);
     }
 
     /// A live IPv4 group of VRRPv3 has the addresses and the MAC of an older one.
@@ -82,19 +96,19 @@ impl<'t> Reader<'t> {
         const ELECTION: &str = "which router is the gateway";
         let group = whole(header.text(), (word, number::<u8>, word, keyword("ipv4"))).map(|(_, group, ..)| group);
         let is_live = !header.children().any(|line| is_just(line.text(), "sh[utdown]"));
-        interface.record(header.place(), header.text(), Effect::State, ELECTION);
+        opaque::record(interface, header.place(), header.text(), Footprint::State, ELECTION);
         for line in own_lines(header) {
             let rank = alt((keyword("p[rimary]").map(|_| ""), keyword("s[econdary]").map(|_| "secondary")));
             let is_address = after(without_no(line.text()), "add[ress]").is_some();
             match group.zip(whole(line.text(), (keyword("add[ress]"), address, rank))) {
                 Some((group, (_, shared, rank))) if is_live => {
-                    interface.run(&format!("vrrp {group} ip {shared} {rank}"), line.place())?;
+                    interface::run(interface, &format!("vrrp {group} ip {shared} {rank}"), line.place())?;
                 }
                 _ if is_live && is_address => {
-                    let reach = if group.is_some() { Reach::Any } else { Reach::Ipv6 };
-                    self.submode_line(interface, line, Effect::Packets(reach), "a shared gateway address");
+                    let reach = if group.is_some() { PacketScope::Any } else { PacketScope::Ipv6 };
+                    self.submode_line(interface, line, Footprint::Packets(reach), "a shared gateway address");
                 }
-                _ => self.submode_line(interface, line, Effect::State, ELECTION),
+                _ => self.submode_line(interface, line, Footprint::State, ELECTION),
             }
         }
         Ok(())
@@ -106,11 +120,12 @@ impl<'t> Reader<'t> {
         if !is_reset || !header.children().any(|line| is_just(without_no(line.text()), "sh[utdown]")) {
             return;
         }
+        let reset = header.children().next().map(Command::place);
         let can_switch = self.config.can_switch;
         let Some(port) = self.config.interfaces.get_mut(&name_of(header)) else { return };
         let may_switch = can_switch && matches!(port.name.medium(), Medium::Ethernet | Medium::Bundle);
         if port.shutdown.is_some() || !may_switch || port.is_routed || port.switchport.is_some() {
-            port.unmodelled.retain(|line| line.what != RESET);
+            port.opaque_lines.retain(|line| Some(line.place) != reset);
         }
     }
 }

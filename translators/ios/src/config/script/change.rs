@@ -5,17 +5,19 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::{Itertools, iproduct};
+use samefate_device::interface::Interface;
+use samefate_device::interface_name::{InterfaceName, Medium};
 use samefate_hsa::{Diagnostic, Place, Text};
 use samefate_syntax::{CommandId, Rule};
 
 use super::{Script, interface_key, is_end};
-use crate::acl::Acl;
-use crate::capture::{self, Line};
-use crate::config::catalogue::{self, Treatment};
+use crate::capture::Line;
+use crate::config::catalogue::Treatment;
 use crate::config::modes::{Global, Kind, is_modelled, modelled_global};
-use crate::config::{Interface, edits, interface, reader};
-use crate::interface_name::{InterfaceName, Medium};
+use crate::config::{catalogue, edits, reader};
+use crate::interface_name::read_names;
 use crate::words::{after, is_just, starts_with_any, whole, word};
+use crate::{acl, capture};
 
 /// Exec commands that leave the running config alone.
 const HARMLESS_EXEC: &str = "sh[ow], wr[ite], cop[y] r[unning-config], ter[minal], pi[ng], trace[route], dir, \
@@ -92,7 +94,7 @@ fn is_reply(line: &Line) -> Result<bool, Diagnostic> {
     }
     let is_syslog =
         text.split_whitespace().take(7).any(|it| it.starts_with('%') && it.contains('-') && it.ends_with(':'));
-    let is_command = text.starts_with(char::is_lowercase) || is_modelled(text) || Acl::takes(text);
+    let is_command = text.starts_with(char::is_lowercase) || is_modelled(text) || acl::takes(text);
     Ok(line.device.is_none() && !is_command && (text == "^" || is_syslog || starts_with_any(text, REPLIES)))
 }
 
@@ -174,8 +176,7 @@ impl Session<'_> {
         };
         self.check_context(&text, place)?;
         if let Some(Global::Interface(rest) | Global::DefaultInterface(rest)) = modelled_global(&text) {
-            let named =
-                interface::read_names(rest, place)?.0.iter().filter_map(|name| self.header_of(name)).collect_vec();
+            let named = read_names(rest, place)?.0.iter().filter_map(|name| self.header_of(name)).collect_vec();
             self.touched.extend(named);
         }
         self.script.run(&Line { text: text.clone(), ..*line })?;
@@ -202,7 +203,7 @@ impl Session<'_> {
         let Some(Global::Interface(rest) | Global::DefaultInterface(rest)) = modelled_global(text) else {
             return Ok(());
         };
-        for name in interface::read_names(rest, place)?.0 {
+        for name in read_names(rest, place)?.0 {
             let port = name.parent().unwrap_or(name.clone());
             if port.medium() != Medium::Ethernet {
                 continue;

@@ -1,0 +1,187 @@
+//! Keys that are equal on both sides only if a line, and all that it names, is unchanged.
+//!
+//! We can't tell which words of an unmodelled line are names, so every word is tried as one.
+//! That can call a line changed when it isn't, but never the reverse.
+
+use std::collections::{BTreeSet, HashMap};
+
+use itertools::{Itertools, iproduct};
+use samefate_hsa::Place;
+
+use super::condition::LineKey;
+use crate::acl::{Acl, CLOCK, Entry, Style, split_name};
+use crate::config::TrackedRoute;
+use crate::device::Device;
+use crate::digest::digest;
+use crate::interface::{Direction, Interface};
+use crate::opaque::{Footprint, OpaqueLine};
+use crate::routing::Family;
+
+/// What a name stands for.
+#[derive(Default)]
+struct Meaning<'a> {
+    digest: u128,
+    words: BTreeSet<&'a str>,
+}
+
+pub struct Fingerprints<'a> {
+    device: &'a Device,
+    meanings: HashMap<&'a str, Meaning<'a>>,
+}
+
+/// An unmodelled line that is in force.
+pub struct KeyedLine<'a> {
+    pub line: &'a OpaqueLine,
+    pub owner: Option<&'a Interface>,
+    pub key: LineKey,
+}
+
+impl<'a> Fingerprints<'a> {
+    pub fn new(device: &'a Device) -> Fingerprints<'a> {
+        let mut meanings: HashMap<&str, Meaning> = HashMap::new();
+        let mut add = |name: &'a str, contents: u128, words: Vec<&'a str>| {
+            let meaning = meanings.entry(name).or_default();
+            meaning.digest = digest((meaning.digest, contents));
+            meaning.words.extend(words);
+        };
+        for (name, definition) in &device.config.definitions {
+            add(
+                name,
+                digest(&definition.lines),
+                definition.lines.iter().flat_map(|line| line.split_whitespace()).collect(),
+            );
+            // The lifetimes of keys go by the clock, as time ranges do.
+            if definition.follows_clock {
+                add(name, 0, vec![CLOCK]);
+            }
+        }
+        // A tracked route may go down though no packet's path changes, as when a default route takes its place.
+        for TrackedRoute { name, prefix, .. } in &device.config.tracked_routes {
+            let routes = device.config.static_routes.iter().filter(|route| route.prefix == *prefix);
+            let ways = routes.map(|route| (&route.table, &route.target, route.distance, route.track));
+            add(name, digest(ways.collect_vec()), vec![]);
+        }
+        let mut attachments: HashMap<&str, BTreeSet<_>> = HashMap::new();
+        for (it, family, way) in
+            iproduct!(device.config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out])
+        {
+            if let Some((list, _)) = device.config.filter(it, family, way) {
+                attachments.entry(list).or_default().insert((device.shared_name(&it.name), way));
+            }
+        }
+        for (name, acl) in &device.config.acls {
+            let (family, bare_name) = split_name(name);
+            add(bare_name, digest((family, contents(entries(acl)))), entries(acl).flat_map(Entry::names).collect());
+            // What `evaluate` matches depends on the packets that reach the last `reflect`.
+            let reflects = entries(acl).zip(1..).flat_map(|(entry, count)| entry.reflects().map(move |it| (it, count)));
+            for (reflexive, count) in reflects.collect::<HashMap<_, _>>() {
+                let deciding = || entries(acl).take(count);
+                let state = digest((contents(deciding()), attachments.get(name.as_str())));
+                add(reflexive, state, deciding().flat_map(Entry::names).collect());
+            }
+        }
+        for meaning in meanings.values_mut() {
+            meaning.digest = digest((meaning.digest, of_interfaces(device, meaning.words.iter().copied())));
+        }
+        let names: BTreeSet<&str> = meanings.keys().copied().collect();
+        meanings.values_mut().for_each(|meaning| meaning.words.retain(|word| names.contains(word)));
+        Fingerprints { device, meanings }
+    }
+
+    /// The lists and definitions that these words name, directly or not.
+    pub fn named<'w>(&self, words: impl IntoIterator<Item = &'w str>) -> BTreeSet<&'a str> {
+        let known = |word: &str| self.meanings.get_key_value(word);
+        let mut pending: Vec<_> = words.into_iter().filter_map(known).collect();
+        let mut found = BTreeSet::new();
+        while let Some((&name, meaning)) = pending.pop() {
+            if found.insert(name) {
+                pending.extend(meaning.words.iter().filter_map(|word| known(word)));
+            }
+        }
+        found
+    }
+
+    /// Covers all that these words name, but not the words themselves.
+    pub fn of_names(&self, line: &str) -> u128 {
+        let meanings = self
+            .named(line.split_whitespace())
+            .into_iter()
+            .filter_map(|name| Some((name, self.meanings.get(name)?.digest)));
+        digest((meanings.collect_vec(), of_interfaces(self.device, line.split_whitespace())))
+    }
+
+    /// Covers what a list does, whatever its name, numbering and remarks.
+    pub fn of_acl(&self, acl: &Acl) -> u128 {
+        let names = entries(acl).flat_map(Entry::names).unique().join(" ");
+        digest((contents(entries(acl)), self.of_names(&names)))
+    }
+
+    /// The names that something which is up uses, directly or not.
+    pub fn used_names(&self) -> BTreeSet<&'a str> {
+        let config = &self.device.config;
+        let groups = iproduct!(config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out]);
+        let applied =
+            groups.filter_map(|(interface, family, way)| Some(interface.access_group(family, way)?.0.as_str()));
+        let policies = config.features.policies.values().map(|(name, _)| name.as_str());
+        let maps = config.features.nat.route_maps.keys().map(String::as_str);
+        let modelled = applied.chain(policies).chain(maps).chain(config.features.named_lists());
+        let opaque = self.lines().into_iter().map(|keyed| keyed.line).chain(&config.features.nat.lines);
+        let tracked: BTreeSet<String> =
+            config.static_routes.iter().filter_map(|route| Some(route.track?.to_string())).collect();
+        let modelled = modelled.chain(tracked.iter().map(String::as_str));
+        self.named(
+            modelled.chain(config.guards.named_lists()).chain(opaque.flat_map(|line| line.names().split_whitespace())),
+        )
+    }
+
+    /// The lists and policy maps that a line or a server which we can't see may apply, each with a key to its meaning.
+    pub fn applied_unseen(&self) -> Vec<(Place, u128)> {
+        let config = &self.device.config;
+        if !config.server_applies_names && !config.guards.hides_a_list() {
+            return vec![];
+        }
+        let may_apply = |acl: &Acl| config.server_applies_names || acl.style != Style::Extended;
+        let used = self.used_names();
+        let lists = config.acls.iter().filter(|(name, acl)| may_apply(acl) && !used.contains(split_name(name).1));
+        let lists = lists.map(|(name, acl)| (acl.place, digest((name, self.of_acl(acl)))));
+        let policies = config.definitions.iter().filter(|(_, definition)| definition.is_open_to_server);
+        let policies = policies.map(|(name, definition)| (definition.place, self.of_names(name)));
+        lists.chain(policies).collect()
+    }
+
+    /// Every unmodelled line in force, in order.
+    pub fn lines(&self) -> Vec<KeyedLine<'a>> {
+        let in_force = self.device.config.lines_in_force().filter(|(_, line)| match line.footprint {
+            // Without a list, such a line matters only where the other side may lack it.
+            Footprint::Guard if line.traits.list_is_optional => {
+                self.device.comparison.is_paired || !self.named(line.names().split_whitespace()).is_empty()
+            }
+            _ => true,
+        });
+        let mut repeats: HashMap<u128, u32> = HashMap::new();
+        let keyed = in_force.map(|(owner, line)| {
+            let text = line.traits.compared_as.as_ref().unwrap_or(&line.text);
+            let place = owner.map(|owner| self.device.shared_name(&owner.name));
+            let key = digest((place, &line.context, &line.submodes, text, line.footprint, self.of_names(line.names())));
+            let repeat = repeats.entry(key).and_modify(|count| *count += 1).or_default();
+            KeyedLine { line, owner, key: LineKey(key, *repeat) }
+        });
+        keyed.collect()
+    }
+}
+
+/// Covers the state of the interfaces that these words name.
+fn of_interfaces<'w>(device: &Device, words: impl Iterator<Item = &'w str>) -> u128 {
+    let interfaces = words.filter_map(|word| device.config.interfaces.get(&device.interface_name(word)));
+    let states = interfaces.map(|found| (device.shared_name(&found.name), found.subnets(), device.config.is_up(found)));
+    digest(states.collect_vec())
+}
+
+fn entries(acl: &Acl) -> impl Iterator<Item = &Entry> {
+    acl.entries().map(|(entry, _)| entry)
+}
+
+fn contents<'e>(entries: impl Iterator<Item = &'e Entry>) -> u128 {
+    let terms = entries.map(|it| (it.verdict, &it.network, &it.transport, &it.references, &it.reflect, &it.unread));
+    digest(terms.collect_vec())
+}

@@ -1,0 +1,189 @@
+//! Which of a router's links are up, and how: as captured, as negotiated, and as they would be once they come back.
+
+use std::collections::HashMap;
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use itertools::{Itertools, iproduct};
+use samefate_hsa::{Code, PortId};
+
+use super::Device;
+use crate::config::{BlockedPort, Route};
+use crate::device::fingerprints::Fingerprints;
+use crate::interface::{Direction, Interface};
+use crate::interface_name::InterfaceName;
+use crate::member::{Cabling, DeviceState, RouteList};
+use crate::routes;
+use crate::routes::find;
+use crate::routing::{Family, TableId, resolve};
+
+impl Device {
+    /// Takes down the interfaces that had no link at capture time.
+    pub(crate) fn apply_link_states(&mut self) {
+        let Some(rows) = self.tables.links.clone() else { return };
+        let config = Arc::make_mut(&mut self.config);
+        let mut unplugged = Vec::new();
+        // What rests on ports follows from them, also after a change to the config.
+        for row in rows.iter().filter(|row| row.has_no_link && row.interface.is_port()) {
+            if let Some(port) = config.interfaces.get_mut(&row.interface).filter(|port| port.shutdown.is_none()) {
+                port.no_link = Some(row.place);
+                unplugged.push(row);
+            }
+        }
+        if let Some(first) = unplugged.first() {
+            let message = match unplugged.len() {
+                1 => format!("{} has no link, so no packet uses it until it comes back", first.interface),
+                count => format!(
+                    "{count} ports have no link, such as {}, so no packet uses them until they come back",
+                    first.interface
+                ),
+            };
+            config.warnings.push(Code::LikelyMistake.at(first.place, message));
+        }
+        config.settle_states();
+    }
+
+    /// Takes down each tunnel whose destination has no route but through the tunnel itself. Where routes are learnt,
+    /// only a network can tell.
+    pub(crate) fn settle_tunnels(&mut self) {
+        // Each round takes a tunnel down, on whose routes another may have rested.
+        loop {
+            let mut computed = HashMap::new();
+            let unrouted = self.config.live_interfaces().filter(|tunnel| self.is_unrouted(tunnel, &mut computed));
+            let unrouted = unrouted.map(|tunnel| tunnel.name.clone()).collect_vec();
+            if unrouted.is_empty() {
+                return;
+            }
+            let config = Arc::make_mut(&mut self.config);
+            for tunnel in config.interfaces.values_mut().filter(|interface| unrouted.contains(&interface.name)) {
+                tunnel.link.tunnel.is_unrouted = true;
+            }
+            config.settle_states();
+        }
+    }
+
+    fn is_unrouted(&self, tunnel: &Interface, computed: &mut HashMap<TableId, Vec<Route>>) -> bool {
+        let config = &self.config;
+        let Some((destination, _)) = tunnel.tunnel_destination.filter(|_| tunnel.is_tunnel()) else { return false };
+        if !tunnel.link.tunnel.needs_destination()
+            || config.has_conditional_route
+            || config.learning_line(Family::V4).is_some()
+        {
+            return false;
+        }
+        let leads_out = |table: &[Route]| {
+            let mut prefixes = std::iter::successors(Some(IpNet::from(IpAddr::from(destination))), IpNet::supernet);
+            let best = prefixes.find_map(|prefix| find(table, prefix));
+            best.is_some_and(|route| route.hops.iter().any(|hop| hop.interface() != Some(&tunnel.name)))
+        };
+        let id = TableId { vrf: tunnel.link.tunnel.vrf.clone(), family: Family::V4 };
+        // A config may be an excerpt, so a captured route counts too.
+        let is_captured =
+            self.computed_for(&id).is_none() && self.tables.routes.get(&id).is_some_and(|it| leads_out(it));
+        !is_captured
+            && !leads_out(computed.entry(id).or_insert_with_key(|id| resolve(&routes::candidates(config, id, &[]))))
+    }
+
+    /// A copy whose ports are as its cables make them.
+    pub(crate) fn with_cabling(&self, cabling: Option<&Arc<Cabling>>) -> Device {
+        let Some(cabling) = cabling else { return self.clone() };
+        Device { cabling: Some(cabling.clone()), ..self.with_negotiated(&cabling.trunks) }
+    }
+
+    pub(crate) fn with_negotiated(&self, trunks: &[PortId]) -> Device {
+        let mut device = self.clone();
+        let is_trunk = |index| trunks.contains(&PortId::listed(index));
+        if self.config.ports().enumerate().any(|(index, port)| port.link.has_negotiated_trunk != is_trunk(index)) {
+            let config = Arc::make_mut(&mut device.config);
+            for (index, port) in config.interfaces.values_mut().filter(|it| it.name.is_port()).enumerate() {
+                port.link.has_negotiated_trunk = is_trunk(index);
+            }
+            config.settle_states();
+            // A trunk may bring an SVI up, with its routing lines.
+            device.modelled_routing = Arc::default();
+        }
+        device
+    }
+
+    /// Whether the network holds a port's settings against those of the far end.
+    pub(crate) fn is_checked(&self, port: &InterfaceName) -> bool {
+        let index = || self.config.ports().position(|own| own.name == *port);
+        let checked = self.cabling.iter().flat_map(|cabling| &cabling.checked).collect_vec();
+        !checked.is_empty() && index().is_some_and(|index| checked.contains(&&PortId::listed(index)))
+    }
+
+    /// The routes of the tables that one of the node's interfaces uses.
+    pub(crate) fn routes_of(&self, situation: &DeviceState, interface: usize) -> RouteList {
+        let interfaces = self.config.routed_interfaces();
+        let Some(own) = interfaces.get(interface) else { return vec![] };
+        let indices: HashMap<&InterfaceName, usize> = interfaces.iter().map(|it| &it.name).zip(0..).collect();
+        let device = self.in_situation(situation);
+        let mut found = Vec::new();
+        for id in Family::BOTH.map(|family| own.table(family)) {
+            let stated = || Arc::new(resolve(&routes::candidates(&device.config, &id, &[])));
+            for route in device.tables.routes.get(&id).cloned().unwrap_or_else(stated).iter() {
+                let hops =
+                    route.hops.iter().map(|hop| hop.map(|name| indices.get(name).copied().unwrap_or(usize::MAX)));
+                found.push((route.prefix, hops.collect()));
+            }
+        }
+        found
+    }
+
+    /// Whether a port that had no link at capture time, or that spanning tree blocked, could hide how `other` differs.
+    pub fn may_hide_changes_to(&self, other: &Device) -> bool {
+        let blocked = self.tables.blocked.iter().flat_map(|rows| rows.iter()).into_group_map_by(|row| row.vlan);
+        let ports = self.config.switch_ports().collect_vec();
+        let is_cut_off = |(vlan, rows): (&u16, &Vec<&BlockedPort>)| {
+            let is_open = |port: &Interface| rows.iter().all(|row| row.port != port.name);
+            !ports.iter().any(|(port, port_vlans)| port_vlans.vlans().contains(*vlan) && is_open(port))
+        };
+        let is_routed =
+            |vlan: u16| self.config.live_interfaces().any(|it| it.name.vlan() == Some(vlan) && it.runs_ip());
+        let mut names = blocked.values().flatten().map(|row| &row.port).unique();
+        self.unplugged().next().is_some()
+            || names.any(|name| self.switching_of(name) != other.switching_of(name))
+            || blocked.iter().any(|entry| is_routed(*entry.0) && is_cut_off(entry))
+    }
+
+    /// The VLANs of a switch port, and digests of its lists.
+    fn switching_of(&self, name: &InterfaceName) -> Option<impl PartialEq> {
+        let port = self.config.interfaces.get(name).filter(|port| self.config.is_up(port))?;
+        let port_vlans = self.config.port_vlans(port)?;
+        let lists = iproduct!(Family::BOTH, [Direction::In, Direction::Out]).map(|(family, way)| {
+            self.config.filter(port, family, way).map(|(_, acl)| Fingerprints::new(self).of_acl(acl))
+        });
+        let members = self.config.members(port).into_iter().map(|member| member.name.clone());
+        Some((port_vlans.tagged, port_vlans.untagged, lists.collect_vec(), members.collect_vec()))
+    }
+
+    /// The ports that are down only because they had no link at capture time.
+    fn unplugged(&self) -> impl Iterator<Item = &InterfaceName> {
+        let rows = self.tables.links.iter().flat_map(|rows| rows.iter());
+        let is_cause =
+            |name, place| self.config.interfaces.get(name).is_some_and(|it: &Interface| it.no_link == Some(place));
+        rows.filter(move |row| is_cause(&row.interface, row.place)).map(|row| &row.interface)
+    }
+
+    /// The router once every port that had no link has one, and spanning tree blocks none.
+    pub fn with_ports_restored(&self) -> Device {
+        let mut device = self.clone();
+        (device.tables.links, device.tables.blocked) = (None, None);
+        let config = Arc::make_mut(&mut device.config);
+        for name in self.unplugged() {
+            config.interfaces.get_mut(name).into_iter().for_each(|port| port.no_link = None);
+        }
+        config.interfaces.values_mut().for_each(|interface| interface.link.tunnel.is_unrouted = false);
+        config.settle_states();
+        device.settle_tunnels();
+        // A table that was captured or computed without those ports lacks their connected and static routes.
+        for (id, table) in &self.tables.routes {
+            let [old, new] = [self, &device].map(|side| resolve(&routes::candidates(&side.config, id, &[])));
+            let is_new = |route: &Route| find(&old, route.prefix).is_none_or(|known| known.hops != route.hops);
+            let merged = new.into_iter().filter(is_new).merge_by(table.iter().cloned(), |a, b| a.prefix <= b.prefix);
+            device.tables.routes.insert(id.clone(), Arc::new(merged.dedup_by(|a, b| a.prefix == b.prefix).collect()));
+        }
+        device
+    }
+}

@@ -1,0 +1,202 @@
+//! What happens to a routed packet on its way out: the TTL, the outbound list, the frame and the port.
+
+use std::collections::{BTreeMap, HashMap};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+
+use ipnet::IpNet;
+use samefate_hsa::{Action, Code, Field, Match, ProgramId, Role, Source};
+
+use super::opaque_lines::opaque;
+use super::routing::rule;
+use super::{Lowering, address_bits, call, set_tag};
+use crate::config::{ArpRow, Hop};
+use crate::device::{Condition, Device};
+use crate::interface::{Direction, Interface, TunnelSource};
+use crate::interface_name::{InterfaceName, Medium};
+use crate::routes;
+use crate::routing::{Family, TableId, covering_prefixes};
+
+const NOT_IN_ARP_TABLE: &str = "the next hop is not in the ARP table";
+
+pub(super) type Neighbours<'a> = HashMap<&'a InterfaceName, BTreeMap<IpAddr, &'a ArpRow>>;
+
+/// Stands for the next hop of a route that no file gives.
+pub(super) fn unknown_neighbour(family: Family) -> IpAddr {
+    if family == Family::V4 { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() }
+}
+
+/// The ARP table, overridden by the config's own entries.
+pub(super) fn neighbours(device: &Device) -> Neighbours<'_> {
+    let global = TableId::default();
+    let subnets: HashMap<IpNet, &InterfaceName> =
+        routes::own_addresses(&device.config, &global).map(|(name, address, _)| (address.trunc(), name)).collect();
+    let mut neighbours = Neighbours::new();
+    for row in device.tables.arp.iter().flat_map(|rows| rows.iter()).chain(&device.config.static_arp) {
+        let by_subnet = || covering_prefixes(row.address).find_map(|net| subnets.get(&net).copied());
+        // The row of an address that the router once had names no neighbour.
+        let is_foreign = |name: &&InterfaceName| !row.is_permanent || device.known_mac(name) != Some(row.mac);
+        if let Some(interface) = row.interface.as_ref().or_else(by_subnet).filter(is_foreign) {
+            neighbours.entry(interface).or_default().insert(row.address, row);
+        }
+    }
+    neighbours
+}
+
+impl<'a> Lowering<'a> {
+    /// Sends the packet by any one of the hops. `route` is the line that chose them.
+    pub(super) fn send_by(&mut self, hops: &[Hop], family: Family, route: Source) -> Vec<Action> {
+        let paths: Vec<_> = hops.iter().map(|hop| self.hop(hop, family, route)).collect();
+        self.any_of(paths)
+    }
+
+    /// Sends the packet by the first hop. The rest stand by.
+    pub(super) fn fail_over(&mut self, hops: &[Hop], family: Family, route: Source) -> Vec<Action> {
+        let option = |hop| {
+            let actions = self.hop(hop, family, route);
+            (Match::default(), self.builder.program(actions), Source::default())
+        };
+        let rules = hops.iter().map(option).collect();
+        let stage = self.first_match(String::new(), rules, (ProgramId::NOTHING, Source::default()));
+        self.cast(Role::Failover, vec![stage])
+    }
+
+    fn hop(&mut self, hop: &Hop, family: Family, route: Source) -> Vec<Action> {
+        if let Some(actions) = self.hop_actions.get(&(hop.clone(), family)) {
+            return actions.clone();
+        }
+        let actions = match hop {
+            Hop::Discard => vec![],
+            Hop::Receive => vec![Action::Local],
+            Hop::Attached(name) => self.egress(name, family, None, route),
+            Hop::Neighbour(name, address) => self.egress(name, family, Some(*address), route),
+        };
+        self.hop_actions.insert((hop.clone(), family), actions.clone());
+        actions
+    }
+
+    fn egress(&mut self, name: &InterfaceName, family: Family, next_hop: Option<IpAddr>, route: Source) -> Vec<Action> {
+        let Some(interface) = self.device.config.interfaces.get(name) else {
+            let why = format!("the route leads to {name}, which the config doesn't have");
+            let key = Condition::MissingExit(self.device.shared_name(name).clone(), next_hop);
+            return vec![self.builder.opaque(opaque(key, why, route.place))];
+        };
+        if let Some(why) = interface.down {
+            return vec![Action::Cite(why)];
+        }
+        if name.medium() == Medium::Loopback {
+            return vec![Action::Cite(Source::from(interface.place).noting("a loopback leads nowhere"))];
+        }
+        let mut actions = vec![Action::DecTtl];
+        actions.extend(self.on_egress.get(name).into_iter().flatten().cloned());
+        let filter = self.cited_filter(interface, family, Direction::Out);
+        actions.extend(self.on_departure(interface, family, filter));
+        actions.extend(self.framing(interface, family, next_hop, route));
+        actions
+    }
+
+    /// Finds the next hop's MAC, and sends the frame.
+    fn framing(
+        &mut self,
+        interface: &'a Interface,
+        family: Family,
+        next_hop: Option<IpAddr>,
+        route: Source,
+    ) -> Vec<Action> {
+        let name = &interface.name;
+        let has_macs = name.carrier().medium() != Medium::PointToPoint;
+        if !has_macs {
+            return self.frame(interface, vec![Action::set(Field::ETH_DST, 0)], None);
+        }
+        let uses_arp = family == Family::V4 && next_hop != Some(unknown_neighbour(family));
+        let waits = uses_arp && self.has_arp_table(interface);
+        let symbolic = [
+            Action::set(Field::ETH_DST, 0),
+            Action::set(Field::NEXT_HOP_FAMILY, if family == Family::V4 { 4 } else { 6 }),
+            next_hop.map_or(Action::copy(family.destination(), Field::NEXT_HOP), |it| {
+                Action::set(Field::NEXT_HOP, address_bits(it))
+            }),
+        ];
+        let mut unresolved = Vec::from_iter(waits.then_some(Action::Controller));
+        // Two routers that both wait for ARP must still agree on the frame that each sends once it has an answer.
+        if !waits || self.device.comparison.is_paired {
+            unresolved.extend(self.frame(interface, symbolic.into(), None));
+        }
+        let known = self.neighbours.get(name).filter(|_| uses_arp);
+        let resolved = |this: &mut Self, row: &ArpRow| {
+            this.frame(interface, vec![Action::set(Field::ETH_DST, row.mac.into())], Some(row.mac))
+        };
+        match (next_hop, next_hop.and_then(|address| known?.get(&address).copied())) {
+            (_, Some(row)) => [vec![Action::Cite(row.place.into())], resolved(self, row)].concat(),
+            (Some(address), None) if waits => {
+                let message =
+                    format!("next hop {address} is not in the ARP table, so its traffic counts as waiting for ARP");
+                let hint = format!("ping it, then capture {} again", self.device.config.conventions.commands.show_arp);
+                self.builder.warn(Code::Missing.at(route.place, message).hint(hint));
+                [vec![Action::Cite(Source::implied(NOT_IN_ARP_TABLE))], unresolved].concat()
+            }
+            (None, _) if waits || known.is_some() => {
+                let rows: Vec<&ArpRow> = known.into_iter().flat_map(BTreeMap::values).copied().collect();
+                let mut rules = Vec::with_capacity(rows.len());
+                for row in rows {
+                    let actions = resolved(self, row);
+                    rules.push(rule(row.address.into(), self.builder.program(actions), row.place.into()));
+                }
+                let (id, miss) = (self.builder.stage(format!("ARP on {name}")), self.builder.program(unresolved));
+                let stage = self.builder.stage_mut(id);
+                (stage.rules, stage.miss, stage.miss_source) = (rules, miss, Source::implied(NOT_IN_ARP_TABLE));
+                self.cast(Role::NextHop, vec![call(id)])
+            }
+            _ => unresolved,
+        }
+    }
+
+    /// A captured ARP table covers one VRF, so a table that lists none of a VRF's interfaces says nothing about it.
+    fn has_arp_table(&mut self, interface: &'a Interface) -> bool {
+        let (device, config) = (self.device, &self.device.config);
+        *self.vrfs_with_arp.entry(&interface.vrf).or_insert_with(|| {
+            let Some(rows) = &device.tables.arp else { return false };
+            let vrf_of =
+                |row: &ArpRow| row.interface.as_ref().and_then(|name| config.interfaces.get(name)?.vrf.as_ref());
+            rows.iter().any(|row| vrf_of(row) == interface.vrf.as_ref()) || rows.is_empty() && interface.vrf.is_none()
+        })
+    }
+
+    /// `addressing` sets the destination MAC, which is `mac` if that is known.
+    fn frame(&mut self, interface: &'a Interface, addressing: Vec<Action>, mac: Option<u64>) -> Vec<Action> {
+        let device = self.device;
+        let mut actions = vec![Action::set(Field::ETH_SRC, device.mac(&interface.name).into())];
+        actions.extend(addressing);
+        let id = self.interface_ids.get(&interface.name).copied();
+        let carrier = interface.name.parent().and_then(|parent| device.config.interfaces.get(&parent));
+        match (interface.name.vlan(), interface.tag, carrier) {
+            (Some(vlan), ..) => actions.extend(self.route_into_vlan(vlan, mac, id)),
+            (_, Some(tag), Some(carrier)) => {
+                actions.push(Action::Cite(tag.place.into()));
+                actions.extend((!tag.is_native).then(|| set_tag(tag.vlan)));
+                actions.extend(self.transmit(carrier, id, false));
+            }
+            _ if id.is_some() => {
+                actions.extend(tunnel_ends(device, interface));
+                actions.extend(self.transmit(interface, id, false));
+            }
+            _ => {
+                let why = format!("the packet leaves by {}, a kind of interface that isn't modelled", interface.name);
+                let key = Condition::OpaqueExit(device.shared_name(&interface.name).clone());
+                actions.push(self.builder.opaque(opaque(key, why, interface.place)));
+            }
+        }
+        actions
+    }
+}
+
+/// A packet leaves a tunnel's port with the addresses of the outer header.
+fn tunnel_ends(device: &Device, tunnel: &Interface) -> Vec<Action> {
+    let source = tunnel.tunnel_source.as_ref().and_then(|source| match source {
+        TunnelSource::Address(address) => Some(IpAddr::from(*address)),
+        TunnelSource::Interface(name) => Some(device.config.interfaces.get(name)?.addresses().next()?.0.addr()),
+    });
+    let destination = tunnel.tunnel_destination.iter().flat_map(|&(address, place)| {
+        [Action::Cite(place.into()), Action::set(Field::TUN_DST, address.to_bits().into())]
+    });
+    destination.chain(source.map(|address| Action::set(Field::TUN_SRC, address_bits(address)))).collect()
+}

@@ -1,0 +1,49 @@
+//! Lowers features to settings, for when packets may reach them by paths that we don't follow.
+
+use itertools::Itertools;
+
+use crate::digest::digest;
+use crate::features::key::{FeatureKey, FeatureKind};
+use crate::lower::Lowering;
+use crate::lower::opaque_lines::opaque;
+
+impl Lowering<'_> {
+    /// Makes any change to NAT, or to where a stateful feature applies, undecided.
+    pub(in crate::lower) fn set_aside_features(&mut self) {
+        if std::mem::replace(&mut self.features.are_set_aside, true) {
+            return;
+        }
+        let (device, features) = (self.device, &self.device.config.features);
+        let meaning = |text: &str| digest((text, self.fingerprints.of_names(text)));
+        let at = |name, grounds: u128| digest((device.shared_name(name), grounds));
+        let nat = features.nat.lines.iter().map(|line| (line.place, FeatureKind::Nat, meaning(&line.text)));
+        let sides =
+            features.nat.sides.iter().map(|(name, (side, place))| (*place, FeatureKind::Nat, at(name, digest(side))));
+        let policies = features.service_policies.iter().map(|((name, direction), policy)| {
+            (policy.place, FeatureKind::ServicePolicy, at(name, digest((direction, meaning(&policy.name)))))
+        });
+        let tunnels =
+            features.crypto_maps.iter().map(|(name, map)| (map.place, FeatureKind::Ipsec, at(name, digest(&map.name))));
+        let zones = features
+            .zones
+            .members
+            .iter()
+            .map(|(name, (zone, place))| (*place, FeatureKind::Zone, at(name, digest(zone))));
+        let inspections = features.inspections.iter();
+        let inspections = inspections.map(|site| {
+            (site.place, FeatureKind::Inspection, at(&site.interface, digest((site.direction, &site.name))))
+        });
+        let all = nat.chain(sides).chain(policies).chain(tunnels).chain(zones).chain(inspections);
+        for (place, kind, grounds) in all.sorted().collect_vec() {
+            let what = match kind {
+                FeatureKind::Ipsec => "IPsec",
+                FeatureKind::Nat => "NAT",
+                FeatureKind::ServicePolicy => "a traffic policy",
+                FeatureKind::Zone => "a zone",
+                FeatureKind::Inspection => "inspection",
+            };
+            let why = format!("{what}, on paths that aren't modelled");
+            self.builder.setting(opaque(FeatureKey::OffPath(kind, grounds), why, place));
+        }
+    }
+}

@@ -1,0 +1,120 @@
+//! Sorts packets into the classes of a policy map, and runs a service policy on them.
+
+use itertools::Itertools;
+use samefate_hsa::{Action, Certainty, Field, Match, Place, Slice, Test};
+
+use super::conditions::{answer, mark};
+use crate::digest::digest;
+use crate::features::classes::{Class, ClassMap, ServicePolicy, Term, Treatment};
+use crate::features::key::FeatureKey;
+use crate::interface::{Direction, Interface};
+use crate::lower::Lowering;
+use crate::lower::opaque_lines::opaque;
+use crate::routing::Family;
+
+impl<'a> Lowering<'a> {
+    /// Runs the steps of the first class that matches. `site` tells apart the places where a packet is classified.
+    pub(super) fn by_class(
+        &mut self,
+        classes: Vec<(&'a Class, Vec<Action>)>,
+        site: u128,
+        mut rest: Vec<Action>,
+    ) -> Vec<Action> {
+        for (class, steps) in classes.into_iter().rev() {
+            let question = self.in_class(&class.map, site);
+            let steps = self.ask(question, [vec![Action::Cite(class.place.into())], steps].concat(), rest);
+            rest = vec![self.shared(steps)];
+        }
+        rest
+    }
+
+    fn in_class(&mut self, map: &'a ClassMap, site: u128) -> Vec<Action> {
+        let mut rest = vec![answer(map.needs_all.into())];
+        for &(ref term, place) in map.terms.iter().rev() {
+            let question = self.meets(term, site, place);
+            let (yes, no) = if map.needs_all { (rest, vec![]) } else { (vec![answer(1)], rest) };
+            rest = self.ask(question, yes, no);
+        }
+        rest
+    }
+
+    fn meets(&mut self, term: &'a Term, site: u128, place: Place) -> Vec<Action> {
+        let tests = match term {
+            Term::Any => return vec![answer(1)],
+            Term::List(name) if self.is_only_for_ipv6(name) => return vec![],
+            Term::List(name) => return vec![self.permitted_by(name, Direction::In, place)],
+            Term::Class(map) => return self.in_class(map, site),
+            Term::Protocol(protocol) => vec![Test::exact(Field::PROTO, *protocol)],
+            Term::Marked(marks) => marks
+                .iter()
+                .map(|marking| Test::masked(Field::TOS, marking.value.into(), marking.mask.into()))
+                .collect(),
+            Term::Unknown(text) => {
+                let key = FeatureKey::UnreadClassTerm(digest((site, text, self.fingerprints.of_names(text))));
+                let label = "a term of a class map that isn't modelled";
+                vec![self.holds(key, label, ["not matched", "matched"], Certainty::Unknown, place)]
+            }
+        };
+        let matches = Match::default().and_any(tests.into_iter().map(|test| Match::all([test])));
+        vec![self.if_else(matches, vec![answer(1)], vec![])]
+    }
+
+    /// A list that exists only for IPv6 matches no IPv4 packet. It does not count as a missing list.
+    fn is_only_for_ipv6(&self, list: &str) -> bool {
+        let config = &self.device.config;
+        config.list(Family::V4, list).is_none() && config.list(Family::V6, list).is_some()
+    }
+
+    pub(super) fn service_policy(
+        &mut self,
+        interface: &Interface,
+        family: Family,
+        direction: Direction,
+    ) -> Vec<Action> {
+        let policies = &self.device.config.features.service_policies;
+        let Some(policy) = policies.get(&(interface.name.clone(), direction)) else { return vec![] };
+        let site = digest((self.device.shared_name(&interface.name), direction));
+        if family == Family::V4 {
+            return self.serve(policy, site);
+        }
+        let key = FeatureKey::Ipv6ServicePolicy(digest((site, self.fingerprints.of_names(&policy.name))));
+        self.steering(opaque(key, "a traffic policy for IPv6, which isn't modelled".into(), policy.place))
+    }
+
+    pub(super) fn serve(&mut self, policy: &'a ServicePolicy, site: u128) -> Vec<Action> {
+        let mut classes = Vec::new();
+        for (class, treatments) in &policy.classes {
+            // The packets of a class share a policer, so each one's fate hangs on which others are in it.
+            let lines = class.actions.iter().filter(|line| treatments.iter().any(|&(_, place)| place == line.1));
+            let lines = lines.map(|(text, _)| (text, self.fingerprints.of_names(text))).collect_vec();
+            let grounds = digest((site, self.fingerprints.of_names(&class.name), lines));
+            let steps = treatments.iter().flat_map(|(treatment, place)| self.treat(treatment, site, grounds, *place));
+            classes.push((class, steps.collect()));
+        }
+        self.by_class(classes, site, vec![])
+    }
+
+    fn treat(&mut self, treatment: &'a Treatment, site: u128, grounds: u128, place: Place) -> Vec<Action> {
+        match treatment {
+            Treatment::Mark(marking) => vec![Action::Cite(place.into()), mark(*marking)],
+            Treatment::Drop => vec![Action::Cite(place.into()), Action::Exit],
+            Treatment::Child(child) => self.serve(child, site),
+            Treatment::MarkOutside => {
+                vec![self.observer(FeatureKey::OuterMark(grounds), "a mark outside the IP header", place)]
+            }
+            Treatment::Police { remarks } => {
+                let mut steps = vec![self.observer(FeatureKey::Policer(grounds), "a policer", place)];
+                if *remarks && let Some(to) = Slice::new(Field::TOS, 2, 6) {
+                    let key = FeatureKey::PolicedDscp(grounds);
+                    let variable = self.unknown(key, "the DSCP after a policer", 6, Certainty::Unknown, place);
+                    steps.push(Action::Sample { variable, to });
+                }
+                steps
+            }
+            Treatment::Unknown => {
+                let why = "an action of a traffic policy, which isn't modelled".into();
+                self.steering(opaque(FeatureKey::UnreadServiceAction(grounds), why, place))
+            }
+        }
+    }
+}

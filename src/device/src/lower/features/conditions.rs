@@ -1,0 +1,112 @@
+//! Access lists, route tables and unknown state as the conditions of an if-then-else.
+
+use ipnet::IpNet;
+use samefate_hsa::{
+    Action, Certainty, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, Test, Variable, VariableId,
+};
+
+use super::{ANSWER, TableQuestion};
+use crate::acl::Verdict;
+use crate::features::classes::Marking;
+use crate::features::key::FeatureKey;
+use crate::interface::Direction;
+use crate::lower::opaque_lines::opaque;
+use crate::lower::{Lowering, call};
+use crate::routing::TableId;
+
+pub(super) fn answer(value: u128) -> Action {
+    Action::set(ANSWER, value)
+}
+
+pub(super) fn mark(Marking { value, mask }: Marking) -> Action {
+    Action::Set { field: Field::TOS, value: value.into(), mask: mask.into() }
+}
+
+pub(super) fn any_value(field: Field, values: impl IntoIterator<Item = u128>) -> impl Iterator<Item = Match> {
+    values.into_iter().map(move |value| Match::all([Test::exact(field, value)]))
+}
+
+pub(super) fn prefix_rule(field: Field, prefix: IpNet, program: ProgramId, source: Source) -> Rule {
+    Rule { priority: prefix.prefix_len().into(), matches: Match::all([Test::prefix(field, prefix)]), program, source }
+}
+
+impl<'a> Lowering<'a> {
+    pub(super) fn stage_of(&mut self, name: &str, rules: Vec<Rule>, miss: (ProgramId, Source)) -> Action {
+        let id = self.builder.stage(name);
+        let stage = self.builder.stage_mut(id);
+        (stage.rules, (stage.miss, stage.miss_source)) = (rules, miss);
+        call(id)
+    }
+
+    pub(super) fn if_else(&mut self, matches: Match, then: Vec<Action>, otherwise: Vec<Action>) -> Action {
+        let [then, otherwise] = [then, otherwise].map(|actions| self.builder.program(actions));
+        self.builder.branch(matches, then, otherwise)
+    }
+
+    /// Runs `question`, which answers 1 for yes, then one of the branches.
+    pub(super) fn ask(&mut self, mut question: Vec<Action>, yes: Vec<Action>, no: Vec<Action>) -> Vec<Action> {
+        let yes = [answer(0)].into_iter().chain(yes).collect();
+        question.push(self.if_else(Match::all([Test::exact(ANSWER, 1)]), yes, no));
+        question
+    }
+
+    /// Answers 1 if the list permits the packet, and else leaves the answer as it is.
+    pub(super) fn permitted_by(&mut self, name: &'a str, direction: Direction, used_at: Place) -> Action {
+        let Some(acl) = self.device.config.acls.get(name).filter(|acl| acl.entries().next().is_some()) else {
+            self.warn_of_missing("access list", name, self.missing_list_outcome(), used_at);
+            return if self.conventions().missing_list == Verdict::Permit { answer(1) } else { self.shared(vec![]) };
+        };
+        let yes = self.builder.program([answer(1)]);
+        call(self.acl_stage(name, acl, direction, yes, ProgramId::NOTHING))
+    }
+
+    /// Answers 1 if any of the lists permits the packet, or there are none.
+    pub(super) fn permitted_by_any(&mut self, names: &'a [String], direction: Direction, at: Place) -> Vec<Action> {
+        let lists = names.iter().map(|name| self.permitted_by(name, direction, at));
+        lists.chain(names.is_empty().then(|| answer(1))).collect()
+    }
+
+    pub(super) fn warn_of_missing(&mut self, kind: &'static str, name: &str, outcome: &str, used_at: Place) {
+        if self.features.missing_names.insert((kind, name.to_owned())) {
+            self.warn_of_undefined((kind, name), "is not defined", outcome, used_at);
+        }
+    }
+
+    /// An opaque step that keeps state, or drops packets only at times.
+    pub(super) fn observer(&mut self, key: FeatureKey, what: &str, place: Place) -> Action {
+        let line = opaque(key, format!("{what}, which isn't modelled"), place);
+        self.builder.opaque(Opaque { power: Power::Observes, ..line })
+    }
+
+    /// A variable that holds a number of `width` bits.
+    pub(super) fn unknown(
+        &mut self,
+        key: FeatureKey,
+        label: &str,
+        width: u8,
+        certainty: Certainty,
+        place: Place,
+    ) -> VariableId {
+        self.builder.variable(Variable {
+            key: key.into(),
+            label: label.into(),
+            width,
+            values: vec![],
+            certainty,
+            source: place.into(),
+        })
+    }
+
+    /// A stage that is made once for each table.
+    pub(super) fn table_question(
+        &mut self,
+        question: TableQuestion,
+        table: &TableId,
+        make: impl FnOnce(&mut Self) -> Action,
+    ) -> Action {
+        let key = (question, table.clone());
+        let stage = self.features.table_questions.get(&key).cloned().unwrap_or_else(|| make(self));
+        self.features.table_questions.insert(key, stage.clone());
+        stage
+    }
+}

@@ -1,0 +1,76 @@
+//! A line that we don't model may rewrite or steer a packet, so that it meets a list or a route which no
+//! packet meets in our model. Where the sides differ in those, *probes* compare them on their own.
+
+use samefate_hsa::{Action, Certainty, Match, Opaque, Rule, Source, Test, Variable};
+
+use super::opaque_lines::opaque;
+use super::{Lowering, call};
+use crate::device::Condition;
+use crate::routing::Family;
+
+impl Lowering<'_> {
+    /// An opaque step, before the route lookup, that may rewrite or steer the packets which meet it.
+    pub(super) fn steering(&mut self, line: Opaque) -> Vec<Action> {
+        if self.device.comparison.is_paired {
+            self.set_aside_features();
+        }
+        self.probes().into_iter().chain([self.builder.opaque(line)]).collect()
+    }
+
+    pub(super) fn probes(&mut self) -> Option<Action> {
+        let probes = self.features.probes.clone().unwrap_or_else(|| self.make_probes());
+        self.features.probes.insert(probes).clone()
+    }
+
+    /// Does nothing if its variable is zero. Each other value tries one changed filter, or the routing, on any header.
+    fn make_probes(&mut self) -> Option<Action> {
+        let comparison = &self.device.comparison;
+        if comparison.changed_filters.is_empty() && !comparison.forwarding_changed {
+            return None;
+        }
+        let why = "an unmodelled line could steer packets to a list or a route that changed";
+        let variable = self.builder.variable(Variable {
+            key: Condition::Probe.into(),
+            label: "the path that an unmodelled line picks".into(),
+            width: 32,
+            values: vec![],
+            certainty: Certainty::Zero,
+            source: Source::default(),
+        });
+        let live = self.device.live_by_shared_name();
+        let mut probes: Vec<(Family, Vec<Action>)> = Vec::new();
+        for &(ref name, family, direction) in &comparison.changed_filters {
+            let filter = live.get(name).and_then(|interface| self.filter(interface, family, direction));
+            let list = live.get(name).and_then(|interface| self.device.config.filter(interface, family, direction));
+            let place = list.map(|(_, acl)| acl.place).or(live.get(name).map(|interface| interface.place));
+            let key = Condition::FilterProbe(name.clone(), family, direction);
+            let passed = self.builder.opaque(opaque(key, why.into(), place));
+            probes.push((family, filter.into_iter().chain([passed, Action::Exit]).collect()));
+        }
+        let passed = self.builder.opaque(opaque(Condition::RoutingProbe, why.into(), None));
+        for table in comparison.learnt_exits.keys().filter(|_| comparison.forwarding_changed) {
+            probes.push((table.family, vec![passed.clone(), self.route_lookup(table), Action::Exit]));
+        }
+        let id = self.builder.stage("");
+        for (value, (family, actions)) in (1..).zip(probes) {
+            let matches = Match::all([family.frame_type(), Test::exact(variable.field(), value)]);
+            let program = self.builder.program(actions);
+            self.builder.stage_mut(id).rules.push(Rule { priority: 0, matches, program, source: Source::default() });
+        }
+        Some(call(id))
+    }
+
+    /// In place of probes, where no port could hold them.
+    pub(super) fn set_aside_changed_filters(&mut self) {
+        let live = self.device.live_by_shared_name();
+        for (name, family, direction) in &self.device.comparison.changed_filters {
+            if let Some((list, acl)) =
+                live.get(name).and_then(|found| self.device.config.filter(found, *family, *direction))
+            {
+                let key = Condition::FilterOffPath(name.clone(), *direction, self.fingerprints.of_acl(acl));
+                let why = format!("access list {list} may filter the traffic of an interface that isn't modelled");
+                self.builder.setting(opaque(key, why, acl.place));
+            }
+        }
+    }
+}

@@ -1,0 +1,46 @@
+//! What a router's treatment of a packet depends on, besides the route to its destination.
+
+use std::net::IpAddr;
+
+use ipnet::{Ipv4Net, Ipv4Subnets};
+use itertools::Itertools;
+use samefate_hsa::Source;
+
+use crate::device::Device;
+use crate::features::nat::Addresses;
+use crate::link::{Interface, Node};
+use crate::member::FibDependencies;
+use crate::routing::{Family, TableId};
+
+pub(super) fn of(device: &Device, node: &Node) -> FibDependencies {
+    let (config, features) = (&*device.config, &device.config.features);
+    let clauses = features.route_maps.values().flat_map(|map| map.clauses.values());
+    let exits = clauses.flat_map(|clause| [&clause.exits, &clause.default_exits]).collect_vec();
+    let next_hops = exits.iter().flat_map(|it| &it.next_hops).map(|it| it.0).collect_vec();
+    let mut named = exits.iter().flat_map(|it| &it.interfaces).map(|it| it.0.as_str()).collect_vec();
+    let mut also_looks_up = next_hops.iter().map(|&address| Ipv4Net::from(address)).collect_vec();
+    let translated = features.nat.statics.iter().flat_map(|(it, _)| [&it.real.addresses, &it.mapped.addresses]);
+    for addresses in translated.chain(features.nat.dynamics.iter().map(|(it, _)| &it.global)) {
+        match addresses {
+            Addresses::Subnet(subnet) => also_looks_up.push(*subnet),
+            Addresses::Range(first, last) => also_looks_up.extend(Ipv4Subnets::new(*first, *last, 0)),
+            Addresses::Of(interface) => named.push(interface.as_str()),
+        }
+    }
+    // A reply may be translated back to any host.
+    also_looks_up.extend(features.nat.dynamics.first().map(|_| Ipv4Net::default()));
+    let is_watched = |it: &&Interface| {
+        let holds = |&address| it.addresses.iter().any(|subnet| subnet.contains(&IpAddr::V4(address)));
+        it.vrf.is_some() || named.contains(&it.name.as_str()) || next_hops.iter().any(holds)
+    };
+    let sockets = node.interfaces.iter().filter(is_watched).flat_map(|it| &it.sockets);
+    let captured = device.tables.routes.get(&TableId::default());
+    let first_row = captured.map(|routes| routes.iter().filter_map(|route| route.source.place).min());
+    FibDependencies {
+        capture: first_row.map(|place| Source { place, note: None }),
+        checks_sources: features.source_checks.keys().any(|(_, family)| *family == Family::V4),
+        also_looks_up: also_looks_up.into_iter().sorted().dedup().collect(),
+        watched: sockets.map(|socket| socket.0).sorted().dedup().collect(),
+        minds_ttl: config.acls.values().flat_map(|acl| acl.entries()).any(|(entry, _)| entry.tests_ttl()),
+    }
+}

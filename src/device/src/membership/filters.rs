@@ -1,0 +1,132 @@
+//! What a router's filters do to the packets of routing protocols.
+
+use std::collections::HashMap;
+use std::sync::OnceLock;
+
+use itertools::Itertools;
+use samefate_hsa::{Certainty, Fate, Field, Header, Pipeline, PortId, Power, Source, Values, Variable, Walk, trace};
+
+use crate::config::{EXIT_INTERFACE, ProtocolFilters};
+use crate::device::Device;
+use crate::interface::Interface;
+use crate::routing::{Checkpoint, ControlFilters, FilterOutcome};
+
+const ACK: u128 = 0x10;
+
+struct Stages {
+    pipeline: Pipeline,
+    ports: HashMap<Checkpoint, PortId>,
+}
+
+/// The filters are lowered only once a packet comes to an interface that has some.
+pub(super) struct LoweredFilters {
+    device: Device,
+    lines: ProtocolFilters,
+    /// By the index of a routed interface, and by that of a port.
+    is_filtered: [Vec<bool>; 2],
+    /// The error is the line that keeps them from being lowered.
+    stages: OnceLock<Result<Stages, Source>>,
+}
+
+impl LoweredFilters {
+    /// `None` if the router has no filter at all.
+    pub fn new(device: &Device, lines: ProtocolFilters) -> Option<LoweredFilters> {
+        let config = &*device.config;
+        let may_stop = |interface: &Interface| lines.may_stop(config, interface);
+        let on_interface = |interface: &Interface| {
+            let parent = interface.name.parent().and_then(|parent| config.interfaces.get(&parent));
+            may_stop(interface) || parent.is_some_and(may_stop)
+        };
+        let on_port = |port: &Interface| {
+            let logical = config.logical_port(port);
+            port.bundle.is_some() && may_stop(port) || may_stop(logical) && config.port_vlans(logical).is_some()
+        };
+        let interfaces = config.routed_interfaces().into_iter().map(on_interface).collect_vec();
+        let ports = config.ports().map(on_port).collect_vec();
+        let has_any = interfaces.contains(&true) || ports.contains(&true);
+        has_any.then(|| LoweredFilters {
+            device: device.clone(),
+            lines,
+            is_filtered: [interfaces, ports],
+            stages: OnceLock::new(),
+        })
+    }
+
+    fn stages(&self) -> &Result<Stages, Source> {
+        self.stages.get_or_init(|| match self.device.lower_checkpoints(&self.lines) {
+            Ok((pipeline, ports)) => Ok(Stages { pipeline, ports }),
+            Err(problem) => Err(Source { place: problem.place, note: None }),
+        })
+    }
+
+    fn may_stop(&self, at: Checkpoint) -> bool {
+        let [interfaces, ports] = self.is_filtered.each_ref().map(|all| move |index| all.get(index) == Some(&true));
+        match at {
+            Checkpoint::Send(index) | Checkpoint::Receive(index) | Checkpoint::Excuse(index) => interfaces(index),
+            Checkpoint::Forward { from, to } => interfaces(from) || interfaces(to),
+            Checkpoint::Port { port, .. } => ports(port.index()),
+        }
+    }
+}
+
+impl ControlFilters for LoweredFilters {
+    fn outcome(&self, at: Checkpoint, packet: &Header) -> FilterOutcome {
+        if !self.may_stop(at) {
+            return FilterOutcome::Passes;
+        }
+        let stages = match self.stages() {
+            Ok(stages) => stages,
+            Err(source) => return FilterOutcome::Unknown(*source),
+        };
+        let (at, packet) = match at {
+            Checkpoint::Forward { from, to } => {
+                (Checkpoint::Forward { from, to: from }, packet.clone().with(EXIT_INTERFACE, to as u128))
+            }
+            other => (other, packet.clone()),
+        };
+        let Some(&port) = stages.ports.get(&at) else { return FilterOutcome::Passes };
+        let without_state = |variable: &Variable, _| (variable.certainty == Certainty::Zero).then_some(0);
+        match stages.follow(port, &packet, Some(&without_state)) {
+            // A firewall may know a reply by the session that it belongs to.
+            FilterOutcome::Dropped if packet.get(Field::TCP_FLAGS) & ACK != 0 => stages.follow(port, &packet, None),
+            outcome => outcome,
+        }
+    }
+
+    fn may_be_unknown(&self) -> bool {
+        let rewrites = !self.device.config.features.nat.sides.is_empty();
+        let is_unsure =
+            |Stages { pipeline, .. }: &Stages| !pipeline.variables().is_empty() || !pipeline.opaques().is_empty();
+        rewrites || self.stages().as_ref().map_or(true, is_unsure)
+    }
+}
+
+impl Stages {
+    fn follow(&self, port: PortId, packet: &Header, values: Option<Values>) -> FilterOutcome {
+        let Ok(fates) = trace(&self.pipeline, port, packet, Walk { values, ..Walk::default() }) else {
+            return FilterOutcome::Unknown(self.pipeline.variables().first().map(|it| it.source).unwrap_or_default());
+        };
+        let outcomes = fates.iter().map(|fate| self.judge(fate, packet)).collect_vec();
+        if let Ok(&outcome) = outcomes.iter().all_equal_value() {
+            return outcome;
+        }
+        let guessed = fates.iter().flat_map(|fate| &fate.given).find(|given| !given.supplied);
+        FilterOutcome::Unknown(guessed.map(|given| self.pipeline.variable(given.variable).source).unwrap_or_default())
+    }
+
+    fn judge(&self, fate: &Fate, packet: &Header) -> FilterOutcome {
+        let mut opaques = fate.opaque.iter().map(|(id, _)| self.pipeline.opaque(*id));
+        if let Some(line) = opaques.find(|line| line.power == Power::Decides) {
+            return FilterOutcome::Unknown(line.source);
+        }
+        let Some(sent) = fate.outputs.first() else { return FilterOutcome::Dropped };
+        let is_kept = |field| !packet.has(field) || sent.header.get(field) == packet.get(field);
+        if [Field::IP_SRC, Field::IP_DST, Field::DST_PORT].into_iter().all(is_kept) {
+            return FilterOutcome::Passes;
+        }
+        // NAT has readdressed it, so it may come to another router, or seem to come from one.
+        FilterOutcome::Unknown(
+            fate.steps.iter().map(|step| step.source).rfind(|it| it.place.is_some()).unwrap_or_default(),
+        )
+    }
+}

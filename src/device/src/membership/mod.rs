@@ -1,0 +1,93 @@
+//! A device as a member of a network: what its neighbours see, how it gets its routes, and what it does with them.
+
+mod fib_dependencies;
+mod filters;
+mod node;
+
+use std::collections::{BTreeMap, HashSet};
+use std::sync::Arc;
+
+use filters::LoweredFilters;
+use ipnet::IpNet;
+use itertools::Itertools;
+use samefate_hsa::{Diagnostic, Pipeline, PortId};
+
+use crate::config::{GatewayRow, Hop, Route};
+use crate::device::{Device, named_routes};
+use crate::member::{DeviceState, Forwarder, Member, RouteList};
+use crate::routes::find;
+use crate::routing::{RoutingSettings, TableId};
+use crate::{routes, routing};
+
+impl Device {
+    /// Without `uses_host_tables`, its ARP and MAC tables are left out.
+    pub fn member(&self, name: &str, uses_host_tables: bool) -> Result<Member, Diagnostic> {
+        let mut device = Device { mac_salt: Some(name.into()), ..self.clone() };
+        let node = node::node(&device, name);
+        let protocol_filters = self.vendor_model.protocol_filters(&self.config);
+        let protocols = device.protocol_settings(&protocol_filters);
+        device.modelled_routing.get_or_init(|| protocols.modelled_lines());
+        let filters = LoweredFilters::new(&device, protocol_filters).map(|filters| Arc::new(filters) as _);
+        let speaker = RoutingSettings { filters, ..protocols.settings };
+        if !uses_host_tables {
+            device.forget_hosts();
+        }
+        Ok(Member { habits: fib_dependencies::of(&device, &node), node, speaker, forwarder: Arc::new(device) })
+    }
+
+    /// Keeps its stand-in MACs apart from those of other routers, as [`member`](Self::member) does.
+    pub fn join_network(&mut self, name: &str) {
+        self.mac_salt = Some(name.into());
+    }
+
+    /// The ARP table may be all that says who is the gateway, so that much is kept.
+    fn forget_hosts(&mut self) {
+        let groups = self.config.live_interfaces().flat_map(|interface| {
+            let owned: Vec<_> = self.shared_addresses(interface).map(|it| it.group).collect();
+            interface.gateways.addresses().map(move |it| GatewayRow {
+                interface: interface.name.clone(),
+                address: it.group.into(),
+                is_active: owned.contains(&it.group),
+            })
+        });
+        self.tables.gateways = Some(Arc::new(groups.collect()));
+        (self.tables.arp, self.tables.macs) = (None, None);
+    }
+}
+
+impl Forwarder for Device {
+    fn lower(&self, situation: &DeviceState) -> Result<Arc<Pipeline>, Diagnostic> {
+        Device::lower(&self.in_situation(situation)).map(Arc::new)
+    }
+
+    fn with_trunks(&self, ports: &[PortId]) -> Option<Member> {
+        self.with_negotiated(ports).member(self.mac_salt.as_deref()?, true).ok()
+    }
+
+    fn table_of(&self, situation: &DeviceState, interface: usize) -> RouteList {
+        self.routes_of(situation, interface)
+    }
+
+    fn has_captured(&self, routes: &[routing::Route<usize>]) -> bool {
+        let table = TableId::default();
+        let Some(captured) = self.tables.routes.get(&table) else { return false };
+        let computed =
+            named_routes(routes, &self.config.routed_interfaces()).sorted_by_key(|it| it.prefix).collect_vec();
+        // Kinds of output differ in which of these they list.
+        let given: HashSet<IpNet> = routes::connected(&self.config, &table).iter().map(|it| it.prefix).collect();
+        let is_adjacency = |route: &Route| {
+            let address = route.prefix.addr();
+            let is_host = |hop: &Hop| {
+                hop.towards(address).is_some_and(|it| matches!(it, Hop::Neighbour(_, next) if next == address))
+            };
+            route.prefix == address.into() && route.hops.iter().all(is_host) && find(&computed, route.prefix).is_none()
+        };
+        let counts = |route: &&Route| {
+            !given.contains(&route.prefix) && !route.hops.contains(&Hop::Receive) && !is_adjacency(route)
+        };
+        let essence = |routes: &[Route]| -> BTreeMap<IpNet, Arc<[Hop]>> {
+            routes.iter().filter(counts).map(|route| (route.prefix, route.hops.clone())).collect()
+        };
+        essence(captured) == essence(&computed)
+    }
+}

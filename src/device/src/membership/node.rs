@@ -1,0 +1,102 @@
+//! The router as its neighbours see it.
+
+use std::net::Ipv4Addr;
+
+use ipnet::{IpNet, Ipv4Net, Ipv4Subnets};
+use itertools::Itertools;
+use samefate_hsa::PortId;
+
+use crate::config::Config;
+use crate::device::Device;
+use crate::features::nat::Addresses;
+use crate::interface::Interface;
+use crate::interface_name::Medium;
+use crate::link::{NatMapping, Node};
+use crate::routing::{Family, TableId};
+use crate::{link, lower};
+
+pub(super) fn node(device: &Device, name: &str) -> Node {
+    let config = &*device.config;
+    let routed = config.routed_interfaces();
+    let (sockets, vlans) = lower::sockets(device, &routed);
+    let is_routing_off = config.routing_off().is_some();
+    let describe = |(interface, sockets): (&Interface, _)| {
+        let mac = device.mac(&interface.name);
+        let addresses = Family::BOTH.into_iter().flat_map(|family| interface.addresses_of(family));
+        link::Interface {
+            name: interface.name.to_string(),
+            addresses: addresses.clone().map(|it| it.0).collect(),
+            shared: device.shared_addresses(interface).map(|it| (it.address.into(), it.mac.unwrap_or(mac))).collect(),
+            aliases: aliases(config, interface),
+            is_proxy: interface.has_proxy_arp && interface.runs_ip() && !config.refuses_proxy_arp && !is_routing_off,
+            is_point_to_point: interface.name.parent().as_ref().unwrap_or(&interface.name).medium()
+                == Medium::PointToPoint,
+            forwards_broadcasts: interface.link.directed_broadcast.is_some(),
+            is_tunnel: interface.is_tunnel(),
+            tunnel_destination: learnt_destination(device, interface),
+            mac,
+            mac_is_symbol: device.known_mac(&interface.name).is_none(),
+            sockets,
+            is_always_up: !interface.follows_ports,
+            vrf: interface.vrf.clone(),
+            source: addresses.map(|it| it.1).next().unwrap_or(interface.place).into(),
+        }
+    };
+    let ports = config
+        .ports()
+        .zip(device.ports())
+        .collect_vec()
+        .into_iter()
+        .enumerate()
+        .filter(|(_, (port, _))| config.is_up(port));
+    Node {
+        name: name.to_owned(),
+        terms: ports.clone().map(|(index, (port, _))| (PortId::listed(index), config.link_terms(port))).collect(),
+        is_routing_off,
+        ports: ports.map(|(index, (_, info))| (PortId::listed(index), info)).collect(),
+        interfaces: routed.iter().copied().zip(sockets).map(describe).collect(),
+        vlans,
+        translations: translations(config),
+        ..Node::default()
+    }
+}
+
+/// The destination of a tunnel whose state rests on routes that only the network can compute.
+fn learnt_destination(device: &Device, tunnel: &Interface) -> Option<Ipv4Addr> {
+    let (destination, _) = tunnel.tunnel_destination?;
+    let is_computed = tunnel.link.tunnel.vrf.is_none() && !device.tables.routes.contains_key(&TableId::default());
+    let is_learnt = device.config.learning_line(Family::V4).is_some();
+    (tunnel.is_tunnel() && tunnel.link.tunnel.needs_destination() && is_computed && is_learnt).then_some(destination)
+}
+
+fn translations(config: &Config) -> Vec<NatMapping> {
+    let prefix = |addresses: &Addresses| match addresses {
+        Addresses::Subnet(subnet) => Some(IpNet::V4(*subnet)),
+        Addresses::Of(name) => Some(config.interfaces.get(name)?.addresses().next()?.0.addr().into()),
+        Addresses::Range(..) => None,
+    };
+    let statics = config.features.nat.statics.iter();
+    statics
+        .filter_map(|(it, _)| {
+            Some(NatMapping { real: prefix(&it.real.addresses)?, mapped: prefix(&it.mapped.addresses)? })
+        })
+        .collect()
+}
+
+/// The addresses of NAT and of opaque gateway protocols within an interface's subnets, for which the router answers ARP.
+fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
+    let nat = &config.features.nat;
+    let statics = nat.statics.iter().filter(|(it, _)| it.answers_arp());
+    let mapped = statics.map(|(it, _)| &it.mapped.addresses).chain(nat.dynamics.iter().map(|(it, _)| &it.global));
+    let prefixes = mapped.flat_map(|addresses| match addresses {
+        Addresses::Subnet(subnet) => vec![*subnet],
+        Addresses::Range(first, last) => Ipv4Subnets::new(*first, *last, 0).collect(),
+        Addresses::Of(_) => vec![],
+    });
+    let gateways = interface.opaque_lines.iter().filter_map(|line| line.traits.gateway.map(Ipv4Net::from));
+    prefixes
+        .chain(gateways)
+        .map(IpNet::V4)
+        .filter(|it| interface.addresses().any(|(own, _)| own.contains(it)))
+        .collect()
+}
