@@ -23,16 +23,6 @@ impl Error {
         Error { code, location: None, message: message.into(), hint: None, details: vec![] }
     }
 
-    // TRANSITION: callers move to `Error::of`.
-    pub fn new(message: impl Into<String>) -> Error {
-        Error::of(Code::Usage, message)
-    }
-
-    // TRANSITION: callers move to `Error::of(Code::Limit, ..)`.
-    pub fn limit(message: impl Into<String>) -> Error {
-        Error::of(Code::Limit, message)
-    }
-
     /// Keeps the diagnostic's code, message and hint. The caller adds the location, since only it knows the files.
     pub fn from_diagnostic(problem: Diagnostic) -> Error {
         Error { hint: problem.hint, ..Error::of(problem.code, problem.message) }

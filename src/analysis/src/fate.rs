@@ -70,11 +70,6 @@ impl StepView {
         }
     }
 
-    // TRANSITION: callers move to `place_and_text`.
-    pub fn columns(&self, _: &Sources) -> (String, String) {
-        self.place_and_text()
-    }
-
     /// Returns the step's place within the snapshot, and what its line says.
     pub fn place_and_text(&self) -> (String, String) {
         let place = self.file_name.as_ref().zip(self.line).map(|(name, line)| format!("{name}:{line}"));

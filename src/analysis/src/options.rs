@@ -49,31 +49,18 @@ pub struct Options {
     pub fail_on: Severity,
     /// `--max-memory`, in bytes. Only the command enforces it, since it ends the process.
     pub max_memory: Option<u64>,
-    /// When the command began, since `--timeout` counts from then.
+    /// When the question began, since `--timeout` counts from then.
     pub started: Option<Instant>,
-    /// `--format`, for `diff`, `check` and `reach`: the document to add to the report.
-    pub format: Option<Format>,
-    /// `--pcap`, for `diff`, `check` and `reach`: a file to write the examples to, as frames.
-    pub pcap: Option<PathBuf>,
+    /// The answer should hold what a drawing needs. Paths and whole files' changes take work to find.
+    pub draws: bool,
+    /// The answer should hold its examples as packets that can be sent.
+    pub wants_examples: bool,
     /// `--bits`, for `show`.
     pub bits: bool,
     /// Cancelling this stops the question as its timeout would.
     pub cancellation: Budget,
     /// Who follows the question while it runs.
     pub watch: Watch,
-}
-
-/// A format that `diff`, `check` and `reach` can write besides text and JSON.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Format {
-    /// Short enough for a comment on a pull request.
-    Markdown,
-    /// XML, with a test case for the verdict and for each finding.
-    Junit,
-    /// Version 2.1.0.
-    Sarif,
-    /// One file that needs no network.
-    Html,
 }
 
 /// How much a finding of the `check` command matters.
@@ -143,18 +130,16 @@ impl Options {
 
     /// When to give up: at the timeout, or once the question is cancelled.
     pub fn budget(&self) -> Budget {
-        self.cancellation.until(self.deadline())
+        self.cancellation
+            .until(self.timeout.and_then(|timeout| self.started.unwrap_or_else(Instant::now).checked_add(timeout)))
     }
 
-    // TRANSITION: callers move to `budget`.
-    /// When to give up. For a program that uses the library, the time counts from now.
-    pub fn deadline(&self) -> Option<Instant> {
-        self.started.unwrap_or_else(Instant::now).checked_add(self.timeout?)
+    // TRANSITION: callers read the fields.
+    pub fn draws(&self) -> bool {
+        self.draws
     }
-
-    /// Whether the answer should hold its examples as packets that can be sent.
     pub fn wants_examples(&self) -> bool {
-        self.pcap.is_some()
+        self.wants_examples
     }
 
     /// How many lines of a long list to print.

@@ -3,6 +3,7 @@
 use samefate_hsa::{Place, Source};
 use serde::Serialize;
 
+use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 
 /// The text has its secrets masked. Every field is `None` for a rule that no line states.
@@ -25,5 +26,13 @@ impl Quote {
 
     pub fn location(&self) -> Option<String> {
         Some(format!("{}:{}", self.file.as_ref()?, self.line?))
+    }
+}
+
+impl Snapshot {
+    /// The first device's first file, which stands for them all where a finding has no line to cite.
+    pub fn home(&self) -> String {
+        let first = self.plans.iter().flat_map(|plan| plan.files()).find_map(|index| self.files.get(index));
+        first.map_or(&self.path, |file| &file.path).clone()
     }
 }

@@ -130,21 +130,3 @@ impl Drop for Search<'_> {
         self.0.progress(Progress::SearchEnded);
     }
 }
-
-// TRANSITION: the rest of this file goes once every question uses `options.watch`.
-pub static GLOBAL: std::sync::OnceLock<Watch> = std::sync::OnceLock::new();
-pub fn global() -> &'static Watch {
-    GLOBAL.get_or_init(Watch::default)
-}
-pub fn reached(covered: String) {
-    global().progress(Progress::Read(covered.trim_end_matches(" was read, and nothing is proved")));
-}
-pub fn found(describe: impl FnOnce() -> Option<Counterexample>) {
-    global().found(describe);
-}
-pub fn scratch_in(parent: &Path) -> io::Result<TempDir> {
-    global().scratch_in(parent)
-}
-pub fn unbroken<T>(step: impl FnOnce() -> T) -> T {
-    global().uninterrupted(step)
-}

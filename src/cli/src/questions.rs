@@ -9,7 +9,7 @@ use crate::snapshot::Snapshot;
 
 /// Compares two snapshots, device by device or end to end.
 pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Report, Error> {
-    let answer = samefate_analysis::diff::answer(&before.0, &after.0, &options.begin());
+    let answer = samefate_analysis::diff::diff(&before.0, &after.0, &options.begin());
     answer.and_then(|answer| samefate_report::diff::report(answer, rendering(options))).map(Report).map_err(Error)
 }
 

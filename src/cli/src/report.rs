@@ -16,7 +16,7 @@ impl Report {
 
     /// The document that `--format json` prints.
     pub fn to_json(&self) -> String {
-        in_memory(|out| self.0.write_json(out))
+        self.0.to_json()
     }
 
     /// What is doubtful about the input. The text and the JSON hold these too.
@@ -25,14 +25,9 @@ impl Report {
     }
 }
 
-fn in_memory(write: impl FnOnce(&mut Vec<u8>) -> std::io::Result<()>) -> String {
-    let mut bytes = Vec::new();
-    write(&mut bytes).ok().and_then(|()| String::from_utf8(bytes).ok()).unwrap_or_default()
-}
-
 impl fmt::Display for Report {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        anstream::adapter::strip_str(&in_memory(|out| self.0.write_ansi(out))).fmt(f)
+        anstream::adapter::strip_str(&self.0.to_ansi()).fmt(f)
     }
 }
 

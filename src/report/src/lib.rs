@@ -4,10 +4,14 @@
 
 pub mod check;
 pub mod diff;
+mod formats;
 pub mod migrate;
+mod page;
 pub mod protocol;
 pub mod reach;
 mod rendering;
+pub mod replay;
+mod report;
 pub mod rollout;
 pub mod routes;
 pub mod show;
@@ -15,6 +19,3 @@ pub mod trace;
 
 pub use rendering::{Format, Rendering};
 pub use report::Report;
-
-// TRANSITION: these modules move here once no question uses them.
-pub use samefate_analysis::{formats, page, replay, report};

@@ -1,11 +1,17 @@
 //! How to render an answer.
 
-use samefate_analysis::error::Error;
-pub use samefate_analysis::options::Format;
-use samefate_analysis::options::Options;
-
-use crate::formats::sheet::Sheet;
-use crate::report::Report;
+/// A format that `diff`, `check` and `reach` can write besides text and JSON.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Format {
+    /// Short enough for a comment on a pull request.
+    Markdown,
+    /// XML, with a test case for the verdict and for each finding.
+    Junit,
+    /// Version 2.1.0.
+    Sarif,
+    /// One file that needs no network.
+    Html,
+}
 
 #[derive(Clone, Copy, Debug, Default)]
 pub struct Rendering {
@@ -19,10 +25,5 @@ impl Rendering {
     /// How many lines of a long list to print.
     pub fn cap(self, usual: usize) -> usize {
         if self.all { usize::MAX } else { usual }
-    }
-
-    /// Adds the document that was asked for, if any. `sheet` runs only then.
-    pub fn attach(self, report: Report, sheet: impl FnOnce() -> Sheet) -> Result<Report, Error> {
-        crate::formats::attach(report, &Options { all: self.all, format: self.format, ..Options::default() }, sheet)
     }
 }

@@ -12,10 +12,6 @@ use crate::quote::Quote;
 use crate::verdict::Verdict;
 use crate::watch::Counterexample;
 
-// TRANSITION: use `Quote` and `Undecided`.
-pub use self::Undecided as Open;
-pub use crate::quote::Quote as Line;
-
 #[derive(Serialize)]
 pub struct CheckAnswer {
     pub verdict: Verdict,

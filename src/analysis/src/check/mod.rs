@@ -95,11 +95,11 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<CheckAnswer, Erro
             device_count: only.map_or(devices.len(), |_| 1),
         };
         let (mut wiring, mut examples) = (Wiring::default(), vec![]);
-        if options.draws() {
+        if options.draws {
             wiring.add(topology);
             add_routes(&mut findings, network, options.cap(MAX_ROUTES));
         }
-        if options.wants_examples() {
+        if options.wants_examples {
             let witnesses = findings.iter().filter_map(|finding| finding.witness.as_deref());
             examples = sendable(witnesses.map(|witness| as_it_arrives(witness, topology)), &[snapshot]);
         }

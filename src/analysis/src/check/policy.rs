@@ -45,17 +45,6 @@ impl Outcome {
 }
 
 impl Policy {
-    // TRANSITION: callers move to `check`.
-    pub fn evaluate(
-        &self,
-        network: &Network,
-        sources: &Sources,
-        deadline: Option<std::time::Instant>,
-    ) -> Result<Outcome, Error> {
-        let timeout = deadline.map(|_| std::time::Duration::ZERO);
-        self.check(network, sources, &Options { started: deadline, timeout, ..Options::default() })
-    }
-
     pub fn check(&self, network: &Network, sources: &Sources, options: &Options) -> Result<Outcome, Error> {
         let mut undecided = Vec::new();
         for traffic in self.traffic.by_each_port(network.topology()) {

@@ -46,16 +46,11 @@ pub use answer::*;
 pub use lists::list_names;
 pub use pairing::basis_words;
 
-// TRANSITION: this copy of the text renderer serves `migrate` and the public API until they call `answer`.
-mod legacy;
-pub use legacy::diff;
-// TRANSITION: `rollout` moves to `pairing::for_rollout` and `unread::changes`.
-pub(crate) mod twins {
-    pub(crate) use super::{pairing::for_rollout as pair, unread::changes as unread_changes};
-}
+// TRANSITION: `migrate` calls `diff`.
+pub use self::diff as answer;
 
 /// Compares two snapshots, device by device or end to end.
-pub fn answer(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<DiffAnswer, Error> {
+pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<DiffAnswer, Error> {
     let snapshots = [before, after];
     let intent = options.expect.as_deref().map(Intent::read).transpose()?;
     let try_draft = |draft: &Intent| compare(snapshots, options, Some(draft));

@@ -7,8 +7,6 @@ use clap::{Args, Parser, Subcommand};
 use samefate_analysis::options::Options;
 
 use super::commands::Command;
-// TRANSITION: use `commands::scope::Scope`.
-pub use super::commands::scope::Scope;
 use super::manuals::Manual;
 use super::output::Format;
 

@@ -17,6 +17,7 @@ use anstyle::AnsiColor;
 use clap::{CommandFactory, Parser};
 use samefate_analysis::error::Error;
 use samefate_analysis::watch::Watch;
+use samefate_report::{Format, Rendering};
 
 use self::arguments::{Cli, Task};
 use self::commands::Command;
@@ -29,8 +30,9 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
         Task::Manual(manual) => return manual.write(Cli::command()).map(|()| status::SUCCESS),
     };
     let mut options = cli.common.options();
-    (options.format, options.started) = (cli.format.document(), Some(Instant::now()));
-    if options.format.is_some() && !command.has_documents() {
+    let rendering = Rendering { all: options.all, format: cli.format.document() };
+    (options.draws, options.started) = (rendering.format == Some(Format::Html), Some(Instant::now()));
+    if rendering.format.is_some() && !command.has_documents() {
         anyhow::bail!("--format: only diff, check and reach write this format\n  hint: use text or json");
     }
     match (&mut *command, cli.format.drawing()) {
@@ -43,11 +45,9 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
     let has_limit = options.timeout.is_some() || options.max_memory.is_some();
     let monitor = Arc::new(Monitor::new(keeps_findings && has_limit));
     options.watch = Watch::new(monitor.clone());
-    // TRANSITION: until every question uses `options.watch`.
-    _ = samefate_analysis::watch::GLOBAL.set(options.watch.clone());
     signals::end_cleanly(options.watch.clone());
     let limits = Limits::enforce(&options, cli.format, monitor);
-    let report = command.answer(options);
+    let report = command.answer(options, rendering);
     limits.begin_answer();
     let report = report?;
     output::print(&report, cli.format)?;

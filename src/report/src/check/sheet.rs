@@ -8,7 +8,7 @@ use samefate_analysis::text::shell_word;
 use samefate_analysis::verdict::Verdict;
 
 use super::text::tally;
-use crate::formats::sheet::{Item, Line, Sheet, Side, Status, facts};
+use crate::formats::sheet::{Citation, Item, Sheet, Side, Status, facts};
 
 pub(super) fn of(answer: CheckAnswer) -> Sheet {
     let mut sheet = Sheet::new("check", Some(answer.verdict), tally(&answer));
@@ -29,8 +29,8 @@ pub(super) fn of(answer: CheckAnswer) -> Sheet {
     Sheet { notes, home: subject.home, wiring, ..sheet }
 }
 
-fn line(quote: &Quote) -> Option<Line> {
-    Line::at(quote.file.as_deref(), quote.line, quote.text.as_deref())
+fn line(quote: &Quote) -> Option<Citation> {
+    Citation::at(quote.file.as_deref(), quote.line, quote.text.as_deref())
 }
 
 fn item(finding: Finding, fail_on: Severity) -> Item {
@@ -57,7 +57,7 @@ fn item(finding: Finding, fail_on: Severity) -> Item {
         kind: <&str>::from(finding.kind).into(),
         device: finding.device,
         title: finding.message,
-        facts: facts("at", anchors.iter().map(Line::quoted))
+        facts: facts("at", anchors.iter().map(Citation::quoted))
             .chain(facts("packets", finding.summary))
             .chain(facts("example", example))
             .collect(),

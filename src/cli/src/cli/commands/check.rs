@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use samefate_analysis::error::Error;
 use samefate_analysis::options::{Options, Severity};
 use samefate_analysis::snapshot::Snapshot;
-use samefate_report::Report;
+use samefate_report::{Rendering, Report};
 
 const EXAMPLES: &str = "Examples:
   samefate check configs
@@ -35,17 +35,17 @@ enum FailOn {
 }
 
 impl Check {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
-        (options.policy, options.pcap) = (self.policy, self.pcap);
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
+        (options.policy, options.wants_examples) = (self.policy, self.pcap.is_some());
         options.fail_on = match self.fail_on {
             FailOn::Error => Severity::Error,
             FailOn::Warning => Severity::Warning,
             FailOn::Note => Severity::Note,
         };
         let answer = samefate_analysis::check::check(&Snapshot::open(self.snapshot)?, &options)?;
-        if let Some(path) = &options.pcap {
+        if let Some(path) = &self.pcap {
             samefate_report::replay::write_pcap(path, &answer.examples, &options.watch)?;
         }
-        samefate_report::check::report(answer, super::rendering(&options))
+        samefate_report::check::report(answer, rendering)
     }
 }

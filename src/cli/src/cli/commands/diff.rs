@@ -1,11 +1,11 @@
 use std::path::PathBuf;
 
 use clap::Args;
-use samefate_analysis::diff::answer as diff;
+use samefate_analysis::diff::diff;
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
 use samefate_analysis::snapshot::Snapshot;
-use samefate_report::Report;
+use samefate_report::{Rendering, Report};
 
 use super::scope::Scope;
 
@@ -59,11 +59,12 @@ pub struct Diff {
 }
 
 impl Diff {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
         self.scope.narrow(&mut options);
         (options.end_to_end, options.failures, options.down) = (self.end_to_end, self.failures, self.down);
         (options.ports, options.write_ports, options.read_ports) = (self.port, self.write_ports, self.read_ports);
-        (options.acl, options.pcap, options.no_shortcuts) = (self.acl, self.pcap, self.no_shortcuts);
+        (options.acl, options.wants_examples, options.no_shortcuts) =
+            (self.acl, self.pcap.is_some(), self.no_shortcuts);
         (options.expect, options.write_expect) = (self.expect, self.write_expect);
         let answer = if let Some(after) = self.after {
             let (before, after) = rayon::join(|| Snapshot::open(self.before), || Snapshot::open(after));
@@ -73,10 +74,10 @@ impl Diff {
             let only = Snapshot::open(self.before)?;
             diff(&only, &only, &options)?
         };
-        if let Some(path) = &options.pcap {
+        if let Some(path) = &self.pcap {
             samefate_report::replay::write_pcap(path, &answer.examples, &options.watch)?;
         }
-        samefate_report::diff::report(answer, super::rendering(&options))
+        samefate_report::diff::report(answer, rendering)
     }
 }
 

@@ -5,7 +5,7 @@ use samefate_analysis::error::Error;
 use samefate_analysis::migrate::Migration;
 use samefate_analysis::options::Options;
 use samefate_analysis::snapshot::Snapshot;
-use samefate_report::Report;
+use samefate_report::{Rendering, Report};
 
 const EXAMPLES: &str = "Examples:
   samefate migrate old --out bridge";
@@ -34,11 +34,11 @@ pub struct Migrate {
 }
 
 impl Migrate {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
         let Migrate { snapshot, out, force, ignore, allow_undefined, protect } = self;
         options.ignore = ignore;
         let migration = Migration { out, force, allow_undefined, protect };
         let answer = samefate_analysis::migrate::migrate(&Snapshot::open(snapshot)?, &migration, &options)?;
-        Ok(samefate_report::migrate::report(answer, super::rendering(&options)))
+        Ok(samefate_report::migrate::report(answer, rendering))
     }
 }

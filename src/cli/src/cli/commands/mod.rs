@@ -7,14 +7,14 @@ mod protocol;
 mod reach;
 mod rollout;
 mod routes;
-pub mod scope;
+mod scope;
 mod show;
 mod trace;
 
 use clap::Subcommand;
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
-use samefate_report::Report;
+use samefate_report::{Rendering, Report};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -35,23 +35,17 @@ impl Command {
         matches!(self, Command::Diff(_) | Command::Check(_) | Command::Reach(_))
     }
 
-    pub fn answer(self, options: Options) -> Result<Report, Error> {
+    pub fn answer(self, options: Options, rendering: Rendering) -> Result<Report, Error> {
         match self {
-            Command::Diff(command) => command.answer(options),
-            Command::Check(command) => command.answer(options),
-            Command::Trace(command) => command.answer(options),
-            Command::Reach(command) => command.answer(options),
-            Command::Routes(command) => command.answer(options),
-            Command::Show(command) => command.answer(options),
-            Command::Migrate(command) => command.answer(options),
-            Command::Rollout(command) => command.answer(options),
-            Command::Protocol(command) => command.answer(options),
+            Command::Diff(command) => command.answer(options, rendering),
+            Command::Check(command) => command.answer(options, rendering),
+            Command::Trace(command) => command.answer(options, rendering),
+            Command::Reach(command) => command.answer(options, rendering),
+            Command::Routes(command) => command.answer(options, rendering),
+            Command::Show(command) => command.answer(options, rendering),
+            Command::Migrate(command) => command.answer(options, rendering),
+            Command::Rollout(command) => command.answer(options, rendering),
+            Command::Protocol(command) => command.answer(options, rendering),
         }
     }
-}
-
-// TRANSITION: `Options` loses its `format`, and each command is then given the `Rendering`.
-#[allow(dead_code)]
-fn rendering(options: &Options) -> samefate_report::Rendering {
-    samefate_report::Rendering { all: options.all, format: options.format }
 }

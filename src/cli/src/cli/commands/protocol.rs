@@ -5,8 +5,8 @@ use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
 use samefate_analysis::protocol::{Drawing, ProtocolQuestion, list_models, protocol};
 use samefate_analysis::snapshot::Snapshot;
-use samefate_report::Report;
 use samefate_report::protocol::{list_report, report};
+use samefate_report::{Rendering, Report};
 
 const EXAMPLES: &str = "Examples:
   samefate protocol --list
@@ -46,7 +46,7 @@ pub struct Protocol {
 }
 
 impl Protocol {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
         options.down = self.down;
         let Protocol { model, set, property: properties, print, max_states, drawing, .. } = self;
         let network = self.network.map(Snapshot::open).transpose()?;
@@ -54,6 +54,6 @@ impl Protocol {
         if self.list {
             return list_models(&question).map(list_report);
         }
-        Ok(report(protocol(&question, &options)?, drawing, super::rendering(&options)))
+        Ok(report(protocol(&question, &options)?, drawing, rendering))
     }
 }

@@ -4,7 +4,7 @@ use clap::Args;
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
 use samefate_analysis::snapshot::Snapshot;
-use samefate_report::Report;
+use samefate_report::{Rendering, Report};
 
 const EXAMPLES: &str = "Examples:
   samefate reach configs --from R3:Gi0/0 --to R1:Gi0/0 --failures 1";
@@ -45,15 +45,16 @@ pub struct Reach {
 }
 
 impl Reach {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
         (options.packets, options.failures, options.down) = (self.packets, self.failures, self.down);
         (options.any_path, options.blocked) = (self.any_path, self.blocked);
-        (options.link_failure_probability, options.pcap) = (self.link_failure_probability, self.pcap);
+        (options.link_failure_probability, options.wants_examples) =
+            (self.link_failure_probability, self.pcap.is_some());
         let snapshot = Snapshot::open(self.snapshot)?;
         let answer = samefate_analysis::reach::reach(&snapshot, &self.from, self.to.as_deref(), &options)?;
-        if let Some(path) = &options.pcap {
+        if let Some(path) = &self.pcap {
             samefate_report::replay::write_pcap(path, &answer.examples, &options.watch)?;
         }
-        samefate_report::reach::report(answer, super::rendering(&options))
+        samefate_report::reach::report(answer, rendering)
     }
 }

@@ -4,7 +4,7 @@ use clap::Args;
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
 use samefate_analysis::snapshot::Snapshot;
-use samefate_report::Report;
+use samefate_report::{Rendering, Report};
 
 const EXAMPLES: &str = "Examples:
   samefate rollout main:configs configs
@@ -30,10 +30,10 @@ pub struct Rollout {
 }
 
 impl Rollout {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
         (options.policy, options.ports, options.read_ports) = (self.policy, self.port, self.read_ports);
         let (before, after) = (Snapshot::open(self.before)?, Snapshot::open(self.after)?);
         let answer = samefate_analysis::rollout::rollout(&before, &after, &options)?;
-        Ok(samefate_report::rollout::report(answer, super::rendering(&options)))
+        Ok(samefate_report::rollout::report(answer, rendering))
     }
 }

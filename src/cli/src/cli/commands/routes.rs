@@ -4,7 +4,7 @@ use clap::Args;
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
 use samefate_analysis::snapshot::Snapshot;
-use samefate_report::Report;
+use samefate_report::{Rendering, Report};
 
 const EXAMPLES: &str = "Examples:
   samefate routes configs --down R1:Gi0/1";
@@ -21,9 +21,9 @@ pub struct Routes {
 }
 
 impl Routes {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
         options.down = self.down;
         let answer = samefate_analysis::routes::routes(&Snapshot::open(self.snapshot)?, &options)?;
-        Ok(samefate_report::routes::report(answer, super::rendering(&options)))
+        Ok(samefate_report::routes::report(answer, rendering))
     }
 }

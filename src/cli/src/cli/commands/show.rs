@@ -4,9 +4,9 @@ use clap::Args;
 use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
 use samefate_analysis::snapshot::Snapshot;
-use samefate_report::Report;
+use samefate_report::{Rendering, Report};
 
-use crate::cli::arguments::Scope;
+use super::scope::Scope;
 
 const EXAMPLES: &str = "Examples:
   samefate show r1.cfg --at Gi0/0 --ignore exodus";
@@ -28,10 +28,10 @@ pub struct Show {
 }
 
 impl Show {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
         self.scope.narrow(&mut options);
         (options.at, options.bits) = (self.at, self.bits);
         let answer = samefate_analysis::show::show(&Snapshot::open(self.snapshot)?, &options)?;
-        Ok(samefate_report::show::report(answer, super::rendering(&options)))
+        Ok(samefate_report::show::report(answer, rendering))
     }
 }

@@ -5,8 +5,8 @@ use samefate_analysis::error::Error;
 use samefate_analysis::options::Options;
 use samefate_analysis::snapshot::Snapshot;
 use samefate_analysis::trace::{trace, trace_batch};
-use samefate_report::Report;
 use samefate_report::trace::{batch_report, report};
+use samefate_report::{Rendering, Report};
 
 const EXAMPLES: &str = "Examples:
   samefate trace r1.cfg --at Gi0/0 --packet tcp,nw_dst=10.1.0.10,tp_dst=443";
@@ -32,11 +32,11 @@ pub struct Trace {
 }
 
 impl Trace {
-    pub fn answer(self, mut options: Options) -> Result<Report, Error> {
+    pub fn answer(self, mut options: Options, rendering: Rendering) -> Result<Report, Error> {
         options.down = self.down;
         let snapshot = Snapshot::open(self.snapshot)?;
         Ok(match self.at.zip(self.packet) {
-            Some((at, packet)) => report(trace(&snapshot, &at, &packet, &options)?, super::rendering(&options)),
+            Some((at, packet)) => report(trace(&snapshot, &at, &packet, &options)?, rendering),
             None => batch_report(trace_batch(&snapshot, std::io::stdin(), &options)?),
         })
     }

@@ -5,24 +5,27 @@ use std::path::{Component, Path, PathBuf};
 
 use crc::{CRC_64_XZ, Crc};
 use itertools::Itertools;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use samefate_analysis::snapshot::split_revision;
+use samefate_analysis::text::printable;
 use serde_json::{Value, json};
 
 use super::kinds::explain;
-use super::sheet::{Item, Line, Sheet, Status};
-use crate::page::printable;
-use crate::snapshot::split_revision;
+use super::sheet::{Citation, Item, Sheet, Status};
 
 const SCHEMA: &str = "https://json.schemastore.org/sarif-2.1.0.json";
-/// GitHub refuses a log with more.
+/// GitHub refuses a log with more results than this.
 const MAX_RESULTS: usize = 25_000;
 /// GitHub keeps no more of one result's locations, and refuses ten times as many.
 const MAX_LOCATIONS: usize = 100;
+/// What is escaped in a path: all but the slash and the unreserved characters of a URI.
+const ESCAPED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'/').remove(b'-').remove(b'.').remove(b'_').remove(b'~');
 
 pub(super) fn write(sheet: &Sheet) -> String {
     // The worst come first, so they are the last to be left out.
     let items = sheet.items.iter().filter(|item| item.status != Status::Passed).sorted_by_key(|item| item.status);
     let anchored =
-        items.flat_map(|item| item.anchors.iter().map(Some).pad_using(1, |_| None).map(move |it| (item, it)));
+        items.flat_map(|item| item.anchors.iter().map(Some).pad_using(1, |_| None).map(move |line| (item, line)));
     let mut anchored = anchored.collect_vec();
     let left_out = anchored.len().saturating_sub(MAX_RESULTS);
     anchored.truncate(MAX_RESULTS);
@@ -37,7 +40,7 @@ pub(super) fn write(sheet: &Sheet) -> String {
         // A finding keeps its identity when its line moves.
         let hash = Crc::<u64>::new(&CRC_64_XZ).checksum(anchor.map_or(&item.title, |line| &line.text).as_bytes());
         let count =
-            seen.entry((&item.kind, anchor.map(|line| &line.file), hash)).and_modify(|it| *it += 1).or_insert(1);
+            seen.entry((&item.kind, anchor.map(|line| &line.file), hash)).and_modify(|count| *count += 1).or_insert(1);
         result["partialFingerprints"] = json!({ "primaryLocationLineHash": format!("{hash:x}:{count}") });
         result
     });
@@ -60,7 +63,7 @@ fn rule(kind: &str, command: &str) -> Value {
     })
 }
 
-fn result(item: &Item, anchor: Option<&Line>, sheet: &Sheet) -> Value {
+fn result(item: &Item, anchor: Option<&Citation>, sheet: &Sheet) -> Value {
     // By default, only an error fails a code host's check.
     let level = match item.status {
         Status::Failed | Status::Undecided => "error",
@@ -70,8 +73,8 @@ fn result(item: &Item, anchor: Option<&Line>, sheet: &Sheet) -> Value {
     // BEFORE's line numbers mean nothing in the files that the code host shows.
     let lines = item.sides.last().into_iter().flat_map(|side| &side.lines);
     let related = lines
-        .filter(|line| anchor.is_none_or(|it| (&it.file, it.number) != (&line.file, line.number)))
-        .filter_map(|it| Some((location(it)?, it)));
+        .filter(|line| anchor.is_none_or(|anchor| (&anchor.file, anchor.number) != (&line.file, line.number)))
+        .filter_map(|line| Some((location(line)?, line)));
     let related = related.zip(1..MAX_LOCATIONS).map(|((place, line), id)| {
         json!({ "id": id, "physicalLocation": place, "message": message(&printable(&line.text)) })
     });
@@ -91,7 +94,7 @@ fn message(text: &str) -> Value {
     json!({ "text": escapes.iter().fold(text.to_string(), |text, (sign, escaped)| text.replace(*sign, escaped)) })
 }
 
-fn location(line: &Line) -> Option<Value> {
+fn location(line: &Citation) -> Option<Value> {
     Some(physical(line.file.as_ref()?, line.number.unwrap_or(1), &line.text))
 }
 
@@ -102,10 +105,11 @@ fn physical(file: &str, line: u32, text: &str) -> Value {
     json!({ "artifactLocation": { "uri": uri(file) }, "region": region })
 }
 
-/// From the top of the file's repository, or else from the current folder, or else absolute.
+/// Names a file from the top of its repository, or else from the current folder, or else absolutely.
 fn uri(file: &str) -> String {
     let here = std::env::current_dir().and_then(|folder| folder.canonicalize()).unwrap_or_default();
-    let top_of = |path: &Path| path.ancestors().find(|it| it.join(".git").exists()).unwrap_or(&here).to_path_buf();
+    let top_of =
+        |path: &Path| path.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here).to_path_buf();
     let path = match split_revision(file).filter(|_| !Path::new(file).exists()) {
         None => Path::new(file).canonicalize().unwrap_or_else(|_| here.join(file)),
         Some((_, path)) => {
@@ -115,7 +119,9 @@ fn uri(file: &str) -> String {
             Path::new(path).components().fold(if starts_here { here.clone() } else { top_of(&here) }, step)
         }
     };
-    let slashed = |path: &Path| encoded(&path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"));
+    let slashed = |path: &Path| {
+        utf8_percent_encode(&path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"), ESCAPED).to_string()
+    };
     let absolute = |_| format!("file:///{}", slashed(&path).trim_start_matches('/'));
     path.strip_prefix(top_of(&path)).map_or_else(absolute, slashed)
 }
@@ -127,9 +133,4 @@ fn step(mut path: PathBuf, component: Component) -> PathBuf {
         other => path.push(other),
     }
     path
-}
-
-fn encoded(path: &str) -> String {
-    let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"/-._~".contains(&byte);
-    path.bytes().map(|byte| if is_plain(byte) { char::from(byte).into() } else { format!("%{byte:02X}") }).join("")
 }

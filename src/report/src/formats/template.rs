@@ -2,10 +2,9 @@
 
 use minijinja::value::Serde;
 use minijinja::{AutoEscape, Environment, UndefinedBehavior};
+use samefate_analysis::error::{Code, Error};
+use samefate_analysis::text::printable;
 use serde_json::Value;
-
-use crate::error::Error;
-use crate::page::printable;
 
 pub(super) fn render(template: &str, mut values: Value) -> Result<String, Error> {
     clean(&mut values);
@@ -13,7 +12,9 @@ pub(super) fn render(template: &str, mut values: Value) -> Result<String, Error>
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     let filled = environment.render_str(template, Serde(values));
-    filled.map(|text| text + "\n").map_err(|problem| Error::new(format!("can't write the report: {problem}")))
+    filled
+        .map(|text| text + "\n")
+        .map_err(|problem| Error::of(Code::Internal, format!("can't write the report: {problem}")))
 }
 
 /// XML has no way at all to write most control characters, or the last two of the basic plane.

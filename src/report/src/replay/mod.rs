@@ -7,21 +7,12 @@ use std::path::Path;
 use std::time::Duration;
 
 use pcap_file::pcap::{PcapPacket, PcapWriter};
+use samefate_analysis::error::{Code, Error};
+use samefate_analysis::watch::Watch;
 use samefate_hsa::Header;
 
-use crate::error::{Code, Error};
-use crate::options::Options;
-use crate::snapshot::Snapshot;
-use crate::watch::Watch;
-
-/// Of pcap with either unit of time, and of pcapng.
+/// What a pcap file starts with, for either unit of time, and what a pcapng file does.
 const MAGIC_NUMBERS: [u32; 3] = [0xa1b2_c3d4, 0xa1b2_3c4d, 0x0a0d_0d0a];
-
-// TRANSITION: answers hold their examples, and the command calls `write_pcap`.
-pub fn write(examples: impl Iterator<Item = Header>, snapshots: &[&Snapshot], options: &Options) -> Result<(), Error> {
-    let Some(path) = &options.pcap else { return Ok(()) };
-    write_pcap(path, &crate::examples::sendable(examples, snapshots), &options.watch)
-}
 
 /// Writes one frame for each example. It replaces no file but an earlier capture.
 pub fn write_pcap(path: &Path, examples: &[Header], watch: &Watch) -> Result<(), Error> {
@@ -44,18 +35,18 @@ fn capture(examples: &[Header]) -> io::Result<Vec<u8>> {
     Ok(writer.into_inner())
 }
 
-/// A slip such as `--pcap r1.cfg` must not cost a config.
+/// A mistake such as `--pcap r1.cfg` must not cost a config.
 fn may_replace(path: &Path) -> bool {
     let Ok(found) = path.metadata() else { return true };
     let mut start = [0; 4];
     let mut is_capture = || {
         std::fs::File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok()
-            && [u32::from_be_bytes(start), u32::from_le_bytes(start)].iter().any(|it| MAGIC_NUMBERS.contains(it))
+            && [u32::from_be_bytes(start), u32::from_le_bytes(start)].iter().any(|magic| MAGIC_NUMBERS.contains(magic))
     };
     found.is_file() && (found.len() == 0 || is_capture())
 }
 
-/// The file appears whole or not at all.
+/// Writes the file so that it appears whole or not at all.
 fn replace(path: &Path, bytes: &[u8]) -> io::Result<()> {
     let path = path.canonicalize().or_else(|_| std::path::absolute(path))?;
     let folder = path.parent().ok_or(io::ErrorKind::InvalidInput)?;

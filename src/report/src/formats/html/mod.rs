@@ -4,13 +4,13 @@ mod drawing;
 mod layout;
 
 use itertools::Itertools;
+use samefate_analysis::drawing::edits::pieces;
+use samefate_analysis::error::Error;
 use serde_json::{Value, json};
 
-use super::edits::pieces;
 use super::sheet::{Item, Sheet};
 use super::template::render;
-use crate::error::Error;
-use crate::options::Options;
+use crate::rendering::Rendering;
 
 const MAX_ITEMS: usize = 200;
 const MAX_EDITED_FILES: usize = 50;
@@ -22,10 +22,10 @@ const PAGE: &str = concat!(
     "</script>\n</body>\n</html>"
 );
 
-pub(super) fn write(sheet: &Sheet, options: &Options) -> Result<String, Error> {
-    let items = sheet.items.iter().take(options.cap(MAX_ITEMS)).collect_vec();
-    let edits = sheet.edits.iter().take(options.cap(MAX_EDITED_FILES)).collect_vec();
-    let kinds = items.iter().map(|item| (&item.kind, item.status)).unique_by(|it| it.0);
+pub(super) fn write(sheet: &Sheet, rendering: Rendering) -> Result<String, Error> {
+    let items = sheet.items.iter().take(rendering.cap(MAX_ITEMS)).collect_vec();
+    let edits = sheet.edits.iter().take(rendering.cap(MAX_EDITED_FILES)).collect_vec();
+    let kinds = items.iter().map(|item| (&item.kind, item.status)).unique_by(|&(name, _)| name);
     let kinds = kinds.map(|(name, status)| {
         json!({ "name": name, "status": status, "count": items.iter().filter(|item| item.kind == *name).count() })
     });
@@ -46,7 +46,8 @@ pub(super) fn write(sheet: &Sheet, options: &Options) -> Result<String, Error> {
 /// For each side, each line in pieces. A changed line is set against the other side's that is most like it.
 fn marked(item: &Item) -> Vec<Value> {
     let sides = item.sides.iter().enumerate().map(|(index, side)| {
-        let others = item.sides.iter().enumerate().filter(|it| it.0 != index).flat_map(|it| &it.1.lines);
+        let others =
+            item.sides.iter().enumerate().filter(|&(other, _)| other != index).flat_map(|(_, other)| &other.lines);
         let others = others.filter(|line| line.is_changed).map(|line| line.text.as_str()).collect_vec();
         let lines = side.lines.iter().map(|line| {
             let is_worth_it = line.is_changed && line.text.len() < 1000;

@@ -1,5 +1,6 @@
 //! The bytes of an Ethernet frame that has a given header.
 
+use crc::{CRC_32_ISCSI, Crc};
 use etherparse::checksum::Sum16BitWords;
 use etherparse::{
     ArpHardwareId, ArpOperation, ArpPacket, EtherType, IpDscp, IpEcn, IpFragOffset, IpNumber, Ipv4Header,
@@ -7,12 +8,13 @@ use etherparse::{
 };
 use samefate_hsa::{Field, Header, eth_type, frag, proto, vlan};
 
-/// Without the check sequence, which the sending card adds.
+/// The shortest frame, not counting the check sequence that the sending card adds.
 const MIN_FRAME: usize = 60;
-/// A lower type field is a length.
+/// A type field below this is a length.
 const FIRST_ETH_TYPE: u128 = 0x600;
 /// A fragment is one half of a datagram of twice this size.
 const FRAGMENT: usize = 32;
+const CRC_32C: Crc<u32> = Crc::<u32>::new(&CRC_32_ISCSI);
 
 /// `id` keeps a receiver from joining the fragments of two examples.
 pub(super) fn build(header: &Header, id: u16) -> Option<Vec<u8>> {
@@ -106,7 +108,7 @@ fn payload(header: &Header, addresses: &[u8]) -> Vec<u8> {
             [&ports[..], &sequence, &acknowledged, &[0x50 | high, low], &window, &[0; 4]].concat()
         }
         proto::UDP => [&ports[..], &[0; 4]].concat(),
-        // With one COOKIE ACK, the shortest chunk.
+        // The packet holds one COOKIE ACK, which is the shortest chunk.
         proto::SCTP => [&ports[..], &[0, 0, 0, 1, 0, 0, 0, 0, 11, 0, 0, 4]].concat(),
         proto::ICMP | proto::ICMPV6 => icmp(header),
         _ => vec![0; 8],
@@ -115,7 +117,7 @@ fn payload(header: &Header, addresses: &[u8]) -> Vec<u8> {
     if is_first_fragment {
         data.resize(2 * FRAGMENT, 0);
     }
-    seal(&mut data, protocol, addresses);
+    fill_in_checksum(&mut data, protocol, addresses);
     data.truncate(if is_first_fragment { FRAGMENT } else { data.len() });
     data
 }
@@ -134,7 +136,7 @@ fn icmp(header: &Header) -> Vec<u8> {
 }
 
 /// Fills in the length and the checksum.
-fn seal(data: &mut [u8], protocol: u128, addresses: &[u8]) {
+fn fill_in_checksum(data: &mut [u8], protocol: u128, addresses: &[u8]) {
     let length = (data.len() as u16).to_be_bytes();
     let pseudo_header = Sum16BitWords::new().add_slice(addresses).add_2bytes([0, protocol as u8]).add_2bytes(length);
     let (at, start) = match protocol {
@@ -146,7 +148,7 @@ fn seal(data: &mut [u8], protocol: u128, addresses: &[u8]) {
         proto::ICMP => (2, Sum16BitWords::new()),
         proto::ICMPV6 => (2, pseudo_header),
         proto::SCTP => {
-            let checksum = crc32c(data);
+            let checksum = CRC_32C.checksum(data);
             return data[8..12].copy_from_slice(&checksum.to_le_bytes());
         }
         _ => return,
@@ -155,9 +157,4 @@ fn seal(data: &mut [u8], protocol: u128, addresses: &[u8]) {
     // In UDP, zero means that there is no checksum.
     let checksum = if protocol == proto::UDP { sum.to_ones_complement_with_no_zero() } else { sum.ones_complement() };
     data[at..at + 2].copy_from_slice(&checksum.to_ne_bytes());
-}
-
-fn crc32c(data: &[u8]) -> u32 {
-    let shift = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * 0x82f6_3b78);
-    !data.iter().fold(u32::MAX, |crc, &byte| (0..8).fold(crc ^ u32::from(byte), shift))
 }

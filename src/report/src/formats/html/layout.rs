@@ -32,11 +32,13 @@ pub(super) fn place(count: usize, edges: &[[usize; 2]], first: usize) -> Vec<Poi
     let stretch = |&(a, b): &(usize, usize)| (((points[a] - points[b]).length() * 10.0).round() as i64, a == first);
     let longest = (0..count).cartesian_product(0..count).max_by_key(stretch);
     let along = longest.map_or(Point(1.0, 0.0), |(a, b)| (points[b] - points[a]).unit());
-    let middle = points.iter().fold(Point::default(), |sum, &it| sum + it) * (count as f64).recip();
-    let turned =
-        points.iter().map(|&it| Point((it - middle).dot(along), (it - middle).dot(along.left()))).collect_vec();
-    let flip = if turned.get(first).is_some_and(|it| it.0 > 0.0) { -1.0 } else { 1.0 };
-    turned.into_iter().map(|it| Point(it.0 * flip, it.1)).collect()
+    let middle = points.iter().fold(Point::default(), |sum, &point| sum + point) * (count as f64).recip();
+    let turned = points
+        .iter()
+        .map(|&point| Point((point - middle).dot(along), (point - middle).dot(along.left())))
+        .collect_vec();
+    let flip = if turned.get(first).is_some_and(|point| point.0 > 0.0) { -1.0 } else { 1.0 };
+    turned.into_iter().map(|Point(x, y)| Point(x * flip, y)).collect()
 }
 
 /// Nodes that no path joins count as a hop further apart than any that one does.
@@ -48,8 +50,8 @@ fn hops(count: usize, edges: &[[usize; 2]]) -> Vec<Vec<f64>> {
     for (via, a, b) in itertools::iproduct!(0..count, 0..count, 0..count) {
         hops[a][b] = hops[a][b].min(hops[a][via] + hops[via][b]);
     }
-    let apart = hops.iter().flatten().copied().filter(|it| it.is_finite()).fold(0.0, f64::max) + 1.0;
-    hops.into_iter().map(|row| row.into_iter().map(|it| it.min(apart)).collect()).collect()
+    let apart = hops.iter().flatten().copied().filter(|distance| distance.is_finite()).fold(0.0, f64::max) + 1.0;
+    hops.into_iter().map(|row| row.into_iter().map(|distance| distance.min(apart)).collect()).collect()
 }
 
 impl Point {
@@ -69,7 +71,7 @@ impl Point {
         if self.length() > 0.0 { self * self.length().recip() } else { Point(1.0, 0.0) }
     }
 
-    /// A quarter turn.
+    /// Turns the vector by a quarter.
     pub fn left(self) -> Point {
         Point(self.1, -self.0)
     }
@@ -98,6 +100,6 @@ impl Mul<f64> for Point {
 
 impl Serialize for Point {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
-        [self.0, self.1].map(|it| (it * 10.0).round() / 10.0).serialize(serializer)
+        [self.0, self.1].map(|value| (value * 10.0).round() / 10.0).serialize(serializer)
     }
 }

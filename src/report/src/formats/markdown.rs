@@ -1,15 +1,15 @@
 //! A comment for a pull request. Names appear only as code, where no markup, link or @mention works.
 
 use itertools::Itertools;
+use samefate_analysis::text::{counted, printable};
 
 use super::sheet::{Item, Sheet, Status, row};
-use crate::page::{counted, printable};
 
 /// GitHub refuses a comment of over 65,536 characters. The rest is room for the last lines, and for the user's own.
 const MAX_BYTES: usize = 60_000;
 const MAX_ROW_CHARS: usize = 240;
 const MAX_ROWS: usize = 30;
-/// Later items are folded.
+/// The items after this many are folded.
 const UNFOLDED: usize = 3;
 
 pub(super) fn write(sheet: &Sheet) -> String {

@@ -3,9 +3,7 @@
 use std::fmt::Write;
 
 use anstyle::{AnsiColor, Style};
-
-// TRANSITION: use `samefate_analysis::text`.
-pub use crate::text::{counted, printable, shell_word};
+use samefate_analysis::text::{counted, printable};
 
 pub const PLAIN: Style = Style::new();
 pub const BOLD: Style = Style::new().bold();

@@ -1,11 +1,11 @@
 //! JUnit XML: a case for the verdict, and one for each finding. What is undecided is an error, since a skip looks green.
 
 use itertools::Itertools;
+use samefate_analysis::error::Error;
 use serde_json::json;
 
 use super::sheet::{Sheet, Status, row};
 use super::template::render;
-use crate::error::Error;
 
 pub(super) fn write(sheet: &Sheet) -> Result<String, Error> {
     let verdict = json!({

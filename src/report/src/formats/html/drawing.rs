@@ -4,10 +4,10 @@ use std::f64::consts::TAU;
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
+use samefate_analysis::drawing::route::{WireKey, Wiring};
 use serde::Serialize;
 
 use super::layout::{Point, place};
-use crate::formats::route::{WireKey, Wiring};
 use crate::formats::sheet::Item;
 
 /// Of a larger network, only the paths and what is next to them are drawn.
@@ -19,7 +19,7 @@ const MAX_LABEL_CHARS: usize = 24;
 const HOP: f64 = 170.0;
 const STUB: f64 = 100.0;
 const RADIUS: f64 = 19.0;
-/// From a wire to an arrow beside it.
+/// The distance from a wire to an arrow beside it.
 const LANE: f64 = 7.0;
 const CHAR_WIDTH: f64 = 7.5;
 
@@ -85,15 +85,15 @@ fn paint(item: &Item, wiring: &Wiring, leftmost: Option<&String>) -> Option<Draw
     let is_down = |ends: &[String]| item.down.iter().any(|end| ends.contains(end));
     let routes = || item.sides.iter().map(|side| &side.route);
     let entrances = routes().flat_map(|route| &route.entrance);
-    let crossed = routes().flat_map(|route| &route.crossings).flat_map(|it| &it.0.0);
-    let failed = wiring.wires.iter().filter(|it| is_down(it.1)).flat_map(|it| &it.0.0);
-    let nodes = choose(entrances.clone().map(|it| &it.0).chain(crossed).chain(failed).collect(), wiring)?;
+    let crossed = routes().flat_map(|route| &route.crossings).flat_map(|((nodes, _), _)| nodes);
+    let failed = wiring.wires.iter().filter(|(_, ends)| is_down(ends)).flat_map(|((nodes, _), _)| nodes);
+    let nodes = choose(entrances.clone().map(|(node, _)| node).chain(crossed).chain(failed).collect(), wiring)?;
     let indices = |key: &WireKey| Some([nodes.get_index_of(&key.0[0])?, nodes.get_index_of(&key.0[1])?]);
     let first = leftmost.and_then(|node| nodes.get_index_of(node)).unwrap_or(0);
     let points = place(nodes.len(), &wiring.wires.keys().filter_map(indices).collect_vec(), first);
     let mut painter = Painter {
         drawing: Drawing { is_partial: nodes.len() < wiring.nodes.len(), ..Drawing::default() },
-        spots: nodes.iter().copied().zip(points.into_iter().map(|it| Point(it.0, it.1 * 0.8) * HOP)).collect(),
+        spots: nodes.iter().copied().zip(points.into_iter().map(|Point(x, y)| Point(x, y * 0.8) * HOP)).collect(),
         taken: IndexMap::new(),
     };
     let wires: IndexMap<_, _> =
@@ -103,7 +103,7 @@ fn paint(item: &Item, wiring: &Wiring, leftmost: Option<&String>) -> Option<Draw
     let ports = ways_in.chain(ways_out).unique().collect_vec();
     painter.drawing.is_partial |= ports.len() > MAX_PORTS;
     let stubs: IndexMap<_, _> =
-        ports.into_iter().take(MAX_PORTS).filter_map(|it| Some((it, painter.stub(it.0, it.1)?))).collect();
+        ports.into_iter().take(MAX_PORTS).filter_map(|way| Some((way, painter.stub(way.0, way.1)?))).collect();
 
     for (side, lane) in item.sides.iter().zip([LANE, -LANE]) {
         let route = &side.route;
@@ -123,7 +123,7 @@ fn paint(item: &Item, wiring: &Wiring, leftmost: Option<&String>) -> Option<Draw
     Some(painter.framed())
 }
 
-/// In the wiring's order, so that a small network keeps its shape from one finding to the next.
+/// Picks the nodes to draw. They keep the wiring's order, so that a small network keeps its shape from one finding to the next.
 fn choose<'a>(mut chosen: IndexSet<&'a String>, wiring: &'a Wiring) -> Option<IndexSet<&'a String>> {
     if chosen.len() > MAX_NODES_ON_PATHS {
         return None;
@@ -156,8 +156,8 @@ impl<'a> Painter<'a> {
     /// The direction from a node that is nearest to `wish`, among those with room.
     fn claim(&mut self, node: &'a String, wish: Point) -> Point {
         let taken = self.taken.entry(node).or_default();
-        let crowding = |it: Point| taken.iter().map(|other| other.dot(it)).fold(0.6, f64::max);
-        let worth = |&it: &Point| 0.1 * it.dot(wish) - crowding(it);
+        let crowding = |direction: Point| taken.iter().map(|other| other.dot(direction)).fold(0.6, f64::max);
+        let worth = |&direction: &Point| 0.1 * direction.dot(wish) - crowding(direction);
         let directions = (0..24).map(|step| Point::at_angle(TAU * f64::from(step) / 24.0));
         let best = directions.max_by(|a, b| worth(a).total_cmp(&worth(b))).unwrap_or(wish);
         taken.push(best);

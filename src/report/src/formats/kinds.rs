@@ -2,7 +2,7 @@
 
 const DECLARE: &str = "Undo the change, or declare it in an intent file if it was meant.";
 
-/// Its meaning, and what to do about it.
+/// Returns what a kind of finding means, and what to do about it.
 pub(super) fn explain(kind: &str) -> (&'static str, &'static str) {
     match kind {
         "newly-permitted" => ("Packets that were dropped are now forwarded.", DECLARE),

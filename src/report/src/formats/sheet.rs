@@ -1,14 +1,14 @@
 //! A report in no particular format. Its strings are raw, so each format must escape them.
 
 use itertools::Itertools;
+use samefate_analysis::drawing::edits::EditedFile;
+use samefate_analysis::drawing::route::{Route, Wiring};
+use samefate_analysis::fate::StepView;
+use samefate_analysis::text::printable;
+use samefate_analysis::verdict::Verdict;
 use serde::Serialize;
 
-use super::edits::EditedFile;
-use super::route::{Route, Wiring};
-use crate::fate::StepView;
 pub use crate::page::labelled as facts;
-use crate::page::printable;
-use crate::report::Verdict;
 
 /// A label and its value. An empty label continues the one above.
 pub type Fact = (&'static str, String);
@@ -35,7 +35,7 @@ pub enum Status {
     Failed,
     #[default]
     Undecided,
-    /// A finding that is below the bar.
+    /// A finding that is not severe enough to fail the command.
     Warning,
     Note,
     Passed,
@@ -44,15 +44,15 @@ pub enum Status {
 #[derive(Default, Serialize)]
 pub struct Item {
     pub status: Status,
-    /// Such as `newly-dropped`.
+    /// An identifier such as `newly-dropped`.
     pub kind: String,
     pub device: String,
     pub title: String,
     pub facts: Vec<Fact>,
-    /// Before and after, or the one snapshot.
+    /// There is one side for before and one for after, or one for a lone snapshot.
     pub sides: Vec<Side>,
     /// The lines to annotate: one for each device that has this finding.
-    pub anchors: Vec<Line>,
+    pub anchors: Vec<Citation>,
     /// One `DEVICE:PORT` of each link that is down.
     pub down: Vec<String>,
 }
@@ -61,34 +61,38 @@ pub struct Item {
 pub struct Side {
     pub label: &'static str,
     pub fate: Vec<String>,
-    pub lines: Vec<Line>,
+    pub lines: Vec<Citation>,
     #[serde(skip)]
     pub route: Route,
 }
 
+// TRANSITION: use `Citation`.
+pub use Citation as Line;
+
+/// A line of the input, or a stage that has no line.
 #[derive(Clone, Default, PartialEq, Serialize)]
-pub struct Line {
-    /// As the user would name it, which may be `REV:PATH`.
+pub struct Citation {
+    /// The file as the user would name it, which may be `REV:PATH`.
     pub file: Option<String>,
     pub number: Option<u32>,
-    /// A short form of both, or the name of a stage.
+    /// A short form of the file and the number, or else the name of a stage.
     pub place: String,
-    /// With its secrets masked.
+    /// The line with its secrets masked.
     pub text: String,
     pub is_changed: bool,
-    /// It bears on the finding, but the example doesn't meet it.
+    /// The line bears on the finding, but the example doesn't meet it.
     pub is_passed_by: bool,
 }
 
-impl Line {
-    pub fn at(file: Option<&str>, number: Option<u32>, text: Option<&str>) -> Option<Line> {
+impl Citation {
+    pub fn at(file: Option<&str>, number: Option<u32>, text: Option<&str>) -> Option<Citation> {
         let name = file?.rsplit('/').next()?;
-        Some(Line {
+        Some(Citation {
             file: file.map(String::from),
             number,
             place: number.map_or(name.into(), |number| format!("{name}:{number}")),
             text: text.unwrap_or_default().into(),
-            ..Line::default()
+            ..Citation::default()
         })
     }
 
@@ -96,13 +100,13 @@ impl Line {
         format!("{}  {}", self.place, self.text).trim().into()
     }
 
-    pub fn of(step: &StepView) -> Line {
+    pub fn of(step: &StepView) -> Citation {
         let text = match (&step.text, step.note) {
             (Some(text), Some(note)) => format!("{text}  ({note})"),
             (text, note) => text.as_deref().or(note).unwrap_or_default().into(),
         };
-        let implied = || Line { place: step.stage.clone().unwrap_or_default(), ..Line::default() };
-        Line { text, ..Line::at(step.file.as_deref(), step.line, None).unwrap_or_else(implied) }
+        let implied = || Citation { place: step.stage.clone().unwrap_or_default(), ..Citation::default() };
+        Citation { text, ..Citation::at(step.file.as_deref(), step.line, None).unwrap_or_else(implied) }
     }
 }
 
@@ -114,13 +118,13 @@ impl Sheet {
             Some(Verdict::Holds) => (Status::Passed, "Holds"),
             Some(Verdict::Different) => (Status::Failed, "Different"),
             Some(Verdict::Fails) => (Status::Failed, "Fails"),
-            Some(Verdict::Inconclusive) => (Status::Undecided, "Inconclusive"),
+            Some(_) => (Status::Undecided, "Inconclusive"),
         };
         Sheet { command, status, word, claim, ..Sheet::default() }
     }
 
-    /// CI systems count items and don't read the verdict, so one that is no pass must have an item that says so.
-    pub(super) fn backing_its_verdict(mut self) -> Sheet {
+    /// CI systems count items and don't read the verdict, so a verdict that is no pass must have an item that says so.
+    pub(super) fn with_item_for_verdict(mut self) -> Sheet {
         if self.status != Status::Passed && self.items.iter().all(|item| item.status != self.status) {
             let (kind, title) = (self.word.to_lowercase(), self.claim.clone());
             self.items.push(Item { status: self.status, kind, title, facts: self.facts.clone(), ..Item::default() });
@@ -135,13 +139,13 @@ impl Sheet {
 }
 
 impl Item {
-    pub fn undecided(device: &str, why: &str, line: Option<Line>, down: &[String]) -> Item {
+    pub fn undecided(device: &str, why: &str, line: Option<Citation>, down: &[String]) -> Item {
         Item {
             status: Status::Undecided,
             kind: "undecided".into(),
             device: device.into(),
             title: why.into(),
-            facts: facts("at", line.iter().map(Line::quoted)).collect(),
+            facts: facts("at", line.iter().map(Citation::quoted)).collect(),
             anchors: Vec::from_iter(line),
             down: down.to_vec(),
             ..Item::default()
@@ -153,7 +157,7 @@ impl Item {
         printable(&format!("{}{gap}{}", self.device, self.title))
     }
 
-    /// All but the heading, as plain text. A changed line starts with `-` or `+`, as in a patch.
+    /// Returns all but the heading, as plain text. A changed line starts with `-` or `+`, as in a patch.
     pub(super) fn body(&self) -> Vec<String> {
         let down = (!self.down.is_empty()).then(|| ("down", self.down.join(" and ")));
         let mut rows = down.iter().chain(&self.facts).map(row).collect_vec();

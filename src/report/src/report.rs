@@ -1,16 +1,14 @@
-//! The answer to a question, for people and for programs.
+//! An answer as it is written, for people and for programs.
 
-use std::fmt;
 use std::io::{self, Write};
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
+pub(crate) use samefate_analysis::verdict::SCHEMA;
+use samefate_analysis::verdict::Verdict;
 use serde::Serialize;
 
-// TRANSITION: use `crate::verdict::Verdict`.
-pub use crate::verdict::{SCHEMA, Verdict};
-
-/// The answer to a question. `Display` gives the text, without colour. The details are in [`to_json`](Self::to_json).
+/// An answer that is ready to be written as text, as JSON, and in one other format if that was asked for.
 #[derive(Clone)]
 pub struct Report {
     verdict: Option<Verdict>,
@@ -20,9 +18,9 @@ pub struct Report {
 }
 
 /// What a report says. A long one is put into words only when, and as, it is asked for.
-pub trait Body: Send + Sync + RefUnwindSafe {
+pub(crate) trait Body: Send + Sync + RefUnwindSafe {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
-    /// The whole document, with its schema.
+    /// Writes the whole document, with its schema.
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()>;
 }
 
@@ -46,7 +44,7 @@ impl<T: Serialize + Send + Sync + RefUnwindSafe> Body for Written<T> {
 }
 
 impl Report {
-    pub fn new(
+    pub(crate) fn new(
         verdict: Option<Verdict>,
         text: String,
         json: impl Serialize + Send + Sync + RefUnwindSafe + 'static,
@@ -55,11 +53,11 @@ impl Report {
         Report::lazy(verdict, Arc::new(Written { schema: SCHEMA, json, text }), warnings)
     }
 
-    pub fn lazy(verdict: Option<Verdict>, body: Arc<dyn Body>, warnings: Vec<String>) -> Report {
+    pub(crate) fn lazy(verdict: Option<Verdict>, body: Arc<dyn Body>, warnings: Vec<String>) -> Report {
         Report { verdict, body, warnings, document: None }
     }
 
-    pub fn with_document(self, document: String) -> Report {
+    pub(crate) fn with_document(self, document: String) -> Report {
         Report { document: Some(document), ..self }
     }
 
@@ -102,19 +100,4 @@ impl Report {
 fn in_memory(write: impl FnOnce(&mut Vec<u8>) -> io::Result<()>) -> String {
     let mut bytes = Vec::new();
     write(&mut bytes).ok().and_then(|()| String::from_utf8(bytes).ok()).unwrap_or_default()
-}
-
-impl fmt::Display for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        anstream::adapter::strip_str(&self.to_ansi()).fmt(f)
-    }
-}
-
-impl fmt::Debug for Report {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Report")
-            .field("verdict", &self.verdict)
-            .field("warnings", &self.warnings)
-            .finish_non_exhaustive()
-    }
 }
