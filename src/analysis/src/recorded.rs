@@ -7,7 +7,7 @@ use crate::device::{Model, NamedDevice};
 use crate::notes::Note;
 
 /// Gives the MACs that are recorded for a bridge to the router of the same name on the other side, or to the only one.
-pub fn lend_macs(sides: &mut [Vec<NamedDevice>; 2]) -> Vec<Note> {
+pub(crate) fn lend_macs(sides: &mut [Vec<NamedDevice>; 2]) -> Vec<Note> {
     let mut notes = Vec::new();
     let are_lone = sides.iter().all(|side| side.len() == 1);
     for side in 0..2 {

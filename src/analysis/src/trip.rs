@@ -37,7 +37,7 @@ pub struct HopView {
 }
 
 impl TripView {
-    pub fn of<'a>(trip: &'a Trip, input: &Header, topology: &'a Topology, sources: &'a Sources) -> TripView {
+    pub(crate) fn of<'a>(trip: &'a Trip, input: &Header, topology: &'a Topology, sources: &'a Sources) -> TripView {
         let name = |hop: &Hop| topology.nodes[hop.at.device].name.as_str();
         let viewer = |hop: &'a Hop| FateViewer { device: name(hop), pipeline: &hop.lowered.pipeline, sources };
         let views = trip.hops.iter().map(|hop| (hop, viewer(hop).view(&hop.fate, &hop.header))).collect_vec();
@@ -105,7 +105,7 @@ impl TripView {
 }
 
 /// Where a packet comes in, and its header with the tag and the MAC that the place implies.
-pub fn arriving(
+pub(crate) fn arriving(
     topology: &Topology,
     place: Place,
     packet: &Packet,
@@ -146,7 +146,7 @@ pub(crate) fn with_port_tag(packet: &Packet, tag: Option<u16>) -> Header {
 }
 
 /// The value that the packet's text gives to a piece of a device's state.
-pub fn stated_value(packet: &Packet, variable: &Variable) -> Option<u128> {
+pub(crate) fn stated_value(packet: &Packet, variable: &Variable) -> Option<u128> {
     packet.state.iter().find(|(label, _)| *label == variable.label).map(|&(_, value)| value)
 }
 
@@ -160,12 +160,12 @@ pub(crate) fn could_be_router_mac(mac: u128) -> bool {
 }
 
 /// Text that `trace` reads as this packet. `framing` are the fields that it fills in by itself.
-pub fn packet_text(packet: &Header, framing: &[(Field, u128)]) -> String {
+pub(crate) fn packet_text(packet: &Header, framing: &[(Field, u128)]) -> String {
     format_packet(packet, framing.iter().map(|&(field, _)| field).collect())
 }
 
 /// The error is placed at `location` if it has no line of its own.
-pub fn stopped(stopped: Stopped, sources: &Sources, location: &str) -> Error {
+pub(crate) fn stopped(stopped: Stopped, sources: &Sources, location: &str) -> Error {
     match stopped {
         Stopped::Input(problem) => sources.error(problem, location),
         Stopped::Limit(limit) => Error::of(Code::Limit, limit.to_string()),

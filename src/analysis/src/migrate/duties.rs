@@ -3,12 +3,12 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use samefate_device::Duty;
 use samefate_hsa::Place;
 use serde::Serialize;
 
 use super::bridge::Bridge;
 use crate::sources::Sources;
-use crate::translators::Duty;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 enum Kind {

@@ -44,7 +44,7 @@ pub struct Failure {
 pub(super) fn prove(routers: &Snapshot, bridges: &Snapshot, protects: bool, options: &Options) -> Result<Proof, Error> {
     // Standby buckets leave a comparison open unless it is about one state of the links.
     let options = Options { failures: protects.then(|| "0".into()), ..options.clone() };
-    Ok(Proof { schema: SCHEMA, diff: diff::answer(routers, bridges, &options)? })
+    Ok(Proof { schema: SCHEMA, diff: diff::diff(routers, bridges, &options)? })
 }
 
 /// A backup path may be longer than the one that routing would find, so the TTL is left out.
@@ -56,7 +56,7 @@ pub(super) fn protection(
 ) -> Result<Protection, Error> {
     let mut options = Options { end_to_end: true, failures: Some("1".into()), ..options.clone() };
     options.ignore.push("ttl".into());
-    let answer = diff::answer(routers, written, &options)?;
+    let answer = diff::diff(routers, written, &options)?;
     let mut failures = BTreeMap::new();
     for difference in answer.differences {
         let down = difference.failed.down.first().cloned().unwrap_or_default();

@@ -1,6 +1,7 @@
 //! Settles all that a router's flows have to spell out: its MACs, its routes and its neighbours.
 
 use itertools::Itertools;
+use samefate_device::Device;
 use samefate_device::routing::Standby;
 use samefate_network::standby::standbys;
 use samefate_network::topology::{DeviceId, Down, End, Link, Links, Topology};
@@ -12,7 +13,7 @@ use crate::network::link;
 use crate::options::Options;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
-use crate::translators::{Device, configured_vendors};
+use crate::translators::configured_vendors;
 
 /// A router in which nothing is left to be learnt.
 pub(super) struct FrozenRouter {

@@ -76,7 +76,7 @@ impl ModelCheck {
     }
 
     pub(super) fn add(&mut self, model: &Model, outcome: Outcome, prefix: Option<&str>) {
-        self.parameters = model.parameters().iter().map(|each| (each.name.clone(), each.value.clone())).collect();
+        self.parameters = model.parameters().iter().map(|param| (param.name.clone(), param.value.clone())).collect();
         self.states += outcome.states;
         self.transitions += outcome.transitions;
         self.complete &= outcome.is_complete;

@@ -45,15 +45,13 @@ pub fn list_models(question: &ProtocolQuestion) -> Result<ModelList, Error> {
 fn summarise(name: &str, question: &ProtocolQuestion) -> Result<ModelSummary, Error> {
     let source = Source::open(name).map_err(in_model)?;
     let model = Model::new(&source, &question.settings()?).map_err(in_model)?;
-    let parameters = model.parameters().iter().cloned();
+    let parameter = |samefate_protocol::Parameter { name, choices, value, .. }| Parameter { name, choices, value };
     let named = |wanted| model.properties().filter(move |&(_, is_optional)| is_optional == wanted);
     let [properties, optional] = [false, true].map(|wanted| named(wanted).map(|(name, _)| name.into()).collect());
     Ok(ModelSummary {
         name: name.into(),
         summary: source.text.lines().next().and_then(|line| line.strip_prefix('#')).unwrap_or_default().trim().into(),
-        parameters: parameters
-            .map(|each| Parameter { name: each.name, choices: each.choices, value: each.value })
-            .collect(),
+        parameters: model.parameters().iter().cloned().map(parameter).collect(),
         properties,
         optional,
     })

@@ -45,14 +45,14 @@ pub fn reach(snapshot: &Snapshot, from: &str, to: Option<&str>, options: &Option
         };
 
         let (mut examples, mut wiring) = (Vec::new(), Wiring::default());
-        if options.wants_examples() {
+        if options.wants_examples {
             let packets = match &findings {
                 Findings::Delivery(delivery) => delivery.witnesses.iter().map(|witness| &witness.packets).collect_vec(),
                 Findings::Extent(extent) => extent.reached.iter().map(|reached| &reached.packets).collect(),
             };
             examples = sendable(packets.into_iter().map(|packets| packets.header.clone()), &[snapshot]);
         }
-        if options.draws() {
+        if options.draws {
             wiring.add(network.topology());
         }
         Ok(ReachAnswer { findings, notes, warnings, examples, wiring, home: snapshot.home() })

@@ -88,7 +88,7 @@ pub(super) struct AnswerBuilder<'a> {
 }
 
 impl AnswerBuilder<'_> {
-    /// `undecided` is what holds for every mix, so that neither an order nor a conflict between devices is sure.
+    /// The doubts in `undecided` hold for every mix, so with any of them neither an order nor a conflict is sure.
     pub fn answer(
         &self,
         mut plan: Plan<Finding>,
@@ -175,17 +175,8 @@ impl AnswerBuilder<'_> {
             Breach::Promise(witness) => self.harm(&witness, &mix, space),
             Breach::Rule(Finding { kind, line, message, summary, example, at, down, path, mut related, .. }) => {
                 related.push(line);
-                Conflict {
-                    kind: kind.into(),
-                    message,
-                    summary,
-                    example,
-                    at,
-                    down,
-                    path,
-                    related,
-                    ..Conflict::default()
-                }
+                let kind = kind.into();
+                Conflict { kind, message, summary, example, at, down, path, related, ..Conflict::default() }
             }
         };
         let [switched, waiting, mix] = [self.names(&switched), self.names(&waiting), self.names(&mix)];

@@ -1,8 +1,8 @@
 //! The changes that no packet meets, and whose effect is not modelled. While there is one, no order is proved.
 
-use crate::translators::Device;
 use itertools::Itertools;
 use samefate_device::member::DeviceState;
+use samefate_device::{Device, reconcile};
 use samefate_hsa::{Diagnostic, Opaque};
 use samefate_network::Network;
 use samefate_network::graph::{Doubt, Reason};
@@ -43,7 +43,7 @@ fn of_routers(mut before: Device, mut after: Device, twins: &Twins) -> Result<[V
         let name = |side: usize| Some(ports[side].get(pair[side].index())?.name.clone());
         name(0).zip(name(1))
     });
-    crate::translators::reconcile(&mut before, &mut after, &names.collect_vec());
+    reconcile(&mut before, &mut after, &names.collect_vec());
     Ok([before.lower()?.settings().to_vec(), after.lower()?.settings().to_vec()])
 }
 

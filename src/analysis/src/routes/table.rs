@@ -2,11 +2,11 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
-use crate::translators::CapturedRoute;
 use indexmap::IndexSet;
 use ipnet::Ipv4Net;
 use itertools::Itertools;
 use rayon::prelude::*;
+use samefate_device::CapturedRoute;
 use samefate_device::routing::Hop;
 use samefate_network::Network;
 use samefate_network::topology::{DeviceId, Down};

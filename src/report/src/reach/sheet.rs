@@ -6,7 +6,7 @@ use samefate_analysis::text::{counted, shell_word};
 use samefate_network::reach::Aim;
 
 use super::text::{delivery_claim, extent_claim, states_in_words};
-use crate::formats::sheet::{Fact, Item, Line, Sheet, Side, Status, facts};
+use crate::formats::sheet::{Citation, Fact, Item, Sheet, Side, Status, facts};
 
 /// Takes the wiring out of the answer, since no other format shows it.
 pub(super) fn of(answer: &mut ReachAnswer) -> Sheet {
@@ -64,7 +64,7 @@ fn witness_item(Witness { down: failed, packets, fate, route }: &Witness, delive
     let flags = down.iter().map(|link| format!(" --down {}", shell_word(link))).join("");
     let example = format!("--at {} --packet {}{flags}", shell_word(&delivery.from), shell_word(&packets.example));
     let last = fate.hops.last();
-    let lines = last.iter().flat_map(|hop| &hop.steps).map(Line::of).collect_vec();
+    let lines = last.iter().flat_map(|hop| &hop.steps).map(Citation::of).collect_vec();
     Item {
         status: Status::Failed,
         kind: if delivery.aim == Aim::Blocked { "not-blocked" } else { "not-delivered" }.into(),
@@ -75,7 +75,7 @@ fn witness_item(Witness { down: failed, packets, fate, route }: &Witness, delive
             format!("With {} down", failed.join(" and "))
         },
         facts: facts("packets", packets.summary.clone()).chain([("example", example), ("hops", fate.path())]).collect(),
-        anchors: Vec::from_iter(fate.fate.because.last().map(Line::of)),
+        anchors: Vec::from_iter(fate.fate.because.last().map(Citation::of)),
         sides: vec![Side { label: "path", fate: fate.endings.clone(), lines, route: route.clone() }],
         down,
     }
@@ -94,5 +94,5 @@ fn reached_item(Reached { device, port, states, packets }: &Reached, all_states:
 }
 
 fn undecided_item(Undecided { device, why, line, down }: &Undecided) -> Item {
-    Item::undecided(device, why, line.line.map(|_| Line::of(line)), down)
+    Item::undecided(device, why, line.line.map(|_| Citation::of(line)), down)
 }
