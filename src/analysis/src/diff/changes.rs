@@ -5,13 +5,14 @@ use std::hash::Hash;
 use std::sync::OnceLock;
 
 use itertools::Itertools;
+use samefate_device::translator::{HostRow, LineKind};
 use samefate_hsa::{FileId, Place};
 
-use super::host_row::HostRow;
 use super::pairing::DevicePair;
 use crate::device::Model;
 use crate::snapshot::Content;
 use crate::sources::Sources;
+use crate::translators::{host_row, is_line_of_kind};
 
 /// With more changed lines than this, the closest one is unlikely to be the counterpart.
 const MAX_CANDIDATES: usize = 200;
@@ -90,7 +91,7 @@ impl<'a> Changes<'a> {
     /// What is equal for two lines that say the same.
     fn key(&self, place: Place) -> String {
         let line = self.sources.quote(place).to_lowercase();
-        HostRow::read(&line).map_or(line, |row| row.key)
+        host_row(&line).map_or(line, |row| row.key)
     }
 
     pub fn is_changed(&self, place: Place) -> bool {
@@ -107,13 +108,12 @@ impl<'a> Changes<'a> {
     }
 
     pub fn host_row(&self, place: Place) -> Option<HostRow> {
-        HostRow::read(&self.sources.quote(place).to_lowercase())
+        host_row(&self.sources.quote(place).to_lowercase())
     }
 
-    /// Whether this is a comment, or a line around a table that changes with each capture.
-    pub fn is_remark(&self, place: Place) -> bool {
-        let text = self.sources.text_at(place).trim_start();
-        text.is_empty() || ["!", "Total", "Load for", "Time source"].iter().any(|start| text.starts_with(start))
+    pub fn is_framing(&self, place: Place) -> bool {
+        let text = self.sources.text_at(place);
+        text.trim().is_empty() || is_line_of_kind(text, LineKind::Framing)
     }
 
     /// The command of `--apply` that took this line out.

@@ -20,7 +20,8 @@ pub(super) fn describe(found: &[samefate_hsa::Difference], describer: &Describer
     if hosts <= FEW_HOSTS {
         return found.iter().map(|difference| describer.difference(difference)).collect();
     }
-    let only_hosts_changed = changes.lines().all(|place| changes.host_row(place).is_some() || changes.is_remark(place));
+    let only_hosts_changed =
+        changes.lines().all(|place| changes.host_row(place).is_some() || changes.is_framing(place));
     let (routine, others): (Vec<_>, Vec<_>) = found.iter().partition(|difference| {
         // A difference that stands for the further causes may come from anything that changed.
         comes_from_hosts(difference, changes) && (only_hosts_changed || difference.cause != Cause::Others)

@@ -11,7 +11,6 @@ mod describe;
 mod devices;
 mod draft_file;
 mod drawing;
-mod host_row;
 mod hosts;
 mod ignorable;
 mod inert;

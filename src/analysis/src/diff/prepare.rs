@@ -61,7 +61,7 @@ pub(super) fn prepare(pair: &DevicePair, coverage: &Coverage, sources: &Sources)
             accept_any_mac(Arc::make_mut(pipeline), &accepted);
         }
     }
-    let mut pairs = ports.ids_in([&pipelines[0], &pipelines[1]]);
+    let mut pairs = ports.ids();
     if pair.configured().is_some() {
         let [old, new] = pipelines.each_ref().map(|pipeline| pipeline.ports().filter(|(_, port)| port.info.control));
         pairs.extend(old.zip(new).map(|((old, _), (new, _))| [old, new]));

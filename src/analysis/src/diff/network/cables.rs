@@ -104,7 +104,7 @@ fn ports_by_name(topology: &Topology) -> BTreeMap<String, End> {
 fn changed_proxy_arp(networks: &Networks) -> Vec<Undecided> {
     let is_relied_on = |device, interface| {
         networks.topology(1).peers(device, interface).iter().any(|peer| {
-            let mut statics = networks.sides[1].plane.speaker(peer.device).statics.iter();
+            let mut statics = networks.sides[1].plane.settings(peer.device).statics.iter();
             statics.any(|route| route.via == Via::Direct(Hop::Attached(peer.interface)))
         })
     };

@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 use samefate_hsa::{Cause, Coverage, Field, Pattern, Source, eth_type};
 use samefate_network::topology::{DeviceId, End, Links, Topology};
-use samefate_network::{Network, State, Wanted};
+use samefate_network::{LinkState, Network, Wanted};
 
 use super::route_edits;
 use crate::device::NamedDevice;
@@ -19,7 +19,7 @@ use crate::notes::Note;
 use crate::snapshot::Snapshot;
 
 /// Both sides in one state of the links.
-pub(super) type States<'a> = [State<'a>; 2];
+pub(super) type States<'a> = [LinkState<'a>; 2];
 /// On each side, the links whose failure could change an answer.
 pub(super) type UsedLinks = [Links; 2];
 
@@ -75,7 +75,7 @@ impl<'a> Networks<'a> {
             edited.extend((!is_unchanged).then_some(id));
         }
         let [before, after] = &self.sides;
-        (!edited.is_empty() && before.plane.routes_like(&after.plane, &edited)).then_some(edited)
+        (!edited.is_empty() && before.plane.has_same_routes(&after.plane, &edited)).then_some(edited)
     }
 
     pub fn topology(&self, side: usize) -> &Topology {
@@ -133,7 +133,7 @@ pub(super) fn add_used(used: &mut UsedLinks, more: &UsedLinks) {
 fn wanted(coverage: &Coverage, networks: &[Network; 2], is_end_to_end: bool) -> Wanted {
     let readdresses = |network: &Network| {
         let mut nodes = network.topology().nodes.iter().enumerate();
-        nodes.any(|(device, node)| node.is_programmed || !network.habits(device).also_looks_up.is_empty())
+        nodes.any(|(device, node)| node.is_programmed || !network.fib_dependencies(device).also_looks_up.is_empty())
     };
     let test = |field| coverage.packets.tests.iter().find(|test| test.field() == field);
     let is_ipv4 = test(Field::ETH_TYPE).and_then(|test| test.only_value()) == Some(eth_type::IPV4);

@@ -1,6 +1,7 @@
 //! The changed lines that could have moved a route, on whichever router they are.
 
 use itertools::Itertools;
+use samefate_device::translator::LineKind;
 use samefate_hsa::{FileId, Place};
 use similar::{Algorithm, DiffOp};
 
@@ -10,13 +11,11 @@ use crate::diff::pairing::by_name;
 use crate::fate::StepView;
 use crate::snapshot::Content;
 use crate::sources::Sources;
+use crate::translators::is_line_of_kind;
 
 const MAX_LINES: usize = 50;
 /// A diff of more lines than this may take long, so the lines are compared as sets.
 const MAX_DIFFED_LINES: usize = 20_000;
-const REMARKS: [&str; 6] = ["!", "description", "remark", "Building", "Current", "end"];
-/// These move a route only through a policy that names their list, so they come last.
-const LIST_ENTRIES: [&str; 4] = ["permit", "deny", "access-list", "ip access-"];
 
 pub(super) fn find(devices: &[Vec<NamedDevice>; 2], sources: &Sources) -> Vec<StepView> {
     let config = |side: usize, id: Option<usize>| {
@@ -25,12 +24,11 @@ pub(super) fn find(devices: &[Vec<NamedDevice>; 2], sources: &Sources) -> Vec<St
     let namesakes = by_name([&devices[0], &devices[1]]).into_iter();
     let configs = namesakes.filter_map(|[before, after]| Some([config(0, before)?, config(1, after)?]));
     let edited = configs.filter(|&[old, new]| sources.text(old).text != sources.text(new).text);
-    let starts = |place: Place, words: &[&str]| {
-        let text = sources.text_at(place).trim_start_matches(|c: char| c == ' ' || c.is_ascii_digit());
-        text.trim().is_empty() || words.iter().any(|word| text.starts_with(word))
-    };
+    let is = |place: Place, kind| is_line_of_kind(sources.text_at(place), kind);
     let places = applied_lines(sources).chain(edited.flat_map(|files| edits(files, sources)));
-    let ranked = places.filter(|&place| !starts(place, &REMARKS)).sorted_by_key(|&place| starts(place, &LIST_ENTRIES));
+    // A line of a list moves a route only through a policy that names the list, so such lines come last.
+    let ranked =
+        places.filter(|&place| !is(place, LineKind::Remark)).sorted_by_key(|&place| is(place, LineKind::ListEntry));
     ranked.take(MAX_LINES).map(|place| StepView::of(place.into(), None, sources)).collect()
 }
 

@@ -4,7 +4,7 @@ use itertools::Itertools;
 use samefate_device::member::DeviceState;
 use samefate_device::routing::Route;
 use samefate_hsa::Source;
-use samefate_network::State;
+use samefate_network::LinkState;
 use samefate_network::topology::{DeviceId, End, LinkId, Links};
 
 use super::networks::{Networks, States, UsedLinks};
@@ -31,7 +31,7 @@ impl PairState {
         let solve_side = |side: usize| {
             let mut used = Links::new();
             let solved = pair.ids[side].map(|device| {
-                let solved = states[side].standing(device, &networks.wanted, &mut used);
+                let solved = states[side].device_routes(device, &networks.wanted, &mut used);
                 note_exits(&states[side], device, &solved.situation, &mut used);
                 solved
             });
@@ -59,7 +59,7 @@ impl PairState {
         let sides = solved.map(|side| side.map(|side| side.situation).unwrap_or_default());
         if networks.is_unchanged[index]
             && sides[1].routes.is_none()
-            && let Some(source) = pair.ids[1].and_then(|device| networks.sides[1].habits(device).capture)
+            && let Some(source) = pair.ids[1].and_then(|device| networks.sides[1].fib_dependencies(device).capture)
             && !computes_alike(networks, pair.ids, states, false, &mut used)
         {
             let why = "a change elsewhere alters this router's routes, but both sides have the same captured table";
@@ -106,7 +106,7 @@ pub(super) fn in_states<'a>(
 /// The line of a tracked object whose route comes, goes or changes its metric. Other routes may hide that from packets.
 fn changed_track(networks: &Networks, ids: DeviceIds, states: &States, used: &mut UsedLinks) -> Option<Source> {
     let devices = [ids[0]?, ids[1]?];
-    let tracked = &networks.sides[1].plane.speaker(devices[1]).tracked;
+    let tracked = &networks.sides[1].plane.settings(devices[1]).tracked;
     let changed = tracked.iter().find(|(prefix, _)| {
         let addresses = prefix.addr().to_bits()..=prefix.broadcast().to_bits();
         let [old, new] = [0, 1].map(|side| {
@@ -151,7 +151,7 @@ fn computes_alike(
 }
 
 /// Adds the links by which a device may send the wanted packets.
-fn note_exits(state: &State, device: DeviceId, own: &DeviceState, used: &mut Links) {
+fn note_exits(state: &LinkState, device: DeviceId, own: &DeviceState, used: &mut Links) {
     if !state.routes.tracks_links() {
         return;
     }
@@ -165,7 +165,8 @@ fn note_exits(state: &State, device: DeviceId, own: &DeviceState, used: &mut Lin
         Some(routes) if only_routes => {
             let exits = routes.iter().flat_map(|route| route.hops.iter()).filter_map(|hop| hop.interface()).unique();
             let sockets = exits.flat_map(|&index| &topology.interface(device, index).sockets);
-            let ports = sockets.map(|socket| socket.0).chain(state.network.habits(device).watched.iter().copied());
+            let ports =
+                sockets.map(|socket| socket.0).chain(state.network.fib_dependencies(device).watched.iter().copied());
             ports.map(|port| End { device, port }).collect_vec()
         }
         _ => topology.links().iter().flat_map(|link| link.ends()).filter(|end| end.device == device).copied().collect(),

@@ -6,7 +6,7 @@ mod hardware;
 mod ports;
 mod stated;
 
-use samefate_network::rollout::Twins;
+use samefate_network::rollout;
 
 use crate::device::NamedDevice;
 use crate::error::Error;
@@ -26,14 +26,14 @@ pub(crate) fn for_rollout(
     devices: &[Vec<NamedDevice>; 2],
     sources: &Sources,
     options: &Options,
-) -> Result<Vec<Twins>, Error> {
+) -> Result<Vec<rollout::DevicePair>, Error> {
     let with_ports = |pair: &DevicePair| {
         let is_changed = !pair.is_unchanged(sources);
         let ports = match pair.both() {
             Some(devices) if is_changed => Ports::pair(devices, &pair.stated)?.ids(),
             _ => vec![],
         };
-        Ok(Twins { ids: pair.ids, is_changed, ports })
+        Ok(rollout::DevicePair { ids: pair.ids, is_changed, ports })
     };
     with_stated_ports(snapshots, devices, &match_devices(devices, None, true)?, options)?
         .iter()

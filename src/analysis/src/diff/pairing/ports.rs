@@ -3,7 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 
 use itertools::Itertools;
-use samefate_hsa::{Pipeline, PortId, PortInfo, accepted_macs};
+use samefate_hsa::{PortId, PortInfo, accepted_macs};
 use samefate_network::{Basis, Pairing, pair_ports};
 
 use super::hardware;
@@ -81,23 +81,11 @@ impl Ports {
         self.pairing.pairs.iter().map(|&(pair, basis)| (names(pair), basis)).collect()
     }
 
-    /// The pairs, by the ids that the ports have in a network.
     pub fn ids(&self) -> Vec<[PortId; 2]> {
-        self.pairs_by(|side, index| {
+        let id = |side: usize, index: usize| {
             let unlisted = || self.sides[side][index].name.parse().ok().map(PortId::unlisted);
             if index < self.listed[side] { Some(PortId::listed(index)) } else { unlisted() }
-        })
-    }
-
-    /// The pairs, by the ids that the ports have in these pipelines.
-    pub fn ids_in(&self, pipelines: [&Pipeline; 2]) -> Vec<[PortId; 2]> {
-        let listed = pipelines.map(|pipeline| pipeline.ports().map(|(id, _)| id).collect_vec());
-        self.pairs_by(|side, index| {
-            listed[side].get(index).copied().or_else(|| unlisted_port(pipelines[side], &self.sides[side][index].name))
-        })
-    }
-
-    fn pairs_by(&self, id: impl Fn(usize, usize) -> Option<PortId>) -> Vec<[PortId; 2]> {
+        };
         self.pairing.pairs.iter().filter_map(|&([before, after], _)| Some([id(0, before)?, id(1, after)?])).collect()
     }
 

@@ -6,10 +6,10 @@ use samefate_analysis::diff::{Difference, FailedLinks, SIDES};
 use samefate_analysis::fate::StepView;
 use samefate_analysis::text::{counted, shell_word};
 
-use super::writer::{MAX_LINES, MAX_PORTS_DESCRIBED, Writer, labels};
+use super::writer::{MAX_LINES, MAX_PORTS_DESCRIBED, Writer};
 use crate::diff::causes::CauseGroup;
 use crate::diff::view::{UNLISTED_PORTS, UPPER_BOUND, down_flags};
-use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, RED};
+use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, RED, labelled};
 
 /// The limit for a difference that a word of `--ignore` covers.
 const MAX_ROUTINE_LINES: usize = 3;
@@ -44,9 +44,8 @@ impl Writer<'_> {
         self.example(&view.example(&first.device, &first.in_port, &first.example, down_before), &remark);
         self.fates(0, first);
         self.fates(1, first);
-        for ((lead, names), label) in cause.repeats().zip(labels("likewise")) {
-            self.page.item(label, &[(PLAIN, &format!("{lead} {}", self.first_few(&names)))]);
-        }
+        let repeats = cause.repeats().map(|(lead, names)| format!("{lead} {}", self.first_few(&names))).collect_vec();
+        self.page.items("likewise", repeats);
     }
 
     fn packets(&mut self, cause: &CauseGroup) {
@@ -57,7 +56,7 @@ impl Writer<'_> {
             Difference { in_port, .. } => in_port.clone(),
         });
         let described = view.rendering.cap(MAX_PORTS_DESCRIBED);
-        for ((lines, ports), label) in ports_by_packets.iter().take(described).zip(labels("packets")) {
+        for (label, (lines, ports)) in labelled("packets", ports_by_packets.iter().take(described)) {
             let ports = self.first_few(&ports.iter().unique().cloned().collect_vec());
             let ports = if view.is_of_lists { String::new() } else { format!("in on {ports}: ") };
             self.page.item(label, &[(BOLD, &ports), (PLAIN, lines.first().map_or("", String::as_str))]);
@@ -83,7 +82,7 @@ impl Writer<'_> {
 
     fn suspects(&mut self, suspects: &[StepView]) {
         let shown = self.view.head(suspects, MAX_SUSPECTS);
-        for (step, label) in shown.iter().zip(labels("changed")) {
+        for (label, step) in labelled("changed", shown) {
             let (place, text) = step.place_and_text();
             let mark = MARKS[self.view.answer.side_of(step).unwrap_or(1)];
             self.page.item(label, &[mark, (CYAN, &place), (PLAIN, "  "), (mark.0, &self.shortened(&text))]);
@@ -96,10 +95,10 @@ impl Writer<'_> {
         let (view, fates) = (self.view, difference.fates(side));
         let shown = view.head(fates, MAX_FATES);
         let lines = shown.iter().enumerate().flat_map(|(nth, fate)| {
-            let leads = labels(if nth > 0 { "or " } else { "" });
-            view.fate_lines(fate).into_iter().zip(leads).map(|(line, lead)| format!("{lead}{line}"))
+            labelled(if nth > 0 { "or " } else { "" }, view.fate_lines(fate))
+                .map(|(lead, line)| format!("{lead}{line}"))
         });
-        for (line, label) in lines.zip(labels(SIDES[side])) {
+        for (label, line) in labelled(SIDES[side], lines) {
             self.page.item(label, &[(BOLD, &line)]);
         }
         self.page.more(fates.len() - shown.len(), "more fate");

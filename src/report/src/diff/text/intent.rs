@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use samefate_analysis::diff::{Difference, IntentAnswer, ListedChange, MissingChange, kind_words};
 
-use super::writer::{MAX_LINES, MAX_PORTS_DESCRIBED, Writer, labels};
-use crate::page::{BOLD, CYAN, GREEN, PLAIN, RED, YELLOW};
+use super::writer::{MAX_LINES, MAX_PORTS_DESCRIBED, Writer};
+use crate::page::{BOLD, CYAN, GREEN, PLAIN, RED, YELLOW, labelled};
 
 impl Writer<'_> {
     pub(super) fn intent(&mut self, intent: &IntentAnswer) {
@@ -30,7 +30,7 @@ impl Writer<'_> {
         let (view, Difference { device, in_port, example, failed, given, .. }) = (self.view, breach);
         self.down(failed);
         let port = format!("in on {}: ", view.port(device, in_port));
-        for (line, label) in view.head(view.packets(breach), MAX_LINES).iter().zip(labels("packets")) {
+        for (label, line) in labelled("packets", view.head(view.packets(breach), MAX_LINES)) {
             self.page.item(label, &[(BOLD, if label.is_empty() { "  " } else { &port }), (PLAIN, line)]);
         }
         given.iter().for_each(|given| self.page.item("if", &[(PLAIN, given)]));

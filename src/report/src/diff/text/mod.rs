@@ -13,8 +13,8 @@ use samefate_hsa::Kind;
 use samefate_network::Basis;
 
 use super::view::View;
-use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
-use writer::{MAX_LISTED, Writer, labels};
+use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, labelled};
+use writer::{MAX_LISTED, Writer};
 
 const MAX_CAUSES_PER_KIND: usize = 6;
 
@@ -75,7 +75,7 @@ impl Writer<'_> {
 
     fn ports(&mut self, pairs: &[PortPair]) {
         let by_basis = pairs.iter().into_group_map_by(|pair| pair.basis);
-        for ((basis, pairs), label) in by_basis.into_iter().sorted_by_key(|&(basis, _)| basis).zip(labels("ports")) {
+        for (label, (basis, pairs)) in labelled("ports", by_basis.into_iter().sorted_by_key(|&(basis, _)| basis)) {
             let names = pairs.iter().map(|PortPair { device, before, after, .. }| {
                 let port = self.view.port(device, before);
                 if before == after { port } else { format!("{port} = {after}") }

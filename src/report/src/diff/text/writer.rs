@@ -51,8 +51,3 @@ impl Writer<'_> {
         }
     }
 }
-
-/// The label for a first line, and none for the rest.
-pub(super) fn labels(first: &'static str) -> impl Iterator<Item = &'static str> {
-    [first].into_iter().chain(std::iter::repeat(""))
-}
