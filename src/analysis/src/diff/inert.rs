@@ -2,13 +2,13 @@
 
 use itertools::Itertools;
 use rayon::prelude::*;
+use samefate_device::LineStatus;
 
 use super::answer::{SIDES, SetAside};
 use super::pairing::DevicePair;
 use crate::options::Options;
 use crate::sources::Sources;
 use crate::text::counted;
-use crate::translators::Standing;
 
 pub(super) fn set_aside(pairs: &[DevicePair], sources: &Sources) -> Vec<SetAside> {
     let of_pair = |pair: &DevicePair| {
@@ -18,8 +18,8 @@ pub(super) fn set_aside(pairs: &[DevicePair], sources: &Sources) -> Vec<SetAside
         }
         let inert =
             before.translator().changed_lines(devices).into_iter().filter_map(|changed| match changed.standing {
-                Standing::Inert(why) => Some((changed, why)),
-                Standing::Modelled | Standing::Opaque => None,
+                LineStatus::Inert(why) => Some((changed, why)),
+                LineStatus::Modelled | LineStatus::Opaque => None,
             });
         // One line of an interface range stands for a command of each interface.
         let lines = inert.unique_by(|(changed, _)| (changed.place, changed.is_added));

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use itertools::Itertools;
+use samefate_device::Device;
 use samefate_hsa::{Diagnostic, Pipeline};
 use samefate_network::Basis;
 
@@ -13,7 +14,7 @@ use crate::device::{Model, NamedDevice};
 use crate::error::{Code, Error, name_hint};
 use crate::notes::Note;
 use crate::sources::Sources;
-use crate::translators::{Device, configured_vendors};
+use crate::translators::configured_vendors;
 
 /// What starts the name of an IPv6 list in [`Device::acl_names`].
 const IPV6: &str = "ipv6 ";

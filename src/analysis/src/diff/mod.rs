@@ -57,7 +57,7 @@ pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<Di
     let drafted = options.write_expect.as_deref().map(write_draft).transpose()?;
     let mut answer = compare(snapshots, options, intent.as_ref())?;
     answer.notes.splice(..0, drafted);
-    if options.wants_examples() {
+    if options.wants_examples {
         let missing = answer.intent.iter().flat_map(|intent| &intent.missing);
         let breaches = missing.flat_map(|change| &change.counterexamples).map(|witness| &witness.details);
         let headers = answer.differences.iter().chain(breaches).map(|difference| difference.header.clone());
@@ -106,7 +106,7 @@ fn compare(snapshots: [&Snapshot; 2], options: &Options, intent: Option<&Intent>
         };
         let mut answer = conclusion::conclude(snapshots, &pairs, question, (outcome, link_states), unread)?;
         answer.notes.splice(..0, drafted);
-        if options.draws() && !is_trial {
+        if options.draws && !is_trial {
             let link = |side: usize| crate::network::link(snapshots[side], side, &devices[side], sources, true);
             let networks = [0, 1].map(|side| Some(is_network.then(|| link(side))?.ok()?.network));
             answer.drawing = Some(drawing::draw(&pairs, networks, sources));

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
+use samefate_device::Device;
 use samefate_hsa::{Builder, Coverage, Field, Pipeline, Word, accepted_macs};
 
 use super::lists;
@@ -13,7 +14,6 @@ use crate::device::{Model, accept_any_mac};
 use crate::error::Error;
 use crate::notes::Note;
 use crate::sources::Sources;
-use crate::translators::Device;
 
 /// A device that one side lacks is compared with one that has no ports.
 pub(super) fn prepare(pair: &DevicePair, coverage: &Coverage, sources: &Sources) -> Result<Prepared, Error> {
@@ -80,7 +80,7 @@ pub(super) fn prepare(pair: &DevicePair, coverage: &Coverage, sources: &Sources)
 pub(super) fn reconcile([old, new]: [&mut Device; 2], ports: Option<&Ports>, sources: &Sources) -> Vec<Note> {
     let paired = ports.into_iter().flat_map(Ports::paired);
     let names = paired.map(|[before, after]| (before.name.clone(), after.name.clone())).collect_vec();
-    crate::translators::reconcile(old, new, &names).iter().map(|note| Note::of(note, sources)).collect()
+    samefate_device::reconcile(old, new, &names).iter().map(|note| Note::of(note, sources)).collect()
 }
 
 /// For each pair, the one MAC that this side's port answers to, or else the one that a port list gives.

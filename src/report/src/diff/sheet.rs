@@ -10,7 +10,7 @@ use samefate_analysis::verdict::Verdict;
 
 use super::causes::CauseGroup;
 use super::view::{UNLISTED_PORTS, UPPER_BOUND, View};
-use crate::formats::sheet::{Fact, Item, Line, Sheet, Side, Status, facts};
+use crate::formats::sheet::{Citation, Fact, Item, Sheet, Side, Status, facts};
 
 const MAX_PACKET_LINES: usize = 8;
 const MAX_FATES: usize = 3;
@@ -131,10 +131,10 @@ fn side(view: &View, side: usize, difference: &Difference) -> Side {
         .enumerate()
         .filter(|&(at, step)| at >= skipped || is_among(&changed, step) || difference.blames(step));
     let steps = kept.map(|(_, step)| step).chain(changed.iter().filter(|step| !is_among(&met, step)));
-    let line = |step: &&StepView| Line {
+    let line = |step: &&StepView| Citation {
         is_changed: is_among(&changed, step),
         is_passed_by: !is_among(&met, step),
-        ..Line::of(step)
+        ..Citation::of(step)
     };
     Side {
         label: SIDES[side],
@@ -146,13 +146,13 @@ fn side(view: &View, side: usize, difference: &Difference) -> Side {
 
 /// The line to annotate: what is blamed, what changed, or else the last that the example meets. Any such line of the
 /// second side goes before those of the first.
-fn anchor(view: &View, difference: &Difference) -> Option<Line> {
+fn anchor(view: &View, difference: &Difference) -> Option<Citation> {
     let Difference { blamed_step, changed, suspects, before, after, .. } = difference;
     let blamed_change = if difference.blames_a_change { blamed_step.as_slice() } else { &[] };
     let met = after.iter().chain(before).flat_map(|fate| fate.because.iter().rev());
     let steps = blamed_change.iter().chain(changed).chain(suspects).chain(blamed_step).chain(met);
     let on = |side| steps.clone().find(|step| view.answer.side_of(step) == Some(side));
-    on(1).or_else(|| on(0)).map(Line::of)
+    on(1).or_else(|| on(0)).map(Citation::of)
 }
 
 fn undecided(
@@ -160,7 +160,7 @@ fn undecided(
     Undecided { device, why, file, line, text, in_port, example, failed, .. }: &Undecided,
 ) -> Item {
     let device = device.as_deref().unwrap_or_default();
-    let mut item = Item::undecided(device, why, Line::at(file.as_deref(), *line, text.as_deref()), &failed.down);
+    let mut item = Item::undecided(device, why, Citation::at(file.as_deref(), *line, text.as_deref()), &failed.down);
     if let (Some(port), Some(packet)) = (in_port, example) {
         item.facts.push(("example", view.example(device, port, packet, &failed.down_before)));
     }
@@ -182,7 +182,7 @@ fn add_intent(view: &View, sheet: &mut Sheet, intent: &IntentAnswer) {
             kind: "missing-change".into(),
             title: format!("{}: {why}", change.name),
             facts: vec![("stated", format!("{file}:{line}"))],
-            anchors: Vec::from_iter(Line::at(Some(file), Some(*line), None)),
+            anchors: Vec::from_iter(Citation::at(Some(file), Some(*line), None)),
             ..Item::default()
         };
         let breaches = counterexamples.iter().map(|witness| &witness.details).collect_vec();

@@ -1,6 +1,7 @@
 //! Which devices are compared with which.
 
 use itertools::Itertools;
+use samefate_device::Device;
 use samefate_hsa::FileId;
 
 use super::stated::{self, StatedPair};
@@ -9,7 +10,6 @@ use crate::error::{Code, Error};
 use crate::options::Options;
 use crate::snapshot::{Shape, Snapshot};
 use crate::sources::Sources;
-use crate::translators::Device;
 
 const MAX_NAMED: usize = 12;
 

@@ -3,10 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
+use samefate_device::PortRole;
 use samefate_hsa::PortInfo;
 use samefate_network::{Pairing, pair_ports};
 
-use crate::translators::{PortRole, same_interface};
+use crate::translators::same_interface;
 
 pub(super) fn pair(sides: &[Vec<PortInfo>; 2], roles: &[Vec<PortRole>; 2], stated: &[[usize; 2]]) -> Pairing {
     let mut bases = HashMap::new();

@@ -3,6 +3,7 @@
 use std::collections::{HashSet, VecDeque};
 
 use itertools::Itertools;
+use samefate_device::PortRole;
 use samefate_hsa::{PortId, PortInfo, accepted_macs};
 use samefate_network::{Basis, Pairing, pair_ports};
 
@@ -13,7 +14,7 @@ use crate::diff::answer::SIDES;
 use crate::error::{Code, Error, name_hint};
 use crate::notes::Note;
 use crate::text::shell_word;
-use crate::translators::{PortRole, same_interface};
+use crate::translators::same_interface;
 
 const MAX_FLAGS_SHOWN: usize = 8;
 
