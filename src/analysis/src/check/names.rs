@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::iter::repeat;
 
 use itertools::Itertools;
+use samefate_device::Device;
 use samefate_device::translator::Datapath;
 use samefate_hsa::{Code, Diagnostic, Opaque};
 
@@ -13,7 +14,6 @@ use crate::options::Severity;
 use crate::quote::Quote;
 use crate::snapshot::Content;
 use crate::sources::Sources;
-use crate::translators::Device;
 
 /// `in_use` holds the warnings about lines that packets meet, and `in_lists` those of all access lists, bound or not.
 pub(super) fn find(

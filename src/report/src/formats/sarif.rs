@@ -110,14 +110,14 @@ fn uri(file: &str) -> String {
     let here = std::env::current_dir().and_then(|folder| folder.canonicalize()).unwrap_or_default();
     let top_of =
         |path: &Path| path.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&here).to_path_buf();
-    let path = match split_revision(file).filter(|_| !Path::new(file).exists()) {
-        None => Path::new(file).canonicalize().unwrap_or_else(|_| here.join(file)),
-        Some((_, path)) => {
+    let path = match split_revision(file) {
+        Some((_, path)) if !Path::new(file).exists() => {
             // The path of `REV:PATH` starts at the top, unless it starts with a dot, or is found only from here.
             let has_dot = path.starts_with("./") || path.starts_with("../");
             let starts_here = has_dot || !top_of(&here).join(path).exists() && here.join(path).exists();
             Path::new(path).components().fold(if starts_here { here.clone() } else { top_of(&here) }, step)
         }
+        _ => Path::new(file).canonicalize().unwrap_or_else(|_| here.join(file)),
     };
     let slashed = |path: &Path| {
         utf8_percent_encode(&path.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"), ESCAPED).to_string()
