@@ -145,7 +145,7 @@ impl Policy {
             witness: Some(Witness::new(example, &reacher.sending.framing, Some(*from), down.iter().copied().collect())),
             at: Some(from_name),
             down: down_names(topology, down),
-            path: Some(format!("{}; {}", trip.path(), trip.endings.join("; "))),
+            path: Some(trip.outline()),
             related: deciding.unique().collect(),
             ..Finding::new(
                 FindingKind::Policy,

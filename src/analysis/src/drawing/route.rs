@@ -9,7 +9,7 @@ use samefate_network::topology::{Down, End, Link, Topology};
 use samefate_network::{Network, Place};
 
 use crate::network::{find_place, links_down};
-use crate::trip::arriving;
+use crate::trip::{arriving, stated_value};
 
 /// Two nodes in order, and the index of one link between them. Sides that name their ports differently agree on it.
 pub type WireKey = ([String; 2], usize);
@@ -98,9 +98,7 @@ impl Route {
     pub fn following(network: &Network, entrance: Place, packet: &Packet, down: Down) -> Option<Route> {
         let (at, header) = arriving(network.topology(), entrance, packet, &mut vec![]).ok()?;
         let state = network.state(down, false);
-        let stated = |variable: &Variable, _| {
-            packet.state.iter().find(|(label, _)| *label == variable.label).map(|&(_, value)| value)
-        };
+        let stated = |variable: &Variable, _| stated_value(packet, variable);
         Some(Route::of(&follow(&state, at, &header, None, Some(&stated)).ok()?, network.topology()))
     }
 
