@@ -2,7 +2,6 @@
 
 pub mod classes;
 pub mod conventions;
-pub(crate) mod key;
 pub mod nat;
 pub mod route_map;
 pub mod security;

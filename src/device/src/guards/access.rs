@@ -30,19 +30,23 @@ pub(super) const CLOSED: AccessByFamily = [Access::Closed, Access::Closed];
 pub struct Guard {
     pub port: String,
     /// A session meets any one of these, as when several terminal lines may take it.
-    pub doors: Vec<AccessByFamily>,
+    pub alternatives: Vec<AccessByFamily>,
     /// The line that opens or closes it.
     pub place: Option<Place>,
 }
 
 impl Guard {
     /// A guard with no alternatives is closed.
-    pub(super) fn new(port: &str, doors: Vec<AccessByFamily>) -> Guard {
-        Guard { port: port.to_owned(), doors: if doors.is_empty() { vec![CLOSED] } else { doors }, place: None }
+    pub(super) fn new(port: &str, alternatives: Vec<AccessByFamily>) -> Guard {
+        Guard {
+            port: port.to_owned(),
+            alternatives: if alternatives.is_empty() { vec![CLOSED] } else { alternatives },
+            place: None,
+        }
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = &Access> {
-        self.doors.iter().flatten()
+        self.alternatives.iter().flatten()
     }
 }
 

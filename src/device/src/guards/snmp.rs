@@ -99,7 +99,11 @@ impl Snmp {
                 let granted = communities[side].filter(|community| is_granted(community) || community.is_hidden());
                 let access = granted.map(|community| community.access.clone());
                 let port = port_name(positions[side].unwrap_or(spare)) + suffix;
-                Guard { port, doors: vec![access.unwrap_or(CLOSED)], place: communities[side].map(|own| own.place) }
+                Guard {
+                    port,
+                    alternatives: vec![access.unwrap_or(CLOSED)],
+                    place: communities[side].map(|own| own.place),
+                }
             };
             let [old, new] = communities;
             let is_limited = communities.iter().flatten().any(|community| has_list(&community.access));

@@ -1,25 +1,55 @@
-//! An access list as a stage.
+//! Lowers an access list to a stage.
 
 use itertools::iproduct;
 use samefate_hsa::{Action, Certainty, Code, Match, Place, ProgramId, Role, Rule, Source, StageId};
 
-use super::{Lowering, call};
+use super::feature_key::FeatureKey;
+use super::lowering::Lowering;
+use super::parts::call;
 use crate::acl::{Acl, Verdict, full_name, undefined_name};
-use crate::features::key::FeatureKey;
 use crate::interface::{Direction, Interface};
 use crate::routing::Family;
 
 impl<'a> Lowering<'a> {
     /// An action that stops the packets which the interface's list denies, and lets the rest carry on.
     pub(super) fn filter(&mut self, interface: &'a Interface, family: Family, direction: Direction) -> Option<Action> {
-        let (name, _) = interface.access_group(family, direction)?;
-        let Some((name, acl)) = self.device.config.list(family, name) else {
-            return (self.conventions().missing_list == Verdict::Deny).then_some(Action::Exit);
-        };
+        let (name, _) = self.applied_list(interface, family, direction)?;
+        let Some((name, acl)) = self.device.config.list(family, name) else { return Some(Action::Exit) };
         let stop = self.builder.program([Action::Exit]);
         let stage = self.acl_stage(name, acl, direction, ProgramId::NOTHING, stop);
         self.builder.stage_mut(stage).role = if direction == Direction::In { Role::InFilter } else { Role::OutFilter };
         Some(call(stage))
+    }
+
+    /// A program that runs `permit` or `deny`, as the list of this name decides, even if the list is missing.
+    pub(super) fn acl_program(
+        &mut self,
+        family: Family,
+        name: &str,
+        direction: Direction,
+        [permit, deny]: [ProgramId; 2],
+    ) -> ProgramId {
+        match self.device.config.list(family, name) {
+            Some((name, acl)) => {
+                let stage = self.acl_stage(name, acl, direction, permit, deny);
+                self.builder.program([call(stage)])
+            }
+            None if self.conventions().missing_list == Verdict::Permit => permit,
+            None => deny,
+        }
+    }
+
+    /// The name of an interface's list and the line that applies it, unless the list is missing and so permits all.
+    pub(super) fn applied_list(
+        &self,
+        interface: &'a Interface,
+        family: Family,
+        direction: Direction,
+    ) -> Option<(&'a str, Place)> {
+        let (name, place) = interface.access_group(family, direction)?;
+        let may_deny =
+            self.conventions().missing_list == Verdict::Deny || self.device.config.list(family, name).is_some();
+        may_deny.then_some((name, *place))
     }
 
     /// A stage that runs `permit` or `deny`, as the list decides.
@@ -31,7 +61,7 @@ impl<'a> Lowering<'a> {
         permit: ProgramId,
         deny: ProgramId,
     ) -> StageId {
-        if let Some(&stage) = self.acl_stages.get(&(name, direction, permit, deny)) {
+        if let Some(&stage) = self.cache.acl_stages.get(&(name, direction, permit, deny)) {
             return stage;
         }
         let conventions = self.conventions();
@@ -65,7 +95,7 @@ impl<'a> Lowering<'a> {
             Verdict::Permit => (permit, Source::implied("implicit permit")),
             Verdict::Deny => (deny, Source::implied("implicit deny")),
         };
-        self.acl_stages.insert((name, direction, permit, deny), id);
+        self.cache.acl_stages.insert((name, direction, permit, deny), id);
         id
     }
 
@@ -80,7 +110,7 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn warn_if_missing(&mut self, family: Family, name: &str, place: Place) {
         let config = &self.device.config;
-        if config.list(family, name).is_none() && self.faults_reported.insert(place) {
+        if config.list(family, name).is_none() && self.cache.faults_reported.insert(place) {
             let name = full_name(family, name);
             let state = if config.acls.contains_key(&name) { "has no entries" } else { "is not defined" };
             self.warn_of_undefined(("access list", &name), state, self.missing_list_outcome(), place);

@@ -1,46 +1,19 @@
 //! What happens to a routed packet on its way out: the TTL, the outbound list, the frame and the port.
 
-use std::collections::{BTreeMap, HashMap};
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
+use std::collections::BTreeMap;
+use std::net::IpAddr;
 
-use ipnet::IpNet;
 use samefate_hsa::{Action, Code, Field, Match, ProgramId, Role, Source};
 
-use super::opaque_lines::opaque;
-use super::routing::rule;
-use super::{Lowering, address_bits, call, set_tag};
+use super::lowering::Lowering;
+use super::parts::{address_bits, call, destination_rule, opaque, set_tag, unknown_neighbour};
 use crate::config::{ArpRow, Hop};
 use crate::device::{Condition, Device};
 use crate::interface::{Direction, Interface, TunnelSource};
 use crate::interface_name::{InterfaceName, Medium};
-use crate::routes;
-use crate::routing::{Family, TableId, covering_prefixes};
+use crate::routing::Family;
 
 const NOT_IN_ARP_TABLE: &str = "the next hop is not in the ARP table";
-
-pub(super) type Neighbours<'a> = HashMap<&'a InterfaceName, BTreeMap<IpAddr, &'a ArpRow>>;
-
-/// Stands for the next hop of a route that no file gives.
-pub(super) fn unknown_neighbour(family: Family) -> IpAddr {
-    if family == Family::V4 { Ipv4Addr::UNSPECIFIED.into() } else { Ipv6Addr::UNSPECIFIED.into() }
-}
-
-/// The ARP table, overridden by the config's own entries.
-pub(super) fn neighbours(device: &Device) -> Neighbours<'_> {
-    let global = TableId::default();
-    let subnets: HashMap<IpNet, &InterfaceName> =
-        routes::own_addresses(&device.config, &global).map(|(name, address, _)| (address.trunc(), name)).collect();
-    let mut neighbours = Neighbours::new();
-    for row in device.tables.arp.iter().flat_map(|rows| rows.iter()).chain(&device.config.static_arp) {
-        let by_subnet = || covering_prefixes(row.address).find_map(|net| subnets.get(&net).copied());
-        // The row of an address that the router once had names no neighbour.
-        let is_foreign = |name: &&InterfaceName| !row.is_permanent || device.known_mac(name) != Some(row.mac);
-        if let Some(interface) = row.interface.as_ref().or_else(by_subnet).filter(is_foreign) {
-            neighbours.entry(interface).or_default().insert(row.address, row);
-        }
-    }
-    neighbours
-}
 
 impl<'a> Lowering<'a> {
     /// Sends the packet by any one of the hops. `route` is the line that chose them.
@@ -56,12 +29,12 @@ impl<'a> Lowering<'a> {
             (Match::default(), self.builder.program(actions), Source::default())
         };
         let rules = hops.iter().map(option).collect();
-        let stage = self.first_match(String::new(), rules, (ProgramId::NOTHING, Source::default()));
-        self.cast(Role::Failover, vec![stage])
+        let stage = self.first_match("", rules, (ProgramId::NOTHING, Source::default()));
+        self.with_role(Role::Failover, vec![stage])
     }
 
     fn hop(&mut self, hop: &Hop, family: Family, route: Source) -> Vec<Action> {
-        if let Some(actions) = self.hop_actions.get(&(hop.clone(), family)) {
+        if let Some(actions) = self.cache.hop_actions.get(&(hop.clone(), family)) {
             return actions.clone();
         }
         let actions = match hop {
@@ -70,7 +43,7 @@ impl<'a> Lowering<'a> {
             Hop::Attached(name) => self.egress(name, family, None, route),
             Hop::Neighbour(name, address) => self.egress(name, family, Some(*address), route),
         };
-        self.hop_actions.insert((hop.clone(), family), actions.clone());
+        self.cache.hop_actions.insert((hop.clone(), family), actions.clone());
         actions
     }
 
@@ -112,8 +85,8 @@ impl<'a> Lowering<'a> {
         let symbolic = [
             Action::set(Field::ETH_DST, 0),
             Action::set(Field::NEXT_HOP_FAMILY, if family == Family::V4 { 4 } else { 6 }),
-            next_hop.map_or(Action::copy(family.destination(), Field::NEXT_HOP), |it| {
-                Action::set(Field::NEXT_HOP, address_bits(it))
+            next_hop.map_or(Action::copy(family.destination(), Field::NEXT_HOP), |address| {
+                Action::set(Field::NEXT_HOP, address_bits(address))
             }),
         ];
         let mut unresolved = Vec::from_iter(waits.then_some(Action::Controller));
@@ -121,7 +94,7 @@ impl<'a> Lowering<'a> {
         if !waits || self.device.comparison.is_paired {
             unresolved.extend(self.frame(interface, symbolic.into(), None));
         }
-        let known = self.neighbours.get(name).filter(|_| uses_arp);
+        let known = if uses_arp { self.neighbours.get(name) } else { None };
         let resolved = |this: &mut Self, row: &ArpRow| {
             this.frame(interface, vec![Action::set(Field::ETH_DST, row.mac.into())], Some(row.mac))
         };
@@ -139,12 +112,12 @@ impl<'a> Lowering<'a> {
                 let mut rules = Vec::with_capacity(rows.len());
                 for row in rows {
                     let actions = resolved(self, row);
-                    rules.push(rule(row.address.into(), self.builder.program(actions), row.place.into()));
+                    rules.push(destination_rule(row.address.into(), self.builder.program(actions), row.place.into()));
                 }
                 let (id, miss) = (self.builder.stage(format!("ARP on {name}")), self.builder.program(unresolved));
                 let stage = self.builder.stage_mut(id);
                 (stage.rules, stage.miss, stage.miss_source) = (rules, miss, Source::implied(NOT_IN_ARP_TABLE));
-                self.cast(Role::NextHop, vec![call(id)])
+                self.with_role(Role::NextHop, vec![call(id)])
             }
             _ => unresolved,
         }
@@ -153,7 +126,7 @@ impl<'a> Lowering<'a> {
     /// A captured ARP table covers one VRF, so a table that lists none of a VRF's interfaces says nothing about it.
     fn has_arp_table(&mut self, interface: &'a Interface) -> bool {
         let (device, config) = (self.device, &self.device.config);
-        *self.vrfs_with_arp.entry(&interface.vrf).or_insert_with(|| {
+        *self.cache.vrfs_with_arp.entry(&interface.vrf).or_insert_with(|| {
             let Some(rows) = &device.tables.arp else { return false };
             let vrf_of =
                 |row: &ArpRow| row.interface.as_ref().and_then(|name| config.interfaces.get(name)?.vrf.as_ref());
@@ -161,7 +134,7 @@ impl<'a> Lowering<'a> {
         })
     }
 
-    /// `addressing` sets the destination MAC, which is `mac` if that is known.
+    /// Frames the packet and sends it. `addressing` sets the destination MAC, which is `mac` if that is known.
     fn frame(&mut self, interface: &'a Interface, addressing: Vec<Action>, mac: Option<u64>) -> Vec<Action> {
         let device = self.device;
         let mut actions = vec![Action::set(Field::ETH_SRC, device.mac(&interface.name).into())];

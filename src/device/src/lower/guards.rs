@@ -3,11 +3,11 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Match, PortInfo, ProgramId, Source};
 
-use super::opaque_lines::opaque;
-use super::{Lowering, call, port_numbers};
+use super::feature_key::FeatureKey;
+use super::lowering::Lowering;
+use super::parts::{call, opaque, port_numbers};
 use crate::acl::Verdict;
 use crate::digest::digest;
-use crate::features::key::FeatureKey;
 use crate::guards::{Access, Guard};
 use crate::interface::Direction;
 use crate::routing::Family;
@@ -18,7 +18,7 @@ impl Lowering<'_> {
             let mut rules = Vec::new();
             for family in Family::BOTH {
                 let paths = guard
-                    .doors
+                    .alternatives
                     .iter()
                     .map(|access| self.enter(&guard, &access[family as usize], family))
                     .unique()
@@ -26,7 +26,7 @@ impl Lowering<'_> {
                 let actions = self.any_of(paths);
                 rules.push((Match::all([family.frame_type()]), self.builder.program(actions), Source::default()));
             }
-            let entry = self.first_match(guard.port.clone(), rules, (ProgramId::NOTHING, Source::default()));
+            let entry = self.first_match(&guard.port, rules, (ProgramId::NOTHING, Source::default()));
             let port = self.builder.port(PortInfo { name: guard.port, control: true, ..PortInfo::default() }, number);
             let entry = self.builder.program([entry]);
             self.builder.set_entry(port, entry);

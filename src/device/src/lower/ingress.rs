@@ -1,18 +1,15 @@
-//! From a port to a routed interface, and from there to its route table.
+//! Takes a frame from a port to a routed interface, and from there to its route table.
 
 use itertools::Itertools;
 use samefate_hsa::{Action, Field, Match, ProgramId, Role, Source, Test, eth_type, frag, proto, vlan};
 
-use super::{BROADCAST_MAC, Lowering, address_bits, has_tag, is_type};
+use super::lowering::Lowering;
+use super::parts::{BROADCAST_MAC, address_bits, any_value, has_tag, is_type};
 use crate::interface::{Direction, Interface};
 use crate::routing::Family;
 
-fn any_of(field: Field, values: impl IntoIterator<Item = u128>) -> impl Iterator<Item = Match> {
-    values.into_iter().map(move |value| Match::all([Test::exact(field, value)]))
-}
-
 impl<'a> Lowering<'a> {
-    /// The tag picks a subinterface.
+    /// Hands a frame to the subinterface that its tag picks.
     pub(super) fn routed_port(&mut self, port: &'a Interface) -> Action {
         let config = &self.device.config;
         let at_port = Source::from(port.place);
@@ -29,7 +26,7 @@ impl<'a> Lowering<'a> {
         rules.push((tagged, ProgramId::NOTHING, at_port.noting(refusal)));
         let miss = self.admit(untagged);
         let miss = self.builder.program(miss);
-        self.first_match(format!("port {}", port.name), rules, (miss, Source::default()))
+        self.first_match(&format!("port {}", port.name), rules, (miss, Source::default()))
     }
 
     /// The MACs that an interface routes for.
@@ -40,12 +37,12 @@ impl<'a> Lowering<'a> {
 
     /// Takes IP for the router's MACs, ARP for its addresses, and the broadcasts that it relays.
     pub(super) fn admit(&mut self, interface: &'a Interface) -> Vec<Action> {
-        if let Some(actions) = self.admissions.get(&interface.name) {
+        if let Some(actions) = self.cache.admissions.get(&interface.name) {
             return actions.clone();
         }
         let here = Source::from(interface.place);
         let macs = self.accepted_macs(interface).into_iter().map(u128::from).collect_vec();
-        let to_router = |tests: Option<Test>| Match::all(tests).and_any(any_of(Field::ETH_DST, macs.clone()));
+        let to_router = |tests: Option<Test>| Match::all(tests).and_any(any_value(Field::ETH_DST, macs.clone()));
         let mut rules = Vec::new();
         for family in Family::BOTH.into_iter().filter(|&family| interface.runs(family)) {
             let filter = self.cited_filter(interface, family, Direction::In);
@@ -64,7 +61,7 @@ impl<'a> Lowering<'a> {
             let filter = self.cited_filter(interface, Family::V4, Direction::In);
             let relayed = self.builder.program(filter.into_iter().chain([Action::Local]));
             rules.push((
-                Match::all(tests).and_any(any_of(
+                Match::all(tests).and_any(any_value(
                     Field::DST_PORT,
                     self.device.config.conventions.relayed_ports.iter().map(|&port| port.into()),
                 )),
@@ -75,8 +72,8 @@ impl<'a> Lowering<'a> {
         let shared = self.device.shared_addresses(interface).map(|shared| shared.address.into());
         let addresses = interface.addresses().map(|(address, _)| address.addr()).chain(shared).map(address_bits);
         let arp = Match::all([is_type(eth_type::ARP)])
-            .and_any(any_of(Field::ETH_DST, macs.iter().copied().chain([BROADCAST_MAC])))
-            .and_any(any_of(Field::ARP_TPA, addresses));
+            .and_any(any_value(Field::ETH_DST, macs.iter().copied().chain([BROADCAST_MAC])))
+            .and_any(any_value(Field::ARP_TPA, addresses));
         rules.push((arp, self.builder.program([Action::Local]), here.noting("ARP for the router's own address")));
         let why = match Family::BOTH.map(|family| interface.runs(family)) {
             [false, false] => "the interface has no IP address",
@@ -90,10 +87,10 @@ impl<'a> Lowering<'a> {
             actions.extend(self.on_ingress.get(&interface.name).into_iter().flatten().cloned());
         }
         let miss = (ProgramId::NOTHING, here.noting("the frame is not for the router's MAC"));
-        let stage = self.first_match(format!("interface {}", interface.name), rules, miss);
+        let stage = self.first_match(&format!("interface {}", interface.name), rules, miss);
         let role = self.interface_ids.get(&interface.name).map_or(Role::Tags, |&id| Role::Admission(id));
-        actions.extend(self.cast(role, [stage]));
-        self.admissions.insert(&interface.name, actions.clone());
+        actions.extend(self.with_role(role, [stage]));
+        self.cache.admissions.insert(&interface.name, actions.clone());
         actions
     }
 

@@ -1,8 +1,9 @@
-//! Access lists by themselves, each behind a port of its own.
+//! Lowers access lists by themselves, each behind a port of its own.
 
 use samefate_hsa::{Action, Diagnostic, Match, Pipeline, PortInfo, ProgramId, Stage, StageId};
 
-use super::{Lowering, call, port_numbers};
+use super::lowering::Lowering;
+use super::parts::{call, port_numbers};
 use crate::acl::{Verdict, split_name};
 use crate::device::Device;
 use crate::interface::Direction;
@@ -21,14 +22,16 @@ impl LoweredAcls {
 }
 
 impl Device {
+    /// Lowers access lists alone, given as pairs of a port's name and a list's. A packet that its port's list permits
+    /// leaves unchanged by one further port, `permit`.
+    pub fn lower_acls(&self, lists: &[(String, String)]) -> Result<Pipeline, Diagnostic> {
+        Ok(lower(self, lists)?.pipeline)
+    }
+
     /// Lowers every access list behind a port of the same name, as [`Device::lower_acls`] does.
     pub fn lower_all_acls(&self) -> Result<LoweredAcls, Diagnostic> {
         lower(self, &self.acl_names().into_iter().map(|name| (name.clone(), name)).collect::<Vec<_>>())
     }
-}
-
-pub fn lists(device: &Device, lists: &[(String, String)]) -> Result<Pipeline, Diagnostic> {
-    Ok(lower(device, lists)?.pipeline)
 }
 
 fn lower(device: &Device, lists: &[(String, String)]) -> Result<LoweredAcls, Diagnostic> {

@@ -3,9 +3,10 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Field, Key, Match, Opaque, Place, Power, ProgramId, Source, Test, eth_type};
+use samefate_hsa::{Action, Field, Match, Opaque, Power, ProgramId, Test, eth_type};
 
-use super::{GROUP_BIT, Lowering, is_type};
+use super::lowering::Lowering;
+use super::parts::{GROUP_BIT, is_type, opaque};
 use crate::device::Condition;
 use crate::device::fingerprints::KeyedLine;
 use crate::digest::digest;
@@ -17,16 +18,6 @@ use crate::routing::Family;
 /// 224.0.0.0/4, as a value and a mask.
 const MULTICAST: (u128, u128) = (0xe000_0000, 0xf000_0000);
 const BROADCAST: u128 = 0xffff_ffff;
-
-pub(super) fn opaque(key: impl Into<Key>, why: String, place: impl Into<Option<Place>>) -> Opaque {
-    Opaque {
-        key: key.into(),
-        why,
-        source: Source { place: place.into(), note: None },
-        reads: vec![],
-        power: Power::Decides,
-    }
-}
 
 fn describe(keyed: &KeyedLine) -> Opaque {
     let why = match keyed.line.what {
@@ -68,7 +59,7 @@ impl<'a> Lowering<'a> {
         for keyed in &others {
             self.place_line(&mut placement, keyed, !switched.is_empty());
         }
-        // With no such port they are settings: an interface that no port carries may use the feature.
+        // If no port has an opaque line, these lines are settings, as an interface that no port carries may use the feature.
         let has_featured_port = !(placement.by_interface.is_empty() && placement.switched.is_empty());
         for line in featured.iter().map(describe) {
             match has_featured_port {
@@ -96,7 +87,7 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// The interfaces that are opaque by their kind, whatever their lines.
+    /// Places the interfaces that are opaque by their kind, whatever their lines.
     fn place_interfaces(&mut self, placement: &mut Placement<'a>) {
         let device = self.device;
         for interface in device.config.live_interfaces() {
@@ -113,18 +104,21 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// What counts only if a link is negotiated otherwise than we take it to be.
+    /// Adds the settings that count only if a link is negotiated otherwise than we take it to be.
     fn add_negotiated_settings(&mut self) {
         let (device, config) = (self.device, &self.device.config);
-        for port in config.live_interfaces().filter(|_| device.comparison.is_paired) {
+        if !device.comparison.is_paired {
+            return;
+        }
+        for port in config.live_interfaces() {
             let Some(switchport) = &port.switchport else { continue };
             let name = device.shared_name(&port.name);
             if let Some((trunk, place)) = switchport.dormant_trunk() {
                 let why = format!("the VLANs that {} would carry if it negotiated a trunk", port.name);
                 self.builder.setting(opaque(Condition::DormantTrunk(digest((name, trunk))), why, place));
             }
-            let vlans = |it: PortVlans| (it.tagged, it.untagged);
-            let [own, bundled] = [port, config.logical_port(port)].map(|it| config.port_vlans(it).map(vlans));
+            let vlans = |vlans: PortVlans| (vlans.tagged, vlans.untagged);
+            let [own, bundled] = [port, config.logical_port(port)].map(|owner| config.port_vlans(owner).map(vlans));
             if own != bundled {
                 let why = format!("{} has other VLANs than its bundle, which may suspend it", port.name);
                 self.builder.setting(opaque(Condition::BundleMemberVlans(digest((name, own))), why, port.place));
@@ -134,7 +128,9 @@ impl<'a> Lowering<'a> {
 
     fn place_line(&mut self, placement: &mut Placement<'a>, keyed: &KeyedLine<'a>, has_switched: bool) {
         let line = describe(keyed);
-        if let Some(owner) = keyed.owner.filter(|_| keyed.line.traits.stops_all_traffic) {
+        if keyed.line.traits.stops_all_traffic
+            && let Some(owner) = keyed.owner
+        {
             return drop(self.place_on_ingress(placement, owner, line));
         }
         let is_moot = match keyed.line.footprint {
@@ -144,17 +140,18 @@ impl<'a> Lowering<'a> {
             }
             _ => false,
         };
-        let Footprint::Packets(reach) = keyed.line.footprint else {
-            return if !is_moot {
-                self.builder.setting(line)
-            };
+        let Footprint::Packets(scope) = keyed.line.footprint else {
+            if !is_moot {
+                self.builder.setting(line);
+            }
+            return;
         };
-        let is_beside = reach == PacketScope::Beside || reach == PacketScope::Dscp && !self.device.config.heeds_dscp();
+        let is_beside = scope == PacketScope::Beside || scope == PacketScope::Dscp && !self.device.config.heeds_dscp();
         let line = if is_beside { Opaque { power: Power::Sends, ..line } } else { line };
         if is_beside && keyed.owner.is_none() {
             return self.place_beside(placement, keyed, line);
         }
-        let list = match (reach, keyed.owner) {
+        let list = match (scope, keyed.owner) {
             (PacketScope::Ipv6, _) => &mut placement.ipv6,
             (PacketScope::Group, _) => &mut placement.group,
             (PacketScope::Any, Some(owner)) => return drop(self.place_both_ways(placement, owner, line)),
@@ -169,11 +166,12 @@ impl<'a> Lowering<'a> {
     /// A global line meets every packet, and may take over the interfaces that it names, as a mirror does its destination.
     fn place_beside(&mut self, placement: &mut Placement<'a>, keyed: &KeyedLine<'a>, line: Opaque) {
         let device = self.device;
-
         let mut actions = vec![self.builder.opaque(line)];
         placement.everywhere.extend(actions.clone());
         let named = keyed.line.traits.takes_over.iter().filter_map(|name| device.config.interfaces.get(name));
-        for interface in named.filter(|it| device.config.is_up(it) && it.name.medium() != Medium::Loopback) {
+        for interface in
+            named.filter(|interface| device.config.is_up(interface) && interface.name.medium() != Medium::Loopback)
+        {
             let key = Condition::LineOnInterface(keyed.key, device.shared_name(&interface.name).clone());
             actions.push(self.place_both_ways(placement, interface, Opaque { key: key.into(), ..describe(keyed) }));
         }
@@ -217,9 +215,9 @@ impl<'a> Lowering<'a> {
     fn fill_ingress(&mut self, mut placement: Placement<'a>, switched: &HashSet<&InterfaceName>) {
         let steers = |lines: &[Action]| lines.iter().any(|line| !placement.on_path.contains(line));
         let steers_everywhere = steers(&placement.everywhere);
-        let everywhere = self.bundle(placement.everywhere);
-        let on_switched = self.bundle(placement.switched);
-        let featured = self.bundle(placement.featured);
+        let everywhere = self.joined(placement.everywhere);
+        let on_switched = self.joined(placement.switched);
+        let featured = self.joined(placement.featured);
         let is_probed =
             steers_everywhere || on_switched.is_some() || placement.by_interface.values().any(|lines| steers(lines));
         let probes = if is_probed || !placement.group.is_empty() { self.probes() } else { None };
@@ -242,17 +240,22 @@ impl<'a> Lowering<'a> {
         for interface in self.device.config.live_interfaces() {
             let is_port = interface.name.is_port();
             let mut lines = placement.by_interface.remove(&interface.name).unwrap_or_default();
-            lines.extend(on_switched.clone().filter(|_| switched.contains(&interface.name)));
-            lines.extend(featured.clone().filter(|_| !lines.is_empty()));
-            let probes = probes.clone().filter(|_| steers(&lines) || steers_everywhere && is_port);
-            lines.extend(everywhere.clone().filter(|_| is_port));
-            let by_kind = ipv6.iter().chain(&group).filter(|_| is_port).cloned();
-            self.on_ingress.insert(&interface.name, probes.into_iter().chain(lines).chain(by_kind).collect());
+            if switched.contains(&interface.name) {
+                lines.extend(on_switched.clone());
+            }
+            if !lines.is_empty() {
+                lines.extend(featured.clone());
+            }
+            let probes = if steers(&lines) || steers_everywhere && is_port { probes.clone() } else { None };
+            if is_port {
+                lines.extend([&everywhere, &ipv6, &group].into_iter().flatten().cloned());
+            }
+            self.on_ingress.insert(&interface.name, probes.into_iter().chain(lines).collect());
         }
     }
 
-    /// Many actions as one, so that each port holds only a call.
-    fn bundle(&mut self, actions: Vec<Action>) -> Option<Action> {
+    /// Joins many actions into one, so that each port holds only a call.
+    fn joined(&mut self, actions: Vec<Action>) -> Option<Action> {
         (!actions.is_empty()).then(|| self.shared(actions))
     }
 
@@ -270,16 +273,18 @@ impl<'a> Lowering<'a> {
         if !device.comparison.is_paired {
             return;
         }
-        let is_learning = |it: &KeyedLine| it.line.footprint == Footprint::Learning && !device.routes_account_for(it);
+        let is_learning =
+            |keyed: &KeyedLine| keyed.line.footprint == Footprint::Learning && !device.routes_account_for(keyed);
         let has_unseen_routes = self.fingerprints.lines().iter().any(is_learning)
             || config.has_conditional_route
             || device.comparison.table_has_learnt_routes
-            || device.computed.as_ref().is_some_and(|it| !it.is_whole);
+            || device.computed.as_ref().is_some_and(|computed| !computed.is_whole);
         if !has_unseen_routes {
             return;
         }
         self.set_aside_static_routes("a static route that may be announced, or compete with a learnt one");
-        for interface in config.live_interfaces().filter(|it| it.runs_ip() || !it.ipv6.is_empty()) {
+        for interface in config.live_interfaces().filter(|interface| interface.runs_ip() || !interface.ipv6.is_empty())
+        {
             let key = Condition::Addresses(digest((
                 device.shared_name(&interface.name),
                 &interface.vrf,

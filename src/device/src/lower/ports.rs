@@ -1,24 +1,24 @@
 //! The ports, the routed interfaces on them, and how a frame enters or leaves a bundle.
 
 use itertools::{Itertools, iproduct};
-use samefate_hsa::{Action, Field, InterfaceId, Match, Output, PortId, ProgramId, Test};
+use samefate_hsa::{Action, InterfaceId, Match, Output, PortId, ProgramId, Test};
 
-use super::opaque_lines::opaque;
-use super::switching::Member;
-use super::{Lowering, call, port_numbers};
+use super::lowering::Lowering;
+use super::parts::{opaque, port_numbers};
+use super::registers::INGRESS_BUNDLE;
+use super::switch::Member;
+use crate::acl::full_name;
 use crate::device::{Condition, Device};
 use crate::interface::{Direction, Interface, VLAN_IDS};
 use crate::interface_name::Medium;
 use crate::link::Socket;
 use crate::routing::Family;
 
-/// Holds the number of the bundle that the frame arrived on.
-const INGRESS_BUNDLE: Field = Field::register(0);
-
 /// The sockets of each of these routed interfaces, and those of each VLAN.
 pub fn sockets<'a>(device: &'a Device, routed: &[&'a Interface]) -> (Vec<Vec<Socket>>, Vec<Vec<Socket>>) {
     let mut lowering = Lowering::new(device);
-    lowering.ports = device.config.ports().enumerate().map(|(index, it)| (&it.name, PortId::listed(index))).collect();
+    lowering.ports =
+        device.config.ports().enumerate().map(|(index, port)| (&port.name, PortId::listed(index))).collect();
     let of_vlan = |vlan| {
         let on_member = |&(name, is_tagged): &Member<'a>| {
             let ports = device.config.members(lowering.switch.ports[name].interface).into_iter();
@@ -26,8 +26,11 @@ pub fn sockets<'a>(device: &'a Device, routed: &[&'a Interface]) -> (Vec<Vec<Soc
         };
         lowering.switch.members(vlan).iter().flat_map(on_member).collect_vec()
     };
-    let vlans = VLAN_IDS.take_while(|_| !lowering.switch.ports.is_empty()).map(of_vlan).filter(|it| !it.is_empty());
-    (routed.iter().map(|it| lowering.attachments(it).unwrap_or_default()).collect(), vlans.collect())
+    let vlans = VLAN_IDS
+        .filter(|&vlan| !lowering.switch.members(vlan).is_empty())
+        .map(of_vlan)
+        .filter(|sockets| !sockets.is_empty());
+    (routed.iter().map(|interface| lowering.attachments(interface).unwrap_or_default()).collect(), vlans.collect())
 }
 
 impl<'a> Lowering<'a> {
@@ -37,7 +40,9 @@ impl<'a> Lowering<'a> {
             self.ports.insert(&port.name, self.builder.port(info, number));
         }
         // A native subinterface comes before its port, whose untagged frames it takes.
-        for interface in config.interfaces.values().sorted_by_key(|it| !it.tag.is_some_and(|tag| tag.is_native)) {
+        for interface in
+            config.interfaces.values().sorted_by_key(|interface| !interface.tag.is_some_and(|tag| tag.is_native))
+        {
             let Some(attachments) = self.attachments(interface) else { continue };
             let mac = device.mac(&interface.name);
             let id = self.builder.interface(samefate_hsa::Interface {
@@ -47,15 +52,19 @@ impl<'a> Lowering<'a> {
                 attachments,
                 shared: device
                     .shared_addresses(interface)
-                    .map(|it| (it.address.into(), it.mac.unwrap_or(mac)))
+                    .map(|shared| (shared.address.into(), shared.mac.unwrap_or(mac)))
                     .collect(),
-                addresses: Family::BOTH.into_iter().flat_map(|it| interface.addresses_of(it)).map(|it| it.0).collect(),
+                addresses: Family::BOTH
+                    .into_iter()
+                    .flat_map(|family| interface.addresses_of(family))
+                    .map(|(address, _)| address)
+                    .collect(),
             });
             self.interface_ids.insert(&interface.name, id);
         }
     }
 
-    /// The ports and tags that reach a routed interface. `None` if it is none, or of a kind that we don't model.
+    /// The ports and tags that reach a routed interface. Returns `None` for any other, or for a kind that isn't modelled.
     fn attachments(&self, interface: &'a Interface) -> Option<Vec<(PortId, Option<u16>)>> {
         let config = &self.device.config;
         let on = |logical: &'a Interface, tag| {
@@ -70,7 +79,8 @@ impl<'a> Lowering<'a> {
         }
         if let Some(tag) = interface.tag {
             let port = config.interfaces.get(&interface.name.parent()?)?;
-            return Some(on(port, None).filter(|_| tag.is_native).chain(on(port, Some(tag.vlan))).collect());
+            let tags = if tag.is_native { vec![None, Some(tag.vlan)] } else { vec![Some(tag.vlan)] };
+            return Some(tags.into_iter().flat_map(|tag| on(port, tag)).collect());
         }
         let is_logical =
             interface.name.is_port() && interface.bundle.is_none() || interface.name.medium() == Medium::Bundle;
@@ -103,17 +113,16 @@ impl<'a> Lowering<'a> {
         let bundle = config.logical_port(port);
         let mut actions = Vec::new();
         for family in Family::BOTH {
-            let [own, bundled] = [port, bundle].map(|it| config.filter(it, family, direction));
-            let Some((name, acl)) = own.filter(|(name, _)| bundled.is_none_or(|(other, _)| other != *name)) else {
+            let [own, bundled] = [port, bundle].map(|owner| self.applied_list(owner, family, direction));
+            let Some((list, place)) = own.filter(|&(list, _)| bundled.is_none_or(|(other, _)| other != list)) else {
                 continue;
             };
+            let name = full_name(family, list);
             let key = Condition::BundleMemberFilter(device.shared_name(&port.name).clone(), family, direction);
             let why = format!("access list {name} is on a member of {}, where it may or may not apply", bundle.name);
-            let place = port.access_group(family, direction).map(|(_, place)| *place);
             let doubt = self.builder.opaque(opaque(key, why, place));
             let deny = self.builder.program([doubt]);
-            let list = call(self.acl_stage(name, acl, direction, ProgramId::NOTHING, deny));
-            let list = self.builder.program([list]);
+            let list = self.acl_program(family, list, direction, [ProgramId::NOTHING, deny]);
             actions.push(self.builder.branch(Match::all([family.frame_type()]), list, ProgramId::NOTHING));
         }
         actions
@@ -149,7 +158,7 @@ impl<'a> Lowering<'a> {
         (logical.name.medium() == Medium::Bundle).then_some(index as u128 + 1)
     }
 
-    /// Sends one copy by a port, or by any member of a bundle.
+    /// Sends one copy by a port, or by any member of a bundle. With `unless_ingress`, none goes back the way it came.
     pub(super) fn transmit(
         &mut self,
         logical: &'a Interface,
@@ -164,10 +173,11 @@ impl<'a> Lowering<'a> {
         };
         let outputs = config.members(logical).into_iter().map(output).collect();
         let actions = self.any_of(outputs);
-        let Some(number) = self.bundle_number(logical).filter(|_| unless_ingress) else { return actions };
+        let (true, Some(number)) = (unless_ingress, self.bundle_number(logical)) else { return actions };
         let send = self.builder.program(actions);
         let came_from_it = Match::all([Test::exact(INGRESS_BUNDLE, number)]);
         let action = self
+            .cache
             .bundle_exits
             .entry(number)
             .or_insert_with(|| self.builder.branch(came_from_it, ProgramId::NOTHING, send));

@@ -1,10 +1,10 @@
 //! A line that we don't model may rewrite or steer a packet, so that it meets a list or a route which no
 //! packet meets in our model. Where the sides differ in those, *probes* compare them on their own.
 
-use samefate_hsa::{Action, Certainty, Match, Opaque, Rule, Source, Test, Variable};
+use samefate_hsa::{Action, Certainty, Match, Opaque, ProgramId, Rule, Source, Test, Variable};
 
-use super::opaque_lines::opaque;
-use super::{Lowering, call};
+use super::lowering::Lowering;
+use super::parts::opaque;
 use crate::device::Condition;
 use crate::routing::Family;
 
@@ -18,8 +18,8 @@ impl Lowering<'_> {
     }
 
     pub(super) fn probes(&mut self) -> Option<Action> {
-        let probes = self.features.probes.clone().unwrap_or_else(|| self.make_probes());
-        self.features.probes.insert(probes).clone()
+        let probes = self.cache.probes.clone().unwrap_or_else(|| self.make_probes());
+        self.cache.probes.insert(probes).clone()
     }
 
     /// Does nothing if its variable is zero. Each other value tries one changed filter, or the routing, on any header.
@@ -48,19 +48,20 @@ impl Lowering<'_> {
             probes.push((family, filter.into_iter().chain([passed, Action::Exit]).collect()));
         }
         let passed = self.builder.opaque(opaque(Condition::RoutingProbe, why.into(), None));
-        for table in comparison.learnt_exits.keys().filter(|_| comparison.forwarding_changed) {
-            probes.push((table.family, vec![passed.clone(), self.route_lookup(table), Action::Exit]));
+        if comparison.forwarding_changed {
+            for table in comparison.learnt_exits.keys() {
+                probes.push((table.family, vec![passed.clone(), self.route_lookup(table), Action::Exit]));
+            }
         }
-        let id = self.builder.stage("");
-        for (value, (family, actions)) in (1..).zip(probes) {
+        let rule = |(value, (family, actions)): (u128, (Family, Vec<Action>))| {
             let matches = Match::all([family.frame_type(), Test::exact(variable.field(), value)]);
-            let program = self.builder.program(actions);
-            self.builder.stage_mut(id).rules.push(Rule { priority: 0, matches, program, source: Source::default() });
-        }
-        Some(call(id))
+            Rule { priority: 0, matches, program: self.builder.program(actions), source: Source::default() }
+        };
+        let rules = (1..).zip(probes).map(rule).collect();
+        Some(self.stage_of("", rules, (ProgramId::NOTHING, Source::default())))
     }
 
-    /// In place of probes, where no port could hold them.
+    /// Makes each changed filter a setting. This takes the place of probes where no port could hold them.
     pub(super) fn set_aside_changed_filters(&mut self) {
         let live = self.device.live_by_shared_name();
         for (name, family, direction) in &self.device.comparison.changed_filters {

@@ -1,4 +1,4 @@
-//! One stage for each route table.
+//! Lowers each route table to one stage.
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::net::Ipv6Addr;
@@ -11,15 +11,15 @@ use samefate_hsa::{
     Action, Certainty, Match, Opaque, Place, Power, ProgramId, Role, Rule, Source, StageId, Test, Variable,
 };
 
-use super::opaque_lines::opaque;
-use super::{Lowering, call};
+use super::lowering::Lowering;
+use super::parts::{call, destination_rule, opaque, unknown_neighbour};
 use crate::config::{Hop, Route};
 use crate::device::Condition;
 use crate::routes;
 use crate::routes::find;
 use crate::routing::{Family, TableId, Via, resolve};
 
-/// The routes are resolved once for each state of the tracked objects.
+/// The routes are resolved once for each state of the tracked objects, so their number is limited.
 const MAX_TRACKED: usize = 8;
 /// Neighbour discovery and the routing protocols send to these, and the router takes what its list lets in.
 const LINK_SCOPE_GROUPS: Ipv6Net = Ipv6Net::new_assert(Ipv6Addr::new(0xff02, 0, 0, 0, 0, 0, 0, 0), 16);
@@ -27,38 +27,37 @@ const LINK_SCOPE_GROUPS: Ipv6Net = Ipv6Net::new_assert(Ipv6Addr::new(0xff02, 0, 
 /// Routes, and the tests of variables under which they hold.
 type State = (Vec<Test>, Arc<Vec<Route>>);
 
-pub(super) fn rule(prefix: IpNet, program: ProgramId, source: Source) -> Rule {
-    let matches = Match::all([Test::prefix(Family::of(prefix.addr()).destination(), prefix)]);
-    Rule { priority: prefix.prefix_len().into(), matches, program, source }
-}
-
 impl Lowering<'_> {
     /// The table as captured, or as the config gives it with every tracked object up.
     pub(super) fn routes(&mut self, table: &TableId) -> Arc<Vec<Route>> {
         let computed = || Arc::new(resolve(&routes::candidates(&self.device.config, table, &[])));
         let given = self.device.tables.routes.get(table).cloned();
-        self.route_tables.entry(table.clone()).or_insert_with(|| given.unwrap_or_else(computed)).clone()
+        self.cache.route_tables.entry(table.clone()).or_insert_with(|| given.unwrap_or_else(computed)).clone()
     }
 
     /// The line through which a table gets routes that no file gives.
     pub(super) fn unseen_routes(&self, table: &TableId) -> Option<Place> {
         if let Some(computed) = self.device.computed_for(table) {
-            let somewhere = || self.device.config.interfaces.values().map(|it| it.place).next();
+            let somewhere = || self.device.config.interfaces.values().map(|interface| interface.place).next();
             return computed.unseen.as_ref()?.source.place.or_else(somewhere);
         }
-        self.device.config.learning_line(table.family).filter(|_| !self.device.tables.routes.contains_key(table))
+        if self.device.tables.routes.contains_key(table) {
+            None
+        } else {
+            self.device.config.learning_line(table.family)
+        }
     }
 
     /// Looks up the destination, and sends the packet on its way.
     pub(super) fn route_lookup(&mut self, table: &TableId) -> Action {
-        if let Some(lookup) = self.lookups.get(table) {
+        if let Some(lookup) = self.cache.lookups.get(table) {
             return lookup.clone();
         }
         let id = self.builder.stage(table.vrf.as_ref().map_or("routing".into(), |vrf| format!("routing in VRF {vrf}")));
         self.builder.stage_mut(id).role = Role::Routing;
         let dormant = self.dormant_routes(table);
         let lookup = self.shared(dormant.into_iter().chain([call(id)]).collect());
-        self.lookups.insert(table.clone(), lookup.clone());
+        self.cache.lookups.insert(table.clone(), lookup.clone());
         self.fill_routing(id, table);
         lookup
     }
@@ -66,8 +65,9 @@ impl Lowering<'_> {
     fn fill_routing(&mut self, id: StageId, table: &TableId) {
         let (device, config) = (self.device, &*self.device.config);
         let own = routes::own_addresses(config, table).map(|(_, address, source)| (address.addr().into(), source));
-        let interfaces = config.live_interfaces().filter(|it| it.vrf == table.vrf && table.family == Family::V4);
-        let shared = interfaces.flat_map(|it| device.shared_addresses(it));
+        let interfaces =
+            config.live_interfaces().filter(|interface| interface.vrf == table.vrf && table.family == Family::V4);
+        let shared = interfaces.flat_map(|interface| device.shared_addresses(interface));
         let own: BTreeMap<IpNet, Source> = shared
             .map(|shared| (std::net::IpAddr::from(shared.address).into(), shared.place.into()))
             .chain(own)
@@ -75,7 +75,7 @@ impl Lowering<'_> {
         let local = self.builder.program([Action::Local]);
         let mut rules = own
             .iter()
-            .map(|(&address, source)| rule(address, local, source.noting("the router's own address")))
+            .map(|(&address, source)| destination_rule(address, local, source.noting("the router's own address")))
             .collect_vec();
         let routing_off = match table.family {
             Family::V4 => {
@@ -86,8 +86,8 @@ impl Lowering<'_> {
         let (miss, miss_source);
         if let Some(why) = routing_off {
             let for_itself =
-                routes::reserved(table.family).into_iter().filter(|it| it.via == Via::Direct(Hop::Receive));
-            rules.extend(for_itself.map(|route| rule(route.prefix, local, route.source)));
+                routes::reserved(table.family).into_iter().filter(|route| route.via == Via::Direct(Hop::Receive));
+            rules.extend(for_itself.map(|route| destination_rule(route.prefix, local, route.source)));
             (miss, miss_source) = (ProgramId::NOTHING, why);
         } else {
             let learnt = self.unseen_routes(table).map(|line| self.learnt(table, line));
@@ -96,7 +96,11 @@ impl Lowering<'_> {
             (miss, miss_source) = (self.builder.program(learnt), Source::implied("no route"));
         }
         if table.family == Family::V6 {
-            rules.push(rule(LINK_SCOPE_GROUPS.into(), local, Source::implied("a multicast group of the link")));
+            rules.push(destination_rule(
+                LINK_SCOPE_GROUPS.into(),
+                local,
+                Source::implied("a multicast group of the link"),
+            ));
         }
         let stage = self.builder.stage_mut(id);
         (stage.rules, stage.miss, stage.miss_source) = (rules, miss, miss_source);
@@ -117,13 +121,15 @@ impl Lowering<'_> {
         let mut programs: FxHashMap<_, ProgramId> = FxHashMap::default();
         for (index, (conditions, routes)) in states.iter().enumerate() {
             for route in routes.iter().filter(|route| !is_own(&route.prefix)) {
-                let has_it = |(_, routes): &State| find(routes, route.prefix).is_some_and(|it| it.hops == route.hops);
+                let has_it =
+                    |(_, routes): &State| find(routes, route.prefix).is_some_and(|other| other.hops == route.hops);
                 let is_steady = states.len() == 1 || states.iter().all(has_it);
                 if is_steady && index > 0 {
                     continue;
                 }
-                let overriding = learnt.filter(|_| !fixed.contains(&route.prefix));
-                let standby = standbys.get(&route.prefix).filter(|it| table.vrf.is_none() && *route.hops == it[..1]);
+                let overriding = if learnt.is_some() && fixed.contains(&route.prefix) { None } else { learnt };
+                let standby =
+                    standbys.get(&route.prefix).filter(|hops| table.vrf.is_none() && *route.hops == hops[..1]);
                 let program = *programs.entry((&route.hops[..], overriding.is_some(), standby)).or_insert_with(|| {
                     let onward = match standby {
                         Some(hops) => self.fail_over(hops, table.family, route.source),
@@ -131,7 +137,7 @@ impl Lowering<'_> {
                     };
                     self.builder.program(overriding.cloned().into_iter().chain(onward))
                 });
-                let mut rule = rule(route.prefix, program, route.source);
+                let mut rule = destination_rule(route.prefix, program, route.source);
                 if !is_steady {
                     rule.matches = Match::all(rule.matches.tests.iter().chain(conditions).copied());
                 }
@@ -145,7 +151,7 @@ impl Lowering<'_> {
         for (_, subnet, source) in subnets.unique_by(|(_, subnet, _)| subnet.broadcast()) {
             let broadcast = subnet.broadcast().into();
             if find(&routes, subnet.trunc()).is_some() && find(&routes, broadcast).is_none() && !is_own(&broadcast) {
-                rules.push(rule(broadcast, ProgramId::NOTHING, source.noting("a directed broadcast")));
+                rules.push(destination_rule(broadcast, ProgramId::NOTHING, source.noting("a directed broadcast")));
             }
         }
     }
@@ -153,14 +159,14 @@ impl Lowering<'_> {
     /// An interface that forwards directed broadcasts sends on what is addressed to all of its subnet.
     fn add_directed_broadcasts(&mut self, rules: &mut Vec<Rule>, table: &TableId) {
         let device = self.device;
-        for interface in device.config.live_interfaces().filter(|it| it.table(Family::V4) == *table) {
+        for interface in device.config.live_interfaces().filter(|interface| interface.table(Family::V4) == *table) {
             let Some(line) = interface.link.directed_broadcast else { continue };
             let key = Condition::DirectedBroadcast(device.shared_name(&interface.name).clone());
             let why = "directed broadcasts, which aren't modelled".into();
             let sends = self.builder.opaque(Opaque { power: Power::Sends, ..opaque(key, why, line) });
             let program = self.builder.program([sends, Action::Local]);
             for (subnet, _) in interface.addresses().filter(|(subnet, _)| subnet.prefix_len() < 31) {
-                let host_route = rule(subnet.broadcast().into(), program, line.into());
+                let host_route = destination_rule(subnet.broadcast().into(), program, line.into());
                 rules.push(Rule { priority: host_route.priority + 1, ..host_route });
             }
         }
@@ -182,11 +188,11 @@ impl Lowering<'_> {
         let (id, live) = (self.builder.stage(""), device.live_by_shared_name());
         for (value, exit) in (1..).zip(exits) {
             let Some(interface) = live.get(&exit.interface) else { continue };
-            let hop = Hop::Neighbour(interface.name.clone(), super::egress::unknown_neighbour(table.family));
+            let hop = Hop::Neighbour(interface.name.clone(), unknown_neighbour(table.family));
             let actions = self.send_by(&[hop], table.family, exit.source);
             let leave = self.builder.program(actions.into_iter().chain([Action::Exit]));
             for &(prefix, leaves) in &exit.prefixes {
-                let mut rule = rule(prefix, if leaves { leave } else { ProgramId::NOTHING }, exit.source);
+                let mut rule = destination_rule(prefix, if leaves { leave } else { ProgramId::NOTHING }, exit.source);
                 rule.matches =
                     Match::all(rule.matches.tests.iter().copied().chain([Test::exact(variable.field(), value)]));
                 self.builder.stage_mut(id).rules.push(rule);
@@ -204,7 +210,8 @@ impl Lowering<'_> {
         let objects = objects.into_iter().map(|(id, place)| (id, key(id), place)).collect_vec();
         let is_given = self.device.tables.routes.contains_key(table);
         if objects.is_empty() || is_given || objects.len() > MAX_TRACKED {
-            for (id, key, place) in objects.into_iter().filter(|_| self.device.comparison.is_paired || !is_given) {
+            let may_matter = self.device.comparison.is_paired || !is_given;
+            for (id, key, place) in if may_matter { objects } else { vec![] } {
                 // With too many to try, nothing about them may be taken as known.
                 let key = if is_given { key } else { Condition::UntriedObject(id, place) };
                 self.builder.setting(opaque(key, format!("track {id}, which a static route depends on"), place));
@@ -244,18 +251,18 @@ impl Lowering<'_> {
         let source = Source::from(line).noting("a learnt route that no file gives");
         for (value, exit) in (1..).zip(&exits).filter(|(_, exit)| usable.contains(exit)) {
             let Some(interface) = live.get(exit) else { continue };
-            let hop = Hop::Neighbour(interface.name.clone(), super::egress::unknown_neighbour(table.family));
+            let hop = Hop::Neighbour(interface.name.clone(), unknown_neighbour(table.family));
             let mut actions = self.send_by(&[hop], table.family, source);
             actions.push(Action::Exit);
             let program = self.builder.program(actions);
             let matches = Match::all([Test::exact(variable.field(), value)]);
             self.builder.stage_mut(id).rules.push(Rule { priority: 0, matches, program, source });
         }
-        let unseen = device.computed_for(table).and_then(|it| it.unseen.as_ref());
-        let spared = unseen.iter().flat_map(|it| it.spared.iter());
+        let unseen = device.computed_for(table).and_then(|computed| computed.unseen.as_ref());
+        let spared = unseen.iter().flat_map(|unseen| unseen.spared.iter());
         let spare = |&prefix: &ipnet::Ipv4Net| Rule {
             priority: 1,
-            ..rule(prefix.into(), ProgramId::NOTHING, Source::default())
+            ..destination_rule(prefix.into(), ProgramId::NOTHING, Source::default())
         };
         self.builder.stage_mut(id).rules.extend(spared.map(spare));
         call(id)

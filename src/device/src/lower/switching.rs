@@ -6,66 +6,17 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use samefate_hsa::{Action, Field, InterfaceId, Match, ProgramId, Role, Rule, Source, Test, vlan};
 
-use super::{BROADCAST_MAC, GROUP_BIT, Lowering, call, set_tag};
+use super::lowering::Lowering;
+use super::parts::{BROADCAST_MAC, GROUP_BIT, call, has_tag, set_tag};
+use super::switch::Member;
 use crate::config::MacRow;
-use crate::device::Device;
 use crate::interface::{Direction, Interface, PortVlans, VLAN_IDS, VlanSet};
-use crate::interface_name::InterfaceName;
 use crate::routing::Family;
 
-/// Frames for spanning tree, LLDP, CDP and the like, which no switch passes on: each a MAC and a mask.
+/// The MACs, with masks, of spanning tree, neighbour discovery and the like. No switch passes their frames on.
 const LINK_LOCAL: [(u128, u128); 2] = [(0x0180_c200_0000, !0xf), (0x0100_0ccc_cccc, !1)];
 
-/// A live switch port or bundle, without the VLANs that are blocked on it.
-pub(super) struct SwitchPort<'a> {
-    pub interface: &'a Interface,
-    pub port_vlans: PortVlans,
-}
-
-#[derive(Default)]
-pub(super) struct Switch<'a> {
-    pub ports: IndexMap<&'a InterfaceName, SwitchPort<'a>>,
-    /// The key `None` holds the rows for every VLAN.
-    rows: HashMap<Option<u16>, BTreeMap<u64, &'a MacRow>>,
-    /// The ports of each VLAN, and whether its frames leave them tagged.
-    members: HashMap<u16, Vec<Member<'a>>>,
-    bridging: Option<Action>,
-    /// By the program that sends, the same behind its port's outbound lists.
-    filtered_exits: HashMap<ProgramId, Action>,
-}
-
-pub(super) type Member<'a> = (&'a InterfaceName, bool);
-
-impl<'a> Switch<'a> {
-    pub fn of(device: &'a Device) -> Switch<'a> {
-        let blocked = device.tables.blocked.iter().flat_map(|rows| rows.iter()).into_group_map_by(|row| &row.port);
-        let mut switch = Switch::default();
-        for (interface, port_vlans) in device.config.switch_ports() {
-            let port_vlans =
-                port_vlans.without(blocked.get(&interface.name).into_iter().flatten().map(|row| row.vlan).collect());
-            for id in port_vlans.vlans().iter() {
-                switch.members.entry(id).or_default().push((&interface.name, port_vlans.untagged != Some(id)));
-            }
-            switch.ports.insert(&interface.name, SwitchPort { interface, port_vlans });
-        }
-        for row in device.tables.macs.iter().flat_map(|rows| rows.iter()) {
-            switch.rows.entry(row.vlan).or_default().insert(row.mac, row);
-        }
-        switch
-    }
-
-    pub fn members(&self, vlan: u16) -> &[Member<'a>] {
-        self.members.get(&vlan).map_or(&[], Vec::as_slice)
-    }
-
-    /// The members that a row sends to. `None` for a host on a port that no longer has the VLAN, which is forgotten.
-    fn targets(&self, vlan: u16, row: &MacRow) -> Option<Vec<Member<'a>>> {
-        let targets = self.members(vlan).iter().filter(|member| row.ports.contains(member.0)).copied().collect_vec();
-        (row.is_static || !targets.is_empty()).then_some(targets)
-    }
-}
-
-/// Frames tagged with any of these VLANs, at any priority.
+/// Matches the frames tagged with any of these VLANs, at any priority.
 fn tagged_with(vlans: &VlanSet) -> Match {
     let ids = vlans.iter().map(u128::from).collect_vec();
     let runs = ids.chunk_by(|a, b| a + 1 == *b).filter_map(|run| Some((*run.first()?, *run.last()?)));
@@ -80,7 +31,7 @@ impl<'a> Lowering<'a> {
     /// Puts a frame in its VLAN, and bridges it. Within the switch, every frame has a tag.
     pub(super) fn switch_port(&mut self, port: &'a Interface) -> Vec<Action> {
         let Some(PortVlans { tagged, untagged, places }) =
-            self.switch.ports.get(&port.name).map(|it| it.port_vlans.clone())
+            self.switch.ports.get(&port.name).map(|own| own.port_vlans.clone())
         else {
             return vec![];
         };
@@ -101,19 +52,19 @@ impl<'a> Lowering<'a> {
         ];
         let blocked =
             self.device.tables.blocked.iter().flat_map(|rows| rows.iter()).filter(|row| row.port == port.name);
-        rules.extend(blocked.map(|row| (Match::all([super::has_tag(row.vlan)]), ProgramId::NOTHING, row.place.into())));
+        rules.extend(blocked.map(|row| (Match::all([has_tag(row.vlan)]), ProgramId::NOTHING, row.place.into())));
         let miss = (ProgramId::NOTHING, Source::from(places[0]).noting("the port does not take this tag"));
-        actions.push(self.first_match(format!("port {}", port.name), rules, miss));
+        actions.push(self.first_match(&format!("port {}", port.name), rules, miss));
         actions
     }
 
     fn bridging(&mut self) -> Action {
-        if let Some(action) = &self.switch.bridging {
+        if let Some(action) = &self.cache.bridging {
             return action.clone();
         }
         let config = &self.device.config;
         let routed: HashMap<u16, &Interface> =
-            config.live_interfaces().filter_map(|it| Some((it.name.vlan()?, it))).collect();
+            config.live_interfaces().filter_map(|interface| Some((interface.name.vlan()?, interface))).collect();
         // A trunk may carry thousands of VLANs that nothing else is known of. Those with the same ports share a stage.
         let mut alike: IndexMap<_, Vec<u16>> = IndexMap::new();
         for id in VLAN_IDS.filter(|&id| !self.switch.members(id).is_empty()) {
@@ -125,9 +76,9 @@ impl<'a> Lowering<'a> {
             let stage = self.vlan_stage(&ids, routed.get(&ids[0]).copied());
             rules.push((tagged_with(&ids.into_iter().collect()), self.builder.program([stage]), Source::default()));
         }
-        let stage = self.first_match("VLANs".into(), rules, (ProgramId::NOTHING, Source::default()));
+        let stage = self.first_match("VLANs", rules, (ProgramId::NOTHING, Source::default()));
         let action = self.shared(vec![stage]);
-        self.switch.bridging = Some(action.clone());
+        self.cache.bridging = Some(action.clone());
         action
     }
 
@@ -206,26 +157,22 @@ impl<'a> Lowering<'a> {
 
     /// Runs `send` if a switch port's outbound lists permit the frame. A denial spares the copies for other ports.
     fn behind_port_lists(&mut self, port: &'a Interface, send: Vec<Action>) -> Vec<Action> {
-        let config = &self.device.config;
-        let applied = |family| {
-            let (_, place) = port.access_group(family, Direction::Out)?;
-            Some((family, *place, config.filter(port, family, Direction::Out)?))
-        };
+        let applied = |family| Some((family, self.applied_list(port, family, Direction::Out)?));
         let lists = Family::BOTH.into_iter().filter_map(applied).collect_vec();
         if lists.is_empty() {
             return send;
         }
         let send = self.builder.program(send);
-        if let Some(action) = self.switch.filtered_exits.get(&send) {
+        if let Some(action) = self.cache.filtered_exits.get(&send) {
             return vec![action.clone()];
         }
         let mut rules = Vec::new();
-        for (family, place, (name, acl)) in lists {
-            let list = call(self.acl_stage(name, acl, Direction::Out, send, ProgramId::NOTHING));
-            rules.push((Match::all([family.frame_type()]), self.builder.program([list]), place.into()));
+        for (family, (name, place)) in lists {
+            let list = self.acl_program(family, name, Direction::Out, [send, ProgramId::NOTHING]);
+            rules.push((Match::all([family.frame_type()]), list, place.into()));
         }
-        let action = self.first_match(format!("lists out of {}", port.name), rules, (send, Source::default()));
-        self.switch.filtered_exits.insert(send, action.clone());
+        let action = self.first_match(&format!("lists out of {}", port.name), rules, (send, Source::default()));
+        self.cache.filtered_exits.insert(send, action.clone());
         vec![action]
     }
 }

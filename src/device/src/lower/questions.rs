@@ -1,17 +1,14 @@
 //! Access lists, route tables and unknown state as the conditions of an if-then-else.
 
-use ipnet::IpNet;
-use samefate_hsa::{
-    Action, Certainty, Field, Match, Opaque, Place, Power, ProgramId, Rule, Source, Test, Variable, VariableId,
-};
+use samefate_hsa::{Action, Certainty, Field, Match, Opaque, Place, Power, ProgramId, Test, Variable, VariableId};
 
-use super::{ANSWER, TableQuestion};
+use super::feature_key::FeatureKey;
+use super::lowering::{Lowering, TableQuestion};
+use super::parts::{call, opaque};
+use super::registers::ANSWER;
 use crate::acl::Verdict;
 use crate::features::classes::Marking;
-use crate::features::key::FeatureKey;
 use crate::interface::Direction;
-use crate::lower::opaque_lines::opaque;
-use crate::lower::{Lowering, call};
 use crate::routing::TableId;
 
 pub(super) fn answer(value: u128) -> Action {
@@ -22,27 +19,7 @@ pub(super) fn mark(Marking { value, mask }: Marking) -> Action {
     Action::Set { field: Field::TOS, value: value.into(), mask: mask.into() }
 }
 
-pub(super) fn any_value(field: Field, values: impl IntoIterator<Item = u128>) -> impl Iterator<Item = Match> {
-    values.into_iter().map(move |value| Match::all([Test::exact(field, value)]))
-}
-
-pub(super) fn prefix_rule(field: Field, prefix: IpNet, program: ProgramId, source: Source) -> Rule {
-    Rule { priority: prefix.prefix_len().into(), matches: Match::all([Test::prefix(field, prefix)]), program, source }
-}
-
 impl<'a> Lowering<'a> {
-    pub(super) fn stage_of(&mut self, name: &str, rules: Vec<Rule>, miss: (ProgramId, Source)) -> Action {
-        let id = self.builder.stage(name);
-        let stage = self.builder.stage_mut(id);
-        (stage.rules, (stage.miss, stage.miss_source)) = (rules, miss);
-        call(id)
-    }
-
-    pub(super) fn if_else(&mut self, matches: Match, then: Vec<Action>, otherwise: Vec<Action>) -> Action {
-        let [then, otherwise] = [then, otherwise].map(|actions| self.builder.program(actions));
-        self.builder.branch(matches, then, otherwise)
-    }
-
     /// Runs `question`, which answers 1 for yes, then one of the branches.
     pub(super) fn ask(&mut self, mut question: Vec<Action>, yes: Vec<Action>, no: Vec<Action>) -> Vec<Action> {
         let yes = [answer(0)].into_iter().chain(yes).collect();
@@ -67,7 +44,7 @@ impl<'a> Lowering<'a> {
     }
 
     pub(super) fn warn_of_missing(&mut self, kind: &'static str, name: &str, outcome: &str, used_at: Place) {
-        if self.features.missing_names.insert((kind, name.to_owned())) {
+        if self.cache.missing_names.insert((kind, name.to_owned())) {
             self.warn_of_undefined((kind, name), "is not defined", outcome, used_at);
         }
     }
@@ -105,8 +82,8 @@ impl<'a> Lowering<'a> {
         make: impl FnOnce(&mut Self) -> Action,
     ) -> Action {
         let key = (question, table.clone());
-        let stage = self.features.table_questions.get(&key).cloned().unwrap_or_else(|| make(self));
-        self.features.table_questions.insert(key, stage.clone());
+        let stage = self.cache.table_questions.get(&key).cloned().unwrap_or_else(|| make(self));
+        self.cache.table_questions.insert(key, stage.clone());
         stage
     }
 }

@@ -3,13 +3,14 @@
 use itertools::{Itertools, iproduct};
 use samefate_hsa::{Action, Certainty, Field, Match, Test, frag, proto};
 
-use super::conditions::answer;
+use super::feature_key::FeatureKey;
+use super::lowering::Lowering;
+use super::parts::address_bits;
+use super::questions::answer;
 use crate::acl::{Acl, Verdict};
 use crate::digest::digest;
-use crate::features::key::FeatureKey;
 use crate::features::security::CryptoMap;
 use crate::interface::{Direction, Interface};
-use crate::lower::{Lowering, address_bits};
 use crate::routing::Family;
 
 /// The protocols and ports of ESP, AH, IKE, and IPsec through NAT.

@@ -10,15 +10,15 @@ use samefate_hsa::{
     Action, Certainty, Diagnostic, Field, Match, Pipeline, Place, PortId, PortInfo, ProgramId, Source, Test, proto,
 };
 
+use super::feature_key::FeatureKey;
+use super::lowering::Lowering;
+use super::parts::{opaque, port_numbers};
 use crate::config::{EXIT_INTERFACE, ProtocolFilters};
 use crate::device::Device;
 use crate::digest::digest;
 use crate::features::classes::ServicePolicy;
 use crate::features::conventions::{Inbound, Outbound};
-use crate::features::key::FeatureKey;
 use crate::interface::{Direction, Interface};
-use crate::lower::opaque_lines::opaque;
-use crate::lower::{Lowering, port_numbers};
 use crate::routing::{Checkpoint, Family};
 
 impl Device {
@@ -57,7 +57,7 @@ impl<'a> Lowering<'a> {
             let is_exit = Match::all([Test::exact(EXIT_INTERFACE, index as u128)]);
             exits.push((is_exit, self.builder.program(steps), Source::default()));
         }
-        let leave = self.first_match(String::new(), exits, (ProgramId::NOTHING, Source::default()));
+        let leave = self.first_match("", exits, (ProgramId::NOTHING, Source::default()));
         let mut all = Vec::new();
         for (index, interface) in interfaces {
             let mut forwarding = self.entering(interface, filters);

@@ -3,13 +3,13 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Field, Match, Place, Slice, Test};
 
-use super::conditions::{answer, mark};
+use super::feature_key::FeatureKey;
+use super::lowering::Lowering;
+use super::parts::opaque;
+use super::questions::{answer, mark};
 use crate::digest::digest;
 use crate::features::classes::{Class, ClassMap, ServicePolicy, Term, Treatment};
-use crate::features::key::FeatureKey;
 use crate::interface::{Direction, Interface};
-use crate::lower::Lowering;
-use crate::lower::opaque_lines::opaque;
 use crate::routing::Family;
 
 impl<'a> Lowering<'a> {

@@ -2,15 +2,15 @@
 
 use itertools::Itertools;
 
+use super::feature_key::{FeatureKey, FeatureKind};
+use super::lowering::Lowering;
+use super::parts::opaque;
 use crate::digest::digest;
-use crate::features::key::{FeatureKey, FeatureKind};
-use crate::lower::Lowering;
-use crate::lower::opaque_lines::opaque;
 
 impl Lowering<'_> {
     /// Makes any change to NAT, or to where a stateful feature applies, undecided.
-    pub(in crate::lower) fn set_aside_features(&mut self) {
-        if std::mem::replace(&mut self.features.are_set_aside, true) {
+    pub(super) fn set_aside_features(&mut self) {
+        if std::mem::replace(&mut self.cache.are_features_set_aside, true) {
             return;
         }
         let (device, features) = (self.device, &self.device.config.features);

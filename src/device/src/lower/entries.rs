@@ -2,22 +2,18 @@
 
 use std::sync::Arc;
 
-use samefate_hsa::{Certainty, Code, Diagnostic, Field, Match, Pattern, Place, Test, Variable, frag};
+use samefate_hsa::{Certainty, Code, Diagnostic, Field, Match, Pattern, Place, Test, frag};
 
-use super::Lowering;
+use super::feature_key::FeatureKey;
+use super::lowering::Lowering;
 use crate::acl::{AnyOf, Contents, Entry, GroupFault, GroupKind, Member, Reference, Unread, UnreadCause, Verdict};
 use crate::digest::digest;
 use crate::features::conventions::{FeatureConventions, LaterFragments};
-use crate::features::key::FeatureKey;
 use crate::interface::Direction;
 
 const MATCHED: [&str; 2] = ["not matched", "matched"];
 
 impl<'a> Lowering<'a> {
-    pub(super) fn conventions(&self) -> &'a FeatureConventions {
-        &self.device.config.features.conventions
-    }
-
     pub(super) fn entry_matches(
         &mut self,
         entry: &Entry,
@@ -86,7 +82,7 @@ impl<'a> Lowering<'a> {
 
     fn group(&mut self, kind: GroupKind, name: &str, place: Place) -> Arc<Contents<'a>> {
         let (objects, conventions) = (&self.device.config.objects, self.conventions());
-        let contents = self.groups.entry((kind, name.to_owned())).or_insert_with(|| {
+        let contents = self.cache.groups.entry((kind, name.to_owned())).or_insert_with(|| {
             let contents = objects.contents(kind, name, place);
             if let Some((fault, name, place)) = &contents.fault {
                 self.builder.warn(group_warning(*fault, name, *place, conventions));
@@ -99,7 +95,7 @@ impl<'a> Lowering<'a> {
     /// Returns `None` if the entry is always in force. Ranges overlap and expire, so neither value is known to occur.
     fn time_range(&mut self, name: &str, place: Place) -> Option<Test> {
         let Some(&(hours, defined)) = self.device.config.objects.time_ranges.get(name) else {
-            if self.faults_reported.insert(place) {
+            if self.cache.faults_reported.insert(place) {
                 self.warn_of_undefined(("time range", name), "is not defined", "is always active", place);
             }
             return None;
@@ -112,7 +108,7 @@ impl<'a> Lowering<'a> {
     fn unread(&mut self, unread: &Unread, verdict: Verdict, direction: Direction, place: Place) -> Test {
         let (text, label) = match &unread.cause {
             UnreadCause::Invalid(fault) => {
-                if self.faults_reported.insert(place) {
+                if self.cache.faults_reported.insert(place) {
                     let warning = Code::Syntax.at(place, format!("can't read this access list entry: {fault}"));
                     let hint = "check it against the device; a port or protocol can be given by number";
                     self.builder.warn(warning.hint(hint));
@@ -125,19 +121,6 @@ impl<'a> Lowering<'a> {
         // The header changes between the two directions, so the same text is another condition.
         let key = FeatureKey::UnreadEntry(digest((text, self.fingerprints.of_names(text), verdict, direction)));
         self.holds(key, label, MATCHED, Certainty::Unknown, place)
-    }
-
-    /// A test that a Boolean variable is true. `wording` says what false and true mean.
-    pub(super) fn holds(
-        &mut self,
-        key: FeatureKey,
-        label: &str,
-        wording: [&str; 2],
-        certainty: Certainty,
-        place: Place,
-    ) -> Test {
-        let variable = Variable::boolean(key.into(), label.into(), wording, certainty, place.into());
-        Test::exact(self.builder.variable(variable).field(), 1)
     }
 }
 

@@ -1,17 +1,18 @@
 //! Looks up the route to a packet's source.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Source, Test, Variable};
 
-use super::conditions::{answer, prefix_rule};
-use super::{ANSWER, TableQuestion};
+use super::feature_key::FeatureKey;
+use super::lowering::{Lowering, RoutesByExit, TableQuestion};
+use super::parts::prefix_rule;
+use super::questions::answer;
+use super::registers::ANSWER;
 use crate::config::{Hop, Route};
-use crate::features::key::FeatureKey;
 use crate::features::security::SourceCheck;
 use crate::interface::{Direction, Interface};
 use crate::interface_name::InterfaceName;
-use crate::lower::Lowering;
 use crate::routes;
 use crate::routing::{Family, TableId};
 
@@ -19,16 +20,6 @@ const FAILS: &str = "the source fails the reverse path check";
 /// These answers say what kind of route the config itself has to a source.
 const NO_SPECIFIC_ROUTE: u128 = 1;
 const STATIC_ROUTE: u128 = 2;
-
-/// For each interface, the positions of its routes and of those directly inside them.
-type Relevant = HashMap<InterfaceName, Vec<usize>>;
-
-#[derive(Default)]
-pub(super) struct Stages {
-    relevant: HashMap<TableId, Relevant>,
-    /// The loose checks, by table, by whether the default route counts, and by what a failure and an own address run.
-    loose: HashMap<(TableId, bool, [ProgramId; 2]), Action>,
-}
 
 fn source_field(family: Family) -> Field {
     if family == Family::V4 { Field::IP_SRC } else { Field::IPV6_SRC }
@@ -39,8 +30,8 @@ fn exits(route: &Route) -> impl Iterator<Item = &InterfaceName> {
 }
 
 /// This relies on the order of a table, in which a route follows those whose prefixes hold it.
-fn relevant(routes: &[Route]) -> Relevant {
-    let mut found = Relevant::new();
+fn routes_by_exit(routes: &[Route]) -> RoutesByExit {
+    let mut found = RoutesByExit::new();
     let mut enclosing: Vec<&Route> = Vec::new();
     for (position, route) in routes.iter().enumerate() {
         while enclosing.pop_if(|outer| !outer.prefix.contains(&route.prefix)).is_some() {}
@@ -85,7 +76,7 @@ impl<'a> Lowering<'a> {
         let own = if check.allows_self_ping { self.self_ping(check.place, fail) } else { fail };
         let key = (table.clone(), check.allows_default, [fail, own]);
         if !check.is_strict
-            && let Some(stage) = self.features.source_checks.loose.get(&key)
+            && let Some(stage) = self.cache.loose_checks.get(&key)
         {
             return stage.clone();
         }
@@ -100,15 +91,15 @@ impl<'a> Lowering<'a> {
             prefix_rule(source_field(table.family), route.prefix, program, source)
         };
         let rules: Vec<Rule> = if check.is_strict {
-            let by_interface = self.features.source_checks.relevant.entry(table.clone());
-            let positions = by_interface.or_insert_with(|| relevant(&routes)).get(&on.name);
+            let by_interface = self.cache.routes_by_exit.entry(table.clone());
+            let positions = by_interface.or_insert_with(|| routes_by_exit(&routes)).get(&on.name);
             positions.into_iter().flatten().filter_map(|&position| routes.get(position)).map(rule).collect()
         } else {
             routes.iter().map(rule).collect()
         };
         let stage = self.stage_of("reverse path check", rules, (fail, Source::implied(FAILS)));
         if !check.is_strict {
-            self.features.source_checks.loose.insert(key, stage.clone());
+            self.cache.loose_checks.insert(key, stage.clone());
         }
         stage
     }
@@ -157,7 +148,7 @@ impl<'a> Lowering<'a> {
         });
         let rules = rules.collect();
         let miss = self.builder.program([answer(0)].into_iter().chain(known));
-        vec![self.kind_of_source(table), self.first_match(String::new(), rules, (miss, Source::default()))]
+        vec![self.kind_of_source(table), self.first_match("", rules, (miss, Source::default()))]
     }
 
     fn kind_of_source(&mut self, table: &TableId) -> Action {

@@ -3,15 +3,14 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Field, Match, Place, Source, Test, proto};
 
-use super::ZONE;
-use super::conditions::any_value;
+use super::feature_key::FeatureKey;
+use super::lowering::Lowering;
+use super::parts::{any_value, opaque};
+use super::registers::ZONE;
 use crate::digest::digest;
 use crate::features::classes::Class;
-use crate::features::key::FeatureKey;
 use crate::features::security::{SELF, ZoneAction, Zones};
 use crate::interface::{Direction, Interface};
-use crate::lower::Lowering;
-use crate::lower::opaque_lines::opaque;
 use crate::routing::Family;
 
 const FIREWALL: &str = "a stateful firewall";
@@ -53,7 +52,7 @@ impl<'a> Lowering<'a> {
             rules.push((from(number), self.builder.program(steps), Source::default()));
         }
         let miss = (self.builder.program(refused(place)), Source::default());
-        vec![self.first_match(String::new(), rules, miss)]
+        vec![self.first_match("", rules, miss)]
     }
 
     /// What the router's own packets meet on their way out, with the line of that policy. Without a policy, they all pass.

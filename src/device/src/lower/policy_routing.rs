@@ -6,16 +6,15 @@ use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Match, Place, ProgramId, Source};
 
-use super::TableQuestion;
-use super::conditions::{answer, mark, prefix_rule};
+use super::feature_key::FeatureKey;
+use super::lowering::{Lowering, TableQuestion};
+use super::parts::{opaque, prefix_rule};
+use super::questions::{answer, mark};
 use crate::config::Hop;
 use crate::digest::digest;
-use crate::features::key::FeatureKey;
 use crate::features::route_map::{Clause, Exits};
 use crate::interface::{Direction, Interface};
 use crate::interface_name::Medium;
-use crate::lower::Lowering;
-use crate::lower::opaque_lines::opaque;
 use crate::routes;
 use crate::routing::{Family, TableId};
 
@@ -32,7 +31,7 @@ impl<'a> Lowering<'a> {
         };
         let table = interface.table(Family::V4);
         let key = (name.clone(), table.clone());
-        let policy = self.features.policies.get(&key).cloned().unwrap_or_else(|| {
+        let policy = self.cache.policy_routes.get(&key).cloned().unwrap_or_else(|| {
             let mut rest = vec![];
             for clause in map.clauses.values().rev() {
                 let matched = self.permitted_by_any(&clause.lists, Direction::In, clause.place);
@@ -44,7 +43,7 @@ impl<'a> Lowering<'a> {
             let steps = self.ask(vec![is_transit], rest, vec![]);
             self.shared(steps)
         });
-        self.features.policies.insert(key, policy.clone());
+        self.cache.policy_routes.insert(key, policy.clone());
         vec![Action::Cite((*place).into()), policy]
     }
 

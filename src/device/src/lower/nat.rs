@@ -3,15 +3,15 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Source, Test, frag, proto};
 
-use super::conditions::{answer, any_value};
-use super::{FROM_INSIDE, HOST, PEER, PICKED_PORT};
+use super::feature_key::FeatureKey;
+use super::lowering::Lowering;
+use super::parts::{address_bits, any_value, opaque};
+use super::questions::answer;
+use super::registers::{FROM_INSIDE, HOST, PEER, PICKED_PORT};
 use crate::acl::Reference;
 use crate::digest::digest;
-use crate::features::key::FeatureKey;
 use crate::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static};
 use crate::interface::{Direction, Interface};
-use crate::lower::opaque_lines::opaque;
-use crate::lower::{Lowering, address_bits};
 
 /// The first and last address, or else a digest of the interface whose address is not known.
 type Bounds = Result<[u128; 2], u128>;
@@ -39,14 +39,14 @@ impl<'a> Lowering<'a> {
             None => vec![],
             Some(Side::Inside) => vec![Action::set(FROM_INSIDE, 1)],
             Some(Side::Outside) => {
-                let inward = self.features.inward_nat.clone().unwrap_or_else(|| {
+                let inward = self.cache.inward_nat.clone().unwrap_or_else(|| {
                     self.set_aside_nat_options();
                     let replies = self.translate_replies();
                     let destination = self.statics(Side::Inside, DESTINATION, None, replies);
                     let source = self.statics(Side::Outside, SOURCE, None, vec![]);
                     self.shared([destination, source].concat())
                 });
-                vec![self.features.inward_nat.insert(inward).clone()]
+                vec![self.cache.inward_nat.insert(inward).clone()]
             }
         }
     }
@@ -122,7 +122,7 @@ impl<'a> Lowering<'a> {
                 }
             }
             let miss = (self.builder.program(rest), Source::default());
-            rest = vec![self.first_match("NAT".into(), rules, miss)];
+            rest = vec![self.first_match("NAT", rules, miss)];
         }
         rest
     }

@@ -1,0 +1,195 @@
+//! What all parts of a device's lowering share, and the ways in which they join actions into stages.
+
+use std::collections::{BTreeMap, HashMap, HashSet};
+use std::net::IpAddr;
+use std::sync::Arc;
+
+use ipnet::IpNet;
+use itertools::Itertools;
+use samefate_hsa::{
+    Action, Builder, Certainty, InterfaceId, Key, Match, Place, PortId, ProgramId, Role, Rule, Source, StageId, Test,
+    Variable,
+};
+
+use super::parts::call;
+use super::switch::Switch;
+use crate::acl::{Contents, GroupKind};
+use crate::config::{ArpRow, Hop, Route};
+use crate::device::Device;
+use crate::device::fingerprints::Fingerprints;
+use crate::features::conventions::FeatureConventions;
+use crate::interface::{Direction, Interface};
+use crate::interface_name::InterfaceName;
+use crate::routes;
+use crate::routing::{Family, TableId, covering_prefixes};
+
+type Neighbours<'a> = HashMap<&'a InterfaceName, BTreeMap<IpAddr, &'a ArpRow>>;
+/// For each interface, the positions in a table of its routes and of the routes directly inside them.
+pub type RoutesByExit = HashMap<InterfaceName, Vec<usize>>;
+type ByInterface<'a, T> = HashMap<&'a InterfaceName, T>;
+
+/// The state of one device's lowering. Each of the other modules adds the methods for its part of the device.
+pub struct Lowering<'a> {
+    pub device: &'a Device,
+    pub fingerprints: Fingerprints<'a>,
+    pub builder: Builder,
+    pub switch: Switch<'a>,
+    pub neighbours: Neighbours<'a>,
+    /// The subinterfaces of each port.
+    pub children: HashMap<InterfaceName, Vec<&'a Interface>>,
+    /// Some frame may carry a VLAN tag.
+    pub has_tags: bool,
+    pub ports: ByInterface<'a, PortId>,
+    pub interface_ids: ByInterface<'a, InterfaceId>,
+    /// The opaque actions that a packet meets as it arrives on an interface, and as it leaves by one.
+    pub on_ingress: ByInterface<'a, Vec<Action>>,
+    pub on_egress: ByInterface<'a, Vec<Action>>,
+    pub cache: Cache<'a>,
+}
+
+/// What has been lowered or reported already, so that it is done only once.
+#[derive(Default)]
+pub struct Cache<'a> {
+    /// The key is the list's name, its direction, and what a permit and a deny run.
+    pub acl_stages: HashMap<(&'a str, Direction, ProgramId, ProgramId), StageId>,
+    pub groups: HashMap<(GroupKind, String), Arc<Contents<'a>>>,
+    pub faults_reported: HashSet<Place>,
+    /// The kinds and names of the undefined things that features have warned of.
+    pub missing_names: HashSet<(&'static str, String)>,
+    pub are_features_set_aside: bool,
+    pub probes: Option<Option<Action>>,
+    pub inward_nat: Option<Action>,
+    pub policy_routes: HashMap<(String, TableId), Action>,
+    pub departures: HashMap<(InterfaceName, Family), Vec<Action>>,
+    pub table_questions: HashMap<(TableQuestion, TableId), Action>,
+    pub routes_by_exit: HashMap<TableId, RoutesByExit>,
+    /// The key says whether the default route counts, and what a failure and an own address run.
+    pub loose_checks: HashMap<(TableId, bool, [ProgramId; 2]), Action>,
+    pub bridging: Option<Action>,
+    /// For each program that sends by a switch port, the same behind the port's outbound lists.
+    pub filtered_exits: HashMap<ProgramId, Action>,
+    pub admissions: ByInterface<'a, Vec<Action>>,
+    pub route_tables: HashMap<TableId, Arc<Vec<Route>>>,
+    pub lookups: HashMap<TableId, Action>,
+    pub hop_actions: HashMap<(Hop, Family), Vec<Action>>,
+    pub vrfs_with_arp: HashMap<&'a Option<String>, bool>,
+    pub bundle_exits: HashMap<u128, Action>,
+}
+
+/// What a stage answers about a packet's place in a route table.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub enum TableQuestion {
+    KindOfSource,
+    IsTransit,
+    LacksSpecificRoute,
+}
+
+impl<'a> Lowering<'a> {
+    pub fn new(device: &'a Device) -> Lowering<'a> {
+        let mut builder = Builder::default();
+        device.config.warnings.iter().for_each(|warning| builder.warn(warning.clone()));
+        crate::acl::warnings(&device.config.acls).for_each(|warning| builder.warn(warning));
+        let children =
+            device.config.interfaces.values().filter_map(|child| Some((child.name.parent()?, child))).into_group_map();
+        let switch = Switch::of(device);
+        Lowering {
+            device,
+            fingerprints: Fingerprints::new(device),
+            builder,
+            has_tags: !(children.is_empty() && switch.ports.is_empty()),
+            switch,
+            neighbours: neighbours(device),
+            children,
+            ports: HashMap::new(),
+            interface_ids: HashMap::new(),
+            on_ingress: HashMap::new(),
+            on_egress: HashMap::new(),
+            cache: Cache::default(),
+        }
+    }
+
+    pub fn conventions(&self) -> &'a FeatureConventions {
+        &self.device.config.features.conventions
+    }
+
+    /// A call to a new stage. `miss` is what it runs, and cites, if no rule matches.
+    pub fn stage_of(&mut self, name: &str, rules: Vec<Rule>, miss: (ProgramId, Source)) -> Action {
+        let id = self.builder.stage(name);
+        let stage = self.builder.stage_mut(id);
+        (stage.rules, (stage.miss, stage.miss_source)) = (rules, miss);
+        call(id)
+    }
+
+    pub fn if_else(&mut self, matches: Match, then: Vec<Action>, otherwise: Vec<Action>) -> Action {
+        let [then, otherwise] = [then, otherwise].map(|actions| self.builder.program(actions));
+        self.builder.branch(matches, then, otherwise)
+    }
+
+    /// A stage in which the first rule that matches decides.
+    pub fn first_match(
+        &mut self,
+        name: &str,
+        rules: Vec<(Match, ProgramId, Source)>,
+        miss: (ProgramId, Source),
+    ) -> Action {
+        let ranked = rules.into_iter().rev().zip(0..);
+        let rules = ranked.map(|((matches, program, source), priority)| Rule { priority, matches, program, source });
+        self.stage_of(name, rules.collect(), miss)
+    }
+
+    /// Joins actions into one call. Programs that end in it meet there, so the composer follows them on only once.
+    pub fn shared(&mut self, actions: Vec<Action>) -> Action {
+        let program = self.builder.program(actions);
+        self.first_match("", vec![], (program, Source::default()))
+    }
+
+    /// Gives a role to the stages that these actions call, unless they have one.
+    pub fn with_role<T: AsRef<[Action]>>(&mut self, role: Role, actions: T) -> T {
+        for action in actions.as_ref() {
+            if let Action::Call(id, _) = *action
+                && self.builder.stage_mut(id).role == Role::Helper
+            {
+                self.builder.stage_mut(id).role = role;
+            }
+        }
+        actions
+    }
+
+    /// Lets the device take any one of the paths.
+    pub fn any_of(&mut self, paths: Vec<Vec<Action>>) -> Vec<Action> {
+        match paths.into_iter().exactly_one() {
+            Ok(only) => only,
+            Err(paths) => vec![Action::Choose(paths.map(|path| self.builder.program(path)).collect())],
+        }
+    }
+
+    /// A test that a Boolean variable is true. `wording` says what false and true mean.
+    pub fn holds(
+        &mut self,
+        key: impl Into<Key>,
+        label: &str,
+        wording: [&str; 2],
+        certainty: Certainty,
+        place: Place,
+    ) -> Test {
+        let variable = Variable::boolean(key.into(), label.into(), wording, certainty, place.into());
+        Test::exact(self.builder.variable(variable).field(), 1)
+    }
+}
+
+/// The ARP table, overridden by the config's own entries.
+fn neighbours(device: &Device) -> Neighbours<'_> {
+    let global = TableId::default();
+    let subnets: HashMap<IpNet, &InterfaceName> =
+        routes::own_addresses(&device.config, &global).map(|(name, address, _)| (address.trunc(), name)).collect();
+    let mut neighbours = Neighbours::new();
+    for row in device.tables.arp.iter().flat_map(|rows| rows.iter()).chain(&device.config.static_arp) {
+        let by_subnet = || covering_prefixes(row.address).find_map(|net| subnets.get(&net).copied());
+        // The row of an address that the router once had names no neighbour.
+        let is_foreign = |name: &&InterfaceName| !row.is_permanent || device.known_mac(name) != Some(row.mac);
+        if let Some(interface) = row.interface.as_ref().or_else(by_subnet).filter(is_foreign) {
+            neighbours.entry(interface).or_default().insert(row.address, row);
+        }
+    }
+    neighbours
+}
