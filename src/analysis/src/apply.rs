@@ -1,11 +1,13 @@
 //! `--apply`: runs a change on one device of a snapshot.
 
+use samefate_device::{Device, update_routes};
+
 use crate::device::{Model, NamedDevice, pick_device, read_devices};
 use crate::error::{Code, Error};
 use crate::options::Options;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
-use crate::translators::{self, Device, update_routes};
+use crate::translators;
 
 /// Runs the change, if there is one, and gives the router as it was before.
 pub fn apply(device: &mut NamedDevice, sources: &Sources) -> Result<Option<Device>, Error> {

@@ -4,14 +4,15 @@ use std::sync::Arc;
 
 use itertools::{Itertools, chain};
 use rayon::prelude::*;
+use samefate_device::Device;
 use samefate_device::member::DeviceState;
-use samefate_device::translator::{Datapath, Layout};
+use samefate_device::translator::{Datapath, Layout, Translation, Translator};
 use samefate_hsa::{FileId, Opaque, Pipeline, PortId, PortInfo};
 
 use crate::error::{Code, Error, name_hint};
 use crate::snapshot::{Plan, Shape, Snapshot};
 use crate::sources::Sources;
-use crate::translators::{Device, Translation, Translator, same_interface};
+use crate::translators::same_interface;
 use crate::watch::Progress;
 
 #[derive(Clone)]

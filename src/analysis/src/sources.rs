@@ -5,13 +5,14 @@ use std::path::Path;
 use std::sync::OnceLock;
 
 use regex::RegexSet;
+use samefate_device::translator::Translator;
 use samefate_hsa::{Diagnostic, FileId, Place, Text};
 
 use crate::error::{Code, Error};
 use crate::options::{Options, in_flag};
 use crate::snapshot::{File, Snapshot};
 use crate::text::printable;
-use crate::translators::{self, Translator};
+use crate::translators;
 use crate::watch::Watch;
 
 struct Entry<'a> {

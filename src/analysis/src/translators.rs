@@ -1,36 +1,24 @@
 //! The table of translators, and the questions that are put to all of them. A new vendor is one more line in it.
 
-mod ios;
-mod ios_lines;
-mod openflow;
-mod translator;
-
 use itertools::Itertools;
-use samefate_device::translator::{FileKind, HostRow, LineKind};
+use samefate_device::translator::{FileKind, HostRow, LineKind, Translator};
+// TRANSITION: callers import these from `samefate_device`.
+pub use samefate_device::{CapturedRoute, Device, Duty, LineStatus as Standing, PortRole, reconcile};
 use samefate_hsa::Diagnostic;
-
-// TRANSITION: these are imported from `samefate_device`.
-pub use samefate_device::translator::Datapath;
-// TRANSITION: these move to `samefate_device`.
-pub use samefate_ios::{
-    CapturedRoute, ChangedLine, Device, Duty, PortRole, Standing, is_about_undefined_name, list_stages, reconcile,
-    update_routes,
-};
-pub use translator::{Translation, Translator};
 
 /// Messages list the vendors in this order. A file goes to the last one that recognises it, so a translator must come
 /// after any that would take its files for another vendor's.
 #[rustfmt::skip]
 const ALL: &[&dyn Translator] = &[
-    &ios::Ios,
-    &openflow::OpenFlow,
+    &samefate_ios::Ios,
+    &samefate_openflow::OpenFlow,
 ];
 
 /// Quotes the lines of a file that no translator recognises.
 pub(crate) const FALLBACK: &dyn Translator = ALL[0];
 
 /// Reads what `migrate` writes, and the `bridges` of a `samefate.yaml`.
-pub(crate) const BRIDGES: &dyn Translator = &openflow::OpenFlow;
+pub(crate) const BRIDGES: &dyn Translator = &samefate_openflow::OpenFlow;
 
 pub(crate) fn recognise(text: &str) -> Option<(&'static dyn Translator, FileKind)> {
     ALL.iter().rev().find_map(|&translator| Some((translator, translator.recognise(text)?)))
@@ -48,13 +36,12 @@ pub fn full_interface_name(name: &str) -> String {
 
 /// Whether any vendor takes the line to be of this kind.
 pub fn is_line_of_kind(line: &str, kind: LineKind) -> bool {
-    // TRANSITION: this and the next function ask the table.
-    ios_lines::is_line_of_kind(line, kind)
+    ALL.iter().any(|translator| translator.is_line_of_kind(line, kind))
 }
 
 /// What a row of any vendor's table says of a learnt host.
 pub fn host_row(row: &str) -> Option<HostRow> {
-    ios_lines::host_row(row)
+    ALL.iter().find_map(|translator| translator.host_row(row))
 }
 
 /// What a containerlab node of this `kind` may call one of its ports.

@@ -7,9 +7,7 @@
 mod account;
 mod acl;
 mod capture;
-
 mod config;
-
 mod features;
 mod interface_name;
 mod lint;
@@ -21,17 +19,16 @@ mod routing;
 mod secrets;
 mod tables;
 mod terminal;
+mod translator;
 mod vendor_model;
 
 pub use account::changed_lines;
-pub use interface_name::{full_interface_name, same_interface};
 pub use lint::{is_about_undefined_name, list_stages};
-pub use neighbours::{Discovery, NEIGHBOUR_NAME_WIDTH, Neighbour, neighbours};
+pub use neighbours::neighbours;
 pub use quote::quote;
 pub use read::read;
 pub use recognise::{Kind, device_name, recognise};
-// TRANSITION
-pub use samefate_device::{
-    CapturedRoute, ChangedLine, Device, Duty, LineStatus as Standing, PortRole, reconcile, update_routes,
-};
+// TRANSITION: the tests import these from `samefate_device`.
+pub use samefate_device::{Device, LineStatus as Standing, reconcile};
 use samefate_syntax::words;
+pub use translator::Ios;

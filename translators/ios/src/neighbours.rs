@@ -1,8 +1,7 @@
 //! Reads `show cdp neighbors` and `show lldp neighbors`, brief or in detail.
 
 use itertools::Itertools;
-// TRANSITION: callers import these from `samefate_device::translator`.
-pub use samefate_device::translator::{Discovery, Neighbour};
+use samefate_device::translator::{Discovery, Neighbour};
 use samefate_hsa::{Code, Diagnostic, Place, Text};
 
 use crate::capture;
@@ -11,7 +10,7 @@ use crate::interface_name::read_name;
 use crate::recognise::{hostnames, is_prompt_of};
 
 /// LLDP's table cuts a name off here, and leaves no space after it.
-pub const NEIGHBOUR_NAME_WIDTH: usize = 20;
+const NEIGHBOUR_NAME_WIDTH: usize = 20;
 /// CDP's table shortens the type of an interface to this.
 const TYPE_WIDTH: usize = 3;
 

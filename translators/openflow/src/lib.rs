@@ -36,19 +36,15 @@ mod sections;
 mod stateful;
 mod switch;
 mod table_names;
+mod translator;
 mod version;
 mod wiring;
 mod words;
 pub mod write;
 
 pub use lines::{OutputKind, recognise};
-pub use lower::{possible_states, undefined_groups};
 pub use quote::quote;
 pub use read::read;
 pub use switch::Switch;
+pub use translator::OpenFlow;
 pub use version::Version;
-
-// TRANSITION: callers import this from `samefate_device::translator`.
-pub use samefate_device::translator::Layout;
-// TRANSITION: callers import these from `samefate_hsa::syntax`.
-pub use samefate_hsa::syntax::{Packet, format_match, format_packet, parse_match, parse_packet, split_in_port};

@@ -1,10 +1,10 @@
 //! Tells from a file's text what it is, and which translator reads it.
 
-use samefate_device::translator::FileKind;
+use samefate_device::translator::{FileKind, Translator};
 
 use super::documents::{Naming, unquoted};
 use super::links::LinkFile;
-use crate::translators::{self, Translator};
+use crate::translators;
 
 pub const WRITTEN_BY_MIGRATE: &str = "# Written by samefate migrate.";
 const LFS_POINTER: &str = "version https://git-lfs.github.com/spec/";

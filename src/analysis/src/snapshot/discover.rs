@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 
 use itertools::Itertools;
-use samefate_device::translator::FileKind;
+use samefate_device::translator::{FileKind, Translator};
 
 use super::content::Content;
 use super::files::File;
 use super::plan::{Bridge, Plan, Shape};
 use crate::error::{Code, Error};
-use crate::translators::Translator;
 
 /// What people add to a device's name to name its file.
 const SUFFIXES: [&str; 8] =

@@ -3,10 +3,12 @@
 use std::hash::{DefaultHasher, Hasher};
 use std::path::Path;
 
+use samefate_device::translator::Translator;
+
 use super::bytes::{check_lines, decode, read_bytes};
 use super::content::{Content, config_of, recognise};
 use crate::error::{Code, Error};
-use crate::translators::{self, Translator};
+use crate::translators;
 
 const CONFIG_TYPES: [&str; 2] = ["cfg", "config"];
 /// What else a device's files are usually called.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use itertools::Itertools;
+use samefate_device::translator::Translator;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer};
 
@@ -14,7 +15,7 @@ use super::links::GUIDE;
 use super::origin::Origin;
 use super::plan::{Bridge, Plan, Shape};
 use crate::error::{Code, Error};
-use crate::translators::{self, Translator};
+use crate::translators;
 use crate::yaml::{Document, without_repeats};
 
 pub(super) const NAMES: [&str; 2] = ["samefate.yaml", "samefate.yml"];

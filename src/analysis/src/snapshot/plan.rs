@@ -1,8 +1,7 @@
 //! Which files of a snapshot make which devices.
 
 use ipnet::IpNet;
-
-use crate::translators::Translator;
+use samefate_device::translator::Translator;
 
 /// How to make devices from some of the files, which are given by their places in the list.
 #[derive(Clone, Debug)]

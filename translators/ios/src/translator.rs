@@ -1,10 +1,17 @@
 //! Cisco IOS's files, as the rest of samefate sees them.
 
-use samefate_device::translator::{FileKind, Layout, Neighbour, Vendor};
-use samefate_hsa::{Diagnostic, Text};
-use samefate_ios::{ChangedLine, Device};
+mod lines;
 
-use super::{Translation, Translator};
+use samefate_device::translator::{FileKind, HostRow, Layout, LineKind, Neighbour, Translation, Translator, Vendor};
+use samefate_device::{ChangedLine, Device};
+use samefate_hsa::{Diagnostic, Text};
+
+use crate::account::changed_lines;
+use crate::interface_name::{full_interface_name, same_interface};
+use crate::neighbours::neighbours;
+use crate::quote::quote;
+use crate::read::read;
+use crate::recognise::{device_name, recognise};
 
 #[derive(Debug)]
 pub struct Ios;
@@ -21,39 +28,47 @@ impl Translator for Ios {
     }
 
     fn recognise(&self, text: &str) -> Option<FileKind> {
-        samefate_ios::recognise(text)
+        recognise(text)
     }
 
     fn device_name(&self, text: &str) -> Option<String> {
-        samefate_ios::device_name(text)
+        device_name(text)
     }
 
     fn read(&self, texts: &[Text], _layout: &Layout) -> Result<Translation, Diagnostic> {
-        Ok(Translation::Device(samefate_ios::read(texts, None)?.into()))
+        Ok(Translation::Device(read(texts, None)?.into()))
     }
 
     fn apply(&self, texts: &[Text], change: Text) -> Option<Result<Device, Diagnostic>> {
-        Some(samefate_ios::read(texts, Some(change)))
+        Some(read(texts, Some(change)))
     }
 
     fn quote(&self, line: &str) -> String {
-        samefate_ios::quote(line)
+        quote(line)
+    }
+
+    fn is_line_of_kind(&self, line: &str, kind: LineKind) -> bool {
+        lines::is_line_of_kind(line, kind)
+    }
+
+    fn host_row(&self, row: &str) -> Option<HostRow> {
+        lines::host_row(row)
     }
 
     fn neighbours(&self, texts: &[Text]) -> Vec<Neighbour> {
-        samefate_ios::neighbours(texts)
+        neighbours(texts)
     }
 
     fn changed_lines(&self, sides: [&Device; 2]) -> Vec<ChangedLine> {
-        samefate_ios::changed_lines(sides)
+        changed_lines(sides)
     }
 
     fn same_interface(&self, a: &str, b: &str) -> bool {
-        samefate_ios::same_interface(a, b)
+        same_interface(a, b)
     }
 
     fn full_interface_name(&self, name: &str) -> Option<String> {
-        Some(samefate_ios::full_interface_name(name))
+        Some(full_interface_name(name))
     }
 
     /// Each image has its own name for its container's `ethN`. Its first port is for management.

@@ -1,10 +1,12 @@
 //! Open vSwitch's files, as the rest of samefate sees them.
 
-use samefate_device::translator::{FileKind, Layout, Vendor};
+use samefate_device::translator::{FileKind, Layout, Translation, Translator, Vendor};
 use samefate_hsa::{Code, Diagnostic, Text};
-use samefate_openflow::{OutputKind, Switch, quote, read, recognise};
 
-use super::{Translation, Translator};
+use crate::lines::{OutputKind, recognise};
+use crate::quote::quote;
+use crate::read::read;
+use crate::switch::Switch;
 
 #[derive(Debug)]
 pub struct OpenFlow;

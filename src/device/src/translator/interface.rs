@@ -3,9 +3,12 @@
 use std::fmt::Debug;
 use std::panic::RefUnwindSafe;
 
-use samefate_device::translator::{Datapath, FileKind, HostRow, Layout, LineKind, Neighbour, Vendor};
 use samefate_hsa::{Diagnostic, Text};
-use samefate_ios::{ChangedLine, Device};
+
+use super::datapath::Datapath;
+use super::files::{FileKind, HostRow, Layout, LineKind, Neighbour, Vendor};
+use crate::device::Device;
+use crate::line_status::ChangedLine;
 
 /// What a translator makes of the files that it is given.
 pub enum Translation {
