@@ -45,9 +45,6 @@ pub use answer::*;
 pub use lists::list_names;
 pub use pairing::basis_words;
 
-// TRANSITION: `migrate` calls `diff`.
-pub use self::diff as answer;
-
 /// Compares two snapshots, device by device or end to end.
 pub fn diff(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<DiffAnswer, Error> {
     let snapshots = [before, after];
