@@ -134,12 +134,9 @@ impl Options {
             .until(self.timeout.and_then(|timeout| self.started.unwrap_or_else(Instant::now).checked_add(timeout)))
     }
 
-    // TRANSITION: callers read the fields.
+    // TRANSITION: callers read the field.
     pub fn draws(&self) -> bool {
         self.draws
-    }
-    pub fn wants_examples(&self) -> bool {
-        self.wants_examples
     }
 
     /// How many lines of a long list to print.

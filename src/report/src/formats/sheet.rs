@@ -66,9 +66,6 @@ pub struct Side {
     pub route: Route,
 }
 
-// TRANSITION: use `Citation`.
-pub use Citation as Line;
-
 /// A line of the input, or a stage that has no line.
 #[derive(Clone, Default, PartialEq, Serialize)]
 pub struct Citation {
