@@ -4,8 +4,8 @@ pub mod finding;
 mod hazards;
 mod lines;
 mod names;
-pub mod policy;
-pub mod policy_file;
+pub(crate) mod policy;
+pub(crate) mod policy_file;
 
 use std::cmp::Reverse;
 
