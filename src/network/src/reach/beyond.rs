@@ -128,11 +128,13 @@ impl<'a> Uplink<'a> {
         };
         let mut behind = Set::EMPTY;
         if may_learn || by_length.contains_key(&(0, true)) {
+            behind = space.packets(&Match::default())?;
             // A default route out of the snapshot doesn't lead to the snapshot's own subnets.
-            let inner = topology.nodes.iter().flat_map(|node| &node.interfaces).filter(|_| !self.has_peers());
-            let inner = within(space, &mut inner.flat_map(|other| other.addresses.iter().map(IpNet::trunc)))?;
-            let everything = space.packets(&Match::default())?;
-            behind = space.minus(everything, inner)?;
+            if !self.has_peers() {
+                let inner = topology.nodes.iter().flat_map(|node| &node.interfaces);
+                let inner = within(space, &mut inner.flat_map(|other| other.addresses.iter().map(IpNet::trunc)))?;
+                behind = space.minus(behind, inner)?;
+            }
         }
         for (&(_, is_behind), prefixes) in by_length.iter().filter(|(key, _)| key.0 > 0).sorted_by_key(|(key, _)| **key)
         {

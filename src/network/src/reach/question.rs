@@ -2,13 +2,14 @@
 
 use std::sync::Arc;
 
+use ipnet::IpNet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{Exhausted, Field, Header, Set, Space};
 
 use super::arrival::Goal;
 use super::detours::Detours;
-use super::traffic::{Aim, Sending, Traffic, Unsent};
+use super::traffic::{Aim, Sending, Traffic, Unsent, destination_is};
 use crate::graph::{Doubt, Graph, Reason, Sets, Start};
 use crate::journey::{self, Trip, address_bits, tag_of};
 use crate::limit::Stopped;
@@ -197,11 +198,11 @@ impl<'a> Reacher<'a> {
             None => self.examples.entry(missed).or_insert(space.example(missed)?.into()).clone(),
         };
         let trips = journey::follow(state, start.at, &self.sending.framed(&example), Some(self.to), None)?;
-        let (mut arriving, mut others): (Vec<Trip>, Vec<Trip>) = trips.into_iter().partition(|trip| self.arrives(trip));
+        let (arriving, others): (Vec<Trip>, Vec<Trip>) = trips.into_iter().partition(|trip| self.arrives(trip));
         let trip = match aim {
-            Aim::Blocked | Aim::Sealed => arriving.drain(..).min_by_key(|trip| !trip.is_known()),
+            Aim::Blocked | Aim::Sealed => arriving.into_iter().min_by_key(|trip| !trip.is_known()),
             Aim::AnyPath if !arriving.is_empty() => None,
-            _ => others.drain(..).min_by_key(|trip| !trip.is_known()),
+            _ => others.into_iter().min_by_key(|trip| !trip.is_known()),
         };
         let answer = match trip {
             Some(_) => Answer::Fails(example),
@@ -216,14 +217,11 @@ impl<'a> Reacher<'a> {
             let end = End { device: hop.at.device, port: sent.port };
             self.to.has(end, tag_of(sent.header.get(Field::VLAN)), topology)
         });
-        let is_received =
-            trip.hops.iter().filter(|hop| hop.fate.local && hop.at.device == self.to.device()).any(|hop| {
-                let destinations = [Field::IP_DST, Field::IPV6_DST].map(|field| hop.header.get(field));
-                self.to
-                    .subnets(topology)
-                    .iter()
-                    .any(|own| destinations[usize::from(own.addr().is_ipv6())] == address_bits(own.addr()))
-            });
+        let mut received = trip.hops.iter().filter(|hop| hop.fate.local && hop.at.device == self.to.device());
+        let is_received = received.any(|hop| {
+            let is_for = |own: &IpNet| hop.header.get(destination_is(*own).field()) == address_bits(own.addr());
+            self.to.subnets(topology).iter().any(is_for)
+        });
         (leaves || is_received) && self.traffic.via.is_none_or(|via| trip.hops.iter().any(|hop| hop.at.device == via))
     }
 }
@@ -236,9 +234,6 @@ fn doubt_about(graph: &Graph, packets: Set, space: &mut Space) -> Result<Option<
             met.push(case);
         }
     }
-    Ok(met
-        .iter()
-        .find(|case| case.has_unknown_output())
-        .or(met.first())
-        .and_then(|case| case.doubt.as_deref().cloned()))
+    let first = met.iter().find(|case| case.has_unknown_output()).or(met.first());
+    Ok(first.and_then(|case| case.doubt.as_deref().cloned()))
 }

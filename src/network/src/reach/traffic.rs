@@ -226,7 +226,9 @@ impl Traffic {
             packets = narrowed(packets, space.passing(packets, Form::UNCHANGED, tag)?);
             given.insert(Field::VLAN);
         }
-        let (port, tag) = self.from.entrance(topology).filter(|_| !packets.is_empty()).ok_or(Unsent::NoPackets)?;
+        let (Some((port, tag)), false) = (self.from.entrance(topology), packets.is_empty()) else {
+            return Err(Unsent::NoPackets);
+        };
         let framing =
             [(Field::VLAN, tag_bits(tag)), (Field::ETH_DST, self.from.gateway_mac(topology).unwrap_or(0).into())];
         let framing = framing.into_iter().chain(UNUSED_BY_HOSTS.map(|field| (field, 0)));

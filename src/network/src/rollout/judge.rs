@@ -43,7 +43,7 @@ pub(super) struct Judge<'a, B> {
     pub versions: &'a Versions,
     pub rules: Option<Rules<'a, B>>,
     pub examined: usize,
-    crossings: Crossings<'a>,
+    pub crossings: Crossings<'a>,
     ends: [Mixed; 2],
     promises: Option<Promises>,
     witnesses: Vec<Witness>,
@@ -58,10 +58,6 @@ impl<'a, B> Judge<'a, B> {
         let ends = [&Mix::new(), &versions.changed].map(|mix| versions.mixed(mix));
         let crossings = Crossings::new(versions, budget)?;
         Ok(Judge { versions, rules, examined: 0, crossings, ends, promises: None, witnesses: vec![] })
-    }
-
-    pub fn into_space(self) -> Space {
-        self.crossings.space
     }
 
     pub fn judge(&mut self, mix: &Mix) -> Result<Judgement<Conflict<B>>, Stopped> {

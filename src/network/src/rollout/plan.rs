@@ -35,12 +35,8 @@ pub fn find_plan<B>(versions: &Versions, rules: Option<Rules<B>>, budget: &Budge
     let mut search = match Judge::new(versions, rules, budget) {
         Ok(judge) => Search::new(judge),
         Err(stopped) => {
-            return Plan {
-                answer: Answer::Stopped(stopped),
-                examined: 0,
-                is_cut_short: false,
-                space: Space::default(),
-            };
+            let answer = Answer::Stopped(stopped);
+            return Plan { answer, examined: 0, is_cut_short: false, space: Space::default() };
         }
     };
     let mut is_cut_short = false;
@@ -54,5 +50,5 @@ pub fn find_plan<B>(versions: &Versions, rules: Option<Rules<B>>, budget: &Budge
         Ok(Ending::Refuted(reasons)) => Answer::Unsafe(search.take_conflicts(&reasons)),
         Err(stopped) => Answer::Stopped(stopped),
     };
-    Plan { answer, examined: search.judge.examined, is_cut_short, space: search.judge.into_space() }
+    Plan { answer, examined: search.judge.examined, is_cut_short, space: search.judge.crossings.space }
 }

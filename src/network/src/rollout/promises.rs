@@ -103,16 +103,8 @@ impl Promises {
             (delivered, ambiguous) = (space.or(delivered, here)?, space.or(ambiguous, twice)?);
         }
         let blocked = space.union(by_entrance.values().map(|promise| promise.blocked))?;
-        Ok(Promises {
-            ends,
-            common,
-            by_entrance,
-            blocked,
-            delivered,
-            ambiguous,
-            delivered_at,
-            reaching: BTreeMap::new(),
-        })
+        let reaching = BTreeMap::new();
+        Ok(Promises { ends, common, by_entrance, blocked, delivered, ambiguous, delivered_at, reaching })
     }
 
     /// Finds a sure harm, trying the worst kind first. If there is none, it looks for a doubt.
@@ -132,9 +124,8 @@ impl Promises {
             }
         }
         suspects.extend(self.misdelivered(mix, space)?);
-        for suspect @ Violation { entrance, packets, .. } in
-            suspects.into_iter().filter(|suspect| !suspect.packets.is_empty())
-        {
+        suspects.retain(|suspect| !suspect.packets.is_empty());
+        for suspect @ Violation { entrance, packets, .. } in suspects {
             let doubted = space.or(self.promise(entrance).doubted, mix.at(entrance, &mix.doubted))?;
             let sure = space.minus(packets, doubted)?;
             if !sure.is_empty() {
