@@ -5,7 +5,6 @@
 
 use std::collections::HashMap;
 use std::sync::atomic::{AtomicUsize, Ordering};
-use std::time::Instant;
 
 use itertools::Itertools;
 use num_bigint::BigUint;
@@ -26,21 +25,6 @@ pub struct Cube {
     pub down: Vec<LinkId>,
 }
 
-// TRANSITION: callers move to `SearchBounds`.
-#[derive(Clone, Copy)]
-pub struct Bounds<'a> {
-    pub links: &'a [LinkId],
-    pub failures: usize,
-    pub deadline: Option<Instant>,
-    pub progress: &'a (dyn Fn(usize, usize, usize) + Sync),
-}
-
-impl<'a> From<Bounds<'a>> for SearchBounds<'a> {
-    fn from(Bounds { links, failures, deadline, progress }: Bounds<'a>) -> SearchBounds<'a> {
-        SearchBounds { links, failures, budget: Budget::default().until(deadline), progress }
-    }
-}
-
 pub struct SearchBounds<'a> {
     /// The links that can fail.
     pub links: &'a [LinkId],
@@ -59,12 +43,11 @@ pub struct Cover<T> {
 }
 
 /// `solve` gives the answer for some links down, and all the links whose failure could change it.
-pub fn search<'a, W, T: Send>(
-    bounds: impl Into<SearchBounds<'a>>,
+pub fn search<W, T: Send>(
+    bounds: SearchBounds,
     worker: impl Fn() -> W + Sync,
     solve: impl Fn(&mut W, &[LinkId]) -> (T, Vec<LinkId>) + Sync,
 ) -> Cover<T> {
-    let bounds: SearchBounds = bounds.into();
     let mut cover = Cover { classes: vec![], stopped_at: None };
     let (mut level, mut listed) = (vec![Cube::default()], 0);
     for failures in 0..=bounds.failures {

@@ -7,8 +7,8 @@ mod lab;
 use ipnet::Ipv4Net;
 use samefate_hsa::{Field, Match, Test};
 use samefate_network::Place;
-use samefate_network::reach::{Aim, Answer, Traffic, in_every_state};
-use samefate_network::states::Bounds;
+use samefate_network::reach::{Aim, Answer, Traffic, watch_every_state};
+use samefate_network::states::SearchBounds;
 use samefate_network::topology::{Down, End, LinkId};
 
 use lab::{LINE, Lab, TRIANGLE, lab};
@@ -39,8 +39,13 @@ fn verdict(lab: &Lab, destination: &str, down: &[[usize; 2]]) -> &'static str {
         aim: Aim::EveryPath,
     };
     let links: Vec<_> = (0..lab.network.topology().links().len() as LinkId).collect();
-    let bounds = Bounds { links: &links, failures: links.len(), deadline: None, progress: &|_, _, _| () };
-    let classes = in_every_state(&lab.network, &traffic, &Down::default(), bounds).unwrap().classes;
+    let bounds = SearchBounds {
+        links: &links,
+        failures: links.len(),
+        budget: samefate_hsa::Budget::default(),
+        progress: &|_, _, _| (),
+    };
+    let classes = watch_every_state(&lab.network, &traffic, &Down::default(), bounds, &|_| ()).unwrap().classes;
     let down = lab.down(down);
     let class = classes.iter().find(|(cube, _)| {
         cube.down.iter().all(|&link| down.contains(link)) && !cube.up.iter().any(|&link| down.contains(link))

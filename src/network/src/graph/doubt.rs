@@ -71,10 +71,3 @@ impl Doubt {
         Doubt::new(device, why, Source::default())
     }
 }
-
-// TRANSITION: the test `link_states` moves to `Reason::Unconfirmed`.
-impl Reason {
-    pub fn contains(&self, text: &str) -> bool {
-        self.to_string().contains(text)
-    }
-}

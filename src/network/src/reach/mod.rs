@@ -11,6 +11,6 @@ mod traffic;
 
 pub use hazards::{Hazard, Survey};
 pub use holes::BlackHole;
-pub use question::{Answer, Reacher, Solved, in_every_state, watch_every_state};
+pub use question::{Answer, Reacher, Solved, watch_every_state};
 pub use traffic::{Aim, Sending, Traffic, Unsent};
 pub(crate) use traffic::{UNUSED_BY_HOSTS, addresses_of, framed, framed_form, unicast};

@@ -57,21 +57,12 @@ pub struct Solved {
 }
 
 /// Answers the question in every state within the bounds. The links of `always` are down in all of them.
-pub fn in_every_state<'a>(
+/// `on_failure` is told the failed links of each failing state as soon as it is found.
+pub fn watch_every_state(
     network: &Network,
     traffic: &Traffic,
     always: &Down,
-    bounds: impl Into<SearchBounds<'a>>,
-) -> Result<Cover<Answer>, Unsent> {
-    watch_every_state(network, traffic, always, bounds, &|_| ())
-}
-
-/// As [`in_every_state`], and `on_failure` is told the failed links of each failing state as soon as it is found.
-pub fn watch_every_state<'a>(
-    network: &Network,
-    traffic: &Traffic,
-    always: &Down,
-    bounds: impl Into<SearchBounds<'a>>,
+    bounds: SearchBounds,
     on_failure: &(dyn Fn(&[LinkId]) + Sync),
 ) -> Result<Cover<Answer>, Unsent> {
     Reacher::new(network, traffic)?;

@@ -1,6 +1,6 @@
 //! Whether one mix is safe, and if not, which devices that rests on.
 
-use samefate_hsa::{Budget, Space};
+use samefate_hsa::Budget;
 
 use super::crossing::Crossings;
 use super::entrance::entrances;

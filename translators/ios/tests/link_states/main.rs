@@ -7,9 +7,10 @@ mod networks;
 use itertools::Itertools;
 use networks::{DESIGNS, random_network};
 use samefate_hsa::{Field, FileId, Header, Match, Test, Text, eth_type, proto};
+use samefate_network::graph::Reason;
 use samefate_network::journey::follow;
-use samefate_network::reach::{Aim, Answer, Reacher, Traffic, in_every_state};
-use samefate_network::states::Bounds;
+use samefate_network::reach::{Aim, Answer, Reacher, Traffic, watch_every_state};
+use samefate_network::states::SearchBounds;
 use samefate_network::topology::{Down, End, LinkId, Links};
 use samefate_network::{Network, Place};
 
@@ -43,7 +44,7 @@ fn verdict(answer: &Answer) -> &'static str {
     match answer {
         Answer::Holds => "holds",
         Answer::Fails(_) => "fails",
-        Answer::Unknown(doubt) if !doubt.why.contains("replay") => "unknown",
+        Answer::Unknown(doubt) if doubt.why != Reason::Unconfirmed => "unknown",
         other => panic!("{other:?}"),
     }
 }
@@ -114,8 +115,13 @@ fn classes_give_each_state_the_verdict_that_it_has_on_its_own() {
                 packets: Match::all(web),
                 aim,
             };
-            let bounds = Bounds { links: &links, failures: links.len(), deadline: None, progress: &|_, _, _| () };
-            let classes = in_every_state(network, &traffic, &Down::default(), bounds).unwrap().classes;
+            let bounds = SearchBounds {
+                links: &links,
+                failures: links.len(),
+                budget: samefate_hsa::Budget::default(),
+                progress: &|_, _, _| (),
+            };
+            let classes = watch_every_state(network, &traffic, &Down::default(), bounds, &|_| ()).unwrap().classes;
             let mut reacher = Reacher::new(network, &traffic).unwrap();
             for down in states(network) {
                 let covering = classes.iter().filter(|(cube, _)| {
