@@ -129,11 +129,7 @@ fn witness(question: &Question, reacher: &mut Reacher, cut: &[LinkId]) -> Option
     let packets = describe(solved.packets, example, &reacher.sending, &mut reacher.sets.space).ok()?;
     Some(Witness {
         down: question.down_names(cut),
-        route: if question.options.draws() {
-            Route::of(std::slice::from_ref(trip), topology)
-        } else {
-            Route::default()
-        },
+        route: if question.options.draws { Route::of(std::slice::from_ref(trip), topology) } else { Route::default() },
         fate: TripView::of(trip, &packets.header, topology, question.sources),
         packets,
     })
