@@ -94,7 +94,10 @@ pub fn via(config: &Config, route: &StaticRoute) -> Option<Via<InterfaceName>> {
     if name.medium() == Medium::Null {
         return Some(Via::Direct(Hop::Discard));
     }
-    let is_usable = config.interfaces.get(name).is_none_or(|it| config.is_up(it) && it.runs(route.table.family));
+    let is_usable = config
+        .interfaces
+        .get(name)
+        .is_none_or(|interface| config.is_up(interface) && interface.runs(route.table.family));
     let hop =
         route.target.next_hop.map_or(Hop::Attached(name.clone()), |address| Hop::Neighbour(name.clone(), address));
     is_usable.then_some(hop).or(route.is_permanent.then_some(Hop::Discard)).map(Via::Direct)

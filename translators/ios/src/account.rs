@@ -1,4 +1,4 @@
-//! The standing of each line that one side has and the other lacks.
+//! The status of each line that one side has and the other lacks.
 
 #[cfg(test)]
 mod tests;
@@ -17,8 +17,9 @@ use samefate_device::{ChangedLine, LineStatus};
 use samefate_hsa::Place;
 use samefate_syntax::Command;
 
-use crate::config::catalogue::Treatment;
-use crate::config::{Kind, Stated, catalogue, name_of};
+use crate::catalogue;
+use crate::catalogue::Treatment;
+use crate::commands::{Kind, Stated, name_of};
 use crate::words::{is_just, without_no};
 
 /// The commands of BEFORE that are gone, and then those of AFTER that are new. Their order in the files plays no part.

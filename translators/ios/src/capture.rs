@@ -11,7 +11,7 @@ use nom::character::complete::{char, one_of};
 use nom::combinator::opt;
 use nom::sequence::delimited;
 use samefate_device::digest::digest;
-use samefate_hsa::{Diagnostic, FileId, Place, Text};
+use samefate_hsa::{Code, Diagnostic, FileId, Place, Text};
 
 use crate::terminal::is_login;
 use crate::words::{Parsed, after, is_just, keyword, number};
@@ -175,7 +175,8 @@ impl<'a> Lines<'a> {
         if !delimiter.is_empty() && rows.any(is_last) {
             return Ok(digest(words));
         }
-        Err(Diagnostic::new(place, "this banner never ends")
+        Err(Code::LossyCapture
+            .at(place, "this banner never ends")
             .hint("close it with the character that opens it, or check whether the file was cut off"))
     }
 

@@ -5,7 +5,7 @@ use nom::bytes::complete::{tag, take_while};
 use nom::character::complete::u16 as unit;
 use nom::combinator::opt;
 use samefate_device::interface_name::{InterfaceKind, InterfaceName, Medium};
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 
 use crate::words::{Parsed, after, keyword, named, spells, whole, word};
 
@@ -72,7 +72,8 @@ pub fn read_name(typed: &str) -> InterfaceName {
         let (is_standard, is_tunnel) = (known.is_some(), full.starts_with("Tunnel"));
         InterfaceName::of_kind(full, InterfaceKind { medium, is_standard, is_tunnel, vlan, parent })
     };
-    let dots = unit.rmatch_indices('.').filter(|_| is_unit).take(MAX_PARENTS).map(|(at, _)| stem + at).collect_vec();
+    let dots =
+        unit.rmatch_indices('.').take(if is_unit { MAX_PARENTS } else { 0 }).map(|(at, _)| stem + at).collect_vec();
     named(dots.into_iter().rev().fold(None, |parent, end| Some(named(parent, end))), full.len())
 }
 
@@ -93,7 +94,7 @@ pub fn read_names(text: &str, place: Place) -> Result<(Vec<InterfaceName>, Optio
         }
     };
     names.ok_or_else(|| {
-        Diagnostic::new(place, "can't read this interface name").hint("write `interface GigabitEthernet0/1`")
+        Code::Syntax.at(place, "can't read this interface name").hint("write `interface GigabitEthernet0/1`")
     })
 }
 

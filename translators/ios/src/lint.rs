@@ -36,19 +36,6 @@ const KINDS: [(&str, &str); 11] = [
 const NAMELESS: &str = "access-list, desc[ription], rem[ark], name, int[erface], router, vlan, switchport, \
     encap[sulation], spanning-tree, ip prefix[-list], ip access-l[ist], ipv6 access-l[ist], route-m[ap]";
 
-// TRANSITION: callers use `Device::lower_all_acls`.
-pub fn list_stages(lists: &Pipeline) -> impl Iterator<Item = (&Stage, Match)> {
-    lists.stages().iter().filter_map(|stage| {
-        let (family, _) = split_name(stage.name.strip_prefix(ACCESS_LIST)?.trim_start());
-        Some((stage, Match::all([family.frame_type()])))
-    })
-}
-
-// TRANSITION: callers test the code.
-pub fn is_about_undefined_name(warning: &Diagnostic) -> bool {
-    warning.code == Code::UndefinedName
-}
-
 /// Finds the undefined names in routing lines and route maps. Lowering warns of the ones that packets meet.
 pub fn undefined_names(config: &Config) -> Vec<Diagnostic> {
     let routing = config.opaque_lines.iter().filter(|line| !line.context.is_empty());

@@ -8,16 +8,17 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use samefate_device::device::Device;
-use samefate_hsa::{Diagnostic, Place, Text};
+use samefate_hsa::{Code, Diagnostic, Place, Text};
 
 use self::excerpt::Extent;
 use crate::capture::{Line, Lines};
-use crate::config::{Script, catalogue, is_modelled};
+use crate::commands::is_modelled;
 use crate::recognise::{Kind, hostname, hostnames, is_prompt_of, is_telling, recognise};
+use crate::script::Script;
 use crate::tables::{Command, Listings, Table, may_be_row};
 use crate::terminal::is_log_message;
 use crate::words::{after, is_just, starts_with_any, word};
-use crate::{acl, capture, neighbours};
+use crate::{acl, capture, catalogue, neighbours};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Section {
@@ -55,7 +56,8 @@ pub fn read(texts: &[Text], change: Option<Text>) -> Result<Device, Diagnostic> 
     let has_lists = reader.listings.has_access_lists();
     if !reader.has_config && !has_lists {
         let first = texts.first().map(|text| Place { file: text.file, line: 1 });
-        return Err(Diagnostic::new(first, "there is no IOS config among these files")
+        return Err(Code::UnknownFormat
+            .at(first, "there is no IOS config among these files")
             .hint("add the output of `show running-config`"));
     }
     reader.check_whole()?;
@@ -85,7 +87,8 @@ impl<'a> Reader<'a> {
     fn file(&mut self, text: Text) -> Result<(), Diagnostic> {
         let mut section = match recognise(text.text) {
             Some(Kind::OtherVendor(vendor)) => {
-                return Err(Diagnostic::new(Place { file: text.file, line: 1 }, format!("this is {vendor}, not IOS"))
+                return Err(Code::UnknownFormat
+                    .at(Place { file: text.file, line: 1 }, format!("this is {vendor}, not IOS"))
                     .hint("samefate reads Cisco IOS and IOS XE"));
             }
             Some(Kind::Table | Kind::AccessLists) => Section::Caption,
@@ -115,7 +118,8 @@ impl<'a> Reader<'a> {
 
     /// At the end of a command's output. A filter may have taken `end` out, so an excerpt needs none.
     fn unended_config(&self, lines: &mut Lines) -> Option<Place> {
-        lines.take_unended_config().filter(|_| self.excerpt.is_none())
+        let sign = lines.take_unended_config();
+        if self.excerpt.is_some() { None } else { sign }
     }
 
     fn note_cut(&mut self, pager: Option<Place>, section: Section) -> Result<(), Diagnostic> {
@@ -123,7 +127,8 @@ impl<'a> Reader<'a> {
             (Some(place), Section::Listing | Section::Caption) => self.listings.abandon(place),
             (None, _) => {}
             (Some(place), _) => {
-                return Err(Diagnostic::new(place, "the config is cut off at `--More--`")
+                return Err(Code::LossyCapture
+                    .at(place, "the config is cut off at `--More--`")
                     .hint("capture it again after `terminal length 0`"));
             }
         }
@@ -190,7 +195,8 @@ impl<'a> Reader<'a> {
         }
         let is_hostname = after(&line.text, "hostn[ame]").is_some();
         if is_hostname && self.has_whole_config {
-            return Err(Diagnostic::new(line.place, "a second config starts here")
+            return Err(Code::Conflict
+                .at(line.place, "a second config starts here")
                 .hint("save each device's config in a file of its own, and keep one config for each"));
         }
         self.hostname = hostname(&line.text).map(|name| name.trim_matches('"').to_owned()).or(self.hostname.take());
@@ -215,7 +221,7 @@ impl<'a> Reader<'a> {
         {
             let message = format!("this output is from {device}, but the config is {own}'s, so it is not used");
             let hint = "save each device's output beside its own config";
-            self.script.warnings.push(Diagnostic::new(line.place, message).hint(hint));
+            self.script.warnings.push(Code::Conflict.at(line.place, message).hint(hint));
             command = Command { table: None, vrf: None, is_filtered: true };
         }
         self.listings.open(command, line.place);
@@ -233,7 +239,8 @@ impl<'a> Reader<'a> {
     fn check_whole(&self) -> Result<(), Diagnostic> {
         let is_made_whole = |(_, extent): &(Place, Extent)| self.has_whole_config && *extent == Extent::Tail;
         match self.partial_config.filter(|part| !is_made_whole(part) && !self.has_unfiltered_config) {
-            Some((command, _)) => Err(Diagnostic::new(command, "this command prints only a part of the config")
+            Some((command, _)) => Err(Code::LossyCapture
+                .at(command, "this command prints only a part of the config")
                 .hint("capture `show running-config` with no filter, or remove this line if the part is all you mean")),
             None => Ok(()),
         }
@@ -243,7 +250,8 @@ impl<'a> Reader<'a> {
 /// `unended` is what shows that a router printed a config, if no `end` followed.
 fn check_ended(unended: Option<Place>) -> Result<(), Diagnostic> {
     unended.map_or(Ok(()), |sign| {
-        Err(Diagnostic::new(sign, "this config is cut off: a router printed it, and it has no `end`")
+        Err(Code::LossyCapture
+            .at(sign, "this config is cut off: a router printed it, and it has no `end`")
             .hint("capture it again, or add `end` if it is whole"))
     })
 }

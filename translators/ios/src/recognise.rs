@@ -7,10 +7,10 @@ use samefate_hsa::{FileId, Text};
 
 use self::vendors::{dialect_of, heads_foreign_table, named_by_header, vendor_of};
 use crate::capture::{Line, Lines};
-use crate::config::{catalogue, is_modelled};
+use crate::commands::is_modelled;
 use crate::tables::{Command, Table};
 use crate::words::{after, starts_with_any, whole, word};
-use crate::{acl, capture};
+use crate::{acl, capture, catalogue};
 
 // TRANSITION: callers import `FileKind` from `samefate_device::translator`.
 pub type Kind = FileKind;

@@ -3,6 +3,8 @@
 use samefate_device::digest::digest;
 use samefate_device::link::Secret;
 
+/// What RANCID puts in place of a secret, in a line that it turns into a comment.
+pub const REMOVED_SECRET: &str = "<removed>";
 /// What `service password-encryption` mixes into a password.
 const TYPE_7_PAD: &[u8] = b"dsfd;kfoA,.iyewrkldJKDHSUBsgvca69834ncxv9873254k;fg87";
 
@@ -27,7 +29,10 @@ fn undo_type_7(cipher: &str) -> Option<Vec<u8>> {
 /// The password in `[0|6|7] TEXT`. A backup tool that hides one leaves words in angle brackets.
 pub fn read_secret(text: &str) -> Secret {
     let is_removed = text.split_whitespace().any(|word| word.starts_with('<'));
-    password(text).filter(|_| !is_removed).map_or(Secret::Hidden, |plain| Secret::Known(digest(plain)))
+    match password(text) {
+        Some(plain) if !is_removed => Secret::Known(digest(plain)),
+        _ => Secret::Hidden,
+    }
 }
 
 pub fn name_digest(name: &str) -> u128 {

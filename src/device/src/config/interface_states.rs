@@ -10,7 +10,11 @@ use crate::interface_name::Medium;
 impl Config {
     /// The access and voice VLANs of its ports, which exist because a port was put in them.
     pub fn assigned_vlans(&self) -> VlanSet {
-        self.interfaces.values().flat_map(|it| &it.switchport).flat_map(Switchport::assigned_vlans).collect()
+        self.interfaces
+            .values()
+            .flat_map(|interface| &interface.switchport)
+            .flat_map(Switchport::assigned_vlans)
+            .collect()
     }
 
     /// The bundle that a port belongs to, or else the port itself.
@@ -62,22 +66,24 @@ impl Config {
             let shut = interface.shutdown.map(|place| Source::from(place).noting("it is shut down"));
             interface.down = shut.or(interface.no_link.map(|place| Source::from(place).noting("it has no link")));
         }
-        self.take_down(|config, it| config.logical_port(it).down.filter(|_| it.bundle.is_some()));
-        self.take_down(|config, it| {
-            let is_empty = it.name.medium() == Medium::Bundle && config.members(it).is_empty();
-            is_empty.then(|| Source::from(it.place).noting("no member of the bundle is up"))
+        self.take_down(|config, interface| config.interfaces.get(&interface.bundle.as_ref()?.0)?.down);
+        self.take_down(|config, interface| {
+            let is_empty = interface.name.medium() == Medium::Bundle && config.members(interface).is_empty();
+            is_empty.then(|| Source::from(interface.place).noting("no member of the bundle is up"))
         });
-        self.take_down(|config, it| config.interfaces.get(&it.name.parent()?)?.down);
-        self.take_down(|_, it| {
-            let lacks_tag = it.name.is_ethernet_subinterface() && it.tag.is_none() && it.opaque_lines.is_empty();
-            lacks_tag.then(|| Source::from(it.place).noting("the subinterface has no encapsulation"))
+        self.take_down(|config, interface| config.interfaces.get(&interface.name.parent()?)?.down);
+        self.take_down(|_, interface| {
+            let lacks_tag = interface.name.is_ethernet_subinterface()
+                && interface.tag.is_none()
+                && interface.opaque_lines.is_empty();
+            lacks_tag.then(|| Source::from(interface.place).noting("the subinterface has no encapsulation"))
         });
         let carried = self.switch_ports().fold(VlanSet::default(), |all, (_, port_vlans)| all.with(port_vlans.vlans()));
-        self.take_down(|_, it| {
-            let is_alone = it.name.vlan().is_some_and(|id| !carried.contains(id)) && it.follows_ports;
-            is_alone.then(|| Source::from(it.place).noting("no live port carries its VLAN"))
+        self.take_down(|_, interface| {
+            let is_alone = interface.name.vlan().is_some_and(|id| !carried.contains(id)) && interface.follows_ports;
+            is_alone.then(|| Source::from(interface.place).noting("no live port carries its VLAN"))
         });
-        self.take_down(|config, it| Some(Source::from(it.place).noting(config.tunnel_fault(it)?)));
+        self.take_down(|config, interface| Some(Source::from(interface.place).noting(config.tunnel_fault(interface)?)));
     }
 
     /// Why an interface is a tunnel that can't come up.
@@ -106,7 +112,8 @@ impl Config {
     }
 
     fn take_down(&mut self, why: impl Fn(&Config, &Interface) -> Option<Source>) {
-        let reasons = self.interfaces.values().map(|it| it.down.or_else(|| why(self, it))).collect_vec();
+        let reasons =
+            self.interfaces.values().map(|interface| interface.down.or_else(|| why(self, interface))).collect_vec();
         self.interfaces.values_mut().zip(reasons).for_each(|(interface, reason)| interface.down = reason);
     }
 }

@@ -13,7 +13,7 @@ impl Config {
     pub fn link_terms(&self, port: &Interface) -> LinkTerms {
         let encapsulation = port.serial_encapsulation();
         if port.name.medium() != Medium::Ethernet {
-            let speaks_ppp = encapsulation.is_some_and(|it| it.value == Encapsulation::Ppp);
+            let speaks_ppp = encapsulation.is_some_and(|stated| stated.value == Encapsulation::Ppp);
             let ppp = speaks_ppp.then(|| Box::new(port.link.ppp.terms(&self.platform)));
             let LinkSettings { crc_bits, keepalive_seconds, .. } = port.link;
             return LinkTerms { encapsulation, ppp, crc_bits, keepalive_seconds, ..LinkTerms::default() };
@@ -44,14 +44,15 @@ impl Config {
         let has_filter = port.link.has_bpdu_filter || logical.link.has_bpdu_filter;
         let runs_spanning_tree =
             port_vlans.vlans().without(self.platform.without_spanning_tree).iter().next().is_some();
-        let guard = self.bpdu_guard([logical, port], is_trunk).filter(|_| !has_filter);
+        let guard = if has_filter { None } else { self.bpdu_guard([logical, port], is_trunk) };
         let links = [&logical.link, &port.link];
         let by_default = self.platform.network_ports_by_default.map(|place| Stated::new(PortFast::Network, place));
         let portfast = links.iter().find_map(|link| link.portfast).or(by_default);
-        let assurance = portfast.filter(|it| it.value == PortFast::Network && !self.platform.lacks_bridge_assurance);
+        let assurance =
+            portfast.filter(|stated| stated.value == PortFast::Network && !self.platform.lacks_bridge_assurance);
         Some(Switching {
-            has_root_guard: links.iter().map(|link| link.has_root_guard).find(|it| it.value).unwrap_or_default(),
-            has_bridge_assurance: assurance.map(|it| Stated::new(true, it.source)).unwrap_or_default(),
+            has_root_guard: links.iter().map(|link| link.has_root_guard).find(|guard| guard.value).unwrap_or_default(),
+            has_bridge_assurance: assurance.map(|stated| Stated::new(true, stated.source)).unwrap_or_default(),
             priorities: self.platform.bridge_priorities.clone(),
             mode,
             negotiates: switchport.nonegotiate.is_none(),

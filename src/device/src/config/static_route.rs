@@ -35,7 +35,19 @@ pub struct StaticRoute {
 #[derive(Clone, Debug, Default)]
 pub struct StaticRoutes(pub BTreeMap<(TableId, IpNet), BTreeMap<Target, StaticRoute>>);
 
+impl StaticRoute {
+    /// A route at distance 1, with no conditions.
+    pub fn new(table: TableId, prefix: IpNet, target: Target, place: Place) -> StaticRoute {
+        let (tag, track) = (None, None);
+        StaticRoute { table, prefix, target, distance: 1, tag, track, is_permanent: false, is_via_global: false, place }
+    }
+}
+
 impl StaticRoutes {
+    pub fn insert(&mut self, route: StaticRoute) {
+        self.0.entry((route.table.clone(), route.prefix)).or_default().insert(route.target.clone(), route);
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = &StaticRoute> + Clone {
         self.0.values().flat_map(BTreeMap::values)
     }

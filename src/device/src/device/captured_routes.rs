@@ -23,7 +23,7 @@ impl Device {
         let rows = self.tables.routes.get(&TableId::default())?.iter().filter_map(|route| {
             let (IpNet::V4(prefix), Some(place)) = (route.prefix, route.source.place) else { return None };
             if route.hops.iter().all(|hop| hop.interface().is_none())
-                && reserved.iter().any(|it| it.prefix == route.prefix)
+                && reserved.iter().any(|row| row.prefix == route.prefix)
             {
                 return None;
             }

@@ -2,7 +2,7 @@
 
 use std::net::IpAddr;
 
-use samefate_hsa::{Key, Place};
+use samefate_hsa::{Influence, Key, Opaque, Place};
 
 use crate::interface::Direction;
 use crate::interface_name::InterfaceName;
@@ -54,5 +54,16 @@ pub enum Condition {
 impl From<Condition> for Key {
     fn from(condition: Condition) -> Key {
         Key::new(condition)
+    }
+}
+
+/// A change that only a look at both sides reveals, and whose effect is not known.
+pub fn doubt(why: &str, place: Place) -> Opaque {
+    Opaque {
+        key: Condition::Doubt(why.into()).into(),
+        why: why.into(),
+        source: place.into(),
+        reads: vec![],
+        power: Influence::Decides,
     }
 }

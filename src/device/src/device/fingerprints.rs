@@ -73,7 +73,8 @@ impl<'a> Fingerprints<'a> {
             let (family, bare_name) = split_name(name);
             add(bare_name, digest((family, contents(entries(acl)))), entries(acl).flat_map(Entry::names).collect());
             // What `evaluate` matches depends on the packets that reach the last `reflect`.
-            let reflects = entries(acl).zip(1..).flat_map(|(entry, count)| entry.reflects().map(move |it| (it, count)));
+            let reflects =
+                entries(acl).zip(1..).flat_map(|(entry, count)| entry.reflects().map(move |name| (name, count)));
             for (reflexive, count) in reflects.collect::<HashMap<_, _>>() {
                 let deciding = || entries(acl).take(count);
                 let state = digest((contents(deciding()), attachments.get(name.as_str())));
@@ -182,6 +183,8 @@ fn entries(acl: &Acl) -> impl Iterator<Item = &Entry> {
 }
 
 fn contents<'e>(entries: impl Iterator<Item = &'e Entry>) -> u128 {
-    let terms = entries.map(|it| (it.verdict, &it.network, &it.transport, &it.references, &it.reflect, &it.unread));
+    let terms = entries.map(|entry| {
+        (entry.verdict, &entry.network, &entry.transport, &entry.references, &entry.reflect, &entry.unread)
+    });
     digest(terms.collect_vec())
 }

@@ -80,7 +80,7 @@ impl Device {
         let id = TableId { vrf: tunnel.link.tunnel.vrf.clone(), family: Family::V4 };
         // A config may be an excerpt, so a captured route counts too.
         let is_captured =
-            self.computed_for(&id).is_none() && self.tables.routes.get(&id).is_some_and(|it| leads_out(it));
+            self.computed_for(&id).is_none() && self.tables.routes.get(&id).is_some_and(|table| leads_out(table));
         !is_captured
             && !leads_out(computed.entry(id).or_insert_with_key(|id| resolve(&routes::candidates(config, id, &[]))))
     }
@@ -96,7 +96,8 @@ impl Device {
         let is_trunk = |index| trunks.contains(&PortId::listed(index));
         if self.config.ports().enumerate().any(|(index, port)| port.link.has_negotiated_trunk != is_trunk(index)) {
             let config = Arc::make_mut(&mut device.config);
-            for (index, port) in config.interfaces.values_mut().filter(|it| it.name.is_port()).enumerate() {
+            for (index, port) in config.interfaces.values_mut().filter(|interface| interface.name.is_port()).enumerate()
+            {
                 port.link.has_negotiated_trunk = is_trunk(index);
             }
             config.settle_states();
@@ -117,7 +118,8 @@ impl Device {
     pub(crate) fn routes_of(&self, situation: &DeviceState, interface: usize) -> RouteList {
         let interfaces = self.config.routed_interfaces();
         let Some(own) = interfaces.get(interface) else { return vec![] };
-        let indices: HashMap<&InterfaceName, usize> = interfaces.iter().map(|it| &it.name).zip(0..).collect();
+        let indices: HashMap<&InterfaceName, usize> =
+            interfaces.iter().map(|interface| &interface.name).zip(0..).collect();
         let device = self.in_situation(situation);
         let mut found = Vec::new();
         for id in Family::BOTH.map(|family| own.table(family)) {
@@ -139,8 +141,9 @@ impl Device {
             let is_open = |port: &Interface| rows.iter().all(|row| row.port != port.name);
             !ports.iter().any(|(port, port_vlans)| port_vlans.vlans().contains(*vlan) && is_open(port))
         };
-        let is_routed =
-            |vlan: u16| self.config.live_interfaces().any(|it| it.name.vlan() == Some(vlan) && it.runs_ip());
+        let is_routed = |vlan: u16| {
+            self.config.live_interfaces().any(|interface| interface.name.vlan() == Some(vlan) && interface.runs_ip())
+        };
         let mut names = blocked.values().flatten().map(|row| &row.port).unique();
         self.unplugged().next().is_some()
             || names.any(|name| self.switching_of(name) != other.switching_of(name))
@@ -162,7 +165,7 @@ impl Device {
     fn unplugged(&self) -> impl Iterator<Item = &InterfaceName> {
         let rows = self.tables.links.iter().flat_map(|rows| rows.iter());
         let is_cause =
-            |name, place| self.config.interfaces.get(name).is_some_and(|it: &Interface| it.no_link == Some(place));
+            |name, place| self.config.interfaces.get(name).is_some_and(|port: &Interface| port.no_link == Some(place));
         rows.filter(move |row| is_cause(&row.interface, row.place)).map(|row| &row.interface)
     }
 

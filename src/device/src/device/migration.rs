@@ -36,12 +36,12 @@ impl Device {
         for interface in config.live_interfaces() {
             let is_loopback = interface.name.medium() == Medium::Loopback;
             duties.extend(interface.addresses().filter(|_| !is_loopback).map(|(_, place)| (Duty::Resolving, place)));
-            duties.extend(interface.gateways.addresses().map(|it| (Duty::Gateway, it.place)));
+            duties.extend(interface.gateways.addresses().map(|shared| (Duty::Gateway, shared.place)));
             let is_point_to_point = interface.name.medium() == Medium::PointToPoint && interface.runs_ip();
             duties.extend(is_point_to_point.then_some((Duty::Carrying, interface.place)));
             duties.extend(interface.bundle.as_ref().map(|(_, place)| (Duty::Bundling, *place)));
         }
-        let on_interfaces = config.live_interfaces().flat_map(|it| &it.opaque_lines);
+        let on_interfaces = config.live_interfaces().flat_map(|interface| &interface.opaque_lines);
         for line in config.opaque_lines.iter().chain(on_interfaces) {
             let duty = match line.footprint {
                 Footprint::Learning if line.traits.starts_process => Some(Duty::Routing),
@@ -54,7 +54,7 @@ impl Device {
         let switch_ports = config.switch_ports().map(|(port, _)| port.place).collect::<Vec<_>>();
         duties.extend(switch_ports.iter().map(|&place| (Duty::Learning, place)));
         // It runs without being told to.
-        if !duties.iter().any(|it| it.0 == Duty::SpanningTree) {
+        if !duties.iter().any(|duty| duty.0 == Duty::SpanningTree) {
             duties.extend(switch_ports.iter().map(|&place| (Duty::SpanningTree, place)));
         }
         duties.extend(config.features.nat.lines.iter().map(|line| (Duty::Nat, line.place)));
@@ -81,7 +81,10 @@ impl Device {
     pub fn can_send_by(&self, hop: &routing::Hop<usize>) -> bool {
         let routing::Hop::Neighbour(exit, address) = *hop else { return true };
         let mut rows = self.config.static_arp.iter().chain(self.tables.arp.iter().flat_map(|rows| rows.iter()));
-        self.config.routed_interfaces().get(exit).is_some_and(|it| it.name.medium() == Medium::PointToPoint)
+        self.config
+            .routed_interfaces()
+            .get(exit)
+            .is_some_and(|interface| interface.name.medium() == Medium::PointToPoint)
             || rows.any(|row| row.address == address)
     }
 
@@ -92,7 +95,9 @@ impl Device {
             let name = &interfaces.get(*hop.interface()?)?.name;
             Some(hop.map(|_| name.clone()))
         };
-        let entry = |it: &Standby| Some((it.prefix.into(), [named(&it.primary)?, named(it.backup.as_ref()?)?]));
+        let entry = |standby: &Standby| {
+            Some((standby.prefix.into(), [named(&standby.primary)?, named(standby.backup.as_ref()?)?]))
+        };
         self.standbys = Arc::new(standbys.iter().filter_map(entry).collect());
     }
 }

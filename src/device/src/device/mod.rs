@@ -16,7 +16,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use captured_routes::CapturedRoute;
 pub(crate) use comparison::{Comparison, DormantExit};
-pub(crate) use condition::Condition;
+pub(crate) use condition::{Condition, doubt};
 pub use facts::PortRole;
 use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
@@ -115,13 +115,17 @@ impl Device {
     /// The physical ports and the tunnels, in the config's order. Those that are shut down are among them.
     pub fn ports(&self) -> Vec<PortInfo> {
         let config = &self.config;
-        let children = config.interfaces.values().filter_map(|it| Some((it.name.parent()?, it))).into_group_map();
+        let children = config
+            .interfaces
+            .values()
+            .filter_map(|interface| Some((interface.name.parent()?, interface)))
+            .into_group_map();
         let describe = |port: &Interface| {
             let logical = config.logical_port(port);
             let children = || children.get(&logical.name).into_iter().flatten().copied();
             let carried =
                 config.port_vlans(logical).filter(|_| config.is_up(port)).map(|port_vlans| port_vlans.vlans());
-            let tags = children().filter_map(|it| Some(it.tag?.vlan));
+            let tags = children().filter_map(|interface| Some(interface.tag?.vlan));
             PortInfo {
                 name: port.name.to_string(),
                 macs: self.known_mac(&logical.name).filter(|_| carried.is_none()).into_iter().collect(),
@@ -138,7 +142,7 @@ impl Device {
     pub fn set_mac(&mut self, interface: &str, mac: u64) -> bool {
         let name = self.interface_name(interface);
         let exists = self.config.interfaces.contains_key(&name);
-        let logical = self.config.interfaces.get(&name).map(|it| self.config.logical_port(it).name.clone());
+        let logical = self.config.interfaces.get(&name).map(|port| self.config.logical_port(port).name.clone());
         self.own_macs.extend(logical.map(|name| (name.parent().unwrap_or(name), mac)));
         exists
     }
@@ -187,18 +191,21 @@ impl Device {
     /// The interfaces that a learnt route of a table could use, by shared name.
     pub(crate) fn possible_exits(&self, table: &TableId) -> impl Iterator<Item = InterfaceName> {
         let leaks = self.config.opaque_lines.iter().any(|line| line.traits.imports_routes);
-        let is_exit = move |it: &&Interface| {
-            it.runs(table.family) && (leaks || it.vrf == table.vrf) && it.name.medium() != Medium::Loopback
+        let is_exit = move |interface: &&Interface| {
+            interface.runs(table.family)
+                && (leaks || interface.vrf == table.vrf)
+                && interface.name.medium() != Medium::Loopback
         };
         let computed = self.computed_for(table);
         let is_alone = computed.is_none() && *table == TableId::default() && !leaks;
         let passive = if is_alone { self.passive_lans() } else { vec![] };
-        let may_learn = move |it: &&Interface| {
-            if passive.contains(&it.name) {
+        let may_learn = move |interface: &&Interface| {
+            if passive.contains(&interface.name) {
                 return false;
             }
-            let mut unseen = computed.iter().flat_map(|it| &it.unseen);
-            computed.is_none() || unseen.any(|unseen| unseen.exits.as_ref().is_none_or(|all| all.contains(&it.name)))
+            let mut unseen = computed.iter().flat_map(|computed| &computed.unseen);
+            computed.is_none()
+                || unseen.any(|unseen| unseen.exits.as_ref().is_none_or(|all| all.contains(&interface.name)))
         };
         self.config
             .live_interfaces()
@@ -210,7 +217,9 @@ impl Device {
     /// The tables that some live interface uses.
     pub(crate) fn table_ids(&self) -> BTreeSet<TableId> {
         let uses = self.config.live_interfaces().cartesian_product(Family::BOTH);
-        uses.filter(|(it, family)| it.runs(*family)).map(|(it, family)| it.table(family)).collect()
+        uses.filter(|(interface, family)| interface.runs(*family))
+            .map(|(interface, family)| interface.table(family))
+            .collect()
     }
 
     /// A subinterface has the MAC of its port.

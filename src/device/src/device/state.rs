@@ -1,4 +1,4 @@
-//! A router with some ports down, and with the routes that its network gives it.
+//! A device with some ports down, and with the routes that its network gives it.
 
 use std::collections::HashSet;
 use std::sync::Arc;
@@ -16,7 +16,7 @@ use crate::routing::{TableId, resolve};
 use crate::{routes, routing};
 
 impl Device {
-    /// A copy that lowers, reconciles and compares as if it were in this situation. Interface indices are those of
+    /// A copy that lowers, reconciles and compares as if it were in this state. Interface indices are those of
     /// [`member`](Self::member)'s node.
     pub fn in_situation(&self, situation: &DeviceState) -> Device {
         self.with_cabling(situation.cabling.as_ref()).with_links_and_routes(situation)
@@ -26,7 +26,8 @@ impl Device {
         let mut device = self.clone();
         if !situation.ports_down.is_empty() {
             let config = Arc::make_mut(&mut device.config);
-            for (index, port) in config.interfaces.values_mut().filter(|it| it.name.is_port()).enumerate() {
+            for (index, port) in config.interfaces.values_mut().filter(|interface| interface.name.is_port()).enumerate()
+            {
                 if situation.ports_down.contains(&PortId::listed(index)) {
                     port.no_link = port.no_link.or(Some(port.place));
                 }
@@ -40,7 +41,7 @@ impl Device {
         let all = own.into_iter().chain(named_routes(given, &interfaces)).sorted_by_key(|route| route.prefix);
         device.tables.routes.insert(TableId::default(), Arc::new(all.dedup_by(|a, b| a.prefix == b.prefix).collect()));
         let names =
-            |exits: &Vec<usize>| exits.iter().filter_map(|&it| Some(interfaces.get(it)?.name.clone())).collect();
+            |exits: &Vec<usize>| exits.iter().filter_map(|&index| Some(interfaces.get(index)?.name.clone())).collect();
         let unseen = situation.unseen.as_ref().map(|unseen| Unseen {
             source: unseen.gap.source,
             exits: unseen.exits.as_ref().map(names),
@@ -65,7 +66,7 @@ impl Device {
     }
 
     pub(crate) fn computed_for(&self, table: &TableId) -> Option<&Computed> {
-        self.computed.as_ref().filter(|_| *table == TableId::default())
+        if *table == TableId::default() { self.computed.as_ref() } else { None }
     }
 }
 
@@ -74,7 +75,7 @@ pub(crate) fn named_routes<'a>(
     interfaces: &'a [&Interface],
 ) -> impl Iterator<Item = Route> + 'a {
     let name = |hop: &routing::Hop<usize>| match hop.interface() {
-        Some(&index) => interfaces.get(index).map_or(Hop::Discard, |it| hop.map(|_| it.name.clone())),
+        Some(&index) => interfaces.get(index).map_or(Hop::Discard, |interface| hop.map(|_| interface.name.clone())),
         None if *hop == routing::Hop::Receive => Hop::Receive,
         None => Hop::Discard,
     };

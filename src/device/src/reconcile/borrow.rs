@@ -6,7 +6,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use samefate_hsa::{Code, Diagnostic};
 
-use super::Pairs;
+use super::pairs::Pairs;
 use crate::config::{ArpRow, BlockedPort, GatewayRow, LinkRow, MacRow, Route};
 use crate::device::Device;
 use crate::interface_name::InterfaceName;
@@ -15,7 +15,7 @@ use crate::interface_name::InterfaceName;
 pub fn macs(borrower: &mut Device, lender: &Device, pairs: &Pairs, side: &str) -> Option<Diagnostic> {
     let mut assumed = Vec::new();
     for (theirs, ours) in pairs {
-        if let Some(&mac) = lender.own_macs.get(theirs).filter(|_| !borrower.own_macs.contains_key(ours)) {
+        if let (Some(&mac), None) = (lender.own_macs.get(theirs), borrower.own_macs.get(ours)) {
             borrower.own_macs.insert(ours.clone(), mac);
             assumed.push(ours);
         }
@@ -76,8 +76,9 @@ pub fn tables(borrower: &mut Device, lender: &Device, pairs: &Pairs, [side, othe
 }
 
 fn copy<T>(ours: &mut Option<Arc<Vec<T>>>, theirs: &Option<Arc<Vec<T>>>, adapt: impl Fn(&T) -> T) -> bool {
-    let rows = theirs.as_ref().filter(|_| ours.is_none());
-    rows.inspect(|rows| *ours = Some(Arc::new(rows.iter().map(adapt).collect()))).is_some()
+    let (None, Some(rows)) = (&ours, theirs) else { return false };
+    *ours = Some(Arc::new(rows.iter().map(adapt).collect()));
+    true
 }
 
 pub fn renamed(routes: &[Route], rename: &impl Fn(&InterfaceName) -> InterfaceName) -> Vec<Route> {

@@ -61,7 +61,7 @@ fn exits_of(device: &Device, table: &TableId, names: &[&InterfaceName]) -> Vec<D
             };
             let missing = stated.iter().filter(|route| is_missing(route)).collect_vec();
             let Some(first) = missing.first() else { continue };
-            let within = stated.iter().filter(|route| missing.iter().any(|it| it.prefix.contains(&route.prefix)));
+            let within = stated.iter().filter(|route| missing.iter().any(|gone| gone.prefix.contains(&route.prefix)));
             let prefixes = within.map(|route| (route.prefix, is_missing(route))).collect();
             exits.push(DormantExit { interface: name.clone(), prefixes, source: first.source });
         }
@@ -97,10 +97,11 @@ pub fn floating_routes(ours: &Device, theirs: &Device, change: &str) -> Vec<Diag
     let kept = theirs.config.static_routes.iter().map(|route| identity(theirs, route)).counts();
     let changed = backups.into_iter().filter(|route| !kept.contains_key(&identity(ours, route)));
     let mut notes = Vec::new();
-    for (table, changed) in changed.into_group_map_by(|route| &route.table).into_iter().sorted_by_key(|it| it.0) {
+    for (table, changed) in changed.into_group_map_by(|route| &route.table).into_iter().sorted_by_key(|entry| entry.0) {
         let offered = routes::candidates(&ours.config, table, &[]).into_iter();
         let best = offered.map(|route| (route.prefix, route.distance)).into_grouping_map().min();
-        let floating = changed.into_iter().filter(|it| best.get(&it.prefix).is_some_and(|&best| best < it.distance));
+        let floating =
+            changed.into_iter().filter(|route| best.get(&route.prefix).is_some_and(|&best| best < route.distance));
         notes.extend(floating.map(|route| {
             let message = format!(
                 "the floating static route to {} was {change}, which matters once the better route is down",

@@ -4,8 +4,8 @@ use std::sync::Arc;
 
 use samefate_hsa::{Opaque, Place};
 
-use super::{Pairs, doubt, interfaces};
-use crate::device::Device;
+use super::pairs::{Pairs, interfaces};
+use crate::device::{Device, doubt};
 use crate::interface::Interface;
 use crate::interface_name::Medium;
 use crate::link::{Stated, TrunkMode};
@@ -47,7 +47,7 @@ fn changed<T: PartialEq>([old, new]: [Option<Stated<T>>; 2]) -> Option<Place> {
 
 fn link_settings(sides: [&Interface; 2]) -> Vec<(&'static str, Place)> {
     let bundling = |port: &Interface| {
-        port.link.bundling.map(|it| Stated::new((it.value.mode, port.link.is_non_silent), it.source))
+        port.link.bundling.map(|stated| Stated::new((stated.value.mode, port.link.is_non_silent), stated.source))
     };
     let encapsulations = sides.map(Interface::serial_encapsulation);
     let settings = [
@@ -120,6 +120,6 @@ pub fn routing_switch(before: &mut Device, after: &mut Device) -> Option<Opaque>
     let place = known.config.routing_off()?;
     let config = Arc::make_mut(&mut known.config);
     config.platform.needs_routing_enabled = None;
-    let could_route = config.live_interfaces().filter(|it| it.runs_ip()).count() > 1;
+    let could_route = config.live_interfaces().filter(|interface| interface.runs_ip()).count() > 1;
     could_route.then(|| doubt(&format!("only one side shows a platform that doesn't route without {command}"), place))
 }

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use samefate_hsa::Opaque;
 
-use super::{Pairs, doubt, interfaces};
-use crate::device::Device;
+use super::pairs::{Pairs, interfaces};
+use crate::device::{Device, doubt};
 use crate::interface::Interface;
 
 /// A configured MAC on one side only, where no file gives the port's other MAC, or the `show` output repeats this one.
@@ -51,7 +51,7 @@ pub fn static_arp(before: &Device, after: &Device) -> Vec<Opaque> {
     let is_removed = |address| after.config.static_arp.iter().all(|row| row.address != address);
     let listed = || after.tables.arp.iter().flat_map(|rows| rows.iter()).filter(|row| row.is_permanent);
     let stated = before.config.static_arp.iter();
-    let masked = stated.filter(|row| is_removed(row.address) && listed().any(|it| it.address == row.address));
+    let masked = stated.filter(|row| is_removed(row.address) && listed().any(|listed| listed.address == row.address));
     masked
         .map(|row| {
             doubt(&format!("the static ARP entry for {}, which the ARP table still has", row.address), row.place)

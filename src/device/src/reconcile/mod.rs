@@ -4,25 +4,25 @@ mod borrow;
 mod dormant;
 mod far_ends;
 mod masked;
+mod pairs;
 mod stale_table;
 mod vlans;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use itertools::{Itertools, iproduct};
-use samefate_hsa::{Code, Diagnostic, Opaque, Place, Power};
+use pairs::{pair_logical_interfaces, share_names};
+use samefate_hsa::{Code, Diagnostic, Opaque};
 
 use crate::acl::split_name;
 use crate::device::fingerprints::Fingerprints;
-use crate::device::{Condition, Device};
+use crate::device::{Device, doubt};
 use crate::digest::digest;
 use crate::guards::Guards;
-use crate::interface::{Direction, Interface};
+use crate::interface::Direction;
 use crate::interface_name::InterfaceName;
 use crate::routes;
 use crate::routing::{Family, TableId};
-
-type Pairs = [(InterfaceName, InterfaceName)];
 
 /// Prepares two routers to be lowered and compared. `pairs` holds the names of paired ports, `before`'s first.
 /// Returns the notes and assumptions that the report should list.
@@ -35,7 +35,8 @@ pub fn reconcile(before: &mut Device, after: &mut Device, pairs: &[(String, Stri
     let reversed = pairs.iter().map(|(old, new)| (new.clone(), old.clone())).collect_vec();
     share_names(after, &reversed);
 
-    let are_known = [&*before, &*after].iter().all(|it| it.computed.as_ref().is_some_and(|it| it.is_whole));
+    let are_known =
+        [&*before, &*after].iter().all(|side| side.computed.as_ref().is_some_and(|computed| computed.is_whole));
     (before.comparison.routes_are_known, after.comparison.routes_are_known) = (are_known, are_known);
 
     doubts.extend(masked::own_macs(before, after, &pairs));
@@ -80,45 +81,6 @@ pub fn update_routes(before: &mut Device, after: &mut Device) -> bool {
     let is_updated = stale_table::update(before, after).is_some();
     after.settle_tunnels();
     is_updated
-}
-
-/// Pairs bundles by their members, subinterfaces by their port and tag, and the rest by name.
-fn pair_logical_interfaces(before: &Device, after: &Device, pairs: &mut Vec<(InterfaceName, InterfaceName)>) {
-    let [old, new] = [before, after].map(|device| &device.config.interfaces);
-    let bundles =
-        pairs.iter().filter_map(|(a, b)| Some((old.get(a)?.bundle.clone()?.0, new.get(b)?.bundle.clone()?.0)));
-    pairs.extend(bundles.unique_by(|pair| pair.0.clone()).unique_by(|pair| pair.1.clone()).collect_vec());
-
-    let partners: HashMap<_, _> = pairs.iter().cloned().collect();
-    let by_tag: HashMap<_, _> =
-        new.values().filter_map(|it| Some(((it.name.parent()?, it.tag?.vlan), &it.name))).collect();
-    let tagged = old.values().filter_map(|it| {
-        let partner = by_tag.get(&(partners.get(&it.name.parent()?)?.clone(), it.tag?.vlan))?;
-        Some((it.name.clone(), (*partner).clone()))
-    });
-    pairs.extend(tagged);
-
-    let (taken_old, taken_new): (HashSet<_>, HashSet<_>) = pairs.iter().cloned().unzip();
-    let is_free = |name: &&InterfaceName| !name.is_port() && !taken_old.contains(*name) && !taken_new.contains(*name);
-    pairs.extend(
-        old.keys().filter(is_free).filter(|name| new.contains_key(*name)).map(|name| (name.clone(), name.clone())),
-    );
-}
-
-fn interfaces<'a>(ours: &'a Device, theirs: &'a Device, pairs: &'a Pairs) -> impl Iterator<Item = [&'a Interface; 2]> {
-    pairs
-        .iter()
-        .filter_map(|(own, other)| Some([ours.config.interfaces.get(own)?, theirs.config.interfaces.get(other)?]))
-}
-
-/// Gives each of `router`'s interfaces its partner's name, and keeps any other from being taken for that one.
-fn share_names(device: &mut Device, pairs: &Pairs) {
-    let mut names: HashMap<_, _> = pairs.iter().cloned().collect();
-    let taken: HashSet<_> = pairs.iter().map(|(_, shared)| shared).collect();
-    for name in device.config.interfaces.keys().filter(|name| taken.contains(name)) {
-        names.entry(name.clone()).or_insert_with(|| InterfaceName::ethernet(format!("{name}(AFTER)")));
-    }
-    device.comparison.shared_names = names;
 }
 
 fn changed_filters(before: &Device, after: &Device) -> Vec<(InterfaceName, Family, Direction)> {
@@ -188,26 +150,18 @@ fn unused_changed_lists(before: &Device, after: &Device) -> Vec<Diagnostic> {
     names.into_iter().filter(|name| !used.contains(split_name(name).1)).filter_map(note).collect()
 }
 
-fn doubt(why: &str, place: Place) -> Opaque {
-    Opaque {
-        key: Condition::Doubt(why.into()).into(),
-        why: why.into(),
-        source: place.into(),
-        reads: vec![],
-        power: Power::Decides,
-    }
-}
-
 /// Keys say nothing of order, but a later line may override an earlier one of its kind.
 fn reordered_line(before: &Device, after: &Device) -> Option<Opaque> {
     let [old, new] = [before, after].map(|device| {
         let lines =
-            Fingerprints::new(device).lines().into_iter().filter(|it| !device.routes_account_for(it)).map(|keyed| {
-                let line = keyed.line;
-                let owner = keyed.owner.map(|owner| device.shared_name(&owner.name));
-                let feature = line.context.is_empty().then_some(line.what);
-                ((owner, &line.context, feature), keyed.key, line.place)
-            });
+            Fingerprints::new(device).lines().into_iter().filter(|keyed| !device.routes_account_for(keyed)).map(
+                |keyed| {
+                    let line = keyed.line;
+                    let owner = keyed.owner.map(|owner| device.shared_name(&owner.name));
+                    let feature = line.context.is_empty().then_some(line.what);
+                    ((owner, &line.context, feature), keyed.key, line.place)
+                },
+            );
         lines.sorted_by_key(|(kind, ..)| *kind).collect_vec()
     });
     let [in_old, in_new] = [&old, &new].map(|lines| lines.iter().map(|(_, key, _)| key).collect::<HashSet<_>>());

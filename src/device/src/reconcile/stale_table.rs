@@ -27,7 +27,8 @@ pub fn is_shared(before: &Device, after: &Device, table: &TableId) -> bool {
 }
 
 pub fn update(before: &mut Device, after: &mut Device) -> Option<Diagnostic> {
-    let tables = before.tables.routes.keys().filter(|it| before.computed_for(it).or(after.computed_for(it)).is_none());
+    let tables =
+        before.tables.routes.keys().filter(|table| before.computed_for(table).or(after.computed_for(table)).is_none());
     let tables = tables.cloned().collect_vec();
     let updated = tables.iter().filter_map(|table| update_table(before, after, table)).count();
     let message =

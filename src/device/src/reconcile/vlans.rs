@@ -4,8 +4,7 @@ use std::sync::Arc;
 
 use samefate_hsa::Opaque;
 
-use super::doubt;
-use crate::device::Device;
+use crate::device::{Device, doubt};
 use crate::interface::VlanSet;
 
 /// A config need not list its VLANs. But one that lists some, or did, lacks those that only the other lists.

@@ -12,7 +12,7 @@ use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::reader::{read_entry, read_short_form};
 use super::terms;
-use crate::config::{Kind, Stated};
+use crate::commands::{Kind, Stated};
 use crate::words::{after, end, keyword, number, spells, starts_with_any, whole, without_no, word};
 
 const SEQUENCE_STEP: u64 = 10;

@@ -10,8 +10,10 @@ use samefate_hsa::Place;
 use samefate_syntax::Command;
 
 use super::member::read_member;
-use crate::config::catalogue::Treatment;
-use crate::config::{Config, Kind, catalogue, lines_under};
+use crate::catalogue;
+use crate::catalogue::Treatment;
+use crate::commands::{Kind, lines_under};
+use crate::config::Config;
 use crate::words::{after, tidy};
 
 const GROUP_HEADERS: [(&str, GroupKind); 4] = [

@@ -12,7 +12,8 @@ use samefate_hsa::proto;
 use samefate_syntax::{Command, CommandId, Tree};
 
 use super::marking::{dscp, precedence};
-use crate::config::{Config, Kind, lines_under};
+use crate::commands::{Kind, lines_under};
+use crate::config::Config;
 use crate::words::{after, is_just, keyword, named, spells, tidy, whole, without_no, word};
 
 const MAX_NESTING: u8 = 2;

@@ -9,7 +9,8 @@ use samefate_device::interface_name::InterfaceName;
 use samefate_syntax::Command;
 
 use super::lines::{command, is_any_command, is_lowered, keep_as_state, take_last};
-use crate::config::{Config, Kind, lines_under};
+use crate::commands::{Kind, lines_under};
+use crate::config::Config;
 use crate::words::{address, after, number, whole, word};
 
 pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap> {

@@ -11,7 +11,8 @@ use samefate_device::interface_name::Medium;
 
 use super::classes::Maps;
 use super::lines::{command, is_lowered, keep_as_state, take_last};
-use crate::config::{Config, lines_under};
+use crate::commands::lines_under;
+use crate::config::Config;
 use crate::words::{after, keyword, named, spells, whole, word};
 
 const ZONE_LINES: &str = "zone, zone-pair, parameter-map, class-map type inspect, policy-map type inspect";

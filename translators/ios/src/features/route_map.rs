@@ -9,7 +9,7 @@ use samefate_hsa::Place;
 
 use super::lines::command;
 use super::marking::marking;
-use crate::config::catalogue;
+use crate::catalogue;
 use crate::interface_name::read_name;
 use crate::words::{address, after, named, number, whole, word};
 

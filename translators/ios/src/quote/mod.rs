@@ -11,8 +11,9 @@ use ipnet::IpNet;
 use vocabulary::{Role, follows_safely, role};
 
 use crate::acl;
-use crate::config::{REMOVED_SECRET, is_whole_route};
 use crate::interface_name::read_name;
+use crate::secrets::REMOVED_SECRET;
+use crate::static_route::is_whole_route;
 use crate::tables::Table;
 use crate::words::{after, mac, number, spells, starts_with_any, whole, without_no};
 

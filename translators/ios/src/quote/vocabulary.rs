@@ -4,7 +4,7 @@ use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use crate::words::spells;
-use crate::{acl, config};
+use crate::{acl, commands};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Role {
@@ -111,7 +111,7 @@ fn spellings(keyword: &str) -> impl Iterator<Item = String> {
 
 pub(super) fn role(word: &str) -> Option<Role> {
     static ROLES: LazyLock<HashMap<String, Role>> = LazyLock::new(|| {
-        let plain = config::keywords().chain(acl::keywords()).chain(PLAIN.split_whitespace());
+        let plain = commands::keywords().chain(acl::keywords()).chain(PLAIN.split_whitespace());
         let by_looks = |keyword: &'static str| {
             let is_mark = SECRET_MARKS.iter().any(|mark| keyword.replace(['[', ']'], "").contains(mark));
             (keyword, if is_mark { Role::BeforeSecret } else { Role::Plain })

@@ -21,7 +21,9 @@ pub fn extent(command: &str) -> Option<Extent> {
     let (command, filter) =
         command.split_once('|').map_or((command, None), |(command, filter)| (command, Some(filter)));
     let shown = after(command, "sh[ow]")?;
-    let rest = ["ru[nning-config]", "star[tup-config]", "conf[iguration]"].iter().find_map(|it| after(shown, it))?;
+    let rest = ["ru[nning-config]", "star[tup-config]", "conf[iguration]"]
+        .iter()
+        .find_map(|spelling| after(shown, spelling))?;
     if !rest.trim().is_empty() && !WHOLE.split(", ").any(|words| is_just(rest, words)) {
         return Some(Extent::Part);
     }

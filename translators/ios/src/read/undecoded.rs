@@ -1,6 +1,6 @@
 //! Refuses a line in which a byte that is not UTF-8 could make two names one.
 
-use samefate_hsa::Diagnostic;
+use samefate_hsa::{Code, Diagnostic};
 
 use crate::capture::Line;
 use crate::words::{spells, starts_with_any};
@@ -29,6 +29,7 @@ pub fn check(line: &Line) -> Result<(), Diagnostic> {
     if is_harmless {
         return Ok(());
     }
-    Err(Diagnostic::new(line.place, "this line holds a byte that is not UTF-8, so two names could be read as one")
+    Err(Code::Encoding
+        .at(line.place, "this line holds a byte that is not UTF-8, so two names could be read as one")
         .hint("save the file as UTF-8; from Latin-1, `iconv -f latin1 -t utf-8` does that"))
 }

@@ -5,7 +5,7 @@ use std::sync::LazyLock;
 use samefate_syntax::Phrases;
 
 use crate::capture::{Line, starts_in_any_case};
-use crate::config::catalogue;
+use crate::catalogue;
 use crate::words::{address_and_mask, after, is_just, number, starts_with_any, whole, word};
 
 const NXOS: &str = "Cisco NX-OS";

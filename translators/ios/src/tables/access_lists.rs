@@ -9,12 +9,12 @@ use samefate_device::acl::{Style, full_name, split_name};
 use samefate_device::digest::digest;
 use samefate_device::opaque::{Footprint, OpaqueLine};
 use samefate_device::routing::Family;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 
-use crate::acl;
 use crate::capture::Line;
-use crate::config::{Script, opaque};
+use crate::script::Script;
 use crate::words::{after, named, spells, word};
+use crate::{acl, opaque};
 
 /// What IOS adds to an entry in brackets: counters, the state of a time range, and labels for the log.
 const ANNOTATIONS: &[&str] = &["match[es]", "active", "inactive", "tag", "hash"];
@@ -104,7 +104,7 @@ pub fn add_lists(
         if let Some(listed) = list.held_by(&alone)?.filter(|listed| *listed != stated) {
             let message = format!("access list {} is listed here with other entries than those in use", list.name);
             let hint = "the config's entries count, or else the first listing's: capture both at the same time";
-            script.warnings.push(Diagnostic::new(list.place, message).hint(hint));
+            script.warnings.push(Code::Conflict.at(list.place, message).hint(hint));
             script.doubts.push(list.doubt(listed, "a second version of an access list"));
         }
     }
@@ -123,6 +123,7 @@ fn without_annotations(line: &str) -> Option<String> {
 }
 
 fn unreadable(place: Place) -> Diagnostic {
-    Diagnostic::new(place, "can't read this line of the access list")
+    Code::Syntax
+        .at(place, "can't read this line of the access list")
         .hint("capture `show access-lists` again after `terminal width 0`")
 }

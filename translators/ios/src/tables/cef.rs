@@ -13,7 +13,7 @@ use nom::sequence::preceded;
 use samefate_device::config::{Hop, Route};
 use samefate_device::interface_name::{InterfaceName, Medium};
 use samefate_device::routes::find;
-use samefate_hsa::{Diagnostic, Place, Source};
+use samefate_hsa::{Code, Diagnostic, Place, Source};
 
 use super::port_name;
 use crate::words::{Parsed, address, end, keyword, whole, word};
@@ -58,7 +58,8 @@ impl CefReader {
 
     pub fn read(&mut self, line: &str, place: Place) -> Result<(), Diagnostic> {
         let unreadable = || {
-            Diagnostic::new(place, "can't read this row of the route table")
+            Code::Syntax
+                .at(place, "can't read this row of the route table")
                 .hint("a row is `PREFIX NEXT-HOP INTERFACE`: capture `show ip cef` again if it was cut off")
         };
         match prefix(line) {
@@ -93,12 +94,13 @@ impl CefReader {
         self.close_row();
         let CefReader { mut routes, heading, .. } = self;
         if routes.is_empty() {
-            return Err(Diagnostic::new(heading, "this route table has no rows").hint("capture `show ip cef` again"));
+            return Err(Code::Syntax.at(heading, "this route table has no rows").hint("capture `show ip cef` again"));
         }
         routes.sort_by_key(|route| route.prefix);
         if let Some((_, second)) = routes.iter().tuple_windows().find(|(a, b)| a.prefix == b.prefix && a.hops != b.hops)
         {
-            return Err(Diagnostic::new(second.source.place, format!("two rows disagree about {}", second.prefix))
+            return Err(Code::Conflict
+                .at(second.source.place, format!("two rows disagree about {}", second.prefix))
                 .hint("keep one capture of `show ip cef` for each VRF, with its command above it"));
         }
         routes.dedup_by_key(|route| route.prefix);
@@ -110,7 +112,9 @@ impl CefReader {
 /// Some releases list the other reserved blocks, but not 127.0.0.0/8.
 fn add_loopback_block(routes: &mut Vec<Route>) {
     let block = |first| IpNet::V4(Ipv4Net::new_assert(Ipv4Addr::new(first, 0, 0, 0), 8));
-    if let (Some(_), Err(index)) = (find(routes, block(0)), routes.binary_search_by_key(&block(127), |it| it.prefix)) {
+    if let (Some(_), Err(index)) =
+        (find(routes, block(0)), routes.binary_search_by_key(&block(127), |route| route.prefix))
+    {
         let source = Source::implied("a reserved address");
         routes.insert(index, Route { prefix: block(127), hops: [Hop::Discard].into(), source });
     }

@@ -68,7 +68,7 @@ impl Command {
         let (rest, vrf) = opt(preceded(keyword("v[rf]"), word)).parse(rest).ok()?;
         let skips_only_legend = table == Table::Routes
             && vrf != Some("*")
-            && filter.and_then(|it| whole(it, (keyword("b[egin]"), keyword("gat[eway]")))).is_some();
+            && filter.and_then(|text| whole(text, (keyword("b[egin]"), keyword("gat[eway]")))).is_some();
         Some(match table {
             // A filter leaves counters, or a part of what the config has.
             Table::Links | Table::AccessLists if is_piped => Command { is_filtered: true, ..harmless },

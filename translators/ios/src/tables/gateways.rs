@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use nom::Parser;
 use samefate_device::config::GatewayRow;
 use samefate_device::interface_name::InterfaceName;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::port_name;
 use crate::words::{after, named, whole, word};
@@ -113,6 +113,7 @@ fn row(interface: InterfaceName, is_active: bool, address: &str) -> Option<Optio
 }
 
 fn unreadable(place: Place) -> Diagnostic {
-    Diagnostic::new(place, "can't read the state and the address of this HSRP or VRRP group")
+    Code::Syntax
+        .at(place, "can't read the state and the address of this HSRP or VRRP group")
         .hint("capture `show standby` or `show vrrp` again if it was cut off")
 }

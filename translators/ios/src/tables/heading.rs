@@ -74,7 +74,7 @@ impl Table {
         let (rest, first) = word(line).ok()?;
         let initial = first.bytes().next().filter(|initial| !initial.is_ascii_digit())?;
         let opens = |start: &&'static str| {
-            start.bytes().next().is_some_and(|it| it.eq_ignore_ascii_case(&initial)) && after(line, start).is_some()
+            start.bytes().next().is_some_and(|byte| byte.eq_ignore_ascii_case(&initial)) && after(line, start).is_some()
         };
         let names_interface = first.ends_with(|c: char| c.is_ascii_digit());
         let mentions = |text| rest.to_lowercase().contains(text);

@@ -5,7 +5,7 @@ use std::net::IpAddr;
 use ipnet::IpNet;
 use samefate_device::interface_name::InterfaceName;
 use samefate_device::routing::Family;
-use samefate_hsa::{Diagnostic, Place, Text};
+use samefate_hsa::{Code, Diagnostic, Place, Text};
 
 use super::port_name;
 use crate::config::Config;
@@ -32,7 +32,8 @@ pub fn check(row: &str, place: Place, config: &Config, texts: &[Text]) -> Result
         None => false,
     };
     if may_be_cut {
-        return Err(Diagnostic::new(place, "the file stops within this row, whose last word may be cut short")
+        return Err(Code::LossyCapture
+            .at(place, "the file stops within this row, whose last word may be cut short")
             .hint("capture the table again, or add a line end if the row is whole"));
     }
     Ok(())

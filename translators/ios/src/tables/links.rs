@@ -2,7 +2,7 @@
 
 use nom::Parser;
 use samefate_device::config::LinkRow;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::port_name;
 use crate::capture::Line;
@@ -24,12 +24,13 @@ impl LinkReader {
 
     pub fn read(&mut self, line: &Line) -> Result<(), Diagnostic> {
         let text = &*line.text;
-        let is_cut_heading = word(text).is_ok_and(|(_, first)| port_name(first).is_some_and(|it| it.is_standard()));
+        let is_cut_heading = word(text).is_ok_and(|(_, first)| port_name(first).is_some_and(|name| name.is_standard()));
         if line.indent == 0 && (self.is_indented || is_cut_heading) {
             return Err(unreadable(line.place));
         }
         self.is_indented |= line.indent > 0;
-        let stated = after(text, "hardware is").and_then(|rest| rest.split(',').find_map(|it| after(it, "address is")));
+        let stated =
+            after(text, "hardware is").and_then(|rest| rest.split(',').find_map(|field| after(field, "address is")));
         if let (Some(stated), Some(row)) = (stated, self.rows.last_mut()) {
             row.mac = Some(mac(stated).map_err(|_| unreadable(line.place))?.1);
         }
@@ -48,6 +49,7 @@ fn states(line: &str, place: Place) -> Option<LinkRow> {
 }
 
 fn unreadable(place: Place) -> Diagnostic {
-    Diagnostic::new(place, "can't read this line of `show interfaces`")
+    Code::Syntax
+        .at(place, "can't read this line of `show interfaces`")
         .hint("capture it again if it was cut off, and put other output in another file or under its prompt")
 }

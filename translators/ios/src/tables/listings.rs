@@ -7,7 +7,7 @@ use samefate_device::config::{ArpRow, MacRow, Tables};
 use samefate_device::opaque::{Footprint, OpaqueLine};
 use samefate_device::routes;
 use samefate_device::routing::Family;
-use samefate_hsa::{Diagnostic, Place, Text};
+use samefate_hsa::{Code, Diagnostic, Place, Text};
 
 use super::access_lists::{ListedAcl, add_lists};
 use super::arp::check_arp;
@@ -20,7 +20,9 @@ use super::route_tables::{RouteListings, table_id};
 use super::spanning_tree::TreeReader;
 use super::{Command, Table, is_decoration, is_message, last_row};
 use crate::capture::Line;
-use crate::config::{Config, Script, opaque};
+use crate::config::Config;
+use crate::opaque;
+use crate::script::Script;
 
 #[derive(Default)]
 pub struct Listings {
@@ -136,7 +138,7 @@ impl Listings {
                 self.routes.cef.push((CefReader::new(self.vrf().map(str::to_owned), place), has_command));
             }
             Table::NoCef => {
-                self.warnings.push(Diagnostic::new(place, "CEF is not running, so this gives no routes"));
+                self.warnings.push(Code::LossyCapture.at(place, "CEF is not running, so this gives no routes"));
                 self.table = None;
             }
             Table::Routes | Table::Ipv6Routes => {
@@ -208,7 +210,8 @@ impl Listings {
 
     pub fn finish(mut self, config: &mut Config, texts: &[Text]) -> Result<Tables, Diagnostic> {
         if let Some(&pager) = self.cuts.values().flatten().next() {
-            return Err(Diagnostic::new(pager, "this table stops at `--More--`")
+            return Err(Code::LossyCapture
+                .at(pager, "this table stops at `--More--`")
                 .hint("capture it again after `terminal length 0`"));
         }
         self.unended_rows.iter().try_for_each(|(row, place)| last_row::check(row, *place, config, texts))?;
@@ -225,7 +228,8 @@ impl Listings {
             links: self.links.map(|reader| Arc::new(reader.rows)),
         };
         for (command, place, lines) in self.excerpts.into_iter().filter(|(command, ..)| !has_whole(&tables, command)) {
-            let warning = Diagnostic::new(place, "this command prints only a part of its table, so it is not used");
+            let warning =
+                Code::LossyCapture.at(place, "this command prints only a part of its table, so it is not used");
             config.warnings.extend(command.table.map(|_| warning.hint("capture it again with no filter")));
             config.opaque_lines.extend(lines);
         }

@@ -3,7 +3,7 @@
 use samefate_device::config::MacRow;
 use samefate_device::interface::VLAN_IDS;
 use samefate_device::interface_name::InterfaceName;
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::port_name;
 use crate::words::{mac, named, number, spells, starts_with_any, whole};
@@ -28,7 +28,8 @@ pub fn read(line: &str, place: Place, rows: &mut Vec<MacRow>) -> Result<(), Diag
             .map(|(ports, row)| row.ports.extend(ports)),
     };
     read.ok_or_else(|| {
-        Diagnostic::new(place, "can't read this row of the MAC table")
+        Code::Syntax
+            .at(place, "can't read this row of the MAC table")
             .hint("capture `show mac address-table` again if it was cut off")
     })
 }

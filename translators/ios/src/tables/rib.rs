@@ -13,7 +13,7 @@ use nom::combinator::{map_opt, opt, value};
 use nom::sequence::{delimited, preceded};
 use samefate_device::interface_name::InterfaceName;
 use samefate_device::routing::{Family, TableId};
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::port_name;
 use crate::words::{Parsed, after, keyword, number, spells, starts_with_any, word};
@@ -125,7 +125,8 @@ impl Rib {
     pub fn gap(&self) -> Option<&'static str> {
         // Multicast is the last row of every IPv6 table.
         let has_last_row = self.rows.last().is_some_and(|row| row.prefix.addr().is_multicast());
-        let stops_in_major = self.last_major.and_then(|it| self.majors.get(&it)).is_some_and(|it| it.missing > 0);
+        let stops_in_major =
+            self.last_major.and_then(|prefix| self.majors.get(&prefix)).is_some_and(|major| major.missing > 0);
         if self.is_opening() && !(self.has_end && self.id.family == Family::V6) {
             Some("it has no rows")
         } else if !has_last_row && (stops_in_major || self.rows.len() < self.stated_size) {
@@ -148,7 +149,8 @@ impl Rib {
 
     fn unreadable(&self, place: Place) -> Diagnostic {
         let command = if self.id.family == Family::V4 { "show ip route" } else { "show ipv6 route" };
-        Diagnostic::new(place, "can't read this row of the route table")
+        Code::Syntax
+            .at(place, "can't read this row of the route table")
             .hint(format!("capture `{command}` again after `terminal length 0` and `terminal width 0`"))
     }
 

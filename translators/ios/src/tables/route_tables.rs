@@ -13,12 +13,13 @@ use samefate_device::interface_name::{InterfaceName, Medium};
 use samefate_device::opaque::Footprint;
 use samefate_device::routes;
 use samefate_device::routing::{Family, TableId, Via, resolve};
-use samefate_hsa::{Diagnostic, Place, Source};
+use samefate_hsa::{Code, Diagnostic, Place, Source};
 
 use super::cef::CefReader;
 use super::rib::{Origin, Path, Rib, RibRow};
-use crate::config::{Config, opaque};
+use crate::config::Config;
 use crate::interface_name::read_name;
+use crate::opaque;
 
 /// No config has it, so what is routed there has an unknown fate.
 const UNKNOWN_EXIT: &str = "an-unlisted-interface";
@@ -45,7 +46,7 @@ impl Partial {
     fn report(self, config: &mut Config) {
         let message = format!("this is not a whole route table, as {}: it is not used", self.why);
         let hint = "capture it again with no filter, after `terminal length 0`";
-        config.warnings.push(Diagnostic::new(self.heading, message).hint(hint));
+        config.warnings.push(Code::Syntax.at(self.heading, message).hint(hint));
         let family = if self.id.family == Family::V6 { "ipv6" } else { "ip" };
         let text = format!("{family} listed-routes-{:x}", self.contents);
         config.opaque_lines.push(opaque::line(self.heading, &text, Footprint::Learning, "a part of a route table"));
@@ -68,14 +69,15 @@ impl RouteListings {
             if let Some(why) = rib.gap().or_else(misfit).or_else(filtered) {
                 partial.push(Partial { id: rib.id.clone(), heading: rib.heading, why, contents: contents(rib) });
             } else if whole.insert(&rib.id, rib).is_some_and(|earlier| contents(earlier) != contents(rib)) {
-                return Err(Diagnostic::new(rib.heading, "this route table disagrees with an earlier capture of it")
+                return Err(Code::Conflict
+                    .at(rib.heading, "this route table disagrees with an earlier capture of it")
                     .hint("keep one capture of each table"));
             }
         }
         let is_only_listing = |part: &Partial| !whole.contains_key(&part.id) && !tables.contains_key(&part.id);
         partial.into_iter().filter(is_only_listing).for_each(|part| part.report(config));
         for rib in whole.values().filter(|rib| rib.lacks_rows()) {
-            let warning = Diagnostic::new(rib.heading, "this route table has fewer rows than it says");
+            let warning = Code::LossyCapture.at(rib.heading, "this route table has fewer rows than it says");
             config.warnings.push(warning.hint("unless you removed them, capture it again with no filter"));
         }
         // A next hop in another VRF can be resolved only once that table is.
@@ -111,7 +113,7 @@ fn cef_tables(
         };
         if let Some(why) = why {
             listing.close_row();
-            let contents = digest((&vrf, listing.routes.iter().map(|it| (it.prefix, &it.hops)).collect_vec()));
+            let contents = digest((&vrf, listing.routes.iter().map(|route| (route.prefix, &route.hops)).collect_vec()));
             partial.push(Partial { id, heading: listing.heading, why, contents });
             continue;
         }
@@ -162,7 +164,7 @@ fn misfit(
 fn signs_of_filter(rib: &Rib, config: &Config) -> Option<&'static str> {
     let is_own = |row: &RibRow| matches!(row.origin, Origin::Connected | Origin::Local);
     let has_other_sources =
-        config.learning_line(rib.id.family).is_some() || config.static_routes.iter().any(|it| it.table == rib.id);
+        config.learning_line(rib.id.family).is_some() || config.static_routes.iter().any(|route| route.table == rib.id);
     if rib.lacks_rows() {
         Some("it has fewer rows than it says, and no command above it")
     } else {
@@ -211,7 +213,9 @@ fn hop(interface: &InterfaceName, next_hop: Option<IpAddr>) -> Hop {
 fn vias(row: &RibRow, path: &Path, family: Family, others: &RouteTables) -> Vec<Via<InterfaceName>> {
     match (&path.interface, path.next_hop, &path.vrf) {
         _ if row.origin == Origin::Local => vec![Via::Direct(Hop::Receive)],
-        _ if row.origin == Origin::Overridden || path.next_hop.is_some_and(|it| Family::of(it) != family) => vec![],
+        _ if row.origin == Origin::Overridden || path.next_hop.is_some_and(|address| Family::of(address) != family) => {
+            vec![]
+        }
         (Some(interface), next_hop, _) => vec![Via::Direct(hop(interface, next_hop))],
         (None, Some(address), None) => vec![Via::Recursive(address)],
         (None, Some(address), Some(name)) => {

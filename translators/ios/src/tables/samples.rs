@@ -36,7 +36,7 @@ fn read_whole(path: &Path, config: &str) -> (Device, Listings) {
     let texts = [Text { file: FileId(0), text: config }, Text { file: FileId(1), text: &output }];
     let router = crate::read(&texts, None).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
     let left =
-        router.config.opaque_lines.iter().filter(|it| it.place.file == FileId(1) && !it.text.contains("listed-"));
+        router.config.opaque_lines.iter().filter(|line| line.place.file == FileId(1) && !line.text.contains("listed-"));
     assert_eq!(left.map(|line| &line.text).collect_vec(), [""; 0], "{path:?}");
     (router, read::listings(&texts).unwrap())
 }
@@ -81,9 +81,9 @@ fn route_tables() {
         let rows = found.routes.ribs.iter().flat_map(|(rib, _)| rib.rows.iter().map(move |row| (&rib.id.vrf, row)));
         let ours = rows.flat_map(|(vrf, row)| {
             let kind = (row.origin == Origin::Connected, row.origin == Origin::Local);
-            row.paths
-                .iter()
-                .map(move |it| (vrf.clone(), row.prefix, kind, it.next_hop, it.interface.clone(), it.vrf.clone()))
+            row.paths.iter().map(move |path| {
+                (vrf.clone(), row.prefix, kind, path.next_hop, path.interface.clone(), path.vrf.clone())
+            })
         });
         let theirs = expected.iter().map(|row| {
             let [vrf, via_vrf] = ["vrf", "nexthop_vrf"].map(|key| field(row, &[key]).map(str::to_owned));

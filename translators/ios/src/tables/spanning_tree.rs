@@ -9,10 +9,12 @@ use samefate_device::config::BlockedPort;
 use samefate_device::interface::{VLAN_IDS, VlanSet};
 use samefate_device::interface_name::InterfaceName;
 use samefate_device::opaque::{Footprint, PacketScope};
-use samefate_hsa::{Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::port_name;
-use crate::config::{Config, opaque, read_vlans};
+use crate::config::Config;
+use crate::interface::switchport::read_vlans;
+use crate::opaque;
 use crate::words::{after, keyword, number, whole, word};
 
 const NOT_FORWARDING: [&str; 6] = ["BLK", "BKN", "LIS", "LSN", "LRN", "DIS"];
@@ -152,7 +154,7 @@ impl TreeReader {
 }
 
 fn unreadable(place: Place) -> Diagnostic {
-    Diagnostic::new(place, "can't read this part of the spanning tree").hint(
+    Code::Syntax.at(place, "can't read this part of the spanning tree").hint(
         "each VLAN has a row `PORT ROLE STATE` for each port: capture `show spanning-tree` again if it was cut off",
     )
 }

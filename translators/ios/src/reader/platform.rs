@@ -1,0 +1,116 @@
+//! What the global lines say about the kind of device, and about all its links.
+
+use std::sync::Arc;
+
+use nom::Parser;
+use samefate_device::config::{CommandNames, Conventions, Platform};
+use samefate_device::digest::digest;
+use samefate_device::interface::VlanSet;
+use samefate_device::link::Secret;
+use samefate_hsa::Place;
+
+use crate::interface::switchport;
+use crate::interface::switchport::read_vlans;
+use crate::secrets::{name_digest, read_secret};
+use crate::words::{after, is_just, keyword, number, spells, whole, word};
+
+/// The models that route without being told to, or may: the chassis switches and the core ones.
+const ROUTING_MODELS: [&str; 7] = ["c94", "c95", "c96", "c68", "c45", "ws-c4", "ws-c6"];
+
+pub(super) fn conventions() -> Conventions {
+    Conventions {
+        switchport: switchport::with_defaults(),
+        // A switch that runs VTP keeps the normal range in a file of its own.
+        last_unlisted_vlan: 1005,
+        relayed_ports: &[37, 42, 49, 53, 67, 68, 69, 137, 138],
+        best_learnt_distance: 20,
+        cpu_ports: &["Router", "Switch", "CPU"],
+        commands: CommandNames {
+            enable_routing: "`ip routing`",
+            routing_is_off: "this switch routes only with `ip routing`",
+            set_mac: "`mac-address`",
+            show_arp: "`show ip arp`",
+            show_fib: "`show ip cef`",
+        },
+    }
+}
+
+/// Sees each global command, without its `no`.
+pub(super) fn note(platform: &mut Platform, command: &str, negated: bool, place: Place) {
+    if shows_access_switch(command) {
+        platform.needs_routing_enabled = platform.needs_routing_enabled.or((!negated).then_some(place));
+    } else if after(command, "router").is_some() {
+        platform.has_routing_process |= !negated;
+    } else if let Some(rest) = after(command, "hostn[ame]") {
+        platform.hostname = if negated { None } else { whole(rest, word).map(name_digest) };
+    } else if let Some((rest, name)) = after(command, "user[name]").and_then(|rest| word(rest).ok()) {
+        note_user(platform, name_digest(name), rest, negated);
+    } else if let Some(rest) = after(command, "aaa authe[ntication] ppp") {
+        let is_local = rest.split_whitespace().skip(1).all(|method| spells(method, "local"));
+        platform.asks_server_for_ppp |= !negated && !is_local;
+    } else if let Some(rest) = after(command, "vtp domain") {
+        platform.vtp_domain = if negated { None } else { whole(rest, word).map(digest) };
+    } else if let Some(rest) = after(command, "span[ning-tree]") {
+        note_spanning_tree(platform, rest, negated, place);
+    }
+}
+
+fn note_user(platform: &mut Platform, name: u128, mut options: &str, negated: bool) {
+    if negated {
+        platform.users.remove(&name);
+        return;
+    }
+    while let Ok((rest, option)) = word(options) {
+        if spells(option, "pas[sword]") || spells(option, "sec[ret]") {
+            platform.users.insert(name, if spells(option, "sec[ret]") { Secret::Hashed } else { read_secret(rest) });
+            return;
+        }
+        options = rest;
+    }
+    platform.users.entry(name).or_insert(Secret::Hidden);
+}
+
+fn note_spanning_tree(platform: &mut Platform, text: &str, negated: bool, place: Place) {
+    if let Some(rest) = after(text, "portf[ast]") {
+        let rest = after(rest, "e[dge]").unwrap_or(rest);
+        if is_just(rest, "d[efault]") {
+            platform.portfast_by_default = (!negated).then_some(place);
+        } else if after(rest, "bpdug[uard]").is_some() {
+            platform.guards_edge_ports = !negated;
+        } else if is_just(rest, "ne[twork] d[efault]") {
+            platform.network_ports_by_default = (!negated).then_some(place);
+        }
+    } else if is_just(text, "bridge assurance") {
+        platform.lacks_bridge_assurance = negated;
+    } else if let Some((vlans, priority)) = bridge_priority(text) {
+        let priorities = Arc::make_mut(&mut platform.bridge_priorities);
+        priorities.retain(|&id, _| !vlans.contains(id));
+        priorities.extend(
+            priority.filter(|_| !negated).into_iter().flat_map(|value| vlans.iter().map(move |id| (id, value))),
+        );
+    } else if let Some(vlans) = after(text, "vl[an]").and_then(|rest| read_vlans(rest.trim())) {
+        let off = platform.without_spanning_tree;
+        platform.without_spanning_tree = if negated { off.with(vlans) } else { off.without(vlans) };
+    }
+}
+
+/// `vlan LIST priority N` or `vlan LIST root primary`, and the same for `mst`. After `no`, the value may be left out.
+fn bridge_priority(text: &str) -> Option<(VlanSet, Option<u16>)> {
+    let (rest, vlans) = match after(text, "vl[an]") {
+        Some(rest) => word(rest).ok().and_then(|(rest, list)| Some((rest, read_vlans(list)?)))?,
+        None => (word(after(text, "mst")?).ok()?.0, VlanSet::all()),
+    };
+    match after(rest, "ro[ot]") {
+        Some(rank) => Some((vlans, Some(if after(rank, "s[econdary]").is_some() { 28672 } else { 24576 }))),
+        None => Some((vlans, whole(after(rest, "pri[ority]")?, number))),
+    }
+}
+
+/// `switch 1 provision ws-c2960x-24ts-l`, or the `system mtu routing` that the 2960, 3560 and 3750 print.
+fn shows_access_switch(command: &str) -> bool {
+    let provision = |rest| (number::<u8>, keyword("prov[ision]"), word).parse(rest).ok();
+    match after(command, "switch").and_then(provision) {
+        Some((_, (_, _, model))) => !ROUTING_MODELS.iter().any(|start| model.to_lowercase().starts_with(start)),
+        None => after(command, "sys[tem] mtu rou[ting]").is_some(),
+    }
+}
