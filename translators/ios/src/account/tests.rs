@@ -9,7 +9,7 @@ use samefate_device::reconcile;
 use samefate_hsa::{FileId, Place, Text};
 
 use super::{Account, LineStatus, Stated, changed_lines};
-use crate::commands::Kind;
+use crate::config::Kind;
 use crate::config::catalogue::Treatment;
 use crate::words::starts_with_any;
 

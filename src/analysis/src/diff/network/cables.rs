@@ -128,7 +128,9 @@ fn changed_proxy_arp(networks: &Networks) -> Vec<Undecided> {
 fn changes_behind_captures(networks: &Networks) -> Result<Vec<Undecided>, Error> {
     let mut doubts = Vec::new();
     for pair in networks.pairs {
-        let comparison = DeviceComparison::new(pair, Question { intent: None, ..networks.question });
+        let question = Question { intent: None, ..networks.question };
+        // Two devices may differ though the networks don't, so no difference here settles the verdict.
+        let comparison = DeviceComparison { is_decisive: false, ..DeviceComparison::new(pair, question) };
         let Some(restored) = comparison.run_restored()? else { continue };
         let captured = comparison.run_as_captured()?;
         if restored.differences.iter().any(|difference| !captured.shows_cause_of(difference))
