@@ -31,9 +31,11 @@ pub(super) fn shared_subnets(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> 
         }
     }
     subnets.retain(|subnet, members| {
-        let is_shared = !members.iter().map(|member| member.1).all_equal();
-        let repeated = members.iter().duplicates_by(|member| member.0).next().filter(|_| is_shared);
-        let Some(&(address, device, index)) = repeated else { return is_shared };
+        if members.iter().map(|&(_, device, _)| device).all_equal() {
+            return false;
+        }
+        let repeated = members.iter().duplicates_by(|(address, ..)| *address).next();
+        let Some(&(address, device, index)) = repeated else { return true };
         let message = format!("several interfaces have the address {}, so {subnet} makes no link", address.addr());
         let warning = Code::Ambiguous.at(nodes[device].interfaces[index].source.place, message);
         warnings.push(warning.hint("if some of them are linked, list the links in samefate.yaml"));
