@@ -1,6 +1,7 @@
 //! A device as a member of a network: what the network needs to know of it, and what the network tells it.
 
-use std::sync::Arc;
+use std::collections::BTreeMap;
+use std::sync::{Arc, LazyLock};
 
 use ipnet::{IpNet, Ipv4Net};
 use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
@@ -11,19 +12,21 @@ use crate::routing::{Hop, Route, RoutingSettings, TableId, UnknownRoutes};
 #[derive(Clone)]
 pub struct Member {
     pub node: Node,
-    pub speaker: RoutingSettings,
+    /// Its routing settings for each table that has any.
+    pub speaker: BTreeMap<TableId, RoutingSettings>,
     pub habits: FibDependencies,
     pub forwarder: Arc<dyn Forwarder>,
 }
 
 impl Member {
-    // TRANSITION: `speaker` becomes a map by table once its users call these two.
-    pub fn routing(&self, _table: &TableId) -> &RoutingSettings {
-        &self.speaker
+    /// Its settings for a table, which are empty if it has none.
+    pub fn routing(&self, table: &TableId) -> &RoutingSettings {
+        static NONE: LazyLock<RoutingSettings> = LazyLock::new(RoutingSettings::default);
+        self.speaker.get(table).unwrap_or(&NONE)
     }
 
-    pub fn routing_mut(&mut self, _table: &TableId) -> &mut RoutingSettings {
-        &mut self.speaker
+    pub fn routing_mut(&mut self, table: &TableId) -> &mut RoutingSettings {
+        self.speaker.entry(table.clone()).or_default()
     }
 }
 

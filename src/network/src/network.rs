@@ -89,10 +89,12 @@ impl Network {
         &self.topology
     }
 
+    /// The device as a member of another network, with its settings for the one table that is computed.
     pub(crate) fn member(&self, device: DeviceId) -> Member {
         let Device { dependencies, forwarder, .. } = &self.devices[device];
         let (node, settings) = (self.topology.nodes[device].clone(), self.plane.settings(device).clone());
-        Member { node, speaker: settings, habits: dependencies.clone(), forwarder: forwarder.clone() }
+        let speaker = [(TableId::default(), settings)].into();
+        Member { node, speaker, habits: dependencies.clone(), forwarder: forwarder.clone() }
     }
 
     pub fn cabling(&self, device: DeviceId) -> Arc<Cabling> {

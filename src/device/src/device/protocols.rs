@@ -12,7 +12,7 @@ use crate::device::fingerprints::KeyedLine;
 use crate::interface::Interface;
 use crate::interface_name::InterfaceName;
 use crate::routes;
-use crate::routing::{Bgp, Family, GapKind, Protocol, RoutingSettings, SourceCheck, Static, TableId, Via};
+use crate::routing::{Bgp, Family, GapKind, RoutingSettings, SourceCheck, Static, TableId, Via};
 
 impl Device {
     /// The static routes and the interfaces come from the neutral config, and the protocols from the translator.
@@ -46,11 +46,7 @@ impl Device {
         let what = "a control-plane policy that may drop ARP";
         gaps.extend(filters.arp_policy.map(|place| routing_gap(GapKind::Unread, vec![], place, what)));
         // Any protocol may pass on a gap in the route table.
-        let running = [Protocol::Ospf, Protocol::Rip, Protocol::Bgp]
-            .into_iter()
-            .filter(|&protocol| settings.runs(protocol))
-            .sorted()
-            .collect_vec();
+        let running = settings.protocols().collect_vec();
         gaps.iter_mut().filter(|gap| gap.enters.is_empty()).for_each(|gap| gap.enters.clone_from(&running));
         settings.gaps = gaps.into_iter().unique().sorted_by_key(|gap| gap.source).collect();
         ProtocolSettings { settings, lines }
@@ -86,19 +82,19 @@ impl Device {
         if self.config.learning_line(Family::V4).is_none() {
             return vec![];
         }
-        let speaker = self.protocol_settings(&self.vendor_model.protocol_filters(&self.config)).settings;
-        let is_unread = speaker.gaps.iter().any(|gap| gap.kind == GapKind::Unread);
-        if is_unread || speaker.bgp.as_ref().is_some_and(Bgp::may_have_distant_next_hops) {
+        let routing = self.protocol_settings(&self.vendor_model.protocol_filters(&self.config)).settings;
+        let is_unread = routing.gaps.iter().any(|gap| gap.kind == GapKind::Unread);
+        if is_unread || routing.bgp.as_ref().is_some_and(Bgp::may_have_distant_next_hops) {
             return vec![];
         }
         let interfaces = self.config.routed_interfaces();
-        let runs_rip = |index| speaker.rip.iter().flat_map(|rip| &rip.interfaces).any(|it| it.interface == index);
+        let runs_rip = |index| routing.rip.iter().flat_map(|rip| &rip.interfaces).any(|own| own.interface == index);
         let faces_bgp = |index: usize| {
-            let mut neighbours = speaker.bgp.iter().flat_map(|bgp| &bgp.neighbours);
+            let mut neighbours = routing.bgp.iter().flat_map(|bgp| &bgp.neighbours);
             neighbours
                 .any(|neighbour| interfaces[index].ipv4_addresses().any(|subnet| subnet.contains(&neighbour.address)))
         };
-        let passive = speaker.ospf.iter().flat_map(|ospf| &ospf.interfaces).filter(|settings| settings.is_passive);
+        let passive = routing.ospf.iter().flat_map(|ospf| &ospf.interfaces).filter(|settings| settings.is_passive);
         let lans = passive.map(|settings| settings.interface).filter(|&index| !runs_rip(index) && !faces_bgp(index));
         lans.map(|index| interfaces[index].name.clone()).collect()
     }

@@ -16,11 +16,11 @@ pub(super) fn of(device: &Device, node: &Node) -> FibDependencies {
     let (config, features) = (&*device.config, &device.config.features);
     let clauses = features.route_maps.values().flat_map(|map| map.clauses.values());
     let exits = clauses.flat_map(|clause| [&clause.exits, &clause.default_exits]).collect_vec();
-    let next_hops = exits.iter().flat_map(|it| &it.next_hops).map(|it| it.0).collect_vec();
-    let mut named = exits.iter().flat_map(|it| &it.interfaces).map(|it| it.0.as_str()).collect_vec();
+    let next_hops = exits.iter().flat_map(|exits| &exits.next_hops).map(|&(address, _)| address).collect_vec();
+    let mut named = exits.iter().flat_map(|exits| &exits.interfaces).map(|(name, _)| name.as_str()).collect_vec();
     let mut also_looks_up = next_hops.iter().map(|&address| Ipv4Net::from(address)).collect_vec();
-    let translated = features.nat.statics.iter().flat_map(|(it, _)| [&it.real.addresses, &it.mapped.addresses]);
-    for addresses in translated.chain(features.nat.dynamics.iter().map(|(it, _)| &it.global)) {
+    let translated = features.nat.statics.iter().flat_map(|(nat, _)| [&nat.real.addresses, &nat.mapped.addresses]);
+    for addresses in translated.chain(features.nat.dynamics.iter().map(|(nat, _)| &nat.global)) {
         match addresses {
             Addresses::Subnet(subnet) => also_looks_up.push(*subnet),
             Addresses::Range(first, last) => also_looks_up.extend(Ipv4Subnets::new(*first, *last, 0)),
@@ -29,11 +29,11 @@ pub(super) fn of(device: &Device, node: &Node) -> FibDependencies {
     }
     // A reply may be translated back to any host.
     also_looks_up.extend(features.nat.dynamics.first().map(|_| Ipv4Net::default()));
-    let is_watched = |it: &&Interface| {
-        let holds = |&address| it.addresses.iter().any(|subnet| subnet.contains(&IpAddr::V4(address)));
-        it.vrf.is_some() || named.contains(&it.name.as_str()) || next_hops.iter().any(holds)
+    let is_watched = |own: &&Interface| {
+        let holds = |&address| own.is_on_subnet(IpAddr::V4(address));
+        own.vrf.is_some() || named.contains(&own.name.as_str()) || next_hops.iter().any(holds)
     };
-    let sockets = node.interfaces.iter().filter(is_watched).flat_map(|it| &it.sockets);
+    let sockets = node.interfaces.iter().filter(is_watched).flat_map(|own| &own.sockets);
     let captured = device.tables.routes.get(&TableId::default());
     let first_row = captured.map(|routes| routes.iter().filter_map(|route| route.source.place).min());
     FibDependencies {

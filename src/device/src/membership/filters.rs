@@ -22,14 +22,14 @@ struct Stages {
 pub(super) struct LoweredFilters {
     device: Device,
     lines: ProtocolFilters,
-    /// By the index of a routed interface, and by that of a port.
+    /// Whether each routed interface has a filter, and whether each port has one.
     is_filtered: [Vec<bool>; 2],
     /// The error is the line that keeps them from being lowered.
     stages: OnceLock<Result<Stages, Source>>,
 }
 
 impl LoweredFilters {
-    /// `None` if the router has no filter at all.
+    /// Returns `None` if the router has no filter at all.
     pub fn new(device: &Device, lines: ProtocolFilters) -> Option<LoweredFilters> {
         let config = &*device.config;
         let may_stop = |interface: &Interface| lines.may_stop(config, interface);
@@ -104,7 +104,9 @@ impl ControlFilters for LoweredFilters {
 impl Stages {
     fn follow(&self, port: PortId, packet: &Header, values: Option<Values>) -> FilterOutcome {
         let Ok(fates) = trace(&self.pipeline, port, packet, Walk { values, ..Walk::default() }) else {
-            return FilterOutcome::Unknown(self.pipeline.variables().first().map(|it| it.source).unwrap_or_default());
+            return FilterOutcome::Unknown(
+                self.pipeline.variables().first().map(|variable| variable.source).unwrap_or_default(),
+            );
         };
         let outcomes = fates.iter().map(|fate| self.judge(fate, packet)).collect_vec();
         if let Ok(&outcome) = outcomes.iter().all_equal_value() {
@@ -126,7 +128,7 @@ impl Stages {
         }
         // NAT has readdressed it, so it may come to another router, or seem to come from one.
         FilterOutcome::Unknown(
-            fate.steps.iter().map(|step| step.source).rfind(|it| it.place.is_some()).unwrap_or_default(),
+            fate.steps.iter().map(|step| step.source).rfind(|source| source.place.is_some()).unwrap_or_default(),
         )
     }
 }

@@ -28,7 +28,7 @@ impl Device {
         let protocols = device.protocol_settings(&protocol_filters);
         device.modelled_routing.get_or_init(|| protocols.modelled_lines());
         let filters = LoweredFilters::new(&device, protocol_filters).map(|filters| Arc::new(filters) as _);
-        let speaker = RoutingSettings { filters, ..protocols.settings };
+        let speaker = [(TableId::default(), RoutingSettings { filters, ..protocols.settings })].into();
         if !uses_host_tables {
             device.forget_hosts();
         }
@@ -43,11 +43,11 @@ impl Device {
     /// The ARP table may be all that says who is the gateway, so that much is kept.
     fn forget_hosts(&mut self) {
         let groups = self.config.live_interfaces().flat_map(|interface| {
-            let owned: Vec<_> = self.shared_addresses(interface).map(|it| it.group).collect();
-            interface.gateways.addresses().map(move |it| GatewayRow {
+            let owned: Vec<_> = self.shared_addresses(interface).map(|shared| shared.group).collect();
+            interface.gateways.addresses().map(move |gateway| GatewayRow {
                 interface: interface.name.clone(),
-                address: it.group.into(),
-                is_active: owned.contains(&it.group),
+                address: gateway.group.into(),
+                is_active: owned.contains(&gateway.group),
             })
         });
         self.tables.gateways = Some(Arc::new(groups.collect()));
@@ -56,29 +56,29 @@ impl Device {
 }
 
 impl Forwarder for Device {
-    fn lower(&self, situation: &DeviceState) -> Result<Arc<Pipeline>, Diagnostic> {
-        Device::lower(&self.in_situation(situation)).map(Arc::new)
+    fn lower(&self, state: &DeviceState) -> Result<Arc<Pipeline>, Diagnostic> {
+        Device::lower(&self.in_situation(state)).map(Arc::new)
     }
 
     fn with_trunks(&self, ports: &[PortId]) -> Option<Member> {
         self.with_negotiated(ports).member(self.mac_salt.as_deref()?, true).ok()
     }
 
-    fn table_of(&self, situation: &DeviceState, interface: usize) -> RouteList {
-        self.routes_of(situation, interface)
+    fn table_of(&self, state: &DeviceState, interface: usize) -> RouteList {
+        self.routes_of(state, interface)
     }
 
     fn has_captured(&self, routes: &[routing::Route<usize>]) -> bool {
         let table = TableId::default();
         let Some(captured) = self.tables.routes.get(&table) else { return false };
         let computed =
-            named_routes(routes, &self.config.routed_interfaces()).sorted_by_key(|it| it.prefix).collect_vec();
+            named_routes(routes, &self.config.routed_interfaces()).sorted_by_key(|route| route.prefix).collect_vec();
         // Kinds of output differ in which of these they list.
-        let given: HashSet<IpNet> = routes::connected(&self.config, &table).iter().map(|it| it.prefix).collect();
+        let given: HashSet<IpNet> = routes::connected(&self.config, &table).iter().map(|route| route.prefix).collect();
         let is_adjacency = |route: &Route| {
             let address = route.prefix.addr();
             let is_host = |hop: &Hop| {
-                hop.towards(address).is_some_and(|it| matches!(it, Hop::Neighbour(_, next) if next == address))
+                hop.towards(address).is_some_and(|hop| matches!(hop, Hop::Neighbour(_, next) if next == address))
             };
             route.prefix == address.into() && route.hops.iter().all(is_host) && find(&computed, route.prefix).is_none()
         };

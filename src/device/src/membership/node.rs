@@ -25,8 +25,11 @@ pub(super) fn node(device: &Device, name: &str) -> Node {
         let addresses = Family::BOTH.into_iter().flat_map(|family| interface.addresses_of(family));
         link::Interface {
             name: interface.name.to_string(),
-            addresses: addresses.clone().map(|it| it.0).collect(),
-            shared: device.shared_addresses(interface).map(|it| (it.address.into(), it.mac.unwrap_or(mac))).collect(),
+            addresses: addresses.clone().map(|(address, _)| address).collect(),
+            shared: device
+                .shared_addresses(interface)
+                .map(|shared| (shared.address.into(), shared.mac.unwrap_or(mac)))
+                .collect(),
             aliases: aliases(config, interface),
             is_proxy: interface.has_proxy_arp && interface.runs_ip() && !config.refuses_proxy_arp && !is_routing_off,
             is_point_to_point: interface.name.parent().as_ref().unwrap_or(&interface.name).medium()
@@ -39,21 +42,16 @@ pub(super) fn node(device: &Device, name: &str) -> Node {
             sockets,
             is_always_up: !interface.follows_ports,
             vrf: interface.vrf.clone(),
-            source: addresses.map(|it| it.1).next().unwrap_or(interface.place).into(),
+            source: addresses.map(|own| own.1).next().unwrap_or(interface.place).into(),
         }
     };
-    let ports = config
-        .ports()
-        .zip(device.ports())
-        .collect_vec()
-        .into_iter()
-        .enumerate()
-        .filter(|(_, (port, _))| config.is_up(port));
+    let ports =
+        config.ports().zip(device.ports()).enumerate().filter(|(_, (port, _))| config.is_up(port)).collect_vec();
     Node {
         name: name.to_owned(),
-        terms: ports.clone().map(|(index, (port, _))| (PortId::listed(index), config.link_terms(port))).collect(),
+        terms: ports.iter().map(|&(index, (port, _))| (PortId::listed(index), config.link_terms(port))).collect(),
         is_routing_off,
-        ports: ports.map(|(index, (_, info))| (PortId::listed(index), info)).collect(),
+        ports: ports.into_iter().map(|(index, (_, info))| (PortId::listed(index), info)).collect(),
         interfaces: routed.iter().copied().zip(sockets).map(describe).collect(),
         vlans,
         translations: translations(config),
@@ -77,8 +75,8 @@ fn translations(config: &Config) -> Vec<NatMapping> {
     };
     let statics = config.features.nat.statics.iter();
     statics
-        .filter_map(|(it, _)| {
-            Some(NatMapping { real: prefix(&it.real.addresses)?, mapped: prefix(&it.mapped.addresses)? })
+        .filter_map(|(nat, _)| {
+            Some(NatMapping { real: prefix(&nat.real.addresses)?, mapped: prefix(&nat.mapped.addresses)? })
         })
         .collect()
 }
@@ -86,8 +84,8 @@ fn translations(config: &Config) -> Vec<NatMapping> {
 /// The addresses of NAT and of opaque gateway protocols within an interface's subnets, for which the router answers ARP.
 fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
     let nat = &config.features.nat;
-    let statics = nat.statics.iter().filter(|(it, _)| it.answers_arp());
-    let mapped = statics.map(|(it, _)| &it.mapped.addresses).chain(nat.dynamics.iter().map(|(it, _)| &it.global));
+    let statics = nat.statics.iter().filter(|(nat, _)| nat.answers_arp());
+    let mapped = statics.map(|(nat, _)| &nat.mapped.addresses).chain(nat.dynamics.iter().map(|(nat, _)| &nat.global));
     let prefixes = mapped.flat_map(|addresses| match addresses {
         Addresses::Subnet(subnet) => vec![*subnet],
         Addresses::Range(first, last) => Ipv4Subnets::new(*first, *last, 0).collect(),
@@ -97,6 +95,6 @@ fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
     prefixes
         .chain(gateways)
         .map(IpNet::V4)
-        .filter(|it| interface.addresses().any(|(own, _)| own.contains(it)))
+        .filter(|alias| interface.addresses().any(|(own, _)| own.contains(alias)))
         .collect()
 }

@@ -3,7 +3,7 @@
 use super::protocol::Protocol;
 
 /// A translator gives every router the conventions of its platform.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Conventions {
     /// Of two routes with one distance, that of the earlier protocol wins. Connected and static routes beat both.
     pub protocol_order: &'static [Protocol],
@@ -28,26 +28,4 @@ pub struct Conventions {
     pub bgp_tags_with_as: bool,
     /// The note on a route that the router id decides here, and the age of the paths on the real router.
     pub bgp_tie_note: Option<&'static str>,
-}
-
-// TRANSITION: derive `Default` once the translator fills these in.
-impl Default for Conventions {
-    fn default() -> Conventions {
-        Conventions {
-            protocol_order: &[Protocol::Ospf, Protocol::Rip, Protocol::Bgp],
-            connected_redistribution_overrides: true,
-            ospf_metric: 20,
-            ospf_metric_from_bgp: 1,
-            ospf_own_default_bars_others: true,
-            rip_metric_of_learnt: None,
-            bgp_own_weight: 32768,
-            bgp_connects_by_default_route: false,
-            bgp_reflects_unchanged: true,
-            bgp_multipath_sets_next_hop: true,
-            bgp_tags_with_as: true,
-            bgp_tie_note: Some(
-                "learnt by BGP; of equal paths, the lowest router id is taken where IOS keeps the oldest",
-            ),
-        }
-    }
 }

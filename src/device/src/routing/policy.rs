@@ -1,13 +1,15 @@
 //! Filters and rewrites of routes: route maps, and the lists that they name.
 
 use std::collections::BTreeSet;
+use std::fmt;
 use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use itertools::Itertools;
-use regex::Regex;
+use regex_automata::meta::Regex;
+use regex_syntax::hir::Hir;
 
 use super::protocol::RouteKind;
 use super::resolve::Hop;
@@ -30,12 +32,29 @@ pub struct Clause {
 /// Entries that permit or deny. The first that matches decides, and no match denies.
 pub type List<T> = Arc<[(bool, T)]>;
 
-#[derive(Clone, Debug)]
-pub struct TextPattern(pub Regex);
+/// A regular expression that matches anywhere in the text of an AS path or of some communities.
+#[derive(Clone)]
+pub struct TextPattern {
+    tree: Hir,
+    matcher: Regex,
+}
+
+impl TextPattern {
+    /// Returns `None` if the tree is too large to compile.
+    pub fn new(tree: Hir) -> Option<TextPattern> {
+        Some(TextPattern { matcher: Regex::builder().build_from_hir(&tree).ok()?, tree })
+    }
+}
 
 impl PartialEq for TextPattern {
     fn eq(&self, other: &TextPattern) -> bool {
-        self.0.as_str() == other.0.as_str()
+        self.tree == other.tree
+    }
+}
+
+impl fmt::Debug for TextPattern {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        self.tree.fmt(formatter)
     }
 }
 
@@ -177,7 +196,7 @@ impl Condition {
                 let set = &attributes.as_set;
                 let set = (!set.is_empty()).then(|| format!("{{{}}}", set.iter().map(write).join(",")));
                 let text = attributes.as_path.iter().map(write).chain(set).join(" ");
-                lists.iter().any(|list| permits(list, |pattern| pattern.0.is_match(&text)))
+                lists.iter().any(|list| permits(list, |pattern| pattern.matcher.is_match(&text)))
             }
             Condition::Community(lists) => {
                 lists.iter().any(|list| permits(list, |test| test.matches(&attributes.communities)))
@@ -207,9 +226,9 @@ impl CommunityTest {
         match self {
             CommunityTest::All(wanted) => wanted.is_subset(communities),
             CommunityTest::Exactly(wanted) => wanted == communities,
-            CommunityTest::Pattern(pattern) => {
-                pattern.0.is_match(&communities.iter().map(|tag| format!("{}:{}", tag >> 16, tag & 0xffff)).join(" "))
-            }
+            CommunityTest::Pattern(pattern) => pattern
+                .matcher
+                .is_match(&communities.iter().map(|tag| format!("{}:{}", tag >> 16, tag & 0xffff)).join(" ")),
         }
     }
 }

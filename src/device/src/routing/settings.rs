@@ -85,12 +85,18 @@ impl RoutingSettings {
         copy
     }
 
+    /// The protocols that the router runs, sorted.
+    pub fn protocols(&self) -> impl Iterator<Item = Protocol> {
+        let all = [
+            (Protocol::Ospf, !self.ospf.is_empty()),
+            (Protocol::Rip, self.rip.is_some()),
+            (Protocol::Bgp, self.bgp.is_some()),
+        ];
+        all.into_iter().filter_map(|(protocol, runs)| runs.then_some(protocol))
+    }
+
     pub fn runs(&self, protocol: Protocol) -> bool {
-        match protocol {
-            Protocol::Ospf => !self.ospf.is_empty(),
-            Protocol::Rip => self.rip.is_some(),
-            Protocol::Bgp => self.bgp.is_some(),
-        }
+        self.protocols().any(|own| own == protocol)
     }
 }
 

@@ -104,9 +104,9 @@ fn shape(command: Stated, words: &[&str], position: usize) -> String {
 }
 
 /// What a network computes its routes from. There, the lines that it accounts for are no longer opaque.
-fn as_speaker(router: &Device) -> (String, HashSet<Place>) {
-    let speaker = format!("{:?}", router.member("r", true).unwrap().speaker);
-    (speaker, router.modelled_routing_lines() - &router.inert_routing_lines())
+fn routing_of(router: &Device) -> (String, HashSet<Place>) {
+    let settings = format!("{:?}", router.member("r", true).unwrap().routing(&Default::default()));
+    (settings, router.modelled_routing_lines() - &router.inert_routing_lines())
 }
 
 fn lowers_differently(original: &Device, mutant: &Device) -> bool {
@@ -114,7 +114,7 @@ fn lowers_differently(original: &Device, mutant: &Device) -> bool {
     let [old, new] = [&before, &after].map(|router| router.member("r", true).unwrap());
     let pairs = before.ports().into_iter().map(|port| (port.name.clone(), port.name)).collect_vec();
     if old.node != new.node
-        || format!("{:?}", old.speaker) != format!("{:?}", new.speaker)
+        || format!("{:?}", old.routing(&Default::default())) != format!("{:?}", new.routing(&Default::default()))
         || before.ports() != after.ports()
     {
         return true;
@@ -124,8 +124,8 @@ fn lowers_differently(original: &Device, mutant: &Device) -> bool {
 }
 
 /// Whether a network would notice, for a line that only its routes rest on.
-fn speaks_differently(original: &Device, mutant: &Device, command: Stated) -> bool {
-    let [(old, accounted), (new, still_accounted)] = [original, mutant].map(as_speaker);
+fn routes_differently(original: &Device, mutant: &Device, command: Stated) -> bool {
+    let [(old, accounted), (new, still_accounted)] = [original, mutant].map(routing_of);
     old != new || accounted.contains(&command.place()) && !still_accounted.contains(&command.place())
 }
 
@@ -137,7 +137,7 @@ fn no_word_of_a_modelled_line_goes_unnoticed() {
         let Ok(text) = std::fs::read_to_string(&path) else { continue };
         let Some(original) = read(&text).filter(|router| !router.ports().is_empty()) else { continue };
         let (lines, account) = (text.lines().collect_vec(), Account::new(&original).unwrap());
-        let (_, in_routes) = as_speaker(&original);
+        let (_, in_routes) = routing_of(&original);
         let mut is_checked = false;
         for command in account.source.tree.commands() {
             let header = command.headers().last().unwrap_or(command);
@@ -168,7 +168,7 @@ fn no_word_of_a_modelled_line_goes_unnoticed() {
                 let line = format!("{indent}{}", line.trim());
                 let mutated = lines.iter().enumerate().map(|(at, old)| if at == row { &line } else { *old }).join("\n");
                 let is_noticed = read(&mutated).is_none_or(|mutant| match is_routing || is_route_policy {
-                    true => speaks_differently(&original, &mutant, command) || is_unknown(&original, &mutant),
+                    true => routes_differently(&original, &mutant, command) || is_unknown(&original, &mutant),
                     false => lowers_differently(&original, &mutant),
                 });
                 edits.insert(edit, (!is_noticed).then(|| format!("{}:{}", path.display(), row + 1)));
@@ -189,7 +189,7 @@ fn no_word_of_a_modelled_line_goes_unnoticed() {
 
 /// Whether the edit made an opaque line that no routing protocol accounts for.
 fn is_unknown(original: &Device, mutant: &Device) -> bool {
-    let (_, accounted) = as_speaker(mutant);
+    let (_, accounted) = routing_of(mutant);
     let added = changed_lines([original, mutant]).into_iter().filter(|line| line.is_added);
     added.filter(|line| line.standing == LineStatus::Opaque).any(|line| !accounted.contains(&line.place))
 }

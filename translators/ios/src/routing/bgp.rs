@@ -1,4 +1,4 @@
-//! `router bgp`.
+//! Reads `router bgp`.
 
 use std::collections::BTreeMap;
 
@@ -14,12 +14,12 @@ use samefate_device::routing::{Aggregate, Bgp, Protocol};
 use samefate_hsa::Place;
 
 use super::common::{Common, Scope};
-use super::line::{Line, identifier};
 use super::neighbours::{Defaults, Neighbours, capabilities, timers};
 use super::ospf::prefix;
 use super::policies::{Named, Use};
 use super::processes::Process;
 use super::reader::{Reader, classful};
+use super::statement::{Statement, identifier};
 use crate::words::{address, keyword, number, whole, word};
 
 pub(super) const REDISTRIBUTE_INTERNAL: &str = "bgp redistribute-i[nternal]";
@@ -56,7 +56,7 @@ struct Script<'a> {
     distances: Option<[u8; 3]>,
     internal_paths: Option<usize>,
     mixed_paths: Option<usize>,
-    /// Holds the switches.
+    /// The settings that a line just turns on or off are kept here.
     bgp: Bgp,
 }
 
@@ -64,21 +64,21 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>)
     let mut script = Script::default();
     reader.run(Protocol::Bgp, process, |line| script.run(line));
     let common = &script.common;
-    for list in common.lists.iter().filter(|it| matches!(it.scope, Scope::Interface(_))) {
+    for list in common.lists.iter().filter(|list| matches!(list.scope, Scope::Interface(_))) {
         reader.gap(Protocol::Bgp, list.name.1, "a distribute list for one interface");
     }
-    let lists = [Direction::In, Direction::Out].map(|it| common.chain(reader, Protocol::Bgp, it, &[Scope::All]));
+    let lists = [Direction::In, Direction::Out].map(|way| common.chain(reader, Protocol::Bgp, way, &[Scope::All]));
     let neighbours = script.neighbours.resolve(reader, asn, &script.defaults, &lists);
     let redistributions = common.redistributions(reader, Protocol::Bgp);
     let router_id = script.router_id.unwrap_or_else(|| reader.default_router_id());
-    let mut chain = |map: Option<Named<'a>>| Vec::from_iter(map.map(|it| reader.route_map(Use::Origination, it)));
+    let mut chain = |map: Option<Named<'a>>| Vec::from_iter(map.map(|map| reader.route_map(Use::Origination, map)));
     let networks = script.networks.iter().map(|(&prefix, &map)| (prefix, chain(map))).collect();
     let aggregate = |(&prefix, (terms, place)): (&Ipv4Net, &(Vec<Term<'a>>, Place))| Aggregate {
         prefix,
         is_summary_only: terms.contains(&Term::SummaryOnly),
         has_as_set: terms.contains(&Term::AsSet),
         attributes: chain(
-            terms.iter().find_map(|it| if let Term::Attributes(map) = it { Some((*map, *place)) } else { None }),
+            terms.iter().find_map(|term| if let Term::Attributes(map) = term { Some((*map, *place)) } else { None }),
         ),
         source: (*place).into(),
     };
@@ -92,7 +92,7 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>)
         redistributions,
         local_preference: script.local_preference.unwrap_or(LOCAL_PREFERENCE),
         distances: script.distances.unwrap_or(DISTANCES),
-        max_paths: [common.max_paths, script.internal_paths].map(|it| script.mixed_paths.or(it).unwrap_or(1)),
+        max_paths: [common.max_paths, script.internal_paths].map(|limit| script.mixed_paths.or(limit).unwrap_or(1)),
         mixes_paths: script.mixed_paths.is_some(),
         source: process.place.into(),
         ..script.bgp
@@ -100,7 +100,7 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>)
 }
 
 impl<'a> Script<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
+    fn run(&mut self, line: Statement<'a>) -> Option<RoutingLine> {
         if let Some(line) = line.after("nei[ghbor]") {
             return self.neighbours.run(line, &self.defaults);
         } else if line.starts_with_any(INERT) {
@@ -146,7 +146,7 @@ impl<'a> Script<'a> {
     }
 
     /// Runs what follows `bgp`.
-    fn run_option(&mut self, line: Line<'a>) -> Option<()> {
+    fn run_option(&mut self, line: Statement<'a>) -> Option<()> {
         let switches = [
             ("al[ways-compare-med]", &mut self.bgp.always_compares_med),
             ("det[erministic-med]", &mut self.bgp.has_deterministic_med),
@@ -155,18 +155,20 @@ impl<'a> Script<'a> {
             ("be[stpath] as[-path] m[ultipath-relax]", &mut self.bgp.relaxes_as_path),
             ("additional-paths select all", &mut self.defaults.selects_all_paths),
         ];
-        if let Some((is_on, switch)) = switches.into_iter().find_map(|(phrase, it)| Some((line.switch(phrase)?, it))) {
+        if let Some((is_on, switch)) =
+            switches.into_iter().find_map(|(phrase, flag)| Some((line.switch(phrase)?, flag)))
+        {
             *switch = is_on;
         } else if let Some(is_on) = line.switch("def[ault] ipv4[-unicast]") {
             self.defaults.needs_activation = !is_on;
         } else if let Some(preference) = line.value("def[ault] l[ocal-preference]", number) {
             self.local_preference = preference;
         } else if let Some(id) = line.value("router[-id]", address) {
-            self.router_id = id.map(|it| it.to_bits());
+            self.router_id = id.map(|address| address.to_bits());
         } else if let Some(id) = line.value("clu[ster-id]", identifier) {
             self.cluster_id = id;
         } else if let Some(line) = line.after("additional-paths") {
-            self.defaults.capabilities = capabilities(line.text)?.map(|it| it && !line.is_negated);
+            self.defaults.capabilities = capabilities(line.text)?.map(|is_stated| is_stated && !line.is_negated);
         } else {
             line.switch("client-to-client reflection")?.then_some(())?;
         }

@@ -13,11 +13,11 @@ use samefate_device::routing::policy::{Condition, PolicyChain};
 use samefate_device::routing::{Family, Protocol, Redistribution, RouteKind, RouteSource};
 use samefate_hsa::Place;
 
-use super::line::{Line, system_number};
 use super::lists::within;
 use super::policies::{Filter, Named, Use, only, ospf_kinds};
 use super::processes::Name;
 use super::reader::Reader;
+use super::statement::{Statement, system_number};
 use crate::interface_name::name as interface_name;
 use crate::words::{Parsed, end, keyword, named, number, whole, word};
 
@@ -95,23 +95,23 @@ pub(super) fn direction(input: &str) -> Parsed<'_, Direction> {
 }
 
 impl<'a> Common<'a> {
-    pub fn run(&mut self, line: Line<'a>) -> Option<()> {
+    pub fn run(&mut self, line: Statement<'a>) -> Option<()> {
         if let Some(line) = line.after("pas[sive-interface]") {
             if let Some(is_passive) = line.switch("def[ault]") {
                 (self.is_passive_by_default, self.passive_exceptions) = (is_passive, vec![]);
             } else {
                 let name = whole(line.text, interface_name)?;
-                self.passive_exceptions.retain(|it| *it != name);
+                self.passive_exceptions.retain(|other| *other != name);
                 self.passive_exceptions.extend((line.is_negated == self.is_passive_by_default).then_some(name));
             }
         } else if let Some(line) = line.after("red[istribute]") {
             let (text, origin) = origin(line.text).ok()?;
             if line.is_negated {
-                // With options, releases differ on whether only those go.
+                // Releases differ on whether `no` with options removes only those options.
                 end(text).ok()?;
                 self.redistributions.shift_remove(&origin);
             } else {
-                let settings = whole(text, many0(setting))?.into_iter().map(|it| (it, line.place));
+                let settings = whole(text, many0(setting))?.into_iter().map(|value| (value, line.place));
                 self.redistributions.entry(origin).or_default().extend(settings);
             }
         } else if let Some(line) = line.after("distr[ibute-list]") {
@@ -119,8 +119,9 @@ impl<'a> Common<'a> {
             let scope = opt(origin.map(Scope::Origin).or(interface_name.map(Scope::Interface)));
             let (filter, name, direction, scope) = whole(line.text, (kinds, word, direction, scope))?;
             let (filter, scope) = (filter.unwrap_or(Filter::AccessList), scope.unwrap_or(Scope::All));
-            let is_replaced = |it: &DistributeList| (it.filter, it.direction, &it.scope) == (filter, direction, &scope);
-            self.lists.retain(|it| !is_replaced(it) || line.is_negated && it.name.0 != name);
+            let is_replaced =
+                |list: &DistributeList| (list.filter, list.direction, &list.scope) == (filter, direction, &scope);
+            self.lists.retain(|list| !is_replaced(list) || line.is_negated && list.name.0 != name);
             self.lists.extend(line.stating(DistributeList { filter, name: (name, line.place), direction, scope }));
         } else if let Some(metric) = line.value("default-m[etric]", number) {
             self.default_metric = metric;
@@ -142,11 +143,12 @@ impl<'a> Common<'a> {
         direction: Direction,
         scopes: &[Scope],
     ) -> PolicyChain {
-        let lists = self.lists.iter().filter(|it| it.direction == direction && scopes.contains(&it.scope));
+        let lists = self.lists.iter().filter(|list| list.direction == direction && scopes.contains(&list.scope));
         let policy = |list: &DistributeList<'a>| {
-            let acl = reader.config.list(Family::V4, list.name.0).filter(|_| list.filter == Filter::AccessList);
+            let is_extended =
+                || reader.config.list(Family::V4, list.name.0).is_some_and(|(_, acl)| acl.style == Style::Extended);
             // Here an extended list tests who sent the route.
-            if protocol != Protocol::Bgp && acl.is_some_and(|it| it.1.style == Style::Extended) {
+            if protocol != Protocol::Bgp && list.filter == Filter::AccessList && is_extended() {
                 reader.gap(protocol, list.name.1, "an extended list in `distribute-list`");
             }
             reader.policy(Use::Filter(protocol), list.filter, list.name)
@@ -158,7 +160,7 @@ impl<'a> Common<'a> {
         self.redistributions.keys().filter_map(|&origin| self.redistribution(reader, into, origin)).collect()
     }
 
-    /// `None` if the router doesn't run the process that it takes from.
+    /// Returns `None` if the router doesn't run the process that it takes from.
     fn redistribution(&self, reader: &mut Reader<'a>, into: Protocol, origin: Origin) -> Option<Redistribution> {
         let (from, kinds) = match origin {
             Origin::Connected => (RouteSource::Connected, None),
@@ -169,8 +171,11 @@ impl<'a> Common<'a> {
                 (RouteSource::Bgp, (!reader.redistributes_ibgp).then(|| vec![RouteKind::Ebgp, RouteKind::Aggregate]))
             }
             Origin::Process(name) => {
-                let index =
-                    reader.processes.iter().filter(|it| it.protocol() == Protocol::Ospf).position(|it| *it == name)?;
+                let index = reader
+                    .processes
+                    .iter()
+                    .filter(|process| process.protocol() == Protocol::Ospf)
+                    .position(|process| *process == name)?;
                 (
                     RouteSource::Ospf(index),
                     (into == Protocol::Bgp)
@@ -178,7 +183,7 @@ impl<'a> Common<'a> {
                 )
             }
         };
-        let metric = self.default_metric.filter(|_| origin != Origin::Connected);
+        let metric = if origin == Origin::Connected { None } else { self.default_metric };
         let mut found = Redistribution { from, kinds, metric, is_type_1: false, tag: None, policy: vec![] };
         let mut takes_subnets = into != Protocol::Ospf || reader.config.release >= Some(FIRST_CLASSLESS_RELEASE);
         let (mut map, mut matched) = (None, Vec::new());
@@ -206,7 +211,7 @@ impl<'a> Common<'a> {
     }
 }
 
-/// Classful networks, and what is larger.
+/// The condition that a prefix is a classful network, or is larger than one.
 fn whole_networks() -> Condition {
     let class = |(first, length, longest): (u8, u8, u8)| {
         Some((true, within(ipnet::Ipv4Net::new([first, 0, 0, 0].into(), length).ok()?, 0..=longest)))

@@ -23,14 +23,15 @@ pub fn read(config: &Config) -> ProtocolFilters {
         let key = (interface.name.clone(), direction);
         let parent = interface.name.parent().and_then(|parent| config.interfaces.get(&parent));
         let lines = parent.into_iter().chain([interface]).flat_map(|owner| &owner.opaque_lines);
-        let modelled = config.features.service_policies.get(&key).and_then(|it| dropping(&it.name, it.place));
+        let modelled =
+            config.features.service_policies.get(&key).and_then(|policy| dropping(&policy.name, policy.place));
         let policies: Vec<_> = lines.filter_map(|line| applied(line, phrase)).chain(modelled).collect();
         filters.policies.extend((!policies.is_empty()).then_some((key, policies)));
     }
     for line in &config.opaque_lines {
         if let Some(part) = after(&line.context, "control-plane") {
             for (direction, phrase) in POLICIES {
-                filters.control_plane.extend(applied(line, phrase).map(|it| (direction, it, end(part).is_ok())));
+                filters.control_plane.extend(applied(line, phrase).map(|found| (direction, found, end(part).is_ok())));
             }
             // ARP reaches the control plane as a CEF exception.
             let sees_arp = !starts_with_any(part, "host, transit");

@@ -1,6 +1,6 @@
-//! `key chain`.
+//! Reads `key chain`.
 
-use super::line::Line;
+use super::statement::Statement;
 use crate::config::Config;
 use crate::secrets::password;
 use crate::words::{after, number, whole};
@@ -12,12 +12,12 @@ pub(super) struct Key {
     pub algorithm: String,
 }
 
-/// The one key of a chain. `None` if it has several, or lifetimes.
+/// The one key of a chain, or `None` if it has several keys, or lifetimes.
 pub(super) fn only_key(config: &Config, chain: &str) -> Option<Key> {
     let definition = config.definitions.get(chain)?;
     let (mut key, mut id) = (Key::default(), None);
     for (text, &place) in definition.lines.iter().zip(&definition.places) {
-        let line = Some(Line::new(text, place)).filter(|line| !line.is_negated)?;
+        let line = Some(Statement::new(text, place)).filter(|line| !line.is_negated)?;
         if let Some(text) = after(line.text, "key-s[tring]") {
             key.password = password(text)?;
         } else if let Some(name) = after(line.text, "crypto[graphic-algorithm]") {

@@ -8,13 +8,13 @@ use nom::Parser;
 use nom::combinator::{map_opt, opt};
 use nom::multi::{many0, many1};
 use nom::sequence::preceded;
-use regex::Regex;
+
 use samefate_device::acl::{Entry, Verdict};
 use samefate_device::routing::Family;
 use samefate_device::routing::policy::{CommunityTest, List, PrefixTest, TextPattern};
 use samefate_hsa::{Field, Pattern, Place};
 
-use super::line::{Line, halves, rest};
+use super::statement::{Statement, halves, rest};
 use crate::config::Config;
 use crate::words::{Parsed, after, end, keyword, named, number, whole, word};
 
@@ -46,9 +46,10 @@ pub(super) fn community(input: &str) -> Parsed<'_, u32> {
 }
 
 /// The lines of a definition that start with a phrase, without it.
-fn lines<'a>(config: &'a Config, name: &str, phrase: &'static str) -> impl Iterator<Item = Line<'a>> + use<'a> {
-    let stated = config.definitions.get(name).into_iter().flat_map(|it| it.lines.iter().zip(&it.places));
-    stated.filter_map(move |(text, &place)| Line::new(text, place).after(phrase))
+fn lines<'a>(config: &'a Config, name: &str, phrase: &'static str) -> impl Iterator<Item = Statement<'a>> + use<'a> {
+    let stated =
+        config.definitions.get(name).into_iter().flat_map(|definition| definition.lines.iter().zip(&definition.places));
+    stated.filter_map(move |(text, &place)| Statement::new(text, place).after(phrase))
 }
 
 /// The source is tested against a route's address, and the destination against its mask. A missing list permits all.
@@ -88,7 +89,7 @@ pub(super) fn prefix_list(config: &Config, name: &str) -> Read<PrefixTest> {
             // IOS refuses a repeated entry.
             (false, _, Some(entry)) if entries.values().contains(&entry) => {}
             (false, _, Some(entry)) => {
-                let next = || entries.last_key_value().map_or(0, |it| *it.0).saturating_add(SEQUENCE_STEP);
+                let next = || entries.last_key_value().map_or(0, |(last, _)| *last).saturating_add(SEQUENCE_STEP);
                 // Releases differ on what a number that is taken does.
                 if entries.insert(sequence.unwrap_or_else(next), entry).is_some() {
                     return Err(line.place);
@@ -105,18 +106,21 @@ fn prefix_entry(text: &str) -> Option<(bool, Ipv4Net, u8, u8)> {
     let prefix = map_opt(word, |typed| typed.parse::<Ipv4Net>().ok());
     let bounds = many0((named(&[("g[e]", true), ("l[e]", false)]), number::<u8>));
     let (permits, prefix, bounds) = whole(text, (verdict, prefix, bounds))?;
-    let [low, high] = [true, false].map(|is_low| bounds.iter().find(|it| it.0 == is_low).map(|it| it.1));
+    let [low, high] = [true, false].map(|is_low| bounds.iter().find(|bound| bound.0 == is_low).map(|bound| bound.1));
     let (low, high) = (low.unwrap_or(prefix.prefix_len()), high.or(low.map(|_| 32)).unwrap_or(prefix.prefix_len()));
     (prefix.prefix_len() <= low && low <= high && high <= 32).then_some((permits, prefix.trunc(), low, high))
 }
 
 /// In IOS, `_` stands for either end, or for what parts two numbers.
 fn pattern(text: &str) -> Option<TextPattern> {
-    let text = text.strip_prefix('"').and_then(|it| it.strip_suffix('"')).unwrap_or(text);
+    let text = text.strip_prefix('"').and_then(|inner| inner.strip_suffix('"')).unwrap_or(text);
     let (mut translated, mut is_in_class, mut characters) = (String::new(), false, text.chars());
     while let Some(character) = characters.next() {
         match character {
-            '\\' => translated += &regex::escape(&characters.next().filter(|it| !it.is_alphanumeric())?.to_string()),
+            '\\' => {
+                translated +=
+                    &regex_syntax::escape(&characters.next().filter(|escaped| !escaped.is_alphanumeric())?.to_string())
+            }
             '_' if is_in_class => return None,
             '_' => translated += "(?:^|$|[ ,{}()])",
             '{' | '}' => translated.extend(['\\', character]),
@@ -124,15 +128,18 @@ fn pattern(text: &str) -> Option<TextPattern> {
         }
         is_in_class = character == '[' || is_in_class && character != ']';
     }
-    Regex::new(&translated).ok().map(TextPattern)
+    TextPattern::new(regex_syntax::parse(&translated).ok()?)
 }
 
 /// The entries that are left, each as its verdict and the rest of its line. A list without any is in doubt.
-fn entries<'a>(lines: impl Iterator<Item = Line<'a>>, used_at: Place) -> Result<Vec<(bool, Line<'a>)>, Place> {
-    let mut entries: Vec<(bool, Line)> = Vec::new();
+fn entries<'a>(
+    lines: impl Iterator<Item = Statement<'a>>,
+    used_at: Place,
+) -> Result<Vec<(bool, Statement<'a>)>, Place> {
+    let mut entries: Vec<(bool, Statement)> = Vec::new();
     for line in lines {
         match (whole(line.text, (word, opt((verdict, rest)))).ok_or(line.place)?.1, line.is_negated) {
-            (Some((permits, text)), false) => entries.push((permits, Line { text, ..line })),
+            (Some((permits, text)), false) => entries.push((permits, Statement { text, ..line })),
             (None, true) => entries.clear(),
             // Releases differ on whether this takes the whole list.
             _ => return Err(line.place),
@@ -149,13 +156,14 @@ pub(super) fn as_path_list(config: &Config, name: &str, used_at: Place) -> Read<
 pub(super) fn community_list(config: &Config, name: &str, is_exact: bool, used_at: Place) -> Read<CommunityTest> {
     let stated = || lines(config, name, "ip community-list");
     let is_expanded =
-        name.parse::<u16>().is_ok_and(|it| it >= 100) || stated().any(|it| it.after("expanded").is_some());
+        name.parse::<u16>().is_ok_and(|number| number >= 100) || stated().any(|line| line.after("expanded").is_some());
     let bare = stated().map(|line| line.after("standard").or(line.after("expanded")).unwrap_or(line));
     let test = |text| {
         if is_expanded {
-            return pattern(text).filter(|_| !is_exact).map(CommunityTest::Pattern);
+            return if is_exact { None } else { pattern(text).map(CommunityTest::Pattern) };
         }
-        let all: BTreeSet<u32> = whole(text, many1(community))?.into_iter().filter(|&it| it != INTERNET).collect();
+        let all: BTreeSet<u32> =
+            whole(text, many1(community))?.into_iter().filter(|&value| value != INTERNET).collect();
         Some(if is_exact { CommunityTest::Exactly(all) } else { CommunityTest::All(all) })
     };
     entries(bare, used_at)?

@@ -4,7 +4,6 @@ mod bgp;
 mod common;
 mod filter_lines;
 mod key_chain;
-mod line;
 mod lists;
 mod neighbours;
 mod ospf;
@@ -13,6 +12,7 @@ mod policies;
 mod processes;
 mod reader;
 mod rip;
+mod statement;
 mod tunnel;
 
 pub use filter_lines::read as read_filters;

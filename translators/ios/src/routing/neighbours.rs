@@ -15,9 +15,9 @@ use samefate_device::routing::{BgpNeighbour, BgpTimers, Protocol};
 use samefate_hsa::Place;
 
 use super::common::direction;
-use super::line::{Line, system_number};
 use super::policies::{Filter, Use};
 use super::reader::Reader;
+use super::statement::{Statement, system_number};
 use crate::interface_name::name as interface_name;
 use crate::secrets::password;
 use crate::words::{Parsed, end, is_just, keyword, named, number, starts_with_any, whole, word};
@@ -53,7 +53,7 @@ enum Key {
     Advertise,
     Limit,
     Timers,
-    /// By its place in [`FILTERS`].
+    /// A filter is named by its place in [`FILTERS`].
     Filter(usize, Direction),
 }
 
@@ -80,7 +80,7 @@ const KEYS: &[(&str, Key)] = &[
     ("ti[mers]", Key::Timers),
 ];
 
-/// In the order in which a route meets them.
+/// The filters, in the order in which a route meets them.
 const FILTERS: [(&str, Filter); 4] = [
     ("distr[ibute-list]", Filter::AccessList),
     ("pre[fix-list]", Filter::PrefixList),
@@ -93,7 +93,7 @@ const FILTERS: [(&str, Filter); 4] = [
 pub(super) struct Defaults {
     pub needs_activation: bool,
     pub selects_all_paths: bool,
-    /// To send additional paths, and to receive them.
+    /// Whether the router offers to send additional paths, and to receive them.
     pub capabilities: [bool; 2],
     pub timers: BgpTimers,
 }
@@ -104,19 +104,19 @@ struct Peer<'a> {
     group: Option<&'a str>,
     is_active_by_default: bool,
     /// What follows each keyword.
-    settings: BTreeMap<Key, Line<'a>>,
+    settings: BTreeMap<Key, Statement<'a>>,
 }
 
 #[derive(Default)]
 pub(super) struct Neighbours<'a>(IndexMap<&'a str, Peer<'a>>);
 
-/// `send`, `receive` or both.
+/// Reads `send`, `receive` or both.
 pub(super) fn capabilities(text: &str) -> Option<[bool; 2]> {
     let stated = whole(text, many1(named(&[("s[end]", 0), ("r[eceive]", 1), ("d[isable]", 2)])))?;
-    Some([0, 1].map(|it| stated.contains(&it)))
+    Some([0, 1].map(|direction| stated.contains(&direction)))
 }
 
-/// `KEEPALIVE HOLD [MINIMUM]`.
+/// Reads `KEEPALIVE HOLD [MINIMUM]`.
 pub(super) fn timers(input: &str) -> Parsed<'_, BgpTimers> {
     let hold = || verify(number::<u16>, |&seconds| seconds == 0 || seconds >= MIN_HOLD_SECONDS);
     let timers = |(keepalive, hold, min_hold): (_, _, Option<u16>)| BgpTimers {
@@ -127,8 +127,8 @@ pub(super) fn timers(input: &str) -> Parsed<'_, BgpTimers> {
     (number, hold(), opt(hold())).map(timers).parse(input)
 }
 
-/// A route map that sets or matches extended communities is a gap.
-fn is_inert_in_snapshot(line: Line) -> bool {
+/// Sending extended communities changes no computed route, as a route map that sets or matches them is a gap.
+fn is_inert_in_snapshot(line: Statement) -> bool {
     let options = line.after("fall-over").map(|line| line.text.split_whitespace());
     line.after("send-community e[xtended]").is_some()
         || options.is_some_and(|mut words| words.all(|word| starts_with_any(word, FALL_OVER)))
@@ -136,9 +136,9 @@ fn is_inert_in_snapshot(line: Line) -> bool {
 
 impl<'a> Neighbours<'a> {
     /// Runs what follows `neighbor`.
-    pub fn run(&mut self, line: Line<'a>, defaults: &Defaults) -> Option<RoutingLine> {
+    pub fn run(&mut self, line: Statement<'a>, defaults: &Defaults) -> Option<RoutingLine> {
         let (text, name) = word(line.text).ok()?;
-        let line = Line { text, ..line };
+        let line = Statement { text, ..line };
         let is_group = name.parse::<IpAddr>().is_err();
         let removes = end(text).is_ok()
             || line.starts_with_any(if is_group { "pe[er-group]" } else { "pe[er-group], remot[e-as]" });
@@ -161,7 +161,7 @@ impl<'a> Neighbours<'a> {
         }
         let filter = FILTERS.iter().enumerate().find_map(|(index, (phrase, _))| {
             let (text, direction) = whole(line.after(phrase)?.text, (word, direction))?;
-            Some((Key::Filter(index, direction), Line { text, ..line }))
+            Some((Key::Filter(index, direction), Statement { text, ..line }))
         });
         let (key, line) = filter.or_else(|| KEYS.iter().find_map(|&(phrase, key)| Some((key, line.after(phrase)?))))?;
         peer.settings.remove(&key);
@@ -170,7 +170,7 @@ impl<'a> Neighbours<'a> {
         Some(if key == Key::Limit { RoutingLine::Opaque } else { RoutingLine::Modelled })
     }
 
-    /// Those that exchange IPv4 routes. `lists` filter all that comes in, and all that goes out.
+    /// The neighbours that exchange IPv4 routes. `lists` filter all that comes in, and all that goes out.
     pub fn resolve(
         &self,
         reader: &mut Reader<'a>,
@@ -182,7 +182,7 @@ impl<'a> Neighbours<'a> {
         for (name, peer) in &self.0 {
             let Ok(address) = name.parse::<IpAddr>() else { continue };
             let group = peer.group.and_then(|name| self.0.get(name));
-            let settings = group.into_iter().chain([peer]).flat_map(|it| it.settings.clone()).collect();
+            let settings = group.into_iter().chain([peer]).flat_map(|own| own.settings.clone()).collect();
             let session = Session { settings, place: peer.place };
             let is_active = session.get(Key::Activate).map(|line| !line.is_negated);
             if session.has(Key::Shutdown) || !is_active.unwrap_or(peer.is_active_by_default && address.is_ipv4()) {
@@ -203,12 +203,12 @@ impl<'a> Neighbours<'a> {
 
 /// A neighbour's own settings over those of its group.
 struct Session<'a> {
-    settings: BTreeMap<Key, Line<'a>>,
+    settings: BTreeMap<Key, Statement<'a>>,
     place: Place,
 }
 
 impl<'a> Session<'a> {
-    fn get(&self, key: Key) -> Option<Line<'a>> {
+    fn get(&self, key: Key) -> Option<Statement<'a>> {
         self.settings.get(&key).copied()
     }
 
@@ -216,17 +216,17 @@ impl<'a> Session<'a> {
         self.settings.contains_key(&key)
     }
 
-    /// The error is a line that `read` can't.
+    /// The value of a setting. The error is the line, if `read` can't read it.
     fn value<T>(&self, key: Key, read: impl FnOnce(&'a str) -> Option<T>) -> Result<Option<T>, Place> {
         self.get(key).map(|line| read(line.text).ok_or(line.place)).transpose()
     }
 
-    /// A keyword with nothing after it.
+    /// Whether a keyword is set that takes nothing after it.
     fn flag(&self, key: Key) -> Result<bool, Place> {
         Ok(self.value(key, |text| end(text).ok())?.is_some())
     }
 
-    /// `None` if the interface that it speaks from is down.
+    /// Returns `None` if the interface that it speaks from is down.
     fn neighbour(
         &self,
         reader: &mut Reader<'a>,
@@ -241,11 +241,12 @@ impl<'a> Session<'a> {
             name => name.and_then(|name| reader.index_of(&name)),
         };
         let only_warns = self.get(Key::Limit).is_some_and(|line| line.has_word("w[arning-only]"));
-        let max_prefixes = self.value(Key::Limit, |text| Some(number::<u32>(text).ok()?.1))?.filter(|_| !only_warns);
+        let max_prefixes = self.value(Key::Limit, |text| Some(number::<u32>(text).ok()?.1))?;
+        let max_prefixes = if only_warns { None } else { max_prefixes };
         let secured =
-            self.value(Key::TtlSecurity, |text| whole(text, (keyword("h[ops]"), number::<u8>)))?.map(|it| it.1);
+            self.value(Key::TtlSecurity, |text| whole(text, (keyword("h[ops]"), number::<u8>)))?.map(|(_, hops)| hops);
         let multihop =
-            self.value(Key::Multihop, |text| whole(text, opt(number::<u8>)))?.map(|it| it.unwrap_or(u8::MAX));
+            self.value(Key::Multihop, |text| whole(text, opt(number::<u8>)))?.map(|ttl| ttl.unwrap_or(u8::MAX));
         let is_external = asn != own_asn;
         let is_multihop = multihop.or(secured).is_some_and(|hops| hops > 1);
         let stated_timers = self.value(Key::Timers, |text| whole(text, timers))?;

@@ -1,4 +1,4 @@
-//! `router ospf`.
+//! Reads `router ospf`.
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
@@ -15,18 +15,18 @@ use samefate_device::routing::{Area, AutoCost, GapKind, Ospf, OspfDefault, OspfI
 use samefate_hsa::Place;
 
 use super::common::{Common, Scope, Setting, direction, setting};
-use super::line::{Line, identifier};
 use super::ospf_interface;
 use super::ospf_interface::{Authentication, Settings};
 use super::policies::{Filter, Named, Use};
 use super::processes::Process;
 use super::reader::Reader;
+use super::statement::{Statement, identifier};
 use crate::words::{Parsed, address, address_and_mask, end, keyword, named, number, whole, word};
 
 /// These change how soon routes converge, or what is logged.
 const INERT: &str = "timers, nsf, nsr, ispf, log[-adjacency-changes], event-log, queue-depth, ignore lsa, \
     max-metric router-lsa on-startup, fast-reroute";
-/// A transit area needs a virtual link, which is a gap.
+/// These change no computed route. A transit area would need a virtual link, and that is a gap.
 const INERT_IN_SNAPSHOT: &str = "capability lls, capability transit, snmp";
 /// These decide where packets are switched by label.
 const OPAQUE: &str = "mpls ldp autoconfig, mpls traffic-eng router-id, mpls traffic-eng area, capability opaque";
@@ -58,14 +58,15 @@ struct Script<'a> {
     reference: Option<u64>,
     distance: Option<u8>,
     distances: [Option<u8>; 3],
-    /// For ranges, and for summaries.
+    /// Whether the discard route is turned off, first for ranges and then for summaries.
     lacks_discard: [bool; 2],
     is_rfc2328: bool,
     is_shut_down: bool,
 }
 
 pub(super) fn prefix(input: &str) -> Parsed<'_, Ipv4Net> {
-    map_opt(address_and_mask, |it| if let IpNet::V4(prefix) = it { Some(prefix.trunc()) } else { None }).parse(input)
+    map_opt(address_and_mask, |subnet| if let IpNet::V4(prefix) = subnet { Some(prefix.trunc()) } else { None })
+        .parse(input)
 }
 
 /// `earlier` are the processes that have had their pick of the interfaces.
@@ -74,33 +75,40 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
     reader.run(Protocol::Ospf, process, |line| script.run(line));
     let mut interfaces = Vec::new();
     for (index, interface) in reader.global_interfaces() {
-        let is_taken = earlier.iter().flat_map(|it| &it.interfaces).any(|it| it.interface == index);
+        let is_taken = earlier.iter().flat_map(|process| &process.interfaces).any(|own| own.interface == index);
         let found = script.interface(reader, id, index, interface);
-        interfaces.extend(found.filter(|_| !is_taken && !script.is_shut_down));
+        if !is_taken && !script.is_shut_down {
+            interfaces.extend(found);
+        }
     }
-    for list in script.common.lists.iter().filter(|it| matches!(it.scope, Scope::Interface(_))) {
+    for list in script.common.lists.iter().filter(|list| matches!(list.scope, Scope::Interface(_))) {
         reader.gap(Protocol::Ospf, list.name.1, "a distribute list for one interface");
     }
-    let is_border = interfaces.iter().any(|it| it.area == 0) && interfaces.iter().any(|it| it.area != 0);
-    for list in script.common.lists.iter().filter(|it| is_border && it.direction == Direction::In) {
+    let is_border = interfaces.iter().any(|own| own.area == 0) && interfaces.iter().any(|own| own.area != 0);
+    for list in script.common.lists.iter().filter(|list| is_border && list.direction == Direction::In) {
         // It may also keep the border router from announcing what it filters to other areas.
         reader.gap(Protocol::Ospf, list.name.1, "an inbound distribute list on an area border router");
     }
     let discard = |kind: usize, distance| (!script.lacks_discard[kind]).then_some(distance);
     let area = |(&id, area): (&u32, &AreaScript<'a>)| {
         let [import, export] = area.filters.map(|name| {
-            Vec::from_iter(name.map(|it| reader.policy(Use::Filter(Protocol::Ospf), Filter::PrefixList, it)))
+            Vec::from_iter(name.map(|name| reader.policy(Use::Filter(Protocol::Ospf), Filter::PrefixList, name)))
         });
         Area {
             id,
             stub_cost: area.is_stub.then(|| area.default_cost.unwrap_or(1)),
             has_no_summaries: area.has_no_summaries,
-            ranges: area.ranges.values().map(|it| Summary { discard: discard(0, DISTANCE), ..it.clone() }).collect(),
+            ranges: area
+                .ranges
+                .values()
+                .map(|range| Summary { discard: discard(0, DISTANCE), ..range.clone() })
+                .collect(),
             import,
             export,
         }
     };
-    let summary = |it: &Summary| Summary { discard: discard(1, EXTERNAL_DISCARD_DISTANCE), ..it.clone() };
+    let summary =
+        |configured: &Summary| Summary { discard: discard(1, EXTERNAL_DISCARD_DISTANCE), ..configured.clone() };
     Ospf {
         process_id: id,
         interfaces,
@@ -108,7 +116,7 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
         redistributions: script.common.redistributions(reader, Protocol::Ospf),
         default: script.default.as_deref().map(|settings| default_route(settings, id)),
         summaries: script.summaries.values().map(summary).collect(),
-        distances: script.distances.map(|it| it.or(script.distance).unwrap_or(DISTANCE)),
+        distances: script.distances.map(|distance| distance.or(script.distance).unwrap_or(DISTANCE)),
         max_paths: script.common.max_paths.unwrap_or(MAX_PATHS),
         is_rfc1583: !script.is_rfc2328,
         install: script.common.chain(reader, Protocol::Ospf, Direction::In, &[Scope::All]),
@@ -132,7 +140,7 @@ fn default_route(settings: &[Setting], process: u32) -> OspfDefault {
 /// Runs what follows `range` or `summary-address`. `value` is the keyword of its one number.
 fn run_summary(
     summaries: &mut BTreeMap<Ipv4Net, Summary>,
-    line: Line,
+    line: Statement,
     value: &'static str,
 ) -> Option<(Ipv4Net, Option<u32>)> {
     let announced = opt(named(&[("a[dvertise]", true), ("not[-advertise]", false)]));
@@ -146,7 +154,7 @@ fn run_summary(
 }
 
 impl<'a> Script<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
+    fn run(&mut self, line: Statement<'a>) -> Option<RoutingLine> {
         if line.starts_with_any(INERT) {
             return Some(RoutingLine::Inert);
         } else if line.starts_with_any(INERT_IN_SNAPSHOT) || ospf_interface::is_lenient_bfd(line) {
@@ -163,14 +171,15 @@ impl<'a> Script<'a> {
             self.networks.extend(line.stating(((wildcard, address & !wildcard), area)));
         } else if let Some(line) = line.after("ar[ea]") {
             let (text, id) = identifier(line.text).ok()?;
-            self.areas.entry(id).or_default().run(Line { text, ..line })?;
+            self.areas.entry(id).or_default().run(Statement { text, ..line })?;
         } else if let Some(line) = line.after("summ[ary-address]") {
             let (prefix, tag) = run_summary(&mut self.summaries, line, "t[ag]")?;
-            self.summaries.entry(prefix).and_modify(|it| it.tag = tag.unwrap_or(0));
+            self.summaries.entry(prefix).and_modify(|held| held.tag = tag.unwrap_or(0));
         } else if let Some(line) = line.after("default-i[nformation] o[riginate]") {
             let settings = whole(line.text, many0(setting))?;
-            let is_known = |it: &Setting| matches!(it, Setting::Metric(_) | Setting::Type1(_) | Setting::Always);
-            settings.iter().all(|it| is_known(it) && !line.is_negated).then_some(())?;
+            let is_known =
+                |setting: &Setting| matches!(setting, Setting::Metric(_) | Setting::Type1(_) | Setting::Always);
+            settings.iter().all(|setting| is_known(setting) && !line.is_negated).then_some(())?;
             self.default = line.stating([self.default.take().unwrap_or_default(), settings].concat());
         } else if let Some(id) = line.value("router-i[d]", address) {
             self.router_id = id;
@@ -179,16 +188,16 @@ impl<'a> Script<'a> {
         } else if let Some(line) = line.after("dista[nce] o[spf]") {
             let kinds = named(&[("intra[-area]", 0), ("inter[-area]", 1), ("e[xternal]", 2)]);
             match whole(line.text, many1((kinds, number))) {
-                Some(stated) => stated.into_iter().for_each(|(kind, it)| self.distances[kind] = line.stating(it)),
+                Some(stated) => stated.into_iter().for_each(|(kind, value)| self.distances[kind] = line.stating(value)),
                 None => self.distances = (line.is_negated && end(line.text).is_ok()).then(Default::default)?,
             }
         } else if let Some(line) = line.after("dista[nce]") {
-            self.distance = whole(line.text, opt(number))?.filter(|_| !line.is_negated);
+            self.distance = line.stating(whole(line.text, opt(number))?).flatten();
         } else if let Some(line) = line.after("discard[-route]") {
             let kinds = whole(line.text, many0(named(&[("i[nternal]", 0), ("e[xternal]", 1)])))?;
             (0..2)
-                .filter(|it| kinds.is_empty() || kinds.contains(it))
-                .for_each(|it| self.lacks_discard[it] = line.is_negated);
+                .filter(|kind| kinds.is_empty() || kinds.contains(kind))
+                .for_each(|kind| self.lacks_discard[kind] = line.is_negated);
         } else if let Some(is_on) = line.switch("compatible rfc1583") {
             self.is_rfc2328 = !is_on;
         } else if let Some(is_on) = line.switch("shut[down]") {
@@ -200,10 +209,13 @@ impl<'a> Script<'a> {
     }
 
     fn area_of(&self, address: Ipv4Addr) -> Option<u32> {
-        self.networks.iter().find(|((wildcard, start), _)| address.to_bits() & !wildcard == *start).map(|it| *it.1)
+        self.networks
+            .iter()
+            .find(|((wildcard, start), _)| address.to_bits() & !wildcard == *start)
+            .map(|(_, area)| *area)
     }
 
-    /// `None` if the process doesn't run on it.
+    /// Returns `None` if the process doesn't run on the interface.
     fn interface(
         &self,
         reader: &mut Reader<'a>,
@@ -218,21 +230,25 @@ impl<'a> Script<'a> {
             Some((process, area, _)) => (process == id).then_some(area),
             None => self.area_of(primary.addr()),
         };
-        let area = area.filter(|_| !settings.is_shut_down)?;
+        let area = if settings.is_shut_down { return None } else { area? };
         unread.into_iter().for_each(|line| reader.unread(Protocol::Ospf, line));
         let medium = interface.name.parent().as_ref().unwrap_or(&interface.name).medium();
         let is_host = medium == Medium::Loopback && settings.is_point_to_point != Some(true);
         let is_passive = self.common.is_passive(&interface.name) || medium == Medium::Loopback;
-        let is_announced = |it: &Ipv4Net| {
-            *it == primary || settings.membership.map_or_else(|| self.area_of(it.addr()) == Some(area), |it| it.2)
+        let is_announced = |own: &Ipv4Net| {
+            *own == primary
+                || settings
+                    .membership
+                    .map_or_else(|| self.area_of(own.addr()) == Some(area), |(.., has_secondaries)| has_secondaries)
         };
-        let announce = |it: Ipv4Net| if is_host && it == primary { it.addr().into() } else { it.trunc() };
-        let key = settings.key(reader.config, self.areas.get(&area).and_then(|it| it.authentication));
+        let announce = |own: Ipv4Net| if is_host && own == primary { own.addr().into() } else { own.trunc() };
+        let key = settings.key(reader.config, self.areas.get(&area).and_then(|area| area.authentication));
         if key.is_none() && !is_passive {
             reader.gap(Protocol::Ospf, interface.place, "which key an interface uses");
         }
         let (hello_seconds, dead_seconds) = settings.intervals();
-        let negotiated = ospf_interface::negotiated_speed(reader.config, interface).filter(|_| settings.cost.is_none());
+        let negotiated =
+            if settings.cost.is_none() { ospf_interface::negotiated_speed(reader.config, interface) } else { None };
         Some(OspfInterface {
             interface: index,
             area,
@@ -273,7 +289,7 @@ impl<'a> Script<'a> {
 }
 
 impl<'a> AreaScript<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<()> {
+    fn run(&mut self, line: Statement<'a>) -> Option<()> {
         if let Some(is_on) = line.switch("st[ub]") {
             (self.is_stub, self.has_no_summaries) = (is_on, is_on && self.has_no_summaries);
         } else if let Some(is_on) = line.switch("st[ub] no-s[ummary]") {
@@ -282,14 +298,14 @@ impl<'a> AreaScript<'a> {
             self.default_cost = cost;
         } else if let Some(line) = line.after("r[ange]") {
             let (prefix, cost) = run_summary(&mut self.ranges, line, "c[ost]")?;
-            self.ranges.entry(prefix).and_modify(|it| it.cost = cost);
+            self.ranges.entry(prefix).and_modify(|range| range.cost = cost);
         } else if let Some(line) = line.after("f[ilter-list] p[refix]") {
             let (name, direction) = whole(line.text, (word, direction))?;
             let named: (&str, Place) = (name, line.place);
             self.filters[direction as usize] = line.stating(named);
         } else {
             let kind = line.value("a[uthentication]", opt(keyword("m[essage-digest]")))?;
-            self.authentication = kind.map(|it| it.map_or(Authentication::Plain, |_| Authentication::Digest));
+            self.authentication = kind.map(|digest| digest.map_or(Authentication::Plain, |_| Authentication::Digest));
         }
         Some(())
     }

@@ -1,4 +1,4 @@
-//! `ip ospf`, and what else about an interface OSPF goes by.
+//! Reads `ip ospf`, and the other settings of an interface that OSPF goes by.
 
 use std::collections::BTreeMap;
 
@@ -11,7 +11,7 @@ use samefate_device::interface_name::Medium;
 use samefate_hsa::Place;
 
 use super::key_chain::only_key;
-use super::line::{Line, identifier, rest};
+use super::statement::{Statement, identifier, rest};
 use crate::config::Config;
 use crate::secrets::password;
 use crate::words::{end, keyword, named, number, whole, word};
@@ -22,11 +22,11 @@ const INERT: &str = "retransmit-interval, transmit-delay, resync-timeout, fast-r
 const INERT_IN_SNAPSHOT: &str = "lls, flood-reduction, demand-circuit";
 const HELLO_SECONDS: u32 = 10;
 const ETHERNET_MTU: u32 = 1500;
-/// In bytes: what each kind of tunnel puts before a packet, and what a key adds to GRE.
+/// The bytes that each kind of tunnel puts before a packet, and that a key adds to GRE.
 const GRE_HEADERS: u32 = 24;
 const IP_HEADER: u32 = 20;
 const GRE_KEY: u32 = 4;
-/// In kilobits a second, by how a name starts.
+/// The default bandwidth in kilobits a second, by how the name of an interface starts.
 const BANDWIDTHS: &[(&str, u64)] = &[
     ("Ethernet", 10_000),
     ("FastEthernet", 100_000),
@@ -72,18 +72,18 @@ pub(super) struct Settings<'a> {
 /// The process that a line of the interface puts it in.
 pub(super) fn process(interface: &Interface) -> Option<(u32, Place)> {
     let mut settings = Settings::default();
-    let lines = interface.opaque_lines.iter().map(|it| Line::new(&it.text, it.place));
+    let lines = interface.opaque_lines.iter().map(|stated| Statement::new(&stated.text, stated.place));
     let place = lines.filter(|&line| settings.run(line).is_some()).last()?.place;
     Some((settings.membership?.0, place))
 }
 
 /// BFD takes a neighbour down only once it has been up itself. In strict mode, no neighbour comes up without it.
-pub(super) fn is_lenient_bfd(line: Line) -> bool {
+pub(super) fn is_lenient_bfd(line: Statement) -> bool {
     line.after("bfd").is_some_and(|options| line.is_negated || !options.has_word("s[trict-mode]"))
 }
 
 impl<'a> Settings<'a> {
-    pub fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
+    pub fn run(&mut self, line: Statement<'a>) -> Option<RoutingLine> {
         let line = line.after("ip ospf")?;
         if line.starts_with_any(INERT) {
             return Some(RoutingLine::Inert);
@@ -123,7 +123,7 @@ impl<'a> Settings<'a> {
                 line.text,
                 named(&[("m[essage-digest]", Authentication::Digest), ("n[ull]", Authentication::Null)]),
             )
-            .or(whole(line.text, (keyword("k[ey-chain]"), word)).map(|it| Authentication::Chain(it.1)))
+            .or(whole(line.text, (keyword("k[ey-chain]"), word)).map(|chain| Authentication::Chain(chain.1)))
             .or(end(line.text).ok().map(|_| Authentication::Plain))?;
             self.authentication = line.stating(kind);
         } else {
@@ -165,9 +165,9 @@ fn parent<'a>(config: &'a Config, interface: &Interface) -> Option<&'a Interface
 }
 
 /// The last `bandwidth` line that routing goes by.
-fn bandwidth_line(interface: &Interface) -> Option<Line<'_>> {
-    let mut lines = interface.opaque_lines.iter().map(|stated| Line::new(&stated.text, stated.place));
-    lines.rfind(|line| line.after("band[width]").is_some_and(|it| !it.starts_with_any("qos-reference, receive")))
+fn bandwidth_line(interface: &Interface) -> Option<Statement<'_>> {
+    let mut lines = interface.opaque_lines.iter().map(|stated| Statement::new(&stated.text, stated.place));
+    lines.rfind(|line| line.after("band[width]").is_some_and(|rest| !rest.starts_with_any("qos-reference, receive")))
 }
 
 /// The highest speed of an Ethernet port, in kilobits a second, if its bandwidth is whichever speed it negotiates.
@@ -178,7 +178,7 @@ pub(super) fn negotiated_speed(config: &Config, interface: &Interface) -> Option
     (is_ethernet && !is_stated).then(|| Some(bandwidth(config, port)?[0]))?
 }
 
-/// In kilobits a second: with every link up, and at the least while the interface is up.
+/// The bandwidth in kilobits a second with every link up, and the least that it can be while the interface is up.
 pub(super) fn bandwidth(config: &Config, interface: &Interface) -> Option<[u64; 2]> {
     if let Some(line) = bandwidth_line(interface)
         && let Some(stated) = line.value("band[width]", number)?
@@ -189,15 +189,15 @@ pub(super) fn bandwidth(config: &Config, interface: &Interface) -> Option<[u64; 
         return bandwidth(config, parent);
     }
     if interface.name.medium() == Medium::Bundle {
-        let members = config.members(interface).into_iter().map(|it| Some(bandwidth(config, it)?[0]));
+        let members = config.members(interface).into_iter().map(|member| Some(bandwidth(config, member)?[0]));
         let members: Vec<u64> = members.collect::<Option<_>>()?;
-        return Some([members.iter().fold(0, |sum, it| it.saturating_add(sum)), *members.iter().min()?]);
+        return Some([members.iter().fold(0, |sum, each| each.saturating_add(sum)), *members.iter().min()?]);
     }
-    let usual = || BANDWIDTHS.iter().find(|(start, _)| interface.name.as_str().starts_with(start)).map(|it| it.1);
-    Some([interface.routing_speed.map(|it| u64::from(it) * 1000).or_else(usual)?; 2])
+    let usual = || BANDWIDTHS.iter().find(|(start, _)| interface.name.as_str().starts_with(start)).map(|row| row.1);
+    Some([interface.routing_speed.map(|megabits| u64::from(megabits) * 1000).or_else(usual)?; 2])
 }
 
-/// The longest IP packet that it sends. `None` for a tunnel whose headers are of no known length.
+/// The longest IP packet that it sends, or `None` for a tunnel whose headers are of no known length.
 pub(super) fn mtu(config: &Config, interface: &Interface) -> Option<u32> {
     let stated = interface.mtu.or_else(|| parent(config, interface)?.mtu);
     if let Some(ip_mtu) = interface.ip_mtu {
@@ -212,7 +212,8 @@ pub(super) fn mtu(config: &Config, interface: &Interface) -> Option<u32> {
 /// What its headers leave of the usual MTU.
 fn tunnel_mtu(config: &Config, tunnel: &Interface) -> Option<u32> {
     let last = |phrase| {
-        let mut lines = tunnel.opaque_lines.iter().filter_map(|it| Line::new(&it.text, it.place).after(phrase));
+        let mut lines =
+            tunnel.opaque_lines.iter().filter_map(|stated| Statement::new(&stated.text, stated.place).after(phrase));
         lines.next_back().filter(|line| !line.is_negated)
     };
     let headers = match last("tunnel m[ode]") {

@@ -11,10 +11,10 @@ use samefate_device::routing::policy::{Change, Clause, Condition, Origin, Policy
 use samefate_device::routing::{Protocol, RouteKind};
 use samefate_hsa::Place;
 
-use super::line::{Line, system_number};
 use super::lists;
 use super::lists::community;
 use super::reader::Reader;
+use super::statement::{Statement, system_number};
 use crate::features::route_map;
 use crate::words::{after, end, is_just, keyword, named, number, whole, word};
 
@@ -94,7 +94,7 @@ enum Term {
     SetCommunity,
 }
 
-/// In the order in which they take effect.
+/// The terms of a route map, in the order in which they take effect.
 const TERMS: &[(&str, Term)] = &[
     ("mat[ch] ip add[ress] prefix[-list]", Term::Prefixes),
     ("mat[ch] ip next[-hop] prefix[-list]", Term::NextHopPrefixes),
@@ -122,14 +122,13 @@ pub(super) fn only(condition: Condition) -> Arc<Policy> {
 }
 
 impl<'a> Reader<'a> {
-    /// One that can't be read leaves a gap, and refuses all.
+    /// A list that can't be read leaves a gap, and refuses all.
     pub fn policy(&mut self, used: Use, filter: Filter, (name, place): Named<'a>) -> Arc<Policy> {
         let condition = match filter {
-            Filter::AccessList => lists::access_list(self.config, name).map(|it| Condition::Prefix(vec![it])),
-            Filter::PrefixList => lists::prefix_list(self.config, name).map(|it| Condition::Prefix(vec![it])),
-            Filter::AsPathList => {
-                lists::as_path_list(self.config, name, place).map(|it| Condition::AsPath(vec![it], self.as_notation))
-            }
+            Filter::AccessList => lists::access_list(self.config, name).map(|list| Condition::Prefix(vec![list])),
+            Filter::PrefixList => lists::prefix_list(self.config, name).map(|list| Condition::Prefix(vec![list])),
+            Filter::AsPathList => lists::as_path_list(self.config, name, place)
+                .map(|list| Condition::AsPath(vec![list], self.as_notation)),
             Filter::RouteMap => return self.route_map(used, (name, place)),
         };
         condition.map(only).unwrap_or_else(|place| {
@@ -138,13 +137,13 @@ impl<'a> Reader<'a> {
         })
     }
 
-    /// One that is not defined refuses all.
+    /// A route map that is not defined refuses all.
     pub fn route_map(&mut self, used: Use, (name, place): Named<'a>) -> Arc<Policy> {
         if let Some(policy) = self.route_maps.get(&(name, used)) {
             return policy.clone();
         }
         let map = route_map::read(self.config.definitions.get(name)).ok_or(place);
-        let clauses = map.and_then(|map| map.clauses.values().map(|it| self.clause(it, used)).collect());
+        let clauses = map.and_then(|map| map.clauses.values().map(|clause| self.clause(clause, used)).collect());
         let policy = Arc::new(Policy(clauses.unwrap_or_else(|place| {
             self.gap(used.protocol(), place, "a term of a route map");
             vec![]
@@ -157,27 +156,30 @@ impl<'a> Reader<'a> {
         let protocol = used.protocol();
         let mut clause = Clause { permits: stated.permits, ..Clause::default() };
         let (exits, defaults) = (&stated.exits, &stated.default_exits);
-        let for_packets = exits.interfaces.iter().chain(&defaults.interfaces).map(|it| it.1);
+        let for_packets = exits.interfaces.iter().chain(&defaults.interfaces).map(|exit| exit.1);
         let next_hops = exits.next_hops.iter().skip(usize::from(protocol == Protocol::Bgp)).chain(&defaults.next_hops);
-        if let Some(place) = for_packets.chain(next_hops.map(|it| it.1)).chain(stated.marking.map(|it| it.1)).next() {
+        if let Some(place) =
+            for_packets.chain(next_hops.map(|hop| hop.1)).chain(stated.marking.map(|marking| marking.1)).next()
+        {
             return Err(place);
         }
-        clause.changes.extend(exits.next_hops.first().map(|it| Change::NextHop(it.0)));
+        clause.changes.extend(exits.next_hops.first().map(|hop| Change::NextHop(hop.0)));
         if !stated.lists.is_empty() {
             let lists = stated.lists.iter().map(|name| lists::access_list(self.config, name));
             clause.conditions.push(Condition::Prefix(lists.try_collect()?));
         }
         if !stated.interfaces.is_empty() {
             // Null0 has no index, and BGP passes over the term.
-            if protocol == Protocol::Bgp || stated.interfaces.iter().any(|it| !self.config.interfaces.contains_key(it))
+            if protocol == Protocol::Bgp
+                || stated.interfaces.iter().any(|name| !self.config.interfaces.contains_key(name))
             {
                 return Err(stated.place);
             }
             clause
                 .conditions
-                .push(Condition::Interface(stated.interfaces.iter().filter_map(|it| self.index_of(it)).collect()));
+                .push(Condition::Interface(stated.interfaces.iter().filter_map(|name| self.index_of(name)).collect()));
         }
-        for (term, text, place) in terms(&stated.other_terms)?.into_iter().filter(|it| !used.ignores(it.0)) {
+        for (term, text, place) in terms(&stated.other_terms)?.into_iter().filter(|found| !used.ignores(found.0)) {
             if !used.supports(term) {
                 return Err(place);
             }
@@ -189,7 +191,7 @@ impl<'a> Reader<'a> {
         Ok(clause)
     }
 
-    /// `None` if the term is no match.
+    /// Returns `None` if the term is not a `match`.
     fn condition(&self, term: Term, text: &str, place: Place) -> Result<Option<Condition>, Place> {
         let (config, names) = (self.config, text.split_whitespace());
         let numbers = || whole(text, many1(number::<u32>)).ok_or(place);
@@ -208,7 +210,7 @@ impl<'a> Reader<'a> {
                 Condition::Community(lists.try_collect()?)
             }
             Term::Tag => Condition::Tag(numbers()?),
-            Term::Metric => Condition::Metric(numbers()?.into_iter().map(|it| it..=it).collect()),
+            Term::Metric => Condition::Metric(numbers()?.into_iter().map(|number| number..=number).collect()),
             Term::LocalPreference => Condition::LocalPreference(numbers()?),
             Term::RouteType => Condition::Kind(route_types(text).ok_or(place)?),
             _ => return Ok(None),
@@ -219,7 +221,11 @@ impl<'a> Reader<'a> {
         let change = match term {
             // Only BGP adds to a metric.
             Term::SetMetric if text.starts_with(['+', '-']) => {
-                text.parse().ok().filter(|_| protocol == Protocol::Bgp).map(Change::AddToMetric)
+                if protocol == Protocol::Bgp {
+                    text.parse().ok().map(Change::AddToMetric)
+                } else {
+                    None
+                }
             }
             Term::SetMetric => whole(text, number).map(Change::Metric),
             Term::SetMetricType => whole(text, named(&[("type-1", true), ("type-2", false)])).map(Change::Type1),
@@ -229,7 +235,7 @@ impl<'a> Reader<'a> {
             Term::SetOrigin => {
                 let origins =
                     named(&[("ig[p]", Origin::Igp), ("e[gp]", Origin::Egp), ("in[complete]", Origin::Incomplete)]);
-                whole(text, (origins, opt(system_number))).map(|it| Change::Origin(it.0))
+                whole(text, (origins, opt(system_number))).map(|origin| Change::Origin(origin.0))
             }
             Term::Prepend => whole(text, many1(system_number)).map(Change::Prepend),
             Term::DeleteCommunities => {
@@ -251,14 +257,15 @@ impl<'a> Reader<'a> {
 fn terms(lines: &[(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place> {
     let mut held: Vec<Option<(String, Place)>> = vec![None; TERMS.len()];
     for (text, place) in lines {
-        let line = Line::new(text, *place);
-        let mut found = TERMS.iter().zip(&mut held).filter_map(|(it, held)| Some((it, after(line.text, it.0)?, held)));
+        let line = Statement::new(text, *place);
+        let mut found =
+            TERMS.iter().zip(&mut held).filter_map(|(known, held)| Some((known, after(line.text, known.0)?, held)));
         let (&(phrase, term), values, held) = found.next().ok_or(*place)?;
         let is_match = phrase.starts_with("mat");
-        let old = held.take().map(|it| it.0).unwrap_or_default();
+        let old = held.take().map(|earlier| earlier.0).unwrap_or_default();
         let new = match line.is_negated {
             true if is_match && end(values).is_err() => {
-                old.split_whitespace().filter(|it| !values.split_whitespace().contains(it)).join(" ")
+                old.split_whitespace().filter(|value| !values.split_whitespace().contains(value)).join(" ")
             }
             // Releases differ on whether these edit the values or replace them.
             _ if matches!(term, Term::SetCommunity | Term::Prepend) && !old.is_empty() && end(values).is_err() => {
@@ -274,10 +281,10 @@ fn terms(lines: &[(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place>
         };
         *held = (!new.is_empty()).then_some((new, *place));
     }
-    Ok(TERMS.iter().zip(held).filter_map(|(it, held)| held.map(|(text, place)| (it.1, text, place))).collect())
+    Ok(TERMS.iter().zip(held).filter_map(|(known, held)| held.map(|(text, place)| (known.1, text, place))).collect())
 }
 
-/// `internal`, `external 1`, `external type-2` and the like.
+/// Reads `internal`, `external 1`, `external type-2` and the like.
 pub(super) fn ospf_kinds(input: &str) -> crate::words::Parsed<'_, Vec<RouteKind>> {
     let kind = || {
         named(&[

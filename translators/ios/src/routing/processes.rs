@@ -5,7 +5,7 @@ use nom::combinator::opt;
 use samefate_device::opaque::Footprint;
 use samefate_hsa::Place;
 
-use super::line::{Line, system_number};
+use super::statement::{Statement, system_number};
 use crate::config::Config;
 use crate::words::{after, is_just, keyword, number, whole, word};
 
@@ -18,9 +18,9 @@ pub(super) enum Name {
 
 pub(super) struct Process<'a> {
     pub place: Place,
-    /// Those for the global IPv4 table, each with whether it is under `address-family ipv4`.
-    pub lines: Vec<(Line<'a>, bool)>,
-    /// Lines that open a block of those, or remove one.
+    /// The lines for the global IPv4 table, each with whether it is under `address-family ipv4`.
+    pub lines: Vec<(Statement<'a>, bool)>,
+    /// The lines that open or remove a block for that table.
     pub headers: Vec<Place>,
     pub is_in_vrf: bool,
     /// Its lines outside any family serve other tables too.
@@ -31,7 +31,7 @@ pub(super) struct Process<'a> {
 pub(super) struct Processes<'a> {
     pub known: IndexMap<Name, Process<'a>>,
     /// Other sources of IPv4 routes.
-    pub others: Vec<Line<'a>>,
+    pub others: Vec<Statement<'a>>,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -55,7 +55,7 @@ impl Process<'_> {
     }
 }
 
-/// With whether it names a VRF.
+/// The process that a header names, and whether it names a VRF too.
 fn name(header: &str) -> Option<(Name, bool)> {
     if let Some(rest) = after(header, "router o[spf]") {
         let (id, vrf) = whole(rest, (number, opt((keyword("v[rf]"), word))))?;
@@ -68,7 +68,7 @@ fn name(header: &str) -> Option<(Name, bool)> {
 pub(super) fn processes(config: &Config) -> Processes<'_> {
     let mut all = Processes::default();
     for stated in config.opaque_lines.iter().filter(|line| line.footprint == Footprint::Learning) {
-        let line = Line::new(&stated.text, stated.place);
+        let line = Statement::new(&stated.text, stated.place);
         let is_header = stated.context.is_empty();
         let family = stated.submodes.first().map_or(Family::Unstated, |submode| Family::opened_by(submode));
         let header = if is_header { line.text } else { &stated.context };

@@ -1,4 +1,4 @@
-//! `router rip`, and the commands of an interface that it goes by.
+//! Reads `router rip`, and the commands of an interface that it goes by.
 
 use std::collections::BTreeSet;
 use std::sync::Arc;
@@ -14,12 +14,12 @@ use samefate_device::routing::{Hop, Protocol, Redistribution, Rip, RipInterface,
 
 use super::common::{Common, Scope, direction};
 use super::key_chain::only_key;
-use super::line::Line;
 use super::lists::{access_list, within};
 use super::ospf::prefix;
 use super::policies::{Named, only};
 use super::processes::Process;
 use super::reader::{Reader, classful};
+use super::statement::Statement;
 use crate::interface_name::name as interface_name;
 use crate::words::{address, named, number, whole, word};
 
@@ -83,7 +83,7 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, process: &Process<'a>, statics: 
 }
 
 impl<'a> Script<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
+    fn run(&mut self, line: Statement<'a>) -> Option<RoutingLine> {
         if line.starts_with_any(INERT) {
             return Some(RoutingLine::Inert);
         } else if line.switch("validate-update-source") == Some(true) {
@@ -102,10 +102,10 @@ impl<'a> Script<'a> {
         } else if let Some(is_on) = line.switch("default-i[nformation] o[riginate]") {
             self.originates_default = is_on;
         } else if let Some(line) = line.after("dista[nce]") {
-            self.distance = whole(line.text, opt(number))?.filter(|_| !line.is_negated);
+            self.distance = line.stating(whole(line.text, opt(number))?).flatten();
         } else if let Some(line) = line.after("of[fset-list]") {
             let (list, direction, hops, interface) = whole(line.text, (word, direction, number, opt(interface_name)))?;
-            self.offsets.retain(|it| (it.direction, &it.interface) != (direction, &interface));
+            self.offsets.retain(|offset| (offset.direction, &offset.interface) != (direction, &interface));
             self.offsets.extend(line.stating(Offset { list: (list, line.place), direction, hops, interface }));
         } else {
             self.common.run(line)?;
@@ -119,11 +119,13 @@ impl<'a> Script<'a> {
 
     /// A static route to an interface counts as connected, so `network` announces it.
     fn attached_statics(&self, statics: &[Static]) -> Option<Redistribution> {
-        let attached = statics.iter().filter(|it| matches!(it.via, Via::Direct(Hop::Attached(_) | Hop::Discard)));
-        let covered =
-            attached.map(|it| it.prefix).filter(|it| self.networks.iter().any(|network| network.contains(it)));
-        let tests: Arc<[_]> = covered.map(|it| (true, within(it, it.prefix_len()..=it.prefix_len()))).collect();
-        let policy = vec![only(Condition::Prefix(vec![Some(tests).filter(|it| !it.is_empty())?]))];
+        let attached = statics.iter().filter(|route| matches!(route.via, Via::Direct(Hop::Attached(_) | Hop::Discard)));
+        let covered = attached
+            .map(|route| route.prefix)
+            .filter(|prefix| self.networks.iter().any(|network| network.contains(prefix)));
+        let tests: Arc<[_]> =
+            covered.map(|prefix| (true, within(prefix, prefix.prefix_len()..=prefix.prefix_len()))).collect();
+        let policy = vec![only(Condition::Prefix(vec![Some(tests).filter(|tests| !tests.is_empty())?]))];
         Some(Redistribution {
             from: RouteSource::Static,
             kinds: None,
@@ -137,7 +139,8 @@ impl<'a> Script<'a> {
     fn interface(&self, reader: &mut Reader<'a>, index: usize, interface: &'a Interface) -> Option<RipInterface> {
         let mut settings = Settings::default();
         let unread = reader.run_interface(interface, OF_INTERFACE, |line| settings.run(line));
-        let prefixes: Vec<_> = interface.ipv4_addresses().filter(|it| self.covers(it)).map(|it| it.trunc()).collect();
+        let prefixes: Vec<_> =
+            interface.ipv4_addresses().filter(|own| self.covers(own)).map(|own| own.trunc()).collect();
         prefixes.first()?;
         unread.into_iter().for_each(|line| reader.unread(Protocol::Rip, line));
         if !interface.ipv4_addresses().next().is_some_and(|primary| self.covers(&primary)) {
@@ -170,7 +173,9 @@ impl<'a> Script<'a> {
     fn offset(&self, reader: &mut Reader, direction: Direction, interface: &InterfaceName) -> Option<Arc<Policy>> {
         let mut clauses = Vec::new();
         for scope in [Some(interface), None] {
-            for offset in self.offsets.iter().filter(|it| it.direction == direction && it.interface.as_ref() == scope) {
+            for offset in
+                self.offsets.iter().filter(|offset| offset.direction == direction && offset.interface.as_ref() == scope)
+            {
                 match access_list(reader.config, offset.list.0) {
                     Ok(list) => clauses.push(Clause {
                         permits: true,
@@ -188,7 +193,7 @@ impl<'a> Script<'a> {
 }
 
 impl<'a> Settings<'a> {
-    fn run(&mut self, line: Line<'a>) -> Option<RoutingLine> {
+    fn run(&mut self, line: Statement<'a>) -> Option<RoutingLine> {
         if line.starts_with_any(INERT_ON_INTERFACE) {
             return Some(RoutingLine::Inert);
         } else if line.starts_with_any(OPAQUE_ON_INTERFACE) {

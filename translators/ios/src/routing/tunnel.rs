@@ -4,7 +4,7 @@ use samefate_device::digest::digest;
 use samefate_device::interface::{Interface, TunnelSource};
 use samefate_device::routing::OuterHeader;
 
-use super::line::Line;
+use super::statement::Statement;
 use crate::config::Config;
 
 const GRE: u128 = 47;
@@ -12,14 +12,15 @@ const IP_IN_IP: u128 = 4;
 /// These have no bearing on whether the far end takes a hello.
 const TUNING: &str = "path-mtu-discovery, bandwidth";
 
-/// `None` unless it is a plain GRE or IP-in-IP tunnel between two addresses of the global table.
+/// Returns `None` unless it is a plain GRE or IP-in-IP tunnel between two addresses of the global table.
 pub(super) fn outer_header(config: &Config, tunnel: &Interface) -> Option<OuterHeader> {
     let source = match tunnel.tunnel_source.as_ref()? {
         TunnelSource::Address(address) => *address,
         TunnelSource::Interface(name) => config.interfaces.get(name)?.ipv4_addresses().next()?.addr(),
     };
     let mut header = OuterHeader { source, destination: tunnel.tunnel_destination?.0, protocol: GRE, key: None };
-    for line in tunnel.opaque_lines.iter().filter_map(|stated| Line::new(&stated.text, stated.place).after("tun[nel]"))
+    for line in
+        tunnel.opaque_lines.iter().filter_map(|stated| Statement::new(&stated.text, stated.place).after("tun[nel]"))
     {
         if let Some(key) = line.after("k[ey]") {
             header.key = key.stating(digest(key.text.trim()));

@@ -4,11 +4,12 @@
 #![allow(clippy::unwrap_used, reason = "only tests use this")]
 
 use itertools::Itertools;
+use samefate_device::member::DeviceState;
+use samefate_device::routing::Hop;
 use samefate_hsa::{FileId, Text};
 use samefate_ios::Device;
-use samefate_network::control::Hop;
 use samefate_network::topology::{Down, Links};
-use samefate_network::{Network, Situation, Wanted};
+use samefate_network::{Network, Wanted};
 
 pub const LINE: &[[usize; 2]] = &[[1, 2], [2, 3]];
 pub const TRIANGLE: &[[usize; 2]] = &[[1, 2], [2, 3], [1, 3]];
@@ -45,8 +46,8 @@ impl Lab {
     pub fn down(&self, pairs: &[[usize; 2]]) -> Down {
         let links = (0..).zip(self.network.topology().links());
         links
-            .filter(|(_, link)| pairs.iter().any(|it| link.ends().iter().map(|end| end.device + 1).eq(*it)))
-            .map(|it| it.0)
+            .filter(|(_, link)| pairs.iter().any(|pair| link.ends().iter().map(|end| end.device + 1).eq(*pair)))
+            .map(|(id, _)| id)
             .collect()
     }
 
@@ -56,7 +57,7 @@ impl Lab {
     }
 
     pub fn route_without(&self, down: &[[usize; 2]], router: usize, prefix: &str) -> String {
-        let next = |hop: &Hop| match hop {
+        let next = |hop: &Hop<usize>| match hop {
             Hop::Neighbour(_, address) => address.to_string().rsplit('.').next().unwrap().to_owned(),
             Hop::Discard => "null".to_owned(),
             _ => "link".to_owned(),
@@ -74,12 +75,12 @@ impl Lab {
 
     /// The line that leaves a router's routes in doubt, or nothing.
     pub fn gap(&self, router: usize, has_failures: bool) -> &str {
-        let Some(unseen) = self.network.plane.unseen(router - 1, has_failures) else { return "" };
+        let Some(unseen) = self.network.plane.unknown_routes(router - 1, has_failures) else { return "" };
         let place = unseen.gap.source.place.unwrap();
         self.texts[place.file.0 as usize].lines().nth(place.line as usize - 1).unwrap().trim()
     }
 
-    pub fn situation(&self, down: &[[usize; 2]], router: usize) -> Situation {
-        self.network.state(self.down(down), false).standing(router - 1, &Wanted::ALL, &mut Links::new()).situation
+    pub fn situation(&self, down: &[[usize; 2]], router: usize) -> DeviceState {
+        self.network.state(self.down(down), false).device_routes(router - 1, &Wanted::ALL, &mut Links::new()).situation
     }
 }

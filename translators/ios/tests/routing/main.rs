@@ -23,7 +23,7 @@ fn check(links: &[[usize; 2]], shared: &str, cases: &[(&[&str], &str, &str)]) {
         let lab = lab(links, shared, own);
         (own, prefix, format!("{}{}", lab.route(1, prefix), lab.gap(1, false)), expected)
     });
-    let wrong: Vec<_> = found.filter(|it| it.2 != it.3).collect();
+    let wrong: Vec<_> = found.filter(|case| case.2 != case.3).collect();
     assert!(wrong.is_empty(), "{wrong:#?}");
 }
 
@@ -47,7 +47,7 @@ fn stand_in_macs_differ_between_routers_but_not_between_sides() {
 }
 
 #[test]
-fn ospf_costs_and_neighbours() {
+fn ospf_takes_the_cheapest_paths_between_neighbours_that_agree() {
     let (far, both, by_3) = ("4.4.4.4/32", "OspfIntra 3 via 2 3", "OspfIntra 3 via 3");
     let md5 = |key| {
         format!(
@@ -91,7 +91,7 @@ fn ospf_costs_and_neighbours() {
 }
 
 #[test]
-fn ospf_external_routes() {
+fn ospf_carries_external_routes() {
     let (subnet, whole, default) = ("172.16.1.0/24", "192.168.1.0/24", "0.0.0.0/0");
     let r3 = |lines| format!("{STATIC}|router ospf 1;{lines}");
     let tagged = "redistribute static subnets route-map M|route-map M;match ip address prefix-list P;set metric 7|\
@@ -120,7 +120,7 @@ fn ospf_external_routes() {
 }
 
 #[test]
-fn ospf_areas() {
+fn ospf_routes_cross_areas_as_their_settings_allow() {
     let shared = format!("{OSPF};network 10.0.12.0 0.0.0.255 area 1;network 1.1.1.1 0.0.0.0 area 1");
     let (stub, totally) = ("router ospf 1;area 1 stub", "router ospf 1;area 1 stub no-summary;area 1 default-cost 5");
     let external = format!("{STATIC}|router ospf 1;redistribute static");
@@ -145,7 +145,7 @@ fn ospf_areas() {
 }
 
 #[test]
-fn rip() {
+fn rip_counts_hops_and_obeys_its_settings() {
     let far = "4.4.4.4/32";
     let statics = format!("{STATIC}|router rip;no network 0.0.0.0;network 10.0.0.0;");
     check(
@@ -238,7 +238,7 @@ fn bgp_decides_in_order() {
         assert_eq!((lab.route(1, "4.4.4.4/32").as_str(), lab.gap(1, false)), (expected, ""), "{own:?}");
     }
     let lab = ebgp_square(apart, ["", "aggregate-address 4.0.0.0 255.0.0.0", "", ""]);
-    assert_eq!([1, 2].map(|it| lab.route(it, "4.0.0.0/8")), ["Ebgp 0 via 2", "Aggregate 0 via null"]);
+    assert_eq!([1, 2].map(|router| lab.route(router, "4.0.0.0/8")), ["Ebgp 0 via 2", "Aggregate 0 via null"]);
     assert_eq!(lab.route_without(&[[2, 4]], 1, "4.4.4.4/32"), "Ebgp 0 via 3");
 }
 
@@ -340,7 +340,7 @@ fn a_line_that_is_not_modelled_is_a_gap_for_all_who_hear_of_it() {
     }
     let permanent = "ip route 9.0.0.0 255.0.0.0 Gi0/2 10.0.23.2 permanent";
     let on_failure = lab(LINE, OSPF, &["", "", permanent]);
-    assert_eq!([false, true].map(|it| on_failure.gap(1, it)), ["", permanent]);
+    assert_eq!([false, true].map(|has_failures| on_failure.gap(1, has_failures)), ["", permanent]);
     assert_eq!(lab(LINE, &format!("{OSPF};timers throttle spf 1 2 3"), &[]).gap(1, true), "");
     assert_eq!(lab(LINE, &format!("{OSPF};router-id 9.9.9.9"), &[]).gap(1, false), "router ospf 1");
 }

@@ -1,12 +1,12 @@
 //! Neighbours whose routes are not computed.
 
-use samefate_network::control::speaker::GapKind;
+use samefate_device::routing::GapKind;
 
 use crate::lab::{LINE, Lab, TRIANGLE, lab};
 use crate::{OSPF, RIP, verdict};
 
 fn kind(lab: &Lab) -> Option<GapKind> {
-    lab.network.plane.unseen(0, false).map(|unseen| unseen.gap.kind)
+    lab.network.plane.unknown_routes(0, false).map(|unseen| unseen.gap.kind)
 }
 
 #[test]
@@ -52,7 +52,7 @@ fn a_neighbour_in_a_vrf_is_in_the_snapshot_but_not_computed() {
 #[test]
 fn routes_that_a_router_only_hears_of_lead_to_another_router() {
     let lab = lab(LINE, OSPF, &["int g0/9;ip address 10.9.0.1 255.255.255.0", "router eigrp 1"]);
-    let exits = |device| lab.network.plane.unseen(device, false).unwrap().exits.clone();
+    let exits = |device| lab.network.plane.unknown_routes(device, false).unwrap().exits.clone();
     assert_eq!([exits(0), exits(1)], [Some(vec![1]), None]);
 }
 
@@ -61,7 +61,7 @@ fn neither_a_router_nor_a_static_route_makes_a_passive_lan_an_exit() {
     let exits = |lines: &str| {
         let first = format!("router ospf 1;passive-interface g0/3|ip route 9.0.0.0 255.0.0.0 10.0.13.9|{lines}");
         let lab = lab(TRIANGLE, OSPF, &[&first, "router eigrp 1"]);
-        lab.network.plane.unseen(0, false).unwrap().exits.clone().unwrap()
+        lab.network.plane.unknown_routes(0, false).unwrap().exits.clone().unwrap()
     };
     assert_eq!(exits(""), [1]);
     assert_eq!(exits("router bgp 1;neighbor 10.0.13.9 remote-as 9"), [1, 2]);
@@ -73,7 +73,7 @@ fn a_neighbour_outside_may_announce_the_subnets_of_another_site() {
     let first = "int g0/9;ip address 192.0.2.1 255.255.255.252|router bgp 1;neighbor 192.0.2.2 remote-as 9";
     let spared = |third: &str| {
         let lab = lab(&[[1, 2], [3, 4]], "", &[first, "", third]);
-        let spared = &lab.network.plane.unseen(0, false).unwrap().spared;
+        let spared = &lab.network.plane.unknown_routes(0, false).unwrap().spared;
         [2, 4].map(|id| spared.iter().any(|prefix| prefix.contains(&std::net::Ipv4Addr::from([id; 4]))))
     };
     assert_eq!(spared("ip route 0.0.0.0 0.0.0.0 10.0.34.9"), [true, false]);

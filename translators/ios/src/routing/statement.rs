@@ -8,25 +8,25 @@ use samefate_hsa::Place;
 use crate::words::{Parsed, after, has_word, is_just, starts_with_any, whole, word};
 
 #[derive(Clone, Copy)]
-pub(super) struct Line<'a> {
-    /// Without its `no`.
+pub(super) struct Statement<'a> {
+    /// The text of the line, without its `no`.
     pub text: &'a str,
     pub is_negated: bool,
     pub place: Place,
 }
 
-impl<'a> Line<'a> {
-    pub fn new(text: &'a str, place: Place) -> Line<'a> {
+impl<'a> Statement<'a> {
+    pub fn new(text: &'a str, place: Place) -> Statement<'a> {
         let negation = after(text, "no");
-        Line { text: negation.unwrap_or(text), is_negated: negation.is_some(), place }
+        Statement { text: negation.unwrap_or(text), is_negated: negation.is_some(), place }
     }
 
     /// What follows a phrase.
-    pub fn after(self, phrase: &'static str) -> Option<Line<'a>> {
-        Some(Line { text: after(self.text, phrase)?, ..self })
+    pub fn after(self, phrase: &'static str) -> Option<Statement<'a>> {
+        Some(Statement { text: after(self.text, phrase)?, ..self })
     }
 
-    /// Commas part the phrases.
+    /// `phrases` is a list that commas separate.
     pub fn starts_with_any(self, phrases: &'static str) -> bool {
         starts_with_any(self.text, phrases)
     }
