@@ -2,7 +2,6 @@
 //!
 //! This crate is a part of the `samefate` package, and its API is not stable.
 
-pub mod control;
 pub mod end_to_end;
 pub mod graph;
 pub mod journey;
@@ -14,14 +13,11 @@ mod pairing;
 mod place;
 pub mod reach;
 pub mod rollout;
-pub mod routing;
 pub mod standby;
 pub mod states;
 pub mod topology;
 
 pub use link_state::{DeviceRoutes, LinkState, Wanted};
 pub use network::{Lowered, Network};
-// TRANSITION: old names, and items that have moved to `samefate_device`.
-pub use network::{Cabling, Forwarder, Habits, Member, RouteList, Situation, Standing, State};
 pub use pairing::{Basis, Pairing, pair_ports};
 pub use place::Place;

@@ -68,11 +68,6 @@ impl LinkState<'_> {
         self.routes.down()
     }
 
-    // TRANSITION: the old name of `device_routes`.
-    pub fn standing(&self, device: DeviceId, wanted: &Wanted, used: &mut Links) -> DeviceRoutes {
-        self.device_routes(device, wanted, used)
-    }
-
     /// Adds the links whose failure could change how the device treats the wanted packets to `used`, apart from the
     /// links by which it sends them.
     pub fn device_routes(&self, device: DeviceId, wanted: &Wanted, used: &mut Links) -> DeviceRoutes {

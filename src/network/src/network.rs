@@ -5,19 +5,13 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_device::member::{DeviceState, FibDependencies};
+use samefate_device::member::{Cabling, DeviceState, FibDependencies, Forwarder, Member};
 use samefate_device::routing::{Gap, TableId};
 use samefate_hsa::{Diagnostic, Pipeline};
 use samefate_routing::ControlPlane;
 
 use crate::negotiation::{negotiate_trunks, unrouted_tunnels};
 use crate::topology::{DeviceId, End, Topology};
-
-// TRANSITION: these have moved.
-pub use crate::link_state::{DeviceRoutes as Standing, LinkState as State, Wanted};
-pub use samefate_device::member::{
-    Cabling, DeviceState as Situation, FibDependencies as Habits, Forwarder, Member, RouteList,
-};
 
 /// The cache of lowered devices starts afresh once it holds this many rules.
 const MAX_CACHED_RULES: usize = 4_000_000;

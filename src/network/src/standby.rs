@@ -9,10 +9,7 @@ use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
-use samefate_device::routing::Hop;
-
-// TRANSITION: these have moved to `samefate_device`.
-pub use samefate_device::routing::Standby;
+use samefate_device::routing::{Hop, Standby};
 
 use crate::link_state::LinkState;
 use crate::network::Network;

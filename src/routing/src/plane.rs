@@ -98,17 +98,6 @@ impl ControlPlane {
             && protocols.clone().all(|(own, its)| own.adjacencies() == its.adjacencies())
             && protocols.all(|(own, _)| edited.iter().all(|&device| own.is_filtered_alike(routers, device)))
     }
-
-    // TRANSITION: the old names of three methods.
-    pub fn speaker(&self, device: DeviceId) -> &RoutingSettings {
-        self.settings(device)
-    }
-    pub fn unseen(&self, device: DeviceId, has_failures: bool) -> Option<&UnknownRoutes> {
-        self.unknown_routes(device, has_failures)
-    }
-    pub fn routes_like(&self, other: &ControlPlane, edited: &[DeviceId]) -> bool {
-        self.has_same_routes(other, edited)
-    }
 }
 
 fn are_equal([ours, theirs]: [impl Iterator<Item: PartialEq>; 2]) -> bool {

@@ -15,6 +15,3 @@ pub use fault::{Fault, FaultKind, Impact};
 pub use layout::Topology;
 pub use links::Segment;
 pub use samefate_routing::wiring::{DeviceId, Down, End, Link, LinkId, Links, Peer};
-
-// TRANSITION: these have moved to `samefate_device`.
-pub use samefate_device::link::{NatMapping as Translation, UnreadDevice as Unread, *};
