@@ -13,8 +13,8 @@ use crate::routing::{Hop, Route, RoutingSettings, TableId, UnknownRoutes};
 pub struct Member {
     pub node: Node,
     /// Its routing settings for each table that has any.
-    pub speaker: BTreeMap<TableId, RoutingSettings>,
-    pub habits: FibDependencies,
+    pub routing: BTreeMap<TableId, RoutingSettings>,
+    pub dependencies: FibDependencies,
     pub forwarder: Arc<dyn Forwarder>,
 }
 
@@ -22,11 +22,11 @@ impl Member {
     /// Its settings for a table, which are empty if it has none.
     pub fn routing(&self, table: &TableId) -> &RoutingSettings {
         static NONE: LazyLock<RoutingSettings> = LazyLock::new(RoutingSettings::default);
-        self.speaker.get(table).unwrap_or(&NONE)
+        self.routing.get(table).unwrap_or(&NONE)
     }
 
     pub fn routing_mut(&mut self, table: &TableId) -> &mut RoutingSettings {
-        self.speaker.entry(table.clone()).or_default()
+        self.routing.entry(table.clone()).or_default()
     }
 }
 

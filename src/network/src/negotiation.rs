@@ -42,8 +42,9 @@ fn adopt(member: &mut Member, mut negotiated: Member) {
         }
     }
     (member.node.interfaces, member.node.vlans, member.node.terms) = (interfaces, vlans, terms);
-    negotiated.habits.capture = member.habits.capture;
-    (member.speaker, member.habits, member.forwarder) = (negotiated.speaker, negotiated.habits, negotiated.forwarder);
+    negotiated.dependencies.capture = member.dependencies.capture;
+    (member.routing, member.dependencies, member.forwarder) =
+        (negotiated.routing, negotiated.dependencies, negotiated.forwarder);
 }
 
 /// The tunnels that are still up, though with every link up no route leads to their destination but through themselves.

@@ -54,7 +54,7 @@ impl Network {
         negotiate_trunks(&mut members, stated);
         let table = TableId::default();
         let settings = members.iter_mut().map(|member| std::mem::take(member.routing_mut(&table))).collect();
-        let split = |Member { node, habits, forwarder, .. }| (node, (habits, forwarder));
+        let split = |member: Member| (member.node, (member.dependencies, member.forwarder));
         let (nodes, rest): (_, Vec<_>) = members.into_iter().map(split).unzip();
         let mut topology = Arc::new(Topology::new(nodes, stated));
         let mut plane = ControlPlane::new(table.clone(), topology.clone(), settings);
@@ -87,8 +87,8 @@ impl Network {
     pub(crate) fn member(&self, device: DeviceId) -> Member {
         let Device { dependencies, forwarder, .. } = &self.devices[device];
         let (node, settings) = (self.topology.nodes[device].clone(), self.plane.settings(device).clone());
-        let speaker = [(TableId::default(), settings)].into();
-        Member { node, speaker, habits: dependencies.clone(), forwarder: forwarder.clone() }
+        let routing = [(TableId::default(), settings)].into();
+        Member { node, routing, dependencies: dependencies.clone(), forwarder: forwarder.clone() }
     }
 
     pub fn cabling(&self, device: DeviceId) -> Arc<Cabling> {
@@ -97,11 +97,6 @@ impl Network {
 
     pub fn fib_dependencies(&self, device: DeviceId) -> &FibDependencies {
         &self.devices[device].dependencies
-    }
-
-    // TRANSITION: the old name of `fib_dependencies`.
-    pub fn habits(&self, device: DeviceId) -> &FibDependencies {
-        self.fib_dependencies(device)
     }
 
     pub fn minds_ttl(&self) -> bool {

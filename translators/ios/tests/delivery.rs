@@ -116,9 +116,9 @@ fn a_policy_rests_on_the_link_to_its_next_hop() {
     let policy = "int g0/0;ip policy route-map P|route-map P;set ip next-hop 10.0.12.2";
     let lab = with_lans(TRIANGLE, OSPF, [policy, "ip route 10.3.0.0 255.255.255.0 Null0", ""]);
     assert_eq!([verdict(&lab, SERVER, &[]), verdict(&lab, SERVER, &[[1, 2]])], ["fails", "holds"]);
-    let habits = lab.network.habits(0);
-    assert_eq!(habits.also_looks_up, ["10.0.12.2/32".parse::<Ipv4Net>().unwrap()]);
-    assert_eq!(habits.watched, [end(&lab, 1, "Ethernet0/2").port]);
+    let dependencies = lab.network.fib_dependencies(0);
+    assert_eq!(dependencies.also_looks_up, ["10.0.12.2/32".parse::<Ipv4Net>().unwrap()]);
+    assert_eq!(dependencies.watched, [end(&lab, 1, "Ethernet0/2").port]);
 }
 
 #[test]

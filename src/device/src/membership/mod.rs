@@ -28,11 +28,11 @@ impl Device {
         let protocols = device.protocol_settings(&protocol_filters);
         device.modelled_routing.get_or_init(|| protocols.modelled_lines());
         let filters = LoweredFilters::new(&device, protocol_filters).map(|filters| Arc::new(filters) as _);
-        let speaker = [(TableId::default(), RoutingSettings { filters, ..protocols.settings })].into();
+        let routing = [(TableId::default(), RoutingSettings { filters, ..protocols.settings })].into();
         if !uses_host_tables {
             device.forget_hosts();
         }
-        Ok(Member { habits: fib_dependencies::of(&device, &node), node, speaker, forwarder: Arc::new(device) })
+        Ok(Member { dependencies: fib_dependencies::of(&device, &node), node, routing, forwarder: Arc::new(device) })
     }
 
     /// Keeps its stand-in MACs apart from those of other routers, as [`member`](Self::member) does.

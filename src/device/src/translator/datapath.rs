@@ -97,8 +97,12 @@ impl Datapath {
                 has_other_ports: self.other_ports().is_some(),
                 ..Node::default()
             },
-            speaker: Default::default(),
-            habits: FibDependencies { watched: self.watched(), minds_ttl: self.minds_ttl(), ..Default::default() },
+            routing: Default::default(),
+            dependencies: FibDependencies {
+                watched: self.watched(),
+                minds_ttl: self.minds_ttl(),
+                ..Default::default()
+            },
             forwarder: Arc::new(self.clone()),
         }
     }

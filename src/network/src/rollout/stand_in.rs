@@ -28,7 +28,7 @@ pub(super) fn stand_in(router: &Member, bridge: &Member, ports: &HashMap<PortId,
     // A bridge's files say nothing of its links.
     node.terms.clear();
     node.is_replaced = true;
-    Member { node, habits: bridge.habits.clone(), forwarder: bridge.forwarder.clone(), ..router.clone() }
+    Member { node, dependencies: bridge.dependencies.clone(), forwarder: bridge.forwarder.clone(), ..router.clone() }
 }
 
 pub(super) fn renumbered(node: &Node, new_id: impl Fn(PortId) -> PortId) -> Node {

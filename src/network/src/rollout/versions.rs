@@ -95,8 +95,8 @@ impl BothVersions {
         let name = found.iter().flatten().map(|member| member.node.name.clone()).next().unwrap_or_default();
         let absent = || Member {
             node: Node { name: name.clone(), ..Node::default() },
-            speaker: Default::default(),
-            habits: Default::default(),
+            routing: Default::default(),
+            dependencies: Default::default(),
             forwarder: Arc::new(AbsentDevice),
         };
         let mut members = found.map(|member| member.unwrap_or_else(absent));
@@ -115,7 +115,7 @@ impl BothVersions {
 fn member(network: &Network, device: DeviceId) -> Member {
     let mut member = network.member(device);
     let is_explained = || network.plane.unknown_routes(device, false).is_none() && network.is_capture_explained(device);
-    member.habits.capture.take_if(|_| is_explained());
+    member.dependencies.capture.take_if(|_| is_explained());
     member
 }
 
@@ -234,7 +234,7 @@ impl Versions {
     fn captures(&self) -> impl Iterator<Item = (DeviceId, Source)> {
         let devices = self.devices.iter().enumerate();
         devices.filter_map(|(id, device)| {
-            Some((id, device.members.iter().rev().find_map(|member| member.habits.capture)?))
+            Some((id, device.members.iter().rev().find_map(|member| member.dependencies.capture)?))
         })
     }
 

@@ -40,7 +40,8 @@ fn a_dead_bucket_falls_through_to_the_next() {
     assert_eq!(exits(&switch, &[2, 3]), ["4"]);
     assert_eq!(exits(&switch, &[2, 3, 4]), ["5"]);
     assert_eq!(exits(&switch, &[2, 3, 4, 5]), [""; 0]);
-    let watched: Vec<_> = switch.member("s", &[]).habits.watched.iter().map(|&port| switch.port_name(port)).collect();
+    let watched: Vec<_> =
+        switch.member("s", &[]).dependencies.watched.iter().map(|&port| switch.port_name(port)).collect();
     assert_eq!(watched, ["2", "3", "4", "5"]);
 }
 
