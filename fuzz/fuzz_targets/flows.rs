@@ -1,8 +1,9 @@
 //! Flows, groups, port lists and Mininet dumps. A form feed starts another file.
 #![no_main]
 
+use samefate_device::translator::Layout;
 use samefate_fuzz::{text, walk};
-use samefate_openflow::{Layout, quote, read, recognise};
+use samefate_openflow::{quote, read, recognise};
 
 libfuzzer_sys::fuzz_target!(|dump: &str| {
     _ = recognise(dump);

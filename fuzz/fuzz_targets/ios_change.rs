@@ -2,7 +2,6 @@
 #![no_main]
 
 use samefate_fuzz::{CONFIG, lower_at_times, text};
-use samefate_ios::Device;
 
 libfuzzer_sys::fuzz_target!(|change: &str| {
     lower_at_times(change, samefate_ios::read(&[text(0, CONFIG)], Some(text(1, change))));

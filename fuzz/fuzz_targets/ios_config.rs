@@ -2,7 +2,7 @@
 #![no_main]
 
 use samefate_fuzz::{text, walk};
-use samefate_ios::{Device, device_name, quote, recognise};
+use samefate_ios::{device_name, quote, recognise};
 
 libfuzzer_sys::fuzz_target!(|config: &str| {
     _ = (recognise(config), device_name(config));

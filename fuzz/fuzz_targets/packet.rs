@@ -2,7 +2,7 @@
 #![no_main]
 
 use samefate_hsa::FieldSet;
-use samefate_openflow::{format_packet, parse_match, parse_packet, split_in_port};
+use samefate_hsa::syntax::{format_packet, parse_match, parse_packet, split_in_port};
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     _ = (parse_match(text), split_in_port(text));

@@ -1,8 +1,8 @@
 //! What the fuzz targets share.
 
+use samefate_device::Device;
+use samefate_hsa::syntax::parse_packet;
 use samefate_hsa::{Diagnostic, FileId, Pipeline, Text, Walk, trace};
-use samefate_ios::Device;
-use samefate_openflow::parse_packet;
 
 /// For tables and changes to apply to.
 pub const CONFIG: &str = include_str!("../../testdata/migration/ios/running-config.txt");

@@ -134,11 +134,6 @@ impl Options {
             .until(self.timeout.and_then(|timeout| self.started.unwrap_or_else(Instant::now).checked_add(timeout)))
     }
 
-    // TRANSITION: callers read the field.
-    pub fn draws(&self) -> bool {
-        self.draws
-    }
-
     /// How many lines of a long list to print.
     pub fn cap(&self, usual: usize) -> usize {
         if self.all { usize::MAX } else { usual }

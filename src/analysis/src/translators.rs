@@ -2,8 +2,6 @@
 
 use itertools::Itertools;
 use samefate_device::translator::{FileKind, HostRow, LineKind, Translator};
-// TRANSITION: callers import these from `samefate_device`.
-pub use samefate_device::{CapturedRoute, Device, Duty, LineStatus as Standing, PortRole, reconcile};
 use samefate_hsa::Diagnostic;
 
 /// Messages list the vendors in this order. A file goes to the last one that recognises it, so a translator must come

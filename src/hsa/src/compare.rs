@@ -39,12 +39,7 @@ pub struct Method<'a> {
 }
 
 pub fn compare(question: Question) -> Result<Comparison, NoPackets> {
-    compare_by(question, Method::default())
-}
-
-// TRANSITION: callers move to `compare_within`.
-pub fn compare_by(question: Question, method: Method) -> Result<Comparison, NoPackets> {
-    compare_within(question, method, &Budget::default().until(question.deadline))
+    compare_within(question, Method::default(), &Budget::default())
 }
 
 /// Once the budget runs out or is cancelled, the answer has what was confirmed so far, and [`Doubt::TooSlow`].

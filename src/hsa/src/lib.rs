@@ -17,11 +17,11 @@ pub mod syntax;
 #[cfg(test)]
 mod tests;
 
-pub use compare::{Method, NoPackets, Shortcuts, compare, compare_by, compare_within};
+pub use compare::{Method, NoPackets, Shortcuts, compare, compare_within};
 pub use explain::{
     Audit, Becomes, Cause, Claim, Comparison, Condition, Constraint, Contest, Description, Detail, Difference, Doubt,
-    Effect, Example, FlatRule, Gate, Hidden, Intent, NO_ROUTE, Outline, Packets, Question, Row, RuleCounts, Table,
-    Ternary, Tie, Transfer, Undecided, Unprintable, Write, accepted_macs, normal_form,
+    Effect, Example, FlatRule, Gate, Hidden, Intent, Outline, Packets, Question, Row, RuleCounts, Table, Ternary, Tie,
+    Transfer, Undecided, Unprintable, Write, accepted_macs, normal_form,
 };
 pub use kernel::budget::{Budget, Exhausted, MAX_EDGES, MAX_POINTS};
 pub use kernel::compare::{Coverage, Kind, Word};
@@ -35,6 +35,3 @@ pub use kernel::model::{
 };
 pub use kernel::threads::with_deep_stacks;
 pub use space::{Branch, Form, Passage, Set, Space};
-
-// TRANSITION: callers move to `Influence`.
-pub use kernel::model::Influence as Power;

@@ -213,14 +213,16 @@ impl Space {
             });
             (!copy.unless_ingress || port != ingress).then(|| (port, self.rewritten(Form::UNCHANGED, changes)))
         });
-        let opaque =
-            outcome.opaque.iter().filter_map(|&(key, _)| Some((names.opaque_ids(key)[0]?, names.opaque_power(key))));
+        let opaque = outcome
+            .opaque
+            .iter()
+            .filter_map(|&(key, _)| Some((names.opaque_ids(key)[0]?, names.opaque_influence(key))));
         Passage {
             copies: copies.collect(),
             local: outcome.local,
             controller: outcome.controller,
             looped: outcome.looped,
-            opaque: opaque.max_by_key(|&(_, power)| power),
+            opaque: opaque.max_by_key(|&(_, influence)| influence),
         }
     }
 

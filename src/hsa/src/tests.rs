@@ -44,7 +44,6 @@ fn work_that_is_cut_short_at_any_step_never_passes_for_a_proof() {
         coverage: &Coverage::default(),
         detail: Detail { causes: 0, rows: 0, matches: 0 },
         is_changed: &|_| false,
-        deadline: None,
     };
     let within = |steps| cut_short(question, Method::default(), steps);
     let mut attempts = std::iter::successors(Some(100), |steps| Some(steps * 3 / 2)).map(within);
@@ -70,7 +69,6 @@ fn a_difference_outlives_a_limit_that_is_hit_while_it_is_described() {
         coverage: &Coverage::default(),
         detail: Detail { causes: 4, rows: 4, matches: 100 },
         is_changed: &|_| false,
-        deadline: None,
     };
     let mut causes = Vec::new();
     for steps in (1..).step_by(23) {

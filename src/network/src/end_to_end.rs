@@ -97,7 +97,7 @@ impl Whole<'_> {
             why: why.into(),
             source,
             reads: vec![],
-            power: Influence::Decides,
+            influence: Influence::Decides,
         }
     }
 
@@ -232,7 +232,7 @@ impl Joiner<'_> {
                 port: self.topology.end_name(from).to_lowercase(),
                 fault: fault.kind,
             }),
-            power: Influence::Observes,
+            influence: Influence::Observes,
             ..self.whole.doubt(&fault.why, fault.source)
         });
         let unreliable = unreliable.map(|doubt| self.builder.opaque(doubt));

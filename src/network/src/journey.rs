@@ -9,9 +9,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{Fate, Field, Header, Sent, Source, Test, Values, Walk, eth_type, trace, vlan};
 
-use crate::limit::Limit;
-// TRANSITION
-pub use crate::limit::Stopped;
+use crate::limit::{Limit, Stopped};
 use crate::link_state::{LinkState, Wanted};
 use crate::network::Lowered;
 use crate::place::Place;

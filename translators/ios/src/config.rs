@@ -6,14 +6,8 @@ use std::sync::Arc;
 
 use samefate_syntax::{Command, CommandId, Tree};
 
+use crate::commands::{Kind, Stated};
 use crate::words::{after, without_no};
-
-// TRANSITION
-pub(crate) use crate::{
-    catalogue,
-    commands::{Kind, Stated},
-    interface::switchport::read_vlans,
-};
 
 /// It derefs to the neutral config, which the readers fill in.
 #[derive(Clone, Debug, Default)]

@@ -33,8 +33,6 @@ pub use account::changed_lines;
 pub use neighbours::neighbours;
 pub use quote::quote;
 pub use read::read;
-pub use recognise::{Kind, device_name, recognise};
-// TRANSITION: the tests import these from `samefate_device`.
-pub use samefate_device::{Device, LineStatus as Standing, reconcile};
+pub use recognise::{device_name, recognise};
 use samefate_syntax::words;
 pub use translator::Ios;

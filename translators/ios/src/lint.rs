@@ -6,7 +6,7 @@ use itertools::Itertools;
 use samefate_device::acl::{full_name, split_name, undefined_name};
 use samefate_device::opaque::Definition;
 use samefate_device::routing::Family;
-use samefate_hsa::{Code, Diagnostic, Match, Pipeline, Place, Stage, Text};
+use samefate_hsa::{Code, Diagnostic, Place, Text};
 
 use crate::config::Config;
 use crate::words::{after, spells, starts_with_any};

@@ -8,12 +8,13 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use samefate_device::device::Device;
+use samefate_device::translator::FileKind;
 use samefate_hsa::{Code, Diagnostic, Place, Text};
 
 use self::excerpt::Extent;
 use crate::capture::{Line, Lines};
 use crate::commands::is_modelled;
-use crate::recognise::{Kind, hostname, hostnames, is_prompt_of, is_telling, recognise};
+use crate::recognise::{hostname, hostnames, is_prompt_of, is_telling, recognise};
 use crate::script::Script;
 use crate::tables::{Command, Listings, Table, may_be_row};
 use crate::terminal::is_log_message;
@@ -86,12 +87,12 @@ impl<'a> Reader<'a> {
 
     fn file(&mut self, text: Text) -> Result<(), Diagnostic> {
         let mut section = match recognise(text.text) {
-            Some(Kind::OtherVendor(vendor)) => {
+            Some(FileKind::OtherVendor(vendor)) => {
                 return Err(Code::UnknownFormat
                     .at(Place { file: text.file, line: 1 }, format!("this is {vendor}, not IOS"))
                     .hint("samefate reads Cisco IOS and IOS XE"));
             }
-            Some(Kind::Table | Kind::AccessLists) => Section::Caption,
+            Some(FileKind::Table | FileKind::AccessLists) => Section::Caption,
             _ => Section::Title,
         };
         self.script.enter();

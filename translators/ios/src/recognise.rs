@@ -12,9 +12,6 @@ use crate::tables::{Command, Table};
 use crate::words::{after, starts_with_any, whole, word};
 use crate::{acl, capture, catalogue};
 
-// TRANSITION: callers import `FileKind` from `samefate_device::translator`.
-pub type Kind = FileKind;
-
 /// This is enough to get past the certificates at the top of a config. A run of known commands is followed further.
 const LINES_EXAMINED: usize = 5000;
 /// IOS shortens a longer name in its prompt.

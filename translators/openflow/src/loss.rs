@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use samefate_hsa::{Code, Diagnostic, Place, Power};
+use samefate_hsa::{Code, Diagnostic, Influence, Place};
 
 use crate::command::Filter;
 use crate::lines::OutputKind;
@@ -32,14 +32,14 @@ pub enum Extent {
 pub struct Loss {
     pub place: Place,
     pub extent: Extent,
-    pub power: Power,
+    pub influence: Influence,
     what: String,
     remedy: String,
 }
 
 impl Loss {
     pub fn new(place: Place, extent: Extent, what: impl Into<String>, remedy: impl Into<String>) -> Loss {
-        Loss { place, extent, power: Power::Decides, what: what.into(), remedy: remedy.into() }
+        Loss { place, extent, influence: Influence::Decides, what: what.into(), remedy: remedy.into() }
     }
 
     /// The losses of a list of flows or of groups. `assumed` is the version that the bridge's controller speaks.
@@ -60,24 +60,24 @@ impl Loss {
 
     fn by_version(section: &Section, assumed: Option<Version>) -> Option<Loss> {
         let (place, version) = section.version.filter(|(_, version)| assumed.is_none_or(|spoken| spoken > *version))?;
-        let (lost, power) = version.losses()?;
+        let (lost, influence) = version.losses()?;
         // A shell's alias can add the `-O` that the prompt doesn't show.
         let is_newer = |text: &str| NEWER_ACTIONS.iter().any(|action| text.contains(action));
         if place < section.place() && version == Version::OLDEST && section.lines.iter().any(|line| is_newer(line.text))
         {
             return None;
         }
-        let extent = match (section.kind, power) {
+        let extent = match (section.kind, influence) {
             (OutputKind::Flows, _) => Extent::FlowActions,
             // A bucket can't have a meter.
-            (_, Power::Observes) => return None,
+            (_, Influence::Observes) => return None,
             _ => Extent::BucketActions,
         };
         let what = format!("this dump speaks OpenFlow {version}, which leaves out {lost}");
         let remedy = format!(
             "dump with `ovs-ofctl -O OpenFlow15`, or give --assume-openflow {version} if the controller speaks that"
         );
-        (!section.lines.is_empty()).then(|| Loss { power, ..Loss::new(place, extent, what, remedy) })
+        (!section.lines.is_empty()).then(|| Loss { influence, ..Loss::new(place, extent, what, remedy) })
     }
 
     pub fn why(&self) -> String {

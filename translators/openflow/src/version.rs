@@ -3,7 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-use samefate_hsa::{Code, Diagnostic, Power};
+use samefate_hsa::{Code, Diagnostic, Influence};
 
 /// OpenFlow 1.0 to 1.5, by the digit after the dot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -31,11 +31,11 @@ impl Version {
     }
 
     /// The actions that it can't print, and the most that those can do.
-    pub(crate) fn losses(self) -> Option<(&'static str, Power)> {
+    pub(crate) fn losses(self) -> Option<(&'static str, Influence)> {
         match self.0 {
-            0 => Some(("write_actions, meters and VLAN pushes", Power::Decides)),
-            1 => Some(("meters and the masks of rewrites", Power::Decides)),
-            2 => Some(("meters", Power::Observes)),
+            0 => Some(("write_actions, meters and VLAN pushes", Influence::Decides)),
+            1 => Some(("meters and the masks of rewrites", Influence::Decides)),
+            2 => Some(("meters", Influence::Observes)),
             _ => None,
         }
     }

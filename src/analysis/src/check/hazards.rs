@@ -5,7 +5,8 @@ use std::collections::BTreeSet;
 use itertools::Itertools;
 use samefate_hsa::{Detail, Event, Source};
 use samefate_network::Network;
-use samefate_network::journey::{Hop, Stopped};
+use samefate_network::journey::Hop;
+use samefate_network::limit::Stopped;
 use samefate_network::reach::{BlackHole, Hazard, Survey};
 use samefate_network::topology::{DeviceId, Down, Topology};
 
@@ -48,7 +49,8 @@ pub(super) fn find(network: &Network, sources: &Sources) -> Result<Findings, Err
 /// The route or the flow that a hop took last.
 fn forwarding_line(hop: &Hop) -> Source {
     let steps = hop.fate.steps.iter().rev().filter(|step| step.source.place.is_some());
-    let forwards = |event| matches!(event, Event::Lookup(stage, _) if hop.lowered.pipeline.stage(stage).forwards());
+    let forwards =
+        |event| matches!(event, Event::Lookup(stage, _) if hop.lowered.pipeline.stage(stage).is_forwarding_table);
     steps.clone().find(|step| forwards(step.event)).or(steps.clone().next()).map(|step| step.source).unwrap_or_default()
 }
 

@@ -53,7 +53,7 @@ pub(super) fn of_flows(device: &NamedDevice, switch: &Datapath, sources: &Source
 fn examine<'a>(table @ Table { stage, within, .. }: &'a Table) -> Result<Examined<'a>, Exhausted> {
     let mut contest = Contest::new(stage, within)?;
     let hidden = contest.hidden()?;
-    let ties = if stage.forwards() { contest.ties()? } else { vec![] };
+    let ties = if stage.is_forwarding_table { contest.ties()? } else { vec![] };
     let dead: HashSet<Place> = hidden.iter().map(|hidden| hidden.place).collect();
     let live = contest.places().filter(|place| !dead.contains(place)).collect();
     Ok(Examined { table, live, hidden, ties })

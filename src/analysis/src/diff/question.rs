@@ -27,7 +27,7 @@ impl Question<'_> {
     ) -> Option<Comparison> {
         let Question { coverage, options, budget, .. } = *self;
         let (pipelines, pairs) = (prepared.pipelines(), &prepared.pairs);
-        let question = samefate_hsa::Question { pipelines, pairs, coverage, detail, is_changed, deadline: None };
+        let question = samefate_hsa::Question { pipelines, pairs, coverage, detail, is_changed };
         let shortcuts = if options.no_shortcuts {
             Shortcuts::None
         } else if options.all || self.intent.is_some() {

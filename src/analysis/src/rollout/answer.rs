@@ -5,7 +5,8 @@ use samefate_hsa::{Detail, Space};
 use samefate_network::graph::Doubt;
 use samefate_network::journey::Trip;
 use samefate_network::limit::Stopped;
-use samefate_network::rollout::{self, Answer, Breach, Harm, Mix, Plan, Twins, Versions, Witness};
+use samefate_network::rollout;
+use samefate_network::rollout::{Answer, Breach, DevicePair, Harm, Mix, Plan, Versions, Witness};
 use samefate_network::topology::{DeviceId, Topology};
 use serde::Serialize;
 
@@ -83,7 +84,7 @@ pub struct Conflict {
 
 pub(super) struct AnswerBuilder<'a> {
     pub versions: &'a Versions,
-    pub twins: &'a [Twins],
+    pub twins: &'a [DevicePair],
     pub sources: &'a Sources<'a>,
 }
 

@@ -6,9 +6,11 @@ mod settings;
 
 use std::time::Instant;
 
+use answer::AnswerBuilder;
+pub use answer::{ChangeKind, ChangedDevice, Conflict, EndState, RolloutAnswer};
 use itertools::Itertools;
 use samefate_hsa::{accepted_macs, with_deep_stacks};
-use samefate_network::rollout::{Rules, Twins, Versions, find_plan};
+use samefate_network::rollout::{DevicePair, Rules, Versions, find_plan};
 
 use crate::check::finding::Undecided;
 use crate::check::policy_file::PolicyFile;
@@ -21,9 +23,6 @@ use crate::options::Options;
 use crate::quote::Quote;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
-use answer::AnswerBuilder;
-
-pub use answer::{ChangeKind, ChangedDevice, Conflict, EndState, RolloutAnswer};
 
 /// An order in which to replace the devices of `before` by those of `after`, such that every network on the way is safe.
 pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result<RolloutAnswer, Error> {
@@ -68,7 +67,7 @@ pub fn rollout(before: &Snapshot, after: &Snapshot, options: &Options) -> Result
 }
 
 /// A router's MAC that no file gives is taken to be the one that its bridge accepts on the paired port.
-fn adopt_macs(twins: &Twins, devices: &mut [Vec<NamedDevice>; 2]) -> Vec<Note> {
+fn adopt_macs(twins: &DevicePair, devices: &mut [Vec<NamedDevice>; 2]) -> Vec<Note> {
     let mut notes = Vec::new();
     for side in 0..2 {
         let (Some(own), Some(other)) = (twins.ids[side], twins.ids[1 - side]) else { continue };

@@ -6,14 +6,14 @@ use samefate_device::{Device, reconcile};
 use samefate_hsa::{Diagnostic, Opaque};
 use samefate_network::Network;
 use samefate_network::graph::{Doubt, Reason};
-use samefate_network::rollout::Twins;
+use samefate_network::rollout::DevicePair;
 
 use crate::device::{Model, NamedDevice};
 
 pub(super) fn changed(
     networks: [&Network; 2],
     devices: &[Vec<NamedDevice>; 2],
-    twins: &[Twins],
+    twins: &[DevicePair],
 ) -> Result<Vec<Doubt>, Diagnostic> {
     let mut doubts = Vec::new();
     for (device, twins) in twins.iter().enumerate().filter(|(_, twins)| twins.is_changed) {
@@ -37,7 +37,7 @@ pub(super) fn changed(
 }
 
 /// The routers are lined up as `diff` lines them up, so that what it leaves undecided is undecided here too.
-fn of_routers(mut before: Device, mut after: Device, twins: &Twins) -> Result<[Vec<Opaque>; 2], Diagnostic> {
+fn of_routers(mut before: Device, mut after: Device, twins: &DevicePair) -> Result<[Vec<Opaque>; 2], Diagnostic> {
     let ports = [before.ports(), after.ports()];
     let names = twins.ports.iter().filter_map(|pair| {
         let name = |side: usize| Some(ports[side].get(pair[side].index())?.name.clone());
@@ -47,7 +47,7 @@ fn of_routers(mut before: Device, mut after: Device, twins: &Twins) -> Result<[V
     Ok([before.lower()?.settings().to_vec(), after.lower()?.settings().to_vec()])
 }
 
-fn of_others(networks: [&Network; 2], twins: &Twins) -> Result<[Vec<Opaque>; 2], Diagnostic> {
+fn of_others(networks: [&Network; 2], twins: &DevicePair) -> Result<[Vec<Opaque>; 2], Diagnostic> {
     let mut settings: [Vec<Opaque>; 2] = Default::default();
     let is_bridge = [0, 1].map(|side| twins.ids[side].map(|id| networks[side].topology().nodes[id].is_programmed));
     for side in 0..2 {

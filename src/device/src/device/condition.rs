@@ -64,6 +64,6 @@ pub fn doubt(why: &str, place: Place) -> Opaque {
         why: why.into(),
         source: place.into(),
         reads: vec![],
-        power: Influence::Decides,
+        influence: Influence::Decides,
     }
 }

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Field, Match, Opaque, Power, ProgramId, Test, eth_type};
+use samefate_hsa::{Action, Field, Influence, Match, Opaque, ProgramId, Test, eth_type};
 
 use super::lowering::Lowering;
 use super::parts::{GROUP_BIT, is_type, opaque};
@@ -147,7 +147,7 @@ impl<'a> Lowering<'a> {
             return;
         };
         let is_beside = scope == PacketScope::Beside || scope == PacketScope::Dscp && !self.device.config.heeds_dscp();
-        let line = if is_beside { Opaque { power: Power::Sends, ..line } } else { line };
+        let line = if is_beside { Opaque { influence: Influence::Sends, ..line } } else { line };
         if is_beside && keyed.owner.is_none() {
             return self.place_beside(placement, keyed, line);
         }

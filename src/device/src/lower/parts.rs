@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
 use samefate_hsa::{
-    Action, Call, Field, Key, Match, Opaque, Place, Power, ProgramId, Rule, Source, StageId, Test, vlan,
+    Action, Call, Field, Influence, Key, Match, Opaque, Place, ProgramId, Rule, Source, StageId, Test, vlan,
 };
 
 use crate::routing::Family;
@@ -65,6 +65,6 @@ pub fn opaque(key: impl Into<Key>, why: String, place: impl Into<Option<Place>>)
         why,
         source: Source { place: place.into(), note: None },
         reads: vec![],
-        power: Power::Decides,
+        influence: Influence::Decides,
     }
 }

@@ -1,6 +1,6 @@
 //! Access lists, route tables and unknown state as the conditions of an if-then-else.
 
-use samefate_hsa::{Action, Certainty, Field, Match, Opaque, Place, Power, ProgramId, Test, Variable, VariableId};
+use samefate_hsa::{Action, Certainty, Field, Influence, Match, Opaque, Place, ProgramId, Test, Variable, VariableId};
 
 use super::feature_key::FeatureKey;
 use super::lowering::{Lowering, TableQuestion};
@@ -52,7 +52,7 @@ impl<'a> Lowering<'a> {
     /// An opaque step that keeps state, or drops packets only at times.
     pub(super) fn observer(&mut self, key: FeatureKey, what: &str, place: Place) -> Action {
         let line = opaque(key, format!("{what}, which isn't modelled"), place);
-        self.builder.opaque(Opaque { power: Power::Observes, ..line })
+        self.builder.opaque(Opaque { influence: Influence::Observes, ..line })
     }
 
     /// A variable that holds a number of `width` bits.

@@ -8,7 +8,7 @@ use ipnet::{IpNet, Ipv6Net};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_hsa::{
-    Action, Certainty, Match, Opaque, Place, Power, ProgramId, Role, Rule, Source, StageId, Test, Variable,
+    Action, Certainty, Influence, Match, Opaque, Place, ProgramId, Role, Rule, Source, StageId, Test, Variable,
 };
 
 use super::lowering::Lowering;
@@ -163,7 +163,7 @@ impl Lowering<'_> {
             let Some(line) = interface.link.directed_broadcast else { continue };
             let key = Condition::DirectedBroadcast(device.shared_name(&interface.name).clone());
             let why = "directed broadcasts, which aren't modelled".into();
-            let sends = self.builder.opaque(Opaque { power: Power::Sends, ..opaque(key, why, line) });
+            let sends = self.builder.opaque(Opaque { influence: Influence::Sends, ..opaque(key, why, line) });
             let program = self.builder.program([sends, Action::Local]);
             for (subnet, _) in interface.addresses().filter(|(subnet, _)| subnet.prefix_len() < 31) {
                 let host_route = destination_rule(subnet.broadcast().into(), program, line.into());

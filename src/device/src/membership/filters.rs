@@ -4,7 +4,9 @@ use std::collections::HashMap;
 use std::sync::OnceLock;
 
 use itertools::Itertools;
-use samefate_hsa::{Certainty, Fate, Field, Header, Pipeline, PortId, Power, Source, Values, Variable, Walk, trace};
+use samefate_hsa::{
+    Certainty, Fate, Field, Header, Influence, Pipeline, PortId, Source, Values, Variable, Walk, trace,
+};
 
 use crate::config::{EXIT_INTERFACE, ProtocolFilters};
 use crate::device::Device;
@@ -118,7 +120,7 @@ impl Stages {
 
     fn judge(&self, fate: &Fate, packet: &Header) -> FilterOutcome {
         let mut opaques = fate.opaque.iter().map(|(id, _)| self.pipeline.opaque(*id));
-        if let Some(line) = opaques.find(|line| line.power == Power::Decides) {
+        if let Some(line) = opaques.find(|line| line.influence == Influence::Decides) {
             return FilterOutcome::Unknown(line.source);
         }
         let Some(sent) = fate.outputs.first() else { return FilterOutcome::Dropped };

@@ -2,16 +2,6 @@
 
 use crate::kernel::model::{Action, Field, Match, Pipeline, ProgramId, Stage, Test};
 
-// TRANSITION: the lowering of a route table sets `is_forwarding_table`, and writes its own note. Then this constant
-// and `forwards` go.
-pub const NO_ROUTE: &str = "no route";
-
-impl Stage {
-    pub fn forwards(&self) -> bool {
-        self.is_forwarding_table || self.miss_source.note == Some(NO_ROUTE)
-    }
-}
-
 impl Pipeline {
     /// The same device, but what it would drop for want of a route or a flow goes to its CPU.
     pub fn with_misses_received(&self) -> Pipeline {
@@ -19,14 +9,14 @@ impl Pipeline {
         pipeline.programs.resize(self.programs.len().max(1), Box::default());
         let receive = ProgramId(pipeline.programs.len() as u32);
         pipeline.programs.push([Action::Local].into());
-        let dropping = |stage: &&mut Stage| stage.forwards() && self.program(stage.miss).is_empty();
+        let dropping = |stage: &&mut Stage| stage.is_forwarding_table && self.program(stage.miss).is_empty();
         pipeline.stages.iter_mut().filter(dropping).for_each(|stage| stage.miss = receive);
         pipeline
     }
 
     /// The packets whose destination some route or flow names, a default route apart.
     pub fn named_destinations(&self) -> Match {
-        let rules = self.stages.iter().filter(|stage| stage.forwards()).flat_map(|stage| &stage.rules);
+        let rules = self.stages.iter().filter(|stage| stage.is_forwarding_table).flat_map(|stage| &stage.rules);
         let names = |test: &&Test| {
             [Field::IP_DST, Field::IPV6_DST, Field::ETH_DST].contains(&test.field())
                 && **test != Test::masked(test.field(), 0, 0)

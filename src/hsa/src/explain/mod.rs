@@ -23,7 +23,6 @@ mod witness;
 pub use admission::accepted_macs;
 pub use describe::{Constraint, Description, Detail, Packets, Row};
 pub(crate) use explainer::Explainer;
-pub use misses::NO_ROUTE;
 pub use normal::{Effect, FlatRule, RuleCounts, Table, Ternary, Transfer, Unprintable, Write, normal_form};
 pub(crate) use plausible::{ordinary_part, ordinary_values};
 pub use question::{Becomes, Claim, Gate, Intent, Question};

@@ -1,7 +1,5 @@
 //! What a comparison is asked, and the changes that were meant.
 
-use std::time::Instant;
-
 use super::describe::Detail;
 use crate::kernel::compare::Coverage;
 use crate::kernel::compose::Side;
@@ -16,8 +14,6 @@ pub struct Question<'a> {
     pub detail: Detail,
     /// Whether the other side lacks this line. It steers the blame, never the verdict.
     pub is_changed: &'a (dyn Fn(Place) -> bool + Sync),
-    // TRANSITION: callers pass a `Budget` to `compare_within`, and then this field goes.
-    pub deadline: Option<Instant>,
 }
 
 #[derive(Clone, Copy, Default)]

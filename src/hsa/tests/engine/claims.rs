@@ -262,7 +262,8 @@ fn frames_that_pass_an_svi_by_need_not_be_dropped() {
 
 /// A test that a variable has this value. Only 0 and 1 are possible.
 fn state(builder: &mut Builder, certainty: Certainty, value: u128) -> Test {
-    let variable = Variable::boolean("state".into(), "state".into(), ["off", "on"], certainty, Source::default());
+    let variable =
+        Variable::boolean(samefate_hsa::Key::new("state"), "state".into(), ["off", "on"], certainty, Source::default());
     Test::exact(builder.variable(Variable { width: 2, ..variable }).field(), value)
 }
 

@@ -59,7 +59,6 @@ fn swapped_fields_differ_only_if_they_can_be_unequal() {
             pairs: &pairs,
             coverage: &coverage,
             detail,
-            deadline: None,
             is_changed: &|_| false,
         })
         .unwrap();

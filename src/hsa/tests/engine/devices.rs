@@ -49,7 +49,7 @@ pub fn pairs() -> [[PortId; 2]; 2] {
 
 pub fn question<'a>(pipelines: [&'a Pipeline; 2], pairs: &'a [[PortId; 2]], coverage: &'a Coverage) -> Question<'a> {
     let detail = Detail { causes: 1, rows: 0, matches: 0 };
-    Question { pipelines, pairs, coverage, detail, deadline: None, is_changed: &|_| false }
+    Question { pipelines, pairs, coverage, detail, is_changed: &|_| false }
 }
 
 pub fn verdict_of(found: &Comparison) -> Verdict {

@@ -131,7 +131,7 @@ fn two_samples_of_one_variable_are_independent() {
     let sampling = |is_copied: bool| {
         sending(|builder| {
             let coin = Variable::boolean(
-                "coin".into(),
+                samefate_hsa::Key::new("coin"),
                 "coin".into(),
                 ["heads", "tails"],
                 Certainty::EveryValue,

@@ -1,7 +1,5 @@
 //! Claims against the interpreter, on random pipelines and every packet of a small space.
 
-use crate::devices::{compare_with, device, out, pairs, question, to};
-use crate::sketch::{Sketch, effects, opaque, space, space_as_match};
 use fastrand::Rng;
 use itertools::Itertools;
 use num_bigint::BigUint;
@@ -9,6 +7,9 @@ use samefate_hsa::{
     Action, Becomes, Claim, Coverage, Detail, Difference, Field, Gate, Header, Intent, Match, PortId, Question, Side,
     Test, vlan,
 };
+
+use crate::devices::{compare_with, device, out, pairs, question, to};
+use crate::sketch::{Sketch, effects, opaque, space, space_as_match};
 
 fn count<'a>(differences: impl Iterator<Item = &'a Difference>) -> BigUint {
     differences.map(|difference| &difference.packets.count).sum()
@@ -40,7 +41,6 @@ fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
             pairs: &pairs,
             coverage: &Coverage { packets: space_as_match(), ..Coverage::default() },
             detail: Detail { causes: 100, rows: 1, matches: 0 },
-            deadline: None,
             is_changed: &|_| false,
         };
         let found = compare_with(question, Intent { claims: &[claim], drafts: false }).unwrap();
@@ -82,13 +82,13 @@ fn a_claim_is_kept_broken_or_in_doubt_by_what_an_opaque_action_could_do() {
             _ => "kept",
         }
     };
-    let by_power = |becomes, sent: &[Action]| [0, 1, 2].map(|key| audit(&becomes, key, sent));
-    assert_eq!(by_power(Becomes::Dropped, &[]), ["kept", "doubt", "doubt"]);
-    assert_eq!(by_power(Becomes::Dropped, &[out(1)]), ["broken", "broken", "doubt"]);
-    assert_eq!(by_power(Becomes::Dropped, &[Action::Local]), ["broken", "broken", "doubt"]);
-    assert_eq!(by_power(Becomes::Forwarded(None), &[]), ["broken", "doubt", "doubt"]);
-    assert_eq!(by_power(Becomes::Forwarded(None), &[out(1)]), ["kept", "kept", "doubt"]);
+    let by_influence = |becomes, sent: &[Action]| [0, 1, 2].map(|key| audit(&becomes, key, sent));
+    assert_eq!(by_influence(Becomes::Dropped, &[]), ["kept", "doubt", "doubt"]);
+    assert_eq!(by_influence(Becomes::Dropped, &[out(1)]), ["broken", "broken", "doubt"]);
+    assert_eq!(by_influence(Becomes::Dropped, &[Action::Local]), ["broken", "broken", "doubt"]);
+    assert_eq!(by_influence(Becomes::Forwarded(None), &[]), ["broken", "doubt", "doubt"]);
+    assert_eq!(by_influence(Becomes::Forwarded(None), &[out(1)]), ["kept", "kept", "doubt"]);
     let by_second = || Becomes::Forwarded(Some(vec![gate(1)]));
-    assert_eq!(by_power(by_second(), &[out(1)]), ["kept", "doubt", "doubt"]);
-    assert_eq!(by_power(by_second(), &[out(0), out(1)])[0], "broken");
+    assert_eq!(by_influence(by_second(), &[out(1)]), ["kept", "doubt", "doubt"]);
+    assert_eq!(by_influence(by_second(), &[out(0), out(1)])[0], "broken");
 }

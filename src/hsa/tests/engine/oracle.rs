@@ -53,7 +53,6 @@ pub fn check(sketches: &[Sketch; 2], rng: &mut Rng, seed: u64) -> Verdict {
         pairs: &trial.pairs,
         coverage: &Coverage { packets: space_as_match(), ignored: trial.ignored.clone(), ingress: None },
         detail: Detail { causes: 3, rows: 0, matches: 10_000 },
-        deadline: None,
         is_changed: &|_| false,
     };
     let found = if is_large { compare_briefly(question) } else { compare(question) }.unwrap();
@@ -151,7 +150,7 @@ impl Trial {
                 copies: copies.sorted().collect(),
                 flags: [fate.controller, fate.local].map(|flag| flag && !ignores(Word::Control)),
                 opaque: met
-                    .map(|(action, header)| (action.power, format!("{:?}", action.key), seen(header)))
+                    .map(|(action, header)| (action.influence, format!("{:?}", action.key), seen(header)))
                     .sorted()
                     .collect(),
             }

@@ -59,7 +59,13 @@ fn the_ingress_port_is_kept_for_a_write_to_part_of_it() {
         assert_eq!(verdict(&held_back, &sending(&[])), Equivalent);
     }
     let sampling = device(|builder| {
-        let zero = Variable::boolean("bit".into(), "bit".into(), ["0", "1"], Certainty::EveryValue, Source::default());
+        let zero = Variable::boolean(
+            samefate_hsa::Key::new("bit"),
+            "bit".into(),
+            ["0", "1"],
+            Certainty::EveryValue,
+            Source::default(),
+        );
         let variable = builder.variable(Variable { values: zero.values[..1].to_vec(), ..zero });
         vec![pause(builder), Action::Sample { variable, to }, unless_ingress.clone(), out(1)]
     });

@@ -24,7 +24,7 @@ pub enum Step {
     Choose(Vec<Vec<Step>>),
     Defer(Slot, Vec<Step>),
     Resubmit(usize, Option<u16>),
-    /// Its key, which also picks its power.
+    /// Its key, which also picks its influence.
     Opaque(usize),
     Sample(Slice),
 }
@@ -50,7 +50,13 @@ pub struct Sketch {
 
 /// The one variable of every sketch.
 fn declare(builder: &mut Builder, certainty: Certainty) -> VariableId {
-    builder.variable(Variable::boolean("clock".into(), "clock".into(), ["off", "on"], certainty, Source::default()))
+    builder.variable(Variable::boolean(
+        samefate_hsa::Key::new("clock"),
+        "clock".into(),
+        ["off", "on"],
+        certainty,
+        Source::default(),
+    ))
 }
 
 fn bit(field: Field, offset: u8) -> Slice {
@@ -199,7 +205,7 @@ impl Sketch {
 
 pub fn opaque(key: usize) -> Opaque {
     let reads = if key == 3 { vec![Field::register(0)] } else { vec![] };
-    Opaque { key: Key::new(key), why: key.to_string(), source: Source::default(), reads, power: INFLUENCES[key] }
+    Opaque { key: Key::new(key), why: key.to_string(), source: Source::default(), reads, influence: INFLUENCES[key] }
 }
 
 fn program(builder: &mut Builder, steps: &[Step], ports: &[PortId], stages: &[StageId]) -> ProgramId {

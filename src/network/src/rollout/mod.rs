@@ -22,5 +22,3 @@ pub use plan::{Answer, Plan, find_plan};
 pub use promises::Harm;
 pub use versions::{DevicePair, Mix, Versions};
 pub use witness::Witness;
-// TRANSITION
-pub use versions::DevicePair as Twins;

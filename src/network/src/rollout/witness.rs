@@ -123,7 +123,7 @@ impl<'a> Replay<'a> {
         let topology = self.mixed.network.topology();
         let is_sure = |hop: &Hop| {
             let mut sockets = hop.fate.outputs.iter().map(|sent| (sent.port, tag_of(sent.header.get(Field::VLAN))));
-            hop.fate.opaque.iter().all(|(id, ..)| hop.lowered.pipeline.opaque(*id).power == Influence::Observes)
+            hop.fate.opaque.iter().all(|(id, ..)| hop.lowered.pipeline.opaque(*id).influence == Influence::Observes)
                 && hop.fate.given.is_empty()
                 && (hop.spare_paths.is_none() || hop.fate.outputs.is_empty())
                 && sockets.all(|(port, tag)| topology.tunnel_at(End { port, ..hop.at }, tag).is_none())

@@ -9,8 +9,8 @@ use samefate_device::reconcile;
 use samefate_hsa::{FileId, Place, Text};
 
 use super::{Account, LineStatus, Stated, changed_lines};
-use crate::config::Kind;
-use crate::config::catalogue::Treatment;
+use crate::catalogue::Treatment;
+use crate::commands::Kind;
 use crate::words::starts_with_any;
 
 const OPPOSITES: [[&str; 2]; 9] = [

@@ -6,8 +6,9 @@ use samefate_device::features::classes::{ClassMap, ServicePolicy, Term, Treatmen
 use samefate_device::interface::{Direction, VlanSet};
 use samefate_device::opaque::OpaqueLine;
 
-use crate::config::{Config, read_vlans};
+use crate::config::Config;
 use crate::features::service_policy;
+use crate::interface::switchport::read_vlans;
 use crate::words::{after, end, is_just, keyword, starts_with_any, whole, word};
 
 /// Where one of these stays among an interface's unmodelled lines, it could not be read.

@@ -10,6 +10,7 @@ use itertools::Itertools;
 use samefate_device::config::Hop;
 use samefate_device::device::Device;
 use samefate_device::interface_name::InterfaceName;
+use samefate_device::translator::FileKind;
 use samefate_hsa::{FileId, Text};
 use serde_yaml::Value;
 
@@ -18,7 +19,7 @@ use super::rib::Origin;
 use super::spanning_tree::Instance;
 use crate::interface_name::read_name;
 use crate::read;
-use crate::recognise::{Kind, recognise};
+use crate::recognise::recognise;
 use crate::words::{mac, whole};
 
 fn files(folder: &str, ending: &str) -> Vec<PathBuf> {
@@ -32,7 +33,7 @@ fn files(folder: &str, ending: &str) -> Vec<PathBuf> {
 /// Reads output beside a config, and makes sure that no line is left over.
 fn read_whole(path: &Path, config: &str) -> (Device, Listings) {
     let output = fs::read_to_string(path).unwrap();
-    assert!(matches!(recognise(&output), Some(Kind::Table | Kind::AccessLists)), "{path:?} is not recognised");
+    assert!(matches!(recognise(&output), Some(FileKind::Table | FileKind::AccessLists)), "{path:?} is not recognised");
     let texts = [Text { file: FileId(0), text: config }, Text { file: FileId(1), text: &output }];
     let router = crate::read(&texts, None).unwrap_or_else(|error| panic!("{path:?}: {error:?}"));
     let left =

@@ -37,16 +37,16 @@ impl Lowering<'_> {
         key: SwitchKey,
         why: String,
         reads: Vec<Field>,
-        power: Influence,
+        influence: Influence,
         site: &Site,
     ) -> Action {
         self.opaques_made += 1;
-        self.builder.opaque(Opaque { key: self.key(site.bridge, key), why, source: site.source, reads, power })
+        self.builder.opaque(Opaque { key: self.key(site.bridge, key), why, source: site.source, reads, influence })
     }
 
     pub(super) fn setting(&mut self, bridge: usize, key: SwitchKey, why: &str, source: Source) {
         let key = self.key(bridge, key);
-        self.builder.setting(Opaque { key, why: why.into(), source, reads: vec![], power: Influence::Decides });
+        self.builder.setting(Opaque { key, why: why.into(), source, reads: vec![], influence: Influence::Decides });
     }
 
     /// An action for each of the bridge's losses that concerns the place being lowered. It never counts as unchanged.
@@ -58,7 +58,7 @@ impl Lowering<'_> {
                     Key::new(SwitchKey::Loss(loss.why())),
                     loss.why(),
                     loss.place,
-                    loss.power,
+                    loss.influence,
                 ))
             };
             actions.push(self.losses.entry((bridge, index)).or_insert_with(declare).clone());

@@ -1,6 +1,6 @@
 //! `diff` against `diff --no-shortcuts`, on random edits to random networks.
 
-#[path = "../../../../../translators/ios/tests/link_states/networks.rs"]
+#[path = "../../../../analysis/tests/link_states/networks.rs"]
 mod networks;
 
 use std::collections::BTreeSet;

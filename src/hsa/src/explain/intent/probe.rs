@@ -63,7 +63,7 @@ impl Probe {
             Probe::LeavesElsewhere(gates) => leaves_elsewhere(fate, gates, equality, criteria)?,
             Probe::IsForTheDevice => Node::when(fate.local),
         };
-        let strongest = fate.opaque.iter().map(|&(key, _)| (equality.names.opaque_power(key), key)).max();
+        let strongest = fate.opaque.iter().map(|&(key, _)| (equality.names.opaque_influence(key), key)).max();
         let doubt = strongest.map_or(EMPTY, |(_, key)| Node::leaf(FIRST_DOUBT + key as usize));
         Ok(match (strongest.map(|strongest| strongest.0), self) {
             (None | Some(Influence::Observes), _) => (yes, EMPTY),

@@ -113,7 +113,7 @@ impl<'a> Equality<'a> {
             return Ok(same);
         }
         let keys = before.opaque.iter().chain(&after.opaque).map(|met| met.0);
-        let deciding = keys.filter(|&key| self.names.opaque_power(key) == Influence::Decides).collect_vec();
+        let deciding = keys.filter(|&key| self.names.opaque_influence(key) == Influence::Decides).collect_vec();
         if criteria.leniency == Leniency::Possible && !deciding.is_empty() {
             self.doubts.opaque_keys.extend(deciding);
             return Ok(ALL);
@@ -134,7 +134,7 @@ impl<'a> Equality<'a> {
             self.doubts.opaque_keys.insert(key);
             if !is_possible {
                 same = self.store.minus(same, alone)?;
-            } else if self.names.opaque_power(key) == Influence::Sends {
+            } else if self.names.opaque_influence(key) == Influence::Sends {
                 same = self.store.or(same, alone)?;
             }
         }

@@ -57,8 +57,8 @@ impl Names {
             let keys = (0..).zip(pipelines[side.index()].opaques()).map(|(index, action)| {
                 let entry = opaque.entry(&action.key);
                 let key = entry.index() as u32;
-                let (power, ids) = entry.or_default();
-                *power = action.power.max(*power);
+                let (influence, ids) = entry.or_default();
+                *influence = action.influence.max(*influence);
                 ids[side.index()].get_or_insert(OpaqueId(index));
                 key
             });
@@ -100,7 +100,7 @@ impl Names {
         self.opaque_keys[side.index()][id.index()]
     }
 
-    pub fn opaque_power(&self, key: u32) -> Influence {
+    pub fn opaque_influence(&self, key: u32) -> Influence {
         self.opaque[key as usize].0
     }
 

@@ -66,11 +66,6 @@ pub struct Diagnostic {
 }
 
 impl Diagnostic {
-    // TRANSITION: callers move to `Code::at`.
-    pub fn new(place: impl Into<Option<Place>>, message: impl Into<String>) -> Diagnostic {
-        Code::Syntax.at(place, message)
-    }
-
     pub fn hint(self, hint: impl Into<String>) -> Diagnostic {
         Diagnostic { hint: Some(hint.into()), ..self }
     }

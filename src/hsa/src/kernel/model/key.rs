@@ -74,20 +74,6 @@ pub(crate) enum EngineKey {
     UnknownValue(Field),
 }
 
-// TRANSITION: callers move to keys of their own types.
-impl From<String> for Key {
-    fn from(text: String) -> Key {
-        Key::new(text)
-    }
-}
-
-// TRANSITION: callers move to keys of their own types.
-impl From<&str> for Key {
-    fn from(text: &str) -> Key {
-        Key::new(text.to_owned())
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use std::collections::HashSet;

@@ -107,7 +107,7 @@ pub struct Opaque {
     pub source: Source,
     /// Registers, or `IN_PORT`, that it reads besides the header.
     pub reads: Vec<Field>,
-    pub power: Influence,
+    pub influence: Influence,
 }
 
 /// The key of an action that the files don't show.
@@ -117,8 +117,8 @@ struct Unseen(Key, FileId);
 impl Opaque {
     /// Stands for a part of a device that its capture has lost. The key includes the file, and no two sides share a
     /// file, so the action never counts as unchanged.
-    pub fn unseen(part: Key, why: String, place: Place, power: Influence) -> Opaque {
-        Opaque { key: Key::new(Unseen(part, place.file)), why, source: place.into(), reads: vec![], power }
+    pub fn unseen(part: Key, why: String, place: Place, influence: Influence) -> Opaque {
+        Opaque { key: Key::new(Unseen(part, place.file)), why, source: place.into(), reads: vec![], influence }
     }
 
     /// The part that [`unseen`](Self::unseen) was given, if it made this action.

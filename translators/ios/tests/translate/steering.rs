@@ -1,9 +1,8 @@
 //! Reverse path checks and policy routing.
 
-mod common;
-
-use common::*;
 use samefate_hsa::Field;
+
+use crate::common::*;
 
 const MAP: &str = "interface Gi0/0\n ip policy route-map STEER\naccess-list 101 permit tcp any any eq 80\n";
 

@@ -2,21 +2,18 @@
 //!
 //! `SAMEFATE_ROUTER=FOLDER/PREFIX cargo test --release --test deletions -- --ignored --nocapture`
 
-#![allow(clippy::unwrap_used, reason = "only tests use this")]
-
-mod common;
-
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 use std::path::PathBuf;
 
-use common::read_files;
 use fastrand::Rng;
+use samefate_device::reconcile;
 use samefate_hsa::{
     Coverage, Detail, Event, Field, FileId, Header, Match, Pattern, Pipeline, Place, PortId, Question, Walk, Word,
     compare, eth_type, proto, trace, vlan,
 };
-use samefate_ios::reconcile;
+
+use crate::common::read_files;
 
 const SAMPLES: usize = 2000;
 
@@ -95,7 +92,7 @@ fn every_deletion_gets_a_verdict_that_the_interpreter_upholds() {
         let ask = |coverage: &Coverage| {
             let detail = Detail { causes: 1, rows: 1, matches: 0 };
             let (pipelines, is_changed) = ([&old, &new], &|_| false);
-            compare(Question { pipelines, pairs: &pairs, coverage, detail, deadline: None, is_changed }).unwrap()
+            compare(Question { pipelines, pairs: &pairs, coverage, detail, is_changed }).unwrap()
         };
         let mut found = ask(&Coverage::default());
         // Multicast routing isn't modelled, and some lists feed it.

@@ -1,8 +1,6 @@
 //! Object groups, IPv6 lists, the rarer terms, time and state.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 
 fn list(entries: &str) -> String {
     format!("ip access-list extended IN\n {}", entries.replace("; ", "\n "))

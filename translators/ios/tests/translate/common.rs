@@ -1,13 +1,12 @@
-#![allow(dead_code, reason = "each test file uses a part")]
-#![allow(clippy::unwrap_used, reason = "only tests use this")]
+//! Small configs, and the fates and verdicts that they give.
 
 use std::net::Ipv4Addr;
 
+use samefate_device::{Device, reconcile};
 use samefate_hsa::{
     Coverage, Detail, Diagnostic, Fate, Field, FileId, Header, Pipeline, Question, Text, Walk, compare, eth_type,
     proto, trace,
 };
-use samefate_ios::{Device, reconcile};
 
 /// Ten lines: three ports and a default route. Packets arrive on Gi0/0.
 pub const BASE: &str = "hostname r1
@@ -107,7 +106,6 @@ pub fn judge(before: &Pipeline, after: &Pipeline) -> &'static str {
         pairs: &pairs,
         coverage: &Coverage::default(),
         detail: Detail { causes: 2, rows: 2, matches: 2 },
-        deadline: None,
         is_changed: &|_| true,
     })
     .unwrap();

@@ -1,10 +1,10 @@
 //! What each kind of `show` output does to a packet's fate.
 
-mod common;
-
-use common::*;
+use samefate_device::translator::FileKind;
 use samefate_hsa::Field;
-use samefate_ios::{Kind, recognise};
+use samefate_ios::recognise;
+
+use crate::common::*;
 
 const LEGEND: &str = "Codes: L - local, C - connected, S - static, R - RIP, M - mobile, B - BGP
        D - EIGRP, EX - EIGRP external, O - OSPF, IA - OSPF inter area
@@ -280,7 +280,7 @@ fn only_the_active_router_owns_a_shared_address() {
 
 #[test]
 fn listed_access_lists_are_lists() {
-    assert_eq!(recognise(LISTS), Some(Kind::AccessLists));
+    assert_eq!(recognise(LISTS), Some(FileKind::AccessLists));
     assert_eq!(sent("", &[LISTS], "9.9.9.9"), "drop");
     let config = base_with(LISTS_AS_CONFIG);
     assert_eq!(diff(&[&config], &[BASE, LISTS]).0, "equivalent");

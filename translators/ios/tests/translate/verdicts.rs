@@ -1,8 +1,6 @@
 //! Pairs of configs, through `reconcile` and the comparator.
 
-mod common;
-
-use common::*;
+use crate::common::*;
 
 const TWO_DENIES: &str = "ip access-list extended IN\n deny tcp any any eq 23\n deny udp any any\n permit ip any any\n";
 const SWAPPED: &str = "ip access-list extended IN\n deny udp any any\n deny tcp any any eq 23\n permit ip any any\n";

@@ -1,9 +1,5 @@
 //! Whether packets cross a network: who takes them on a link, and what a router looks up besides their destination.
 
-#![allow(clippy::unwrap_used, reason = "only tests use this")]
-
-mod lab;
-
 use ipnet::Ipv4Net;
 use samefate_hsa::{Field, Match, Test};
 use samefate_network::Place;
@@ -11,7 +7,7 @@ use samefate_network::reach::{Aim, Answer, Traffic, watch_every_state};
 use samefate_network::states::SearchBounds;
 use samefate_network::topology::{Down, End, LinkId};
 
-use lab::{LINE, Lab, TRIANGLE, lab};
+use crate::lab::{LINE, Lab, TRIANGLE, lab};
 
 const OSPF: &str = "router ospf 1;network 0.0.0.0 255.255.255.255 area 0";
 const CLIENTS: &str = "int g0/0;ip address 10.1.0.1 255.255.255.0";

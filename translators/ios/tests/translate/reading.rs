@@ -1,9 +1,9 @@
 //! Files as people save them, and what is said about bad ones.
 
-mod common;
+use samefate_device::translator::FileKind;
+use samefate_ios::{device_name, quote, recognise};
 
-use common::*;
-use samefate_ios::{Kind, device_name, quote, recognise};
+use crate::common::*;
 
 #[test]
 fn the_way_a_file_was_saved_does_not_matter() {
@@ -27,7 +27,7 @@ fn one_log_may_hold_everything() {
     let log = format!(
         "r1#sh clock\n10:00\nr1#sh ip arp\n{ARP}r1#sh run\nBuilding configuration...\n{BASE}end\nr1#sh ip cef\n{CEF}r1#"
     );
-    assert_eq!(recognise(&log), Some(Kind::Config));
+    assert_eq!(recognise(&log), Some(FileKind::Config));
     assert_eq!(diff(&[BASE, ARP, CEF], &[&log]), ("equivalent", vec![]));
 }
 
@@ -87,14 +87,14 @@ fn a_printed_config_without_its_end_is_refused() {
 
 #[test]
 fn files_are_known_by_their_contents() {
-    let other = |vendor| Some(Kind::OtherVendor(vendor));
+    let other = |vendor| Some(FileKind::OtherVendor(vendor));
     for (text, kind) in [
-        (BASE, Some(Kind::Config)),
-        ("access-list 1 permit any", Some(Kind::Config)),
-        ("hostname r1\nbanner motd #\nfeature ospf\n#", Some(Kind::Config)),
-        (ARP, Some(Kind::Table)),
-        (CEF, Some(Kind::Table)),
-        ("  Mac Address Table\n---\nVlan    Mac Address       Type        Ports", Some(Kind::Table)),
+        (BASE, Some(FileKind::Config)),
+        ("access-list 1 permit any", Some(FileKind::Config)),
+        ("hostname r1\nbanner motd #\nfeature ospf\n#", Some(FileKind::Config)),
+        (ARP, Some(FileKind::Table)),
+        (CEF, Some(FileKind::Table)),
+        ("  Mac Address Table\n---\nVlan    Mac Address       Type        Ports", Some(FileKind::Table)),
         ("feature ospf\nhostname n1\ninterface Ethernet1/1", other("Cisco NX-OS")),
         ("! device: a (vEOS, EOS-4.28)\nhostname a", other("Arista EOS")),
         ("interface Ethernet1\n ip address 10.0.0.1/24", other("Cisco NX-OS or Arista EOS")),
@@ -120,7 +120,7 @@ fn own_macs_come_from_the_config_then_arp_then_the_mac_table() {
            1  cafe.0000.0003  dynamic  Yes  5  Gi0/2";
     let mut router = read_files(&[&base_with("interface Gi0/0\n mac-address 0a00.0000.0009"), ARP, table], 0).unwrap();
     let macs =
-        |router: &samefate_ios::Device| router.ports().into_iter().flat_map(|port| port.macs).collect::<Vec<_>>();
+        |router: &samefate_device::Device| router.ports().into_iter().flat_map(|port| port.macs).collect::<Vec<_>>();
     assert_eq!(macs(&router), [0x0a00_0000_0009, 0x0200_0000_0101, 0xcafe_0000_0002]);
     router.forget_own_macs();
     assert!(router.set_mac("gi0/1", 7) && !router.set_mac("Gi0/9", 8));

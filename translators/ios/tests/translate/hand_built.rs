@@ -1,8 +1,5 @@
 //! A device that no translator made can be proved equivalent to an IOS config.
 
-mod common;
-
-use common::{judge, read_files};
 use samefate_device::acl::{Acl, Entry, Style, Verdict};
 use samefate_device::config::{Config, StaticRoute, Tables, Target};
 use samefate_device::features::conventions::LaterFragments;
@@ -11,6 +8,8 @@ use samefate_device::interface_name::InterfaceName;
 use samefate_device::routing::{Family, TableId};
 use samefate_device::{Device, reconcile};
 use samefate_hsa::{Field, FileId, Place, Test, proto};
+
+use crate::common::{judge, read_files};
 
 const HERE: Place = Place { file: FileId(9), line: 1 };
 const CONFIG: &str = "hostname edge

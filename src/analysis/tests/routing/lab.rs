@@ -1,13 +1,10 @@
 //! Small networks. Router `a` meets router `b` in 10.0.ab.0/24 on its Gi0/b, and has the loopback a.a.a.a/32.
 
-#![allow(dead_code, reason = "each test file uses a part")]
-#![allow(clippy::unwrap_used, reason = "only tests use this")]
-
 use itertools::Itertools;
+use samefate_device::Device;
 use samefate_device::member::DeviceState;
 use samefate_device::routing::Hop;
 use samefate_hsa::{FileId, Text};
-use samefate_ios::Device;
 use samefate_network::topology::{Down, Links};
 use samefate_network::{Network, Wanted};
 

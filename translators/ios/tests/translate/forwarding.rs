@@ -1,9 +1,8 @@
 //! The fates of single packets.
 
-mod common;
-
-use common::*;
 use samefate_hsa::{Field, Header, eth_type, frag, proto};
+
+use crate::common::*;
 
 const OUT: &str = "Gi0/1 10.0.1.2";
 

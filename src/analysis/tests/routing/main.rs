@@ -2,9 +2,10 @@
 
 #![allow(clippy::unwrap_used, reason = "only tests use this")]
 
-#[path = "../common/mod.rs"]
+#[allow(dead_code, reason = "these tests use a part of it")]
+#[path = "../../../../translators/ios/tests/translate/common.rs"]
 mod common;
-#[path = "../lab/mod.rs"]
+mod delivery;
 mod lab;
 mod neighbours;
 mod outside;
@@ -352,7 +353,7 @@ fn verdict(router: usize, before: &[&str], after: &[&str]) -> &'static str {
         lab.routers[router - 1].in_situation(&lab.situation(&[], router))
     });
     let names: Vec<_> = old.ports().into_iter().map(|port| (port.name.clone(), port.name)).collect();
-    samefate_ios::reconcile(&mut old, &mut new, &names);
+    samefate_device::reconcile(&mut old, &mut new, &names);
     common::judge(&old.lower().unwrap(), &new.lower().unwrap())
 }
 

@@ -1,11 +1,8 @@
 //! Subinterfaces, switch ports, bundles, shared addresses, tunnels, VRFs and IPv6.
 
-#![allow(clippy::unwrap_used, reason = "only tests use this")]
-
-mod common;
-
-use common::*;
 use samefate_hsa::{Fate, Field, Header, Pipeline, Walk, eth_type, trace, vlan};
+
+use crate::common::*;
 
 const SWITCH: &str = "hostname s1
 interface Gi0/1

@@ -1,9 +1,8 @@
 //! Crypto maps, stateful firewalls and service policies.
 
-mod common;
-
-use common::*;
 use samefate_hsa::Field;
+
+use crate::common::*;
 
 const OUT: &str = "Gi0/1 10.0.1.2";
 const NO_MAIL: &str = "\nip access-list extended IN\n deny tcp any any eq 25\n permit ip any any";

@@ -1,9 +1,8 @@
 //! Address translation.
 
-mod common;
-
-use common::*;
 use samefate_hsa::{Field, Header};
+
+use crate::common::*;
 
 /// Packets arrive on Gi0/0, and the default route leaves by Gi0/1.
 const OUTWARD: &str = "interface Gi0/0\n ip nat inside\ninterface Gi0/1\n ip nat outside\n";

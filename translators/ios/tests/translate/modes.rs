@@ -1,12 +1,9 @@
 //! A line counts in the mode that it was typed in, and a pasted change leaves what the router would print.
 
-#![allow(clippy::unwrap_used, reason = "only tests use this")]
-
-mod common;
-
-use common::*;
+use samefate_device::reconcile;
 use samefate_hsa::{FileId, Text};
-use samefate_ios::reconcile;
+
+use crate::common::*;
 
 const OUT: &str = "Gi0/1 10.0.1.2";
 

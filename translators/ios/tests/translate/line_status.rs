@@ -1,11 +1,9 @@
 //! A line is inert only where nothing in its config depends on it.
 
-#![allow(clippy::unwrap_used, reason = "only tests use this")]
+use samefate_device::LineStatus;
+use samefate_ios::changed_lines;
 
-mod common;
-
-use common::*;
-use samefate_ios::{Standing, changed_lines};
+use crate::common::*;
 
 const OSPF: &str = "router ospf 1\n network 10.0.1.0 0.0.0.255 area 0";
 const CHAP: &str =
@@ -99,7 +97,7 @@ const DEPENDENTS: &[[&str; 4]] = &[
     ["ip community-list 100 permit _1:1_", "ip community-list 1 permit 1:1", "", "ip bgp-community new-format"],
 ];
 
-fn standings(before: &str, after: &str) -> Vec<Standing> {
+fn standings(before: &str, after: &str) -> Vec<LineStatus> {
     let [before, after] = [before, after].map(|lines| read_files(&[&base_with(lines)], 0).unwrap());
     changed_lines([&before, &after]).into_iter().map(|line| line.standing).collect()
 }
@@ -110,12 +108,12 @@ fn a_line_counts_only_beside_what_depends_on_it() {
         let beside = |context| [old, new].map(|line| format!("{context}\n!\n{line}"));
         let [before, after] = beside(dependent);
         assert_eq!(verdict(&before, &after), "inconclusive", "{after}");
-        assert!(standings(&before, &after).contains(&Standing::Opaque), "{after}");
+        assert!(standings(&before, &after).contains(&LineStatus::Opaque), "{after}");
         let [before, after] = beside(bystander);
         assert_eq!(verdict(&before, &after), "equivalent", "{after}");
         let standings = standings(&before, &after);
         assert!(
-            !standings.is_empty() && standings.iter().all(|standing| matches!(standing, Standing::Inert(_))),
+            !standings.is_empty() && standings.iter().all(|standing| matches!(standing, LineStatus::Inert(_))),
             "{after}"
         );
     }
