@@ -1,9 +1,9 @@
 //! `protocol --list`: the models, with their parameters and properties.
 
-use samefate_protocol::{LIBRARY, Model, Source};
+use samefate_protocol::{LIBRARY, Model};
 use serde::Serialize;
 
-use super::question::{ProtocolQuestion, in_model};
+use super::question::{ProtocolQuestion, in_model, open_model};
 use crate::error::Error;
 
 #[derive(Serialize)]
@@ -43,7 +43,7 @@ pub fn list_models(question: &ProtocolQuestion) -> Result<ModelList, Error> {
 }
 
 fn summarise(name: &str, question: &ProtocolQuestion) -> Result<ModelSummary, Error> {
-    let source = Source::open(name).map_err(in_model)?;
+    let source = open_model(name)?;
     let model = Model::new(&source, &question.settings()?).map_err(in_model)?;
     let parameter = |samefate_protocol::Parameter { name, choices, value, .. }| Parameter { name, choices, value };
     let named = |wanted| model.properties().filter(move |&(_, is_optional)| is_optional == wanted);

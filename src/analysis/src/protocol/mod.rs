@@ -6,11 +6,11 @@ mod network;
 mod question;
 mod rip_model;
 
-use samefate_protocol::{Limits, Model, Source};
+use samefate_protocol::{Limits, Model};
 
 use crate::error::{Code, Error};
 use crate::options::Options;
-use question::in_model;
+use question::{in_model, open_model};
 
 pub use answer::{ModelCheck, Property, ProtocolAnswer, limit_flag};
 pub use list::{ModelList, ModelSummary, Parameter, list_models};
@@ -36,7 +36,7 @@ pub fn protocol(question: &ProtocolQuestion, options: &Options) -> Result<Protoc
         let message = "--device, --apply and --ignore-line are about a snapshot";
         return Err(Error::of(Code::Usage, message).hint("leave them out, or use `rip --network`"));
     }
-    let source = Source::open(question.model.as_deref().unwrap_or_default()).map_err(in_model)?;
+    let source = open_model(question.model.as_deref().unwrap_or_default())?;
     if question.print {
         return question.refuse_drawing("--print").map(|()| ProtocolAnswer::Printed { source: source.text });
     }

@@ -1,5 +1,7 @@
 //! What `protocol` is asked, and the errors of a model.
 
+use samefate_protocol::Source;
+
 use crate::error::{Code, Error};
 use crate::snapshot::Snapshot;
 
@@ -25,13 +27,11 @@ pub enum Drawing {
 
 impl ProtocolQuestion {
     pub(super) fn settings(&self) -> Result<Vec<(String, String)>, Error> {
-        let split = |setting: &String| match setting.split_once('=') {
-            Some((name, value)) => Ok((name.trim().to_string(), value.to_string())),
-            None => {
-                Err(Error::of(Code::Syntax, format!("`{setting}` has no value")).at("--set").hint("write NAME=VALUE"))
-            }
+        let split = |setting: &String| {
+            let refusal = || Error::of(Code::Syntax, format!("`{setting}` has no value")).hint("write NAME=VALUE");
+            setting.split_once('=').map(|(name, value)| (name.trim().into(), value.into())).ok_or_else(refusal)
         };
-        self.set.iter().map(split).collect()
+        self.set.iter().map(split).collect::<Result<_, _>>().map_err(|error| error.at("--set"))
     }
 
     pub(super) fn property_names(&self) -> Vec<String> {
@@ -44,7 +44,13 @@ impl ProtocolQuestion {
     }
 }
 
+pub(super) fn open_model(name: &str) -> Result<Source, Error> {
+    Source::open(name).map_err(|problem| Error::of(Code::Io, problem.message).hint(problem.hint))
+}
+
 pub(super) fn in_model(problem: samefate_protocol::Error) -> Error {
-    let error = Error::of(Code::Syntax, &problem.message).details(problem.details()).hint(problem.hint);
+    // The others are about a flag's value, or about a value that the model reaches as it runs.
+    let code = if problem.place.is_some() && problem.trace.is_none() { Code::Syntax } else { Code::InvalidValue };
+    let error = Error::of(code, &problem.message).details(problem.details()).hint(problem.hint);
     if let Some(place) = problem.place { error.at(place) } else { error }
 }

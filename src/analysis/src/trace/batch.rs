@@ -56,9 +56,6 @@ pub fn trace_batch(snapshot: &Snapshot, input: impl Read, options: &Options) -> 
 /// Runs one packet through the viewer's device.
 pub(super) fn fates(viewer: &FateViewer, port: PortId, header: &Header, walk: Walk) -> Result<Vec<FateView>, Error> {
     let fates = samefate_hsa::trace(viewer.pipeline, port, header, walk);
-    Ok(fates
-        .map_err(|limit| Error::of(Code::Limit, limit.to_string()))?
-        .iter()
-        .map(|fate| viewer.view(fate, header))
-        .collect())
+    let fates = fates.map_err(|limit| Error::of(Code::Limit, limit.to_string()))?;
+    Ok(fates.iter().map(|fate| viewer.view(fate, header)).collect())
 }

@@ -54,6 +54,8 @@ pub enum Fates {
 
 /// Follows a packet, in `ovs-ofctl` syntax, that arrives `at` a `[DEVICE:]PORT`.
 pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> Result<TraceAnswer, Error> {
+    // A trace is too short to be stopped on its way.
+    options.cancellation.check().map_err(|limit| Error::of(Code::Limit, limit.to_string()))?;
     with_deep_stacks(|| {
         let packet = syntax::parse_packet(packet).map_err(|problem| in_flag("--packet", problem))?;
         let sources = Sources::new(&[snapshot], options)?;
@@ -62,7 +64,7 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
         let (devices, mut notes) = read_changed(snapshot, if picks_change { "" } else { at }, &sources, options)?;
         notes.extend(snapshot.unread_notes());
         let (device, port_name) = pick_device(&devices, options.device.as_deref(), at)?;
-        let tracer = Tracer { packet, sources: &sources, options, notes };
+        let tracer = Tracer { packet, sources: &sources, options, notes, has_neighbours: devices.len() > 1 };
         let mut model = device.model.clone();
         if devices.len() > 1 || !options.down.is_empty() {
             let linked = link(snapshot, 0, &devices, &sources, true)?;
@@ -74,10 +76,10 @@ pub fn trace(snapshot: &Snapshot, at: &str, packet: &str, options: &Options) -> 
             {
                 return tracer.in_network(&state, place, &linked.warnings);
             }
-            let standing = state.device_routes(find_device(&devices, &device.name)?, &Wanted::ALL, &mut Links::new());
-            model = model.in_situation(&standing.situation)?;
+            let routes = state.device_routes(find_device(&devices, &device.name)?, &Wanted::ALL, &mut Links::new());
+            model = model.in_situation(&routes.situation)?;
         }
-        tracer.in_device(device, model, port_name, devices.len() > 1)
+        tracer.in_device(device, model, port_name)
     })
 }
 
@@ -86,6 +88,7 @@ struct Tracer<'a> {
     sources: &'a Sources<'a>,
     options: &'a Options,
     notes: Vec<String>,
+    has_neighbours: bool,
 }
 
 impl Tracer<'_> {
@@ -104,13 +107,7 @@ impl Tracer<'_> {
     }
 
     /// `model` is the device in the state of the links that is asked about.
-    fn in_device(
-        mut self,
-        device: &NamedDevice,
-        mut model: Model,
-        port_name: &str,
-        has_neighbours: bool,
-    ) -> Result<TraceAnswer, Error> {
+    fn in_device(mut self, device: &NamedDevice, mut model: Model, port_name: &str) -> Result<TraceAnswer, Error> {
         if let Model::Configured(router) = &mut model {
             router.expose_control_port(port_name);
         }
@@ -142,7 +139,7 @@ impl Tracer<'_> {
                 self.notes.push(assumed_mac_note(&interface.name));
             }
         }
-        if has_neighbours {
+        if self.has_neighbours {
             self.notes.push(format!("the trace ends where the packet leaves {}", device.name));
         }
 
@@ -160,5 +157,21 @@ impl Tracer<'_> {
         let warnings = crate::notes::warnings(warnings, self.sources, self.options);
         let notes = [self.notes, warnings.clone()].concat();
         TraceAnswer { fates, notes, packet, device: device.into(), in_port, down: vec![], warnings }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cancelled_trace_is_a_limit() -> Result<(), Box<dyn std::error::Error>> {
+        let flows = tempfile::NamedTempFile::with_suffix(".txt")?;
+        std::fs::write(&flows, "priority=1,ip actions=output:2\n")?;
+        let (snapshot, options) = (Snapshot::open(&flows)?, Options::default());
+        trace(&snapshot, "1", "tcp", &options)?;
+        options.cancellation.cancel();
+        assert!(trace(&snapshot, "1", "tcp", &options).is_err_and(|error| error.is_limit()));
+        Ok(())
     }
 }
