@@ -65,20 +65,14 @@
 
 #![deny(missing_docs)]
 
+mod api;
 mod cli;
-mod error;
 mod options;
-mod questions;
-mod report;
-mod snapshot;
 
-pub use error::Error;
+pub use api::{Error, Report, Snapshot, check, diff, reach, trace};
 pub use options::{Cancellation, Options};
-pub use questions::{check, diff, reach, trace};
-pub use report::Report;
 pub use samefate_analysis::verdict::Verdict;
 pub use samefate_hsa::Code;
-pub use snapshot::Snapshot;
 
 // For the binary only: no part of the promise.
 #[doc(hidden)]

@@ -49,8 +49,13 @@ impl Page {
         if !lines.is_empty() {
             self.heading(PLAIN, heading);
         }
-        lines.iter().take(limit).for_each(|line| self.line(&[(PLAIN, " - "), (PLAIN, line)]));
-        self.more(lines.len().saturating_sub(limit), "more line");
+        self.capped(lines, limit, "more line", |page, line| page.line(&[(PLAIN, " - "), (PLAIN, line)]));
+    }
+
+    /// Writes the first `limit` entries, and counts the rest with `noun`.
+    pub fn capped<T>(&mut self, entries: &[T], limit: usize, noun: &str, mut write: impl FnMut(&mut Page, &T)) {
+        entries.iter().take(limit).for_each(|entry| write(self, entry));
+        self.more(entries.len().saturating_sub(limit), noun);
     }
 
     pub fn more(&mut self, hidden: usize, noun: &str) {

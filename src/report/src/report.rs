@@ -11,14 +11,16 @@ use serde::Serialize;
 /// An answer that is ready to be written as text, as JSON, and in one other format if that was asked for.
 #[derive(Clone)]
 pub struct Report {
-    verdict: Option<Verdict>,
-    body: Arc<dyn Body>,
-    warnings: Vec<String>,
-    document: Option<String>,
+    /// `None` for a question that has no verdict, such as a trace.
+    pub verdict: Option<Verdict>,
+    pub body: Arc<dyn Body>,
+    /// What is doubtful about the input. The text and the JSON hold these too.
+    pub warnings: Vec<String>,
+    pub document: Option<String>,
 }
 
 /// What a report says. A long one is put into words only when, and as, it is asked for.
-pub(crate) trait Body: Send + Sync + RefUnwindSafe {
+pub trait Body: Send + Sync + RefUnwindSafe {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()>;
     /// Writes the whole document, with its schema.
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()>;
@@ -50,50 +52,21 @@ impl Report {
         json: impl Serialize + Send + Sync + RefUnwindSafe + 'static,
         warnings: Vec<String>,
     ) -> Report {
-        Report::lazy(verdict, Arc::new(Written { schema: SCHEMA, json, text }), warnings)
-    }
-
-    pub(crate) fn lazy(verdict: Option<Verdict>, body: Arc<dyn Body>, warnings: Vec<String>) -> Report {
-        Report { verdict, body, warnings, document: None }
+        Report { verdict, body: Arc::new(Written { schema: SCHEMA, json, text }), warnings, document: None }
     }
 
     pub(crate) fn with_document(self, document: String) -> Report {
         Report { document: Some(document), ..self }
     }
 
-    /// The report in a format other than text or JSON, if one was asked for.
-    pub fn document(&self) -> Option<&str> {
-        self.document.as_deref()
-    }
-
-    /// `None` for a question that has no verdict, such as a trace.
-    pub fn verdict(&self) -> Option<Verdict> {
-        self.verdict
-    }
-
     /// The text, with ANSI colours.
     pub fn to_ansi(&self) -> String {
-        in_memory(|out| self.write_ansi(out))
+        in_memory(|out| self.body.write_text(out))
     }
 
     /// The document that `--format json` prints.
     pub fn to_json(&self) -> String {
-        in_memory(|out| self.write_json(out))
-    }
-
-    /// As [`to_ansi`](Self::to_ansi), without holding all of a long text in memory.
-    pub fn write_ansi(&self, mut out: impl Write) -> io::Result<()> {
-        self.body.write_text(&mut out)
-    }
-
-    /// As [`to_json`](Self::to_json), in many small writes.
-    pub fn write_json(&self, mut out: impl Write) -> io::Result<()> {
-        self.body.write_json(&mut out)
-    }
-
-    /// What is doubtful about the input. The text and the JSON hold these too.
-    pub fn warnings(&self) -> &[String] {
-        &self.warnings
+        in_memory(|out| self.body.write_json(out))
     }
 }
 

@@ -47,8 +47,8 @@ pub struct Common {
     #[arg(long, global = true, value_name = "FILE")]
     apply: Option<PathBuf>,
     /// Vouch for the lines that match: they are read as if blank
-    #[arg(long, global = true, value_name = "REGEX")]
-    ignore_line: Vec<String>,
+    #[arg(long = "ignore-line", global = true, value_name = "REGEX")]
+    ignore_lines: Vec<String>,
     /// Trust dumps in this old version of OpenFlow, such as 1.0, since the controller speaks no newer one
     #[arg(long, global = true, value_name = "VERSION")]
     assume_openflow: Option<String>,
@@ -65,17 +65,8 @@ pub struct Common {
 
 impl Common {
     pub fn options(self) -> Options {
-        let Common { device, apply, ignore_line, assume_openflow, timeout, max_memory, all } = self;
-        Options {
-            device,
-            apply,
-            ignore_lines: ignore_line,
-            assume_openflow,
-            timeout,
-            max_memory,
-            all,
-            ..Options::default()
-        }
+        let Common { device, apply, ignore_lines, assume_openflow, timeout, max_memory, all } = self;
+        Options { device, apply, ignore_lines, assume_openflow, timeout, max_memory, all, ..Options::default() }
     }
 }
 

@@ -70,7 +70,7 @@ impl Limits {
     /// Ends the process. There is no `format` if the command has begun its own report.
     fn stop(&self, flag: &str, format: Option<Format>) {
         self.watch.abandon(|| {
-            let (covered, found) = (self.monitor.covered(), self.monitor.counterexample());
+            let (covered, found) = (self.monitor.covered(), self.monitor.counterexample.get());
             let why = format!("{flag} ended the command: {covered}");
             let verdict = found.map_or(Verdict::Inconclusive, |found| found.verdict);
             let undecided = json!([{"device": null, "why": why, "file": null, "line": null}]);

@@ -2,6 +2,7 @@
 
 mod arguments;
 mod commands;
+mod dispatch;
 mod limits;
 mod manuals;
 mod monitor;
@@ -25,33 +26,30 @@ use self::limits::Limits;
 use self::monitor::Monitor;
 
 fn run(cli: Cli) -> anyhow::Result<u8> {
-    let mut command = match cli.task {
-        Task::Answer(command) => command,
+    let command = match cli.task {
+        Task::Answer(command) => *command,
         Task::Manual(manual) => return manual.write(Cli::command()).map(|()| status::SUCCESS),
     };
     let mut options = cli.common.options();
     let rendering = Rendering { all: options.all, format: cli.format.document() };
     (options.draws, options.started) = (rendering.format == Some(Format::Html), Some(Instant::now()));
-    if rendering.format.is_some() && !command.has_documents() {
+    let has_findings = matches!(command, Command::Diff { .. } | Command::Check { .. } | Command::Reach { .. });
+    if rendering.format.is_some() && !has_findings {
         anyhow::bail!("--format: only diff, check and reach write this format\n  hint: use text or json");
     }
-    match (&mut *command, cli.format.drawing()) {
-        (Command::Protocol(command), drawing) => command.drawing = drawing,
-        (_, Some(_)) => anyhow::bail!("--format: only protocol writes this format\n  hint: use text or json"),
-        (_, None) => {}
+    if cli.format.drawing().is_some() && !matches!(command, Command::Protocol { .. }) {
+        anyhow::bail!("--format: only protocol writes this format\n  hint: use text or json");
     }
     // What `migrate` and `rollout` find on their way doesn't settle their own verdicts.
-    let keeps_findings = matches!(*command, Command::Diff(_) | Command::Reach(_) | Command::Check(_));
-    let has_limit = options.timeout.is_some() || options.max_memory.is_some();
-    let monitor = Arc::new(Monitor::new(keeps_findings && has_limit));
+    let monitor = Arc::new(Monitor::new(has_findings && (options.timeout.is_some() || options.max_memory.is_some())));
     options.watch = Watch::new(monitor.clone());
     signals::end_cleanly(options.watch.clone());
     let limits = Limits::enforce(&options, cli.format, monitor);
-    let report = command.answer(options, rendering);
+    let report = dispatch::answer(command, options, rendering, cli.format.drawing());
     limits.begin_answer();
     let report = report?;
     output::print(&report, cli.format)?;
-    Ok(status::of(report.verdict()))
+    Ok(status::of(report.verdict))
 }
 
 /// Runs the command that the process was given. It may end the process.

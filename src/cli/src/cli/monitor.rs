@@ -14,7 +14,7 @@ const MODEL_STATES_BAR: &str = "{human_pos} states {elapsed}";
 
 pub struct Monitor {
     keeps_counterexample: bool,
-    counterexample: OnceLock<Counterexample>,
+    pub counterexample: OnceLock<Counterexample>,
     state: Mutex<State>,
 }
 
@@ -33,10 +33,6 @@ impl Monitor {
     /// How far the work has come, in words.
     pub fn covered(&self) -> String {
         self.state().covered.clone()
-    }
-
-    pub fn counterexample(&self) -> Option<&Counterexample> {
-        self.counterexample.get()
     }
 
     fn state(&self) -> MutexGuard<'_, State> {

@@ -52,15 +52,15 @@ impl Format {
 pub fn print(report: &Report, format: Format) -> anyhow::Result<()> {
     // Someone who sends the report elsewhere would not see the warnings in it.
     if !std::io::stdout().is_terminal() {
-        report.warnings().iter().take(MAX_WARNINGS).for_each(|warning| tell(AnsiColor::Yellow, "warning", warning));
+        report.warnings.iter().take(MAX_WARNINGS).for_each(|warning| tell(AnsiColor::Yellow, "warning", warning));
     }
     let written = match format {
-        Format::Text => report.write_ansi(anstream::stdout().lock()),
+        Format::Text => report.body.write_text(&mut anstream::stdout().lock()),
         Format::Json => {
             let mut out = BufWriter::new(std::io::stdout().lock());
-            report.write_json(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush())
+            report.body.write_json(&mut out).and_then(|()| writeln!(out)).and_then(|()| out.flush())
         }
-        _ => std::io::stdout().lock().write_all(report.document().unwrap_or_default().as_bytes()),
+        _ => std::io::stdout().lock().write_all(report.document.as_deref().unwrap_or_default().as_bytes()),
     };
     unless_unread(written).context("can't write the report")
 }

@@ -21,26 +21,23 @@ pub fn report(answer: MigrateAnswer, rendering: Rendering) -> Report {
         page.heading(YELLOW, "The flows are written, but not proved, so load.sh refuses them without --unproved");
     }
     let limit = rendering.cap(MAX_LISTED);
-    for device in answer.devices.iter().take(limit) {
+    page.capped(&answer.devices, limit, "more device", |page, device| {
         let folder = std::path::Path::new(&answer.out).join(&device.folder).display().to_string();
         let sizes = [(device.flows, "flow"), (device.groups, "group"), (device.ports.len(), "port")];
         let sizes = sizes.map(|(count, noun)| counted(count, noun)).join(", ");
         page.item("wrote", &[(CYAN, &folder), (PLAIN, &format!(" for {}: {sizes}", device.name))]);
-    }
-    page.more(answer.devices.len().saturating_sub(limit), "more device");
+    });
     answer.protection.iter().for_each(|protection| write_protection(&mut page, protection, limit));
     // Without a proof, the text of the comparison comes first, and has its own warnings.
     let notes = answer.notes.iter().filter(|note| is_proved || !proof.warnings.contains(note));
     page.list("Notes", &notes.cloned().collect_vec(), limit);
 
     page.heading(PLAIN, "Left to a controller");
-    let limit = rendering.cap(MAX_LINES_OF_A_DUTY);
     for duty in &answer.duties {
         page.line(&[(PLAIN, " - "), (PLAIN, duty.message)]);
-        for line in duty.lines.iter().take(limit) {
+        page.capped(&duty.lines, rendering.cap(MAX_LINES_OF_A_DUTY), "more line", |page, line| {
             page.line(&[(CYAN, &format!("   {}:{}", line.file, line.line)), (DIM, &format!("  {}", line.text))]);
-        }
-        page.more(duty.lines.len().saturating_sub(limit), "more line");
+        });
     }
     if answer.duties.is_empty() {
         page.line(&[(PLAIN, " - Nothing that a line calls for")]);
@@ -58,18 +55,10 @@ fn write_protection(page: &mut Page, protection: &Protection, limit: usize) {
     if protection.verdict == Verdict::Equivalent {
         page.line(&[(PLAIN, " - Every packet between edge ports meets the same fate as with the routers, TTL aside")]);
     }
-    for failure in failures.iter().take(limit) {
-        let what = counted(failure.differences, "difference");
-        page.line(&[
-            (PLAIN, " - "),
-            (BOLD, &failure.down),
-            (PLAIN, &format!(" is worse than with the routers: {what}")),
-        ]);
+    page.capped(failures, limit, "more link", |page, failure| {
+        let worse = format!(" is worse than with the routers: {}", counted(failure.differences, "difference"));
+        page.line(&[(PLAIN, " - "), (BOLD, &failure.down), (PLAIN, &worse)]);
         page.line(&[(DIM, &format!("   {} at {}: {}", failure.kind, failure.at, failure.example))]);
-    }
-    page.more(failures.len().saturating_sub(limit), "more link");
-    for why in undecided.iter().take(limit) {
-        page.line(&[(YELLOW, " - Undecided: "), (PLAIN, why)]);
-    }
-    page.more(undecided.len().saturating_sub(limit), "more line");
+    });
+    page.capped(undecided, limit, "more line", |page, why| page.line(&[(YELLOW, " - Undecided: "), (PLAIN, why)]));
 }

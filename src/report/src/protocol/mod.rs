@@ -17,8 +17,7 @@ pub fn report(answer: ProtocolAnswer, drawing: Option<Drawing>, rendering: Rende
         }
         ProtocolAnswer::Checked(mut check) => {
             let document = if drawing == Some(Drawing::Mermaid) { Some(chart(&check)) } else { check.graph.take() };
-            let report = Report::new(Some(check.verdict), text::write(&check, rendering), check, vec![]);
-            document.into_iter().fold(report, Report::with_document)
+            Report { document, ..Report::new(Some(check.verdict), text::write(&check, rendering), check, vec![]) }
         }
     }
 }

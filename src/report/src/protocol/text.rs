@@ -51,11 +51,9 @@ pub(super) fn write(check: &ModelCheck, rendering: Rendering) -> String {
     write_table(&mut page, &check.properties, rendering.cap(MAX_ROWS));
 
     let failed = check.properties.iter().filter(|property| property.verdict == Verdict::Fails).collect_vec();
-    failed
-        .iter()
-        .take(rendering.cap(MAX_TRACES))
-        .for_each(|property| write_counterexample(&mut page, property, rendering));
-    page.more(failed.len().saturating_sub(rendering.cap(MAX_TRACES)), "more counterexample");
+    page.capped(&failed, rendering.cap(MAX_TRACES), "more counterexample", |page, property| {
+        write_counterexample(page, property, rendering)
+    });
     let doubts = check.undecided.iter().map(|doubt| match &doubt.line {
         Quote { file: Some(file), line: Some(line), text: Some(text) } => {
             format!("{} ({file}:{line}: {})", doubt.why, text.trim())
@@ -73,7 +71,7 @@ fn write_table(page: &mut Page, properties: &[Property], cap: usize) {
     if !properties.is_empty() {
         page.line(&[]);
     }
-    for property in properties.iter().take(cap) {
+    page.capped(properties, cap, "more check", |page, property| {
         let (style, verdict) = word(property.verdict);
         let remark = match (&property.why, property.verdict) {
             (Some(why), Verdict::Inconclusive) => why,
@@ -81,8 +79,7 @@ fn write_table(page: &mut Page, properties: &[Property], cap: usize) {
         };
         let name = if remark.is_empty() { label(property) } else { format!("{:width$}  ", label(property)) };
         page.line(&[(style, &format!("   {verdict:margin$}  ")), (BOLD, &name), (DIM, remark)]);
-    }
-    page.more(properties.len().saturating_sub(cap), "more check");
+    });
 }
 
 fn write_counterexample(page: &mut Page, property: &Property, rendering: Rendering) {

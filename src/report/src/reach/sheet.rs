@@ -10,16 +10,12 @@ use crate::formats::sheet::{Citation, Fact, Item, Sheet, Side, Status, facts};
 
 /// Takes the wiring out of the answer, since no other format shows it.
 pub(super) fn of(answer: &mut ReachAnswer) -> Sheet {
-    let sheet = match &answer.findings {
+    let mut sheet = match &answer.findings {
         Findings::Delivery(delivery) => of_delivery(delivery),
         Findings::Extent(extent) => of_extent(extent),
     };
-    Sheet {
-        notes: answer.notes.clone(),
-        home: answer.home.clone(),
-        wiring: std::mem::take(&mut answer.wiring),
-        ..sheet
-    }
+    (sheet.notes, sheet.home) = (answer.notes.clone(), answer.home.clone());
+    Sheet { wiring: std::mem::take(&mut answer.wiring), ..sheet }
 }
 
 fn of_delivery(delivery: &Delivery) -> Sheet {
@@ -63,17 +59,14 @@ fn witness_item(Witness { down: failed, packets, fate, route }: &Witness, delive
     let down = always_down(&delivery.link_states).chain(failed.clone()).collect_vec();
     let flags = down.iter().map(|link| format!(" --down {}", shell_word(link))).join("");
     let example = format!("--at {} --packet {}{flags}", shell_word(&delivery.from), shell_word(&packets.example));
+    let state = if failed.is_empty() { "no link failing".into() } else { failed.join(" and ") + " down" };
     let last = fate.hops.last();
     let lines = last.iter().flat_map(|hop| &hop.steps).map(Citation::of).collect_vec();
     Item {
         status: Status::Failed,
         kind: if delivery.aim == Aim::Blocked { "not-blocked" } else { "not-delivered" }.into(),
         device: last.map(|hop| hop.device.clone()).unwrap_or_default(),
-        title: if failed.is_empty() {
-            "With no link failing".into()
-        } else {
-            format!("With {} down", failed.join(" and "))
-        },
+        title: format!("With {state}"),
         facts: facts("packets", packets.summary.clone()).chain([("example", example), ("hops", fate.path())]).collect(),
         anchors: Vec::from_iter(fate.fate.because.last().map(Citation::of)),
         sides: vec![Side { label: "path", fate: fate.endings.clone(), lines, route: route.clone() }],

@@ -72,21 +72,17 @@ fn write_extent(page: &mut Page, extent: &Extent, rendering: Rendering) {
     write_states(page, &extent.link_states);
     write_limit(page, extent.stopped_at);
     page.line(&[]);
-    let (shown, all_states) = (rendering.cap(MAX_REACHED), &extent.link_states.states);
-    for reached in extent.reached.iter().take(shown) {
+    let all_states = &extent.link_states.states;
+    page.capped(&extent.reached, rendering.cap(MAX_REACHED), "more line", |page, reached| {
         let states = match reached.states == *all_states {
             true => String::new(),
             false => format!("  (in {} of {all_states} states)", reached.states),
         };
-        let Some(port) = &reached.port else {
-            page.line(&[(BOLD, &reached.device), (DIM, &states)]);
-            continue;
-        };
+        let Some(port) = &reached.port else { return page.line(&[(BOLD, &reached.device), (DIM, &states)]) };
         let mut lines = reached.packets.summary.iter().take(rendering.cap(MAX_SUMMARY_LINES));
         page.line(&[(PLAIN, &format!("   out {port}: {}", lines.next().map_or("", String::as_str))), (DIM, &states)]);
         lines.for_each(|line| page.line(&[(PLAIN, &format!("      {line}"))]));
-    }
-    page.more(extent.reached.len().saturating_sub(shown), "more line");
+    });
     write_undecided(page, &extent.undecided, rendering);
 }
 
@@ -153,14 +149,12 @@ fn write_undecided(page: &mut Page, undecided: &[Undecided], rendering: Renderin
     if !undecided.is_empty() {
         page.heading(YELLOW, "UNDECIDED");
     }
-    let shown = rendering.cap(MAX_LISTED);
-    for Undecided { device, why, line, down } in undecided.iter().take(shown) {
+    page.capped(undecided, rendering.cap(MAX_LISTED), "more reason", |page, Undecided { device, why, line, down }| {
         let state = if down.is_empty() { String::new() } else { format!(", with {} down", down.join(" and ")) };
         page.line(&[(PLAIN, &format!(" - At {device}{state}: {why}"))]);
         if line.line.is_some() {
             let (place, text) = line.place_and_text();
             page.line(&[(CYAN, &format!("   {place}  ")), (PLAIN, &text)]);
         }
-    }
-    page.more(undecided.len().saturating_sub(shown), "more reason");
+    });
 }

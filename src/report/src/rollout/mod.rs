@@ -6,7 +6,7 @@ use samefate_analysis::rollout::{ChangeKind, Conflict, EndState, RolloutAnswer};
 use samefate_analysis::text::counted;
 use samefate_analysis::verdict::Verdict;
 
-use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW};
+use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, labelled};
 use crate::{Rendering, Report};
 
 const MAX_CONFLICTS: usize = 6;
@@ -27,22 +27,21 @@ pub fn report(answer: RolloutAnswer, rendering: Rendering) -> Report {
     };
     page.line(&[(style.bold(), word), (BOLD, &format!(": {claim}"))]);
     page.item("scope", &[(PLAIN, "unicast IP packets from every edge port, once routes have converged")]);
-    let labelled = |name: &String| match answer.changed.iter().find(|changed| changed.device == *name) {
+    let action = |name: &String| match answer.changed.iter().find(|changed| changed.device == *name) {
         Some(changed) if changed.change == ChangeKind::Added => format!("add {name}"),
         Some(changed) if changed.change == ChangeKind::Removed => format!("remove {name}"),
         _ => name.clone(),
     };
     for (step, number) in steps.iter().zip(1..) {
         let together = if step.len() > 1 { "  (together, or in any order)" } else { "" };
-        page.item(&format!("step {number}"), &[(PLAIN, &step.iter().map(labelled).join(", ")), (DIM, together)]);
+        page.item(&format!("step {number}"), &[(PLAIN, &step.iter().map(action).join(", ")), (DIM, together)]);
     }
     if let Some(order) = answer.unproved_order.as_ref().filter(|order| !order.is_empty()) {
-        let order = order.iter().map(labelled).join(", then ");
+        let order = order.iter().map(action).join(", then ");
         page.item("unproved", &[(PLAIN, &order), (DIM, "  (no conflict is confirmed)")]);
     }
     let shown = rendering.cap(MAX_CONFLICTS);
-    answer.conflicts.iter().take(shown).for_each(|conflict| write_conflict(&mut page, conflict, rendering));
-    page.more(answer.conflicts.len().saturating_sub(shown), "more conflict");
+    page.capped(&answer.conflicts, shown, "more conflict", |page, conflict| write_conflict(page, conflict, rendering));
     page.list("Undecided", &answer.undecided.iter().map(undecided_line).collect_vec(), rendering.cap(MAX_NOTES));
     page.list("Assumed", &answer.assumptions, usize::MAX);
     page.list("Notes", &answer.notes, rendering.cap(MAX_NOTES));
@@ -73,8 +72,7 @@ fn write_conflict(page: &mut Page, conflict: &Conflict, rendering: Rendering) {
     }
     // Of a path's lines, the last say the most.
     let lines = conflict.related.iter().skip(conflict.related.len().saturating_sub(shown));
-    for (index, (location, line)) in lines.filter_map(|line| Some((line.location()?, line))).enumerate() {
-        let label = if index == 0 { "see" } else { "" };
+    for (label, (location, line)) in labelled("see", lines.filter_map(|line| Some((line.location()?, line)))) {
         page.item(label, &[(CYAN, &location), (PLAIN, "  "), (PLAIN, line.text.as_deref().unwrap_or_default())]);
     }
 }

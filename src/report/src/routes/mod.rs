@@ -19,8 +19,8 @@ const MAX_DEVICES_NAMED: usize = 6;
 const MAX_LISTED: usize = 12;
 
 pub fn report(answer: RoutesAnswer, rendering: Rendering) -> Report {
-    let (verdict, warnings) = (answer.verdict, answer.warnings.clone());
-    Report::lazy(verdict, Arc::new(RoutesBody { answer, max_listed: rendering.cap(MAX_LISTED) }), warnings)
+    let (verdict, warnings, max_listed) = (answer.verdict, answer.warnings.clone(), rendering.cap(MAX_LISTED));
+    Report { verdict, body: Arc::new(RoutesBody { answer, max_listed }), warnings, document: None }
 }
 
 struct RoutesBody {
@@ -40,15 +40,13 @@ impl Body for RoutesBody {
     fn write_text(&self, out: &mut dyn Write) -> io::Result<()> {
         let RoutesAnswer { verdict, routes, down, undecided, notes, .. } = &self.answer;
         let mut page = Page::default();
+        let routers = counted(routes.len(), "router");
         let count = counted(routes.iter().map(RouteTable::route_count).sum::<usize>(), "route");
         let state = match down.is_empty() {
             true => "every link up".into(),
             false => format!("{} down", down.iter().map(|ends| ends.join(" - ")).join(" and ")),
         };
-        page.line(&[
-            (BOLD, &format!("{count} on {}", counted(routes.len(), "router"))),
-            (PLAIN, &format!(", with {state}")),
-        ]);
+        page.line(&[(BOLD, &format!("{count} on {routers}")), (PLAIN, &format!(", with {state}"))]);
         if verdict.is_some() {
             page.line(&[(YELLOW.bold(), "INCONCLUSIVE"), (PLAIN, ": some routes can't be computed. See the end.")]);
         }

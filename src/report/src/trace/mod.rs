@@ -56,10 +56,8 @@ fn write_trips(page: &mut Page, trips: &[TripView], rendering: Rendering) {
         trip.fate.given.iter().for_each(|given| page.item("if", &[(PLAIN, given)]));
         for hop in &trip.hops {
             let out = if hop.out_ports.is_empty() { "" } else { ", out " };
-            page.line(&[
-                (BOLD, &hop.device),
-                (PLAIN, &format!(": in {}{out}{}", hop.in_port, hop.out_ports.join(", "))),
-            ]);
+            let ports = format!(": in {}{out}{}", hop.in_port, hop.out_ports.join(", "));
+            page.line(&[(BOLD, &hop.device), (PLAIN, &ports)]);
             write_steps(page, &hop.steps, rendering);
         }
         trip.endings.iter().for_each(|line| page.line(&[(DIM, "=> "), (BOLD, line)]));
