@@ -17,12 +17,10 @@ pub fn apply(device: &mut NamedDevice, sources: &Sources) -> Result<Option<Devic
     let (Model::Configured(router), Some(changed)) =
         (&mut device.model, translator.apply(&texts, sources.text(change)))
     else {
-        return Err(Error::of(
-            Code::Usage,
-            format!("{} is no {} device", device.name, translators::configured_vendors()),
-        )
-        .at("--apply")
-        .hint("edit a copy of the flows, and compare the two"));
+        let message = format!("{} is no {} device", device.name, translators::configured_vendors());
+        return Err(Error::of(Code::Usage, message)
+            .at("--apply")
+            .hint("edit a copy of the flows, and compare the two"));
     };
     sources.change_translator.get_or_init(|| translator);
     let mut changed = changed.map_err(|problem| sources.error(problem, &sources.file(change).path))?;

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use samefate_device::Device;
 use samefate_device::member::DeviceState;
 use samefate_device::translator::{Datapath, Layout, Translation, Translator};
-use samefate_hsa::{FileId, Opaque, Pipeline, PortId, PortInfo};
+use samefate_hsa::{Diagnostic, FileId, Opaque, Pipeline, PortId, PortInfo};
 
 use crate::error::{Code, Error, name_hint};
 use crate::snapshot::{Plan, Shape, Snapshot};
@@ -31,26 +31,21 @@ pub struct NamedDevice<'a> {
 }
 
 pub fn read_devices<'a>(snapshot: &'a Snapshot, side: usize, sources: &Sources) -> Result<Vec<NamedDevice<'a>>, Error> {
+    let refusal = |code, message: &str, hint| Err(Error::of(code, message).at(&snapshot.path).hint(hint));
     if snapshot.is_nothing() {
-        return Err(Error::of(Code::Missing, "there is no device here")
-            .at(&snapshot.path)
-            .hint("give a config, or a folder"));
+        return refusal(Code::Missing, "there is no device here", "give a config, or a folder");
     }
     let read: Vec<_> = snapshot.plans.par_iter().map(|plan| read_plan(plan, snapshot, side, sources)).collect();
     let devices: Vec<NamedDevice> = read.into_iter().flatten_ok().try_collect()?;
     if devices.is_empty() {
-        return Err(Error::of(Code::Missing, "no line is left to read")
-            .at(&snapshot.path)
-            .hint("narrow --ignore-line"));
+        return refusal(Code::Missing, "no line is left to read", "narrow --ignore-line");
     }
     if let Some(namesake) = devices.iter().duplicates_by(|device| device.name.to_lowercase()).next() {
         let same_name = devices.iter().filter(|device| device.name.eq_ignore_ascii_case(&namesake.name));
         let files =
             same_name.filter_map(|device| device.files.first()).map(|&file| &sources.file(file).name).join(" and ");
         let hint = "keep one of them in this snapshot, or name the devices in a samefate.yaml";
-        return Err(Error::of(Code::Conflict, format!("{files} are both the device {}", namesake.name))
-            .at(&snapshot.path)
-            .hint(hint));
+        return refusal(Code::Conflict, &format!("{files} are both the device {}", namesake.name), hint);
     }
     sources.watch.progress(Progress::Read(&snapshot.path));
     Ok(devices)
@@ -76,6 +71,10 @@ fn read_plan<'a>(
         controller_version: sources.controller_version.clone().or(plan.controller_version.clone()),
     };
     let named = |name: &str, model| NamedDevice { name: name.into(), model, files: files.clone(), plan };
+    let undefined = |message: String, name: &str, ports: Vec<PortInfo>| {
+        let hint = name_hint(name, ports.iter().map(|port| port.name.as_str()));
+        Err(Error::of(Code::UndefinedName, message).at(&snapshot.path).hint(hint))
+    };
     let translation =
         plan.translator.read(&texts, &layout).map_err(|problem| sources.error(problem, &snapshot.path))?;
     let switches = match translation {
@@ -83,8 +82,7 @@ fn read_plan<'a>(
         Translation::Device(mut router) => {
             if let Some((unknown, _)) = plan.macs.iter().find(|(interface, mac)| !router.set_mac(interface, *mac)) {
                 let message = format!("samefate.yaml gives a MAC to {unknown}, which is no interface");
-                let hint = name_hint(unknown, router.ports().iter().map(|port| port.name.as_str()));
-                return Err(Error::of(Code::UndefinedName, message).at(&snapshot.path).hint(hint));
+                return undefined(message, unknown, router.ports());
             }
             return Ok(vec![named(plan.name.as_deref().unwrap_or_default(), Model::Configured(*router))]);
         }
@@ -95,16 +93,11 @@ fn read_plan<'a>(
         named(name.unwrap_or_default(), Model::Programmed(switch))
     });
     let devices = devices.collect_vec();
-    let mut stated_ports = chain!(
-        plan.macs.iter().map(|(port, _)| port),
-        plan.port_names.iter().map(|(port, _)| port),
-        plan.subnets.iter().map(|(port, _)| port),
-    );
+    let stated_ports = chain(plan.macs.iter().map(|(port, _)| port), plan.port_names.iter().map(|(port, _)| port));
+    let mut stated_ports = stated_ports.chain(plan.subnets.iter().map(|(port, _)| port));
     if let Some(unknown) = stated_ports.find(|port| !devices.iter().any(|device| device.has_port(port))) {
         let ports = devices.iter().flat_map(NamedDevice::ports).collect_vec();
-        return Err(Error::of(Code::UndefinedName, format!("samefate.yaml names {unknown}, which is no port"))
-            .at(&snapshot.path)
-            .hint(name_hint(unknown, ports.iter().map(|port| port.name.as_str()))));
+        return undefined(format!("samefate.yaml names {unknown}, which is no port"), unknown, ports);
     }
     Ok(devices)
 }
@@ -154,11 +147,10 @@ impl NamedDevice<'_> {
 impl Model {
     /// The device in one state of the links. Its ports keep their ids.
     pub fn in_situation(&self, state: &DeviceState) -> Result<Model, Error> {
+        let unplaced = |problem: Diagnostic| Error::of(problem.code, problem.message);
         Ok(match self {
             Model::Configured(router) => Model::Configured(router.in_situation(state)),
-            Model::Programmed(switch) => Model::Programmed(
-                switch.in_situation(state).map_err(|problem| Error::of(problem.code, problem.message))?,
-            ),
+            Model::Programmed(switch) => Model::Programmed(switch.in_situation(state).map_err(unplaced)?),
         })
     }
 
@@ -231,9 +223,8 @@ pub fn find_arrival(device: &NamedDevice, pipeline: &Pipeline, name: &str) -> Re
     };
     listed.or_else(|| unlisted_port(pipeline, name)).map(|port| (port, None)).or_else(routed).ok_or_else(|| {
         let hint = name_hint(name, ports.iter().map(|port| port.name.as_str()));
-        Error::of(Code::UndefinedName, format!("{} has no port {name} that a packet can arrive on", device.name))
-            .at("--at")
-            .hint(hint)
+        let message = format!("{} has no port {name} that a packet can arrive on", device.name);
+        Error::of(Code::UndefinedName, message).at("--at").hint(hint)
     })
 }
 
@@ -241,10 +232,8 @@ pub fn find_arrival(device: &NamedDevice, pipeline: &Pipeline, name: &str) -> Re
 /// Any other port picks a path by that address, and forcing it would hide the other paths.
 pub fn accept_any_mac(pipeline: &mut Pipeline, accepted: &[(PortId, Vec<u64>)]) {
     for (port, macs) in accepted {
-        let routed = pipeline
-            .interfaces()
-            .iter()
-            .filter(|interface| interface.attachments.iter().any(|attached| attached.0 == *port));
+        let interfaces = pipeline.interfaces().iter();
+        let routed = interfaces.filter(|interface| interface.attachments.iter().any(|attached| attached.0 == *port));
         let own = routed.map(|interface| interface.mac).all_equal_value().ok().filter(|mac| macs.contains(mac));
         if let Some(mac) = own.or(macs.iter().copied().exactly_one().ok()) {
             pipeline.address_arrivals_to(*port, mac);

@@ -95,47 +95,34 @@ impl FateViewer<'_> {
             let stage = self.pipeline.stage(stage);
             let tests = winner.iter().flat_map(|&index| &stage.rules[index as usize].matches.tests);
             let weight = tests.filter(|test| (Field::IP_DST..=Field::TTL).contains(&test.field())).count();
-            StepView {
-                weight,
-                ..StepView::of(step.source, Some(stage.name.clone()).filter(|name| !name.is_empty()), self.sources)
-            }
+            let name = Some(stage.name.clone()).filter(|name| !name.is_empty());
+            StepView { weight, ..StepView::of(step.source, name, self.sources) }
         };
         let opaque =
             fate.opaque.iter().map(|&(id, _)| StepView::of(self.pipeline.opaque(id).source, None, self.sources));
         let walked = fate.steps.iter().filter(|step| step.source.is_shown()).unique().map(step);
-        let steps = walked
-            .chain(opaque)
-            .unique_by(|step| step.source.place.ok_or((step.note, step.stage.clone())))
-            .collect_vec();
+        let steps = walked.chain(opaque).unique_by(|step| step.source.place.ok_or((step.note, step.stage.clone())));
+        let steps = steps.collect_vec();
+        let given = fate.given.iter().map(|given| self.pipeline.variable(given.variable).describe(given.value));
         FateView {
             outputs: fate.outputs.iter().map(|sent| self.output(sent, input)).collect(),
             controller: fate.controller,
             local: fate.local,
             looped: fate.looped,
             unknown: self.unknown(fate),
-            given: fate
-                .given
-                .iter()
-                .map(|given| self.pipeline.variable(given.variable).describe(given.value))
-                .collect(),
+            given: given.collect(),
             because: steps.iter().filter(|step| step.line.is_some()).cloned().collect(),
             steps,
         }
     }
 
     fn unknown(&self, fate: &Fate) -> Option<String> {
-        let at = |source: Source| {
-            source.place.map(|place| format!(" ({})", self.sources.location(place))).unwrap_or_default()
-        };
-        let actions = fate
-            .opaque
-            .iter()
-            .map(|&(id, _)| self.pipeline.opaque(id))
-            .map(|action| format!("{}{}", action.why, at(action.source)));
-        let ties = fate
-            .ties
-            .iter()
-            .map(|tied| format!("rules of equal priority overlap{}", tied.iter().copied().map(at).join("")));
+        let at =
+            |source: Source| source.place.iter().map(|&place| format!(" ({})", self.sources.location(place))).join("");
+        let actions = fate.opaque.iter().map(|&(id, _)| self.pipeline.opaque(id));
+        let actions = actions.map(|action| format!("{}{}", action.why, at(action.source)));
+        let ties = fate.ties.iter().map(|tied| tied.iter().copied().map(at).join(""));
+        let ties = ties.map(|places| format!("rules of equal priority overlap{places}"));
         let guessed =
             fate.given.iter().filter(|given| !given.supplied).map(|given| self.pipeline.variable(given.variable));
         let guesses = guessed.map(|variable| format!("it depends on {}{}", variable.label, at(variable.source)));
@@ -156,15 +143,8 @@ impl FateViewer<'_> {
             set.insert("dl_src".into(), format!("mac-of({})", own.name).into());
         }
         let tags = TAG_DETAILS.into_iter().filter_map(|name| set.shift_remove_entry(name)).collect();
-        let port = self.pipeline.port_name(sent.port);
-        OutputView {
-            device: self.device.into(),
-            port,
-            interface: interface.map(|interface| interface.name.clone()),
-            set,
-            tags,
-            is_in_network: false,
-        }
+        let (port, interface) = (self.pipeline.port_name(sent.port), interface.map(|interface| interface.name.clone()));
+        OutputView { device: self.device.into(), port, interface, set, tags, is_in_network: false }
     }
 }
 
@@ -202,9 +182,7 @@ impl FateView {
         let limit = if all { usize::MAX } else { MAX_COPIES_SHOWN };
         let mut lines = self.outputs.iter().take(limit).map(OutputView::line).collect_vec();
         let hidden = self.outputs.len() - lines.len();
-        if hidden > 0 {
-            lines.push(format!("and {hidden} more copies (--all shows them)"));
-        }
+        lines.extend((hidden > 0).then(|| format!("and {hidden} more copies (--all shows them)")));
         lines.extend(self.controller.then(|| "sent to the controller".into()));
         lines.extend(self.local.then(|| "delivered to the device itself".into()));
         if lines.is_empty() && self.unknown.is_none() {
@@ -226,12 +204,8 @@ impl OutputView {
     }
 
     pub fn line(&self) -> String {
-        let through = self
-            .interface
-            .as_ref()
-            .filter(|name| **name != self.port)
-            .map(|name| format!(" ({name})"))
-            .unwrap_or_default();
+        let through =
+            self.interface.iter().filter(|name| **name != self.port).map(|name| format!(" ({name})")).join("");
         let change = |(name, value): (&String, &Value)| match value {
             Value::Null => "no tag".into(),
             Value::String(text) => format!("{name}={text}"),

@@ -37,14 +37,11 @@ pub struct Options {
     pub timeout: Option<Duration>,
     pub all: bool,
 
-    /// `--write-ports`: a new file to draft the port pairs in.
     pub write_ports: Option<PathBuf>,
-    /// `--write-expect`: a new file to draft those changes in.
     pub write_expect: Option<PathBuf>,
-    /// `--link-failure-probability`, for `reach`.
     pub link_failure_probability: Option<f64>,
-    /// `--at`: `[DEVICE:]PORT`, for `show`.
     pub at: Option<String>,
+    pub bits: bool,
     /// `--fail-on`: the least severity that fails a `check`.
     pub fail_on: Severity,
     /// `--max-memory`, in bytes. Only the command enforces it, since it ends the process.
@@ -55,8 +52,6 @@ pub struct Options {
     pub draws: bool,
     /// The answer should hold its examples as packets that can be sent.
     pub wants_examples: bool,
-    /// `--bits`, for `show`.
-    pub bits: bool,
     /// Cancelling this stops the question as its timeout would.
     pub cancellation: Budget,
     /// Who follows the question while it runs.
@@ -94,10 +89,10 @@ impl Options {
                 Some(word) => _ = ignored.insert(word),
                 None if name.eq_ignore_ascii_case("exodus") => ignored.extend(EXODUS),
                 None => {
-                    let known = Word::ALL.map(Word::name).into_iter().chain(["exodus"]);
+                    let hint = name_hint(name, Word::ALL.map(Word::name).into_iter().chain(["exodus"]));
                     return Err(Error::of(Code::InvalidValue, format!("unknown word `{name}`"))
                         .at("--ignore")
-                        .hint(name_hint(name, known)));
+                        .hint(hint));
                 }
             }
         }
@@ -116,9 +111,8 @@ impl Options {
             None => Ok(0),
             Some(all) if all.eq_ignore_ascii_case("all") => Ok(links),
             Some(count) => count.parse().map(|count: usize| count.min(links)).map_err(|_| {
-                Error::of(Code::InvalidValue, format!("`{count}` is no number of links"))
-                    .at("--failures")
-                    .hint("give a number, or `all`")
+                let error = Error::of(Code::InvalidValue, format!("`{count}` is no number of links"));
+                error.at("--failures").hint("give a number, or `all`")
             }),
         }
     }

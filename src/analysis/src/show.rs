@@ -116,12 +116,12 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<ShowAnswer, Error>
         let namer = RuleNamer { pipeline: &pipeline, vector_fields: options.bits.then(|| used_fields(&tables)) };
         let rules =
             tables.iter().flat_map(|table| table.rules.iter().map(|rule| namer.rule(table, rule))).collect_vec();
-        let RuleCounts { transfer, controller, drop } =
-            tables.iter().map(|table| &table.counts).fold(RuleCounts::default(), |sum, more| RuleCounts {
-                transfer: sum.transfer + &more.transfer,
-                controller: sum.controller + &more.controller,
-                drop: sum.drop + &more.drop,
-            });
+        let RuleCounts { mut transfer, mut controller, mut drop } = RuleCounts::default();
+        for table in &tables {
+            transfer += &table.counts.transfer;
+            controller += &table.counts.controller;
+            drop += &table.counts.drop;
+        }
         let unlisted = &transfer + &controller + &drop - rules.len();
         let [transfer, controller, drop] = [transfer, controller, drop].map(|count| count.to_string());
         let warnings = crate::notes::warnings(pipeline.warnings(), &sources, options);
@@ -177,11 +177,10 @@ impl RuleNamer<'_> {
     }
 
     fn output(&self, Transfer { out_port, writes }: &Transfer) -> RuleOutput {
-        let bits = |ternary: fn(&[Field], &[Write]) -> Ternary, value: fn(&Write) -> String| match self
-            .vector(|field| ternary(field, writes))
-        {
-            Some(vector) => HeaderBits::Vector(vector),
-            None => HeaderBits::ByField(writes.iter().map(|write| (write.field.name(), value(write))).collect()),
+        let bits = |ternary: fn(&[Field], &[Write]) -> Ternary, value: fn(&Write) -> String| {
+            let by_field = || writes.iter().map(|write| (write.field.name(), value(write))).collect();
+            self.vector(|field| ternary(field, writes))
+                .map_or_else(|| HeaderBits::ByField(by_field()), HeaderBits::Vector)
         };
         let new_value = |write: &Write| write.computed.clone().unwrap_or_else(|| write.field.format(write.rewrite));
         RuleOutput {

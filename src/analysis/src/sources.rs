@@ -10,7 +10,7 @@ use samefate_hsa::{Diagnostic, FileId, Place, Text};
 
 use crate::error::{Code, Error};
 use crate::options::{Options, in_flag};
-use crate::snapshot::{File, Snapshot};
+use crate::snapshot::{File, Plan, Snapshot};
 use crate::text::printable;
 use crate::translators;
 use crate::watch::Watch;
@@ -142,13 +142,11 @@ impl<'a> Sources<'a> {
 
 fn read_change(path: &Path, snapshots: &[&Snapshot]) -> Result<File, Error> {
     let file = File::read_commands(path)?;
-    let mut read = snapshots
-        .iter()
-        .flat_map(|side| side.plans.iter().flat_map(|plan| plan.files()).map(|index| &side.files[index]));
-    if read.any(|other| other.text == file.text && is_same_file(other, path)) {
-        return Err(Error::of(Code::Usage, "the change is part of the snapshot, so it was read as a config")
-            .at(&file.path)
-            .hint("keep it outside the snapshot's folder"));
+    let is_change = |other: &File| other.text == file.text && is_same_file(other, path);
+    let holds = |side: &&Snapshot| side.plans.iter().flat_map(Plan::files).any(|index| is_change(&side.files[index]));
+    if snapshots.iter().any(holds) {
+        let error = Error::of(Code::Usage, "the change is part of the snapshot, so it was read as a config");
+        return Err(error.at(&file.path).hint("keep it outside the snapshot's folder"));
     }
     Ok(file)
 }

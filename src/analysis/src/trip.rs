@@ -1,6 +1,6 @@
 //! The path of one packet through a network: how the packet arrives, and how answers give the path.
 
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use samefate_hsa::syntax::{Packet, format_packet};
 use samefate_hsa::{Field, Header, STRANGER_MAC, Variable, vlan};
 use samefate_network::Place;
@@ -58,16 +58,10 @@ impl TripView {
             let lines = if has_ending { view.lines(true) } else { vec![] };
             lines.into_iter().map(|line| format!("{}: {line}", name(hop)))
         });
-        let lost = trip
-            .lost
-            .iter()
-            .map(|&end| format!("lost: the link of {} is down, or leads to none", topology.end_name(end)));
+        let lost = trip.lost.iter().map(|&end| topology.end_name(end));
+        let lost = lost.map(|end| format!("lost: the link of {end} is down, or leads to none"));
         let looping = trip.loops_at.map(|end| format!("caught in a loop: it comes back to {}", topology.end_name(end)));
-        let endings = leaving
-            .chain(stopping)
-            .chain(lost)
-            .chain(looping)
-            .chain(unknown.iter().map(|why| format!("unknown: {why}")));
+        let endings = chain!(leaving, stopping, lost, looping, unknown.iter().map(|why| format!("unknown: {why}")));
 
         let hop_view = |(hop, view): &(&std::sync::Arc<Hop>, FateView)| HopView {
             device: name(hop).into(),

@@ -44,11 +44,8 @@ impl Document {
         if let Ok(Versioned { version: Some(other) }) = serde_yaml::from_str(&self.text)
             && other.parse() != Ok(VERSION)
         {
-            let hint = if other.parse().is_ok_and(|version: u64| version > VERSION) {
-                "upgrade samefate"
-            } else {
-                "write `version: 1`"
-            };
+            let is_later = other.parse().is_ok_and(|version: u64| version > VERSION);
+            let hint = if is_later { "upgrade samefate" } else { "write `version: 1`" };
             let given = if other.parse::<f64>().is_ok() { format!(", not {other}") } else { String::new() };
             let message = format!("this samefate reads format version {VERSION}{given}");
             return Err(Error::of(Code::Unsupported, message).at(self.location(&[Step::Key("version")])).hint(hint));
@@ -67,12 +64,9 @@ impl Document {
         let Err(problem) = limits::check(&self.text).map_err(|limit| limit.at(&self.path))? else { return Ok(()) };
         // The parser stumbles only some lines after such a key.
         let is_glued = |line: &str| line.split_once(":\u{a0}").is_some_and(|(key, _)| !key.contains(['#', ':']));
-        Err(match self.text.lines().position(is_glued) {
-            Some(index) => Error::of(Code::Syntax, "a no-break space follows this key")
-                .at(format!("{}:{}", self.path, index + 1))
-                .hint("replace the no-break space with a plain one"),
-            None => self.error(&problem),
-        })
+        let Some(index) = self.text.lines().position(is_glued) else { return Err(self.error(&problem)) };
+        let error = Error::of(Code::Syntax, "a no-break space follows this key");
+        Err(error.at(format!("{}:{}", self.path, index + 1)).hint("replace the no-break space with a plain one"))
     }
 
     /// The line of a value, such as `[Key("changes"), Item(2), Key("at")]`, or else of the nearest that holds it.
@@ -93,14 +87,10 @@ impl Document {
             Some((message, _)) if !text.contains(", while ") => message,
             _ => &text,
         };
-        let error = match without_input(message) {
-            (message, Some(hint)) => Error::of(Code::Syntax, message).hint(hint),
-            (message, None) => {
-                let cause = self.text.lines().nth(line.saturating_sub(1)).and_then(unseen_cause).unwrap_or_default();
-                Error::of(Code::Syntax, message).hint(format!("{cause}{} gives the format", self.guide))
-            }
-        };
-        error.at(format!("{}:{line}", self.path))
+        let (message, hint) = without_input(message);
+        let cause = self.text.lines().nth(line.saturating_sub(1)).and_then(unseen_cause).unwrap_or_default();
+        let hint = hint.unwrap_or_else(|| format!("{cause}{} gives the format", self.guide));
+        Error::of(Code::Syntax, message).at(format!("{}:{line}", self.path)).hint(hint)
     }
 }
 

@@ -37,16 +37,14 @@ pub struct NumberedPort {
 }
 
 /// Ties each flow to the line that it comes from.
-struct LineLegend<'a>(&'a Sources<'a>);
-
-impl Legend for LineLegend<'_> {
+impl Legend for Sources<'_> {
     /// Open vSwitch prints a cookie in hex, so the digits are chosen to read as decimal.
     fn cookie(&self, place: Place) -> u64 {
         u64::from_str_radix(&format!("{}{:08}", place.file.0 + 1, place.line), 16).unwrap_or(0)
     }
 
     fn remark(&self, source: Source) -> String {
-        let quote = |at: Place| format!("{}:{}: {}", self.0.file(at.file).name, at.line, self.0.quote(at).trim());
+        let quote = |at: Place| format!("{}:{}: {}", self.file(at.file).name, at.line, self.quote(at).trim());
         let line = source.place.map(quote);
         printable(&line.into_iter().chain(source.note.map(|note| format!("({note})"))).join(" "))
     }
@@ -56,7 +54,7 @@ impl Bridge {
     pub fn of(router: FrozenRouter, sources: &Sources) -> Result<Bridge, Error> {
         let failed = |problem| sources.error(problem, &router.name);
         let pipeline = router.device.lower().map_err(failed)?;
-        let written = write(&pipeline, &LineLegend(sources)).map_err(failed)?;
+        let written = write(&pipeline, sources).map_err(failed)?;
         Ok(Bridge { router, pipeline, written, folder: String::new() })
     }
 
@@ -95,10 +93,8 @@ pub(super) fn refuse_undefined(bridges: &[Bridge], sources: &Sources) -> Result<
         message +=
             &format!(" (and {} like it, which `samefate check` lists)", counted(undefined.len() - 1, "more line"));
     }
-    let problem = Code::UndefinedName
-        .at(first.place, message)
-        .hint("define it, or add --allow-undefined to migrate it as it acts");
-    Err(sources.error(problem, ""))
+    let hint = "define it, or add --allow-undefined to migrate it as it acts";
+    Err(sources.error(Code::UndefinedName.at(first.place, message).hint(hint), ""))
 }
 
 pub(super) fn notes(bridges: &[Bridge]) -> Vec<String> {

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 use samefate_device::Duty;
-use samefate_hsa::Place;
 use serde::Serialize;
 
 use super::bridge::Bridge;
@@ -67,17 +66,13 @@ pub(super) fn list(bridges: &[Bridge], sources: &Sources) -> Vec<ControllerDuty>
         let state = pipeline.variables().iter().filter_map(|variable| Some((Kind::State, variable.source.place?)));
         let opaque = pipeline.opaques().iter().chain(pipeline.settings());
         let opaque = opaque.filter_map(|opaque| Some((Kind::Unmodelled, opaque.source.place?)));
-        let all = own
-            .chain(state)
-            .chain(opaque)
-            .unique_by(|&(kind, place): &(Kind, Place)| (place, kind == Kind::Router(Duty::SpanningTree)));
-        for (kind, place) in all.sorted() {
+        let all = own.chain(state).chain(opaque);
+        for (kind, place) in all.unique_by(|&(kind, place)| (place, kind == Kind::Router(Duty::SpanningTree))).sorted()
+        {
             let (file, text) = (sources.file(place.file).path.clone(), sources.quote(place).trim().into());
             lines.entry(kind).or_default().push(DutyLine { device: router.name.clone(), file, line: place.line, text });
         }
     }
-    lines
-        .into_iter()
-        .map(|(kind, lines)| ControllerDuty { kind: kind.words().0, message: kind.words().1, lines })
-        .collect()
+    let duty = |(kind, lines): (Kind, _)| ControllerDuty { kind: kind.words().0, message: kind.words().1, lines };
+    lines.into_iter().map(duty).collect()
 }

@@ -91,9 +91,8 @@ fn name_folders(bridges: &mut [Bridge]) {
     for bridge in bridges {
         let plain = |c: char| if c.is_ascii_alphanumeric() || c == '-' { c } else { '_' };
         let stem: String = bridge.router.name.chars().take(100).map(plain).collect();
-        let names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
-        bridge.folder =
-            names.into_iter().find(|name| !name.is_empty() && taken.insert(name.to_lowercase())).unwrap_or_default();
+        let mut names = [stem.clone()].into_iter().chain((2..).map(|number| format!("{stem}-{number}")));
+        bridge.folder = names.find(|name| !name.is_empty() && taken.insert(name.to_lowercase())).unwrap_or_default();
     }
 }
 

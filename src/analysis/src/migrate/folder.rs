@@ -94,7 +94,6 @@ fn places_of(input: &str) -> Vec<PathBuf> {
 }
 
 fn failed(name: &Path, problem: io::Error) -> Error {
-    Error::of(Code::Io, format!("can't be written: {problem}"))
-        .at(name.display())
-        .hint("give --out a folder that you may write")
+    let hint = "give --out a folder that you may write";
+    Error::of(Code::Io, format!("can't be written: {problem}")).at(name.display()).hint(hint)
 }

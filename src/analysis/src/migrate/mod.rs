@@ -28,16 +28,11 @@ pub use bridge::{NumberedPort, WrittenDevice};
 pub use duties::{ControllerDuty, DutyLine};
 pub use proof::{Failure, Proof, Protection};
 
-/// The flags that only `migrate` has.
-#[derive(Clone, Debug, Default)]
+/// The flags that only `migrate` has. Each field means what the flag of that name does.
 pub struct Migration {
-    /// `--out`.
     pub out: PathBuf,
-    /// `--force`.
     pub force: bool,
-    /// `--allow-undefined`.
     pub allow_undefined: bool,
-    /// `--protect`.
     pub protect: bool,
 }
 
@@ -79,17 +74,17 @@ pub fn migrate(snapshot: &Snapshot, migration: &Migration, options: &Options) ->
 
         let written = folder.snapshot()?;
         let proof = proof::prove(snapshot, &written, migration.protect, options)?;
-        let verdict = proof.diff.verdict;
-        let protection = (migration.protect && verdict == Verdict::Equivalent)
-            .then(|| proof::protection(snapshot, &written, &bridges, options))
-            .transpose()?;
-        files::write_scripts(&folder, &bridges, verdict == Verdict::Equivalent)?;
+        let is_proved = proof.diff.verdict == Verdict::Equivalent;
+        let protection =
+            (migration.protect && is_proved).then(|| proof::protection(snapshot, &written, &bridges, options));
+        let protection = protection.transpose()?;
+        files::write_scripts(&folder, &bridges, is_proved)?;
         folder.publish()?;
 
         let warnings = bridges.iter().flat_map(|bridge| bridge.pipeline.warnings().iter().cloned()).collect_vec();
         let warnings = notes::warnings(&warnings, &sources, options);
         Ok(MigrateAnswer {
-            verdict,
+            verdict: proof.diff.verdict,
             ignored,
             out: migration.out.display().to_string(),
             devices: bridges.iter().map(Bridge::summary).collect(),

@@ -17,12 +17,15 @@ use crate::snapshot::{Content, LinkFile, NamedEnd, Snapshot};
 use crate::sources::Sources;
 use crate::translators::{full_interface_name, same_interface};
 
+const ONE_BY_ONE: &str = "link the ports of a bundle one by one";
+
 /// What one source says. A port that is paired with itself leads to something that the snapshot lacks.
 type Claims = Vec<([End; 2], Option<Place>)>;
 
 /// The ports at one end of a link: several for a bundle, and none if the snapshot lacks the device.
 type Side = Result<Vec<End>, PortError>;
 
+#[derive(Default)]
 struct Linker<'a> {
     nodes: Vec<&'a Node>,
     links: BTreeSet<[End; 2]>,
@@ -41,14 +44,8 @@ pub(super) fn stated(
     sources: &Sources,
 ) -> Result<(Vec<[End; 2]>, Vec<Diagnostic>), Error> {
     let foreign = unread::foreign_configs(snapshot, side, sources);
-    let mut linker = Linker {
-        nodes: nodes.iter().map(|node| &**node).collect(),
-        links: BTreeSet::new(),
-        taken: BTreeSet::new(),
-        foreign: &foreign,
-        sightings: vec![],
-        warnings: vec![],
-    };
+    let mut linker =
+        Linker { nodes: nodes.iter().map(|node| &**node).collect(), foreign: &foreign, ..Linker::default() };
     linker.add_manifest(snapshot)?;
     for kind in [LinkFile::Batfish, LinkFile::Containerlab] {
         let mut claims = Claims::new();
@@ -128,16 +125,16 @@ impl Linker<'_> {
             let all: BTreeSet<End> = sides.iter().flatten().copied().collect();
             let seen = all.iter().cartesian_product(unread);
             self.sightings.extend(seen.map(|(&end, name)| Sighting { end, name: name.into(), place: None }));
+            let conflict = |message, hint| Err(Error::of(Code::Conflict, message).at(location).hint(hint));
             let is_repeated = |end: &End| link_of.insert(*end, all.clone()).is_some_and(|other| other != all);
             if all.len() < sides.iter().map(Vec::len).sum() || all.iter().any(is_repeated) {
-                let hint = "list all the ports of a shared segment in one link";
-                return Err(Error::of(Code::Conflict, "a port of this link is linked twice").at(location).hint(hint));
+                return conflict(
+                    "a port of this link is linked twice",
+                    "list all the ports of a shared segment in one link",
+                );
             }
             if !sides.iter().map(Vec::len).all_equal() {
-                let hint = "link the ports of a bundle one by one";
-                return Err(Error::of(Code::Conflict, "the ends of this link differ in their number of ports")
-                    .at(location)
-                    .hint(hint));
+                return conflict("the ends of this link differ in their number of ports", ONE_BY_ONE);
             }
             let others = sides.iter().skip(usize::from(sides.len() > 1));
             claims.extend(others.flat_map(|far| sides[0].iter().zip(far)).map(|(&near, &far)| ([near, far], None)));
@@ -165,9 +162,9 @@ impl Linker<'_> {
                         && self.find_heard(back).is_some_and(|(heard, _)| heard == near)
                 });
             if could_be_longer && !is_confirmed {
-                return Err(Code::LossyCapture
-                    .at(row.place, "the file stops within this row, whose port may be cut short")
-                    .hint("capture the neighbours again, or add a line end if the row is whole"));
+                let problem =
+                    Code::LossyCapture.at(row.place, "the file stops within this row, whose port may be cut short");
+                return Err(problem.hint("capture the neighbours again, or add a line end if the row is whole"));
             }
         }
         Ok(())
@@ -232,10 +229,11 @@ impl Linker<'_> {
     fn find(&self, device: DeviceId, port: &str) -> Side {
         let node = self.nodes[device];
         let ends = ends_of(node, find_on(node, device, port)?);
-        let message = || format!("{}:{port} is no physical port", node.name);
-        let error =
-            || PortError { message: message(), hint: "name the port that the cable is in".into(), is_shut_down: false };
-        Some(ends).filter(|ends| !ends.is_empty()).ok_or_else(error)
+        if ends.is_empty() {
+            let message = format!("{}:{port} is no physical port", node.name);
+            return Err(PortError::new(message, "name the port that the cable is in".into()));
+        }
+        Ok(ends)
     }
 
     fn claim(&mut self, sides: [(Side, Place); 2], claims: &mut Claims) {
@@ -255,7 +253,7 @@ impl Linker<'_> {
             claims.extend(near.into_iter().chain(far).map(|end| ([end, end], Some(place))));
         } else {
             let message = "a link is left out: its ends differ in their number of ports";
-            self.warnings.push(Code::Conflict.at(place, message).hint("link the ports of a bundle one by one"));
+            self.warnings.push(Code::Conflict.at(place, message).hint(ONE_BY_ONE));
         }
     }
 

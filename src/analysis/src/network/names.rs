@@ -20,7 +20,7 @@ pub(super) struct PortError {
 }
 
 impl PortError {
-    fn new(message: String, hint: String) -> PortError {
+    pub fn new(message: String, hint: String) -> PortError {
         PortError { message, hint, is_shut_down: false }
     }
 
@@ -41,14 +41,12 @@ pub fn links_down(network: &Network, names: &[String]) -> Result<Down, Error> {
     let links = names.iter().map(|name| {
         let place = find_place(network, name, "--down")?;
         let ends = ends_of(&topology.nodes[place.device()], place);
-        match ends.into_iter().filter_map(|end| topology.link_at(end)).collect_vec() {
-            links if links.is_empty() => {
-                Err(Error::of(Code::InvalidValue, format!("{} has no link of its own", place.name(topology)))
-                    .at("--down")
-                    .hint("name a physical port that the snapshot mentions"))
-            }
-            links => Ok(links),
+        let links = ends.into_iter().filter_map(|end| topology.link_at(end)).collect_vec();
+        if links.is_empty() {
+            let error = Error::of(Code::InvalidValue, format!("{} has no link of its own", place.name(topology)));
+            return Err(error.at("--down").hint("name a physical port that the snapshot mentions"));
         }
+        Ok(links)
     });
     links.flatten_ok().collect()
 }
@@ -95,10 +93,8 @@ pub(super) fn find_owner(nodes: &[&Node], device: &str, port: &str) -> Option<(D
         let mut switches = nodes.iter().enumerate().filter(|(_, node)| node.is_programmed);
         let (index, ports) =
             switches.find_map(|(index, node)| Some((index, own(node))).filter(|(_, own)| !own.is_empty()))?;
-        Some((
-            index,
-            find_port(&ports, port).map_or_else(|| format!("{prefix}{port}"), |found| ports[found].name.clone()),
-        ))
+        let listed = find_port(&ports, port).map(|found| ports[found].name.clone());
+        Some((index, listed.unwrap_or_else(|| format!("{prefix}{port}"))))
     };
     let named = nodes.iter().position(|node| node.name.eq_ignore_ascii_case(device));
     named.map(|index| (index, port.into())).or_else(as_bridge)
@@ -120,11 +116,8 @@ pub(super) fn find_on(node: &Node, device: DeviceId, name: &str) -> Result<Place
     }
     let parent = name.rsplit_once('.').map_or(name, |(parent, _)| parent);
     if let Some(index) = find_port(&node.shut_ports, parent) {
-        return Err(PortError {
-            message: format!("{}:{} is shut down, or has no link", node.name, node.shut_ports[index].name),
-            hint: "name a port that is up".into(),
-            is_shut_down: true,
-        });
+        let message = format!("{}:{} is shut down, or has no link", node.name, node.shut_ports[index].name);
+        return Err(PortError { message, hint: "name a port that is up".into(), is_shut_down: true });
     }
     let known =
         node.ports.iter().map(|(_, info)| &info.name).chain(node.interfaces.iter().map(|interface| &interface.name));

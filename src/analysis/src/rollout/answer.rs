@@ -84,7 +84,7 @@ pub struct Conflict {
 
 pub(super) struct AnswerBuilder<'a> {
     pub versions: &'a Versions,
-    pub twins: &'a [DevicePair],
+    pub pairs: &'a [DevicePair],
     pub sources: &'a Sources<'a>,
 }
 
@@ -99,6 +99,7 @@ impl AnswerBuilder<'_> {
     ) -> Result<RolloutAnswer, Error> {
         let replaced = self.names(&self.versions.replaced);
         let assumption = "a router that a bridge replaces keeps its addresses and goes on announcing its routes";
+        let assumption = (!replaced.is_empty()).then(|| format!("{assumption}: {}", replaced.join(", ")));
         let mut answer = RolloutAnswer {
             verdict: Verdict::Inconclusive,
             order: None,
@@ -108,9 +109,7 @@ impl AnswerBuilder<'_> {
             conflicts: vec![],
             examined: plan.examined,
             undecided,
-            assumptions: Vec::from_iter(
-                (!replaced.is_empty()).then(|| format!("{assumption}: {}", replaced.join(", "))),
-            ),
+            assumptions: Vec::from_iter(assumption),
             notes,
             warnings,
         };
@@ -128,11 +127,9 @@ impl AnswerBuilder<'_> {
             }
             Answer::Unsafe(conflicts) => {
                 let count = conflicts.len();
-                if count > MAX_CONFLICTS {
-                    let note =
-                        format!("the proof rests on {count} conflicts, of which the first {MAX_CONFLICTS} are listed");
-                    answer.notes.push(note);
-                }
+                let note =
+                    format!("the proof rests on {count} conflicts, of which the first {MAX_CONFLICTS} are listed");
+                answer.notes.extend((count > MAX_CONFLICTS).then_some(note));
                 let listed = conflicts.into_iter().take(MAX_CONFLICTS);
                 answer.conflicts = listed.map(|conflict| self.conflict(conflict, &mut plan.space)).collect();
                 if answer.undecided.is_empty() {
@@ -159,7 +156,7 @@ impl AnswerBuilder<'_> {
     }
 
     fn changed(&self, device: DeviceId) -> ChangedDevice {
-        let change = match self.twins[device].ids {
+        let change = match self.pairs[device].ids {
             [None, _] => ChangeKind::Added,
             [_, None] => ChangeKind::Removed,
             _ if self.versions.replaced.contains(&device) => ChangeKind::Replaced,

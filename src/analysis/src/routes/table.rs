@@ -75,10 +75,8 @@ impl Serialize for RouteTable {
         serializer.collect_map(self.routes().map(|route @ Route { prefix, protocol, metric, .. }| {
             let (hops, names) = (route.next_hops().collect_vec(), route.interfaces().map(|at| &self.interfaces[at]));
             let names = names.collect_vec();
-            (
-                prefix.to_string(),
-                json!({"protocol": protocol, "metric": metric, "next_hops": hops, "interfaces": names}),
-            )
+            let route = json!({"protocol": protocol, "metric": metric, "next_hops": hops, "interfaces": names});
+            (prefix.to_string(), route)
         }))
     }
 }
@@ -145,12 +143,8 @@ impl RouteTable {
             run.rows.iter().scan(&run.exits[..], |rest, row| {
                 let (exits, others) = rest.split_at_checked(row.exits.into())?;
                 *rest = others;
-                Some(Route {
-                    prefix: row.prefix,
-                    protocol: PROTOCOLS[usize::from(row.protocol)],
-                    metric: row.metric,
-                    exits,
-                })
+                let protocol = PROTOCOLS[usize::from(row.protocol)];
+                Some(Route { prefix: row.prefix, protocol, metric: row.metric, exits })
             })
         })
     }
@@ -164,20 +158,16 @@ impl RouteTable {
             let hops = route.hops.iter().map(|hop| hop.map(|name| interfaces.insert_full(name.clone()).0));
             let exits = hops.filter_map(|hop| exit(&hop)).sorted().collect_vec();
             let found = computed.binary_search_by_key(&route.prefix, |computed| computed.prefix);
-            let (protocol, metric, exits) = match (route.protocol, found.ok().map(|at| computed[at])) {
+            let computed = found.ok().map(|at| computed[at]);
+            let CapturedRoute { prefix, protocol, metric, .. } = route;
+            let row = if route.hops.contains(&Hop::Receive) {
                 // Of the router's own addresses, only a loopback's subnet is listed.
-                (_, computed) if route.hops.contains(&Hop::Receive) => match computed {
-                    Some(computed) if computed.protocol == "connected" => {
-                        (computed.protocol, computed.metric, computed.exits)
-                    }
-                    _ => continue,
-                },
-                (None, Some(computed)) if computed.exits == exits => {
-                    (computed.protocol, computed.metric, computed.exits)
-                }
-                (protocol, _) => (protocol.unwrap_or_default(), route.metric, &exits[..]),
+                computed.filter(|computed| computed.protocol == "connected")
+            } else {
+                let own = Route { prefix, protocol: protocol.unwrap_or_default(), metric, exits: &exits };
+                computed.filter(|computed| protocol.is_none() && computed.exits == exits).or(Some(own))
             };
-            run.push(route.prefix, protocol, metric, exits.iter().copied());
+            row.iter().for_each(|row| run.push(prefix, row.protocol, row.metric, row.exits.iter().copied()));
         }
         (self.runs, self.interfaces, self.is_captured) = (vec![run], interfaces, true);
     }

@@ -28,9 +28,8 @@ pub(super) fn too_large(file: impl ToString) -> Error {
 }
 
 pub(super) fn merged_names(file: &str) -> Error {
-    Error::of(Code::Encoding, "the names of two files differ only in bytes that are not UTF-8")
-        .at(file)
-        .hint("rename them")
+    let message = "the names of two files differ only in bytes that are not UTF-8";
+    Error::of(Code::Encoding, message).at(file).hint("rename them")
 }
 
 pub(super) fn read_bytes(path: &Path) -> Result<Vec<u8>, Error> {
@@ -64,7 +63,6 @@ fn unreadable(file: impl ToString, problem: std::io::Error) -> Error {
 
 pub(super) fn check_lines(text: &str, file: &str) -> Result<(), Error> {
     let Some(index) = text.lines().position(|line| line.len() > MAX_LINE_BYTES) else { return Ok(()) };
-    Err(Error::of(Code::TooLarge, "the line is over the limit of 1 MiB")
-        .at(format!("{file}:{}", index + 1))
-        .hint("save the file again, with its line ends"))
+    let error = Error::of(Code::TooLarge, "the line is over the limit of 1 MiB").at(format!("{file}:{}", index + 1));
+    Err(error.hint("save the file again, with its line ends"))
 }

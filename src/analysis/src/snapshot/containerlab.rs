@@ -61,11 +61,9 @@ impl LabTopology {
         let kind_among = |nodes: &[Option<&LabNode>]| {
             self.kinds.get(nodes.iter().flatten().find_map(|node| node.get(|node| &node.kind))?)?.as_ref()
         };
-        let group = [node, kind_among(&[node, defaults]), defaults].into_iter().flatten();
-        let group = group
-            .filter_map(|node| node.get(|node| &node.group))
-            .take(1)
-            .find_map(|name| self.groups.get(name)?.as_ref());
+        let sources = [node, kind_among(&[node, defaults]), defaults];
+        let group = sources.into_iter().flatten().find_map(|node| node.get(|node| &node.group));
+        let group = group.and_then(|name| self.groups.get(name)?.as_ref());
         [node, group, kind_among(&[node, group, defaults]), defaults].into_iter().flatten().collect()
     }
 }

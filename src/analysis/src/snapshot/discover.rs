@@ -78,13 +78,8 @@ fn groups(files: &[File], main: Content, detail: Content) -> Result<Vec<Group>, 
             let shared = shared_prefix(file.base_name(), main.base_name()).len();
             let is_stated = |name: &str| group.stated_name.is_some() && is_named(name);
             let named_after = file.base_name().split(SEPARATORS).any(is_stated);
-            (
-                prompt.as_deref().is_some_and(is_named),
-                file.folder().split('/').any(|folder| is_named(folder) || folder == stem(main)),
-                in_its_folder,
-                named_after,
-                shared,
-            )
+            let by_folder = file.folder().split('/').any(|folder| is_named(folder) || folder == stem(main));
+            (prompt.as_deref().is_some_and(is_named), by_folder, in_its_folder, named_after, shared)
         };
         let owners = (0..groups.len()).max_set_by_key(|&group| closeness(&groups[group]));
         let Some(&first) = owners.first() else {
@@ -105,9 +100,8 @@ fn groups(files: &[File], main: Content, detail: Content) -> Result<Vec<Group>, 
         }
         if let Some(&second) = owners.get(1) {
             let [first, second] = [first, second].map(|group| &files[groups[group].files[0]].name);
-            return Err(Error::of(Code::Ambiguous, format!("this could belong to {first} or to {second}"))
-                .at(&file.path)
-                .hint("give each device a folder, or list its files in a samefate.yaml"));
+            let error = Error::of(Code::Ambiguous, format!("this could belong to {first} or to {second}"));
+            return Err(error.at(&file.path).hint("give each device a folder, or list its files in a samefate.yaml"));
         }
         groups[first].files.push(index);
     }

@@ -64,10 +64,9 @@ impl Naming {
 pub(super) fn unquoted(text: &str) -> String {
     let is_quoted = |line: &&str| line.starts_with("  ") || line.starts_with('\t');
     if is_marked_up(text) {
-        String::new()
-    } else {
-        text.lines().filter(|line| !is_quoted(line)).flat_map(|line| [line, "\n"]).collect()
+        return String::new();
     }
+    text.lines().filter(|line| !is_quoted(line)).flat_map(|line| [line, "\n"]).collect()
 }
 
 fn is_marked_up(text: &str) -> bool {

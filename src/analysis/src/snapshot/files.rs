@@ -49,10 +49,7 @@ impl File {
         });
         let (content, translator) = recognise(&name, &text);
         // The others aren't read line by line, and JSON or an image may well be on one.
-        if matches!(
-            content,
-            Content::Config | Content::Table | Content::Flows | Content::BridgeDetail | Content::Wiring
-        ) {
+        if translator.is_some() && !matches!(content, Content::OtherVendor(_)) {
             check_lines(&text, &path)?;
         }
         Ok(File { path, content, translator, name, text, undecoded })

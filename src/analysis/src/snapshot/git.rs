@@ -104,12 +104,9 @@ impl Revision {
     pub fn read(&self, paths: &[impl AsRef<Path>]) -> Result<Vec<Vec<u8>>, Error> {
         let requests: String = paths.iter().map(|path| self.request(path.as_ref())).try_collect()?;
         let failed = |problem: io::Error| Error::of(Code::Io, format!("git can't read this: {problem}")).at(&self.name);
-        let mut child = Command::new("git")
-            .args(["cat-file", "--batch", "--follow-symlinks"])
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .spawn()
-            .map_err(failed)?;
+        let mut command = Command::new("git");
+        command.args(["cat-file", "--batch", "--follow-symlinks"]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        let mut child = command.spawn().map_err(failed)?;
         let (input, output) =
             child.stdin.take().zip(child.stdout.take()).ok_or(Error::of(Code::Io, "git has no pipes"))?;
         // git answers while it is still being asked, so one thread could block on a full pipe.
@@ -149,9 +146,8 @@ fn next_blob(output: &mut impl BufRead, label: &str) -> Result<Vec<u8>, Error> {
     let size: u64 = match heading.split_whitespace().collect_vec()[..] {
         [_, "blob", size] => size.parse().map_err(|_| damaged())?,
         [_, "tree", _] | ["symlink" | "dangling" | "loop" | "notdir", _] => {
-            return Err(Error::of(Code::Io, "this link leads to no file of the revision")
-                .at(label)
-                .hint("use a checkout"));
+            let message = "this link leads to no file of the revision";
+            return Err(Error::of(Code::Io, message).at(label).hint("use a checkout"));
         }
         _ => return Err(damaged()),
     };

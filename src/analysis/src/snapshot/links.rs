@@ -31,24 +31,24 @@ impl LinkFile {
     }
 
     pub(crate) fn read(self, path: &str, text: &str) -> Result<Vec<[NamedEnd; 2]>, Error> {
-        match self {
-            LinkFile::Batfish => {
-                check_brackets(text).map_err(|limit| limit.at(path))?;
-                let topology = serde_json::from_str(text).map_err(|problem| {
-                    Error::of(
-                        Code::Syntax,
-                        format!("can't read these links: {}", without_input(&problem.to_string()).0),
-                    )
-                    .at(format!("{path}:{}", problem.line()))
-                    .hint("make it plain JSON, with no comment or Markdown fence, or move it out of the snapshot")
-                })?;
-                Ok(Layer1::links(topology, text))
-            }
-            LinkFile::Containerlab => {
-                let document = Document { path: path.into(), text: text.into(), guide: GUIDE };
-                Ok(Lab::links(document.parse_foreign()?, text))
-            }
+        if self == LinkFile::Containerlab {
+            let document = Document { path: path.into(), text: text.into(), guide: GUIDE };
+            return Ok(Lab::links(document.parse_foreign()?, text));
         }
+        check_brackets(text).map_err(|limit| limit.at(path))?;
+        let Layer1 { edges } = serde_json::from_str(text).map_err(|problem| {
+            let message = format!("can't read these links: {}", without_input(&problem.to_string()).0);
+            let hint = "make it plain JSON, with no comment or Markdown fence, or move it out of the snapshot";
+            Error::of(Code::Syntax, message).at(format!("{path}:{}", problem.line())).hint(hint)
+        })?;
+        let mut lines = LineFinder::after("\"edges\"", text);
+        let mut end = |EdgeEnd { hostname: device, interface_name: port }| NamedEnd {
+            device,
+            port,
+            line: lines.next("\"interfaceName\""),
+            ..NamedEnd::default()
+        };
+        Ok(edges.into_iter().map(|edge| [edge.node1, edge.node2].map(&mut end)).collect())
     }
 }
 
@@ -68,17 +68,4 @@ struct Edge {
 struct EdgeEnd {
     hostname: String,
     interface_name: String,
-}
-
-impl Layer1 {
-    fn links(self, text: &str) -> Vec<[NamedEnd; 2]> {
-        let mut lines = LineFinder::after("\"edges\"", text);
-        let mut end = |end: EdgeEnd| NamedEnd {
-            line: lines.next("\"interfaceName\""),
-            device: end.hostname,
-            port: end.interface_name,
-            ..NamedEnd::default()
-        };
-        self.edges.into_iter().map(|edge| [edge.node1, edge.node2].map(&mut end)).collect()
-    }
 }

@@ -76,9 +76,8 @@ impl Manifest {
         let document = origin.document(path, GUIDE)?;
         // What it stated is lost, and discovery could wire or pair the devices otherwise.
         if document.text.trim().is_empty() {
-            return Err(Error::of(Code::Missing, "the file is empty")
-                .at(document.path)
-                .hint("restore it, or remove it"));
+            let hint = "restore it, or remove it";
+            return Err(Error::of(Code::Missing, "the file is empty").at(document.path).hint(hint));
         }
         document.parse::<Manifest>()?.with_links_placed(&document)
     }
@@ -89,9 +88,8 @@ impl Manifest {
             let line = ends.iter().map(|end| lines.next(end)).min().unwrap_or(1);
             let location = format!("{path}:{line}");
             if ends.len() < 2 {
-                return Err(Error::of(Code::InvalidValue, "a link needs two ends")
-                    .at(location)
-                    .hint("write it as [R1:Gi0/0, R2:Gi0/1]"));
+                let hint = "write it as [R1:Gi0/0, R2:Gi0/1]";
+                return Err(Error::of(Code::InvalidValue, "a link needs two ends").at(location).hint(hint));
             }
             self.placed_links.push((location, ends));
         }

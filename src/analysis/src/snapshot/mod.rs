@@ -7,7 +7,6 @@ mod discover;
 mod documents;
 mod files;
 mod git;
-mod hidden;
 mod link_ends;
 mod links;
 mod manifest;
@@ -16,6 +15,8 @@ mod plan;
 
 use std::collections::HashSet;
 use std::path::Path;
+
+use itertools::Itertools;
 
 use crate::error::{Code, Error};
 use crate::translators;
@@ -86,17 +87,11 @@ impl Snapshot {
             let refusal =
                 telling.or(files.iter().find(|file| file.content == Content::Unknown)).and_then(File::refusal);
             let hint = format!("add {}", translators::main_files());
-            return Err(refusal.unwrap_or(
-                Error::of(Code::Missing, "there is no config or dump of flows here").at(origin.label(path)).hint(hint),
-            ));
+            let absence = Error::of(Code::Missing, "there is no config or dump of flows here");
+            return Err(refusal.unwrap_or(absence.at(origin.label(path)).hint(hint)));
         }
-        Ok(Snapshot {
-            path: origin.label(path),
-            files,
-            plans,
-            pairs: manifest.pairs.into_iter().collect(),
-            links: manifest.placed_links,
-        })
+        let pairs = manifest.pairs.into_iter().collect();
+        Ok(Snapshot { path: origin.label(path), files, plans, pairs, links: manifest.placed_links })
     }
 
     pub fn is_nothing(&self) -> bool {
@@ -106,11 +101,8 @@ impl Snapshot {
     /// The places of the files that could matter, but that are part of no device.
     pub fn unread(&self) -> Vec<usize> {
         let read: HashSet<usize> = self.plans.iter().flat_map(Plan::files).collect();
-        (0..self.files.len())
-            .filter(|index| {
-                !read.contains(index) && !matches!(self.files[*index].content, Content::Document | Content::Links(_))
-            })
-            .collect()
+        let could_matter = |file: &File| !matches!(file.content, Content::Document | Content::Links(_));
+        self.files.iter().positions(could_matter).filter(|index| !read.contains(index)).collect()
     }
 
     pub fn unread_notes(&self) -> Vec<String> {

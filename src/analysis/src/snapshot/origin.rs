@@ -10,12 +10,17 @@ use super::bytes::{decode, merged_names, read_bytes};
 use super::content::Content;
 use super::files::File;
 use super::git::{self, Revision};
-use super::hidden::{belongs_to_tool, is_hidden};
 use crate::error::{Code, Error};
 use crate::yaml::Document;
 
 const MAX_ENTRIES: usize = 50_000;
 const MAX_DEPTH: usize = 100;
+/// What version control, editors and other tools keep for themselves.
+const TOOLS: &str = ".hg .svn .bzr .jj .ds_store .idea .vscode .editorconfig .devcontainer .circleci .travis.yml \
+    .pre-commit-config.yaml .venv .tox .direnv .terraform .ansible .ipynb_checkpoints";
+/// Besides git's own files, these cover `.github`, macOS's `._NAME`, Emacs's locks, and our own unfinished output.
+const TOOL_STARTS: [&str; 5] = [".git", "._", ".#", ".collect-ovs.", ".samefate"];
+const TOOL_ENDS: [&str; 3] = [".swp", ".swo", "cache"];
 
 /// With no revision, it is the disk.
 pub(super) struct Origin(Option<Revision>);
@@ -90,6 +95,7 @@ impl Origin {
         if let Some(namesake) = files.iter().duplicates_by(|file| &file.name).next() {
             return Err(merged_names(&namesake.path));
         }
+        let is_hidden = |name: &str| name.split('/').any(|part| part.starts_with('.'));
         let hidden = files.iter_mut().filter(|file| is_hidden(&file.name) && file.content != Content::Document);
         hidden.for_each(|file| (file.content, file.translator) = (Content::Hidden, None));
         Ok(files)
@@ -111,6 +117,17 @@ fn names_on_disk(root: &Path) -> Result<Vec<PathBuf>, Error> {
         }
     }
     Ok(names)
+}
+
+/// Whether a file or a folder is a tool's, and so no part of the snapshot.
+fn belongs_to_tool(base_name: &str) -> bool {
+    if !base_name.starts_with('.') {
+        return false;
+    }
+    let name = base_name.to_lowercase();
+    TOOLS.split_whitespace().any(|known| known == name)
+        || TOOL_STARTS.iter().any(|start| name.starts_with(start))
+        || TOOL_ENDS.iter().any(|end| name.ends_with(end))
 }
 
 fn check_folder(entries: usize, depth: usize) -> Result<(), Error> {

@@ -14,9 +14,8 @@ const MAX_NESTING: usize = 100;
 /// The outer error is a limit, and the inner one a mistake in the YAML.
 pub(super) fn check(yaml: &str) -> Result<Result<(), serde_yaml::Error>, Error> {
     if yaml.len() > MAX_MIB << 20 {
-        return Err(
-            Error::of(Code::TooLarge, format!("the file is over the limit of {MAX_MIB} MiB")).hint("shorten it")
-        );
+        let message = format!("the file is over the limit of {MAX_MIB} MiB");
+        return Err(Error::of(Code::TooLarge, message).hint("shorten it"));
     }
     // The parser's time grows with the square of this depth, before it yields a single value.
     check_brackets(yaml)?;
