@@ -21,8 +21,6 @@ pub fn sendable(examples: impl Iterator<Item = Header>, snapshots: &[&Snapshot])
 
 fn reads_source_mac(text: &str) -> bool {
     let text = text.to_ascii_lowercase();
-    ["dl_src", "eth_src"].iter().flat_map(|name| text.match_indices(name)).any(|(at, _)| {
-        let is_written = text[..at].ends_with("->") || text[..at].ends_with("mod_");
-        !is_written
-    })
+    let is_written = |at: usize| text[..at].ends_with("->") || text[..at].ends_with("mod_");
+    ["dl_src", "eth_src"].iter().flat_map(|name| text.match_indices(name)).any(|(at, _)| !is_written(at))
 }

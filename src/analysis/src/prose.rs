@@ -9,10 +9,10 @@ const TCP_FLAG_NAMES: [&str; 9] = ["fin", "syn", "rst", "psh", "ack", "urg", "ec
 const WIDTH: usize = 104;
 
 /// Lines for each kind of packet. `own_mac` is the device's MAC on the ingress port.
-pub fn describe_all<'a>(kinds: impl IntoIterator<Item = &'a Description>, own_mac: Option<u64>) -> Vec<String> {
+pub fn describe_all(kinds: &[Description], own_mac: Option<u64>) -> Vec<String> {
     let own_mac = own_mac.map(|mac| format!("to MAC {}", Field::ETH_DST.format(mac.into())));
     let shorten = |line: String| own_mac.iter().fold(line, |line, mac| line.replace(mac, "to own MAC"));
-    kinds.into_iter().flat_map(describe).map(shorten).collect()
+    kinds.iter().flat_map(describe).map(shorten).collect()
 }
 
 /// As [`describe_all`], but fragments that come with whole packets are only mentioned.
@@ -52,10 +52,8 @@ fn describe(description: &Description) -> Vec<String> {
     } else if flow.len() <= WIDTH || listed.is_empty() {
         [flow].into_iter().chain(qualifiers.map(indented)).collect()
     } else {
-        [[head].into_iter().chain(qualifiers).join(" ") + ":"]
-            .into_iter()
-            .chain(listed.into_iter().map(indented))
-            .collect()
+        let heading = [head].into_iter().chain(qualifiers).join(" ") + ":";
+        [heading].into_iter().chain(listed.into_iter().map(indented)).collect()
     }
 }
 
@@ -141,10 +139,8 @@ fn fragments(constraint: &Constraint) -> &'static str {
 fn tags(constraint: &Constraint) -> String {
     let priorities_of =
         |id: u128| (0..8).filter(|priority| accepts(constraint, priority << 13 | vlan::PRESENT | id)).collect_vec();
-    let ids = (0..=vlan::ID)
-        .into_group_map_by(|&id| priorities_of(id))
-        .into_iter()
-        .filter(|(priorities, _)| !priorities.is_empty());
+    let by_priorities = (0..=vlan::ID).into_group_map_by(|&id| priorities_of(id));
+    let ids = by_priorities.into_iter().filter(|(priorities, _)| !priorities.is_empty());
     let tagged = ids.sorted_by_key(|(_, ids)| ids[0]).map(|(priorities, ids)| {
         let vlans = if ids.len() > vlan::ID as usize { "tagged".into() } else { format!("VLAN {}", runs(&ids)) };
         if priorities.len() == 8 { vlans } else { format!("{vlans} at priority {}", runs(&priorities)) }

@@ -141,14 +141,6 @@ pub(super) struct Findings {
     pub notes: Vec<String>,
 }
 
-impl Findings {
-    pub fn add(&mut self, more: Findings) {
-        self.findings.extend(more.findings);
-        self.undecided.extend(more.undecided);
-        self.notes.extend(more.notes);
-    }
-}
-
 impl Finding {
     pub(super) fn new(kind: FindingKind, severity: Severity, device: &str, line: Quote, message: String) -> Finding {
         Finding {

@@ -101,14 +101,8 @@ impl Reporter<'_> {
             (_, false) => format!("no packet reaches {subject}: {takers} them first, {effect}"),
         };
         let severity = if is_overruled || hidden.by.is_empty() { Severity::Warning } else { Severity::Note };
-        let finding = Finding::new(
-            FindingKind::DeadLine,
-            severity,
-            &self.device.name,
-            Quote::at(hidden.place, self.sources),
-            message,
-        );
-        self.illustrated(finding, hidden.example.as_ref(), &hidden.by)
+        let finding = self.warn(FindingKind::DeadLine, hidden.place, message, hidden.example.as_ref(), &hidden.by);
+        Finding { severity, ..finding }
     }
 
     fn ambiguity(&self, stage: &Stage, tie: &Tie) -> Option<Finding> {
@@ -119,14 +113,7 @@ impl Reporter<'_> {
             stage.name,
             others.first()?.line
         );
-        let finding = Finding::new(
-            FindingKind::AmbiguousFlow,
-            Severity::Warning,
-            &self.device.name,
-            Quote::at(first, self.sources),
-            message,
-        );
-        Some(self.illustrated(finding, Some(&tie.example), &others))
+        Some(self.warn(FindingKind::AmbiguousFlow, first, message, Some(&tie.example), &others))
     }
 
     /// Flows with the same actions get different programs if they are opaque, or are for different protocols.
@@ -134,12 +121,13 @@ impl Reporter<'_> {
         self.device.translator().same_actions(self.sources.text_at(a), self.sources.text_at(b))
     }
 
-    fn illustrated(&self, finding: Finding, example: Option<&Header>, related: &[Place]) -> Finding {
+    /// A warning about the line `at`, whose packets the lines `by` match too.
+    fn warn(&self, kind: FindingKind, at: Place, message: String, example: Option<&Header>, by: &[Place]) -> Finding {
         Finding {
             example: example.map(example_text),
             witness: example.map(|header| Witness::new(header, &[], None, Down::default())),
-            related: related.iter().map(|&place| Quote::at(place, self.sources)).collect(),
-            ..finding
+            related: by.iter().map(|&place| Quote::at(place, self.sources)).collect(),
+            ..Finding::new(kind, Severity::Warning, &self.device.name, Quote::at(at, self.sources), message)
         }
     }
 }

@@ -57,9 +57,8 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<CheckAnswer, Erro
         let is_asked = |finding: &Finding| finding.kind == FindingKind::Policy || is_chosen(&finding.device);
         let fails = |finding: &Finding| is_asked(finding) && finding.severity >= options.fail_on;
         let offer = |found: &Findings| {
-            options
-                .watch
-                .found(|| found.findings.iter().find(|finding| fails(finding)).map(Finding::as_counterexample));
+            let mut failing = found.findings.iter().filter(|finding| fails(finding));
+            options.watch.found(|| failing.next().map(Finding::as_counterexample));
         };
         let chosen = devices.par_iter().filter(|device| is_chosen(&device.name));
         // Only a policy's search stops at the timeout. The other parts are skipped once the question is cancelled.
@@ -72,7 +71,10 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<CheckAnswer, Erro
             || run(&|| hazards::find(network, &sources)),
         );
         for more in by_device.into_iter().chain([of_network]) {
-            found.add(more?);
+            let more = more?;
+            found.findings.extend(more.findings);
+            found.undecided.extend(more.undecided);
+            found.notes.extend(more.notes);
         }
         let Findings { mut findings, undecided, mut notes } = found;
         findings.retain(is_asked);

@@ -34,9 +34,8 @@ pub(super) fn find(
     let in_routing = router.undefined_names();
     let is_new = |problem: &&Diagnostic| !warned.iter().any(|(_, known)| known.subject == problem.subject);
     let undefined = warned.iter().copied().chain(repeat(Severity::Warning).zip(in_routing.iter().filter(is_new)));
-    let mut findings = undefined
-        .filter_map(|(severity, problem)| finding(FindingKind::UndefinedName, severity, problem))
-        .collect_vec();
+    let findings = undefined.filter_map(|(severity, problem)| finding(FindingKind::UndefinedName, severity, problem));
+    let mut findings = findings.collect_vec();
     // A file of lists alone has nothing that could use them.
     if !router.ports().is_empty() {
         // Only configs are searched, since a captured table holds numbers of every kind and names nothing.

@@ -83,13 +83,11 @@ impl Policy {
             SearchBounds { links: &links, failures: self.failures, budget: options.budget(), progress: &|_, _, _| () };
         let watch =
             |down: &[LinkId]| options.watch.found(|| Some(self.breach(network, down, sources)?.as_counterexample()));
-        let cover =
-            watch_every_state(network, &self.traffic, &Down::default(), bounds, &watch).map_err(|why| match why {
-                Unsent::NoPackets => {
-                    Error::of(Code::InvalidValue, format!("no packet matches the policy `{}`", self.name))
-                }
-                Unsent::Exhausted(limit) => Error::of(Code::Limit, format!("policy `{}`: {limit}", self.name)),
-            })?;
+        let cover = watch_every_state(network, &self.traffic, &Down::default(), bounds, &watch);
+        let cover = cover.map_err(|why| match why {
+            Unsent::NoPackets => Error::of(Code::InvalidValue, format!("no packet matches the policy `{}`", self.name)),
+            Unsent::Exhausted(limit) => Error::of(Code::Limit, format!("policy `{}`: {limit}", self.name)),
+        })?;
         let failing = cover.classes.iter().find(|(_, answer)| matches!(answer, Answer::Fails(_)));
         if let Some(breach) = failing.and_then(|(cube, _)| self.breach(network, &cube.down, sources)) {
             return Ok(Outcome { breach: Some(breach), undecided: vec![] });
@@ -138,6 +136,7 @@ impl Policy {
         let (from_name, to_name) = (from.name(topology), to.as_ref()?.name(topology));
         let message =
             format!("policy `{}` is broken: packets from {from_name} {verb} to {to_name}{via}{state}", self.name);
+        let device = &topology.nodes[from.device()].name;
         let deciding = trip.fate.because.iter().map(|step| Quote::of(step.source, sources));
         Some(Finding {
             summary,
@@ -147,13 +146,7 @@ impl Policy {
             down: down_names(topology, down),
             path: Some(trip.outline()),
             related: deciding.unique().collect(),
-            ..Finding::new(
-                FindingKind::Policy,
-                Severity::Error,
-                &topology.nodes[from.device()].name,
-                Quote::default(),
-                message,
-            )
+            ..Finding::new(FindingKind::Policy, Severity::Error, device, Quote::default(), message)
         })
     }
 }

@@ -50,9 +50,8 @@ impl PolicyFile {
         let document = read_document(path, "docs/check.md")?;
         let file = PolicyFile { entries: document.parse::<Contents>()?.policies, document };
         if file.entries.is_empty() {
-            return Err(Error::of(Code::Missing, "this file holds no policy")
-                .at(&file.document.path)
-                .hint("list some under `policies:`"));
+            let error = Error::of(Code::Missing, "this file holds no policy");
+            return Err(error.at(&file.document.path).hint("list some under `policies:`"));
         }
         if let Some((index, entry)) = file.entries.iter().enumerate().duplicates_by(|(_, entry)| &entry.name).next() {
             let error =
@@ -126,13 +125,8 @@ impl Entry {
         if in_port.is_some() {
             return Err(refuse("packets", "`from` gives the ingress port", "leave in_port out"));
         }
-        let traffic = Traffic {
-            from,
-            to: Some(to),
-            via: via.transpose()?,
-            packets: parse_match(&packets).map_err(unreadable)?,
-            aim,
-        };
+        let (via, packets) = (via.transpose()?, parse_match(&packets).map_err(unreadable)?);
+        let traffic = Traffic { from, to: Some(to), via, packets, aim };
         if let Err(Unsent::NoPackets) = traffic.sending(network, space) {
             return Err(refuse("packets", "no packet matches, so this policy says nothing", "widen the match"));
         }

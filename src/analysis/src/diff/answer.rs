@@ -5,10 +5,12 @@ use std::panic::AssertUnwindSafe;
 use samefate_hsa::{Cause, FileId, Header, Kind, Outline, Source};
 use samefate_network::{Basis, Network};
 use serde::{Serialize, Serializer};
+use serde_json::json;
 
 use crate::drawing::edits::EditedFile;
 use crate::drawing::route::Wiring;
 use crate::fate::{FateView, StepView};
+use crate::quote::Quote;
 use crate::sources::Sources;
 use crate::verdict::Verdict;
 
@@ -23,7 +25,7 @@ pub struct DiffAnswer {
     pub scope: String,
     pub end_to_end: bool,
     /// What `--failures` covered.
-    pub link_states: Option<LinkStates>,
+    pub link_states: Option<Box<LinkStates>>,
     pub ports: Vec<PortPair>,
     pub differences: Vec<Difference>,
     pub undecided: Vec<Undecided>,
@@ -75,7 +77,7 @@ pub struct Drawing {
     pub(super) names: Vec<[String; 2]>,
 }
 
-#[derive(Serialize)]
+#[derive(Clone, Serialize)]
 pub struct LinkStates {
     pub links: usize,
     pub failures: usize,
@@ -167,9 +169,8 @@ pub struct FailedLinks {
 pub struct Undecided {
     pub device: Option<String>,
     pub why: String,
-    pub file: Option<String>,
-    pub line: Option<u32>,
-    pub text: Option<String>,
+    #[serde(flatten)]
+    pub line: Quote,
     pub in_port: Option<String>,
     pub example: Option<String>,
     #[serde(flatten)]
@@ -184,9 +185,8 @@ pub struct Undecided {
 pub struct SetAside {
     pub device: String,
     pub side: &'static str,
-    pub file: String,
-    pub line: u32,
-    pub text: String,
+    #[serde(flatten)]
+    pub line: Quote,
     pub why: &'static str,
 }
 
@@ -222,38 +222,24 @@ pub struct MissingChange {
 }
 
 /// Some packets on one port that go against the intent, and what happens to one of them.
-#[derive(Serialize)]
 pub struct Witness {
-    #[serde(flatten)]
-    pub reference: Option<Reference>,
-    pub device: String,
-    pub in_port: String,
-    pub summary: Vec<String>,
-    pub example: String,
-    pub given: Vec<String>,
-    pub after: Vec<FateView>,
-    #[serde(flatten)]
-    pub failed: FailedLinks,
-    /// All that is known of these packets. The other fields are a part of it.
-    #[serde(skip)]
+    /// Its index among the answer's differences, if it is one of them.
+    pub(super) difference: Option<usize>,
     pub details: Difference,
 }
 
-/// Points to one of the answer's differences by its index.
-#[derive(Serialize)]
-pub struct Reference {
-    pub difference: usize,
-    #[serde(serialize_with = "serialize_kind")]
-    pub kind: Kind,
-    pub cause: String,
+/// The JSON of a witness is a part of that of its difference.
+impl Serialize for Witness {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        let mut all = json!(self.details);
+        all["difference"] = json!(self.difference);
+        let reference = self.difference.iter().flat_map(|_| ["difference", "kind", "cause"]);
+        let own = ["device", "in_port", "summary", "example", "given", "after", "down", "down_before", "down_after"];
+        serializer.collect_map(reference.chain(own).map(|key| (key, &all[key])))
+    }
 }
 
 impl DiffAnswer {
-    /// The differences that no listed change covers. Without `--expect`, these are all of them.
-    pub fn unexpected(&self) -> impl Iterator<Item = &Difference> {
-        self.differences.iter().filter(|difference| difference.expected_by.is_none())
-    }
-
     pub fn covered_by(&self, change: &ListedChange) -> impl Iterator<Item = &Difference> {
         change.differences.iter().filter_map(|&index| self.differences.get(index))
     }
@@ -281,8 +267,8 @@ impl Difference {
 
 impl Undecided {
     pub(super) fn at(device: Option<&str>, why: impl Into<String>, source: Source, sources: &Sources) -> Undecided {
-        let StepView { file, line, text, .. } = StepView::of(source, None, sources);
-        Undecided { device: device.map(String::from), why: why.into(), file, line, text, ..Undecided::default() }
+        let line = Quote::of(source, sources);
+        Undecided { device: device.map(String::from), why: why.into(), line, ..Undecided::default() }
     }
 }
 

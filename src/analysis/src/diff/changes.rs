@@ -78,10 +78,8 @@ impl<'a> Changes<'a> {
             let edited = pairs.filter(|[old, new]| old.map(text) != new.map(text)).flatten().flatten();
             let written = tally(edited.flat_map(|file| {
                 let count = [-1, 1][self.sources.side(file)];
-                text(file)
-                    .lines()
-                    .zip(1..)
-                    .map(move |(text, line)| (text, Surplus { count, place: Place { file, line } }))
+                let lines = text(file).lines().zip(1..);
+                lines.map(move |(text, line)| (text, Surplus { count, place: Place { file, line } }))
             }));
             let in_order = written.into_values().sorted_by_key(|line| line.place);
             tally(in_order.map(|line| (self.key(line.place), line)))

@@ -31,10 +31,8 @@ pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bo
     }
     let question = Question { coverage: &coverage, ..question };
     let (pipelines, changes, devices) = (prepared.pipelines(), subject.changes(), subject.device_names());
-    let claims = intent
-        .map(|intent| intent::claims(intent, pipelines, &devices, subject.kind()))
-        .transpose()?
-        .unwrap_or_default();
+    let claims = intent.map(|intent| intent::claims(intent, pipelines, &devices, subject.kind()));
+    let claims = claims.transpose()?.unwrap_or_default();
     // A device that one side lacks goes by the other side's name. In a network, `locate` gives the names later.
     let names = [0, 1].map(|side| match subject.kind() {
         SubjectKind::Network => "",
@@ -77,6 +75,7 @@ pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bo
         notes,
         unchanged,
         evidence: Evidence::of(&claims, &found.audits, &describer),
+        link_states: None,
         proved_ignoring: ignorable::words(subject, question, found, prepared),
     })
 }

@@ -12,22 +12,20 @@ use crate::device::NamedDevice;
 use crate::error::Error;
 use crate::notes;
 use crate::options::{Options, word_names};
-use crate::snapshot::Snapshot;
 use crate::text::counted;
 use crate::verdict::Verdict;
 
 /// `equivalent` needs a proof for every pair of devices, which covers their modelled and opaque
 /// lines, and an account of every other file. That nothing was listed against it is not enough.
 pub(super) fn conclude(
-    snapshots: [&Snapshot; 2],
     pairs: &[DevicePair],
-    Question { coverage, intent, sources, options, .. }: Question,
-    (outcome, link_states): (Outcome, Option<LinkStates>),
+    Question { snapshots, coverage, intent, sources, options, .. }: Question,
+    outcome: Outcome,
     unread: Unread,
 ) -> Result<DiffAnswer, Error> {
     let outcome = outcome.with_doubts(unread.undecided);
     let is_proved = outcome.is_proved();
-    let Outcome { ports, mut differences, mut undecided, evidence, proved_ignoring, .. } = outcome;
+    let Outcome { ports, mut differences, mut undecided, evidence, link_states, proved_ignoring, .. } = outcome;
     differences.sort_by_key(|found| (found.folded.is_some(), found.kind, found.ignorable_as.is_some()));
     let verdict = match (differences.is_empty(), is_proved && undecided.is_empty()) {
         (false, _) => Verdict::Different,
@@ -53,7 +51,7 @@ pub(super) fn conclude(
     Ok(DiffAnswer {
         verdict,
         ignored: word_names(&coverage.ignored),
-        scope: options.scope(coverage) + &network_scope(link_states.as_ref(), options),
+        scope: options.scope(coverage) + &network_scope(link_states.as_deref(), options),
         end_to_end: options.end_to_end,
         link_states,
         ports,

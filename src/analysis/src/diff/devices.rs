@@ -44,7 +44,8 @@ impl<'a> DeviceComparison<'a> {
         // A change that shows already would show again on each port that comes back.
         restored.differences.retain(|difference| !captured.shows_cause_of(difference));
         restored.differences.iter_mut().for_each(|difference| difference.given.push(RESTORED.into()));
-        let is_alike = |a: &Undecided, b: &Undecided| (&a.why, &a.file, a.line) == (&b.why, &b.file, b.line);
+        let is_alike =
+            |a: &Undecided, b: &Undecided| (&a.why, &a.line.file, a.line.line) == (&b.why, &b.line.file, b.line.line);
         restored.undecided.retain(|doubt| !captured.undecided.iter().any(|known| is_alike(known, doubt)));
         // A stated fate is about the ports that are up, but a change may be found on the others alone.
         restored.evidence.breaches.clear();
@@ -68,11 +69,9 @@ impl<'a> DeviceComparison<'a> {
         {
             return Ok(None);
         }
-        let restored = [(before, old), (after, new)].map(|(named, device)| NamedDevice {
-            name: named.name.clone(),
-            model: Model::Configured(device.with_ports_restored()),
-            files: named.files.clone(),
-            plan: named.plan,
+        let restored = [(before, old), (after, new)].map(|(NamedDevice { name, files, plan, .. }, device)| {
+            let model = Model::Configured(device.with_ports_restored());
+            NamedDevice { name: name.clone(), model, files: files.clone(), plan }
         });
         let pair = &DevicePair { devices: restored.each_ref().map(Some), ..self.pair.clone() };
         DeviceComparison { pair, ..*self }.run_as_captured().map(Some)
@@ -83,11 +82,8 @@ impl Subject for DeviceComparison<'_> {
     fn kind(&self) -> SubjectKind {
         let has_only_lists =
             |named: &&NamedDevice| matches!(&named.model, Model::Configured(device) if device.ports().is_empty());
-        if self.question.options.acl.is_some() || self.pair.devices.iter().flatten().all(has_only_lists) {
-            SubjectKind::Lists
-        } else {
-            SubjectKind::Device
-        }
+        let is_of_lists = self.question.options.acl.is_some() || self.pair.devices.iter().flatten().all(has_only_lists);
+        if is_of_lists { SubjectKind::Lists } else { SubjectKind::Device }
     }
 
     fn device_names(&self) -> [Vec<&str>; 2] {

@@ -57,7 +57,7 @@ impl DiffAnswer {
             _ => format!("{device}:{in_port}"),
         };
         let down = [&failed.down_before, &failed.down_after][side];
-        let mut route = Route::traced(networks[side].as_ref()?, &at, example, down);
+        let mut route = Route::traced(networks[side].as_ref()?, &at, example, down).unwrap_or_default();
         route.entrance = route.entrance.map(|port| self.as_before(side, port));
         route.exits = route.exits.into_iter().map(|port| self.as_before(side, port)).collect();
         Some(route)

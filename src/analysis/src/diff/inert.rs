@@ -7,6 +7,7 @@ use samefate_device::LineStatus;
 use super::answer::{SIDES, SetAside};
 use super::pairing::DevicePair;
 use crate::options::Options;
+use crate::quote::Quote;
 use crate::sources::Sources;
 use crate::text::counted;
 
@@ -26,9 +27,7 @@ pub(super) fn set_aside(pairs: &[DevicePair], sources: &Sources) -> Vec<SetAside
         let described = lines.map(|(changed, why)| SetAside {
             device: before.name.clone(),
             side: SIDES[usize::from(changed.is_added)],
-            file: sources.file(changed.place.file).path.clone(),
-            line: changed.place.line,
-            text: sources.quote(changed.place),
+            line: Quote::at(changed.place, sources),
             why,
         });
         described.collect_vec()
@@ -38,10 +37,11 @@ pub(super) fn set_aside(pairs: &[DevicePair], sources: &Sources) -> Vec<SetAside
 
 /// The notes give the number of such lines, or with `--all` each of them.
 pub(super) fn notes(lines: &[SetAside], options: &Options) -> Vec<String> {
-    let listed =
-        |SetAside { file, line, why, text, .. }: &SetAside| format!("{file}:{line}: set aside, as {why}: {text}");
+    let listed = |SetAside { line, why, .. }: &SetAside| {
+        Some(format!("{}: set aside, as {why}: {}", line.location()?, line.text.as_ref()?))
+    };
     match lines.len() {
-        _ if options.all => lines.iter().map(listed).collect(),
+        _ if options.all => lines.iter().filter_map(listed).collect(),
         0 => vec![],
         count => vec![format!("set aside as inert: {} (see --all)", counted(count, "changed line"))],
     }

@@ -27,7 +27,7 @@ pub fn list_names(flag: &str) -> [&str; 2] {
 /// Prepares the lists of `--acl`. A name stands for its IPv4 list and its IPv6 list, each compared with its like.
 pub(super) fn prepare_named(pair: &DevicePair, flag: &str, sources: &Sources) -> Result<Prepared, Error> {
     let names = list_names(flag);
-    let [before, after] = [0, 1].map(|side| find(pair.devices[side], SIDES[side], names[side]));
+    let [before, after] = [0, 1].map(|side| find(pair, side, names[side]));
     let ((old, old_lists), (new, new_lists)) = (before?, after?);
     let (mut pairs, mut warnings) = (Vec::new(), Vec::new());
     for lists in old_lists.into_iter().zip(new_lists) {
@@ -78,19 +78,14 @@ fn lower(
         device.lower_acls(&lists).map(Arc::new).map_err(|problem| sources.error(problem, name))
     };
     let pipelines = [lower_side(0)?, lower_side(1)?];
-    Ok(Prepared {
-        pairs: pipelines[0].ports().zip(pipelines[1].ports()).map(|((old, _), (new, _))| [old, new]).collect(),
-        names: pairs.iter().map(|pair| (pair.clone(), basis)).collect(),
-        ..Prepared::new(pipelines)
-    })
+    let ids = pipelines[0].ports().zip(pipelines[1].ports()).map(|((old, _), (new, _))| [old, new]).collect();
+    let names = pairs.iter().map(|pair| (pair.clone(), basis)).collect();
+    Ok(Prepared { pipelines, pairs: ids, names, ..Prepared::default() })
 }
 
 /// Finds the IPv4 and the IPv6 list that a name stands for on one side.
-fn find<'a>(
-    named: Option<&'a NamedDevice>,
-    side: &str,
-    name: &str,
-) -> Result<(&'a Device, [Option<String>; 2]), Error> {
+fn find<'a>(pair: &DevicePair<'a>, side: usize, name: &str) -> Result<(&'a Device, [Option<String>; 2]), Error> {
+    let (named, side) = (pair.devices[side], SIDES[side]);
     let Some(NamedDevice { name: device_name, model: Model::Configured(device), .. }) = named else {
         let message = format!("the {side} side is no {} device, so it has no access lists", configured_vendors());
         return Err(Error::of(Code::Usage, message).at("--acl"));

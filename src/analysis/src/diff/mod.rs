@@ -39,7 +39,6 @@ use intent::Intent;
 use outcome::Outcome;
 use pairing::DevicePair;
 use question::Question;
-use unread::Unread;
 
 pub use answer::*;
 pub use lists::list_names;
@@ -68,11 +67,14 @@ fn compare(snapshots: [&Snapshot; 2], options: &Options, intent: Option<&Intent>
         let coverage = &options.coverage()?;
         let sources = &Sources::new(&snapshots, options)?;
         let mut devices = read(snapshots, sources)?;
-        let applied_to = apply_change(&mut devices, sources, options)?;
+        let applied_to = options.apply.is_some().then(|| apply_change(&mut devices, sources, options)).transpose()?;
         let lent = crate::recorded::lend_macs(&mut devices);
         let is_network = network::is_called_for(&devices, options);
         let chosen = chosen_device(is_network, options)?;
-        let pairs = pair(snapshots, &devices, chosen, applied_to, options)?;
+        let budget = &options.budget();
+        let question = Question { snapshots, devices: &devices, coverage, intent, sources, options, budget };
+        let mut pairs = pair(question, chosen)?;
+        pairs.iter_mut().for_each(|pair| pair.is_applied_to = applied_to.is_some() && pair.ids[1] == applied_to);
         // The trial of a drafted intent writes no file, and draws nothing.
         let is_trial = intent.is_some_and(|intent| intent.is_draft);
         let drafted = match &options.write_ports {
@@ -80,28 +82,18 @@ fn compare(snapshots: [&Snapshot; 2], options: &Options, intent: Option<&Intent>
             _ => None,
         };
 
-        let question = Question { coverage, intent, sources, options, budget: &options.budget() };
         let compared = if is_network {
-            network::compare(snapshots, &devices, &pairs, question)
+            network::compare(&pairs, question)
         } else {
             let outcomes: Vec<_> = pairs.par_iter().map(|pair| DeviceComparison::new(pair, question).run()).collect();
-            outcomes.into_iter().fold_ok(Outcome::equivalent(), Outcome::merge).map(|outcome| (outcome, None))
+            outcomes.into_iter().fold_ok(Outcome::equivalent(), Outcome::merge)
         };
-        let (mut outcome, link_states) = compared.map_err(|error| drafted.iter().fold(error, Error::hint))?;
+        let mut outcome = compared.map_err(|error| drafted.iter().fold(error, Error::hint))?;
         outcome.notes.splice(..0, lent);
-        let unread = if options.acl.is_some() {
-            Unread { undecided: vec![], notes: vec![] }
-        } else {
-            unread::account_for(
-                snapshots,
-                &devices,
-                chosen.and(pairs.first()),
-                sources,
-                options,
-                options.expect.as_deref(),
-            )
-        };
-        let mut answer = conclusion::conclude(snapshots, &pairs, question, (outcome, link_states), unread)?;
+        let (picked, rules) = (chosen.and(pairs.first()), options.expect.as_deref());
+        let unread =
+            options.acl.is_none().then(|| unread::account_for(snapshots, &devices, picked, sources, options, rules));
+        let mut answer = conclusion::conclude(&pairs, question, outcome, unread.unwrap_or_default())?;
         answer.notes.splice(..0, drafted);
         if options.draws && !is_trial {
             let link = |side: usize| crate::network::link(snapshots[side], side, &devices[side], sources, true);
@@ -125,21 +117,14 @@ fn read<'a>(snapshots: [&'a Snapshot; 2], sources: &Sources) -> Result<[Vec<Name
 }
 
 /// Runs the commands of `--apply` on the second side. Returns the index of the device that they ran on.
-fn apply_change(
-    devices: &mut [Vec<NamedDevice>; 2],
-    sources: &Sources,
-    options: &Options,
-) -> Result<Option<usize>, Error> {
-    if options.apply.is_none() {
-        return Ok(None);
-    }
+fn apply_change(devices: &mut [Vec<NamedDevice>; 2], sources: &Sources, options: &Options) -> Result<usize, Error> {
     let [[_, Some(index)]] = pairing::match_devices(devices, options.device.as_deref(), false)?[..] else {
         return Err(Error::of(Code::Ambiguous, "there are several devices, and the change is for one")
             .at("--apply")
             .hint(format!("pick it with --device: {}", pairing::first_names(&devices[1]))));
     };
     apply(&mut devices[1][index], sources)?;
-    Ok(Some(index))
+    Ok(index)
 }
 
 /// With `--apply` in a network, `--device` only says where the change runs, since it may move any router's routes.
@@ -155,13 +140,8 @@ fn chosen_device(is_network: bool, options: &Options) -> Result<Option<&str>, Er
     Ok(chosen)
 }
 
-fn pair<'a>(
-    snapshots: [&Snapshot; 2],
-    devices: &'a [Vec<NamedDevice>; 2],
-    chosen: Option<&str>,
-    applied_to: Option<usize>,
-    options: &Options,
-) -> Result<Vec<DevicePair<'a>>, Error> {
+fn pair<'a>(question: Question<'a>, chosen: Option<&str>) -> Result<Vec<DevicePair<'a>>, Error> {
+    let Question { snapshots, devices, options, .. } = question;
     let matched = pairing::match_devices(devices, chosen, options.end_to_end)?;
     if matched.len() > 1 && options.acl.is_some() {
         return Err(misused("--acl", "there are several devices", "add --device NAME, or --device A=B"));
@@ -169,9 +149,7 @@ fn pair<'a>(
     if matched.len() > 1 && !options.end_to_end && options.split_packets()?.0.is_some() {
         return Err(misused("--packets", "in_port does not say which device's port it is", "add --device"));
     }
-    let mut pairs = pairing::with_stated_ports(snapshots, devices, &matched, options)?;
-    pairs.iter_mut().for_each(|pair| pair.is_applied_to = applied_to.is_some() && pair.ids[1] == applied_to);
-    Ok(pairs)
+    pairing::with_stated_ports(snapshots, devices, &matched, options)
 }
 
 fn misused(flag: &str, message: &str, hint: &str) -> Error {

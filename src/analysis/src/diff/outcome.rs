@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use samefate_hsa::Word;
 
-use super::answer::{Difference, PortPair, Undecided};
+use super::answer::{Difference, LinkStates, PortPair, Undecided};
 use super::intent::Evidence;
 use crate::notes::{Note, Unchanged};
 
@@ -17,6 +17,8 @@ pub(super) struct Outcome {
     pub notes: Vec<Note>,
     pub unchanged: Vec<Unchanged>,
     pub evidence: Evidence,
+    /// What `--failures` covered. Only the sum over all states has it.
+    pub link_states: Option<Box<LinkStates>>,
     /// The further words of `--ignore` under which equivalence was proved. An empty set is a proof of what was asked,
     /// and `None` is no proof at all.
     pub proved_ignoring: Option<BTreeSet<Word>>,

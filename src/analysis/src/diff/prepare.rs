@@ -21,7 +21,7 @@ pub(super) fn prepare(pair: &DevicePair, coverage: &Coverage, sources: &Sources)
         let absent = || Builder::default().finish().map(Arc::new).map_err(|problem| sources.error(problem, ""));
         let [before, after] =
             pair.devices.map(|device| device.map_or_else(absent, |device| device.model.lower(&device.name, sources)));
-        return Ok(Prepared::new([before?, after?]));
+        return Ok(Prepared { pipelines: [before?, after?], ..Prepared::default() });
     };
     if let Some(devices) = pair.configured()
         && devices.iter().all(|device| device.ports().is_empty())
@@ -66,14 +66,8 @@ pub(super) fn prepare(pair: &DevicePair, coverage: &Coverage, sources: &Sources)
         let [old, new] = pipelines.each_ref().map(|pipeline| pipeline.ports().filter(|(_, port)| port.info.control));
         pairs.extend(old.zip(new).map(|((old, _), (new, _))| [old, new]));
     }
-    Ok(Prepared {
-        pairs,
-        names: ports.names(),
-        macs_differ: ports.paired().any(macs_differ),
-        assumptions,
-        warnings: ports.warnings(),
-        ..Prepared::new(pipelines)
-    })
+    let (names, warnings, macs_differ) = (ports.names(), ports.warnings(), ports.paired().any(macs_differ));
+    Ok(Prepared { pipelines, pairs, names, macs_differ, assumptions, warnings, ..Prepared::default() })
 }
 
 /// Lets two configured devices lend each other what only one side's files say. Returns what was assumed.

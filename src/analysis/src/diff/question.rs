@@ -4,11 +4,15 @@ use samefate_hsa::{Budget, Comparison, Coverage, Detail, Doubt, Method, Place, S
 
 use super::intent::Intent;
 use super::subject::Prepared;
+use crate::device::NamedDevice;
 use crate::options::Options;
+use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 
 #[derive(Clone, Copy)]
 pub(super) struct Question<'a> {
+    pub snapshots: [&'a Snapshot; 2],
+    pub devices: &'a [Vec<NamedDevice<'a>>; 2],
     pub coverage: &'a Coverage,
     pub intent: Option<&'a Intent>,
     pub sources: &'a Sources<'a>,

@@ -35,6 +35,7 @@ pub(super) enum SubjectKind {
 }
 
 /// Two pipelines that are ready to be compared.
+#[derive(Default)]
 pub(super) struct Prepared {
     pub pipelines: [Arc<Pipeline>; 2],
     pub pairs: Vec<[PortId; 2]>,
@@ -51,19 +52,6 @@ pub(super) struct Prepared {
 }
 
 impl Prepared {
-    pub fn new(pipelines: [Arc<Pipeline>; 2]) -> Prepared {
-        Prepared {
-            pipelines,
-            pairs: vec![],
-            names: vec![],
-            macs_differ: false,
-            are_configured: false,
-            assumptions: vec![],
-            warnings: vec![],
-            relevant_settings: None,
-        }
-    }
-
     pub fn pipelines(&self) -> [&Pipeline; 2] {
         self.pipelines.each_ref().map(Arc::as_ref)
     }

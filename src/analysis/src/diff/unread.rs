@@ -10,9 +10,11 @@ use super::answer::Undecided;
 use super::pairing::DevicePair;
 use crate::device::{Model, NamedDevice};
 use crate::options::Options;
+use crate::quote::Quote;
 use crate::snapshot::{Content, File, Snapshot, config_of};
 use crate::sources::{Sources, is_same_file};
 
+#[derive(Default)]
 pub(super) struct Unread {
     /// What changed, or may have changed.
     pub undecided: Vec<Undecided>,
@@ -30,9 +32,8 @@ pub(crate) fn changes(
 ) -> Vec<(Option<String>, String)> {
     let unread = account_for(snapshots, devices, None, sources, options, options.policy.as_deref());
     let losses = devices.iter().flatten().flat_map(NamedDevice::losses);
-    let lossy =
-        losses.map(|loss| (loss.source.place.map(|place| sources.file(place.file).path.clone()), loss.why.clone()));
-    unread.undecided.into_iter().map(|doubt| (doubt.file, doubt.why)).chain(lossy).collect()
+    let lossy = losses.map(|loss| (Quote::of(loss.source, sources).file, loss.why.clone()));
+    unread.undecided.into_iter().map(|doubt| (doubt.line.file, doubt.why)).chain(lossy).collect()
 }
 
 /// `chosen` is the pair that `--device` picked. `rules` is the intent or policy file, which may lie in a snapshot.
@@ -87,7 +88,8 @@ pub(super) fn account_for(
         } else {
             format!("this file changed, and was not read: it is {what}")
         };
-        undecided.push(Undecided { why, file: Some(file.path.clone()), line: Some(1), ..Undecided::default() });
+        let line = Quote { file: Some(file.path.clone()), line: Some(1), text: None };
+        undecided.push(Undecided { why, line, ..Undecided::default() });
     }
     Unread { undecided, notes }
 }

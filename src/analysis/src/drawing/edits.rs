@@ -37,13 +37,8 @@ pub fn compare(files: [FileId; 2], sources: &Sources) -> Option<EditedFile> {
         return None;
     }
     let texts = files.map(|file| {
-        sources
-            .text(file)
-            .text
-            .lines()
-            .zip(sources.quoted_lines(file))
-            .map(|(raw, quoted)| shown(raw, &quoted))
-            .collect_vec()
+        let lines = sources.text(file).text.lines().zip(sources.quoted_lines(file));
+        lines.map(|(raw, quoted)| shown(raw, &quoted)).collect_vec()
     });
     let mut edited =
         EditedFile { names: files.map(|file| sources.file(file).path.clone()), hunks: vec![], is_cut: true };

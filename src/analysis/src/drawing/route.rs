@@ -57,13 +57,13 @@ fn joined<'a>(topology: &'a Topology, link: &Link) -> Option<[&'a str; 2]> {
 /// Returns each link's key, in the order of the links' ids.
 fn wire_keys(topology: &Topology) -> Vec<Option<WireKey>> {
     let mut seen: IndexMap<[String; 2], usize> = IndexMap::new();
-    let mut key = |link| {
+    let key = |link| {
         let mut nodes = joined(topology, link)?.map(node_key);
         nodes.sort();
         let nth = *seen.entry(nodes.clone()).and_modify(|nth| *nth += 1).or_default();
         Some((nodes, nth))
     };
-    topology.links().iter().map(&mut key).collect()
+    topology.links().iter().map(key).collect()
 }
 
 impl Wiring {
@@ -85,13 +85,10 @@ impl Wiring {
 }
 
 impl Route {
-    /// As [`following`](Self::following), from names. It is empty if this network lacks the port.
-    pub fn traced(network: &Network, at: &str, packet: &str, down: &[String]) -> Route {
-        let traced = || {
-            let (entrance, down) = (find_place(network, at, "--at").ok()?, links_down(network, down).ok()?);
-            Route::following(network, entrance, &parse_packet(packet).ok()?, down)
-        };
-        traced().unwrap_or_default()
+    /// As [`following`](Self::following), from names. Returns `None` too if this network lacks the port.
+    pub fn traced(network: &Network, at: &str, packet: &str, down: &[String]) -> Option<Route> {
+        let (entrance, down) = (find_place(network, at, "--at").ok()?, links_down(network, down).ok()?);
+        Route::following(network, entrance, &parse_packet(packet).ok()?, down)
     }
 
     /// Follows an example as `trace` would. Returns `None` if it can't come in there, or a limit is met.

@@ -1,9 +1,8 @@
 //! The findings of `check` as a [`Sheet`].
 
 use itertools::Itertools;
-use samefate_analysis::check::finding::{CheckAnswer, Finding};
+use samefate_analysis::check::finding::{CheckAnswer, Finding, Undecided};
 use samefate_analysis::options::Severity;
-use samefate_analysis::quote::Quote;
 use samefate_analysis::text::shell_word;
 use samefate_analysis::verdict::Verdict;
 
@@ -16,36 +15,28 @@ pub(super) fn of(answer: CheckAnswer) -> Sheet {
     sheet.facts = vec![("snapshot", subject.snapshot), ("fail on", fail_on.name().into())];
     sheet.facts.extend(facts("with", subject.change).chain(facts("device", subject.device)));
     sheet.items = findings.into_iter().map(|finding| item(finding, fail_on)).collect();
-    sheet.items.extend(undecided.iter().map(|open| {
-        Item::undecided(open.device.as_deref().unwrap_or_default(), &open.why, line(&open.line), &open.down)
-    }));
+    for Undecided { device, why, line, down, .. } in &undecided {
+        sheet.items.push(Item::undecided(device.as_deref().unwrap_or_default(), why, Citation::of_quote(line), down));
+    }
     // The other policies are among the findings, or among what is undecided.
-    sheet.items.extend(policies.into_iter().filter(|policy| policy.verdict == Verdict::Holds).map(|policy| Item {
-        status: Status::Passed,
-        kind: "policy-holds".into(),
-        title: policy.name,
-        ..Item::default()
-    }));
+    for policy in policies.into_iter().filter(|policy| policy.verdict == Verdict::Holds) {
+        let (status, kind) = (Status::Passed, "policy-holds".into());
+        sheet.items.push(Item { status, kind, title: policy.name, ..Item::default() });
+    }
     Sheet { notes, home: subject.home, wiring, ..sheet }
 }
 
-fn line(quote: &Quote) -> Option<Citation> {
-    Citation::at(quote.file.as_deref(), quote.line, quote.text.as_deref())
-}
-
 fn item(finding: Finding, fail_on: Severity) -> Item {
-    let anchors = Vec::from_iter(line(&finding.line));
-    let example = finding.example.map(|packet| match &finding.at {
-        None => packet,
-        Some(at) => {
-            let down = finding.down.iter().map(|link| format!(" --down {}", shell_word(link))).join("");
-            format!("--at {} --packet {}{down}", shell_word(at), shell_word(&packet))
-        }
+    let anchors = Vec::from_iter(Citation::of_quote(&finding.line));
+    let example = finding.example.map(|packet| {
+        let Some(at) = &finding.at else { return packet };
+        let down = finding.down.iter().map(|link| format!(" --down {}", shell_word(link))).join("");
+        format!("--at {} --packet {}{down}", shell_word(at), shell_word(&packet))
     });
     let side = Side {
         label: if finding.path.is_some() { "path" } else { "see" },
         fate: Vec::from_iter(finding.path),
-        lines: finding.related.iter().filter_map(line).collect(),
+        lines: finding.related.iter().filter_map(Citation::of_quote).collect(),
         route: finding.route,
     };
     Item {

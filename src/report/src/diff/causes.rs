@@ -35,7 +35,7 @@ impl CauseGroup<'_> {
 pub(super) fn group<'a>(answer: &'a DiffAnswer, all: bool) -> Vec<CauseGroup<'a>> {
     let device = |difference: &'a Difference| if answer.end_to_end { "" } else { difference.device.as_str() };
     let mut causes: IndexMap<_, Vec<&Difference>> = IndexMap::new();
-    for difference in answer.unexpected() {
+    for difference in answer.differences.iter().filter(|difference| difference.expected_by.is_none()) {
         let blame = if difference.is_rerouted && !all { Cause::Whole } else { difference.blame };
         let key = (difference.kind, blame, device(difference), difference.folded.is_some(), &difference.failed);
         causes.entry(key).or_default().push(difference);

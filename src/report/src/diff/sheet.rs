@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use samefate_analysis::diff::{Difference, IntentAnswer, MissingChange, SIDES, Undecided, kind_name};
 use samefate_analysis::drawing::edits::EditedFile;
-use samefate_analysis::drawing::route::{Route, Wiring};
+use samefate_analysis::drawing::route::Wiring;
 use samefate_analysis::fate::StepView;
 use samefate_analysis::text::counted;
 use samefate_analysis::verdict::Verdict;
@@ -116,32 +116,24 @@ fn side(view: &View, side: usize, difference: &Difference) -> Side {
     let worded = fates.iter().map(|fate| view.fate_lines(fate).join("; ")).unique().enumerate();
     let worded = worded.map(|(nth, words)| if nth > 0 { format!("or {words}") } else { words });
     let changed = difference.changed.iter().chain(view.head(&difference.suspects, MAX_SUSPECTS));
-    let changed = changed
-        .filter(|step| view.answer.side_of(step) == Some(side))
-        .unique_by(|step| step.source.place)
-        .collect_vec();
+    let changed = changed.filter(|step| view.answer.side_of(step) == Some(side));
+    let changed = changed.unique_by(|step| step.source.place).collect_vec();
     let is_among =
         |steps: &[&StepView], step: &StepView| steps.iter().any(|other| other.source.place == step.source.place);
 
     // The last steps say why the packet ends as it does.
     let met = fates.iter().flat_map(|fate| &fate.steps).unique_by(|step| step.source).collect_vec();
     let skipped = met.len().saturating_sub(view.rendering.cap(MAX_STEPS));
-    let kept = met
-        .iter()
-        .enumerate()
-        .filter(|&(at, step)| at >= skipped || is_among(&changed, step) || difference.blames(step));
+    let is_kept = |at: usize, step| at >= skipped || is_among(&changed, step) || difference.blames(step);
+    let kept = met.iter().enumerate().filter(|&(at, step)| is_kept(at, step));
     let steps = kept.map(|(_, step)| step).chain(changed.iter().filter(|step| !is_among(&met, step)));
     let line = |step: &&StepView| Citation {
         is_changed: is_among(&changed, step),
         is_passed_by: !is_among(&met, step),
         ..Citation::of(step)
     };
-    Side {
-        label: SIDES[side],
-        fate: capped(view, worded.collect(), MAX_FATES),
-        lines: steps.map(line).collect(),
-        route: Route::default(),
-    }
+    let fate = capped(view, worded.collect(), MAX_FATES);
+    Side { label: SIDES[side], fate, lines: steps.map(line).collect(), ..Side::default() }
 }
 
 /// The line to annotate: what is blamed, what changed, or else the last that the example meets. Any such line of the
@@ -155,12 +147,9 @@ fn anchor(view: &View, difference: &Difference) -> Option<Citation> {
     on(1).or_else(|| on(0)).map(Citation::of)
 }
 
-fn undecided(
-    view: &View,
-    Undecided { device, why, file, line, text, in_port, example, failed, .. }: &Undecided,
-) -> Item {
+fn undecided(view: &View, Undecided { device, why, line, in_port, example, failed, .. }: &Undecided) -> Item {
     let device = device.as_deref().unwrap_or_default();
-    let mut item = Item::undecided(device, why, Citation::at(file.as_deref(), *line, text.as_deref()), &failed.down);
+    let mut item = Item::undecided(device, why, Citation::of_quote(line), &failed.down);
     if let (Some(port), Some(packet)) = (in_port, example) {
         item.facts.push(("example", view.example(device, port, packet, &failed.down_before)));
     }

@@ -90,9 +90,7 @@ impl<'a> View<'a> {
         port: impl Fn(&Difference) -> String,
     ) -> IndexMap<&'d [String], Vec<String>> {
         let mut ports: IndexMap<_, Vec<_>> = IndexMap::new();
-        differences
-            .iter()
-            .for_each(|difference| ports.entry(self.packets(difference)).or_default().push(port(difference)));
+        differences.iter().for_each(|found| ports.entry(self.packets(found)).or_default().push(port(found)));
         ports
     }
 

@@ -2,7 +2,6 @@
 
 mod html;
 mod junit;
-mod kinds;
 mod markdown;
 mod sarif;
 pub mod sheet;

@@ -4,6 +4,7 @@ use itertools::Itertools;
 use samefate_analysis::drawing::edits::EditedFile;
 use samefate_analysis::drawing::route::{Route, Wiring};
 use samefate_analysis::fate::StepView;
+use samefate_analysis::quote::Quote;
 use samefate_analysis::text::printable;
 use samefate_analysis::verdict::Verdict;
 use serde::Serialize;
@@ -93,16 +94,17 @@ impl Citation {
         })
     }
 
+    pub fn of_quote(quote: &Quote) -> Option<Citation> {
+        Citation::at(quote.file.as_deref(), quote.line, quote.text.as_deref())
+    }
+
     pub fn quoted(&self) -> String {
         format!("{}  {}", self.place, self.text).trim().into()
     }
 
     pub fn of(step: &StepView) -> Citation {
-        let text = match (&step.text, step.note) {
-            (Some(text), Some(note)) => format!("{text}  ({note})"),
-            (text, note) => text.as_deref().or(note).unwrap_or_default().into(),
-        };
-        let implied = || Citation { place: step.stage.clone().unwrap_or_default(), ..Citation::default() };
+        let (stage, text) = step.place_and_text();
+        let implied = || Citation { place: stage, ..Citation::default() };
         Citation { text, ..Citation::at(step.file.as_deref(), step.line, None).unwrap_or_else(implied) }
     }
 }

@@ -12,9 +12,8 @@ pub(super) fn render(template: &str, mut values: Value) -> Result<String, Error>
     environment.set_auto_escape_callback(|_| AutoEscape::Html);
     environment.set_undefined_behavior(UndefinedBehavior::Strict);
     let filled = environment.render_str(template, Serde(values));
-    filled
-        .map(|text| text + "\n")
-        .map_err(|problem| Error::of(Code::Internal, format!("can't write the report: {problem}")))
+    let failed = |problem| Error::of(Code::Internal, format!("can't write the report: {problem}"));
+    Ok(filled.map_err(failed)? + "\n")
 }
 
 /// XML has no way at all to write most control characters, or the last two of the basic plane.

@@ -1,6 +1,7 @@
 //! Turns the intended changes into claims for the engine, by finding their ports in the two pipelines of a comparison.
 
 use itertools::Itertools;
+use samefate_hsa::Becomes::{Dropped, Forwarded};
 use samefate_hsa::{Claim, Field, Gate, Pipeline, PortId, PortInfo, Side};
 
 use super::file::{Becomes, Change, Intent};
@@ -62,18 +63,15 @@ pub(in crate::diff) fn claims<'a>(
         }
         let becomes = match &change.becomes {
             None => None,
-            Some(Becomes::Drop) => Some(samefate_hsa::Becomes::Dropped),
-            Some(Becomes::Forward) => Some(samefate_hsa::Becomes::Forwarded(None)),
-            Some(Becomes::ForwardTo(port)) => {
-                Some(samefate_hsa::Becomes::Forwarded(Some(exits(intent, index, port, &parts[1])?)))
-            }
+            Some(Becomes::Drop) => Some(Dropped),
+            Some(Becomes::Forward) => Some(Forwarded(None)),
+            Some(Becomes::ForwardTo(port)) => Some(Forwarded(Some(exits(intent, index, port, &parts[1])?))),
         };
         if is_everywhere && subject == SubjectKind::Lists {
             // The last port is where permitted packets leave.
-            let lists = |part: &Part| {
-                part.ports().map(|(gate, _)| (part.side, gate)).collect_vec().into_iter().dropping_back(1)
-            };
-            (gates, is_everywhere) = (parts.iter().flatten().flat_map(lists).collect(), false);
+            let lists = |part: &Part| part.ports().map(|(gate, _)| (part.side, gate)).collect_vec();
+            gates = parts.iter().flatten().flat_map(|part| lists(part).into_iter().dropping_back(1)).collect();
+            is_everywhere = false;
         }
         let packets = change.packets.iter().map(|(_, packets)| packets.clone()).collect();
         let bridged = if is_everywhere { vec![] } else { bridged(change, pipelines, &gates) };
@@ -91,13 +89,11 @@ fn exits(intent: &Intent, change: usize, name: &str, parts: &[Part]) -> Result<V
         return Ok(gates);
     }
     let ports = parts.iter().take(1).flat_map(|part| part.pipeline.ports()).map(|(_, port)| port.info.name.as_str());
-    let (owner, more) = match parts {
-        [Part { names, prefix, .. }] if prefix.is_empty() => (
-            names.last().copied().unwrap_or_default(),
-            if name.contains(':') { ". For another device's port, add --end-to-end" } else { "" },
-        ),
-        _ => ("the network's edge", ""),
+    let (owner, is_network) = match parts {
+        [Part { names, prefix, .. }] if prefix.is_empty() => (names.last().copied().unwrap_or_default(), false),
+        _ => ("the network's edge", true),
     };
+    let more = if !is_network && name.contains(':') { ". For another device's port, add --end-to-end" } else { "" };
     let message = format!("after the change, {owner} has no port {name}");
     Err(intent.error(Code::UndefinedName, change, "becomes", message).hint(name_hint(name, ports) + more))
 }

@@ -60,9 +60,8 @@ pub(in crate::diff) fn write(
             return Ok(format!("the intent is drafted in {name}, with {count}: check it, then use --expect {word}"));
         }
     }
-    Err(Error::of(Code::Limit, "no draft was found that covers every difference, so none is written")
-        .at(name)
-        .hint("narrow the comparison with --device or --packets"))
+    let error = Error::of(Code::Limit, "no draft was found that covers every difference, so none is written");
+    Err(error.at(name).hint("narrow the comparison with --device or --packets"))
 }
 
 /// Adds changes that cover the unexpected differences.

@@ -107,14 +107,12 @@ impl Intent {
         let packets: Vec<_> = written.packets.into_iter().map(read).try_collect()?;
         if let Some((first, second)) = split_at_a_comma(&packets, &self.document.text) {
             let message = format!("in brackets, YAML reads `{first},{second}` as two matches");
-            return Err(
-                failed(Code::Ambiguous, "packets", message).hint("put each match in quotes, or leave the brackets out")
-            );
+            let hint = "put each match in quotes, or leave the brackets out";
+            return Err(failed(Code::Ambiguous, "packets", message).hint(hint));
         }
         if let Some((text, _)) = packets.iter().find(|(_, packets)| space.packets(packets).is_ok_and(Set::is_empty)) {
-            return Err(
-                failed(Code::InvalidValue, "packets", format!("no packet matches `{text}`")).hint("widen the match")
-            );
+            let message = format!("no packet matches `{text}`");
+            return Err(failed(Code::InvalidValue, "packets", message).hint("widen the match"));
         }
         let read = |text: String| {
             let hint = name_hint(&text, ["drop", "forward", "forward to PORT"]);

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use super::evidence::Evidence;
 use super::file::{Becomes, Intent};
 use crate::device::NamedDevice;
-use crate::diff::answer::{Difference, IntentAnswer, ListedChange, MissingChange, Reference, Undecided, Witness};
+use crate::diff::answer::{Difference, IntentAnswer, ListedChange, MissingChange, Undecided, Witness};
 use crate::error::{Code, Error, name_hint};
 use crate::verdict::Verdict;
 use crate::yaml::Step;
@@ -27,6 +27,7 @@ pub(in crate::diff) fn judge(
             return Err(intent.error(Code::UndefinedName, index, "at", message).hint(hint));
         }
     }
+    let witness = |details: &Difference, difference| Witness { difference, details: details.clone() };
     let breaches = evidence.breaches.iter().sorted_by_key(|(_, breach)| breach.failed.down.len());
     let breaches = breaches.unique_by(|(change, breach)| (change, &breach.device, &breach.in_port));
     let mut breaches = breaches.map(|(change, breach)| (*change, witness(breach, None))).into_group_map();
@@ -74,12 +75,6 @@ pub(in crate::diff) fn judge(
         (true, true) => Verdict::Holds,
     };
     Ok(IntentAnswer { verdict, file: file.clone(), expected, unexpected, missing, undecided: unconfirmed })
-}
-
-fn witness(details: &Difference, index: Option<usize>) -> Witness {
-    let Difference { device, in_port, summary, example, given, after, failed, kind, cause, .. } = details.clone();
-    let reference = index.map(|difference| Reference { difference, kind, cause });
-    Witness { reference, device, in_port, summary, example, given, after, failed, details: details.clone() }
 }
 
 /// The message and the hint for a name in `at` that no comparison found.

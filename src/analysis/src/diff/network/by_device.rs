@@ -93,12 +93,9 @@ impl<'a> ByDevice<'a> {
     fn skipped(&self, index: usize, is_first: bool) -> Outcome {
         let pair = &self.networks.pairs[index];
         let ports = if is_first { pair.devices[0].map(NamedDevice::ports).unwrap_or_default() } else { vec![] };
-        let with_itself = |PortInfo { name, .. }| PortPair {
-            device: pair.name(0).into(),
-            before: name.clone(),
-            after: name,
-            basis: Basis::Name,
-        };
+        let (device, basis) = (pair.name(0), Basis::Name);
+        let with_itself =
+            |PortInfo { name, .. }| PortPair { device: device.into(), before: name.clone(), after: name, basis };
         Outcome { ports: ports.into_iter().map(with_itself).collect(), ..Outcome::equivalent() }
     }
 

@@ -44,11 +44,8 @@ fn changed_faults(networks: &Networks) -> Vec<Undecided> {
     for side in [1, 0] {
         for (_, fault) in faults[side].iter().filter(|(identity, _)| !faults[1 - side].contains_key(*identity)) {
             let device = &networks.topology(side).nodes[fault.at.device].name;
-            doubts.push(networks.doubt(
-                Some(device),
-                format!("{} the change, {}", SIDES[side], fault.why),
-                fault.source,
-            ));
+            let why = format!("{} the change, {}", SIDES[side], fault.why);
+            doubts.push(networks.doubt(Some(device), why, fault.source));
         }
     }
     doubts

@@ -13,7 +13,6 @@ use crate::diff::answer::SIDES;
 use crate::diff::pairing::{DevicePair, asked_pairs};
 use crate::error::{Code, Error, name_hint};
 use crate::notes::Note;
-use crate::snapshot::Snapshot;
 use crate::text::{counted, shell_word};
 
 const MAX_NAMED: usize = 8;
@@ -39,11 +38,11 @@ impl Edges {
     }
 }
 
-pub(super) fn pair(networks: &Networks, snapshots: [&Snapshot; 2]) -> Result<Edges, Error> {
+pub(super) fn pair(networks: &Networks) -> Result<Edges, Error> {
     let by_device = networks.pairs.iter().flat_map(paired_ends).collect_vec();
     let mut sides = [0, 1].map(|side| edge_ports(networks, side, &by_device));
     let mut stated = asked(networks, &mut sides)?;
-    stated.extend((0..2).flat_map(|side| stated_by_snapshot(networks, snapshots[side], side, &sides)));
+    stated.extend((0..2).flat_map(|side| stated_by_snapshot(networks, side, &sides)));
     let indices =
         sides.each_ref().map(|ports| ports.iter().map(|(end, _)| *end).zip(0..).collect::<HashMap<End, usize>>());
     let index = |[old, new]: &[End; 2]| Some([*indices[0].get(old)?, *indices[1].get(new)?]);
@@ -78,9 +77,8 @@ fn check(networks: &Networks, sides: &[Vec<Edge>; 2], pairing: &Pairing) -> Resu
     let (old, new) = (old.join(", "), new.join(", "));
     let message =
         format!("no name, MAC or subnet tells which of these edge ports is which. Before: {old}. After: {new}");
-    Err(Error::of(Code::Ambiguous, message)
-        .at("--end-to-end")
-        .hint(format!("say which is which, for example: {flags}")))
+    let hint = format!("say which is which, for example: {flags}");
+    Err(Error::of(Code::Ambiguous, message).at("--end-to-end").hint(hint))
 }
 
 /// Why two ports were paired when their devices were.
@@ -182,12 +180,7 @@ fn asked(networks: &Networks, sides: &mut [Vec<Edge>; 2]) -> Result<Vec<[usize; 
 }
 
 /// The pairs in the `samefate.yaml` of one side.
-fn stated_by_snapshot(
-    networks: &Networks,
-    snapshot: &Snapshot,
-    side: usize,
-    sides: &[Vec<Edge>; 2],
-) -> Vec<[usize; 2]> {
+fn stated_by_snapshot(networks: &Networks, side: usize, sides: &[Vec<Edge>; 2]) -> Vec<[usize; 2]> {
     let find_pair = |own: &str, partner: &str| {
         let found = [find(networks, side, &sides[side], own)?, find(networks, 1 - side, &sides[1 - side], partner)?];
         Some([found[side], found[1 - side]])
@@ -195,7 +188,8 @@ fn stated_by_snapshot(
     let of_devices = networks.devices[side].iter().flat_map(|device| {
         device.plan.pairs.iter().map(|(own, partner)| (format!("{}:{own}", device.name), partner.clone()))
     });
-    let found = of_devices.chain(snapshot.pairs.iter().cloned()).filter_map(|(own, partner)| {
+    let stated = of_devices.chain(networks.question.snapshots[side].pairs.iter().cloned());
+    let found = stated.filter_map(|(own, partner)| {
         // A partner that names no device is on the device of the same name, if that has it.
         let on_namesake = || find_pair(&own, &format!("{}:{partner}", own.split_once(':')?.0));
         on_namesake().or_else(|| find_pair(&own, &partner)).or_else(|| find_pair(&partner, &own))
@@ -206,14 +200,12 @@ fn stated_by_snapshot(
 fn find_or_add(networks: &Networks, side: usize, end: End, edges: &mut Vec<Edge>) -> usize {
     index_of(edges, end).unwrap_or_else(|| {
         let node = &networks.topology(side).nodes[end.device];
-        let info =
-            node.ports.iter().find(|(port, _)| *port == end.port).map(|(_, info)| info.clone()).unwrap_or_else(|| {
-                let listed = networks.devices[side][end.device].ports().into_iter().nth(end.port.index());
-                PortInfo {
-                    name: listed.map_or_else(|| node.port_name(end.port), |port| port.name),
-                    ..PortInfo::default()
-                }
-            });
+        let info = node.ports.iter().find(|(port, _)| *port == end.port).map(|(_, info)| info.clone());
+        let info = info.unwrap_or_else(|| {
+            let listed = networks.devices[side][end.device].ports().into_iter().nth(end.port.index());
+            let name = listed.map_or_else(|| node.port_name(end.port), |port| port.name);
+            PortInfo { name, ..PortInfo::default() }
+        });
         edges.push((end, qualified(&node.name, &info)));
         edges.len() - 1
     })

@@ -121,13 +121,9 @@ impl Subject for EndToEnd<'_> {
         };
         let (old, new) = rayon::join(|| join(0), || join(1));
         let paired = self.edges.pairs.iter().map(|&(pair, basis)| (self.edges.at(pair).map(|(_, info)| info), basis));
-        Ok(Prepared {
-            pairs,
-            names: paired.clone().map(|(infos, basis)| (infos.map(|info| info.name.clone()), basis)).collect(),
-            macs_differ: paired.map(|(infos, _)| infos).any(macs_differ),
-            assumptions,
-            ..Prepared::new([old?, new?])
-        })
+        let names = paired.clone().map(|(infos, basis)| (infos.map(|info| info.name.clone()), basis)).collect();
+        let macs_differ = paired.map(|(infos, _)| infos).any(macs_differ);
+        Ok(Prepared { pipelines: [old?, new?], pairs, names, macs_differ, assumptions, ..Prepared::default() })
     }
 
     fn changes(&self) -> Changes<'_> {

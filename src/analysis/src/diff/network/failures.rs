@@ -33,8 +33,8 @@ impl Finding {
         Finding::Difference { device, port, kind: *kind, cause, expected_by: expected_by.clone() }
     }
 
-    fn doubt(Undecided { device, why, file, line, .. }: &Undecided) -> Finding {
-        Finding::Doubt { device: device.clone(), why: why.clone(), file: file.clone(), line: *line }
+    fn doubt(Undecided { device, why, line, .. }: &Undecided) -> Finding {
+        Finding::Doubt { device: device.clone(), why: why.clone(), file: line.file.clone(), line: line.line }
     }
 }
 
@@ -53,11 +53,7 @@ impl Shown {
     }
 }
 
-pub(super) fn search(
-    networks: &Networks,
-    links: &PairedLinks,
-    compare: &Compare,
-) -> Result<(Outcome, LinkStates), Error> {
+pub(super) fn search(networks: &Networks, links: &PairedLinks, compare: &Compare) -> Result<Outcome, Error> {
     let Question { options, budget, .. } = networks.question;
     let can_fail = links.can_fail();
     let failures = options.failures(can_fail.len())?;
@@ -73,9 +69,8 @@ pub(super) fn search(
             Ok(outcome) => new_findings(networks, outcome, links, failed, &shown),
             Err(error) => return (Err(error), vec![]),
         };
-        options
-            .watch
-            .found(|| outcome.differences.iter().find(|found| found.expected_by.is_none()).map(counterexample));
+        let mut unexpected = outcome.differences.iter().filter(|found| found.expected_by.is_none());
+        options.watch.found(|| unexpected.next().map(counterexample));
         let to_fail = if failed.len() == failures {
             vec![]
         } else if options.no_shortcuts {
@@ -84,10 +79,8 @@ pub(super) fn search(
             links.among(&used)
         };
         // There may be millions of states, and most of them add nothing.
-        let is_silent = outcome.is_proved()
-            && outcome.differences.is_empty()
-            && outcome.undecided.is_empty()
-            && outcome.evidence.is_empty();
+        let Outcome { differences, undecided, evidence, .. } = &outcome;
+        let is_silent = outcome.is_proved() && differences.is_empty() && undecided.is_empty() && evidence.is_empty();
         (Ok((failed.is_empty() || !is_silent).then(|| Box::new(outcome))), to_fail)
     };
     let progress = &|failures, done, total| search.link_states(failures, done, total);
@@ -110,7 +103,8 @@ pub(super) fn search(
         );
         all = all.with_doubts(vec![Undecided { why, ..Undecided::default() }]);
     }
-    Ok((all, LinkStates { links: can_fail.len(), failures, states, states_covered }))
+    let covered = LinkStates { links: can_fail.len(), failures, states, states_covered };
+    Ok(Outcome { link_states: options.failures.is_some().then(|| Box::new(covered)), ..all })
 }
 
 /// Keeps what no subset of these failures shows. Only the first state gives the pairing and the notes.
@@ -124,14 +118,10 @@ fn new_findings(
     outcome.differences.retain(|difference| shown.add_if_minimal(Finding::difference(difference), failed));
     outcome.undecided.retain(|doubt| shown.add_if_minimal(Finding::doubt(doubt), failed));
     let names = links.names(networks, failed);
-    for difference in
-        outcome.differences.iter_mut().chain(outcome.evidence.breaches.iter_mut().map(|(_, breach)| breach))
-    {
-        difference.failed = names.clone();
-    }
-    for doubt in outcome.undecided.iter_mut().chain(outcome.evidence.doubts.iter_mut().map(|(_, doubt)| doubt)) {
-        doubt.failed = names.clone();
-    }
+    let breaches = outcome.evidence.breaches.iter_mut().map(|(_, breach)| breach);
+    outcome.differences.iter_mut().chain(breaches).for_each(|difference| difference.failed = names.clone());
+    let doubts = outcome.evidence.doubts.iter_mut().map(|(_, doubt)| doubt);
+    outcome.undecided.iter_mut().chain(doubts).for_each(|doubt| doubt.failed = names.clone());
     if failed.is_empty() {
         return outcome;
     }

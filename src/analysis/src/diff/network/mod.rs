@@ -11,14 +11,12 @@ mod networks;
 mod route_edits;
 mod routes;
 
-use super::answer::LinkStates;
 use super::outcome::Outcome;
 use super::pairing::DevicePair;
 use super::question::Question;
 use crate::device::{Model, NamedDevice};
 use crate::error::Error;
 use crate::options::Options;
-use crate::snapshot::Snapshot;
 use by_device::ByDevice;
 use links::PairedLinks;
 use networks::Networks;
@@ -31,16 +29,10 @@ pub(super) fn is_called_for(devices: &[Vec<NamedDevice>; 2], options: &Options) 
     options.acl.is_none() && (has_links || options.asks_about_links())
 }
 
-/// With `--failures`, it also returns how many states of the links were covered.
-pub(super) fn compare(
-    snapshots: [&Snapshot; 2],
-    devices: &[Vec<NamedDevice>; 2],
-    pairs: &[DevicePair],
-    question: Question,
-) -> Result<(Outcome, Option<LinkStates>), Error> {
-    let networks = &Networks::link(snapshots, devices, pairs, question)?;
-    let (mut outcome, covered) = if question.options.end_to_end {
-        let edges = edges::pair(networks, snapshots)?;
+pub(super) fn compare(pairs: &[DevicePair], question: Question) -> Result<Outcome, Error> {
+    let networks = &Networks::link(pairs, question)?;
+    let mut outcome = if question.options.end_to_end {
+        let edges = edges::pair(networks)?;
         let links = PairedLinks::new(networks, &edges.paired_ends())?;
         failures::search(networks, &links, &|states, used| end_to_end::compare(networks, &edges, states, used))?
     } else {
@@ -49,5 +41,5 @@ pub(super) fn compare(
         failures::search(networks, &links, &|states, used| by_device.compare(states, used))?
     };
     outcome.warnings.extend(networks.warnings());
-    Ok((outcome.with_doubts(cables::doubts(networks)?), question.options.failures.is_some().then_some(covered)))
+    Ok(outcome.with_doubts(cables::doubts(networks)?))
 }

@@ -16,7 +16,6 @@ use crate::error::Error;
 use crate::fate::StepView;
 use crate::network::link;
 use crate::notes::Note;
-use crate::snapshot::Snapshot;
 
 /// Both sides in one state of the links.
 pub(super) type States<'a> = [LinkState<'a>; 2];
@@ -38,13 +37,8 @@ pub(super) struct Networks<'a> {
 }
 
 impl<'a> Networks<'a> {
-    pub fn link(
-        snapshots: [&Snapshot; 2],
-        devices: &'a [Vec<NamedDevice<'a>>; 2],
-        pairs: &'a [DevicePair<'a>],
-        question: Question<'a>,
-    ) -> Result<Networks<'a>, Error> {
-        let Question { coverage, sources, options, .. } = question;
+    pub fn link(pairs: &'a [DevicePair<'a>], question: Question<'a>) -> Result<Networks<'a>, Error> {
+        let Question { snapshots, devices, coverage, sources, options, .. } = question;
         let link_side = |side: usize| link(snapshots[side], side, &devices[side], sources, true);
         let (before, after) = rayon::join(|| link_side(0), || link_side(1));
         let mut networks = Networks {
@@ -120,9 +114,8 @@ impl<'a> Networks<'a> {
 pub(super) fn paired_ends(pair: &DevicePair) -> Vec<[End; 2]> {
     let ([Some(old), Some(new)], Some(devices)) = (pair.ids, pair.both()) else { return vec![] };
     let ids = Ports::propose(devices, &pair.stated).map(|ports| ports.ids()).unwrap_or_default();
-    ids.into_iter()
-        .map(|[before, after]| [End { device: old, port: before }, End { device: new, port: after }])
-        .collect()
+    let ends = |[before, after]: [_; 2]| [End { device: old, port: before }, End { device: new, port: after }];
+    ids.into_iter().map(ends).collect()
 }
 
 pub(super) fn add_used(used: &mut UsedLinks, more: &UsedLinks) {

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use samefate_device::member::DeviceState;
-use samefate_device::routing::Route;
 use samefate_hsa::Source;
 use samefate_network::LinkState;
 use samefate_network::topology::{DeviceId, End, LinkId, Links};
@@ -48,10 +47,8 @@ impl PairState {
         if let Some(source) = solved.iter().rev().flatten().find_map(|side| side.spare_paths)
             && !computes_alike(networks, pair.ids, states, true, &mut used)
         {
-            doubts.push(doubt(
-                "a route has more equal paths than the router uses, and the paths or the limit changed",
-                source,
-            ));
+            let why = "a route has more equal paths than the router uses, and the paths or the limit changed";
+            doubts.push(doubt(why, source));
         }
         if let Some(source) = changed_track(networks, pair.ids, states, &mut used) {
             doubts.push(doubt("a route that a tracked object watches has changed", source));
@@ -65,12 +62,7 @@ impl PairState {
             let why = "a change elsewhere alters this router's routes, but both sides have the same captured table";
             doubts.push(doubt(why, source));
         }
-        let routes_differ = match (pair.ids, sides.each_ref().map(|side| side.routes.as_deref())) {
-            ([Some(before), Some(after)], [Some(old), Some(new)]) => {
-                !have_same_hops(networks, [(before, old), (after, new)])
-            }
-            _ => false,
-        };
+        let routes_differ = have_same_hops(networks, pair.ids, &sides) == Some(false);
         PairState { sides, routes_differ, doubts, used }
     }
 
@@ -118,15 +110,14 @@ fn changed_track(networks: &Networks, ids: DeviceIds, states: &States, used: &mu
     changed.map(|&(_, source)| source)
 }
 
-fn have_same_hops(networks: &Networks, routes: [(DeviceId, &[Route<usize>]); 2]) -> bool {
-    let [old, new] = [0, 1].map(|side| {
-        let (device, routes) = routes[side];
-        let hops = routes.iter().flat_map(|route| route.hops.iter().map(|hop| (route.prefix, hop)));
-        hops.map(move |(prefix, hop)| {
-            (prefix, hop.map(|&index| &networks.topology(side).interface(device, index).name))
-        })
-    });
-    old.eq(new)
+/// Returns `None` unless both sides have the device, and its routes are computed.
+fn have_same_hops(networks: &Networks, ids: DeviceIds, states: &[DeviceState; 2]) -> Option<bool> {
+    let hops = |side: usize| {
+        let (device, routes) = (ids[side]?, states[side].routes.as_ref()?);
+        let name = move |&index: &usize| &networks.topology(side).interface(device, index).name;
+        Some(routes.iter().flat_map(move |route| route.hops.iter().map(move |hop| (route.prefix, hop.map(name)))))
+    };
+    Some(hops(0)?.eq(hops(1)?))
 }
 
 /// Whether the configs give both devices the same paths and limits: for all routes, or for those with paths to spare.
@@ -165,9 +156,8 @@ fn note_exits(state: &LinkState, device: DeviceId, own: &DeviceState, used: &mut
         Some(routes) if only_routes => {
             let exits = routes.iter().flat_map(|route| route.hops.iter()).filter_map(|hop| hop.interface()).unique();
             let sockets = exits.flat_map(|&index| &topology.interface(device, index).sockets);
-            let ports =
-                sockets.map(|socket| socket.0).chain(state.network.fib_dependencies(device).watched.iter().copied());
-            ports.map(|port| End { device, port }).collect_vec()
+            let watched = state.network.fib_dependencies(device).watched.iter().copied();
+            sockets.map(|socket| socket.0).chain(watched).map(|port| End { device, port }).collect_vec()
         }
         _ => topology.links().iter().flat_map(|link| link.ends()).filter(|end| end.device == device).copied().collect(),
     };

@@ -100,11 +100,9 @@ pub(in crate::diff) fn match_devices(
         return Ok(matched);
     }
     let (before, after) = (first_names(before), first_names(after));
-    Err(Error::of(
-        Code::Ambiguous,
-        format!("the two sides have no device name in common. Before: {before}. After: {after}"),
-    )
-    .hint("pair two with --device BEFORE=AFTER, or compare the networks with --end-to-end"))
+    let message = format!("the two sides have no device name in common. Before: {before}. After: {after}");
+    Err(Error::of(Code::Ambiguous, message)
+        .hint("pair two with --device BEFORE=AFTER, or compare the networks with --end-to-end"))
 }
 
 /// Matches the devices whose names are equal but for case, in the order of those names.

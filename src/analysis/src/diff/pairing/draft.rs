@@ -38,10 +38,8 @@ pub(in crate::diff) fn write(path: &Path, pairs: &[DevicePair], watch: &Watch) -
     let text = format!("{HEADING}{key}{}", lines.iter().map(|line| format!("  {line}\n")).join(""));
     create(path, &text, "use it with --read-ports, or give --write-ports another name", watch)?;
     let (name, guessed) = (path.display().to_string(), counted(guessed, "guessed pair"));
-    Ok(format!(
-        "the pairing is drafted in {name}, with {guessed}: check it, then use --read-ports {}",
-        shell_word(&name)
-    ))
+    let word = shell_word(&name);
+    Ok(format!("the pairing is drafted in {name}, with {guessed}: check it, then use --read-ports {word}"))
 }
 
 fn draft(ports: &Ports, guesses: &[[usize; 2]], prefix: &str) -> Vec<String> {

@@ -35,8 +35,6 @@ pub(crate) fn for_rollout(
         };
         Ok(rollout::DevicePair { ids: pair.ids, is_changed, ports })
     };
-    with_stated_ports(snapshots, devices, &match_devices(devices, None, true)?, options)?
-        .iter()
-        .map(with_ports)
-        .collect()
+    let matched = match_devices(devices, None, true)?;
+    with_stated_ports(snapshots, devices, &matched, options)?.iter().map(with_ports).collect()
 }

@@ -17,9 +17,8 @@ impl Writer<'_> {
             self.page.more(counterexamples.len() - shown.len(), "more port");
         }
         self.page.more(intent.missing.len() - shown.len(), "more change");
-        for (style, heading, changes) in
-            [(YELLOW, "NOT CONFIRMED", &intent.undecided), (GREEN, "EXPECTED", &intent.expected)]
-        {
+        let listed = [(YELLOW, "NOT CONFIRMED", &intent.undecided), (GREEN, "EXPECTED", &intent.expected)];
+        for (style, heading, changes) in listed {
             let shown = self.list_heading(style, heading, changes);
             shown.iter().for_each(|change| self.change(change));
             self.page.more(changes.len() - shown.len(), "more change");
@@ -44,12 +43,8 @@ impl Writer<'_> {
         let by_kind = view.answer.covered_by(change).into_group_map_by(|difference| difference.kind);
         for (kind, differences) in by_kind.into_iter().sorted_by_key(|&(kind, _)| kind) {
             let ports = differences.iter().map(|found| view.port(&found.device, &found.in_port)).unique().collect_vec();
-            let causes = differences
-                .iter()
-                .map(|found| &found.cause)
-                .unique()
-                .take(view.rendering.cap(MAX_PORTS_DESCRIBED))
-                .join("; ");
+            let causes = differences.iter().map(|found| &found.cause).unique();
+            let causes = causes.take(view.rendering.cap(MAX_PORTS_DESCRIBED)).join("; ");
             let lead = format!("   {}, in on {}. ", kind_words(kind), self.first_few(&ports));
             self.page.line(&[(PLAIN, &lead), (CYAN, &causes)]);
         }

@@ -7,6 +7,7 @@ mod writer;
 use itertools::Itertools;
 use samefate_analysis::diff::{Compared, Difference, PortPair, SIDES, Undecided, basis_words, kind_words, list_names};
 use samefate_analysis::options::EXODUS;
+use samefate_analysis::quote::Quote;
 use samefate_analysis::text::{counted, shell_word};
 use samefate_analysis::verdict::Verdict;
 use samefate_hsa::Kind;
@@ -112,7 +113,7 @@ impl Writer<'_> {
 
     fn undecided(&mut self, undecided: &[Undecided]) {
         let shown = self.list_heading(YELLOW, "UNDECIDED", undecided);
-        for Undecided { device, why, file, line, text, in_port, example, failed, .. } in shown {
+        for Undecided { device, why, line: Quote { file, line, text }, in_port, example, failed, .. } in shown {
             let lead = match device {
                 Some(device) if self.view.answer.compared.has_several_devices => format!("{device}: "),
                 _ => String::new(),
@@ -128,7 +129,7 @@ impl Writer<'_> {
             }
         }
         self.page.more(undecided.len() - shown.len(), "more line");
-        if undecided.iter().any(|doubt| doubt.text.is_some() && !doubt.is_loss) {
+        if undecided.iter().any(|doubt| doubt.line.text.is_some() && !doubt.is_loss) {
             self.page.line(&[(DIM, "   If a line can't change any fate, vouch for it with --ignore-line REGEX.")]);
         }
     }

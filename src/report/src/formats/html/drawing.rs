@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use samefate_analysis::drawing::route::{WireKey, Wiring};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use super::layout::{Point, place};
 use crate::formats::sheet::Item;
@@ -28,8 +29,8 @@ pub(super) struct Drawing {
     corner: Point,
     size: Point,
     nodes: Vec<Dot>,
-    wires: Vec<Wire>,
-    arrows: Vec<Arrow>,
+    wires: Vec<Value>,
+    arrows: Vec<Value>,
     labels: Vec<Label>,
     /// Where a side's packet goes no further.
     stops: Vec<(&'static str, Point)>,
@@ -41,21 +42,6 @@ struct Dot {
     at: Point,
     name: String,
     is_segment: bool,
-}
-
-#[derive(Serialize)]
-struct Wire {
-    ends: [Point; 2],
-    middle: Point,
-    name: String,
-    is_down: bool,
-}
-
-#[derive(Serialize)]
-struct Arrow {
-    side: &'static str,
-    ends: [Point; 2],
-    head: [Point; 3],
 }
 
 #[derive(Serialize)]
@@ -149,7 +135,8 @@ impl<'a> Painter<'a> {
     }
 
     fn line(&mut self, ends: [Point; 2], name: String, is_down: bool) -> [Point; 2] {
-        self.drawing.wires.push(Wire { ends, middle: (ends[0] + ends[1]) * 0.5, name, is_down });
+        let middle = (ends[0] + ends[1]) * 0.5;
+        self.drawing.wires.push(json!({ "ends": ends, "middle": middle, "name": name, "is_down": is_down }));
         ends
     }
 
@@ -196,7 +183,8 @@ impl<'a> Painter<'a> {
         let tip = to + aside - along * (RADIUS + 2.0);
         let base = tip - along * 11.0;
         let head = [tip, base + along.left() * 5.5, base - along.left() * 5.5];
-        self.drawing.arrows.push(Arrow { side, ends: [from + aside + along * (RADIUS + 2.0), base], head });
+        let ends = [from + aside + along * (RADIUS + 2.0), base];
+        self.drawing.arrows.push(json!({ "side": side, "ends": ends, "head": head }));
     }
 
     fn framed(self) -> Drawing {

@@ -33,10 +33,8 @@ pub(super) fn place(count: usize, edges: &[[usize; 2]], first: usize) -> Vec<Poi
     let longest = (0..count).cartesian_product(0..count).max_by_key(stretch);
     let along = longest.map_or(Point(1.0, 0.0), |(a, b)| (points[b] - points[a]).unit());
     let middle = points.iter().fold(Point::default(), |sum, &point| sum + point) * (count as f64).recip();
-    let turned = points
-        .iter()
-        .map(|&point| Point((point - middle).dot(along), (point - middle).dot(along.left())))
-        .collect_vec();
+    let turn = |&point: &Point| Point((point - middle).dot(along), (point - middle).dot(along.left()));
+    let turned = points.iter().map(turn).collect_vec();
     let flip = if turned.get(first).is_some_and(|point| point.0 > 0.0) { -1.0 } else { 1.0 };
     turned.into_iter().map(|Point(x, y)| Point(x * flip, y)).collect()
 }
