@@ -14,9 +14,8 @@ use samefate_hsa::{
 };
 
 use crate::journey::{next_hop_in, tag_bits};
-use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, HOST_MAC, TUNNEL_DOUBT, Topology};
+use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, GROUP_BIT, HOST_MAC, TUNNEL_DOUBT, Topology};
 
-const GROUP_BIT: u64 = 1 << 40;
 /// This stands for every unicast MAC that no neighbour has.
 const OTHER_MAC: u64 = HOST_MAC - 1;
 /// This stands for every tag that no neighbour names.
@@ -92,13 +91,8 @@ impl Whole<'_> {
     }
 
     fn doubt(&self, why: &str, source: Source) -> Opaque {
-        Opaque {
-            key: Key::new(NetworkKey::OneSided { side: self.side, why: why.into() }),
-            why: why.into(),
-            source,
-            reads: vec![],
-            influence: Influence::Decides,
-        }
+        let key = Key::new(NetworkKey::OneSided { side: self.side, why: why.into() });
+        Opaque { key, why: why.into(), source, reads: vec![], influence: Influence::Decides }
     }
 
     /// The topology with the MACs that the pipelines use, since a router may have taken its MACs from the other side.
@@ -227,15 +221,12 @@ impl Joiner<'_> {
                 ways.iter().map(|way| way.iter().map(|arrival| self.hop(from, arrival, to)).collect()).collect()
             }
         };
-        let unreliable = self.topology.unreliable_at(from, tag).map(|fault| Opaque {
-            key: Key::new(NetworkKey::UnreliableLink {
-                port: self.topology.end_name(from).to_lowercase(),
-                fault: fault.kind,
-            }),
-            influence: Influence::Observes,
-            ..self.whole.doubt(&fault.why, fault.source)
+        let unreliable = self.topology.unreliable_at(from, tag).map(|fault| {
+            let port = self.topology.end_name(from).to_lowercase();
+            let (key, influence) =
+                (Key::new(NetworkKey::UnreliableLink { port, fault: fault.kind }), Influence::Observes);
+            self.builder.opaque(Opaque { key, influence, ..self.whole.doubt(&fault.why, fault.source) })
         });
-        let unreliable = unreliable.map(|doubt| self.builder.opaque(doubt));
         let programs =
             options.into_iter().map(|actions| self.builder.program(unreliable.iter().cloned().chain(actions)));
         let options = programs.unique().collect_vec();
@@ -247,13 +238,13 @@ impl Joiner<'_> {
 
     /// A packet on a guessed route is not followed: each router may send it any way, and the paths would be too many.
     fn guess(&mut self, from: End, tag: Option<u16>) -> ProgramId {
-        let Some(own) = self.topology.interface_at(from.device, (from.port, tag)) else {
+        let Some(own) = self.topology.routed_at(from, tag) else {
             let why = "a route that can't be computed may send packets on from a switch";
             let doubt = self.builder.opaque(self.whole.doubt(why, Source::default()));
             return self.builder.program([doubt]);
         };
         let why = "a route that can't be computed may send packets to another device from here";
-        let mut guess = self.whole.doubt(why, self.topology.interface(from.device, own).source);
+        let mut guess = self.whole.doubt(why, own.source);
         if self.whole.has_same_insides {
             guess.key = Key::new(NetworkKey::GuessedRoute { port: self.topology.end_name(from).to_lowercase() });
         }
@@ -276,10 +267,9 @@ impl Joiner<'_> {
 
     fn hop(&mut self, from: End, Arrival { end, changes }: &Arrival, to: Addressee) -> Action {
         // A frame for a host keeps the host's address with it, to be named by it where it leaves.
-        let is_for_host = to == Addressee::Mac(HOST_MAC)
-            || changes
-                .iter()
-                .any(|&(field, value)| field == Field::ETH_DST && value.is_none_or(|mac| mac == HOST_MAC.into()));
+        let mac =
+            changes.iter().find(|(field, _)| *field == Field::ETH_DST).map(|(_, mac)| mac.unwrap_or(HOST_MAC.into()));
+        let is_for_host = to == Addressee::Mac(HOST_MAC) || mac == Some(HOST_MAC.into());
         let is_written = |field: Field| match field {
             Field::NEXT_HOP | Field::NEXT_HOP_FAMILY => !is_for_host,
             _ => !METADATA.contains(&field) || self.metadata.contains(&field),
@@ -309,12 +299,8 @@ fn leave(builder: &mut Builder, output: Output, has_switches: bool) -> Action {
     };
     let (named, resolved) = (rewritten(&[Field::ETH_DST]), rewritten(&[Field::NEXT_HOP_FAMILY, Field::NEXT_HOP]));
     let has_next_hop = Test::range(Field::NEXT_HOP_FAMILY, 1, 7);
-    let rule = |priority, mac, program| Rule {
-        priority,
-        matches: Match::all([has_next_hop, mac]),
-        program,
-        source: Source::default(),
-    };
+    let source = Source::default();
+    let rule = |priority, mac, program| Rule { priority, matches: Match::all([has_next_hop, mac]), program, source };
     let (id, miss) = (builder.stage(""), builder.program([Action::Output(output)]));
     let stage = builder.stage_mut(id);
     stage.miss = miss;

@@ -10,7 +10,7 @@ use rustc_hash::FxHashMap;
 use samefate_hsa::{Fate, Field, Header, Sent, Source, Test, Values, Walk, eth_type, trace, vlan};
 
 use crate::limit::{Limit, Stopped};
-use crate::link_state::{LinkState, Wanted};
+use crate::link_state::{DeviceRoutes, LinkState, Wanted};
 use crate::network::Lowered;
 use crate::place::Place;
 use crate::topology::{Addressee, Arrival, Carried, End, HOST_MAC, Links};
@@ -136,9 +136,8 @@ fn merge_alike(trips: Vec<Trip>) -> Result<Vec<Trip>, Stopped> {
 
 /// Joins each trip of `first` to each trip of `second`.
 fn product(first: &[Trip], second: &[Trip]) -> Result<Vec<Trip>, Stopped> {
-    merge_alike(
-        first.iter().cartesian_product(second).take(4 * MAX_ENDINGS * MAX_PATHS).map(|(a, b)| a.then(b)).collect(),
-    )
+    let pairs = first.iter().cartesian_product(second).take(4 * MAX_ENDINGS * MAX_PATHS);
+    merge_alike(pairs.map(|(a, b)| a.then(b)).collect())
 }
 
 impl Tracer<'_> {
@@ -178,12 +177,12 @@ impl Tracer<'_> {
         let [destinations, sources] =
             [Field::IP_DST, Field::IP_SRC].map(|field| header.get(field) as u32..=header.get(field) as u32);
         let wanted = Wanted { destinations, sources, has_other_frames: header.get(Field::ETH_TYPE) != eth_type::IPV4 };
-        let routes = self.state.device_routes(at.device, &wanted, &mut Links::new());
-        let lowered = self.state.network.lower(at.device, routes.situation).map_err(Stopped::Input)?;
+        let DeviceRoutes { situation, spare_paths, .. } =
+            self.state.device_routes(at.device, &wanted, &mut Links::new());
+        let lowered = self.state.network.lower(at.device, situation)?;
         let fates = trace(&lowered.pipeline, at.port, header, Walk { values: self.values, ..Walk::default() });
         let fates = fates.map_err(|_| Limit::Paths)?;
-        let hop =
-            |fate| Hop { at, lowered: lowered.clone(), header: header.clone(), fate, spare_paths: routes.spare_paths };
+        let hop = |fate| Hop { at, lowered: lowered.clone(), header: header.clone(), fate, spare_paths };
         Ok(fates.into_iter().map(hop).map(Arc::new).collect())
     }
 
@@ -219,10 +218,8 @@ impl Tracer<'_> {
             let unreliable = topology.unreliable_at(from, tag).map(|_| (from, tag));
             let mut ways = vec![Trip { unreliable, ..Trip::default() }];
             for Arrival { end, changes } in arrivals {
-                let change = |header: Header, (field, value): (Field, Option<u128>)| {
-                    header.with(field, value.unwrap_or(HOST_MAC.into()))
-                };
-                let header = changes.into_iter().fold(sent.header.clone(), change);
+                let values = changes.into_iter().map(|(field, value)| (field, value.unwrap_or(HOST_MAC.into())));
+                let header = values.fold(sent.header.clone(), |header, (field, value)| header.with(field, value));
                 ways = product(&ways, &self.arrive(end, header, host)?)?;
             }
             trips.extend(ways);

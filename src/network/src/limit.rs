@@ -2,11 +2,12 @@
 
 use samefate_hsa::{Diagnostic, Exhausted, TooManyPaths};
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, thiserror::Error)]
+#[error(transparent)]
 pub enum Stopped {
     /// A device can't be lowered.
-    Input(Diagnostic),
-    Limit(Limit),
+    Input(#[from] Diagnostic),
+    Limit(#[from] Limit),
 }
 
 /// A bound on time or memory. A variant with a number holds the value of that bound.
@@ -26,12 +27,6 @@ pub enum Limit {
     Hops(usize),
     #[error("the search met more than {0} conflicts and dead ends")]
     Conflicts(usize),
-}
-
-impl From<Limit> for Stopped {
-    fn from(limit: Limit) -> Stopped {
-        Stopped::Limit(limit)
-    }
 }
 
 impl From<Exhausted> for Stopped {

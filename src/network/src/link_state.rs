@@ -95,10 +95,8 @@ impl LinkState<'_> {
             return DeviceRoutes { situation, spare_paths: None, unsettled: None };
         }
         let unseen = if let Some((prefix, source)) = unsettled {
-            Some(any_routes(
-                format!("the routes to {prefix} oscillate, or settle in a way that depends on timing"),
-                source,
-            ))
+            let why = format!("the routes to {prefix} oscillate, or settle in a way that depends on timing");
+            Some(any_routes(why, source))
         } else if let Some(source) = unexplained {
             let name = &node.name;
             let why = format!(

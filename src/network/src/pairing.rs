@@ -74,18 +74,16 @@ impl Pairer<'_> {
         let mut holders: BTreeMap<K, [BTreeSet<usize>; 2]> = BTreeMap::new();
         for side in 0..2 {
             for &index in &self.free[side] {
-                keys(&self.sides[side][index])
-                    .into_iter()
-                    .for_each(|key| _ = holders.entry(key).or_default()[side].insert(index));
+                for key in keys(&self.sides[side][index]) {
+                    holders.entry(key).or_default()[side].insert(index);
+                }
             }
         }
         let mut proposals = BTreeSet::new();
         for [ours, theirs] in holders.into_values() {
-            let fitting =
-                ours.iter().cartesian_product(&theirs).filter(|&(&a, &b)| fit(&self.sides[0][a], &self.sides[1][b]));
-            let fitting = fitting.map(|(&a, &b)| [a, b]);
+            let pairs = ours.iter().cartesian_product(&theirs).map(|(&a, &b)| [a, b]);
             if basis == Basis::Name || (ours.len(), theirs.len()) == (1, 1) {
-                proposals.extend(fitting);
+                proposals.extend(pairs.filter(|&[a, b]| fit(&self.sides[0][a], &self.sides[1][b])));
             } else {
                 // One suggestion for each port is enough to show what to settle.
                 self.doubtful.extend(ours.iter().zip(&theirs).map(|(&a, &b)| [a, b]));

@@ -1,9 +1,8 @@
 //! Where traffic enters or leaves a network: a port, or a routed interface.
 
 use ipnet::IpNet;
-use itertools::Itertools;
+
 use samefate_device::link::{Interface, Socket};
-use samefate_hsa::PortInfo;
 
 use crate::topology::{DeviceId, End, Topology};
 
@@ -64,36 +63,26 @@ impl Place {
                 vec![topology.interface(device, index)]
             }
             Place::Port(end) if topology.nodes[end.device].is_programmed => vec![],
-            Place::Port(end) => topology
-                .gateways(end.device, (end.port, None))
-                .into_iter()
-                .map(|(router, index)| topology.interface(router, index))
-                .collect(),
+            Place::Port(end) => {
+                let gateways = topology.gateways(end.device, (end.port, None));
+                gateways.into_iter().map(|(router, index)| topology.interface(router, index)).collect()
+            }
         }
+    }
+
+    /// The port of its entrance.
+    pub(crate) fn end(self, topology: &Topology) -> Option<End> {
+        Some(End { device: self.device(), port: self.entrance(topology)?.0 })
     }
 
     /// The MAC that its hosts send to.
     pub(crate) fn gateway_mac(self, topology: &Topology) -> Option<u64> {
-        let own = || sole_mac(topology, End { device: self.device(), port: self.entrance(topology)?.0 });
-        self.gateways(topology).first().map(|gateway| gateway.mac).or_else(own)
+        self.gateways(topology).first().map(|gateway| gateway.mac).or_else(|| topology.sole_mac(self.end(topology)?))
     }
 
     /// Its addresses, each with the length of its subnet.
     pub fn subnets(self, topology: &Topology) -> Vec<IpNet> {
-        let routed =
-            self.gateways(topology).first().map(|gateway| gateway.addresses.clone()).filter(|all| !all.is_empty());
-        let own = || {
-            Some(port_info(topology, End { device: self.device(), port: self.entrance(topology)?.0 })?.subnets.clone())
-        };
-        routed.or_else(own).unwrap_or_default()
+        let routed = self.gateways(topology).first().map(|gateway| &gateway.addresses).filter(|all| !all.is_empty());
+        routed.or_else(|| Some(&topology.port_info(self.end(topology)?)?.subnets)).cloned().unwrap_or_default()
     }
-}
-
-fn port_info(topology: &Topology, end: End) -> Option<&PortInfo> {
-    topology.nodes[end.device].ports.iter().find(|(port, _)| *port == end.port).map(|(_, info)| info)
-}
-
-/// The MAC of a port that accepts only one.
-pub(crate) fn sole_mac(topology: &Topology, end: End) -> Option<u64> {
-    port_info(topology, end)?.macs.iter().copied().exactly_one().ok()
 }

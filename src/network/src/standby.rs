@@ -31,9 +31,8 @@ pub fn standbys(network: &Network) -> Vec<Vec<Standby>> {
         for (&prefix, hops) in &tables[device] {
             let [primary @ Hop::Neighbour(exit, _)] = &hops[..] else { continue };
             let Some(link) = link_of(topology, device, *exit) else { continue };
-            let after = reconverged
-                .entry(link)
-                .or_insert_with(|| table_in(&network.state(Down::from_iter([link]), false), device));
+            let reconverge = || table_in(&network.state(Down::from_iter([link]), false), device);
+            let after = reconverged.entry(link).or_insert_with(reconverge);
             let mut walk = Walk { topology, tables: &tables, prefix, lengths: FxHashMap::from_iter([(device, None)]) };
             let others = neighbours(topology, device)
                 .filter(|&(exit, ..)| link_of(topology, device, exit).is_some_and(|other| other != link));
@@ -101,18 +100,12 @@ impl Walk<'_> {
             Hop::Receive => Some(0),
             // Beyond its own subnets, whoever answers ARP takes the packet.
             Hop::Attached(exit) => {
-                let overlaps =
-                    |own: &IpNet| own.contains(&IpNet::V4(self.prefix)) || IpNet::V4(self.prefix).contains(own);
-                (topology.peers(device, exit).is_empty()
-                    || topology.interface(device, exit).addresses.iter().any(overlaps))
-                .then_some(0)
+                let (prefix, subnets) = (IpNet::V4(self.prefix), &topology.interface(device, exit).addresses);
+                let overlaps = |own: &IpNet| own.contains(&prefix) || prefix.contains(own);
+                (topology.peers(device, exit).is_empty() || subnets.iter().any(overlaps)).then_some(0)
             }
             Hop::Neighbour(exit, address) => {
-                let mut peers = topology.peers(device, exit).iter();
-                match peers.find(|peer| topology.interface(peer.device, peer.interface).mac_for(address).is_some()) {
-                    Some(peer) => Some(self.length(peer.device)? + 1),
-                    None => Some(0),
-                }
+                topology.owner_of(device, exit, address).map_or(Some(0), |peer| Some(self.length(peer.device)? + 1))
             }
         }
     }

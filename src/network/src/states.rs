@@ -75,9 +75,9 @@ pub fn search<W, T: Send>(
             for link in used {
                 if failures < bounds.failures {
                     listed += cube.up.len() + cube.down.len() + 32;
-                    level.extend(
-                        (listed <= MAX_LISTED).then(|| Cube { up: cube.up.clone(), down: with(&cube.down, link) }),
-                    );
+                    let failed =
+                        || Cube { up: cube.up.clone(), down: cube.down.iter().copied().merge([link]).collect() };
+                    level.extend((listed <= MAX_LISTED).then(failed));
                 }
                 cube.up.insert(cube.up.partition_point(|&other| other < link), link);
             }
@@ -91,10 +91,6 @@ pub fn search<W, T: Send>(
         }
     }
     cover
-}
-
-fn with(links: &[LinkId], link: LinkId) -> Vec<LinkId> {
-    links.iter().copied().merge([link]).collect()
 }
 
 /// How many states of these cubes have at most `failures` of the `links` down.

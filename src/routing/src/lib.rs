@@ -17,5 +17,4 @@ mod solver;
 
 pub use links::wiring;
 pub use plane::ControlPlane;
-pub use solver::converged::{Converged, Unsettled};
-pub use solver::route::{Hop, Route};
+pub use solver::{Converged, Hop, Route, Unsettled};

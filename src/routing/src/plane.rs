@@ -7,11 +7,9 @@ use samefate_device::link::Node;
 use samefate_device::routing::{Gap, RoutingSettings, TableId, UnknownRoutes};
 
 use crate::gaps::{spread, tunnels};
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, Down, InterfaceId, Wiring};
+use crate::links::{DeviceId, Down, InterfaceId, Routers, Wiring};
 use crate::protocols;
-use crate::solver::converged::Converged;
-use crate::solver::protocol::Solver;
+use crate::solver::{Converged, Solver};
 
 /// What holds for one table in every state of the links: who could hear whom, and which prefixes there can be.
 pub struct ControlPlane {

@@ -5,12 +5,10 @@ use itertools::Itertools;
 use samefate_device::routing::{Protocol, Rip, RouteKind, UNREACHABLE};
 use samefate_hsa::Source;
 
-use crate::links::wiring::{DeviceId, Down};
+use crate::links::{DeviceId, Down};
 use crate::plane::ControlPlane;
 use crate::protocols::rip::{INFINITY, Update, is_announced_subnet, processes};
-use crate::solver::converged::Converged;
-use crate::solver::route::{Hop, Route};
-use crate::solver::shortest::{Adjacency, Reached};
+use crate::solver::{Adjacency, Converged, Hop, Reached, Route};
 
 pub struct Failure<'a> {
     /// The devices that run RIP. Everywhere else here, a router is an index into this list.
@@ -106,33 +104,25 @@ impl<'a> Failure<'a> {
             return Ok(None);
         }
         self.is_plain(prefix)?;
-        let held = |table: &[Option<Route>]| {
-            let held = self.rips().map(|(at, (device, rip))| {
-                self.held(at, rip, prefix, table[at].as_ref()).map_err(|(feature, source)| Obstacle {
-                    device,
-                    feature,
-                    source,
-                })
-            });
-            held.collect::<Result<Vec<Held>, Obstacle>>()
+        let held = |table: &[Option<Route>]| -> Result<Vec<Held>, Obstacle> {
+            self.rips().map(|(at, (_, rip))| self.held(at, rip, prefix, table[at].as_ref())).collect()
         };
         Ok(Some([held(&tables[0])?, held(&tables[1])?]))
     }
 
-    fn held(&self, at: usize, rip: &Rip, prefix: Ipv4Net, route: Option<&Route>) -> Result<Held, (Feature, Source)> {
+    fn held(&self, at: usize, rip: &Rip, prefix: Ipv4Net, route: Option<&Route>) -> Result<Held, Obstacle> {
         let Some(route) = route else { return Ok(Held { metric: INFINITY, next_hops: vec![] }) };
         let is_used = |Feed { listener, update: Update { adjacency, .. }, .. }: &&Feed| {
             *listener == at && route.hops.contains(&Hop::Neighbour(adjacency.interface, adjacency.next_hop))
         };
+        let obstacle = |feature, source| Err(Obstacle { device: self.routers[at], feature, source });
+        let senders = self.feeds.iter().filter(is_used).map(|feed| feed.sender);
         match route.kind {
             _ if is_announced_subnet(rip, prefix, route) => Ok(Held { metric: 0, next_hops: vec![] }),
-            RouteKind::Rip if route.spare > 0 => Err((Feature::TooManyPaths, rip.source)),
-            RouteKind::Rip => Ok(Held {
-                metric: route.metric,
-                next_hops: self.feeds.iter().filter(is_used).map(|feed| feed.sender).collect(),
-            }),
-            _ if !rip.redistributions.is_empty() => Err((Feature::Redistribution, rip.source)),
-            _ => Err((Feature::OtherRoute, route.source)),
+            RouteKind::Rip if route.spare > 0 => obstacle(Feature::TooManyPaths, rip.source),
+            RouteKind::Rip => Ok(Held { metric: route.metric, next_hops: senders.collect() }),
+            _ if !rip.redistributions.is_empty() => obstacle(Feature::Redistribution, rip.source),
+            _ => obstacle(Feature::OtherRoute, route.source),
         }
     }
 

@@ -9,11 +9,11 @@ use super::nodes::{Edge, Graph, NodeId};
 impl Edge {
     /// The packets that take one of the edges and are in the set of the node that it leads to.
     pub fn leading_into(
-        edges: impl IntoIterator<Item = Edge>,
+        mut edges: impl Iterator<Item = Edge>,
         sets: &[Set],
         space: &mut Space,
     ) -> Result<Set, Exhausted> {
-        edges.into_iter().try_fold(Set::EMPTY, |all, edge| {
+        edges.try_fold(Set::EMPTY, |all, edge| {
             let more = space.and(edge.packets, sets[edge.node])?;
             space.or(all, more)
         })

@@ -136,8 +136,8 @@ impl Graph {
         let mut extent = BTreeMap::new();
         for node in &self.nodes {
             let exits = node.outputs().filter(|output| matches!(output.onward, Onward::Leaves));
-            for (port, packets) in exits.map(|exit| (Some(exit.port.port), exit.packets)).chain([(None, node.packets)])
-            {
+            let exits = exits.map(|exit| (Some(exit.port.port), exit.packets));
+            for (port, packets) in exits.chain([(None, node.packets)]) {
                 let all = extent.entry((node.ingress.port.device, port)).or_insert(Set::EMPTY);
                 *all = space.or(*all, packets)?;
             }

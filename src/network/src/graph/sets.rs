@@ -7,9 +7,9 @@ use rustc_hash::FxHashMap;
 use samefate_hsa::{Branch, Exhausted, Field, Form, PortId, Set, Space, eth_type};
 
 use super::build::{Builder, Crossing, Settings};
-use super::nodes::{Graph, Ingress, NodeId};
+use super::nodes::{Case, Graph, Ingress, NodeId};
 use crate::limit::Stopped;
-use crate::link_state::{LinkState, Wanted};
+use crate::link_state::{DeviceRoutes, LinkState, Wanted};
 use crate::place::Place;
 use crate::topology::{DeviceId, End, Links};
 
@@ -49,27 +49,20 @@ impl Sets {
         Ok(graph)
     }
 
-    /// Where packets from any of the starts surely go if their TTL stays as it is, and the node of each start.
-    pub(crate) fn sure_graph(&mut self, state: &LinkState, starts: &[Start]) -> Result<(Graph, Vec<NodeId>), Stopped> {
-        self.build(state, starts, Settings::default())
-    }
-
-    fn build(
+    /// Where the packets go from any of the starts, and the node of each start.
+    pub(crate) fn build(
         &mut self,
         state: &LinkState,
         starts: &[Start],
         settings: Settings,
     ) -> Result<(Graph, Vec<NodeId>), Stopped> {
         let Sets { space, branches, wanted, .. } = self;
-        let (topology, mut builder, mut used) =
-            (state.network.topology(), Builder::new(settings, MAX_NODES), Links::new());
+        let (mut builder, mut used) = (Builder::new(settings, MAX_NODES), Links::new());
+        let (topology, down) = (state.network.topology(), state.down());
         let enter = |&Start { at, form, packets, via, .. }: &Start| {
             builder.links.extend(topology.link_at(at));
-            builder.arrive(
-                Ingress { port: at, form, has_passed: via.is_none_or(|via| via == at.device) },
-                packets,
-                space,
-            )
+            let has_passed = via.is_none_or(|via| via == at.device);
+            builder.arrive(Ingress { port: at, form, has_passed }, packets, space)
         };
         let first_nodes = starts.iter().map(enter).try_collect()?;
         while let Some((id, Ingress { port: End { device, port }, form, .. }, packets)) = builder.next_arrival()? {
@@ -77,13 +70,13 @@ impl Sets {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(wanted_for(packets, form, space)?),
             };
-            let routes = state.device_routes(device, wanted, &mut used);
-            let lowered = &*state.network.lower(device, routes.situation).map_err(Stopped::Input)?;
+            let DeviceRoutes { situation, spare_paths, .. } = state.device_routes(device, wanted, &mut used);
+            let lowered = &*state.network.lower(device, situation)?;
             let branches = match branches.entry((lowered.id, port, form, packets)) {
                 Entry::Occupied(known) => known.into_mut(),
                 Entry::Vacant(unknown) => unknown.insert(space.cross(&lowered.pipeline, port, form, packets)?),
             };
-            let (spare_paths, down) = (routes.spare_paths, state.down());
+
             let crossing =
                 Crossing { device, lowered, branches, spare_paths, topology, down, absent: &[], name: &|end| end };
             builder.add_crossing(id, &crossing, space)?;
@@ -97,7 +90,7 @@ impl Sets {
         let lowest = self.lowest_ttl(start.packets, start.form)?;
         // A router lowers the TTL by one, but flows can lower it several times in one device.
         let mut largest_step = 1;
-        for output in graph.nodes.iter().flat_map(|node| node.outputs()) {
+        for output in graph.cases().flat_map(Case::outputs) {
             largest_step = largest_step.max(lowest.saturating_sub(self.lowest_ttl(start.packets, output.form)?));
         }
         Ok(lowest <= largest_step * graph.nodes.len() && lowest <= largest_step * longest_path(graph))

@@ -1,7 +1,5 @@
 //! The addresses that lie behind an uplink, as the routes of its own router tell.
 
-use std::net::IpAddr;
-
 use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_device::routing::{Hop, Via};
@@ -39,9 +37,10 @@ impl<'a> Uplink<'a> {
         let index = match place {
             Place::Interface(_, index) | Place::Member(_, index, _) => index,
             Place::Port(End { device, port }) => {
-                let index = topology.interface_at(device, (port, None))?;
-                (!topology.bridges(device, (port, None)) || topology.interface(device, index).is_transit())
-                    .then_some(index)?
+                let is_routed = !topology.bridges(device, (port, None));
+                topology
+                    .interface_at(device, (port, None))
+                    .filter(|&index| is_routed || topology.interface(device, index).is_transit())?
             }
         };
         Some(Uplink { network, device: place.device(), index })
@@ -58,14 +57,11 @@ impl<'a> Uplink<'a> {
     /// Whether a hop hands the packets for a prefix to a router on this interface that the snapshot lacks.
     pub fn leads_outside(self, prefix: IpNet, hop: &Hop<usize>) -> bool {
         let topology = self.topology();
-        let is_peer = |address: IpAddr| {
-            let mut peers = topology.peers(self.device, self.index).iter();
-            peers.any(|peer| topology.interface(peer.device, peer.interface).mac_for(address).is_some())
-        };
+
         let is_on_link = topology.interface(self.device, self.index).addresses.iter().any(|own| own.contains(&prefix));
         match *hop {
             _ if is_on_link || hop.interface() != Some(&self.index) => false,
-            Hop::Neighbour(_, address) => !is_peer(address),
+            Hop::Neighbour(_, address) => topology.owner_of(self.device, self.index, address).is_none(),
             _ => !self.has_peers(),
         }
     }
@@ -136,9 +132,9 @@ impl<'a> Uplink<'a> {
                 behind = space.minus(behind, inner)?;
             }
         }
-        for (&(_, is_behind), prefixes) in by_length.iter().filter(|(key, _)| key.0 > 0).sorted_by_key(|(key, _)| **key)
+        for ((_, is_behind), prefixes) in by_length.into_iter().filter(|((length, _), _)| *length > 0).sorted_unstable()
         {
-            let covered = within(space, &mut prefixes.iter().copied())?;
+            let covered = within(space, &mut prefixes.into_iter())?;
             behind = if is_behind { space.or(behind, covered) } else { space.minus(behind, covered) }?;
         }
         let no_hosts = within(space, &mut NO_HOSTS.iter().filter_map(|prefix| prefix.parse().ok()))?;

@@ -15,13 +15,13 @@ use samefate_hsa::{Exhausted, Field, Form, Set, Space, Test, eth_type};
 use super::arrival::Goal;
 use super::beyond::Uplink;
 use super::traffic::{USUAL_TTL, destination_is};
-use crate::graph::{Doubt, Graph, Onward, Output, Reason, Sets, Start};
+use crate::graph::{Case, Doubt, Graph, Onward, Output, Reason, Sets, Start};
 use crate::journey::tag_bits;
 use crate::limit::Stopped;
 use crate::link_state::LinkState;
 use crate::network::Network;
 use crate::place::Place;
-use crate::topology::{DeviceId, End, FaultKind, Links, Topology};
+use crate::topology::{DeviceId, End, FaultKind, LOCAL_FIELDS, Links, Topology, Wiring};
 
 /// A port, and the tag of the frames that come in on it.
 type Entrance = (End, Option<u16>);
@@ -33,19 +33,13 @@ struct Detour {
     doubt: Doubt,
 }
 
-/// The packets that may get to the goal by a detour, and the first reason.
-pub(super) struct Returning {
-    pub packets: Set,
-    pub doubt: Doubt,
-}
-
 pub(super) struct Detours<'a> {
     network: &'a Network,
     goal: Goal<'a>,
     /// Any sign of a way back counts. Otherwise only a device whose config was not read does.
     takes_any_sign: bool,
     /// Where routers that the snapshot lacks can send packets in. Finding them takes every route table.
-    from_outside: Option<Vec<Entrance>>,
+    from_outside: OnceCell<Vec<Entrance>>,
     /// The destinations that such a router may know to lie at the goal.
     goal_prefixes: OnceCell<Vec<IpNet>>,
 }
@@ -57,7 +51,7 @@ fn entrance(device: DeviceId, (port, tag): Socket) -> Entrance {
 impl<'a> Detours<'a> {
     pub fn new(network: &'a Network, place: Place, takes_any_sign: bool) -> Detours<'a> {
         let goal = Goal { topology: network.topology(), place, is_any_path: true };
-        Detours { network, goal, takes_any_sign, from_outside: None, goal_prefixes: OnceCell::new() }
+        Detours { network, goal, takes_any_sign, from_outside: OnceCell::new(), goal_prefixes: OnceCell::new() }
     }
 
     fn topology(&self) -> &'a Topology {
@@ -65,16 +59,17 @@ impl<'a> Detours<'a> {
     }
 
     /// Follows every detour from a graph, and those from where they lead. Adds the links that this rests on to `used`.
+    /// Returns the packets that may get to the goal by one, and the first reason.
     pub fn follow(
-        &mut self,
+        &self,
         sets: &mut Sets,
         state: &LinkState,
         graph: &Graph,
         used: &mut Links,
-    ) -> Result<Option<Returning>, Stopped> {
+    ) -> Result<Option<(Set, Doubt)>, Stopped> {
         let mut pending = self.detours_from(graph, &mut sets.space)?;
         let mut tried: FxHashMap<(End, Form), Set> = FxHashMap::default();
-        let mut found: Option<Returning> = None;
+        let mut found = None;
         while let Some((form, Detour { packets, entrances, doubt })) = pending.pop() {
             for (at, tag) in entrances {
                 let form = sets.space.setting(form, &framing(tag));
@@ -88,8 +83,8 @@ impl<'a> Detours<'a> {
                 used.union_with(&onward.used);
                 let arriving = self.goal.arrived(&onward, &mut sets.space)?.possible;
                 if !arriving.is_empty() {
-                    let found = found.get_or_insert_with(|| Returning { packets: Set::EMPTY, doubt: doubt.clone() });
-                    found.packets = sets.space.or(found.packets, arriving)?;
+                    let (all, _) = found.get_or_insert_with(|| (Set::EMPTY, doubt.clone()));
+                    *all = sets.space.or(*all, arriving)?;
                 }
                 pending.extend(self.detours_from(&onward, &mut sets.space)?);
             }
@@ -97,11 +92,10 @@ impl<'a> Detours<'a> {
         Ok(found)
     }
 
-    fn detours_from(&mut self, graph: &Graph, space: &mut Space) -> Result<Vec<(Form, Detour)>, Exhausted> {
+    fn detours_from(&self, graph: &Graph, space: &mut Space) -> Result<Vec<(Form, Detour)>, Exhausted> {
         let mut all = Vec::new();
-        for output in graph.nodes.iter().flat_map(|node| node.outputs()) {
-            if !matches!(output.onward, Onward::Leaves) || self.goal.place.has(output.port, output.tag, self.topology())
-            {
+        for output in graph.cases().flat_map(Case::outputs).filter(|output| matches!(output.onward, Onward::Leaves)) {
+            if self.goal.place.has(output.port, output.tag, self.topology()) {
                 continue;
             }
             let mut detours = Vec::new();
@@ -128,33 +122,30 @@ impl<'a> Detours<'a> {
         space.minus(output.packets, on_link)
     }
 
-    /// The first socket of each interface that fits.
-    fn interfaces(&self, fits: impl Fn(DeviceId, usize) -> bool) -> Vec<Entrance> {
-        let nodes = self.topology().nodes.iter().enumerate();
-        let all =
-            nodes.flat_map(|(device, node)| node.interfaces.iter().enumerate().map(move |indexed| (device, indexed)));
-        let fitting = all.filter(|&(device, (index, _))| fits(device, index));
-        fitting.filter_map(|(device, (_, interface))| Some(entrance(device, *interface.sockets.first()?))).collect()
+    /// The first socket of each of the interfaces.
+    fn entrances(&self, interfaces: impl IntoIterator<Item = (DeviceId, usize)>) -> Vec<Entrance> {
+        let first =
+            |(device, index)| Some(entrance(device, *self.topology().interface(device, index).sockets.first()?));
+        interfaces.into_iter().filter_map(first).collect()
     }
 
     /// Devices whose configs are not read may be linked among themselves, so what enters one may leave any.
     fn through_unread(&self, output: &Output, space: &mut Space) -> Result<Option<Detour>, Exhausted> {
         let topology = self.topology();
         let counts = |unread: &&UnreadDevice| unread.has_config || self.takes_any_sign;
-        let routed =
-            self.interface_of(output).and_then(|index| Some((index, topology.unread_on(output.port.device, index)?)));
+        let node = &topology.nodes[output.port.device];
+        let routed = self.interface_of(output).and_then(|index| Some((index, node.unread_on(index)?)));
         let (unread, packets) = match (topology.unread_at(output.port).filter(counts), routed) {
             (Some(unread), _) => (unread, output.packets),
-            (None, Some((index, unread))) if unread.shares_subnet(topology.interface(output.port.device, index)) => {
+            (None, Some((index, unread))) if unread.shares_subnet(&node.interfaces[index]) => {
                 (unread, self.for_routers(output, index, space)?)
             }
             _ => return Ok(None),
         };
-        let routes = |device: DeviceId, index| {
-            let interface = topology.interface(device, index);
-            topology.nodes[device].unread.iter().any(|unread| unread.shares_subnet(interface))
-        };
-        let mut entrances = self.interfaces(routes);
+        let mut entrances = self.entrances(topology.nodes.iter().enumerate().flat_map(|(device, node)| {
+            let is_beside_unread = |interface| node.unread.iter().any(|unread| unread.shares_subnet(interface));
+            node.interfaces.iter().positions(is_beside_unread).map(move |index| (device, index))
+        }));
         let tags = if output.tag.is_some() { BTreeSet::from([None, output.tag]) } else { tags_in_use(topology) };
         for (device, node) in topology.nodes.iter().enumerate() {
             let ports = node.unread.iter().filter(counts).flat_map(|unread| &unread.ports);
@@ -181,7 +172,7 @@ impl<'a> Detours<'a> {
     }
 
     /// A router that is handed packets for the goal's hosts may well know the way there.
-    fn through_outside_router(&mut self, output: &Output, space: &mut Space) -> Result<Option<Detour>, Exhausted> {
+    fn through_outside_router(&self, output: &Output, space: &mut Space) -> Result<Option<Detour>, Exhausted> {
         let topology = self.topology();
         let Some(index) = self.interface_of(output) else { return Ok(None) };
         let for_goal = addressed_to(output, self.goal_prefixes.get_or_init(|| self.find_goal_prefixes()), space)?;
@@ -195,15 +186,11 @@ impl<'a> Detours<'a> {
         if packets.is_empty() {
             return Ok(None);
         }
-        let known = self.from_outside.take().unwrap_or_else(|| self.facing_outside());
-        let entrances = self.from_outside.insert(known).clone();
+        let entrances = self.from_outside.get_or_init(|| self.facing_outside()).clone();
         let device = output.port.device;
         let why = Reason::OutsideRouter { interface: Place::Interface(device, index).name(topology) };
-        Ok(Some(Detour {
-            packets,
-            entrances,
-            doubt: Doubt::new(device, why, topology.interface(device, index).source),
-        }))
+        let doubt = Doubt::new(device, why, topology.interface(device, index).source);
+        Ok(Some(Detour { packets, entrances, doubt }))
     }
 
     /// The interfaces with a sign of a router outside the snapshot: a route to one, or a link subnet with no peer.
@@ -225,14 +212,14 @@ impl<'a> Detours<'a> {
                 }
             }
         }
-        self.interfaces(|device, index| facing.contains(&(device, index)))
+        self.entrances(facing)
     }
 
     /// No subnet shows where a trunk leads. It may be to any device whose links no file gives, or from such a one.
     fn over_unlisted_trunk(&self, output: &Output) -> Option<Detour> {
         let topology = self.topology();
         let trunk = |end: End| {
-            let switching = topology.nodes[end.device].terms_of(end.port)?.switching.as_ref()?;
+            let switching = topology.switching(end)?;
             (switching.is_trunk && topology.is_edge(end)).then_some(switching.mode.source)
         };
         let takes_tags = |end: End| {
@@ -241,52 +228,34 @@ impl<'a> Detours<'a> {
         if !takes_tags(output.port) {
             return None;
         }
-        let is_listed = topology.has_stated_links(output.port.device);
-        let others =
-            topology.nodes.iter().enumerate().filter(|&(device, _)| {
-                device != output.port.device && !(is_listed && topology.has_stated_links(device))
-            });
-        let ends =
-            others.flat_map(|(device, node)| node.ports.iter().map(move |(port, _)| End { device, port: *port }));
+        let device = output.port.device;
+        let is_listed = topology.has_stated_links(device);
+        let may_be_linked = |&other: &DeviceId| other != device && !(is_listed && topology.has_stated_links(other));
+        let ends = (0..topology.nodes.len()).filter(may_be_linked).flat_map(|other| topology.ports(other));
         let fitting = ends.filter(|&end| takes_tags(end) && topology.takes(end.device, (end.port, output.tag)));
         let far = fitting.filter_map(|end| Some((end, trunk(output.port).or(trunk(end))?))).collect_vec();
-        let doubt = Doubt::new(
-            output.port.device,
-            Reason::UnlistedTrunk { port: topology.end_name(output.port) },
-            far.first()?.1,
-        );
-        Some(Detour {
-            packets: output.packets,
-            entrances: far.iter().map(|&(end, _)| (end, output.tag)).collect(),
-            doubt,
-        })
+        let doubt = Doubt::new(device, Reason::UnlistedTrunk { port: topology.end_name(output.port) }, far.first()?.1);
+        let entrances = far.iter().map(|&(end, _)| (end, output.tag)).collect();
+        Some(Detour { packets: output.packets, entrances, doubt })
     }
 
     /// If the stated link is wrong, the packets get to the interface that shares their sender's subnet.
     fn over_misplaced_cable(&self, output: &Output) -> Option<Detour> {
         let topology = self.topology();
-        let same_subnet = topology.unheard(output.port.device, self.interface_of(output)?).iter();
-        let sockets = same_subnet
-            .filter_map(|&(device, index)| Some((device, *topology.interface(device, index).sockets.first()?)));
-        let entrances = sockets.map(|(device, socket)| entrance(device, socket)).collect_vec();
-        let links = entrances
-            .iter()
-            .map(|&(end, _)| end)
-            .chain([output.port])
-            .filter_map(|end| topology.link_at(end))
-            .collect_vec();
-        let fault =
-            topology.faults().iter().find(|fault| fault.kind == FaultKind::Subnets && links.contains(&fault.link))?;
-        let doubt = Doubt::from(fault);
+        let same_subnet = topology.unheard((output.port.device, self.interface_of(output)?));
+        let entrances = self.entrances(same_subnet.iter().copied());
+        let ends = entrances.iter().map(|&(end, _)| end).chain([output.port]);
+        let links = ends.filter_map(|end| topology.link_at(end)).collect_vec();
+        let mut faults = topology.faults().iter().filter(|fault| fault.kind == FaultKind::Subnets);
+        let doubt = faults.find(|fault| links.contains(&fault.link))?.into();
         Some(Detour { packets: output.packets, entrances, doubt })
     }
 }
 
 /// The framing of a packet that comes in from outside. It may be for any MAC.
 fn framing(tag: Option<u16>) -> Vec<(Field, Option<u128>)> {
-    let cleared = [Field::NEXT_HOP_FAMILY, Field::NEXT_HOP, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
     let framed = [(Field::VLAN, Some(tag_bits(tag))), (Field::ETH_DST, None), (Field::TTL, Some(USUAL_TTL))];
-    cleared.into_iter().map(|field| (field, Some(0))).chain(framed).collect()
+    LOCAL_FIELDS.into_iter().map(|field| (field, Some(0))).chain(framed).collect()
 }
 
 fn addressed_to(output: &Output, subnets: &[IpNet], space: &mut Space) -> Result<Set, Exhausted> {

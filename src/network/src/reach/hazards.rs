@@ -1,6 +1,7 @@
 //! Sends every packet in at every edge at once, to find loops and black holes.
 
 use std::collections::{HashMap, VecDeque};
+use std::sync::Arc;
 
 use itertools::Itertools;
 use samefate_device::link::Node;
@@ -10,7 +11,7 @@ use samefate_hsa::{
 };
 
 use super::traffic::{Aim, Sending, Traffic, USUAL_TTL, Unsent, any_of, narrowed, unicast};
-use crate::graph::{Doubt, Graph, NodeId, Reason, Sets};
+use crate::graph::{Doubt, Graph, NodeId, Reason, Sets, Settings};
 use crate::journey::{Trip, follow};
 use crate::limit::Stopped;
 use crate::link_state::{LinkState, Wanted};
@@ -71,7 +72,7 @@ impl<'a> Survey<'a> {
             }
         }
         let starts = sendings.iter().map(|(_, sending)| sending.start).collect_vec();
-        let (graph, first_nodes) = sets.sure_graph(state, &starts)?;
+        let (graph, first_nodes) = sets.build(state, &starts, Settings::default())?;
         let sent = sets.space.union(starts.iter().map(|start| start.packets))?;
         let entrances = first_nodes.into_iter().zip(sendings).into_group_map();
         let ttl_doubts = ttl_doubts(&graph, state)?;
@@ -95,9 +96,8 @@ impl<'a> Survey<'a> {
     ) -> Result<Option<Hazard>, Stopped> {
         let mut hazard = None;
         if let Some((from, sending, sent)) = self.origin(suspect.node, suspect.here)? {
-            let space = &mut self.sets.space;
-            let subnets =
-                from.subnets(self.state.network.topology()).into_iter().filter(|subnet| subnet.addr().is_ipv4());
+            let (topology, space) = (self.state.network.topology(), &mut self.sets.space);
+            let subnets = from.subnets(topology).into_iter().filter(|subnet| subnet.addr().is_ipv4());
             let hosts = any_of(space, subnets.map(|subnet| Test::prefix(Field::IP_SRC, subnet)))?;
             let from_hosts = space.and(sent, hosts)?;
             let example = space.example(narrowed(sent, from_hosts))?;
@@ -115,10 +115,8 @@ impl<'a> Survey<'a> {
         let packet = space.example(packets)?;
         let (mut queue, mut seen) = (VecDeque::from([(node, packets)]), vec![false; self.graph.nodes.len()]);
         while let Some((node, packets)) = queue.pop_front() {
-            let mut entrances = self.entrances.get(&node).into_iter().flatten();
-            if let Some((place, sending)) =
-                entrances.find(|(_, sending)| space.contains(sending.start.packets, &packet))
-            {
+            let sends = |(_, sending): &&(Place, Sending)| space.contains(sending.start.packets, &packet);
+            if let Some((place, sending)) = self.entrances.get(&node).into_iter().flatten().find(sends) {
                 return Ok(Some((*place, sending.clone(), space.and(packets, sending.start.packets)?)));
             }
             for edge in &self.graph.nodes[node].predecessors {
@@ -131,14 +129,10 @@ impl<'a> Survey<'a> {
     }
 }
 
-/// Reads a device's pipeline with its whole route table.
-pub(super) fn with_pipeline<T>(
-    state: &LinkState,
-    device: DeviceId,
-    read: impl Fn(&Pipeline) -> T,
-) -> Result<T, Stopped> {
+/// A device's pipeline with its whole route table.
+pub(super) fn whole_pipeline(state: &LinkState, device: DeviceId) -> Result<Arc<Pipeline>, Stopped> {
     let routes = state.device_routes(device, &Wanted::ALL, &mut Links::new());
-    Ok(read(&state.network.lower(device, routes.situation).map_err(Stopped::Input)?.pipeline))
+    Ok(state.network.lower(device, routes.situation)?.pipeline.clone())
 }
 
 /// The graph doesn't count the TTL, so a device that reads it may treat the packets from another device otherwise.
@@ -147,7 +141,7 @@ fn ttl_doubts(graph: &Graph, state: &LinkState) -> Result<Vec<Doubt>, Stopped> {
         graph.nodes.iter().filter(|node| !node.predecessors.is_empty()).map(|node| node.ingress.port.device);
     let mut doubts = Vec::new();
     for device in receivers.filter(|&device| state.network.fib_dependencies(device).minds_ttl).unique() {
-        if with_pipeline(state, device, Pipeline::minds_live_ttl)? {
+        if whole_pipeline(state, device)?.minds_live_ttl() {
             doubts.push(Doubt::at(device, Reason::UncountedTtl));
         }
     }
@@ -164,9 +158,7 @@ fn edges(topology: &Topology) -> Vec<Place> {
         ports.map(move |port| Place::Port(End { device, port }))
     });
     let all = routed.chain(ports);
-    let is_edge = |place: &Place| {
-        place.entrance(topology).is_some_and(|(port, _)| topology.is_edge(End { device: place.device(), port }))
-    };
+    let is_edge = |place: &Place| place.end(topology).is_some_and(|end| topology.is_edge(end));
     let edges = all.clone().filter(is_edge).collect_vec();
     if edges.is_empty() { all.collect() } else { edges }
 }

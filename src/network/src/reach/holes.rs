@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_hsa::{Exhausted, Pipeline, Set};
+use samefate_hsa::{Exhausted, Set};
 
-use super::hazards::{Hazard, Survey, Suspect, with_pipeline};
+use super::hazards::{Hazard, Survey, Suspect, whole_pipeline};
 use super::traffic::{any_of, destination_is};
 use crate::graph::{Alternative, Ingress, NodeId};
 use crate::journey::Trip;
@@ -41,7 +41,7 @@ impl Survey<'_> {
                 let named = match expected.get(&sender) {
                     Some(&named) => named,
                     None => {
-                        let named = space.packets(&with_pipeline(self.state, sender, Pipeline::named_destinations)?)?;
+                        let named = space.packets(&whole_pipeline(self.state, sender)?.named_destinations())?;
                         *expected.entry(sender).or_insert(space.or(named, subnets)?)
                     }
                 };
@@ -79,7 +79,7 @@ impl Survey<'_> {
         }
         let mut missed = Vec::new();
         for (device, nodes) in dropped {
-            let marked = with_pipeline(self.state, device, Pipeline::with_misses_received)?;
+            let marked = whole_pipeline(self.state, device)?.with_misses_received();
             for (id, packets) in nodes {
                 let Ingress { port: end, form, .. } = self.graph.nodes[id].ingress;
                 let mut misses = space.cross(&marked, end.port, form, packets)?;

@@ -49,14 +49,11 @@ impl Survey<'_> {
         for (index, component) in components.iter().enumerate() {
             component.iter().for_each(|&id| component_of[id] = index);
         }
-        self.graph.greatest(
-            nodes.iter().map(|node| node.packets).collect(),
-            &mut self.sets.space,
-            |id, staying, space| {
-                let inner = nodes[id].successors.iter().filter(|edge| component_of[edge.node] == component_of[id]);
-                Edge::leading_into(inner.copied(), staying, space)
-            },
-        )
+        let all = nodes.iter().map(|node| node.packets).collect();
+        self.graph.greatest(all, &mut self.sets.space, |id, staying, space| {
+            let inner = nodes[id].successors.iter().filter(|edge| component_of[edge.node] == component_of[id]);
+            Edge::leading_into(inner.copied(), staying, space)
+        })
     }
 
     /// Cycles of one component, each with packets that go round it. Together they hold all the packets that stay there.
@@ -74,13 +71,11 @@ impl Survey<'_> {
                 path.extend(step.map(|edge| (id, edge.packets)));
                 at = step.map(|edge| edge.node);
             }
-            let cycle = match at.and_then(|id| path.get_index_of(&id)) {
-                Some(first) if cycles.len() < MAX_CYCLES => path.split_off(first),
-                _ => {
-                    self.is_partial = true;
-                    break;
-                }
+            let (Some(first), true) = (at.and_then(|id| path.get_index_of(&id)), cycles.len() < MAX_CYCLES) else {
+                self.is_partial = true;
+                break;
             };
+            let cycle = path.split_off(first);
             let looping = cycle.values().try_fold(self.sent, |all, &packets| space.and(all, packets))?;
             for packets in staying.values_mut() {
                 *packets = space.minus(*packets, looping)?;

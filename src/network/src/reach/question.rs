@@ -72,8 +72,7 @@ pub fn watch_every_state(
             Err(Unsent::NoPackets) => return (Answer::Holds, vec![]),
             Err(Unsent::Exhausted(limit)) => return (Answer::Stopped(Arc::new((*limit).into())), vec![]),
         };
-        let down_too = down.iter().chain(always.links()).copied().collect();
-        let solved = reacher.solve(down_too, true);
+        let solved = reacher.solve(down.iter().chain(always.links()).copied().collect(), true);
         if let Answer::Fails(_) = solved.answer {
             on_failure(down);
         }
@@ -141,13 +140,13 @@ impl<'a> Reacher<'a> {
     }
 
     fn solve_once(&mut self, down: Down, tracks_links: bool) -> Solved {
-        let state = self.network.state(down, tracks_links);
-        self.decide(&state).unwrap_or_else(|stopped| Solved {
-            answer: Answer::Stopped(stopped.into()),
+        let stop = |why: Stopped| Solved {
+            answer: Answer::Stopped(why.into()),
             packets: Set::EMPTY,
             trip: None,
             used: vec![],
-        })
+        };
+        self.decide(&self.network.state(down, tracks_links)).unwrap_or_else(stop)
     }
 
     fn decide(&mut self, state: &LinkState) -> Result<Solved, Stopped> {
@@ -168,11 +167,10 @@ impl<'a> Reacher<'a> {
             if may_be_upset { self.detours.follow(&mut self.sets, state, &graph, &mut used)? } else { None };
         let used = used.ones().map(|link| link as LinkId).collect();
         let space = &mut self.sets.space;
-        if let Some(returning) = returning {
-            missed = space.minus(missed, returning.packets)?;
+        if let Some((packets, doubt)) = returning {
+            missed = space.minus(missed, packets)?;
             if missed.is_empty() {
-                let answer = Answer::Unknown(returning.doubt.into());
-                return Ok(Solved { answer, packets: returning.packets, trip: None, used });
+                return Ok(Solved { answer: Answer::Unknown(doubt.into()), packets, trip: None, used });
             }
         }
         let unknown = |doubt: Doubt| Answer::Unknown(doubt.into());

@@ -12,7 +12,7 @@ use crate::graph::Start;
 use crate::journey::{address_bits, tag_bits};
 use crate::network::Network;
 use crate::place::Place;
-use crate::topology::{DeviceId, End, Topology};
+use crate::topology::{DeviceId, End, Topology, addresses_on};
 
 pub(super) const USUAL_TTL: u128 = 64;
 /// The fields that are zero in every frame that a host sends.
@@ -130,20 +130,20 @@ impl Traffic {
         for test in usual.into_iter().flatten().filter(|test| !given.contains(test.field())) {
             packets = narrowed(packets, space.passing(packets, Form::UNCHANGED, test)?);
         }
-        if is_sealed {
-            return self.sealed(packets, given, topology, space);
-        }
-        let packets = self.between_hosts(packets, given, network, space)?;
+        let packets = match is_sealed {
+            true => self.sealed(packets, &mut given, topology, space)?,
+            false => self.between_hosts(packets, given, network, space)?,
+        };
         self.sent(packets, given, topology, space)
     }
 
     fn sealed(
         &self,
         mut packets: Set,
-        mut given: FieldSet,
+        given: &mut FieldSet,
         topology: &Topology,
         space: &mut Space,
-    ) -> Result<Sending, Unsent> {
+    ) -> Result<Set, Exhausted> {
         // A packet for the router itself doesn't leave by the port, so it counts only if it is asked about.
         if let Some(to) = self.to.filter(|to| to.entrance(topology).is_some()) {
             let own = to.subnets(topology).into_iter().map(|own| destination_is(own.addr().into()));
@@ -163,7 +163,7 @@ impl Traffic {
                 given.insert(Field::VLAN);
             }
         }
-        self.sent(packets, given, topology, space)
+        Ok(packets)
     }
 
     fn between_hosts(
@@ -269,9 +269,7 @@ fn router_addresses(topology: &Topology) -> impl Iterator<Item = IpAddr> {
 
 /// A device's own addresses, and those that it shares with others.
 pub(crate) fn addresses_of(node: &Node) -> impl Iterator<Item = IpAddr> {
-    node.interfaces.iter().flat_map(|interface| {
-        interface.addresses.iter().map(IpNet::addr).chain(interface.shared.iter().map(|&(address, _)| address))
-    })
+    node.interfaces.iter().flat_map(addresses_on)
 }
 
 /// A subnet of one or two addresses sets none aside for itself or for broadcasts.

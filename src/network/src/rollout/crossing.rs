@@ -99,16 +99,9 @@ impl<'a> Crossings<'a> {
             Entry::Occupied(known) => known.into_mut(),
             Entry::Vacant(unknown) => unknown.insert(self.space.cross(&lowered.pipeline, port, form, self.all)?),
         };
-        let crossing = Crossing {
-            device,
-            lowered,
-            branches,
-            spare_paths: forwarding.spare_paths,
-            topology: mixed.network.topology(),
-            down: &Down::default(),
-            absent: &mixed.absent,
-            name: &|end| self.versions.port(&mixed.mix, end),
-        };
+        let (topology, absent, spare_paths) = (mixed.network.topology(), &mixed.absent, forwarding.spare_paths);
+        let (down, name) = (&Down::default(), &|end| self.versions.port(&mixed.mix, end));
+        let crossing = Crossing { device, lowered, branches, spare_paths, topology, down, absent, name };
         builder.add_crossing(id, &crossing, &mut self.space)
     }
 
@@ -122,15 +115,15 @@ impl<'a> Crossings<'a> {
         for (device, routes) in all_routes.into_iter().enumerate() {
             let (situation, spare_paths) = (routes.situation, routes.spare_paths);
             let kept = self.kept.entry((device, mixed.mix.contains(&device))).or_default();
-            let forwarding =
-                match kept.iter().position(|old| old.situation == situation && old.spare_paths == spare_paths) {
-                    Some(index) => kept.remove(index),
-                    None => {
-                        let lowered = network.lower(device, situation.clone()).map_err(Stopped::Input)?;
-                        let minds_ttl = network.fib_dependencies(device).minds_ttl && lowered.pipeline.minds_live_ttl();
-                        Rc::new(Forwarding { situation, spare_paths, lowered, minds_ttl, branches: Default::default() })
-                    }
-                };
+            let known = kept.iter().position(|old| old.situation == situation && old.spare_paths == spare_paths);
+            let forwarding = match known {
+                Some(index) => kept.remove(index),
+                None => {
+                    let lowered = network.lower(device, situation.clone())?;
+                    let minds_ttl = network.fib_dependencies(device).minds_ttl && lowered.pipeline.minds_live_ttl();
+                    Rc::new(Forwarding { situation, spare_paths, lowered, minds_ttl, branches: Default::default() })
+                }
+            };
             kept.insert(0, forwarding.clone());
             kept.truncate(KEPT_TABLES);
             forwardings.push(forwarding);

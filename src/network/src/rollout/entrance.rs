@@ -6,7 +6,7 @@ use samefate_hsa::Field;
 
 use super::versions::{Mixed, Port, Versions};
 use crate::journey::tag_bits;
-use crate::place::{Place, sole_mac};
+use crate::place::Place;
 use crate::reach::UNUSED_BY_HOSTS;
 use crate::topology::{End, Topology};
 
@@ -19,7 +19,6 @@ pub(super) struct Entrance {
 }
 
 /// An entrance in one mix.
-#[derive(Clone)]
 pub(super) struct Attachment {
     pub at: End,
     pub place: Place,
@@ -60,18 +59,14 @@ impl Entrance {
         framing.push((Field::VLAN, tag_bits(self.tag)));
         framing.extend(gateway.map(|mac| (Field::ETH_DST, mac.into())));
         let tagged = self.tag.and_then(|_| topology.interface_at(at.device, (at.port, self.tag)));
-        Some(Attachment {
-            at,
-            place: tagged.map_or(Place::Port(at), |index| Place::Interface(at.device, index)),
-            framing,
-        })
+        let place = tagged.map_or(Place::Port(at), |index| Place::Interface(at.device, index));
+        Some(Attachment { at, place, framing })
     }
 }
 
 /// Unlike [`Place::gateway_mac`], it prefers a bridge port's own MAC to that of a router beyond.
-fn mac_to_enter(topology: &Topology, End { device, port }: End, tag: Option<u16>) -> Option<u64> {
-    let own = if topology.nodes[device].is_programmed { sole_mac(topology, End { device, port }) } else { None };
-    own.or_else(|| {
-        topology.gateways(device, (port, tag)).first().map(|&(router, index)| topology.interface(router, index).mac)
-    })
+fn mac_to_enter(topology: &Topology, end: End, tag: Option<u16>) -> Option<u64> {
+    let own = if topology.nodes[end.device].is_programmed { topology.sole_mac(end) } else { None };
+    let gateway = || topology.gateways(end.device, (end.port, tag)).first().copied();
+    own.or_else(|| gateway().map(|(router, index)| topology.interface(router, index).mac))
 }

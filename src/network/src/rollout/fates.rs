@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, VecDeque};
 
+use itertools::Itertools;
 use samefate_hsa::{Exhausted, Set, Space};
 
 use super::entrance::Entrance;
@@ -39,11 +40,11 @@ impl Fates {
             doubted.extend(doubts(node).map(|(packets, _)| (id, packets)));
             for_controller.extend(node.packets_that(|alternative| alternative.controller).map(|packets| (id, packets)));
         }
-        let looping =
-            graph.greatest(graph.nodes.iter().map(|node| node.packets).collect(), space, |id, looping, space| {
-                let onward = Edge::leading_into(graph.nodes[id].successors.iter().copied(), looping, space)?;
-                space.union(graph.nodes[id].packets_that(|alternative| alternative.looped).chain([onward]))
-            })?;
+        let all = graph.nodes.iter().map(|node| node.packets).collect();
+        let looping = graph.greatest(all, space, |id, looping, space| {
+            let onward = Edge::leading_into(graph.nodes[id].successors.iter().copied(), looping, space)?;
+            space.union(graph.nodes[id].packets_that(|alternative| alternative.looped).chain([onward]))
+        })?;
         let lost = lost(&graph, &looping, space)?;
         let (doubted, for_controller) = (graph.reaching(doubted, space)?, graph.reaching(for_controller, space)?);
         Ok(Fates { graph, starts, exits, looping, lost, doubted, for_controller })
@@ -60,10 +61,8 @@ impl Fates {
         packets: Set,
         space: &mut Space,
     ) -> Result<Vec<Set>, Exhausted> {
-        let mut goals = Vec::new();
-        for &(id, leaving) in exits {
-            goals.push((id, space.and(leaving, packets)?));
-        }
+        let goals: Vec<_> =
+            exits.map(|&(id, leaving)| space.and(leaving, packets).map(|goal| (id, goal))).try_collect()?;
         self.graph.reaching(goals, space)
     }
 

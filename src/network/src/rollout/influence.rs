@@ -19,10 +19,8 @@ pub(super) struct Compared {
 
 impl Compared {
     pub fn new(own: &RoutingSettings, other: &RoutingSettings) -> Compared {
-        Compared {
-            own_and_other: [own, other].map(|settings| settings.filters.clone()),
-            disagrees: AtomicBool::new(false),
-        }
+        let own_and_other = [own, other].map(|settings| settings.filters.clone());
+        Compared { own_and_other, disagrees: AtomicBool::new(false) }
     }
 
     pub fn disagrees(&self) -> bool {

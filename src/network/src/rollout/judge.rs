@@ -50,11 +50,7 @@ pub(super) struct Judge<'a, B> {
 }
 
 impl<'a, B> Judge<'a, B> {
-    pub fn new(
-        versions: &'a Versions,
-        rules: Option<Rules<'a, B>>,
-        budget: &'a Budget,
-    ) -> Result<Judge<'a, B>, Stopped> {
+    pub fn new(versions: &'a Versions, rules: Option<Rules<'a, B>>, budget: &'a Budget) -> Result<Self, Stopped> {
         let ends = [&Mix::new(), &versions.changed].map(|mix| versions.mixed(mix));
         let crossings = Crossings::new(versions, budget)?;
         Ok(Judge { versions, rules, examined: 0, crossings, ends, promises: None, witnesses: vec![] })

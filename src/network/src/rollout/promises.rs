@@ -3,6 +3,7 @@
 use std::collections::btree_map::Entry;
 use std::collections::{BTreeMap, BTreeSet};
 
+use itertools::Itertools;
 use samefate_hsa::{Exhausted, Set, Space};
 
 use super::entrance::Entrance;
@@ -165,11 +166,8 @@ impl Promises {
             let here = self.delivered_at.get(&exit).copied().unwrap_or(Set::EMPTY);
             let elsewhere = space.minus(self.delivered, here)?;
             let elsewhere = space.union([elsewhere, self.ambiguous, doubted])?;
-            let mut may_be_misdelivered = false;
-            for &(_, packets) in leaving {
-                may_be_misdelivered = may_be_misdelivered || !space.and(packets, elsewhere)?.is_empty();
-            }
-            if !may_be_misdelivered {
+            let common = leaving.iter().map(|&(_, packets)| space.and(packets, elsewhere));
+            if common.process_results(|mut common| common.all(|packets| packets.is_empty()))? {
                 continue;
             }
             let arriving = mix.delivering(leaving.iter(), elsewhere, space)?;

@@ -55,10 +55,6 @@ impl Ban {
     }
 }
 
-fn with(mix: &Mix, device: DeviceId) -> Mix {
-    mix.iter().copied().chain([device]).collect()
-}
-
 fn mixes(order: &[DeviceId]) -> impl Iterator<Item = Mix> {
     (0..=order.len()).map(|done| order[..done].iter().copied().collect())
 }
@@ -96,12 +92,8 @@ impl<'a, B> Search<'a, B> {
     }
 
     pub fn take_conflicts(&mut self, reasons: &BTreeSet<usize>) -> Vec<Conflict<B>> {
-        self.conflicts
-            .drain(..)
-            .enumerate()
-            .filter(|(index, _)| reasons.contains(index))
-            .map(|(_, conflict)| conflict)
-            .collect()
+        let conflicts = self.conflicts.drain(..).enumerate();
+        conflicts.filter(|(index, _)| reasons.contains(index)).map(|(_, conflict)| conflict).collect()
     }
 
     pub fn is_safe(&mut self, mix: &Mix) -> Result<bool, Stopped> {
@@ -117,12 +109,8 @@ impl<'a, B> Search<'a, B> {
     fn walk(&mut self, avoid: Avoid) -> Result<Result<Vec<DeviceId>, BTreeSet<usize>>, Stopped> {
         let versions = self.judge.versions;
         // Devices that affect only themselves are the easiest to join into one step.
-        let mut devices = versions
-            .changed
-            .iter()
-            .copied()
-            .sorted_by_key(|device| versions.far_reaching.contains(device))
-            .collect_vec();
+        let mut devices = Vec::from_iter(versions.changed.clone());
+        devices.sort_by_key(|device| versions.far_reaching.contains(device));
         let most_examined = (avoid != Avoid::Conflicts).then_some(self.judge.examined + devices.len() + MAX_DETOURS);
         let mut order: Vec<DeviceId> = Vec::new();
         'walk: while order.len() < devices.len() {
@@ -132,7 +120,7 @@ impl<'a, B> Search<'a, B> {
                 if self.bans.len() > MAX_BANS || most_examined.is_some_and(|most| self.judge.examined > most) {
                     return Err(Limit::Conflicts(MAX_BANS).into());
                 }
-                let Some(ban) = self.ban_on(&with(&mix, device), avoid)? else {
+                let Some(ban) = self.ban_on(&(&mix | &Mix::from([device])), avoid)? else {
                     order.push(device);
                     // What was just held back is likely to be again, and each try costs a mix.
                     devices.sort_by_key(|device| held_back.contains_key(device));

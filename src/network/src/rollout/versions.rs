@@ -5,9 +5,7 @@ use std::net::IpAddr;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use petgraph::algo::kosaraju_scc;
-use petgraph::graphmap::UnGraphMap;
-use rustc_hash::FxBuildHasher;
+
 use samefate_device::link::Node;
 use samefate_device::member::{DeviceState, Forwarder, Member};
 use samefate_device::routing::{RoutingSettings, TableId};
@@ -19,7 +17,7 @@ use crate::graph::{Doubt, Reason};
 use crate::negotiation::negotiate_trunks;
 use crate::network::Network;
 use crate::reach::addresses_of;
-use crate::topology::{DeviceId, End, Topology};
+use crate::topology::{DeviceId, End, Topology, components};
 
 /// The devices that are switched over. Their ids are their places among the [`DevicePair`].
 pub type Mix = BTreeSet<DeviceId>;
@@ -57,6 +55,7 @@ struct BothVersions {
     partners: [HashMap<PortId, PortId>; 2],
 }
 
+#[derive(Default)]
 pub struct Versions {
     devices: Vec<BothVersions>,
     pub changed: Mix,
@@ -132,26 +131,22 @@ fn joined(topology: &Topology) -> impl Iterator<Item = [End; 2]> {
 impl Versions {
     pub fn new(networks: [&Network; 2], pairs: &[DevicePair]) -> Versions {
         let devices = pairs.iter().map(|pair| BothVersions::new(networks, pair)).collect_vec();
-        let members = || devices.iter().flat_map(|device| &device.members);
+        let has_bridge = |device: &BothVersions| device.members.iter().any(|member| member.node.is_replaced);
+        let members = devices.iter().flat_map(|device| &device.members);
         let mut versions = Versions {
             changed: pairs.iter().positions(|pair| pair.is_changed).collect(),
-            far_reaching: Mix::new(),
-            replaced: devices
-                .iter()
-                .positions(|device| device.members.iter().any(|member| member.node.is_replaced))
-                .collect(),
-            doubts: vec![],
-            wires: Default::default(),
-            indirect: BTreeSet::new(),
-            first_on_link: BTreeMap::new(),
-            addresses: members().flat_map(|member| addresses_of(&member.node)).collect(),
+            replaced: devices.iter().positions(has_bridge).collect(),
+            addresses: members.flat_map(|member| addresses_of(&member.node)).collect(),
             devices,
+            ..Versions::default()
         };
         for (side, network) in networks.into_iter().enumerate() {
             versions.add_wires(side, network, pairs);
         }
         versions.find_far_reaching();
-        versions.name_links();
+        for ports in components(versions.wires.iter().flatten()) {
+            versions.first_on_link.extend(ports.iter().map(|&port| (port, ports[0])));
+        }
         versions.doubts = versions.doubted_tables();
         versions
     }
@@ -206,15 +201,6 @@ impl Versions {
         self.far_reaching.retain(|device| self.changed.contains(device));
     }
 
-    fn name_links(&mut self) {
-        let graph = UnGraphMap::<Port, (), FxBuildHasher>::from_edges(
-            self.wires.iter().flatten().map(|&[near, far]| (near, far)),
-        );
-        for ports in kosaraju_scc(&graph) {
-            self.first_on_link.extend(ports.iter().filter_map(|&port| Some((port, *ports.iter().min()?))));
-        }
-    }
-
     /// A table that can't be computed holds in a mix only if nothing moves a route.
     fn doubted_tables(&self) -> Vec<Doubt> {
         let Some(first) = self.captures().next() else { return vec![] };
@@ -232,10 +218,9 @@ impl Versions {
     }
 
     fn captures(&self) -> impl Iterator<Item = (DeviceId, Source)> {
-        let devices = self.devices.iter().enumerate();
-        devices.filter_map(|(id, device)| {
-            Some((id, device.members.iter().rev().find_map(|member| member.dependencies.capture)?))
-        })
+        let capture =
+            |device: &BothVersions| device.members.iter().rev().find_map(|member| member.dependencies.capture);
+        self.devices.iter().enumerate().filter_map(move |(id, device)| Some((id, capture(device)?)))
     }
 
     pub fn name(&self, device: DeviceId) -> &str {

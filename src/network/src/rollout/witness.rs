@@ -74,10 +74,9 @@ impl Witness {
     /// The same packet in another mix, if it comes to the same harm there.
     pub(super) fn again(&self, versions: &Versions, mixed: &Mixed) -> Result<Option<Witness>, Stopped> {
         let Some(replay) = Replay::new(versions, mixed, &self.violation, &self.example)? else { return Ok(None) };
-        let trip =
-            replay.trips.iter().find(|trip| replay.is_sure(trip) && replay.shows(trip, &self.violation)).cloned();
+        let trip = replay.trips.iter().find(|trip| replay.is_sure(trip) && replay.shows(trip, &self.violation));
         let Attachment { place: from, framing, .. } = replay.attachment;
-        Ok(trip.map(|trip| Witness { from, framing, trip, packets: None, ..self.clone() }))
+        Ok(trip.cloned().map(|trip| Witness { from, framing, trip, packets: None, ..self.clone() }))
     }
 }
 
@@ -89,13 +88,8 @@ impl<'a> Replay<'a> {
         packet: &Header,
     ) -> Result<Option<Replay<'a>>, Stopped> {
         let Some(attachment) = violation.entrance.in_mix(versions, mixed) else { return Ok(None) };
-        let trips = follow(
-            &mixed.network.state(Down::default(), false),
-            attachment.at,
-            &framed(packet, &attachment.framing),
-            None,
-            None,
-        )?;
+        let state = mixed.network.state(Down::default(), false);
+        let trips = follow(&state, attachment.at, &framed(packet, &attachment.framing), None, None)?;
         Ok(Some(Replay { versions, mixed, attachment, trips }))
     }
 

@@ -1,53 +1,36 @@
 //! Builds a topology: its links, then the peers that they join, then their faults.
 
-use rustc_hash::{FxHashMap, FxHashSet};
+use itertools::Itertools;
+use rustc_hash::FxHashSet;
 use samefate_device::link::Node;
-use samefate_routing::wiring::{End, Link, LinkId};
+use samefate_routing::wiring::{End, Link};
 
 use super::fault::{Fault, Impact};
 use super::layout::Topology;
-use super::links::{FoundLinks, find_links};
 
 impl Topology {
     /// `stated` are pairs of ports that some file says are linked. Other ports are linked if they share a subnet.
     /// A port that is paired with itself leads to a device that the snapshot lacks.
     pub fn new(nodes: Vec<Node>, stated: &[[End; 2]]) -> Topology {
-        let FoundLinks { mut links, segments, warnings } = find_links(&nodes, stated);
-        let ends = |links: &[Link]| {
-            (0..).zip(links).flat_map(|(id, link)| link.ends().iter().map(move |&end| (end, id))).collect()
-        };
-        let linked: FxHashMap<End, LinkId> = ends(&links);
-        let ports = nodes
-            .iter()
-            .enumerate()
-            .flat_map(|(device, node)| node.ports.iter().map(move |&(port, _)| End { device, port }));
-        links.extend(ports.filter(|end| !linked.contains_key(end)).map(Link::Hosts));
-
-        let (mut interface_at, mut vlan_at) = (FxHashMap::default(), FxHashMap::default());
-        for (device, node) in nodes.iter().enumerate() {
-            for (index, interface) in node.interfaces.iter().enumerate() {
-                interface.sockets.iter().for_each(|&socket| _ = interface_at.entry((device, socket)).or_insert(index));
+        let mut topology = Topology { nodes, ..Topology::default() };
+        topology.stated = stated.iter().filter(|[near, far]| near != far).flatten().copied().collect();
+        topology.find_links(stated);
+        let linked: FxHashSet<End> = topology.links.iter().flat_map(Link::ends).copied().collect();
+        let ports = (0..topology.nodes.len()).flat_map(|device| topology.ports(device));
+        let to_hosts = ports.filter(|end| !linked.contains(end)).map(Link::Hosts).collect_vec();
+        topology.links.extend(to_hosts);
+        for (id, link) in (0..).zip(&topology.links) {
+            topology.link_at.extend(link.ends().iter().map(|&end| (end, id)));
+        }
+        for (device, node) in topology.nodes.iter().enumerate() {
+            // Of two interfaces on one socket, the first counts.
+            for (index, interface) in node.interfaces.iter().enumerate().rev() {
+                topology.interface_at.extend(interface.sockets.iter().map(|&socket| ((device, socket), index)));
             }
             for (index, vlan) in node.vlans.iter().enumerate() {
-                vlan_at.extend(vlan.iter().map(|&socket| ((device, socket), index)));
+                topology.vlan_at.extend(vlan.iter().map(|&socket| ((device, socket), index)));
             }
         }
-        let link_at = ends(&links);
-        let mut topology = Topology {
-            stated: stated.iter().filter(|[near, far]| near != far).flatten().copied().collect(),
-            peers: vec![],
-            unheard: FxHashMap::default(),
-            faults: vec![],
-            dead_ports: FxHashSet::default(),
-            dead_links: FxHashSet::default(),
-            nodes,
-            links,
-            segments,
-            link_at,
-            interface_at,
-            vlan_at,
-            warnings,
-        };
         topology.find_peers();
         topology.add_faults(topology.find_faults());
         topology
@@ -69,6 +52,7 @@ impl Topology {
 mod tests {
     use samefate_device::link::Interface;
     use samefate_hsa::{PortId, PortInfo};
+    use samefate_routing::wiring::LinkId;
 
     use super::*;
     use crate::topology::carry::{Addressee, Carried};

@@ -3,10 +3,12 @@
 //! A cable that only a subnet implies may have a switch in it, which would settle most disagreements on Ethernet. There
 //! the link is in doubt, where one that a file states is down.
 
+use std::fmt;
+
 use itertools::Itertools;
-use samefate_device::link::{BundleMode, Encapsulation, Interface, LinkTerms, Stated, Switching};
+use samefate_device::link::{BundleMode, Encapsulation, Interface, LinkTerms, Node, Stated, Switching};
 use samefate_hsa::Source;
-use samefate_routing::wiring::{End, InterfaceId, Link, LinkId};
+use samefate_routing::wiring::{End, InterfaceId, Link, LinkId, Wiring};
 
 use super::fault::{Fault, FaultKind, Impact};
 use super::layout::Topology;
@@ -19,15 +21,28 @@ const USUAL_KEEPALIVE_SECONDS: u16 = 10;
 /// HDLC takes its line down after this many keepalives without an answer.
 const KEEPALIVE_RETRIES: u16 = 3;
 
-/// One end of a cable, with its terms.
+/// One end of a cable, with its terms. It is shown as `DEVICE:PORT`.
 #[derive(Clone, Copy)]
 pub(super) struct Side<'a> {
     pub end: End,
-    pub terms: &'a LinkTerms,
+    node: &'a Node,
+    terms: &'a LinkTerms,
+}
+
+impl<'a> Side<'a> {
+    pub fn switching(self) -> Option<&'a Switching> {
+        self.terms.switching.as_ref()
+    }
+}
+
+impl fmt::Display for Side<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter) -> fmt::Result {
+        out.write_str(&self.node.end_name(self.end.port))
+    }
 }
 
 /// A check holds the first side against the second.
-type Check<'a> = fn(&Cable<'a>, Side<'a>, Side<'a>) -> Option<Fault>;
+type Check<'a> = fn(&Cable<'a>, Side, Side) -> Option<Fault>;
 
 pub(super) struct Cable<'a> {
     pub topology: &'a Topology,
@@ -38,8 +53,7 @@ pub(super) struct Cable<'a> {
 
 impl Topology {
     pub(super) fn find_faults(&self) -> Vec<Fault> {
-        let cables = (0..).zip(self.links()).filter_map(|(link, _)| self.cable(link));
-        cables.flat_map(|cable| cable.faults()).collect()
+        (0..self.links().len() as LinkId).filter_map(|link| self.cable(link)).flat_map(|cable| cable.faults()).collect()
     }
 
     /// Whether the far end of a port is read, and its settings are held against the port's.
@@ -49,7 +63,9 @@ impl Topology {
 
     fn cable(&self, link: LinkId) -> Option<Cable<'_>> {
         let Link::Cable([near, far]) = *self.link(link) else { return None };
-        let side = |end: End| Some(Side { end, terms: self.nodes[end.device].terms_of(end.port)? });
+        let side = |end: End| {
+            Some(Side { end, node: &self.nodes[end.device], terms: self.nodes[end.device].terms_of(end.port)? })
+        };
         Some(Cable { topology: self, link, sides: [side(near)?, side(far)?], is_stated: self.is_stated(link) })
     }
 
@@ -110,10 +126,6 @@ impl<'a> Cable<'a> {
         check(self, near, far).or_else(|| check(self, far, near))
     }
 
-    pub fn name(&self, side: Side) -> String {
-        self.topology.end_name(side.end)
-    }
-
     fn both_down(&self) -> Impact {
         Impact::Down(self.sides.map(|side| side.end).into())
     }
@@ -122,13 +134,7 @@ impl<'a> Cable<'a> {
         if self.is_stated { impact } else { Impact::Unreliable }
     }
 
-    pub fn fault(
-        &self,
-        kind: FaultKind,
-        impact: Impact,
-        (side, source): (Side, Source),
-        cause: String,
-    ) -> Option<Fault> {
+    pub fn fault(&self, kind: FaultKind, impact: Impact, side: Side, source: Source, cause: String) -> Option<Fault> {
         let outcome = match impact {
             Impact::Down(_) => "their link is down",
             Impact::Unreliable => "their link may not carry traffic",
@@ -138,96 +144,94 @@ impl<'a> Cable<'a> {
         Some(Fault { link: self.link, kind, impact, at: side.end, why: format!("{cause}, so {outcome}"), source })
     }
 
-    fn encapsulation(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn encapsulation(&self, near: Side, far: Side) -> Option<Fault> {
         let (own, other) = (near.terms.encapsulation?, far.terms.encapsulation?);
         // The end that has a line for it is the one to show.
         if own.value == other.value || own.value == Encapsulation::Hdlc {
             return None;
         }
-        let cause =
-            format!("{} speaks {} and {} {}", self.name(near), own.value.name(), self.name(far), other.value.name());
-        self.fault(FaultKind::Encapsulation, self.both_down(), (near, own.source), cause)
+        let cause = format!("{near} speaks {} and {far} {}", own.value.name(), other.value.name());
+        self.fault(FaultKind::Encapsulation, self.both_down(), near, own.source, cause)
     }
 
-    fn authentication(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn authentication(&self, near: Side, far: Side) -> Option<Fault> {
         let (own, other) = (near.terms.ppp.as_ref()?, far.terms.ppp.as_ref()?);
         if !own.rejects(other) {
             return None;
         }
-        let cause = format!("{} has no name and password that {} accepts", self.name(far), self.name(near));
-        self.fault(FaultKind::Authentication, self.both_down(), (near, own.demands.source), cause)
+        let cause = format!("{far} has no name and password that {near} accepts");
+        self.fault(FaultKind::Authentication, self.both_down(), near, own.demands.source, cause)
     }
 
     /// Frame Relay ends at the carrier's switch, so its ends need not agree. Where no line states the length of the CRC,
     /// that depends on the card.
-    fn checksum(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn checksum(&self, near: Side, far: Side) -> Option<Fault> {
         near.terms.encapsulation.filter(|stated| stated.value != Encapsulation::FrameRelay)?;
         let (own, stated) = (near.terms.crc_bits?, far.terms.crc_bits);
         let other = Some(stated.map_or(USUAL_CRC_BITS, |stated| stated.value)).filter(|&bits| bits != own.value)?;
         let impact = if stated.is_some() { self.both_down() } else { Impact::Unreliable };
-        let cause = format!("the CRC has {} bits on {} and {other} on {}", own.value, self.name(near), self.name(far));
-        self.fault(FaultKind::Checksum, impact, (near, own.source), cause)
+        let cause = format!("the CRC has {} bits on {near} and {other} on {far}", own.value);
+        self.fault(FaultKind::Checksum, impact, near, own.source, cause)
     }
 
     /// PPP answers keepalives even if it sends none. HDLC doesn't.
-    fn keepalive(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn keepalive(&self, near: Side, far: Side) -> Option<Fault> {
         near.terms.encapsulation.filter(|stated| stated.value == Encapsulation::Hdlc)?;
         let own = near.terms.keepalive_seconds?;
         let other = far.terms.keepalive_seconds.map_or(USUAL_KEEPALIVE_SECONDS, |stated| stated.value);
         if own.value == other || own.value.max(other) < own.value.min(other).saturating_mul(KEEPALIVE_RETRIES) {
             return None;
         }
-        let cause = format!("{} and {} disagree on HDLC keepalives", self.name(near), self.name(far));
-        self.fault(FaultKind::Keepalive, Impact::Unreliable, (near, own.source), cause)
+        let cause = format!("{near} and {far} disagree on HDLC keepalives");
+        self.fault(FaultKind::Keepalive, Impact::Unreliable, near, own.source, cause)
     }
 
     /// At a gigabit and above, a port that negotiates waits for a partner that does.
-    fn negotiation(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn negotiation(&self, near: Side, far: Side) -> Option<Fault> {
         let own = near.terms.never_negotiates;
         let speed = near.terms.megabits.map(|stated| stated.value).or(near.terms.top_megabits);
         let is_slow = speed.is_some_and(|megabits| megabits <= HALF_DUPLEX_FALLBACK_MEGABITS);
         if !own.value || is_slow || far.terms.never_negotiates.value || far.terms.megabits.is_some() {
             return None;
         }
-        let cause = format!("autonegotiation is off on {} and on at {}", self.name(near), self.name(far));
-        self.fault(FaultKind::Speed, Impact::Unreliable, (near, own.source), cause)
+        let cause = format!("autonegotiation is off on {near} and on at {far}");
+        self.fault(FaultKind::Speed, Impact::Unreliable, near, own.source, cause)
     }
 
     /// Only LACP is sure to heed the minimum.
-    fn min_links(&self, near: Side<'a>, _: Side<'a>) -> Option<Fault> {
+    fn min_links(&self, near: Side, _: Side) -> Option<Fault> {
         let (least, mode) = (near.terms.unmet_min_links?, near.terms.bundling?.value.mode);
         let is_lacp = matches!(mode, BundleMode::LacpActive | BundleMode::LacpPassive);
         let impact = if is_lacp { self.if_stated(self.both_down()) } else { Impact::Unreliable };
-        let cause = format!("the bundle of {} needs {} members and has fewer", self.name(near), least.value);
-        self.fault(FaultKind::Bundling, impact, (near, least.source), cause)
+        let cause = format!("the bundle of {near} needs {} members and has fewer", least.value);
+        self.fault(FaultKind::Bundling, impact, near, least.source, cause)
     }
 
-    fn storm_control(&self, near: Side<'a>, _: Side<'a>) -> Option<Fault> {
+    fn storm_control(&self, near: Side, _: Side) -> Option<Fault> {
         let line = Some(near.terms.stops_traffic).filter(|stated| stated.value)?;
-        let cause = format!("{} has storm control at level zero", self.name(near));
-        self.fault(FaultKind::StormControl, Impact::Unreliable, (near, line.source), cause)
+        let cause = format!("{near} has storm control at level zero");
+        self.fault(FaultKind::StormControl, Impact::Unreliable, near, line.source, cause)
     }
 
-    fn tag_type(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn tag_type(&self, near: Side, far: Side) -> Option<Fault> {
         let own = near.terms.tag_type.filter(|&own| Some(own) != far.terms.tag_type)?;
-        near.terms.switching.as_ref().filter(|switching| switching.is_trunk)?;
-        let cause =
-            format!("{} marks tags with the type {:#06x} and {} doesn't", self.name(near), own.value, self.name(far));
-        self.fault(FaultKind::Trunking, Impact::Unreliable, (near, own.source), cause)
+        near.switching().filter(|switching| switching.is_trunk)?;
+        let cause = format!("{near} marks tags with the type {:#06x} and {far} doesn't", own.value);
+        self.fault(FaultKind::Trunking, Impact::Unreliable, near, own.source, cause)
     }
 
-    fn speed(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn speed(&self, near: Side, far: Side) -> Option<Fault> {
         let own = near.terms.megabits?;
         let other = match (far.terms.megabits, far.terms.top_megabits) {
             (Some(fixed), _) if fixed.value != own.value => format!("at {}", fixed.value),
             (None, Some(top)) if top < own.value => format!("can do only {top}"),
             _ => return None,
         };
-        let cause = format!("{} is fixed at {} Mbit/s and {} {other}", self.name(near), own.value, self.name(far));
-        self.fault(FaultKind::Speed, self.if_stated(self.both_down()), (near, own.source), cause)
+        let cause = format!("{near} is fixed at {} Mbit/s and {far} {other}", own.value);
+        self.fault(FaultKind::Speed, self.if_stated(self.both_down()), near, own.source, cause)
     }
 
-    fn duplex(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn duplex(&self, near: Side, far: Side) -> Option<Fault> {
         let own = near.terms.is_full_duplex.filter(|duplex| duplex.value)?;
         let is_slow = near.terms.megabits.is_some_and(|speed| speed.value <= HALF_DUPLEX_FALLBACK_MEGABITS);
         let other = match far.terms.is_full_duplex {
@@ -235,35 +239,30 @@ impl<'a> Cable<'a> {
             None if is_slow => "falls back to half duplex",
             _ => return None,
         };
-        let cause = format!("{} is fixed at full duplex and {} {other}", self.name(near), self.name(far));
-        self.fault(FaultKind::Duplex, Impact::Unreliable, (near, own.source), cause)
+        let cause = format!("{near} is fixed at full duplex and {far} {other}");
+        self.fault(FaultKind::Duplex, Impact::Unreliable, near, own.source, cause)
     }
 
-    fn bundling(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn bundling(&self, near: Side, far: Side) -> Option<Fault> {
         let own = near.terms.bundling?;
         let other = far.terms.bundling.map(|bundling| bundling.value.mode);
         let (mode, is_routed) = (own.value.mode, near.terms.switching.is_none());
         let cause = match other {
             Some(other) if mode.bundles_with(other) || mode == BundleMode::On => return None,
-            Some(other) => format!("{} in mode {}", self.name(far), other.name()),
-            None => format!("{} is in no bundle", self.name(far)),
+            Some(other) => format!("{far} in mode {}", other.name()),
+            None => format!("{far} is in no bundle"),
         };
         // A switch port that finds no partner is suspended on some platforms, and works alone on others.
         let is_suspended = is_routed && mode != BundleMode::On;
-        let waiting = self
-            .sides
-            .iter()
-            .filter(|side| side.terms.bundling.is_some_and(|stated| stated.value.mode != BundleMode::On));
-        let impact = match is_suspended {
-            true => self.if_stated(Impact::Down(waiting.map(|side| side.end).collect())),
-            false => Impact::Unreliable,
-        };
-        let cause = format!("{} bundles in mode {} and {cause}", self.name(near), mode.name());
-        self.fault(FaultKind::Bundling, impact, (near, own.source), cause)
+        let waits = |side: &&Side| side.terms.bundling.is_some_and(|stated| stated.value.mode != BundleMode::On);
+        let waiting = self.sides.iter().filter(waits).map(|side| side.end).collect();
+        let impact = if is_suspended { self.if_stated(Impact::Down(waiting)) } else { Impact::Unreliable };
+        let cause = format!("{near} bundles in mode {} and {cause}", mode.name());
+        self.fault(FaultKind::Bundling, impact, near, own.source, cause)
     }
 
     /// The members of one bundle must all lead to one bundle.
-    fn split_bundle(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn split_bundle(&self, near: Side, far: Side) -> Option<Fault> {
         let (own, other) = (near.terms.bundling?, far.terms.bundling?);
         let topology = self.topology;
         let group = |end: End| Some(topology.nodes[end.device].terms_of(end.port)?.bundling?.value.group);
@@ -272,52 +271,43 @@ impl<'a> Cable<'a> {
         let mut partners = members.filter_map(|end| topology.far_end(end));
         let elsewhere = partners
             .find(|&end| end.device == far.end.device && group(end).is_some_and(|group| group != other.value.group))?;
-        let cause = format!(
-            "the bundle of {} leads to {} and to {}, which are in two bundles",
-            self.name(near),
-            self.name(far),
-            topology.end_name(elsewhere)
-        );
-        self.fault(FaultKind::Bundling, Impact::Unreliable, (near, own.source), cause)
+        let elsewhere = topology.end_name(elsewhere);
+        let cause = format!("the bundle of {near} leads to {far} and to {elsewhere}, which are in two bundles");
+        self.fault(FaultKind::Bundling, Impact::Unreliable, near, own.source, cause)
     }
 
-    pub fn switching(&self, near: Side<'a>, far: Side<'a>) -> Option<(&'a Switching, &'a Switching)> {
-        near.terms.switching.as_ref().zip(far.terms.switching.as_ref())
-    }
-
-    fn bpdu_guard(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
-        let (own, other) = self.switching(near, far)?;
+    fn bpdu_guard(&self, near: Side, far: Side) -> Option<Fault> {
+        let (own, other) = near.switching().zip(far.switching())?;
         if !(own.has_bpdu_guard.value && other.sends_bpdus) {
             return None;
         }
-        let cause = format!("{} has BPDU guard and faces the switch port {}", self.name(near), self.name(far));
-        self.fault(FaultKind::BpduGuard, self.if_stated(self.both_down()), (near, own.has_bpdu_guard.source), cause)
+        let cause = format!("{near} has BPDU guard and faces the switch port {far}");
+        self.fault(FaultKind::BpduGuard, self.if_stated(self.both_down()), near, own.has_bpdu_guard.source, cause)
     }
 
     /// Spanning tree blocks an access port that hears a trunk's BPDUs.
-    fn trunking(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
-        let (own, other) = self.switching(near, far).filter(|(own, _)| own.is_trunk)?;
-        let (impact, cause) = if !other.is_trunk && own.sends_bpdus && other.sends_bpdus {
-            let cause = format!("{} is a trunk and {} an access port", self.name(near), self.name(far));
-            (Impact::Unreliable, cause)
+    fn trunking(&self, near: Side, far: Side) -> Option<Fault> {
+        let (own, other) = near.switching().zip(far.switching()).filter(|(own, _)| own.is_trunk)?;
+        let cause = if !other.is_trunk && own.sends_bpdus && other.sends_bpdus {
+            format!("{near} is a trunk and {far} an access port")
         } else if other.is_trunk && own.uses_isl && !other.uses_isl && !other.mode.value.is_dynamic() {
-            (Impact::Unreliable, format!("{} trunks with ISL and {} with 802.1Q", self.name(near), self.name(far)))
+            format!("{near} trunks with ISL and {far} with 802.1Q")
         } else {
             return None;
         };
-        self.fault(FaultKind::Trunking, impact, (near, own.mode.source), cause)
+        self.fault(FaultKind::Trunking, Impact::Unreliable, near, own.mode.source, cause)
     }
 
     /// Per-VLAN spanning tree blocks both VLANs. Without it, they leak into each other.
-    fn native_vlan(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
-        let (own, other) = self.switching(near, far)?;
+    fn native_vlan(&self, near: Side, far: Side) -> Option<Fault> {
+        let (own, other) = near.switching().zip(far.switching())?;
         let [ours, theirs] = [own, other].map(|side| side.untagged_vlan.value);
         if !(own.is_trunk && other.is_trunk && own.sends_bpdus && other.sends_bpdus) || ours <= theirs {
             return None;
         }
-        let cause = format!("the native VLAN is {ours} on {} and {theirs} on {}", self.name(near), self.name(far));
+        let cause = format!("the native VLAN is {ours} on {near} and {theirs} on {far}");
         let impact = Impact::UnreliableFor(vec![None, Some(ours), Some(theirs)]);
-        self.fault(FaultKind::NativeVlan, impact, (near, own.untagged_vlan.source), cause)
+        self.fault(FaultKind::NativeVlan, impact, near, own.untagged_vlan.source, cause)
     }
 
     /// On a stated cable such interfaces simply don't hear each other. On another, only a switch that translates one
@@ -332,13 +322,13 @@ impl<'a> Cable<'a> {
         };
         let mut pairs = tagged(near).cartesian_product(tagged(far));
         let ((own, ours), (_, theirs)) = pairs.find(|(own, other)| own.1 != other.1 && own.0.shares_subnet(other.0))?;
-        let cause = format!("one subnet has the tag {ours} on {} and {theirs} on {}", self.name(near), self.name(far));
+        let cause = format!("one subnet has the tag {ours} on {near} and {theirs} on {far}");
         let tags = if self.is_stated { vec![] } else { vec![Some(ours), Some(theirs)] };
-        self.fault(FaultKind::Tags, Impact::UnreliableFor(tags), (near, own.source), cause)
+        self.fault(FaultKind::Tags, Impact::UnreliableFor(tags), near, own.source, cause)
     }
 
     /// A stated cable that leads a routed interface away from the device that shares its subnet.
-    fn subnets(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
+    fn subnets(&self, near: Side, far: Side) -> Option<Fault> {
         let topology = self.topology;
         let is_on_far_port = |&(device, index): &InterfaceId| {
             device == far.end.device
@@ -346,16 +336,11 @@ impl<'a> Cable<'a> {
         };
         let (interface, (device, index)) = topology.routed_on(near.end).find_map(|(index, interface, tag)| {
             let leads_on = topology.bridges(far.end.device, (far.end.port, tag));
-            let unheard = topology.unheard(near.end.device, index).iter().find(|unheard| !is_on_far_port(unheard))?;
+            let unheard = topology.unheard((near.end.device, index)).iter().find(|unheard| !is_on_far_port(unheard))?;
             (self.is_stated && !leads_on).then_some((interface, *unheard))
         })?;
-        let cause = format!(
-            "a file links {} to {}, but its subnet is that of {}:{}",
-            self.name(near),
-            self.name(far),
-            topology.nodes[device].name,
-            topology.interface(device, index).name
-        );
-        self.fault(FaultKind::Subnets, Impact::Misplaced, (near, interface.source), cause)
+        let (owner, name) = (&topology.nodes[device].name, &topology.interface(device, index).name);
+        let cause = format!("a file links {near} to {far}, but its subnet is that of {owner}:{name}");
+        self.fault(FaultKind::Subnets, Impact::Misplaced, near, interface.source, cause)
     }
 }

@@ -6,6 +6,7 @@ use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
 use itertools::Itertools;
+use samefate_device::link::Interface;
 use samefate_hsa::{Field, Source, vlan};
 use samefate_routing::wiring::{Down, End, LinkId, Peer};
 
@@ -14,9 +15,15 @@ use super::layout::Topology;
 /// This stands in for the MAC of a host that no table lists, on its way through switches.
 pub(crate) const HOST_MAC: u64 = 0x0eff_ffff_ffff;
 pub(crate) const TUNNEL_DOUBT: &str = "packets are not followed through a tunnel";
-const GROUP_BIT: u64 = 1 << 40;
+pub(crate) const GROUP_BIT: u64 = 1 << 40;
+/// What a device knows about a packet, and the wire doesn't carry.
+pub(crate) const LOCAL_FIELDS: [Field; 5] =
+    [Field::NEXT_HOP_FAMILY, Field::NEXT_HOP, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
 const UNICAST: RangeInclusive<IpAddr> =
     IpAddr::V4(Ipv4Addr::new(0, 0, 0, 1))..=IpAddr::V4(Ipv4Addr::new(223, 255, 255, 255));
+
+/// A frame's VLAN id, if it has one.
+type Tag = Option<u16>;
 
 /// Whom a frame is for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -50,52 +57,57 @@ pub struct Arrival {
 
 impl Arrival {
     fn new(end: End, mac: Option<Option<u64>>) -> Arrival {
-        let local = [Field::NEXT_HOP_FAMILY, Field::NEXT_HOP, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
         let mac = mac.map(|mac| (Field::ETH_DST, mac.map(u128::from)));
-        Arrival { end, changes: local.into_iter().map(|field| (field, Some(0))).chain(mac).collect() }
+        Arrival { end, changes: LOCAL_FIELDS.into_iter().map(|field| (field, Some(0))).chain(mac).collect() }
     }
+}
+
+/// An interface's own addresses, and those that it shares with others.
+pub(crate) fn addresses_on(interface: &Interface) -> impl Iterator<Item = IpAddr> {
+    interface.addresses.iter().map(IpNet::addr).chain(interface.shared.iter().map(|&(address, _)| address))
 }
 
 impl Topology {
     /// Who answers for a next hop on the LAN of a socket. The first range that holds it counts, and with none, a host.
-    pub(crate) fn next_hops_beyond(&self, from: End, tag: Option<u16>) -> Vec<(RangeInclusive<IpAddr>, Addressee)> {
+    pub(crate) fn next_hops_beyond(&self, from: End, tag: Tag) -> Vec<(RangeInclusive<IpAddr>, Addressee)> {
         let span = |subnet: &IpNet| subnet.network()..=subnet.broadcast();
         let peers = self.peers_at(from, tag).iter().map(|peer| self.interface(peer.device, peer.interface));
-        let owned = peers.clone().flat_map(|peer| {
-            peer.addresses.iter().map(IpNet::addr).chain(peer.shared.iter().map(|&(address, _)| address))
-        });
+        let owned = peers.clone().flat_map(addresses_on);
         let mut all = owned.unique().map(|address| (address..=address, Addressee::Owner(address))).collect_vec();
         let aliases =
             peers.clone().flat_map(|peer| &peer.aliases).unique().sorted_by_key(|alias| Reverse(alias.prefix_len()));
         all.extend(aliases.map(|alias| (span(alias), Addressee::Owner(alias.network()))));
-        let sender = self.interface_at(from.device, (from.port, tag));
-        if let Some(sender) = sender
+        if let Some(sender) = self.routed_at(from, tag)
             && peers.clone().any(|peer| peer.is_proxy)
         {
-            all.extend(self.interface(from.device, sender).addresses.iter().map(|own| (span(own), Addressee::Host)));
+            all.extend(sender.addresses.iter().map(|own| (span(own), Addressee::Host)));
             all.push((UNICAST, Addressee::Proxy));
         }
         all
     }
 
+    pub(crate) fn routed_at(&self, end: End, tag: Tag) -> Option<&Interface> {
+        Some(self.interface(end.device, self.interface_at(end.device, (end.port, tag))?))
+    }
+
     /// The line of the tunnel that a socket is, if that leads to another device.
-    pub(crate) fn tunnel_at(&self, from: End, tag: Option<u16>) -> Option<Source> {
-        let interface = self.interface(from.device, self.interface_at(from.device, (from.port, tag))?);
+    pub(crate) fn tunnel_at(&self, from: End, tag: Tag) -> Option<Source> {
+        let interface = self.routed_at(from, tag)?;
         (interface.is_tunnel && !self.peers_at(from, tag).is_empty()).then_some(interface.source)
     }
 
     /// Why it is not known whether the frames that a socket sends get across.
-    pub(crate) fn doubt_at(&self, from: End, tag: Option<u16>) -> Option<(String, Source)> {
+    pub(crate) fn doubt_at(&self, from: End, tag: Tag) -> Option<(String, Source)> {
         let unreliable = || self.unreliable_at(from, tag).map(|fault| (fault.why.clone(), fault.source));
         self.tunnel_at(from, tag).map(|source| (TUNNEL_DOUBT.into(), source)).or_else(unreliable)
     }
 
-    fn peers_at(&self, from: End, tag: Option<u16>) -> &[Peer] {
+    fn peers_at(&self, from: End, tag: Tag) -> &[Peer] {
         self.interface_at(from.device, (from.port, tag)).map_or(&[], |index| self.peers(from.device, index))
     }
 
     /// Adds the links whose failure could change the answer to `used`.
-    pub fn carry(&self, from: End, tag: Option<u16>, to: Addressee, down: &Down, used: &mut Vec<LinkId>) -> Carried {
+    pub fn carry(&self, from: End, tag: Tag, to: Addressee, down: &Down, used: &mut Vec<LinkId>) -> Carried {
         if !self.is_up(from, down) {
             return Carried::Lost;
         }
@@ -122,7 +134,7 @@ impl Topology {
     fn carry_to_peer(
         &self,
         from: End,
-        tag: Option<u16>,
+        tag: Tag,
         (peer, mac): (&Peer, u64),
         down: &Down,
         used: &mut Vec<LinkId>,
@@ -143,15 +155,7 @@ impl Topology {
     }
 
     /// Carries a frame that no router on the sender's own subnet is known to take.
-    fn carry_to_others(
-        &self,
-        from: End,
-        tag: Option<u16>,
-        to: Addressee,
-        down: &Down,
-        used: &mut Vec<LinkId>,
-    ) -> Carried {
-        let routed = |far: &End| Some(self.interface(far.device, self.interface_at(far.device, (far.port, tag))?));
+    fn carry_to_others(&self, from: End, tag: Tag, to: Addressee, down: &Down, used: &mut Vec<LinkId>) -> Carried {
         let bridges = |far: &End| self.bridges(far.device, (far.port, tag));
         // Flows that name the MAC of the router at the other end of a cable know more than its config does.
         let sender = &self.nodes[from.device];
@@ -160,7 +164,8 @@ impl Topology {
             Addressee::Various => true,
             Addressee::Mac(mac) if mac & GROUP_BIT != 0 => true,
             Addressee::Mac(mac) if mac != HOST_MAC => {
-                bridges(far) || routed(far).is_some_and(|its| its.accepts(mac) || is_blind && its.mac_is_symbol)
+                bridges(far)
+                    || self.routed_at(*far, tag).is_some_and(|its| its.accepts(mac) || is_blind && its.mac_is_symbol)
             }
             _ => bridges(far),
         };
@@ -168,18 +173,14 @@ impl Topology {
             return Carried::Leaves;
         }
         let arrive = |end: End| {
-            let node = &self.nodes[end.device];
             let mac = match to {
                 Addressee::Mac(mac) if mac & GROUP_BIT != 0 => None,
                 Addressee::Mac(mac) => {
-                    routed(&end).filter(|its| !bridges(&end) && !its.accepts(mac)).map(|its| Some(its.mac))
+                    self.routed_at(end, tag).filter(|its| !bridges(&end) && !its.accepts(mac)).map(|its| Some(its.mac))
                 }
                 Addressee::Various => None,
                 // A port that takes one MAC only is a router's, and stands in for the next hop.
-                _ if node.is_programmed => {
-                    let port = node.ports.iter().find(|(port, _)| *port == end.port);
-                    Some(port.and_then(|(_, info)| info.macs.iter().copied().exactly_one().ok()))
-                }
+                _ if self.nodes[end.device].is_programmed => Some(self.sole_mac(end)),
                 _ => Some(Some(HOST_MAC)),
             };
             Arrival::new(end, mac)

@@ -2,14 +2,19 @@
 
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
-use samefate_device::link::{Interface, Node, Socket, UnreadDevice};
-use samefate_hsa::{Diagnostic, PortId};
+use samefate_device::link::{Interface, Node, Socket, Switching, UnreadDevice};
+use samefate_hsa::{Diagnostic, PortId, PortInfo};
 use samefate_routing::wiring::{DeviceId, Down, End, InterfaceId, Link, LinkId, Peer};
 
 use super::fault::{Fault, Impact};
-use super::links::Segment;
 
-#[derive(Clone)]
+#[derive(Clone, Debug)]
+pub struct Segment {
+    pub name: String,
+    pub ends: Vec<End>,
+}
+
+#[derive(Clone, Default)]
 pub struct Topology {
     pub nodes: Vec<Node>,
     /// The links that can fail come first.
@@ -53,7 +58,7 @@ impl Topology {
     }
 
     pub fn has_stated_links(&self, device: DeviceId) -> bool {
-        self.nodes[device].ports.iter().any(|(port, _)| self.stated.contains(&End { device, port: *port }))
+        self.ports(device).any(|end| self.stated.contains(&end))
     }
 
     /// The port at the other end of a cable.
@@ -111,9 +116,21 @@ impl Topology {
         self.interface_at.get(&(device, socket)).copied()
     }
 
-    /// The device with an unread config that is on an interface's subnet, or is cabled to one of its ports.
-    pub fn unread_on(&self, device: DeviceId, interface: usize) -> Option<&UnreadDevice> {
-        self.nodes[device].unread_on(interface)
+    pub(crate) fn ports(&self, device: DeviceId) -> impl Iterator<Item = End> + Clone {
+        self.nodes[device].ports.iter().map(move |&(port, _)| End { device, port })
+    }
+
+    pub(crate) fn port_info(&self, end: End) -> Option<&PortInfo> {
+        self.nodes[end.device].ports.iter().find(|(port, _)| *port == end.port).map(|(_, info)| info)
+    }
+
+    /// The MAC of a port that accepts only one.
+    pub(crate) fn sole_mac(&self, end: End) -> Option<u64> {
+        self.port_info(end)?.macs.iter().copied().exactly_one().ok()
+    }
+
+    pub(crate) fn switching(&self, end: End) -> Option<&Switching> {
+        self.nodes[end.device].terms_of(end.port)?.switching.as_ref()
     }
 
     /// The unread device that some file links a port to, whether or not the snapshot has its config.

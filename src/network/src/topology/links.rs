@@ -4,21 +4,14 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use ipnet::IpNet;
 use itertools::Itertools;
+use petgraph::algo::kosaraju_scc;
+use petgraph::graphmap::{NodeTrait, UnGraphMap};
+use rustc_hash::FxBuildHasher;
 use samefate_device::link::{Interface, Node};
 use samefate_hsa::{Code, Diagnostic};
 use samefate_routing::wiring::{DeviceId, End, InterfaceId, Link};
 
-#[derive(Clone, Debug)]
-pub struct Segment {
-    pub name: String,
-    pub ends: Vec<End>,
-}
-
-pub(super) struct FoundLinks {
-    pub links: Vec<Link>,
-    pub segments: Vec<Segment>,
-    pub warnings: Vec<Diagnostic>,
-}
+use super::layout::{Segment, Topology};
 
 /// The subnets that several devices have. One in which two have the same address is several LANs that reuse it.
 pub(super) fn shared_subnets(nodes: &[Node], warnings: &mut Vec<Diagnostic>) -> BTreeMap<IpNet, Vec<InterfaceId>> {
@@ -53,46 +46,47 @@ fn names_a_lan(address: &IpNet) -> bool {
     address.prefix_len() < address.max_prefix_len() && !is_link_local
 }
 
-pub(super) fn find_links(nodes: &[Node], stated: &[[End; 2]]) -> FoundLinks {
-    let mut warnings = Vec::new();
-    let (open, mut joints): (Vec<[End; 2]>, Vec<[End; 2]>) = stated.iter().partition(|[near, far]| near == far);
-    let taken: BTreeSet<End> = joints.iter().flatten().copied().collect();
-    // If such a port shares a subnet, the device that is missing is a switch, and its cables fail one by one.
-    let open: BTreeSet<End> = open.into_iter().map(|[end, _]| end).filter(|end| !taken.contains(end)).collect();
-    let mut subnet_of = BTreeMap::new();
-    for (subnet, members) in shared_subnets(nodes, &mut warnings) {
-        let ends = |&(device, index): &InterfaceId| ports(device, &nodes[device].interfaces[index]);
-        let free = members.iter().filter(|member| !ends(member).iter().any(|end| taken.contains(end))).collect_vec();
-        let is_routed = |&(device, index): &InterfaceId| {
-            let sockets = &nodes[device].interfaces[index].sockets;
-            !nodes[device].vlans.iter().flatten().any(|socket| sockets.contains(socket))
-        };
-        match free[..] {
-            // The members of two bundles are taken to be cabled in order.
-            [a, b] if a.0 != b.0 && is_routed(a) && is_routed(b) && ends(a).len() == ends(b).len() => {
-                joints.extend(ends(a).into_iter().zip(ends(b)).map(<[End; 2]>::from));
-            }
-            _ => {
-                let lone = free.iter().filter_map(|member| ends(member).into_iter().exactly_one().ok());
-                joints.extend(lone.tuple_windows().map(|(a, b)| [a, b]));
-            }
-        }
-        free.into_iter().flat_map(ends).for_each(|end| _ = subnet_of.entry(end).or_insert(subnet));
-    }
+impl Topology {
+    pub(super) fn find_links(&mut self, stated: &[[End; 2]]) {
+        let Topology { nodes, links, segments, warnings, stated: taken, .. } = self;
+        let (open, mut joints): (Vec<[End; 2]>, Vec<[End; 2]>) = stated.iter().partition(|[near, far]| near == far);
 
-    let (mut links, mut segments) = (Vec::new(), Vec::new());
-    for ends in components(&joints) {
-        match ends[..] {
-            [] | [_] => {}
-            [a, b] if !open.contains(&a) && !open.contains(&b) => links.push(Link::Cable([a, b])),
-            [first, ..] => {
-                links.extend(ends.iter().map(|&end| Link::Tap(end, segments.len())));
-                let name = subnet_of.get(&first).map_or_else(|| (segments.len() + 1).to_string(), IpNet::to_string);
-                segments.push(Segment { name: format!("segment {name}"), ends });
+        // If such a port shares a subnet, the device that is missing is a switch, and its cables fail one by one.
+        let open: BTreeSet<End> = open.into_iter().map(|[end, _]| end).filter(|end| !taken.contains(end)).collect();
+        let mut subnet_of = BTreeMap::new();
+        for (subnet, members) in shared_subnets(nodes, warnings) {
+            let ends = |&(device, index): &InterfaceId| ports(device, &nodes[device].interfaces[index]);
+            let free =
+                members.iter().filter(|member| !ends(member).iter().any(|end| taken.contains(end))).collect_vec();
+            let is_routed = |&(device, index): &InterfaceId| {
+                let sockets = &nodes[device].interfaces[index].sockets;
+                !nodes[device].vlans.iter().flatten().any(|socket| sockets.contains(socket))
+            };
+            match free[..] {
+                // The members of two bundles are taken to be cabled in order.
+                [a, b] if a.0 != b.0 && is_routed(a) && is_routed(b) && ends(a).len() == ends(b).len() => {
+                    joints.extend(ends(a).into_iter().zip(ends(b)).map(<[End; 2]>::from));
+                }
+                _ => {
+                    let lone = free.iter().filter_map(|member| ends(member).into_iter().exactly_one().ok());
+                    joints.extend(lone.tuple_windows().map(|(a, b)| [a, b]));
+                }
+            }
+            free.into_iter().flat_map(ends).for_each(|end| _ = subnet_of.entry(end).or_insert(subnet));
+        }
+
+        for ends in components(&joints) {
+            match ends[..] {
+                [] | [_] => {}
+                [a, b] if !open.contains(&a) && !open.contains(&b) => links.push(Link::Cable([a, b])),
+                [first, ..] => {
+                    links.extend(ends.iter().map(|&end| Link::Tap(end, segments.len())));
+                    let name = subnet_of.get(&first).map_or_else(|| (segments.len() + 1).to_string(), IpNet::to_string);
+                    segments.push(Segment { name: format!("segment {name}"), ends });
+                }
             }
         }
     }
-    FoundLinks { links, segments, warnings }
 }
 
 fn ports(device: DeviceId, interface: &Interface) -> Vec<End> {
@@ -100,23 +94,7 @@ fn ports(device: DeviceId, interface: &Interface) -> Vec<End> {
 }
 
 /// The sets of ports that the joints connect, in order.
-fn components(joints: &[[End; 2]]) -> Vec<Vec<End>> {
-    let mut adjacent: BTreeMap<End, Vec<End>> = BTreeMap::new();
-    for &[a, b] in joints {
-        adjacent.entry(a).or_default().push(b);
-        adjacent.entry(b).or_default().push(a);
-    }
-    let mut all = Vec::new();
-    while let Some((first, mut pending)) = adjacent.pop_first() {
-        let mut ends = vec![first];
-        while let Some(end) = pending.pop() {
-            if let Some(more) = adjacent.remove(&end) {
-                ends.push(end);
-                pending.extend(more);
-            }
-        }
-        ends.sort();
-        all.push(ends);
-    }
-    all
+pub(crate) fn components<'a, P: NodeTrait + 'a>(joints: impl IntoIterator<Item = &'a [P; 2]>) -> Vec<Vec<P>> {
+    let graph = UnGraphMap::<P, (), FxBuildHasher>::from_edges(joints.into_iter().map(|&[near, far]| (near, far)));
+    kosaraju_scc(&graph).into_iter().update(|ports| ports.sort()).sorted().collect()
 }

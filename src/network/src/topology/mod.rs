@@ -10,8 +10,8 @@ mod peers;
 mod spanning_tree;
 
 pub use carry::{Addressee, Arrival, Carried};
-pub(crate) use carry::{HOST_MAC, TUNNEL_DOUBT};
+pub(crate) use carry::{GROUP_BIT, HOST_MAC, LOCAL_FIELDS, TUNNEL_DOUBT, addresses_on};
 pub use fault::{Fault, FaultKind, Impact};
-pub use layout::Topology;
-pub use links::Segment;
-pub use samefate_routing::wiring::{DeviceId, Down, End, Link, LinkId, Links, Peer};
+pub use layout::{Segment, Topology};
+pub(crate) use links::components;
+pub use samefate_routing::wiring::{DeviceId, Down, End, Link, LinkId, Links, Peer, Wiring};

@@ -1,7 +1,9 @@
 //! Which routed interfaces hear one another, through links and switches.
 
+use std::net::IpAddr;
+
 use indexmap::IndexMap;
-use itertools::Itertools;
+use itertools::{Itertools, chain};
 use rustc_hash::FxBuildHasher;
 use samefate_device::link::{Node, Socket};
 use samefate_hsa::{Code, Diagnostic};
@@ -30,8 +32,8 @@ impl Wiring for Topology {
         self.peers(device, index)
     }
 
-    fn unheard(&self, (device, index): InterfaceId) -> &[InterfaceId] {
-        self.unheard(device, index)
+    fn unheard(&self, id: InterfaceId) -> &[InterfaceId] {
+        self.unheard.get(&id).map_or(&[], Vec::as_slice)
     }
 
     fn keeping_up(&self, (device, index): InterfaceId, down: &Down) -> Option<Option<LinkId>> {
@@ -48,13 +50,8 @@ impl Wiring for Topology {
         match &peer.path {
             Some(path) if path.iter().all(|&link| self.is_link_up(link, down)) => Some(path.clone()),
             Some(_) if peer.is_direct => None,
-            Some(_) => {
-                let flood = self.flood(device, &self.interface(device, index).sockets, Some(down));
-                self.path_in(&flood, peer.device, peer.interface)
-            }
-            None => {
-                Some([self.keeping_up(id, down)?, self.keeping_up(peer.id(), down)?].into_iter().flatten().collect())
-            }
+            Some(_) => self.path_in(&self.flood(device, &self.interface(device, index).sockets, Some(down)), peer.id()),
+            None => Some(chain(self.keeping_up(id, down)?, self.keeping_up(peer.id(), down)?).collect()),
         }
     }
 }
@@ -64,9 +61,10 @@ impl Topology {
         &self.peers[device][interface]
     }
 
-    /// The interfaces of other devices that share a subnet with this one, though stated links keep them apart.
-    pub fn unheard(&self, device: DeviceId, interface: usize) -> &[InterfaceId] {
-        self.unheard.get(&(device, interface)).map_or(&[], Vec::as_slice)
+    /// The peer of an interface that answers for an address.
+    pub(crate) fn owner_of(&self, device: DeviceId, interface: usize, address: IpAddr) -> Option<&Peer> {
+        let answers = |peer: &&Peer| self.interface(peer.device, peer.interface).mac_for(address).is_some();
+        self.peers(device, interface).iter().find(answers)
     }
 
     /// Whether an interface on a port has a peer that only a switch outside the snapshot could lead to.
@@ -103,7 +101,7 @@ impl Topology {
             let is_direct = interface.sockets.len() == 1 && flood.keys().all(|&(other, at)| !self.bridges(other, at));
             for (other, its) in heard.chain(listed).filter(|&(other, _)| other != device).sorted().dedup() {
                 let far = self.interface(other, its);
-                let path = self.path_in(&flood, other, its);
+                let path = self.path_in(&flood, (other, its));
                 if !interface.shares_subnet(far) {
                     continue;
                 }
@@ -161,14 +159,13 @@ impl Topology {
 
     /// Where files state a switch's links to other switches, an access port that they leave out has only hosts.
     fn is_for_hosts(&self, end: End) -> bool {
-        let switching = |end: End| self.nodes[end.device].terms_of(end.port)?.switching.as_ref();
-        let leads_to_switch = |own: End| {
-            self.stated.contains(&own) && switching(own).is_some() && self.far_end(own).and_then(switching).is_some()
-        };
-        switching(end).is_some_and(|port| !port.is_trunk)
+        let is_switched = |end: End| self.switching(end).is_some();
+        let leads_to_switch =
+            |own: End| self.stated.contains(&own) && is_switched(own) && self.far_end(own).is_some_and(is_switched);
+        self.switching(end).is_some_and(|port| !port.is_trunk)
             && self.is_edge(end)
             && self.unread_at(end).is_none()
-            && self.nodes[end.device].ports.iter().any(|(port, _)| leads_to_switch(End { port: *port, ..end }))
+            && self.ports(end.device).any(leads_to_switch)
     }
 
     pub(crate) fn takes(&self, device: DeviceId, socket: Socket) -> bool {
@@ -209,7 +206,7 @@ impl Topology {
         flood
     }
 
-    fn path_in(&self, flood: &Flood, device: DeviceId, interface: usize) -> Option<Path> {
+    fn path_in(&self, flood: &Flood, (device, interface): InterfaceId) -> Option<Path> {
         let sockets = self.interface(device, interface).sockets.iter();
         let nearest = sockets.filter_map(|&socket| flood.get_index_of(&(device, socket))).min()?;
         let steps = std::iter::successors(flood[nearest].as_ref(), |(before, _)| flood[*before].as_ref());

@@ -12,19 +12,19 @@ use super::layout::Topology;
 
 const USUAL_PRIORITY: u16 = 32768;
 
-impl<'a> Cable<'a> {
-    pub(super) fn bridge_assurance(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
-        let own = near.terms.switching.as_ref().filter(|own| own.has_bridge_assurance.value && own.sends_bpdus)?;
-        if far.terms.switching.as_ref().is_some_and(|other| other.has_bridge_assurance.value && other.sends_bpdus) {
+impl Cable<'_> {
+    pub(super) fn bridge_assurance(&self, near: Side, far: Side) -> Option<Fault> {
+        let own = near.switching().filter(|own| own.has_bridge_assurance.value && own.sends_bpdus)?;
+        if far.switching().is_some_and(|other| other.has_bridge_assurance.value && other.sends_bpdus) {
             return None;
         }
-        let cause = format!("{} runs bridge assurance and {} doesn't", self.name(near), self.name(far));
-        self.fault(FaultKind::SpanningTree, Impact::Unreliable, (near, own.has_bridge_assurance.source), cause)
+        let cause = format!("{near} runs bridge assurance and {far} doesn't");
+        self.fault(FaultKind::SpanningTree, Impact::Unreliable, near, own.has_bridge_assurance.source, cause)
     }
 
     /// A tie between priorities leaves a doubt, as MACs settle it and no config gives them.
-    pub(super) fn root_guard(&self, near: Side<'a>, far: Side<'a>) -> Option<Fault> {
-        let (own, other) = self.switching(near, far)?;
+    pub(super) fn root_guard(&self, near: Side, far: Side) -> Option<Fault> {
+        let (own, other) = near.switching().zip(far.switching())?;
         if !(own.has_root_guard.value && own.sends_bpdus && other.sends_bpdus) {
             return None;
         }
@@ -39,9 +39,8 @@ impl<'a> Cable<'a> {
         let sockets = topology.nodes[near.end.device].vlans.iter().flatten();
         let tags = sockets.filter(|socket| socket.0 == near.end.port).map(|socket| socket.1);
         let tags = Some(tags.filter(may_lose).collect_vec()).filter(|tags| !tags.is_empty())?;
-        let cause =
-            format!("{} has root guard and the root bridge may lie at or beyond {}", self.name(near), self.name(far));
-        self.fault(FaultKind::SpanningTree, Impact::UnreliableFor(tags), (near, own.has_root_guard.source), cause)
+        let cause = format!("{near} has root guard and the root bridge may lie at or beyond {far}");
+        self.fault(FaultKind::SpanningTree, Impact::UnreliableFor(tags), near, own.has_root_guard.source, cause)
     }
 }
 
@@ -52,8 +51,7 @@ impl Topology {
         while let Some(device) = pending.pop() {
             let neighbours = self.nodes[device].terms.iter().filter_map(|(port, terms)| {
                 let far = self.far_end(End { device, port: *port })?;
-                let other = self.nodes[far.device].terms_of(far.port)?.switching.as_ref()?;
-                crosses(terms.switching.as_ref()?, other).then_some(far.device)
+                crosses(terms.switching.as_ref()?, self.switching(far)?).then_some(far.device)
             });
             pending.extend(neighbours.filter(|&neighbour| found.insert(neighbour)));
         }

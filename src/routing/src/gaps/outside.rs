@@ -12,9 +12,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_device::link::UnreadDevice;
 use samefate_device::routing::{BgpNeighbour, Gap, GapKind, Hop, Protocol, Static, Via};
 
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, InterfaceId, Peer};
-use crate::solver::protocol::{Listener, Solver};
+use crate::links::{DeviceId, InterfaceId, Peer, Routers};
+use crate::solver::{Listener, Solver};
 
 /// A subnet this long has room for two routers and nothing else.
 const LINK_LENGTH: u8 = 30;

@@ -9,8 +9,8 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_device::routing::{Gap, GapKind, Protocol, RouteSource, Static, UnknownRoutes, Via};
 
 use super::outside::Outside;
-use crate::links::wiring::DeviceId;
-use crate::solver::protocol::Solver;
+use crate::links::DeviceId;
+use crate::solver::Solver;
 
 /// What one router knows in one protocol.
 type Vertex = (DeviceId, Protocol);

@@ -7,12 +7,8 @@ use rustc_hash::FxHashMap;
 use samefate_device::routing::{Checkpoint, FilterOutcome, Gap, GapKind, OuterHeader, UnknownRoutes};
 use samefate_hsa::Field;
 
-use crate::links::filters::protocol_packet;
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, Down, InterfaceId, Links};
-use crate::solver::converged::Converged;
-use crate::solver::protocol::{Solver, TunnelDoubt};
-use crate::solver::route::Hop;
+use crate::links::{DeviceId, Down, InterfaceId, Links, Routers, protocol_packet};
+use crate::solver::{Converged, Hop, Solver, TunnelDoubt};
 
 const OUTER_TTL: u8 = 255;
 

@@ -1,5 +1,9 @@
 //! The routers of one table, and what lies between them.
 
-pub mod filters;
-pub mod routers;
+mod filters;
+mod routers;
 pub mod wiring;
+
+pub use filters::{Checkpoints, protocol_packet};
+pub use routers::Routers;
+pub use wiring::{DeviceId, Down, End, InterfaceId, LinkId, Links, Peer, Wiring};

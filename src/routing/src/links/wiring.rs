@@ -1,5 +1,6 @@
 //! All that the control plane asks of a topology: which interfaces hear each other, and over which links.
 
+use itertools::Itertools;
 use samefate_device::link::Node;
 use samefate_hsa::PortId;
 use smallvec::SmallVec;
@@ -96,9 +97,6 @@ impl Down {
 
 impl FromIterator<LinkId> for Down {
     fn from_iter<I: IntoIterator<Item = LinkId>>(links: I) -> Down {
-        let mut links = Vec::from_iter(links);
-        links.sort_unstable();
-        links.dedup();
-        Down(links)
+        Down(links.into_iter().sorted_unstable().dedup().collect())
     }
 }

@@ -2,12 +2,8 @@
 
 use samefate_device::routing::{Protocol, RouteKind, Static, Via};
 
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, Links};
-use crate::solver::catalogue::{Origins, PrefixEntry};
-use crate::solver::prefix::Work;
-use crate::solver::protocol::RoutingProtocol;
-use crate::solver::route::{Basis, BestRoutes, Hop, Route, offer};
+use crate::links::{DeviceId, Links, Routers};
+use crate::solver::{Basis, BestRoutes, Hop, Origins, PrefixEntry, Route, RoutingProtocol, Work, offer};
 
 pub struct LocalRoutes;
 

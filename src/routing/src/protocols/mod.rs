@@ -8,8 +8,8 @@ pub mod rip;
 
 use std::sync::Arc;
 
-use crate::links::routers::Routers;
-use crate::solver::protocol::RoutingProtocol;
+use crate::links::Routers;
+use crate::solver::RoutingProtocol;
 
 /// The protocols, in the order in which they make their offers. A distance-vector protocol passes on only the routes that
 /// win in its router's table, so it comes after those that could beat it.
@@ -17,7 +17,7 @@ pub fn all(routers: &mut Routers) -> Vec<Arc<dyn RoutingProtocol>> {
     vec![
         Arc::new(local::LocalRoutes),
         Arc::new(ospf::OspfProtocol::new(routers)),
-        Arc::new(bgp::BgpProtocol::new(routers)),
+        Arc::new(bgp::Peerings::new(routers)),
         Arc::new(rip::RipProtocol::new(routers)),
     ]
 }

@@ -4,7 +4,7 @@ use ipnet::Ipv4Net;
 use samefate_device::routing::policy::Attributes;
 use samefate_device::routing::{Redistribution, RouteKind, RouteSource, RoutingSettings};
 
-use crate::solver::route::Route;
+use crate::solver::Route;
 
 /// Whether the route is a connected one to a subnet that a process announces as its own.
 pub fn is_own_subnet(settings: &RoutingSettings, process: RouteSource, (prefix, route): (Ipv4Net, &Route)) -> bool {

@@ -10,14 +10,11 @@ use samefate_device::routing::{FilterOutcome, Gap, GapKind, Protocol, Rip, RipIn
 use samefate_hsa::proto;
 
 use super::redistribution::redistributed;
-use crate::links::filters::protocol_packet;
-use crate::links::routers::Routers;
-use crate::links::wiring::DeviceId;
-use crate::solver::catalogue::Origins;
-use crate::solver::prefix::Work;
-use crate::solver::protocol::{Listener, RoutingProtocol, Solver};
-use crate::solver::route::{BestRoutes, Contributor, Hop, Route, offer};
-use crate::solver::shortest::{Adjacency, Reached, shortest};
+use crate::links::{DeviceId, Routers, protocol_packet};
+use crate::solver::{
+    Adjacency, BestRoutes, Contributor, Hop, Listener, Origins, Reached, Route, RoutingProtocol, Solver, Work, offer,
+    shortest,
+};
 
 pub const INFINITY: u32 = 16;
 const PORT: u128 = 520;
@@ -169,19 +166,13 @@ impl RipProtocol {
             }
             if is_summarised && sends(device) {
                 let interfaces = reached.hops.iter().filter_map(Hop::interface).copied().collect();
-                let attributes = Attributes { metric: Some(reached.cost), ..Attributes::default() };
-                work.contributors.push(Contributor {
-                    device,
-                    protocol: Protocol::Rip,
-                    process: 0,
-                    attributes,
-                    interfaces,
-                });
+                let (protocol, attributes) =
+                    (Protocol::Rip, Attributes { metric: Some(reached.cost), ..Attributes::default() });
+                work.contributors.push(Contributor { device, protocol, process: 0, attributes, interfaces });
             }
             if !own.contains_key(&device) {
-                let (Reached { cost, hops, support, tag }, source) =
-                    (reached.clone(), rip.source.noting("learnt by RIP"));
-                let route = Route::new(RouteKind::Rip, rip.distance, hops, source, support);
+                let Reached { cost, hops, support, tag } = reached.clone();
+                let route = Route::new(RouteKind::Rip, rip.distance, hops, rip.source.noting("learnt by RIP"), support);
                 routes.push((device, Route { metric: cost, tag, ..route }.limited_to(rip.max_paths)));
             }
         }

@@ -13,8 +13,7 @@ use rustc_hash::FxHashMap;
 use samefate_device::routing::{Protocol, RouteSource};
 
 use super::route::PrefixId;
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, InterfaceId};
+use crate::links::{DeviceId, InterfaceId, Routers};
 
 #[derive(Default)]
 pub struct PrefixEntry {

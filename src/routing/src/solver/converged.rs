@@ -14,8 +14,7 @@ use super::catalogue::Catalogue;
 use super::prefix;
 use super::protocol::{RoutingProtocol, Solver};
 use super::route::{Basis, Hop, PrefixId, Route, Session, Solution};
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, Down, InterfaceId, LinkId, Links};
+use crate::links::{DeviceId, Down, InterfaceId, LinkId, Links, Routers};
 
 /// Prefixes that depend on one another settle in a few passes, or never.
 const MAX_PASSES: usize = 32;
@@ -121,7 +120,8 @@ impl<'a> Converged<'a> {
             self.solve(group).solutions.swap_remove(place)
         };
         solution.routes.iter().for_each(|(&device, route)| visit(device, route));
-        solution.unsettled.or(solution.own_pins.values().filter_map(|basis| basis.unsettled).min()).map_or(Ok(()), Err)
+        let own = solution.own_pins.values().filter_map(|basis| basis.unsettled);
+        solution.pins.unsettled.or(own.min()).map_or(Ok(()), Err)
     }
 
     /// The routes of a device that an address in a range could match, and the first prefix among them, or among those
@@ -182,11 +182,8 @@ impl<'a> Converged<'a> {
             }
         }
         // Where a pass feeds the next, the result rests on all that any pass looked up.
-        for solution in draft.solutions.iter_mut().map(Arc::make_mut) {
-            solution.pins.union_with(&pins);
-            solution.unsettled = solution.unsettled.or(unsettled);
-        }
         let basis = Basis { links: pins, unsettled };
+        draft.solutions.iter_mut().for_each(|solution| Arc::make_mut(solution).pins.add(&basis));
         draft.sessions.values_mut().flatten().for_each(|session| session.basis.add(&basis));
         draft
     }
@@ -215,8 +212,7 @@ impl<'a> Converged<'a> {
                     let lines = new.routes.values().chain(old.routes.values()).map(|route| route.source);
                     changed = Some(lines.min().unwrap_or_default());
                 }
-                new.own_pins.values().for_each(|basis| pins.union_with(&basis.links));
-                pins.union_with(&new.pins);
+                new.own_pins.values().chain([&new.pins]).for_each(|basis| pins.union_with(&basis.links));
             }
             draft.solutions[place] = Arc::new(new);
         }

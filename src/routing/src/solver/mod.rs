@@ -1,8 +1,15 @@
 //! Solves prefixes in the order in which they depend on each other. It knows the protocols only by their one trait.
 
-pub mod catalogue;
-pub mod converged;
-pub mod prefix;
-pub mod protocol;
-pub mod route;
-pub mod shortest;
+mod catalogue;
+mod converged;
+mod prefix;
+mod protocol;
+mod route;
+mod shortest;
+
+pub use catalogue::{Lookups, Origins, PrefixEntry};
+pub use converged::{Converged, Resolved, Unsettled, View};
+pub use prefix::Work;
+pub use protocol::{Listener, RoutingProtocol, Solver, TunnelDoubt};
+pub use route::{Basis, BestRoutes, Contributor, Hop, Route, Session, offer};
+pub use shortest::{Adjacency, Reached, shortest};

@@ -8,7 +8,7 @@ use super::catalogue::PrefixEntry;
 use super::converged::View;
 use super::protocol::RoutingProtocol;
 use super::route::{Basis, BestRoutes, Contributor, PrefixId, Solution, is_same};
-use crate::links::wiring::{DeviceId, Links};
+use crate::links::{DeviceId, Links};
 
 /// Each round takes a route through one more redistribution.
 const MAX_ROUNDS: usize = 40;
@@ -59,15 +59,14 @@ pub fn solve(view: View, id: PrefixId) -> Solution {
         routes = work.exchange(&routes, &carriers);
     }
     let own_pins = work.rivals.keys().map(|&device| (device, work.rivals_of(device, &routes))).collect();
-    let Basis { links: pins, unsettled } = work.basis;
-    Solution { routes, own_pins, pins, contributors: work.contributors, unsettled }
+
+    Solution { routes, own_pins, pins: work.basis, contributors: work.contributors }
 }
 
 impl<'a> Work<'a> {
     fn gather_contributors(&mut self) {
         for solution in self.view.catalogue().within(self.entry.prefix).filter_map(|id| self.view.solution(id)) {
-            self.basis.links.union_with(&solution.pins);
-            self.basis.unsettled = self.basis.unsettled.or(solution.unsettled);
+            self.basis.add(&solution.pins);
             self.contributors_within.extend(&solution.contributors);
         }
     }

@@ -13,8 +13,7 @@ use super::converged::View;
 use super::prefix::Work;
 use super::route::{BestRoutes, Session};
 use super::shortest::Adjacency;
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, InterfaceId};
+use crate::links::{DeviceId, InterfaceId, Routers};
 
 /// One source of routes, on all the routers of a table. A method's default suits a protocol that lacks that feature.
 pub trait RoutingProtocol: Send + Sync {

@@ -8,8 +8,7 @@ use samefate_device::routing::policy::{Attributes, Subject};
 use samefate_device::routing::{self, Protocol, RouteKind, UNREACHABLE};
 use samefate_hsa::Source;
 
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, Links};
+use crate::links::{DeviceId, Links, Routers};
 
 /// A hop whose interface is an index into its node's list.
 pub type Hop = routing::Hop<usize>;
@@ -51,13 +50,11 @@ pub struct Contributor {
 #[derive(Clone, Debug, Default)]
 pub struct Solution {
     pub routes: BestRoutes,
-    /// The links whose failure could bring some router a new or better offer.
-    pub pins: Links,
+    /// The links whose failure could bring some router a new or better offer, and any route that keeps changing.
+    pub pins: Basis,
     /// The links whose failure could bring such an offer to one router alone.
     pub own_pins: FxHashMap<DeviceId, Basis>,
     pub contributors: Vec<Contributor>,
-    /// The line of a router whose route keeps changing.
-    pub unsettled: Option<Source>,
 }
 
 /// What an answer rests on: some links, and perhaps a route that never settles.
@@ -145,13 +142,13 @@ impl Solution {
         let own_pins = self.own_pins.get(&device);
         let support = self.routes.get(&device).map(|route| &route.support);
         let own = support.into_iter().chain(own_pins.map(|basis| &basis.links));
-        own.chain([&self.pins]).for_each(|links| to.union_with(links));
-        self.unsettled.or(own_pins.and_then(|basis| basis.unsettled))
+        own.chain([&self.pins.links]).for_each(|links| to.union_with(links));
+        self.pins.unsettled.or(own_pins.and_then(|basis| basis.unsettled))
     }
 
     pub fn is_same_as(&self, other: &Solution) -> bool {
         (self.routes.len(), &self.contributors) == (other.routes.len(), &other.contributors)
-            && self.unsettled == other.unsettled
+            && self.pins.unsettled == other.pins.unsettled
             && self.routes.iter().all(|(device, route)| is_same(Some(route), other.routes.get(device)))
     }
 }

@@ -6,8 +6,7 @@ use std::net::IpAddr;
 
 use super::converged::Converged;
 use super::route::Hop;
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, Links, Peer};
+use crate::links::{DeviceId, Links, Peer, Routers};
 
 /// The way from one vertex to a neighbour that it hears. It is listed at that neighbour.
 #[derive(Clone, Debug, PartialEq)]

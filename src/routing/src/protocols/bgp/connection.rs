@@ -7,10 +7,8 @@ use samefate_device::routing::{Checkpoint, FilterOutcome};
 use samefate_hsa::{Field, Header, proto};
 
 use super::peering::Side;
-use crate::links::filters::protocol_packet;
-use crate::links::wiring::DeviceId;
-use crate::solver::converged::View;
-use crate::solver::route::{Basis, Hop};
+use crate::links::{DeviceId, protocol_packet};
+use crate::solver::{Basis, Hop, View};
 
 const PORT: u128 = 179;
 const CLIENT_PORT: u128 = 49152;
@@ -52,19 +50,10 @@ pub fn packets_between([a, b]: [Side; 2]) -> impl Iterator<Item = Header> {
     [(a, b), (b, a)].into_iter().flat_map(|(from, to)| Segment::all().map(move |segment| segment.packet(from, to)))
 }
 
-pub fn open(view: View, client: Side, server: Side, may_be_filtered: bool, basis: &mut Basis) -> FilterOutcome {
-    try_to_open(view, client, server, may_be_filtered, basis).unwrap_or(FilterOutcome::Dropped)
-}
-
-fn try_to_open(
-    view: View,
-    client: Side,
-    server: Side,
-    may_be_filtered: bool,
-    basis: &mut Basis,
-) -> Option<FilterOutcome> {
-    let routers = view.routers();
-    for side in [client, server] {
+/// Returns `None` if a segment is surely lost.
+pub fn open(view: View, ends: [Side; 2], may_be_filtered: bool, basis: &mut Basis) -> Option<FilterOutcome> {
+    let ([client, server], routers) = (ends, view.routers());
+    for side in ends {
         if let Some(interface) = side.settings(routers)?.1.speaks_from {
             (routers.addresses((side.device, interface)).next()?.addr() == side.address).then_some(())?;
         }

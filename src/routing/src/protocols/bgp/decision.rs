@@ -71,11 +71,10 @@ impl Path {
 
     /// Whether nothing but their ages sets two paths apart.
     pub fn races(&self, best: &Path, bgp: &Bgp) -> bool {
-        let is_outbid = self.is_outbid_by(best, bgp);
         !bgp.compares_router_id
             && self.kind() == RouteKind::Ebgp
             && self.rank_before_med() == best.rank_before_med()
-            && !is_outbid
+            && !self.is_outbid_by(best, bgp)
     }
 
     fn is_outbid_by(&self, other: &Path, bgp: &Bgp) -> bool {
@@ -88,11 +87,8 @@ impl Path {
 /// Sorts the paths, the best first.
 pub fn ranked(paths: Vec<Path>, bgp: &Bgp) -> Vec<Path> {
     let outbid = paths.iter().map(|path| paths.iter().any(|other| path.is_outbid_by(other, bgp))).collect_vec();
-    let ranked = paths
-        .into_iter()
-        .zip(outbid)
-        .sorted_by_key(|(path, is_outbid)| (path.rank_before_med(), *is_outbid, path.tie_break()));
-    ranked.map(|(path, _)| path).collect()
+    let rank = |(path, is_outbid): &(Path, bool)| (path.rank_before_med(), *is_outbid, path.tie_break());
+    paths.into_iter().zip(outbid).sorted_by_key(rank).map(|(path, _)| path).collect()
 }
 
 /// Those of the [`ranked`] paths that carry traffic.

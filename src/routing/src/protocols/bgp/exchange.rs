@@ -10,11 +10,9 @@ use samefate_device::routing::{Bgp, Protocol, RouteKind};
 use super::decision::{Path, depends_on_arrival, in_use, ranked};
 use super::peering::{Peerings, processes};
 use super::update::Channel;
-use crate::links::wiring::{DeviceId, Links};
+use crate::links::{DeviceId, Links};
 use crate::protocols::redistribution::redistributed;
-use crate::solver::converged::Resolved;
-use crate::solver::prefix::Work;
-use crate::solver::route::{Basis, BestRoutes, Contributor, Route, Session, offer};
+use crate::solver::{Basis, BestRoutes, Contributor, Resolved, Route, Session, Work, offer};
 
 /// The exchange may take two rounds for each router, and this many more.
 const SPARE_ROUNDS: usize = 32;
@@ -73,9 +71,8 @@ pub fn offer_routes(peerings: &Peerings, work: &mut Work, held: &BestRoutes, rou
 impl Exchange<'_, '_> {
     /// A router's usable paths, the best first, given what its neighbours have chosen.
     fn choose(&mut self, device: DeviceId, bgp: &Bgp, own: &[Path], chosen: &[Vec<Path>]) -> Vec<Path> {
-        let heard =
-            self.channels[device].iter().flat_map(|channel| self.heard(channel, &chosen[channel.sender.device]));
-        let heard = heard.collect_vec();
+        let channels = self.channels[device].iter();
+        let heard = channels.flat_map(|channel| self.heard(channel, &chosen[channel.sender.device])).collect_vec();
         let (view, id) = (self.work.view, self.work.id);
         let mut usable = own.to_vec();
         for path in &heard {
@@ -121,19 +118,13 @@ impl Exchange<'_, '_> {
         let Some(best) = paths.first() else { return };
         let (routers, prefix) = (self.work.view.routers(), self.work.entry.prefix);
         if bgp.aggregates.iter().any(|aggregate| aggregate.covers(prefix)) {
-            let attributes = best.attributes.clone();
-            let contributor =
-                Contributor { device, protocol: Protocol::Bgp, process: 0, attributes, interfaces: vec![] };
-            self.work.contributors.push(contributor);
+            let (protocol, attributes) = (Protocol::Bgp, best.attributes.clone());
+            self.work.contributors.push(Contributor { device, protocol, process: 0, attributes, interfaces: vec![] });
         }
         let Some(from) = best.from else {
             if let Some(aggregate) = bgp.aggregates.iter().find(|own| own.prefix == prefix && best.is_aggregate) {
-                offer(
-                    routers,
-                    routes,
-                    device,
-                    Route::discard(RouteKind::Aggregate, bgp.distances[2], 0, aggregate.source),
-                );
+                let discard = Route::discard(RouteKind::Aggregate, bgp.distances[2], 0, aggregate.source);
+                offer(routers, routes, device, discard);
             }
             return;
         };
@@ -181,12 +172,8 @@ fn originated(work: &Work, device: DeviceId, bgp: &Bgp, route: &Route, start: &A
         if work.entry.is_default() && !bgp.redistributes_default {
             return None;
         }
-        redistributed(
-            &bgp.redistributions,
-            settings,
-            (prefix, route),
-            &Attributes { origin: Origin::Incomplete, ..start },
-        )
+        let start = Attributes { origin: Origin::Incomplete, ..start };
+        redistributed(&bgp.redistributions, settings, (prefix, route), &start)
     })
 }
 
@@ -203,7 +190,6 @@ fn aggregate(work: &Work, device: DeviceId, bgp: &Bgp, start: &Attributes) -> Op
         }
     }
     // This policy only sets attributes, and can't withhold the aggregate.
-    Subject::bare(aggregate.prefix, RouteKind::Aggregate)
-        .through(&aggregate.attributes, attributes.clone())
-        .or(Some(attributes))
+    let subject = Subject::bare(aggregate.prefix, RouteKind::Aggregate);
+    subject.through(&aggregate.attributes, attributes.clone()).or(Some(attributes))
 }

@@ -11,19 +11,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use samefate_device::routing::{FilterOutcome, Gap, GapKind, Protocol, Static, Via};
 
-use self::peering::{Peerings, is_distant, processes};
-use crate::links::filters::Checkpoints;
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, Down};
-use crate::solver::catalogue::{Lookups, Origins};
-use crate::solver::converged::{Converged, View};
-use crate::solver::prefix::Work;
-use crate::solver::protocol::{RoutingProtocol, Solver};
-use crate::solver::route::{Basis, BestRoutes, Session};
+pub use self::peering::Peerings;
+use self::peering::{is_distant, processes};
+use crate::links::{Checkpoints, DeviceId, Down, Routers};
+use crate::solver::{Basis, BestRoutes, Converged, Lookups, Origins, RoutingProtocol, Session, Solver, View, Work};
 
-pub struct BgpProtocol(Peerings);
-
-impl RoutingProtocol for BgpProtocol {
+impl RoutingProtocol for Peerings {
     fn id(&self) -> Option<Protocol> {
         Some(Protocol::Bgp)
     }
@@ -43,32 +36,34 @@ impl RoutingProtocol for BgpProtocol {
     }
 
     fn offer_exchanged(&self, work: &mut Work, held: &BestRoutes, _: &[bool], routes: &mut BestRoutes) {
-        exchange::offer_routes(&self.0, work, held, routes);
+        exchange::offer_routes(self, work, held, routes);
     }
 
     fn lookups(&self, routers: &Routers) -> Option<Lookups> {
-        let mut all = self.0.all.iter().flatten().map(|side| side.address).collect_vec();
+        let mut all = self.all.iter().flatten().map(|side| side.address).collect_vec();
         for (device, bgp) in processes(routers) {
             all.extend(bgp.stated_next_hops());
             // A route that a router originates keeps the next hop that it has there.
             all.extend(routers.settings[device].statics.iter().filter_map(|route| route.via.next_hop()));
             all.extend(routers.peers_of(device).flat_map(|peer| routers.addresses(peer.id())).map(|own| own.addr()));
         }
-        Some(Lookups { addresses: all.into_iter().sorted().dedup().collect(), may_use_default: self.0.may_use_default })
+        Some(Lookups { addresses: all.into_iter().sorted().dedup().collect(), may_use_default: self.may_use_default })
     }
 
     fn sessions(&self, view: View) -> Vec<Session> {
         let session = |&[a, b]: &[peering::Side; 2]| {
             let mut basis = Basis::default();
-            let mut open = |client, server| connection::open(view, client, server, self.0.may_be_filtered, &mut basis);
-            let mut outcome = open(a, b);
+            let mut open = |sides| {
+                connection::open(view, sides, self.may_be_filtered, &mut basis).unwrap_or(FilterOutcome::Dropped)
+            };
+            let mut outcome = open([a, b]);
             if outcome != FilterOutcome::Passes {
-                outcome = outcome.min(open(b, a));
+                outcome = outcome.min(open([b, a]));
             }
             let source = a.settings(view.routers()).map(|(_, neighbour)| neighbour.source).unwrap_or_default();
             Session { is_up: outcome != FilterOutcome::Dropped, source, doubt: outcome.doubt(), basis }
         };
-        self.0.all.iter().map(session).collect()
+        self.all.iter().map(session).collect()
     }
 
     fn doubts(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
@@ -93,11 +88,11 @@ impl RoutingProtocol for BgpProtocol {
 
     fn is_filtered_alike(&self, versions: [&Routers; 2], device: DeviceId) -> bool {
         let [ours, theirs] = versions.map(|routers| &routers.settings[device]);
-        if self.0.all.is_empty() || ours.filters.is_none() && theirs.filters.is_none() {
+        if self.all.is_empty() || ours.filters.is_none() && theirs.filters.is_none() {
             return true;
         }
         let checkpoints = Checkpoints::new(versions[0], device);
-        self.0.all.iter().all(|&sides| {
+        self.all.iter().all(|&sides| {
             connection::packets_between(sides).all(|packet| {
                 let mut stops = checkpoints.of_session(sides.map(|side| side.device), is_distant(sides, versions[0]));
                 stops.all(|at| ours.outcome(at, &packet).is_like(theirs.outcome(at, &packet)))
@@ -106,15 +101,11 @@ impl RoutingProtocol for BgpProtocol {
     }
 }
 
-impl BgpProtocol {
-    pub fn new(routers: &Routers) -> BgpProtocol {
-        BgpProtocol(Peerings::new(routers))
-    }
-
+impl Peerings {
     /// The sessions whose packets meet a filter or a tunnel that may stop them.
     fn doubtful_sessions(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
         let (routers, mut doubts) = (&solver.routers, Vec::new());
-        if self.0.all.is_empty() {
+        if self.all.is_empty() {
             return doubts;
         }
         let is_unsure = |&device: &DeviceId| routers.settings[device].filters.iter().any(|own| own.may_be_unknown());
@@ -124,7 +115,7 @@ impl BgpProtocol {
         }
         let unsure = unsure.iter().map(|&at| (&routers.settings[at], Checkpoints::new(routers, at))).collect_vec();
         let state = Converged::new(solver, Down::default(), false);
-        for (&sides, session) in self.0.all.iter().zip(state.sessions(Protocol::Bgp)) {
+        for (&sides, session) in self.all.iter().zip(state.sessions(Protocol::Bgp)) {
             let devices = sides.map(|side| side.device);
             // After a failure, a session that crosses other routers may take any path.
             let elsewhere = || {
@@ -145,7 +136,7 @@ impl BgpProtocol {
     fn reachable_limits(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
         let carried = solver.catalogue.entries.iter().filter(|entry| entry.carriers.contains(&Protocol::Bgp)).count();
         let mut doubts = Vec::new();
-        for (sides, side) in self.0.all.iter().flat_map(|sides| sides.map(|side| (sides, side))) {
+        for (sides, side) in self.all.iter().flat_map(|sides| sides.map(|side| (sides, side))) {
             let Some((_, neighbour)) = side.settings(&solver.routers) else { continue };
             if let Some(limit) = neighbour.max_prefixes.filter(|&limit| (limit as usize) < carried) {
                 let (name, address) = (&solver.routers.node(side.device).name, neighbour.address);

@@ -6,8 +6,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_device::routing::{Bgp, BgpNeighbour};
 
-use crate::links::routers::Routers;
-use crate::links::wiring::DeviceId;
+use crate::links::{DeviceId, Routers};
 
 /// One end of a peering.
 #[derive(Clone, Copy, Debug)]

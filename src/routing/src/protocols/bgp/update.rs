@@ -6,7 +6,7 @@ use samefate_device::routing::{Bgp, BgpNeighbour, RouteKind};
 
 use super::decision::{Path, Sender};
 use super::peering::Side;
-use crate::links::routers::Routers;
+use crate::links::Routers;
 
 const NO_EXPORT: u32 = 0xffff_ff01;
 const NO_ADVERTISE: u32 = 0xffff_ff02;

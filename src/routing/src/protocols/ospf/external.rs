@@ -8,11 +8,9 @@ use samefate_device::routing::{Protocol, RouteKind, RouteSource};
 
 use super::graph::Instance;
 use super::search::{Cache, INFINITY, Routes, Search};
-use crate::links::routers::Routers;
+use crate::links::Routers;
 use crate::protocols::redistribution::{is_own_subnet, redistributed};
-use crate::solver::prefix::Work;
-use crate::solver::route::{BestRoutes, Contributor, Route, offer};
-use crate::solver::shortest::Reached;
+use crate::solver::{BestRoutes, Contributor, Reached, Route, Work, offer};
 
 /// An instance that `has_internal` route takes no external one.
 pub fn offer_routes(cache: &Cache, work: &mut Work, held: &BestRoutes, has_internal: &[bool], routes: &mut BestRoutes) {
@@ -80,8 +78,8 @@ fn announcement(
     held: &BestRoutes,
     routes: &mut BestRoutes,
 ) -> Option<Attributes> {
-    let (routers, prefix, device, process) =
-        (work.view.routers(), work.entry.prefix, instance.device, instance.process);
+    let (routers, prefix) = (work.view.routers(), work.entry.prefix);
+    let Instance { device, process, .. } = *instance;
     let own = if work.entry.is_exported_by(device) { originated(work, instance, held.get(&device)) } else { None };
     let summaries = instance.settings(routers).summaries.iter().filter(|summary| summary.prefix.contains(&prefix));
     let Some(summary) = summaries.max_by_key(|summary| summary.prefix.prefix_len()) else { return own };

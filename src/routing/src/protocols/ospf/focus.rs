@@ -8,8 +8,7 @@ use std::collections::{BTreeSet, BinaryHeap};
 
 use itertools::Itertools;
 
-use crate::solver::converged::Converged;
-use crate::solver::shortest::{Adjacency, Reached};
+use crate::solver::{Adjacency, Converged, Reached};
 
 /// The cheapest paths from one member, in one state of the links.
 pub struct Tree {

@@ -12,11 +12,8 @@ use samefate_device::routing::policy::{Attributes, Subject};
 use samefate_device::routing::{FilterOutcome, Gap, GapKind, Ospf, Protocol, RouteKind};
 
 use super::neighbours::Endpoint;
-use crate::links::routers::Routers;
-use crate::links::wiring::{DeviceId, InterfaceId};
-use crate::solver::prefix::Work;
-use crate::solver::route::{BestRoutes, Route, offer};
-use crate::solver::shortest::{Adjacency, Reached};
+use crate::links::{DeviceId, InterfaceId, Routers};
+use crate::solver::{Adjacency, BestRoutes, Reached, Route, Work, offer};
 
 /// One process on one router.
 pub struct Instance {

@@ -14,13 +14,10 @@ use samefate_device::routing::{Gap, GapKind, Protocol, RouteKind};
 
 use self::graph::{Graph, Instance};
 use self::search::{Cache, Search};
-use crate::links::routers::Routers;
-use crate::links::wiring::DeviceId;
-use crate::solver::catalogue::{Origins, PrefixEntry};
-use crate::solver::prefix::Work;
-use crate::solver::protocol::{Listener, RoutingProtocol, Solver};
-use crate::solver::route::{BestRoutes, Hop, Route, offer};
-use crate::solver::shortest::{Adjacency, Reached};
+use crate::links::{DeviceId, Routers};
+use crate::solver::{
+    Adjacency, BestRoutes, Hop, Listener, Origins, PrefixEntry, Reached, Route, RoutingProtocol, Solver, Work, offer,
+};
 
 pub struct OspfProtocol(Cache);
 

@@ -6,9 +6,7 @@ use ipnet::Ipv4Net;
 use itertools::Itertools;
 use samefate_device::routing::{FilterOutcome, Ospf, OspfInterface};
 
-use crate::links::filters::protocol_packet;
-use crate::links::routers::Routers;
-use crate::links::wiring::{End, InterfaceId};
+use crate::links::{End, InterfaceId, Routers, protocol_packet};
 
 const IP_PROTOCOL: u128 = 89;
 const ALL_ROUTERS: Ipv4Addr = Ipv4Addr::new(224, 0, 0, 5);

@@ -8,10 +8,8 @@ use samefate_device::routing::{Ospf, RouteKind, Summary};
 
 use super::focus::{Corridor, Tree};
 use super::graph::Graph;
-use crate::links::wiring::{DeviceId, Links};
-use crate::solver::converged::Converged;
-use crate::solver::route::Hop;
-use crate::solver::shortest::{Adjacency, Reached, shortest};
+use crate::links::{DeviceId, Links};
+use crate::solver::{Adjacency, Converged, Hop, Reached, shortest};
 
 const BACKBONE: u32 = 0;
 /// A route of this cost is unreachable.
