@@ -2,12 +2,12 @@
 
 use std::rc::Rc;
 
-use crate::explain::{Cause, Comparison, Difference, Doubt, Explainer, Intent, Question, Undecided};
-use crate::kernel::budget::{Budget, Exhausted, Limited, Meter};
+use crate::explain::{Cause, Comparison, Doubt, Explainer, Method, Question, Shortcuts, Undecided};
+use crate::kernel::budget::{Budget, Limited, Meter};
 use crate::kernel::compare::{Comparator, changed_settings};
 use crate::kernel::compose::Analysis;
 use crate::kernel::diagram::ALL;
-use crate::kernel::model::Match;
+use crate::kernel::model::{Field, Match};
 use crate::kernel::threads::with_deep_stacks;
 use crate::shortcuts::{Bounds, Plan, suspects};
 
@@ -17,26 +17,6 @@ const SAMPLED_CAUSES: usize = 2;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, thiserror::Error)]
 #[error("the scope leaves no packet")]
 pub struct NoPackets;
-
-/// A shortcut only narrows the packets that the composer and the comparator look at, so none changes a verdict.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub enum Shortcuts {
-    None,
-    /// Those that leave the list of differences complete.
-    #[default]
-    Complete,
-    /// All of them, unless there is an [`Intent`]. The list may then be partial, which [`Doubt::Unlisted`] says.
-    Brief,
-}
-
-/// How to answer a [`Question`].
-#[derive(Clone, Copy, Default)]
-pub struct Method<'a> {
-    pub shortcuts: Shortcuts,
-    pub intent: Intent<'a>,
-    /// Is told the first confirmed packet that differs and that no claim covers, before any work goes into its cause.
-    pub on_difference: Option<&'a (dyn Fn(&Difference) + Sync)>,
-}
 
 pub fn compare(question: Question) -> Result<Comparison, NoPackets> {
     compare_within(question, Method::default(), &Budget::default())
@@ -96,21 +76,15 @@ impl Task<'_> {
             let undecided = vec![Undecided { doubt: Doubt::TooLarge, example: None }];
             return Ok(Comparison { undecided, ..Comparison::default() });
         };
-        let Method { intent, on_difference, .. } = self.method;
-        let mut explainer = Explainer::new(comparator.ok_or(NoPackets)?, self.question, intent, on_difference);
+        let mut explainer = Explainer::new(comparator.ok_or(NoPackets)?, self.question, self.method);
         let changed = changed_settings(pipelines).map(|setting| Undecided {
             doubt: Doubt::Setting { why: setting.why.clone(), source: setting.source },
             example: None,
         });
-        let (mut done, ports) = (0, explainer.comparator.ingresses.len());
-        let is_proven = match self.compare_ports(&mut explainer, steps, only, &mut done) {
-            Ok(is_proven) => is_proven,
-            Err(limit) => {
-                let is_late = matches!(limit, Exhausted::Time | Exhausted::Cancelled);
-                explainer.give_up(if is_late { Doubt::TooSlow { done, ports } } else { Doubt::TooLarge });
-                false
-            }
-        };
+        let is_proven = self.compare_ports(&mut explainer, steps, only).unwrap_or_else(|limit| {
+            explainer.give_up(limit);
+            false
+        });
         let mut found = explainer.found;
         found.undecided.extend(changed);
         // An empty report means equivalence, so only the kernel's proof may leave it empty.
@@ -121,20 +95,14 @@ impl Task<'_> {
         Ok(found)
     }
 
-    /// Returns whether the kernel proved the packets' fates equal, and counts in `done` the ports that are explained.
-    fn compare_ports(
-        &self,
-        explainer: &mut Explainer,
-        steps: Option<usize>,
-        only: Option<&Match>,
-        done: &mut usize,
-    ) -> Limited<bool> {
+    /// Returns whether the kernel proved the packets' fates equal.
+    fn compare_ports(&self, explainer: &mut Explainer, steps: Option<usize>, only: Option<&Match>) -> Limited<bool> {
         let Comparator { composer, universe, .. } = &mut explainer.comparator;
         let only = only.map_or(Ok(ALL), |only| composer.store.matching(only))?;
         let asked = composer.store.and(universe.covered, only)?;
         let takes_shortcuts = self.method.shortcuts != Shortcuts::None;
         if takes_shortcuts {
-            let bounds = Bounds::of_every_field(asked, &mut composer.store)?;
+            let bounds = Bounds::of(Field::inputs(), asked, &mut composer.store)?;
             bounds.pin_constants(composer);
             bounds.set_rules_aside(composer);
         }
@@ -146,10 +114,8 @@ impl Task<'_> {
         let suspects = if takes_shortcuts && self.method.intent.claims.is_empty() {
             suspects(&mut explainer.comparator, &arrivals)?
         } else {
-            explainer
-                .comparator
-                .composer
-                .prepare_filters(arrivals.iter().flat_map(|arrival| arrival.starts).collect())?;
+            let starts = arrivals.iter().flat_map(|arrival| arrival.starts);
+            explainer.comparator.composer.prepare_filters(starts.collect())?;
             vec![ALL; arrivals.len()]
         };
         for (arrival, suspects) in arrivals.into_iter().zip(suspects) {
@@ -157,7 +123,7 @@ impl Task<'_> {
             explainer.select_claims(arrival)?;
             explainer.examine(arrival, discrepancies)?;
             explainer.audit(arrival)?;
-            *done += 1;
+            explainer.ports_done += 1;
         }
         let Comparison { differences, undecided, .. } = &explainer.found;
         Ok(differences.is_empty() && undecided.is_empty() && explainer.comparator.is_proven()?)

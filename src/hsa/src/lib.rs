@@ -17,11 +17,11 @@ pub mod syntax;
 #[cfg(test)]
 mod tests;
 
-pub use compare::{Method, NoPackets, Shortcuts, compare, compare_within};
+pub use compare::{NoPackets, compare, compare_within};
 pub use explain::{
     Audit, Becomes, Cause, Claim, Comparison, Condition, Constraint, Contest, Description, Detail, Difference, Doubt,
-    Effect, Example, FlatRule, Gate, Hidden, Intent, Outline, Packets, Question, Row, RuleCounts, Table, Ternary, Tie,
-    Transfer, Undecided, Unprintable, Write, accepted_macs, normal_form,
+    Effect, Example, FlatRule, Gate, Hidden, Intent, Method, Outline, Packets, Question, Row, RuleCounts, Shortcuts,
+    Table, Ternary, Tie, Transfer, Undecided, Unprintable, Write, accepted_macs, normal_form,
 };
 pub use kernel::budget::{Budget, Exhausted, MAX_EDGES, MAX_POINTS};
 pub use kernel::compare::{Coverage, Kind, Word};

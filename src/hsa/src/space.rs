@@ -7,7 +7,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use crate::explain::{Detail, Packets, ordinary_part, ordinary_values};
-use crate::kernel::budget::Exhausted;
+use crate::kernel::budget::Limited;
 use crate::kernel::compare::{Coverage, Universe};
 use crate::kernel::compose::{Composer, Exits, Exploration, NOWHERE, Outcome, Point, Rewrite, Side, Value};
 use crate::kernel::diagram::{EMPTY, Node, Store};
@@ -74,7 +74,7 @@ impl Default for Space {
 }
 
 impl Space {
-    fn universe(&mut self) -> Result<Universe, Exhausted> {
+    fn universe(&mut self) -> Limited<Universe> {
         match self.universe {
             Some(known) => Ok(known),
             None => Ok(*self.universe.insert(Coverage::default().universe(&mut self.store)?)),
@@ -82,24 +82,24 @@ impl Space {
     }
 
     /// The real packets that match.
-    pub fn packets(&mut self, matches: &Match) -> Result<Set, Exhausted> {
+    pub fn packets(&mut self, matches: &Match) -> Limited<Set> {
         let (asked, real) = (self.store.matching(matches)?, self.universe()?.real);
         self.store.and(asked, real).map(Set)
     }
 
-    pub fn and(&mut self, a: Set, b: Set) -> Result<Set, Exhausted> {
+    pub fn and(&mut self, a: Set, b: Set) -> Limited<Set> {
         self.store.and(a.0, b.0).map(Set)
     }
 
-    pub fn or(&mut self, a: Set, b: Set) -> Result<Set, Exhausted> {
+    pub fn or(&mut self, a: Set, b: Set) -> Limited<Set> {
         self.store.or(a.0, b.0).map(Set)
     }
 
-    pub fn minus(&mut self, a: Set, b: Set) -> Result<Set, Exhausted> {
+    pub fn minus(&mut self, a: Set, b: Set) -> Limited<Set> {
         self.store.minus(a.0, b.0).map(Set)
     }
 
-    pub fn union(&mut self, sets: impl IntoIterator<Item = Set>) -> Result<Set, Exhausted> {
+    pub fn union(&mut self, sets: impl IntoIterator<Item = Set>) -> Limited<Set> {
         sets.into_iter().try_fold(Set::EMPTY, |all, set| self.or(all, set))
     }
 
@@ -108,14 +108,14 @@ impl Space {
     }
 
     /// The packets of `set` that pass a test once they have this form. A field that is not known passes.
-    pub fn passing(&mut self, set: Set, form: Form, test: Test) -> Result<Set, Exhausted> {
+    pub fn passing(&mut self, set: Set, form: Form, test: Test) -> Limited<Set> {
         let Some(value) = self.value(form, test.field()) else { return Ok(set) };
         let passing = value.matching(test.pattern(), &mut self.store)?;
         self.and(set, Set(passing))
     }
 
     /// The lowest and the highest value that a field may have in packets of this set and form.
-    pub fn bounds(&mut self, set: Set, form: Form, field: Field) -> Result<(u128, u128), Exhausted> {
+    pub fn bounds(&mut self, set: Set, form: Form, field: Field) -> Limited<(u128, u128)> {
         let mut of_input = |input: Field| {
             let values = self.store.project(set.0, |other| other == input)?;
             Ok([0, u8::MAX].map(|wish| self.store.choose(values, input, |_, _| wish).0))
@@ -138,8 +138,7 @@ impl Space {
 
     /// The form with some fields set. `None` makes a field unknown.
     pub fn setting(&mut self, form: Form, values: &[(Field, Option<u128>)]) -> Form {
-        let values = values.iter().map(|&(field, value)| (field, value.map(Value::Constant)));
-        self.rewritten(form, values)
+        self.rewritten(form, values.iter().map(|&(field, value)| (field, value.map(Value::Constant))))
     }
 
     /// The form with one field as it is in another.
@@ -157,7 +156,7 @@ impl Space {
     }
 
     /// What a device does to the packets of `set` that arrive on `port` in this form.
-    pub fn cross(&mut self, pipeline: &Pipeline, port: PortId, form: Form, set: Set) -> Result<Vec<Branch>, Exhausted> {
+    pub fn cross(&mut self, pipeline: &Pipeline, port: PortId, form: Form, set: Set) -> Limited<Vec<Branch>> {
         let nothing = Pipeline::default();
         let mut composer = Composer::new([pipeline, &nothing], Exits::default(), true);
         std::mem::swap(&mut composer.store, &mut self.store);
@@ -166,14 +165,8 @@ impl Space {
         branches
     }
 
-    fn branches(
-        &mut self,
-        composer: &mut Composer,
-        port: PortId,
-        form: Form,
-        set: Set,
-    ) -> Result<Vec<Branch>, Exhausted> {
-        Bounds::of_every_field(set.0, &mut composer.store)?.pin_constants(composer);
+    fn branches(&mut self, composer: &mut Composer, port: PortId, form: Form, set: Set) -> Limited<Vec<Branch>> {
+        Bounds::of(Field::inputs(), set.0, &mut composer.store)?.pin_constants(composer);
         let (mut header, unknown) = self.forms[form.0 as usize].clone();
         for field in unknown.iter() {
             header.set(field, composer.names.variable(Side::Before, &unknown_value(field), 0));
@@ -194,9 +187,8 @@ impl Space {
             let fates = outcomes.iter().map(|outcome| self.passage(composer, outcome, port)).collect();
             let condition = conditions.iter().find(|part| part.0 == leaf);
             let field = condition.and_then(|part| composer.store.support(part.1).into_iter().find(is_variable));
-            let variable = field
-                .and_then(|field| composer.names.shared(field))
-                .map(|shared| (shared.variable.label.clone(), shared.variable.source));
+            let shared = field.and_then(|field| composer.names.shared(field));
+            let variable = shared.map(|shared| (shared.variable.label.clone(), shared.variable.source));
             Some(Branch { packets: Set(packets), fates, variable })
         });
         Ok(branches.collect())
@@ -213,27 +205,21 @@ impl Space {
             });
             (!copy.unless_ingress || port != ingress).then(|| (port, self.rewritten(Form::UNCHANGED, changes)))
         });
-        let opaque = outcome
-            .opaque
-            .iter()
-            .filter_map(|&(key, _)| Some((names.opaque_ids(key)[0]?, names.opaque_influence(key))));
-        Passage {
-            copies: copies.collect(),
-            local: outcome.local,
-            controller: outcome.controller,
-            looped: outcome.looped,
-            opaque: opaque.max_by_key(|&(_, influence)| influence),
-        }
+        let keys = outcome.opaque.iter().map(|&(key, _)| key);
+        let opaque = keys.filter_map(|key| Some((names.opaque_ids(key)[0]?, names.opaque_influence(key))));
+        let Outcome { local, controller, looped, .. } = *outcome;
+        let opaque = opaque.max_by_key(|&(_, influence)| influence);
+        Passage { copies: copies.collect(), local, controller, looped, opaque }
     }
 
     /// An ordinary packet of a set that is not empty.
-    pub fn example(&mut self, set: Set) -> Result<Header, Exhausted> {
+    pub fn example(&mut self, set: Set) -> Limited<Header> {
         let ordinary = ordinary_part(set.0, &mut self.store)?;
         Ok(ordinary_values(ordinary, Field::inputs(), &self.store).into_iter().collect())
     }
 
     /// Leaves unsaid what all the packets of `within` have in common.
-    pub fn describe(&mut self, set: Set, within: Set, detail: Detail) -> Result<Packets, Exhausted> {
+    pub fn describe(&mut self, set: Set, within: Set, detail: Detail) -> Limited<Packets> {
         let universe = Universe { not_ignored: within.0, ..self.universe()? };
         Packets::of(set.0, universe, detail, &mut self.store)
     }

@@ -1,7 +1,7 @@
 //! Cuts comparisons short at every number of steps, which the public API has no way to do.
 
-use crate::compare::{Method, Task};
-use crate::explain::{Cause, Comparison, Detail, Difference, Doubt, Question};
+use crate::compare::Task;
+use crate::explain::{Cause, Comparison, Detail, Difference, Doubt, Method, Question};
 use crate::kernel::budget::Budget;
 use crate::kernel::compare::Coverage;
 use crate::kernel::compose::Analysis;

@@ -6,7 +6,7 @@ use indexmap::IndexSet;
 use itertools::Itertools;
 
 use crate::error::Error;
-use crate::model::Model;
+use crate::model::{Cell, Model};
 use crate::search::{Limits, Space};
 use crate::trace::{Step, Trace};
 
@@ -48,28 +48,23 @@ impl Trace {
 impl Model {
     /// The whole state graph. Each node shows the values that are not the same everywhere.
     pub fn dot(&self) -> Result<String, Error> {
-        let space = Space::search(self, &[], true, &Limits { states: Some(MAX_DRAWN_STATES), ..Limits::default() })?;
+        let limits = Limits { states: Some(MAX_DRAWN_STATES), ..Limits::default() };
+        let space = Space::search(self, &[], true, &limits)?;
         if !space.is_complete {
             let message = format!("the model has more than {MAX_DRAWN_STATES} states, which is too many to draw");
             return Err(Error::new(message, "make it smaller with `--set`, or use `--format mermaid`"));
         }
         let states = || space.graph.nodes().map(|node| space.store.state(node));
-        let varying = self
-            .cells
-            .iter()
-            .filter(|cell| !states().map(|state| self.cell_value(cell, state)).all_equal())
-            .collect_vec();
+        let varies = |cell: &&Cell| !states().map(|state| self.cell_value(cell, state)).all_equal();
+        let varying = self.cells.iter().filter(varies).collect_vec();
         let mut lines = vec!["node [shape=box];".to_string()];
         for (id, state) in space.graph.nodes().zip(states()) {
             let label =
                 varying.iter().map(|cell| format!("{} = {}\\l", cell.name, self.cell_value(cell, state))).join("");
             lines.push(format!("s{id} [label=\"{label}\"{}];", if id < space.starts { ", peripheries=2" } else { "" }));
-            let edges = space.graph.edges[space.graph.out(id)].iter();
-            lines.extend(
-                edges.map(|edge| {
-                    format!("s{id} -> s{} [label=\"{}\"];", edge.to, self.actions[edge.action as usize].name)
-                }),
-            );
+            for edge in &space.graph.edges[space.graph.out(id)] {
+                lines.push(format!("s{id} -> s{} [label=\"{}\"];", edge.to, self.actions[edge.action as usize].name));
+            }
         }
         Ok(format!("digraph states {{\n    {}\n}}\n", lines.join("\n    ")))
     }

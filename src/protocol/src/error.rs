@@ -35,9 +35,8 @@ impl Error {
         const LONGEST_QUOTE: usize = 200;
         let place = self.place.iter().filter(|place| (1..=LONGEST_QUOTE).contains(&place.text.len()));
         let quote = place.flat_map(|place| [format!("| {}", place.text), format!("| {:>1$}", '^', place.column)]);
-        quote
-            .chain(self.trace.iter().flat_map(|trace| trace.to_string().lines().map(String::from).collect_vec()))
-            .collect()
+        let trace = self.trace.iter().join("");
+        quote.chain(trace.lines().map(String::from)).collect()
     }
 }
 

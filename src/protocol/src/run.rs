@@ -85,10 +85,8 @@ impl Model {
     }
 
     pub(crate) fn free_choices(&self, state: &[u64]) -> String {
-        let free = self
-            .cells
-            .iter()
-            .filter(|cell| self.slots[cell.slot..][..cell.of.size()].iter().any(|slot| slot.start.is_none()));
+        let is_free = |cell: &&Cell| self.slots[cell.slot..][..cell.of.size()].iter().any(|slot| slot.start.is_none());
+        let free = self.cells.iter().filter(is_free);
         free.map(|cell| format!("{} = {}", cell.name, self.cell_value(cell, state))).join(", ")
     }
 
@@ -103,14 +101,10 @@ impl Model {
         };
         match of.shape() {
             None => Value::of(&self.slots[slot].scalar, read(slot)),
-            Some(Shape::Array { index: Some(index), is_set: true, .. }) => Value::Set(
-                index
-                    .values()
-                    .zip(slot..)
-                    .filter(|member| read(member.1) != 0)
-                    .map(|member| Value::of(index, member.0))
-                    .collect(),
-            ),
+            Some(Shape::Array { index: Some(index), is_set: true, .. }) => {
+                let members = index.values().zip(slot..).filter(|&(_, slot)| read(slot) != 0);
+                Value::Set(members.map(|(member, _)| Value::of(index, member)).collect())
+            }
             Some(Shape::Array { length, item, .. }) => items(item, slot, *length),
             Some(Shape::Channel { message, .. }) => items(message, slot + 1, read(slot) as usize),
             Some(Shape::Record(fields)) => {

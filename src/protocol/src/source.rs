@@ -99,20 +99,16 @@ impl Files {
     }
 
     pub fn explain(&self, mistake: Mistake) -> Error {
-        let mut place = mistake.at.and_then(|at| self.place(at));
-        if !mistake.may_quote
-            && let Some(place) = &mut place
-        {
-            place.text.clear();
-        }
+        let place = mistake.at.and_then(|at| self.place(at, mistake.may_quote));
         Error { place, ..Error::new(mistake.message, mistake.hint) }
     }
 
-    fn place(&self, at: Span) -> Option<Box<Place>> {
+    fn place(&self, at: Span, may_quote: bool) -> Option<Box<Place>> {
         let source = self.0.get(at.file)?;
         let before = source.text.get(..source.text.len().checked_sub(at.left)?)?;
         let start = before.rfind('\n').map_or(0, |end| end + 1);
-        let text = source.text[start..].lines().next().unwrap_or_default().replace(char::is_control, " ");
+        let quoted = if may_quote { &source.text[start..] } else { "" };
+        let text = quoted.lines().next().unwrap_or_default().replace(char::is_control, " ");
         let (line, column) = (before.matches('\n').count() + 1, before[start..].chars().count() + 1);
         Some(Box::new(Place { file: source.name.clone(), line, column, text }))
     }

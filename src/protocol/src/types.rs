@@ -36,6 +36,10 @@ impl Scalar {
         Scalar { kind, low, high, is_optional: false }
     }
 
+    pub fn of_enum(names: Arc<Vec<String>>) -> Scalar {
+        Scalar::new(Kind::Enum(names.clone()), 0, names.len() as i64 - 1)
+    }
+
     /// How many values it has, besides `none`.
     pub fn len(&self) -> usize {
         usize::try_from((i128::from(self.high) - i128::from(self.low) + 1).max(0)).unwrap_or(usize::MAX)

@@ -53,9 +53,8 @@ impl Explainer<'_> {
         };
         let last_stage =
             shown_steps(&suspects.fates[first.index()]).next_back().and_then(|step| stage_name(first, &step));
-        let steps = Side::BOTH
-            .into_iter()
-            .flat_map(|side| shown_steps(&suspects.fates[side.index()]).map(move |step| (side, step)));
+        let steps_of = |side: Side| shown_steps(&suspects.fates[side.index()]).map(move |step| (side, step));
+        let steps = Side::BOTH.into_iter().flat_map(steps_of);
         let changed = steps.filter(|(_, step)| step.source.place.is_some_and(self.question.is_changed));
         changed.max_by_key(|(side, step)| (stage_name(*side, step) == last_stage, *side == first))
     }

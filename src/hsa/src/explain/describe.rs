@@ -72,12 +72,8 @@ impl Packets {
     /// One packet of a set that is not known in full.
     pub(crate) fn sample(header: &Header) -> Packets {
         let values = Field::inputs().filter(|&field| header.has(field)).map(|field| (field, header.get(field)));
-        let exactly = |(field, value)| Constraint {
-            field,
-            within: vec![Pattern::Range { low: value, high: value }],
-            except: vec![],
-            cut_from: None,
-        };
+        let only = |value| vec![Pattern::Range { low: value, high: value }];
+        let exactly = |(field, value)| Constraint { field, within: only(value), except: vec![], cut_from: None };
         Packets {
             descriptions: vec![Description { common: values.clone().map(exactly).collect(), ..Description::default() }],
             matches: vec![values.map(|(field, value)| Test::exact(field, value)).collect()],
@@ -194,28 +190,20 @@ impl Describer<'_> {
         let context =
             self.store.and_all([all, self.care].into_iter().chain(common.iter().map(|&(_, values)| values)))?;
         let holes = self.store.and(holes, context)?;
-        let holes = self.products_within(holes, context)?;
+        let holes = self.store.simplify(holes, context)?;
+        let holes = self.products(holes, context)?;
 
         let by_exception = 2 * holes.len() < rows.len() || rows.len() > self.limit && holes.len() <= self.limit;
         let listed = if by_exception { holes } else { rows };
         let is_cut = listed.len() > self.limit;
-        let listed = listed
-            .iter()
-            .take(self.limit)
-            .filter(|product| !product.is_empty())
-            .map(|product| self.row(product))
-            .try_collect()?;
+        let listed = listed.iter().take(self.limit).filter(|product| !product.is_empty());
+        let listed = listed.map(|product| self.row(product)).try_collect()?;
         Ok(if by_exception {
             let common = self.row(&common.into_iter().chain(hull).sorted().collect())?;
             Description { common, rows: vec![], except: listed, is_cut }
         } else {
             Description { common: self.row(&common)?, rows: listed, except: vec![], is_cut }
         })
-    }
-
-    fn products_within(&mut self, set: Node, context: Node) -> Limited<Vec<Product>> {
-        let bare = self.store.simplify(set, context)?;
-        self.products(bare, context)
     }
 
     /// The set as disjoint products: one more than the limit at most.
@@ -307,10 +295,8 @@ impl Describer<'_> {
             Pattern::Range { low, high } if field.width() >= 32 && !is_prefix(low, high) => 5,
             _ => 2,
         };
-        let shortest = options
-            .into_iter()
-            .min_by_key(|option| option.within.iter().chain(&option.except).map(weight).sum::<usize>());
-        Ok(shortest.unwrap_or_else(|| {
+        let length = |option: &Constraint| option.within.iter().chain(&option.except).map(weight).sum::<usize>();
+        Ok(options.into_iter().min_by_key(length).unwrap_or_else(|| {
             let first = self.store.first_ranges(values, field, self.limit);
             let within = first.into_iter().map(|(low, high)| Pattern::Range { low, high }).collect();
             Constraint { cut_from: Some(self.store.count(values, [field])), ..whole(within, vec![]) }

@@ -6,10 +6,10 @@ use rustc_hash::FxHashMap;
 
 use super::choice::Choices;
 use super::describe::Packets;
-use super::question::{Intent, Probe, Question};
+use super::question::{Method, Probe, Question};
 use super::result::{Audit, Cause, Comparison, Condition, Difference, Doubt, Example, Undecided};
 use super::witness::Witness;
-use crate::kernel::budget::Limited;
+use crate::kernel::budget::{Exhausted, Limited};
 use crate::kernel::compare::{Arrival, Comparator, Ingress, Kind, Word};
 use crate::kernel::compose::Exploration;
 use crate::kernel::diagram::Node;
@@ -18,6 +18,9 @@ use crate::kernel::model::Field;
 
 /// A witness with the fates that the interpreter gave it, which differ.
 pub(super) type Confirmed = (Witness, [Vec<Fate>; 2]);
+
+/// How the packets of a difference differ, why, and a word that would leave them out.
+pub(super) type Label = (Kind, Cause, Option<Word>);
 
 /// The sets of packets that are kept for the claims.
 #[derive(Default)]
@@ -34,58 +37,55 @@ pub(super) struct ClaimSets {
 pub(crate) struct Explainer<'a> {
     pub comparator: Comparator<'a>,
     pub(super) question: Question<'a>,
-    pub(super) intent: Intent<'a>,
-    pub(super) on_difference: Option<&'a (dyn Fn(&Difference) + Sync)>,
+    pub(super) method: Method<'a>,
     pub(super) claim_sets: ClaimSets,
     pub(super) choices: Choices,
     pub(super) doubted: HashSet<Doubt>,
     /// What `on_difference` was told. It is reported only if a limit keeps it from being explained.
     pub(super) first_difference: Option<Difference>,
+    /// How many of the ingress ports are compared and explained.
+    pub ports_done: usize,
     pub found: Comparison,
 }
 
 impl<'a> Explainer<'a> {
-    pub fn new(
-        comparator: Comparator<'a>,
-        question: Question<'a>,
-        intent: Intent<'a>,
-        on_difference: Option<&'a (dyn Fn(&Difference) + Sync)>,
-    ) -> Explainer<'a> {
-        let found = Comparison { audits: vec![Audit::default(); intent.claims.len()], ..Comparison::default() };
+    pub fn new(comparator: Comparator<'a>, question: Question<'a>, method: Method<'a>) -> Explainer<'a> {
+        let found = Comparison { audits: vec![Audit::default(); method.intent.claims.len()], ..Comparison::default() };
         let (claim_sets, choices, doubted, first_difference) = Default::default();
-        Explainer { comparator, question, intent, on_difference, claim_sets, choices, doubted, first_difference, found }
+        Explainer { comparator, question, method, claim_sets, choices, doubted, first_difference, ports_done: 0, found }
     }
 
     /// Keeps all that was confirmed before a limit ended the work, and says that the rest is not known.
-    pub fn give_up(&mut self, doubt: Doubt) {
+    pub fn give_up(&mut self, limit: Exhausted) {
         if self.found.differences.iter().all(|difference| difference.claim.is_some()) {
             self.found.differences.extend(self.first_difference.take());
         }
         // Only a claim that was audited on every port counts as made.
         self.found.audits.iter_mut().for_each(|audit| audit.changes_something = false);
+        let doubt = match limit {
+            Exhausted::Time | Exhausted::Cancelled => {
+                Doubt::TooSlow { done: self.ports_done, ports: self.comparator.ingresses.len() }
+            }
+            _ => Doubt::TooLarge,
+        };
         self.found.undecided.insert(0, Undecided { doubt, example: None });
     }
 
     pub(super) fn difference(
         &mut self,
         arrival: Arrival,
-        what: (Kind, Cause, Option<Word>),
+        label: Label,
         packets: Node,
         confirmed: Confirmed,
     ) -> Limited<Difference> {
         let store = &mut self.comparator.composer.store;
         let headers = store.project(packets, |field| field != Field::IN_PORT && field.as_variable().is_none())?;
         let packets = Packets::of(headers, self.comparator.universe, self.question.detail, store)?;
-        Ok(self.described(arrival, what, packets, confirmed))
+        Ok(self.described(arrival, label, packets, confirmed))
     }
 
-    pub(super) fn described(
-        &self,
-        arrival: Arrival,
-        (kind, cause, word): (Kind, Cause, Option<Word>),
-        packets: Packets,
-        (witness, fates): Confirmed,
-    ) -> Difference {
+    pub(super) fn described(&self, at: Arrival, label: Label, packets: Packets, example: Confirmed) -> Difference {
+        let ((kind, cause, word), (witness, fates)) = (label, example);
         let names = &self.comparator.composer.names;
         let conditions = witness.variables.keys().filter_map(|&field| {
             let variable = &names.shared(field)?.variable;
@@ -99,7 +99,7 @@ impl<'a> Explainer<'a> {
             kind,
             cause,
             word,
-            on_unlisted_ports: matches!(arrival.ingress, Ingress::Others),
+            on_unlisted_ports: matches!(at.ingress, Ingress::Others),
             packets,
             example: Example { ports: witness.ports, header: witness.header },
             conditions,

@@ -4,29 +4,26 @@ use itertools::Itertools;
 
 use super::blame::Suspects;
 use super::describe::Packets;
-use super::explainer::{Confirmed, Explainer};
-use super::intent::Differing;
+use super::explainer::{Confirmed, Explainer, Label};
+use super::intent::{Differing, Share};
 use super::result::{Cause, Difference, Doubt, Example, Undecided};
 use super::witness::Witness;
 use crate::kernel::budget::Limited;
 use crate::kernel::compare::{Arrival, Class, Criteria, Discrepancies, Ingress, Kind, Link, Variables, Word, breaking};
-use crate::kernel::compose::Side;
+use crate::kernel::compose::{Composer, Side};
 use crate::kernel::diagram::{ALL, EMPTY, Node};
 use crate::kernel::interpret::{Event, Fate};
 use crate::kernel::model::Field;
 
 impl Explainer<'_> {
     pub fn examine(&mut self, arrival: Arrival, Discrepancies { classes, variables }: Discrepancies) -> Limited<()> {
+        let store = &mut self.comparator.composer.store;
         let differing = classes.iter().filter(|(class, _)| matches!(class, Class::Different { .. }));
-        let differing = self.comparator.composer.store.or_all(differing.map(|class| class.1).collect())?;
-        let confirmed = variables.confirmed(differing, &mut self.comparator.composer.store)?;
-        let explained = self
-            .comparator
-            .composer
-            .store
-            .project(confirmed, |field| variables.doubtful.binary_search(&field).is_err())?;
+        let differing = store.or_all(differing.map(|class| class.1).collect())?;
+        let confirmed = variables.confirmed(differing, store)?;
+        let explained = variables.for_any_doubtful_value(confirmed, store)?;
         let dropped = classes.iter().filter(|(class, _)| matches!(class, Class::Different { kind: Kind::Dropped, .. }));
-        let dropped = self.comparator.composer.store.or_all(dropped.map(|class| class.1).collect())?;
+        let dropped = store.or_all(dropped.map(|class| class.1).collect())?;
         for (class, packets) in classes {
             let differing = Differing { packets, kind: None, dropped, variables: &variables };
             let doubts = match class {
@@ -38,10 +35,8 @@ impl Explainer<'_> {
                 }
                 Class::Different { kind, hairpin } => {
                     let sure = self.comparator.composer.store.and(packets, confirmed)?;
-                    for (claim, share) in
-                        self.shares(arrival, &Differing { packets: sure, kind: Some(kind), ..differing })?
-                    {
-                        self.split_by_cause(arrival, (kind, hairpin), share, claim)?;
+                    for share in self.shares(arrival, &Differing { packets: sure, kind: Some(kind), ..differing })? {
+                        self.split_by_cause(arrival, kind, hairpin, share)?;
                     }
                     vec![]
                 }
@@ -93,27 +88,22 @@ impl Explainer<'_> {
     }
 
     fn variable_doubts(&self, packets: Node, variables: &Variables) -> Vec<Doubt> {
-        let support = self.comparator.composer.store.support(packets);
-        let shared = variables
-            .doubtful
-            .iter()
-            .filter(|field| support.contains(field))
-            .filter_map(|&field| self.comparator.composer.names.shared(field));
-        let suspects =
-            shared.min_set_by_key(|shared| self.comparator.composer.names.is_declared_by_both(&shared.variable));
+        let Composer { store, names, .. } = &self.comparator.composer;
+        let support = store.support(packets);
+        let tested = variables.doubtful.iter().filter(|field| support.contains(field));
+        let shared = tested.filter_map(|&field| Some(&names.shared(field)?.variable));
+        let suspects = shared.min_set_by_key(|variable| names.is_declared_by_both(variable)).into_iter();
         let doubts = suspects
-            .into_iter()
-            .map(|shared| Doubt::Variable { label: shared.variable.label.clone(), source: shared.variable.source });
-        let doubts = doubts.collect_vec();
+            .map(|variable| Doubt::Variable { label: variable.label.clone(), source: variable.source })
+            .collect_vec();
         if doubts.is_empty() { vec![Doubt::Unconfirmed] } else { doubts }
     }
 
     fn confirm(&mut self, arrival: Arrival, packets: Node) -> Limited<Option<Confirmed>> {
-        let witness = Witness::pick(&mut self.comparator.composer, arrival.ingress, packets)?;
-        let fates = witness.replay(&self.comparator.composer, self.question.coverage.ignores(Word::Ttl));
-        let fates = fates
-            .filter(|fates| witness.differs(&self.comparator.composer, fates, Criteria::of(self.question.coverage)));
-        Ok(fates.map(|fates| (witness, fates)))
+        let (composer, coverage) = (&mut self.comparator.composer, self.question.coverage);
+        let witness = Witness::pick(composer, arrival.ingress, packets)?;
+        let fates = witness.replay(composer, coverage.ignores(Word::Ttl));
+        Ok(fates.filter(|fates| witness.differs(composer, fates, Criteria::of(coverage))).map(|fates| (witness, fates)))
     }
 
     /// Keeps the first packet that settles the verdict, in case a limit ends the work on its cause.
@@ -121,7 +111,7 @@ impl Explainer<'_> {
         if claim.is_none() && self.first_difference.is_none() {
             let packets = Packets::sample(&confirmed.0.header);
             let difference = self.described(arrival, (kind, Cause::Untraced, None), packets, confirmed.clone());
-            if let Some(tell) = self.on_difference {
+            if let Some(tell) = self.method.on_difference {
                 tell(&difference);
             }
             self.first_difference = Some(difference);
@@ -129,13 +119,8 @@ impl Explainer<'_> {
     }
 
     /// Whether no packet breaks a link, or one that does has been reported.
-    fn settle_links(
-        &mut self,
-        arrival: Arrival,
-        links: &[Link],
-        (claim, packets): (Option<usize>, Node),
-        variables: &Variables,
-    ) -> Limited<bool> {
+    fn settle_links(&mut self, arrival: Arrival, links: &[Link], share: Share, variables: &Variables) -> Limited<bool> {
+        let (claim, packets) = share;
         let mut all_hold = true;
         for &link in links {
             let broken = breaking(link, &mut self.comparator.composer.store)?;
@@ -147,7 +132,7 @@ impl Explainer<'_> {
             {
                 let kind = Kind::Rewritten(first_unequal_field(&confirmed.1));
                 self.keep_if_first(arrival, kind, claim, &confirmed);
-                self.report(arrival, (kind, Cause::Whole, None), (claim, packets), confirmed)?;
+                self.report(arrival, (kind, Cause::Whole, None), share, confirmed)?;
                 claim.into_iter().for_each(|claim| self.found.audits[claim].changes_something = true);
                 self.found.differences.last_mut().into_iter().for_each(|last| last.packets.is_upper_bound = true);
                 return Ok(true);
@@ -160,9 +145,9 @@ impl Explainer<'_> {
     fn split_by_cause(
         &mut self,
         arrival: Arrival,
-        (kind, hairpin): (Kind, bool),
-        mut packets: Node,
-        claim: Option<usize>,
+        kind: Kind,
+        hairpin: bool,
+        (claim, mut packets): Share,
     ) -> Limited<()> {
         let mut causes: Vec<(Cause, Node, Confirmed)> = Vec::new();
         // A line that drops a packet is the cause, even if the packet would have turned back.
@@ -197,12 +182,8 @@ impl Explainer<'_> {
         }
         for (cause, packets, confirmed) in causes {
             let word = if let Cause::Word(word) = cause { Some(word) } else { self.covering_word(packets, &words)? };
-            self.report(
-                arrival,
-                (kind, cause, word.or(hairpin.then_some(Word::Hairpin))),
-                (claim, packets),
-                confirmed,
-            )?;
+            let word = word.or(hairpin.then_some(Word::Hairpin));
+            self.report(arrival, (kind, cause, word), (claim, packets), confirmed)?;
         }
         Ok(())
     }
@@ -225,16 +206,14 @@ impl Explainer<'_> {
             Kind::Rewritten(Field::TTL) => Some(Word::Ttl),
             _ => None,
         };
-        let parts = [Word::Tagged, Word::Control, Word::Ipv6, Word::Fragments, Word::Ttl, Word::Multicast];
-        match whole {
-            Some(word) => Ok(vec![(word, ALL)]),
-            None => {
-                let needs_tags =
-                    self.comparator.composer.pipelines.iter().any(|pipeline| pipeline.has_tagged_interface());
-                let parts = parts.into_iter().filter(|&word| word != Word::Tagged || !needs_tags);
-                parts.map(|word| Ok((word, word.packets(&mut self.comparator.composer.store)?))).collect()
-            }
+        if let Some(word) = whole {
+            return Ok(vec![(word, ALL)]);
         }
+        let Composer { store, pipelines, .. } = &mut self.comparator.composer;
+        let needs_tags = pipelines.iter().any(|pipeline| pipeline.has_tagged_interface());
+        let parts = [Word::Tagged, Word::Control, Word::Ipv6, Word::Fragments, Word::Ttl, Word::Multicast];
+        let parts = parts.into_iter().filter(|&word| word != Word::Tagged || !needs_tags);
+        parts.map(|word| Ok((word, word.packets(store)?))).collect()
     }
 
     /// The packets that no word covers or, failing that, those that one word covers alone.
@@ -253,15 +232,9 @@ impl Explainer<'_> {
         Ok((None, packets))
     }
 
-    fn report(
-        &mut self,
-        arrival: Arrival,
-        what: (Kind, Cause, Option<Word>),
-        (claim, packets): (Option<usize>, Node),
-        confirmed: Confirmed,
-    ) -> Limited<()> {
-        let outline = (self.intent.drafts && claim.is_none()).then(|| self.outline(packets)).transpose()?;
-        let difference = Difference { claim, outline, ..self.difference(arrival, what, packets, confirmed)? };
+    fn report(&mut self, arrival: Arrival, label: Label, (claim, packets): Share, confirmed: Confirmed) -> Limited<()> {
+        let outline = (self.method.intent.drafts && claim.is_none()).then(|| self.outline(packets)).transpose()?;
+        let difference = Difference { claim, outline, ..self.difference(arrival, label, packets, confirmed)? };
         self.found.differences.push(difference);
         Ok(())
     }

@@ -25,6 +25,6 @@ pub use describe::{Constraint, Description, Detail, Packets, Row};
 pub(crate) use explainer::Explainer;
 pub use normal::{Effect, FlatRule, RuleCounts, Table, Ternary, Transfer, Unprintable, Write, normal_form};
 pub(crate) use plausible::{ordinary_part, ordinary_values};
-pub use question::{Becomes, Claim, Gate, Intent, Question};
+pub use question::{Becomes, Claim, Gate, Intent, Method, Question, Shortcuts};
 pub use result::{Audit, Cause, Comparison, Condition, Difference, Doubt, Example, Outline, Undecided};
 pub use shadow::{Contest, Hidden, Tie};

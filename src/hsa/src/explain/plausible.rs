@@ -62,11 +62,7 @@ pub(crate) fn nearest(set: Node, field: Field, wish: u128, store: &Store) -> (u1
 }
 
 /// For each of these fields in turn, the most ordinary value that the set still allows. They must be in their order.
-pub(crate) fn ordinary_values(
-    mut set: Node,
-    fields: impl IntoIterator<Item = Field>,
-    store: &Store,
-) -> Vec<(Field, u128)> {
+pub fn ordinary_values(mut set: Node, fields: impl IntoIterator<Item = Field>, store: &Store) -> Vec<(Field, u128)> {
     let pick = |field| {
         let value;
         (value, set) = nearest(set, field, usual_value(field), store);

@@ -1,6 +1,7 @@
 //! What a comparison is asked, and the changes that were meant.
 
 use super::describe::Detail;
+use super::result::Difference;
 use crate::kernel::compare::Coverage;
 use crate::kernel::compose::Side;
 use crate::kernel::model::{Field, Match, Pipeline, Place, PortId, Test, vlan};
@@ -65,4 +66,24 @@ pub(super) enum Probe {
     /// A copy leaves by none of these.
     LeavesElsewhere(Vec<Gate>),
     IsForTheDevice,
+}
+
+/// A shortcut only narrows the packets that the composer and the comparator look at, so none changes a verdict.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Shortcuts {
+    None,
+    /// Those that leave the list of differences complete.
+    #[default]
+    Complete,
+    /// All of them, unless there is an [`Intent`]. The list may then be partial, which `Doubt::Unlisted` says.
+    Brief,
+}
+
+/// How to answer a [`Question`].
+#[derive(Clone, Copy, Default)]
+pub struct Method<'a> {
+    pub shortcuts: Shortcuts,
+    pub intent: Intent<'a>,
+    /// Is told the first confirmed packet that differs and that no claim covers, before any work goes into its cause.
+    pub on_difference: Option<&'a (dyn Fn(&Difference) + Sync)>,
 }

@@ -6,7 +6,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 
 use super::plausible::{ordinary_part, ordinary_values};
-use crate::kernel::budget::Exhausted;
+use crate::kernel::budget::Limited;
 use crate::kernel::compare::Coverage;
 use crate::kernel::diagram::{Contender, EMPTY, Node, Store, Winner};
 use crate::kernel::model::{Field, Header, Match, Place, Rule, Stage, Test, frag};
@@ -65,7 +65,7 @@ impl Sample {
 
 impl<'a> Contest<'a> {
     /// Only the packets `within` come to the stage.
-    pub fn new(stage: &'a Stage, within: &Match) -> Result<Contest<'a>, Exhausted> {
+    pub fn new(stage: &'a Stage, within: &Match) -> Limited<Contest<'a>> {
         let (mut store, mut tested) = (Store::default(), BTreeSet::from([Field::ETH_TYPE, Field::FRAG, Field::PROTO]));
         let mut lines = Vec::new();
         for rules in stage.rules.chunk_by(|a, b| a.source == b.source) {
@@ -86,14 +86,14 @@ impl<'a> Contest<'a> {
     }
 
     /// The lines that decide no packet. A line that only loses ties is not among them.
-    pub fn hidden(&mut self) -> Result<Vec<Hidden>, Exhausted> {
+    pub fn hidden(&mut self) -> Limited<Vec<Hidden>> {
         let (decided, winners) = self.sweep(|index, _| (NO_LINE - 1 - index, index))?;
         let line_of = |leaf: usize| match winners.get(leaf.checked_sub(1)?)? {
             &Winner::Effect(line) if line != NO_LINE => Some(line as usize),
             _ => None,
         };
         let not_later = self.store.cube(&[Test::range(Field::FRAG, frag::NO, frag::FIRST)])?;
-        let deciders = |store: &mut Store, set: Node| -> Result<BTreeSet<usize>, Exhausted> {
+        let deciders = |store: &mut Store, set: Node| -> Limited<BTreeSet<usize>> {
             let (part, mut found) = (store.and(decided, set)?, BTreeSet::new());
             store.map_leaves(part, |leaf| {
                 found.extend(line_of(leaf));
@@ -119,13 +119,7 @@ impl<'a> Contest<'a> {
         Ok(hidden)
     }
 
-    fn explain(
-        &mut self,
-        index: usize,
-        lost: Node,
-        takers: &BTreeSet<usize>,
-        is_partly: bool,
-    ) -> Result<Option<Hidden>, Exhausted> {
+    fn explain(&mut self, index: usize, lost: Node, takers: &BTreeSet<usize>, partly: bool) -> Limited<Option<Hidden>> {
         let SourceRules { place, first: own, .. } = self.lines[index];
         if takers.iter().any(|&taker| self.lines[taker].first.priority == own.priority) {
             return Ok(None);
@@ -155,11 +149,11 @@ impl<'a> Contest<'a> {
             example = Some(sample.0.into_iter().collect());
         }
         let by = by.into_iter().map(|taker| self.lines[taker].place).collect();
-        Ok(Some(Hidden { place, by, is_overruled: opponent.is_some(), gets_later_fragments: is_partly, example }))
+        Ok(Some(Hidden { place, by, is_overruled: opponent.is_some(), gets_later_fragments: partly, example }))
     }
 
     /// Returns one tie for each priority and set of programs that disagree.
-    pub fn ties(&mut self) -> Result<Vec<Tie>, Exhausted> {
+    pub fn ties(&mut self) -> Limited<Vec<Tie>> {
         let may_tie = |a: &Rule, b: &Rule| a.priority == b.priority && a.program != b.program;
         if !self.lines.iter().zip(self.lines.iter().skip(1)).any(|(a, b)| may_tie(a.first, b.first)) {
             return Ok(vec![]);
@@ -169,7 +163,7 @@ impl<'a> Contest<'a> {
             |leaf: usize| matches!(leaf.checked_sub(1).and_then(|index| winners.get(index)), Some(Winner::Tie { .. }));
         let tied = self.store.map_leaves(decided, |leaf| if is_tie(leaf) { Node::leaf(leaf) } else { EMPTY })?;
         let parts = self.store.split(tied, |_| true)?.into_iter().filter(|part| part.0 != 0);
-        let samples: Result<Vec<Sample>, Exhausted> = parts.map(|(_, set)| self.sample(set)).collect();
+        let samples: Limited<Vec<Sample>> = parts.map(|(_, set)| self.sample(set)).collect();
         let ties = samples?.into_iter().filter_map(|sample| {
             let mut matching = self.lines.iter().filter(|line| sample.meets(line)).peekable();
             let top = matching.peek()?.first;
@@ -184,7 +178,7 @@ impl<'a> Contest<'a> {
     }
 
     /// A diagram whose leaf `i + 1` is the `i`-th winner. `rank` gives a line's priority and effect.
-    fn sweep(&mut self, rank: impl Fn(u32, &Rule) -> (u32, u32)) -> Result<(Node, Vec<Winner>), Exhausted> {
+    fn sweep(&mut self, rank: impl Fn(u32, &Rule) -> (u32, u32)) -> Limited<(Node, Vec<Winner>)> {
         let unreal = Contender { set: self.store.not(self.real)?, priority: u32::MAX, effect: NO_LINE };
         let lines = (0..).zip(&self.lines).map(|(index, line)| {
             let (priority, effect) = rank(index, line.first);
@@ -196,7 +190,7 @@ impl<'a> Contest<'a> {
         Ok((self.store.map_leaves(root, |leaf| Node::leaf(leaf + 1))?, winners))
     }
 
-    fn sample(&mut self, set: Node) -> Result<Sample, Exhausted> {
+    fn sample(&mut self, set: Node) -> Limited<Sample> {
         let rest = ordinary_part(set, &mut self.store)?;
         let fields: BTreeSet<Field> = self.store.support(rest).into_iter().chain(Field::inputs()).collect();
         let mut sample = Sample(ordinary_values(rest, fields, &self.store).into_iter().collect());

@@ -12,22 +12,14 @@ use crate::kernel::model::Field;
 const MAX_RANGES: usize = 256;
 
 /// The fields that tell most rules apart.
-const SELECTIVE: [Field; 5] = [Field::IP_DST, Field::IPV6_DST, Field::IP_SRC, Field::PROTO, Field::DST_PORT];
+pub(super) const SELECTIVE: [Field; 5] = [Field::IP_DST, Field::IPV6_DST, Field::IP_SRC, Field::PROTO, Field::DST_PORT];
 
 /// For some fields, the values that they have in a set of packets.
 pub(crate) struct Bounds(Vec<(Field, Node)>);
 
 impl Bounds {
-    pub fn of_every_field(packets: Node, store: &mut Store) -> Limited<Bounds> {
-        Bounds::of(Field::inputs(), packets, store)
-    }
-
-    pub fn of_selective_fields(packets: Node, store: &mut Store) -> Limited<Bounds> {
-        Bounds::of(SELECTIVE.into_iter(), packets, store)
-    }
-
-    fn of(fields: impl Iterator<Item = Field>, packets: Node, store: &mut Store) -> Limited<Bounds> {
-        let values = fields.map(|field| Ok((field, store.project(packets, |other| other == field)?)));
+    pub fn of(fields: impl IntoIterator<Item = Field>, packets: Node, store: &mut Store) -> Limited<Bounds> {
+        let values = fields.into_iter().map(|field| Ok((field, store.project(packets, |other| other == field)?)));
         values.collect::<Limited<_>>().map(Bounds)
     }
 

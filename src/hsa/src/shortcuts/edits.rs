@@ -40,10 +40,8 @@ pub(super) fn touched(pipelines: [&Pipeline; 2], analyses: &[Analysis; 2], pairs
     for (old, new) in old.stages.iter().zip(&new.stages) {
         edited.extend(matcher.edited_rules([old, new])?);
     }
-    let written: FieldSet = pipelines
-        .iter()
-        .flat_map(|pipeline| pipeline.programs.iter().flatten().filter_map(Action::written_field))
-        .collect();
+    let actions = old.programs.iter().chain(&new.programs).flatten();
+    let written: FieldSet = actions.filter_map(Action::written_field).collect();
     let kept = Field::inputs().filter(|&field| !written.contains(field)).collect();
     let matches = edited.iter().map(|rule| widened(&rule.matches, kept));
     (edited.len() <= MAX_EDITED_RULES).then(|| Match::default().and_any(matches))
@@ -114,10 +112,8 @@ impl Matcher<'_> {
         new.iter().rev().for_each(|rule| unpaired.entry(&rule.matches).or_default().push(rule));
         let mut edited = Vec::new();
         for rule in old {
-            match unpaired
-                .get_mut(&rule.matches)
-                .and_then(|candidates| candidates.pop_if(|partner| self.same_rule(rule, partner)))
-            {
+            let candidates = unpaired.get_mut(&rule.matches);
+            match candidates.and_then(|candidates| candidates.pop_if(|partner| self.same_rule(rule, partner))) {
                 Some(partner) => shared.push((rule, partner)),
                 None => edited.push(rule),
             }

@@ -55,11 +55,8 @@ pub(super) fn align(jobs: [Job; 2]) -> Limited<Option<(Store, Alignment)>> {
     let anchors = equal_runs(before, after);
     let counts = anchors.iter().map(|&[old, new]| [before[old].1, after[new].1]).counts();
     // An edit may have changed a run's program, so each is paired with its most frequent partner alone.
-    let partners: BTreeMap<_, _> = counts
-        .into_iter()
-        .sorted_by_key(|&(pair, count)| (count, pair))
-        .map(|counted| (counted.0[0], counted.0[1]))
-        .collect();
+    let rarest_first = counts.into_iter().sorted_by_key(|&(pair, count)| (count, pair));
+    let partners: BTreeMap<_, _> = rarest_first.map(|([old, new], _)| (old, new)).collect();
     let are_partners = |old: ProgramId, new: ProgramId| partners.get(&old) == Some(&new);
     let anchors = anchors.into_iter().filter(|&[old, new]| are_partners(before[old].1, after[new].1)).collect_vec();
     if before.len() + after.len() - 2 * anchors.len() > MAX_ODD_RUNS {
@@ -154,11 +151,8 @@ impl List {
     /// The repeats within a stretch of runs whose packets are decided before it.
     fn decided_before(&self, Range { start, end }: Range<usize>) -> impl Iterator<Item = Node> {
         let later = &self.repeats[self.repeats.partition_point(|repeat| repeat.runs_before < start)..];
-        later
-            .iter()
-            .take_while(move |repeat| repeat.runs_before <= end)
-            .filter(move |repeat| repeat.first < start)
-            .map(|repeat| repeat.set)
+        let within = later.iter().take_while(move |repeat| repeat.runs_before <= end);
+        within.filter(move |repeat| repeat.first < start).map(|repeat| repeat.set)
     }
 }
 

@@ -11,7 +11,7 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use super::bounds::Bounds;
+use super::bounds::{Bounds, SELECTIVE};
 use super::lockstep::{Alignment, align};
 use crate::kernel::budget::Limited;
 use crate::kernel::compare::{Arrival, Comparator};
@@ -85,7 +85,7 @@ fn focus_on_answers(composer: &mut Composer, answers: impl Iterator<Item = Node>
     if !focus_if_small(composer, suspects)? {
         return Ok(ALL);
     }
-    Bounds::of_selective_fields(suspects, &mut composer.store)?.set_rules_aside(composer);
+    Bounds::of(SELECTIVE, suspects, &mut composer.store)?.set_rules_aside(composer);
     Ok(suspects)
 }
 

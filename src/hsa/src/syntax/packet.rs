@@ -42,9 +42,8 @@ pub fn parse_packet(text: &str) -> Result<Packet, Diagnostic> {
                 });
             }
             Some(_) if item.value.contains(['/', '*']) => {
-                return Err(Code::InvalidValue
-                    .at(None, format!("`{}` stands for many packets", shortened(item.text)))
-                    .hint("give one value, without a mask"));
+                let message = format!("`{}` stands for many packets", shortened(item.text));
+                return Err(Code::InvalidValue.at(None, message).hint("give one value, without a mask"));
             }
             _ => add(&mut terms, &item)?,
         }
@@ -74,9 +73,8 @@ fn make_real(header: &mut Header, given: FieldSet) -> Result<(), Diagnostic> {
         return Err(Code::InvalidValue.at(None, "no packet has this nw_frag").hint("write no, first or later"));
     }
     if header.get(Field::VLAN) != 0 && header.get(Field::VLAN) & vlan::PRESENT == 0 {
-        return Err(Code::InvalidValue
-            .at(None, "the VLAN tag lacks the bit 0x1000 that marks a tag")
-            .hint("write dl_vlan=ID"));
+        let message = "the VLAN tag lacks the bit 0x1000 that marks a tag";
+        return Err(Code::InvalidValue.at(None, message).hint("write dl_vlan=ID"));
     }
     if header.get(Field::FRAG) == frag::LATER {
         given.iter().filter(|&field| protocol::is_transport(field)).for_each(|field| header.set(field, 0));
@@ -107,9 +105,8 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
     }
     // In a flow the last value wins, but whoever lists two here means both.
     if let Some(field) = terms.overridden() {
-        return Err(Code::Conflict
-            .at(None, format!("{} is given two values, and no packet has both", field.name()))
-            .hint("write one match for each"));
+        let message = format!("{} is given two values, and no packet has both", field.name());
+        return Err(Code::Conflict.at(None, message).hint("write one match for each"));
     }
     let mut tests = Vec::new();
     terms.drain_into(&mut tests);
@@ -131,27 +128,21 @@ pub fn parse_match(text: &str) -> Result<Match, Diagnostic> {
 pub fn split_in_port(text: &str) -> Result<(Option<&str>, String), Diagnostic> {
     let is_in_port = |item: &Item| fields::named(&item.key).is_some_and(|named| named.field == Field::IN_PORT);
     let (ports, rest): (Vec<Item>, Vec<Item>) = split(text)?.into_iter().partition(is_in_port);
-    let port = ports
-        .iter()
-        .at_most_one()
-        .map_err(|_| Code::Conflict.at(None, "in_port is given twice").hint("give it once"))?;
+    let twice = |_| Code::Conflict.at(None, "in_port is given twice").hint("give it once");
+    let port = ports.iter().at_most_one().map_err(twice)?;
     Ok((port.map(|item| unquote(item.value)), rest.iter().map(|item| item.text).join(",")))
 }
 
 fn split(text: &str) -> Result<Vec<Item<'_>>, Diagnostic> {
-    items(text).ok_or_else(|| {
-        Code::Syntax
-            .at(None, format!("`{}` is not a list of fields", shortened(text)))
-            .hint("write it like tcp,nw_dst=10.0.0.1,tp_dst=80")
-    })
+    let malformed = || Code::Syntax.at(None, format!("`{}` is not a list of fields", shortened(text)));
+    items(text).ok_or_else(|| malformed().hint("write it like tcp,nw_dst=10.0.0.1,tp_dst=80"))
 }
 
 fn add(terms: &mut Terms, item: &Item) -> Result<(), Diagnostic> {
     let arrives = |field| field == Field::IN_PORT || Field::inputs().any(|input| input == field);
     if fields::named(&item.key).is_some_and(|named| !arrives(named.field)) {
-        return Err(Code::InvalidValue
-            .at(None, format!("{} is not a part of an arriving packet", item.key))
-            .hint("leave it out"));
+        let message = format!("{} is not a part of an arriving packet", item.key);
+        return Err(Code::InvalidValue.at(None, message).hint("leave it out"));
     }
     if terms.add(item)? {
         return Ok(());
@@ -169,7 +160,6 @@ fn needs_protocol(field: Field) -> Diagnostic {
         let (word, _) = SHORTHANDS.iter().find(|(_, short)| *short == Protocol { icmp_type: None, ..*kind })?;
         Some(kind.icmp_type.map_or_else(|| word.to_string(), |number| format!("{word},icmp_type={number}")))
     };
-    Code::InvalidValue
-        .at(None, format!("a packet of this protocol has no {}", field.name()))
-        .hint(format!("start with {}", kinds.iter().filter_map(spell).join(" or ")))
+    let message = format!("a packet of this protocol has no {}", field.name());
+    Code::InvalidValue.at(None, message).hint(format!("start with {}", kinds.iter().filter_map(spell).join(" or ")))
 }

@@ -26,10 +26,8 @@ const RESERVED: [(&str, u16); 9] = [
 
 /// A port's number, or its word if it is reserved.
 pub fn spell(number: u16) -> String {
-    RESERVED
-        .iter()
-        .find(|(_, reserved)| *reserved == number)
-        .map_or_else(|| number.to_string(), |(word, _)| word.to_string())
+    let reserved = RESERVED.iter().find(|(_, reserved)| *reserved == number);
+    reserved.map_or_else(|| number.to_string(), |(word, _)| word.to_string())
 }
 
 /// Reads a number, or the word for a reserved port.

@@ -88,7 +88,10 @@ pub fn is_transport(field: Field) -> bool {
 impl Protocol {
     /// The protocols that the exact tests among these fix.
     pub fn of(tests: &[Test]) -> Protocol {
-        let value = |field| tests.iter().find(|test| test.field() == field).and_then(Test::only_value);
+        Protocol::with(|field| tests.iter().find(|test| test.field() == field).and_then(Test::only_value))
+    }
+
+    pub(super) fn with(value: impl Fn(Field) -> Option<u128>) -> Protocol {
         Protocol {
             eth_type: value(Field::ETH_TYPE).map(|value| value as u16),
             ip_proto: value(Field::PROTO).map(|value| value as u8),

@@ -79,15 +79,10 @@ impl Terms {
     }
 
     fn protocol(&self) -> Protocol {
-        let value = |field: Field| {
+        Protocol::with(|field| {
             let last = self.0.iter().rfind(|term| term.field == field)?;
             (last.bits.mask & field.ones() == field.ones()).then_some(last.bits.value)
-        };
-        Protocol {
-            eth_type: value(Field::ETH_TYPE).map(|value| value as u16),
-            ip_proto: value(Field::PROTO).map(|value| value as u8),
-            icmp_type: value(Field::ICMP_TYPE).map(|value| value as u8),
-        }
+        })
     }
 }
 

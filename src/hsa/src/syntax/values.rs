@@ -66,10 +66,8 @@ fn address<'a>(literal: fn(&'a str) -> Parsed<'a, u128>, width: u8, text: &'a st
 }
 
 fn fragment(text: &str) -> Option<(u128, Option<u128>)> {
-    FRAGMENT_WORDS
-        .iter()
-        .find(|(word, ..)| word.eq_ignore_ascii_case(text))
-        .map(|&(_, value, mask)| (value, Some(mask)))
+    let &(_, value, mask) = FRAGMENT_WORDS.iter().find(|(word, ..)| word.eq_ignore_ascii_case(text))?;
+    Some((value, Some(mask)))
 }
 
 /// `syn|ack` is exact, while `+syn-ack` leaves the other flags free.

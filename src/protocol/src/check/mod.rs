@@ -64,28 +64,21 @@ impl From<Limit> for NoAnswer {
 
 type WitnessSearch = Result<Option<Witness>, NoAnswer>;
 
-struct Checker<'a> {
-    model: &'a Model,
-    space: &'a Space,
-    limits: &'a Limits<'a>,
-}
-
 impl Model {
     /// Checks the properties with these names. With no names, it checks all but the optional ones.
     pub fn check(&self, names: &[String], limits: &Limits) -> Result<Outcome, Error> {
         let properties = self.chosen(names)?;
-        let space =
-            Space::search(self, &properties, properties.iter().any(|property| needs_graph(&property.claim)), limits)?;
-        let (checker, mut limit) = (Checker { model: self, space: &space, limits }, space.limit);
+        let keeps_edges = properties.iter().any(|property| needs_graph(&property.claim));
+        let space = Space::search(self, &properties, keeps_edges, limits)?;
+        let mut limit = space.stopped_by;
         let findings = properties.iter().zip(&space.hits).map(|(property, hit)| {
             let wants_witness = matches!(property.claim, Claim::Reachable(_));
-            let (verdict, why, trace) = match checker.find_witness(&property.claim, *hit) {
+            let (verdict, why, trace) = match space.find_witness(&property.claim, *hit) {
                 Ok(None) if wants_witness => (Verdict::Fails, Some(Reason::Unreachable), None),
                 Ok(None) => (Verdict::Holds, None, None),
-                Ok(Some(witness)) => match checker.replay(property, &witness) {
-                    Some(trace) => {
-                        (if wants_witness { Verdict::Holds } else { Verdict::Fails }, witness.why, Some(trace))
-                    }
+                Ok(Some(witness)) => match space.replay(property, &witness) {
+                    Some(trace) if wants_witness => (Verdict::Holds, witness.why, Some(trace)),
+                    Some(trace) => (Verdict::Fails, witness.why, Some(trace)),
                     None => (Verdict::Inconclusive, Some(Reason::Unconfirmed), None),
                 },
                 Err(NoAnswer::Limit(hit)) => {
@@ -110,24 +103,19 @@ fn needs_graph(claim: &Claim<Term>) -> bool {
     )
 }
 
-impl Checker<'_> {
+impl Space<'_> {
     fn find_witness(&self, claim: &Claim<Term>, hit: Option<Hit>) -> WitnessSearch {
         if let Some(hit) = hit {
             return Ok(Some(self.at_hit(claim, hit)));
         }
-        if !self.space.is_complete {
-            return Err(self.space.limit.unwrap_or(Limit::States).into());
+        if !self.is_complete {
+            return Err(self.stopped_by.unwrap_or(Limit::States).into());
         }
         if needs_graph(claim) {
             self.limits.allow_time()?;
-            self.limits.allow_bytes(self.space.bytes() + self.space.graph.walk_bytes())?;
+            self.limits.allow_bytes(self.bytes() + self.graph.walk_bytes())?;
         }
         match claim {
-            Claim::Invariant(_)
-            | Claim::EveryStep(_)
-            | Claim::Reachable(_)
-            | Claim::NoDeadlock
-            | Claim::Complete(None) => Ok(None),
             Claim::Complete(Some(formula)) => self.violating_run(formula, Fairness::None),
             Claim::EveryRun(formula, fairness) => self.violating_run(formula, *fairness),
             Claim::StronglyConnected => Ok(self.one_way_state()),
@@ -137,6 +125,8 @@ impl Checker<'_> {
                 let normal = self.truths(normal)?;
                 Ok(self.lost_state(&normal).or_else(|| self.slower_recovery(&normal)))
             }
+            Claim::Invariant(_) | Claim::EveryStep(_) | Claim::Reachable(_) => Ok(None),
+            Claim::NoDeadlock | Claim::Complete(None) => Ok(None),
         }
     }
 
@@ -147,7 +137,7 @@ impl Checker<'_> {
             Claim::NoDeadlock => witness.why = Some(Reason::Deadlock),
             Claim::Complete(_) => {
                 let cell = &self.model.cells[hit.detail];
-                let held = self.model.cell_value(cell, self.space.store.state(hit.state));
+                let held = self.model.cell_value(cell, self.store.state(hit.state));
                 witness.why = Some(Reason::StuckChannel { channel: cell.name.clone(), held });
             }
             _ => {}
@@ -156,7 +146,7 @@ impl Checker<'_> {
     }
 
     fn reaching(&self, state: Id, why: Option<Reason>) -> Witness {
-        let (start, actions) = self.space.path_to(self.model, state);
+        let (start, actions) = self.path_to(state);
         Witness { start, actions, cycle: None, why }
     }
 
@@ -166,14 +156,14 @@ impl Checker<'_> {
             if id.is_multiple_of(1024) {
                 self.limits.allow_time()?;
             }
-            let truth = term.holds(self.space.store.state(id));
-            truth.map_err(|mistake| NoAnswer::Error(self.space.explain(self.model, id, None, *mistake)))
+            let truth = term.holds(self.store.state(id));
+            truth.map_err(|mistake| NoAnswer::Error(self.explain(id, None, *mistake)))
         };
-        self.space.graph.nodes().map(truth).collect()
+        self.graph.nodes().map(truth).collect()
     }
 
     fn replay(&self, property: &Property, witness: &Witness) -> Option<Trace> {
-        let run = self.model.play(self.space.store.state(witness.start), witness.actions.clone(), witness.cycle)?;
+        let run = self.model.play(self.store.state(witness.start), witness.actions.clone(), witness.cycle)?;
         self.model.is_witness(&run, &property.claim).ok()?.then(|| self.model.trace(&run))
     }
 }

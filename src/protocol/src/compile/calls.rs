@@ -11,6 +11,9 @@ use crate::types::{Kind, NONE, Scalar, Shape, Type};
 
 pub(super) const BUILT_IN: [&str; 8] = ["min", "max", "len", "empty", "full", "head", "old", "did"];
 
+/// Each parameter's name and type, with the scalars of its argument.
+type Bound<'a> = Vec<(&'a str, Type, Vec<Term>)>;
+
 impl<'a> Compiler<'a> {
     pub(super) fn call(&mut self, callee: &'a Expression, arguments: &'a [Argument]) -> Fallible<Value> {
         let at = callee.at;
@@ -18,8 +21,8 @@ impl<'a> Compiler<'a> {
         match (self.globals.get(name.as_str()), name.as_str(), arguments) {
             (Some(&Meaning::Routine(routine)), ..) => self.function(routine, arguments, at),
             (Some(Meaning::Type(of)), ..) => self.construct(of.clone(), arguments, at),
-            (_, "min", [left, right]) => self.arithmetic(Operator::Min, &left.1, &right.1, at),
-            (_, "max", [left, right]) => self.arithmetic(Operator::Max, &left.1, &right.1, at),
+            (_, "min", [left, right]) => self.arithmetic(Operator::Min, [&left.1, &right.1], at),
+            (_, "max", [left, right]) => self.arithmetic(Operator::Max, [&left.1, &right.1], at),
             (_, "len" | "empty" | "full" | "head", [channel]) => self.about_channel(name, &channel.1),
             (_, "old" | "did", _) if self.mode != Mode::Step => {
                 mistake(at, format!("`{name}` is not allowed here"), "use it in an `every step` property")
@@ -33,13 +36,7 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    /// The arguments under the names of the parameters.
-    pub(super) fn bind(
-        &mut self,
-        routine: &'a Routine,
-        arguments: &'a [Argument],
-        at: Span,
-    ) -> Fallible<Vec<(&'a str, Type, Vec<Term>)>> {
+    pub(super) fn bind(&mut self, routine: &'a Routine, arguments: &'a [Argument], at: Span) -> Fallible<Bound<'a>> {
         if arguments.len() != routine.parameters.len() {
             return wrong_count(&routine.name.text, routine.parameters.len(), at);
         }
@@ -108,10 +105,8 @@ impl<'a> Compiler<'a> {
                 // The head of an empty channel is `none`, which is an error wherever it is used.
                 let missing: Term = Op::Within(Term::constant(NONE), Scalar::INT, at).into();
                 let head = self.terms(&channel.part(&message, 1), at)?.into_iter();
-                Value::computed(
-                    message,
-                    head.map(|term| Term::select(has(0), 0, vec![term, missing.clone()])).collect(),
-                )
+                let terms = head.map(|term| Term::select(has(0), 0, vec![term, missing.clone()]));
+                Value::computed(message, terms.collect())
             }
         })
     }

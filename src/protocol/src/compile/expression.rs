@@ -38,12 +38,12 @@ impl<'a> Compiler<'a> {
                 (Prefix::Eventually, term) => term.eventually(),
                 (Prefix::Next, term) => Op::Next(term).into(),
             })),
-            Form::Arithmetic(operator, operands) => this.arithmetic(*operator, &operands[0], &operands[1], at),
+            Form::Arithmetic(operator, operands) => this.arithmetic(*operator, operands.each_ref(), at),
             Form::And(parts) => Ok(Value::truth(Term::all(this.until_decided(parts, false)?))),
             Form::Or(parts) => Ok(Value::truth(Term::some(this.until_decided(parts, true)?))),
             Form::Link(link, operands) => this.link(*link, &operands[0], &operands[1]).map(Value::truth),
             Form::If(parts) => this.conditional(parts),
-            Form::Quantified(quantifier, binders, body) => this.quantified(*quantifier, binders, body, at),
+            Form::Quantified(quantifier, binders, body) => this.quantify(*quantifier, binders, body, at),
         })
     }
 
@@ -85,13 +85,7 @@ impl<'a> Compiler<'a> {
         Ok(Value::computed(of, terms))
     }
 
-    pub(super) fn arithmetic(
-        &mut self,
-        operator: Operator,
-        left: &'a Expression,
-        right: &'a Expression,
-        at: Span,
-    ) -> Fallible<Value> {
+    pub fn arithmetic(&mut self, operator: Operator, [left, right]: [&'a Expression; 2], at: Span) -> Fallible<Value> {
         use Operator::{AtLeast, AtMost, Equal, Greater, Less, Unequal};
         let (first, second) = (self.value(left)?, self.value(right)?);
         if matches!(operator, Equal | Unequal) {
@@ -104,16 +98,12 @@ impl<'a> Compiler<'a> {
         }
         let is_comparison = matches!(operator, Less | AtMost | Greater | AtLeast);
         let operand = match &first.of {
-            Type::Scalar(Scalar { kind: Kind::Enum(names), .. }) if is_comparison => {
-                Scalar::new(Kind::Enum(names.clone()), 0, names.len() as i64 - 1)
-            }
+            Type::Scalar(Scalar { kind: Kind::Enum(names), .. }) if is_comparison => Scalar::of_enum(names.clone()),
             _ => Scalar::INT,
         };
         let (left, right) = (self.as_scalar(&first, &operand, left.at)?, self.as_scalar(&second, &operand, right.at)?);
-        Ok(Value::scalar(
-            if is_comparison { Scalar::BOOL } else { Scalar::INT },
-            Term::apply(operator, left, right, at),
-        ))
+        let result = if is_comparison { Scalar::BOOL } else { Scalar::INT };
+        Ok(Value::scalar(result, Term::apply(operator, left, right, at)))
     }
 
     /// The parts up to the first that is known to be `decisive`.
@@ -147,13 +137,7 @@ impl<'a> Compiler<'a> {
         Ok(Value::computed(of, terms.collect()))
     }
 
-    fn quantified(
-        &mut self,
-        kind: Quantifier,
-        binders: &'a [Binder],
-        body: &'a Expression,
-        at: Span,
-    ) -> Fallible<Value> {
+    fn quantify(&mut self, kind: Quantifier, binders: &'a [Binder], body: &'a Expression, at: Span) -> Fallible<Value> {
         let mut terms = Vec::new();
         self.each(binders, &mut |this| {
             terms.push(match kind {
@@ -191,9 +175,6 @@ pub(super) fn field_of(whole: &Value, field: &Name) -> Fallible<Value> {
         }
         offset += of.size();
     }
-    mistake(
-        field.at,
-        format!("there is no field `{}`", field.text),
-        suggest(&field.text, fields.iter().map(|known| &known.0)),
-    )
+    let hint = suggest(&field.text, fields.iter().map(|known| &known.0));
+    mistake(field.at, format!("there is no field `{}`", field.text), hint)
 }

@@ -21,7 +21,7 @@ use crate::error::Error;
 use crate::mistake::{Fallible, Span, mistake, suggest};
 use crate::model::{Model, Parameter};
 use crate::source::{Files, Source};
-use crate::syntax::{Binder, Declaration, Expression, Name, Routine, TypeName};
+use crate::syntax::{Binder, Declaration, Name, Routine};
 use crate::types::{Kind, Scalar, Type};
 
 /// The compiler recurses as deeply as functions call each other.
@@ -118,12 +118,16 @@ fn compile(declarations: &[Declaration], settings: &[(String, String)]) -> Falli
 impl<'a> Compiler<'a> {
     fn define(&mut self, declaration: &'a Declaration, settings: &[(String, String)]) -> Fallible<()> {
         match declaration {
-            Declaration::Parameter(name, of, default) => self.parameter(
-                name,
-                of,
-                default,
-                settings.iter().find(|setting| setting.0 == name.text).map(|setting| setting.1.trim()),
-            ),
+            Declaration::Parameter(name, of, default) => {
+                let scalar = self.scalar_type(of)?;
+                let value = match settings.iter().find(|(parameter, _)| *parameter == name.text) {
+                    Some((_, text)) => setting(&name.text, text.trim(), &scalar)?,
+                    None => self.known(default, &scalar)?,
+                };
+                let (choices, shown) = (scalar.to_string(), scalar.show(value));
+                self.model.parameters.push(Parameter { name: name.text.clone(), choices, value: shown });
+                self.declare(name, Meaning::Value(Value::known(scalar, value)))
+            }
             Declaration::Constant(name, of, expression) => {
                 let of = of.as_ref().map(|of| self.resolve(of)).transpose()?;
                 let value = self.constant(expression, of.as_ref())?;
@@ -134,23 +138,6 @@ impl<'a> Compiler<'a> {
             Declaration::Entity(entity) => self.entity_variables(entity),
             _ => Ok(()),
         }
-    }
-
-    fn parameter(
-        &mut self,
-        name: &'a Name,
-        of: &'a TypeName,
-        default: &'a Expression,
-        given: Option<&str>,
-    ) -> Fallible<()> {
-        let scalar = self.scalar_type(of)?;
-        let value = match given {
-            Some(text) => setting(&name.text, text, &scalar)?,
-            None => self.known(default, &scalar)?,
-        };
-        let (choices, shown) = (scalar.to_string(), scalar.show(value));
-        self.model.parameters.push(Parameter { name: name.text.clone(), choices, value: shown });
-        self.declare(name, Meaning::Value(Value::known(scalar, value)))
     }
 
     fn declare(&mut self, name: &'a Name, meaning: Meaning<'a>) -> Fallible<()> {

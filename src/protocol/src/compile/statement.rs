@@ -5,10 +5,12 @@ use super::{Compiler, Meaning};
 use crate::code::{Command, Field, Op, Term};
 use crate::fold::store;
 use crate::mistake::{Fallible, Span, mistake};
-use crate::syntax::{Argument, Body, Expression, Name, Statement};
+use crate::syntax::{Argument, Body, Expression, Name, Routine, Statement};
 use crate::types::{Scalar, Type};
 
 type Code = Vec<Command>;
+/// Writes the code for the place that starts at a slot.
+type Emit<'e, C> = &'e mut dyn FnMut(&mut C, usize, &mut Code) -> Fallible<()>;
 
 impl<'a> Compiler<'a> {
     pub(super) fn block(&mut self, statements: &'a [Statement], at: Span, code: &mut Code) -> Fallible<()> {
@@ -23,10 +25,7 @@ impl<'a> Compiler<'a> {
                 let terms = if terms.len() > 1 { self.hold(terms, code) } else { terms };
                 self.write(&place.home, &terms, target.at, code)
             }
-            Statement::Let(name, source) => {
-                let value = self.value(source)?;
-                self.remember(name, &value, code)
-            }
+            Statement::Let(name, source) => self.value(source).and_then(|value| self.remember(name, &value, code)),
             Statement::If(condition, yes, no) => {
                 let test = self.term(condition, &Scalar::BOOL)?;
                 if let Some(known) = test.known() {
@@ -88,21 +87,14 @@ impl<'a> Compiler<'a> {
     }
 
     /// Branches on the indices of a place, so that they are read once, before anything is written.
-    fn at_each_place(
-        &mut self,
-        home: &Home,
-        at: Span,
-        code: &mut Code,
-        emit: &mut dyn FnMut(&mut Self, usize, &mut Code) -> Fallible<()>,
-    ) -> Fallible<()> {
+    fn at_each_place(&mut self, home: &Home, at: Span, code: &mut Code, emit: Emit<Self>) -> Fallible<()> {
         match home {
             Home::Stored(first) => emit(self, *first, code),
             Home::Chosen(index, offset, homes) => {
                 let mut branches = vec![vec![]; homes.len()];
-                homes
-                    .iter()
-                    .zip(&mut branches)
-                    .try_for_each(|(home, code)| self.at_each_place(home, at, code, emit))?;
+                for (home, code) in homes.iter().zip(&mut branches) {
+                    self.at_each_place(home, at, code, emit)?;
+                }
                 code.push(Command::Branch(index.clone(), *offset, branches));
                 Ok(())
             }
@@ -143,9 +135,7 @@ impl<'a> Compiler<'a> {
 
     fn procedure(&mut self, name: &'a Name, arguments: &'a [Argument], code: &mut Code) -> Fallible<()> {
         let (routine, body) = match self.globals.get(name.text.as_str()) {
-            Some(&Meaning::Routine(routine @ crate::syntax::Routine { body: Body::Procedure(body), .. })) => {
-                (routine, body)
-            }
+            Some(&Meaning::Routine(routine @ Routine { body: Body::Procedure(body), .. })) => (routine, body),
             Some(_) => return mistake(name.at, format!("`{}` is not a procedure", name.text), "assign it with `:=`"),
             None => return self.unknown(&name.text, name.at),
         };

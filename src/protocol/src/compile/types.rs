@@ -25,7 +25,9 @@ impl<'a> Compiler<'a> {
             },
             TypeForm::Range(ends) => Type::Scalar(self.range(&ends[0], &ends[1])?),
             TypeForm::Enum(members) => Type::Scalar(self.enumeration(members, name.at)?),
-            TypeForm::Optional(inner) => Type::Scalar(Scalar { is_optional: true, ..self.inhabited(inner)? }),
+            TypeForm::Optional(inner) => {
+                Type::Scalar(Scalar { is_optional: true, ..only_scalar(self.stored_type(inner)?, inner.at)? })
+            }
             TypeForm::Array(parts) => Type::array(self.index_type(&parts[0])?, self.stored_type(&parts[1])?),
             TypeForm::Set(member) => {
                 let (index, item) = (self.index_type(member)?, Type::Scalar(Scalar::BOOL));
@@ -52,10 +54,7 @@ impl<'a> Compiler<'a> {
     }
 
     pub(super) fn scalar_type(&mut self, name: &'a TypeName) -> Fallible<Scalar> {
-        match self.resolve(name)? {
-            Type::Scalar(scalar) => Ok(scalar),
-            other => mismatch(name.at, "bool, a range or an enum", &other),
-        }
+        only_scalar(self.resolve(name)?, name.at)
     }
 
     /// A type that the state can hold.
@@ -71,15 +70,8 @@ impl<'a> Compiler<'a> {
         }
     }
 
-    fn inhabited(&mut self, name: &'a TypeName) -> Fallible<Scalar> {
-        match self.stored_type(name)? {
-            Type::Scalar(scalar) => Ok(scalar),
-            other => mismatch(name.at, "bool, a range or an enum", &other),
-        }
-    }
-
     pub(super) fn index_type(&mut self, name: &'a TypeName) -> Fallible<Scalar> {
-        match self.inhabited(name)? {
+        match only_scalar(self.stored_type(name)?, name.at)? {
             scalar if scalar.is_optional => mistake(name.at, "`none` can't be an index", "remove the `?`"),
             scalar => Ok(scalar),
         }
@@ -89,9 +81,7 @@ impl<'a> Compiler<'a> {
         let first = self.value(low)?;
         let whole = match &first.of {
             Type::Scalar(Scalar { kind: Kind::Number, .. }) => Scalar::INT,
-            Type::Scalar(Scalar { kind: Kind::Enum(names), .. }) => {
-                Scalar::new(Kind::Enum(names.clone()), 0, names.len() as i64 - 1)
-            }
+            Type::Scalar(Scalar { kind: Kind::Enum(names), .. }) => Scalar::of_enum(names.clone()),
             other => return mismatch(low.at, "a number or a member of an enum", other),
         };
         let low = evaluate(&self.as_scalar(&first, &whole, low.at)?, low.at)?;
@@ -102,7 +92,7 @@ impl<'a> Compiler<'a> {
         let Some(first) = members.first() else { return mistake(at, "an enum is empty", "add a member") };
         let names = members.iter().map(|member| member.text.clone()).collect_vec();
         self.spend(names.len(), at)?;
-        let scalar = Scalar::new(Kind::Enum(Arc::new(names)), 0, members.len() as i64 - 1);
+        let scalar = Scalar::of_enum(Arc::new(names));
         // The same list of members is the same type, wherever it is written.
         if let Some(Meaning::Value(Value { of: Type::Scalar(known), .. })) = self.globals.get(first.text.as_str())
             && *known == scalar
@@ -124,4 +114,8 @@ pub(super) fn limited(of: Type, at: Span) -> Fallible<Type> {
         return mistake(at, format!("this type is nested more than {MAX_TYPE_DEPTH} deep"), "flatten it");
     }
     Ok(of)
+}
+
+fn only_scalar(of: Type, at: Span) -> Fallible<Scalar> {
+    if let Type::Scalar(scalar) = of { Ok(scalar) } else { mismatch(at, "bool, a range or an enum", &of) }
 }

@@ -2,9 +2,11 @@
 
 use std::rc::Rc;
 
+use itertools::Itertools;
+
 use super::Compiler;
 use crate::code::{Field, Op, Term};
-use crate::mistake::{Fallible, Span, mistake};
+use crate::mistake::{Fallible, Mistake, Span, mistake};
 use crate::syntax::Expression;
 use crate::types::{Kind, Scalar, Shape, Type};
 
@@ -112,9 +114,7 @@ impl<'a> Compiler<'a> {
                 return Ok(std::iter::repeat_n(self.convert(value, item, at)?, *length).flatten().collect());
             }
             Some(Shape::Record(fields)) if is_free => {
-                return fields
-                    .iter()
-                    .try_fold(vec![], |all, field| Ok([all, self.convert(value, &field.1, at)?].concat()));
+                return fields.iter().map(|(_, of)| self.convert(value, of, at)).flatten_ok().collect();
             }
             _ if to.join(&value.of).is_none() => return mismatch(at, to, &value.of),
             _ => {}
@@ -163,25 +163,16 @@ impl<'a> Compiler<'a> {
 
 pub(super) fn evaluate(term: &Term, at: Span) -> Fallible<i64> {
     if term.0.reads_state || term.0.is_temporal {
-        return mistake(
-            at,
-            "this must be a constant, but it depends on the state",
-            "use parameters and constants only",
-        );
+        let message = "this must be a constant, but it depends on the state";
+        return mistake(at, message, "use parameters and constants only");
     }
-    term.value(&[]).map_err(|mut mistake| {
-        mistake.at.get_or_insert(at);
-        mistake
-    })
+    term.value(&[]).map_err(|mistake| Box::new(Mistake { at: mistake.at.or(Some(at)), ..*mistake }))
 }
 
 pub(super) fn bounded(term: Term, at: Span) -> Fallible<Term> {
     if term.0.depth > MAX_TERM_DEPTH || term.0.cost > MAX_TERM_COST {
-        return mistake(
-            at,
-            "this expression is too large once it is unrolled",
-            "use smaller ranges, or less recursion",
-        );
+        let message = "this expression is too large once it is unrolled";
+        return mistake(at, message, "use smaller ranges, or less recursion");
     }
     Ok(term)
 }

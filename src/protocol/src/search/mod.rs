@@ -55,7 +55,9 @@ impl Limits<'_> {
 }
 
 /// What a search has covered.
-pub(crate) struct Space {
+pub(crate) struct Space<'a> {
+    pub model: &'a Model,
+    pub limits: &'a Limits<'a>,
     pub store: Store,
     /// The starting states come first.
     pub starts: Id,
@@ -66,7 +68,7 @@ pub(crate) struct Space {
     /// The first hit of each property.
     pub hits: Vec<Option<Hit>>,
     pub is_complete: bool,
-    pub limit: Option<Limit>,
+    pub stopped_by: Option<Limit>,
 }
 
 enum Halt {
@@ -80,9 +82,16 @@ impl From<Limit> for Halt {
     }
 }
 
-impl Space {
-    pub fn search(model: &Model, properties: &[&Property], keeps_edges: bool, limits: &Limits) -> Result<Space, Error> {
+impl<'a> Space<'a> {
+    pub fn search(
+        model: &'a Model,
+        properties: &[&Property],
+        keeps_edges: bool,
+        limits: &'a Limits,
+    ) -> Result<Self, Error> {
         let mut space = Space {
+            model,
+            limits,
             store: Store::new(model.width),
             starts: 0,
             parents: Vec::new(),
@@ -90,20 +99,21 @@ impl Space {
             transitions: 0,
             hits: vec![None; properties.len()],
             is_complete: false,
-            limit: None,
+            stopped_by: None,
         };
-        match space.start(model, limits).and_then(|()| space.spread(model, properties, keeps_edges, limits)) {
+        match space.start().and_then(|()| space.spread(properties, keeps_edges)) {
             Ok(()) => Ok(space),
-            Err(Halt::Limit(limit)) => Ok(Space { limit: Some(limit), ..space }),
+            Err(Halt::Limit(limit)) => Ok(Space { stopped_by: Some(limit), ..space }),
             Err(Halt::Error(error)) => Err(error),
         }
     }
 
-    fn start(&mut self, model: &Model, limits: &Limits) -> Result<(), Halt> {
+    fn start(&mut self) -> Result<(), Halt> {
+        let model = self.model;
         for state in model.candidates() {
-            limits.allow_time()?;
+            self.limits.allow_time()?;
             if model.may_start(&state).map_err(|mistake| Halt::Error(model.files.explain(*mistake)))? {
-                self.add(&state, self.starts, limits)?;
+                self.add(&state, self.starts)?;
                 self.starts += 1;
             }
         }
@@ -114,13 +124,8 @@ impl Space {
         Ok(())
     }
 
-    fn spread(
-        &mut self,
-        model: &Model,
-        properties: &[&Property],
-        keeps_edges: bool,
-        limits: &Limits,
-    ) -> Result<(), Halt> {
+    fn spread(&mut self, properties: &[&Property], keeps_edges: bool) -> Result<(), Halt> {
+        let Space { model, limits, .. } = *self;
         let batch = (BATCH_WORDS / (model.width * model.actions.len().max(1))).clamp(1, MAX_BATCH);
         let chunk = (batch / CHUNKS_PER_BATCH).max(MIN_CHUNK);
         let (mut expanded, mut last_needed) = (0, usize::MAX);
@@ -145,41 +150,35 @@ impl Space {
             let expansions: Vec<Expansion> =
                 chunks.map(|first| task.expand(first as Id..end.min(first + chunk) as Id)).collect();
             let positions: Vec<usize> = task.watched.iter().map(|watched| watched.0).collect();
-            expansions.into_iter().try_for_each(|expansion| self.merge(model, expansion, &positions, limits))?;
+            expansions.into_iter().try_for_each(|expansion| self.merge(expansion, &positions))?;
             expanded = end;
         }
         self.is_complete = true;
         Ok(())
     }
 
-    fn merge(
-        &mut self,
-        model: &Model,
-        mut expansion: Expansion,
-        positions: &[usize],
-        limits: &Limits,
-    ) -> Result<(), Halt> {
+    fn merge(&mut self, mut expansion: Expansion, positions: &[usize]) -> Result<(), Halt> {
         if let Some((state, action, mistake)) = expansion.mistake {
-            return Err(Halt::Error(self.explain(model, state, action, *mistake)));
+            return Err(Halt::Error(self.explain(state, action, *mistake)));
         }
         positions.iter().zip(expansion.hits).for_each(|(&at, hit)| self.hits[at] = self.hits[at].or(hit));
         let mut unnumbered = expansion.edges.iter_mut().filter(|edge| edge.to == FRESH);
-        for (state, &parent) in expansion.fresh.chunks_exact(model.width).zip(&expansion.parents) {
-            let id = self.store.find(state).map_or_else(|| self.add(state, parent, limits), Ok)?;
+        for (state, &parent) in expansion.fresh.chunks_exact(self.model.width).zip(&expansion.parents) {
+            let id = self.store.find(state).map_or_else(|| self.add(state, parent), Ok)?;
             unnumbered.next().into_iter().for_each(|edge| edge.to = id);
         }
         let mut end = self.graph.edges.len();
         self.graph.ends.extend(expansion.degrees.iter().map(|degree| (end += degree, end).1));
         self.graph.edges.append(&mut expansion.edges);
         self.transitions += expansion.transitions;
-        Ok(limits.allow_bytes(self.bytes())?)
+        Ok(self.limits.allow_bytes(self.bytes())?)
     }
 
-    fn add(&mut self, state: &[u64], parent: Id, limits: &Limits) -> Result<Id, Limit> {
-        if self.store.len() as u64 >= limits.states.unwrap_or(u64::MAX).min(MAX_NODES as u64) {
+    fn add(&mut self, state: &[u64], parent: Id) -> Result<Id, Limit> {
+        if self.store.len() as u64 >= self.limits.states.unwrap_or(u64::MAX).min(MAX_NODES as u64) {
             return Err(Limit::States);
         }
-        limits.allow_bytes(self.bytes())?;
+        self.limits.allow_bytes(self.bytes())?;
         self.parents.push(parent);
         Ok(self.store.add(state))
     }
@@ -189,8 +188,8 @@ impl Space {
     }
 
     /// A starting state, and the fewest actions that lead from it to `state`.
-    pub fn path_to(&self, model: &Model, mut state: Id) -> (Id, Vec<u32>) {
-        let (mut actions, mut frame) = (Vec::new(), model.frame());
+    pub fn path_to(&self, mut state: Id) -> (Id, Vec<u32>) {
+        let (model, mut actions, mut frame) = (self.model, Vec::new(), self.model.frame());
         while state >= self.starts {
             let parent = self.parents[state as usize];
             let taken = model.actions.iter().position(|action| {
@@ -205,8 +204,8 @@ impl Space {
     }
 
     /// An error, with the steps to the state in which it arose.
-    pub fn explain(&self, model: &Model, state: Id, action: Option<usize>, mistake: Mistake) -> Error {
-        let (start, actions) = self.path_to(model, state);
+    pub fn explain(&self, state: Id, action: Option<usize>, mistake: Mistake) -> Error {
+        let (model, (start, actions)) = (self.model, self.path_to(state));
         let mut error = model.files.explain(mistake);
         error.trace = model.play(self.store.state(start), actions, None).map(|run| Box::new(model.trace(&run)));
         if let Some(action) = action {

@@ -4,7 +4,9 @@ use nom::combinator::opt;
 use nom::sequence::preceded;
 use nom::{Err, Parser};
 
-use super::token::{Grammar, Parsed, Stop, Why, after, blank, expected, listed, one_of, quoted, require, token, word};
+use super::token::{
+    Grammar, Parsed, Stop, Why, after, blank, expected, listed, one_of, quoted, require, token, word, wrap,
+};
 use super::{Action, Body, Claim, Declaration, Entity, Expression, Fairness, Mark, Name, Property, Routine, Variable};
 use crate::mistake::{Fallible, Mistake, mistake};
 
@@ -72,18 +74,12 @@ impl Grammar {
                 let (rest, value) = self.expression(require("=", rest)?)?;
                 (rest, Declaration::Constant(name, of, value))
             }
-            Ok((rest, "type")) => {
-                self.named_type(rest, "=").map(|(rest, named)| (rest, Declaration::Type(named.0, named.1)))?
-            }
-            Ok((rest, "var")) => self.variable(rest).map(|(rest, variable)| (rest, Declaration::Variable(variable)))?,
-            Ok((rest, "entity")) => self.entity(rest).map(|(rest, entity)| (rest, Declaration::Entity(entity)))?,
-            Ok((rest, "initially")) => {
-                self.expression(rest).map(|(rest, condition)| (rest, Declaration::Initially(condition)))?
-            }
+            Ok((rest, "type")) => wrap(self.named_type(rest, "="), |(name, of)| Declaration::Type(name, of))?,
+            Ok((rest, "var")) => wrap(self.variable(rest), Declaration::Variable)?,
+            Ok((rest, "entity")) => wrap(self.entity(rest), Declaration::Entity)?,
+            Ok((rest, "initially")) => wrap(self.expression(rest), Declaration::Initially)?,
             Ok((rest, kind @ ("predicate" | "function" | "procedure"))) => self.routine(rest, kind)?,
-            Ok((_, "action" | "useful" | "fault")) => {
-                self.action(input).map(|parsed| (parsed.0, Declaration::Action(parsed.1)))?
-            }
+            Ok((_, "action" | "useful" | "fault")) => wrap(self.action(input), Declaration::Action)?,
             Ok((rest, "property")) => self.property(rest, false)?,
             Ok((rest, "optional")) => self.property(require("property", rest)?, true)?,
             _ => return expected(input, DECLARATIONS),
@@ -108,11 +104,9 @@ impl Grammar {
         let mut entity = Entity { name, index, variables: vec![], actions: vec![] };
         loop {
             rest = match word(rest) {
-                Ok((rest, "var")) => {
-                    self.variable(rest).map(|(rest, variable)| (entity.variables.push(variable), rest))?.1
-                }
+                Ok((rest, "var")) => wrap(self.variable(rest), |variable| entity.variables.push(variable))?.0,
                 Ok((_, "action" | "useful" | "fault")) => {
-                    self.action(rest).map(|(rest, action)| (entity.actions.push(action), rest))?.1
+                    wrap(self.action(rest), |action| entity.actions.push(action))?.0
                 }
                 _ => return after("}", rest).map_or(expected(rest, "`var`, `action` or `}`"), |end| Ok((end, entity))),
             };
@@ -124,11 +118,9 @@ impl Grammar {
         let (rest, parameters) =
             opt(preceded(token("("), |list| listed(list, ")", |input| self.named_type(input, ":")))).parse(rest)?;
         let (rest, body) = match kind {
-            "procedure" => self.block(rest).map(|(rest, block)| (rest, Body::Procedure(block)))?,
-            "predicate" => {
-                self.expression(require("=", rest)?).map(|(rest, result)| (rest, Body::Predicate(result)))?
-            }
-            _ => self.expression(require("=", rest)?).map(|(rest, result)| (rest, Body::Function(result)))?,
+            "procedure" => wrap(self.block(rest), Body::Procedure)?,
+            "predicate" => wrap(self.expression(require("=", rest)?), Body::Predicate)?,
+            _ => wrap(self.expression(require("=", rest)?), Body::Function)?,
         };
         Ok((rest, Declaration::Routine(Routine { name, parameters: parameters.unwrap_or_default(), body })))
     }
@@ -159,8 +151,7 @@ impl Grammar {
     }
 
     fn claim(self, input: &str) -> Parsed<'_, Claim<Expression>> {
-        let about =
-            |rest, claim: &dyn Fn(Expression) -> _| self.expression(rest).map(|(rest, formula)| (rest, claim(formula)));
+        let about = |rest, claim: &dyn Fn(Expression) -> _| wrap(self.expression(rest), claim);
         match word(input) {
             Ok((rest, "invariant")) => about(rest, &Claim::Invariant),
             Ok((rest, "reachable")) => about(rest, &Claim::Reachable),
@@ -169,7 +160,7 @@ impl Grammar {
             Ok((rest, "no")) => Ok((require("deadlock", rest)?, Claim::NoDeadlock)),
             Ok((rest, "strongly")) => Ok((require("connected", rest)?, Claim::StronglyConnected)),
             Ok((rest, "progress")) => Ok((rest, Claim::Progress)),
-            Ok((rest, "complete")) => self.clause("and", rest).map(|(rest, formula)| (rest, Claim::Complete(formula))),
+            Ok((rest, "complete")) => wrap(self.clause("and", rest), Claim::Complete),
             Ok((rest, "every")) => match word(rest) {
                 Ok((rest, "step")) => about(rest, &Claim::EveryStep),
                 Ok((rest, "run")) => about(rest, &|formula| Claim::EveryRun(formula, Fairness::None)),

@@ -5,9 +5,12 @@ use nom::combinator::opt;
 use nom::multi::separated_list1;
 use nom::sequence::{preceded, terminated};
 
-use super::token::{Grammar, Parsed, after, commas, expected, listed, number, one_of, refuse, require, token, word};
+use super::token::{
+    Grammar, Parsed, after, commas, expected, listed, number, one_of, refuse, require, token, word, wrap,
+};
 use super::{Argument, Binder, Expression, Form, Link, Name, Operator, Prefix, Quantifier, TypeForm, TypeName};
 
+type Join = fn(Vec<Expression>) -> Form;
 type Level = for<'a> fn(Grammar, &'a str) -> Parsed<'a, Expression>;
 
 const LINKS: &[(&str, Link)] = &[("implies", Link::Implies), ("until", Link::Until), ("leadsto", Link::LeadsTo)];
@@ -52,13 +55,7 @@ impl Grammar {
         self.joined(input, "and", Form::And, Grammar::prefixed)
     }
 
-    fn joined<'a>(
-        self,
-        input: &'a str,
-        keyword: &'static str,
-        join: fn(Vec<Expression>) -> Form,
-        part: Level,
-    ) -> Parsed<'a, Expression> {
+    fn joined<'a>(self, input: &'a str, keyword: &'static str, join: Join, part: Level) -> Parsed<'a, Expression> {
         let (rest, parts) = separated_list1(token(keyword), |input| part(self, input)).parse(input)?;
         let joined = |parts| Expression { at: self.at(input), form: join(parts) };
         Ok((rest, <[Expression; 1]>::try_from(parts).map_or_else(joined, |[only]| only)))
@@ -163,7 +160,7 @@ impl Grammar {
 
     fn array(self, input: &str) -> Parsed<'_, Form> {
         let Some(rest) = after("for", input) else {
-            return listed(input, "]", |input| self.expression(input)).map(|(rest, items)| (rest, Form::List(items)));
+            return wrap(listed(input, "]", |input| self.expression(input)), Form::List);
         };
         let (rest, binder) = self.binder(rest)?;
         let (rest, item) = self.expression(require(":", rest)?)?;
@@ -190,7 +187,7 @@ impl Grammar {
 
     fn type_form(self, input: &str) -> Parsed<'_, TypeForm> {
         if let Some(rest) = after("{", input) {
-            return listed(rest, "}", |input| self.name(input)).map(|(rest, names)| (rest, TypeForm::Enum(names)));
+            return wrap(listed(rest, "}", |input| self.name(input)), TypeForm::Enum);
         }
         Ok(match word(input) {
             Ok((rest, "bool")) => (rest, TypeForm::Bool),
@@ -200,18 +197,14 @@ impl Grammar {
                 let (rest, item) = self.type_name(require("of", require("]", rest)?)?)?;
                 (rest, TypeForm::Array(Box::new([index, item])))
             }
-            Ok((rest, "set")) => {
-                let (rest, member) = self.type_name(require("of", rest)?)?;
-                (rest, TypeForm::Set(Box::new(member)))
-            }
+            Ok((rest, "set")) => wrap(self.type_name(require("of", rest)?), |member| TypeForm::Set(Box::new(member)))?,
             Ok((rest, "channel")) => {
                 let (rest, capacity) = self.expression(require("[", rest)?)?;
                 let (rest, message) = self.type_name(require("of", require("]", rest)?)?)?;
                 (rest, TypeForm::Channel(Box::new(capacity), Box::new(message)))
             }
             Ok((rest, "record")) => {
-                let (rest, fields) = listed(require("{", rest)?, "}", |input| self.named_type(input, ":"))?;
-                (rest, TypeForm::Record(fields))
+                wrap(listed(require("{", rest)?, "}", |input| self.named_type(input, ":")), TypeForm::Record)?
             }
             _ => match (|input| self.sum(input), opt(preceded(token(".."), |input| self.sum(input)))).parse(input)? {
                 (rest, (low, Some(high))) => (rest, TypeForm::Range(Box::new([low, high]))),

@@ -1,6 +1,6 @@
 //! What actions and procedures do.
 
-use super::token::{Grammar, Parsed, after, commas, expected, refuse, require, word};
+use super::token::{Grammar, Parsed, after, commas, expected, refuse, require, word, wrap};
 use super::{Form, Name, Statement};
 
 impl Grammar {
@@ -34,8 +34,8 @@ impl Grammar {
                 let (rest, channel) = self.path(require("on", rest)?)?;
                 (rest, Statement::Send { message, channel })
             }
-            Ok((rest, "drop")) => self.path(rest).map(|(rest, path)| (rest, Statement::Drop(path)))?,
-            Ok((rest, "clear")) => self.path(rest).map(|(rest, path)| (rest, Statement::Clear(path)))?,
+            Ok((rest, "drop")) => wrap(self.path(rest), Statement::Drop)?,
+            Ok((rest, "clear")) => wrap(self.path(rest), Statement::Clear)?,
             _ if self.name(input).is_ok() => self.assignment_or_call(input)?,
             _ => return expected(input, "a statement or `}`"),
         })
@@ -47,9 +47,7 @@ impl Grammar {
         let (rest, no) = match after("else", rest).map(|rest| (rest, after("if", rest))) {
             None => (rest, vec![]),
             Some((rest, None)) => self.block(rest)?,
-            Some((_, Some(rest))) => {
-                self.deeper(rest)?.conditional(rest).map(|(rest, statement)| (rest, vec![statement]))?
-            }
+            Some((_, Some(rest))) => wrap(self.deeper(rest)?.conditional(rest), |statement| vec![statement])?,
         };
         Ok((rest, Statement::If(condition, yes, no)))
     }

@@ -13,44 +13,9 @@ use super::Name;
 use crate::mistake::Span;
 
 const MAX_NESTING: usize = 100;
-const RESERVED: &[&str] = &[
-    "action",
-    "always",
-    "and",
-    "any",
-    "const",
-    "count",
-    "else",
-    "entity",
-    "eventually",
-    "exists",
-    "false",
-    "for",
-    "forall",
-    "function",
-    "if",
-    "implies",
-    "import",
-    "in",
-    "leadsto",
-    "least",
-    "let",
-    "mod",
-    "next",
-    "none",
-    "not",
-    "or",
-    "param",
-    "predicate",
-    "procedure",
-    "property",
-    "then",
-    "true",
-    "type",
-    "until",
-    "var",
-    "when",
-];
+const RESERVED: &str = "action always and any const count else entity eventually exists false for forall \
+    function if implies import in leadsto least let mod next none not or param predicate procedure property then \
+    true type until var when";
 
 pub(super) type Parsed<'a, T> = IResult<&'a str, T, Stop<'a>>;
 
@@ -94,11 +59,8 @@ fn is_in_word(letter: char) -> bool {
 }
 
 pub(super) fn word(input: &str) -> Parsed<'_, &str> {
-    terminated(
-        recognize((satisfy(|letter| letter.is_ascii_alphabetic() || letter == '_'), take_while(is_in_word))),
-        blank,
-    )
-    .parse(input)
+    let first = satisfy(|letter| letter.is_ascii_alphabetic() || letter == '_');
+    terminated(recognize((first, take_while(is_in_word))), blank).parse(input)
 }
 
 /// A keyword or a sign.
@@ -161,6 +123,11 @@ pub(super) fn listed<'a, T>(
     Ok((require(close, input)?, items))
 }
 
+/// Makes what was parsed a part of something larger.
+pub(super) fn wrap<'a, T, U>(parsed: Parsed<'a, T>, whole: impl FnOnce(T) -> U) -> Parsed<'a, U> {
+    parsed.map(|(rest, part)| (rest, whole(part)))
+}
+
 /// Where in a model a parser is.
 #[derive(Clone, Copy)]
 pub(super) struct Grammar {
@@ -183,7 +150,7 @@ impl Grammar {
 
     pub fn name(self, input: &str) -> Parsed<'_, Name> {
         match word(input) {
-            Ok((_, text)) if RESERVED.contains(&text) => {
+            Ok((_, text)) if RESERVED.split(' ').any(|keyword| keyword == text) => {
                 refuse(input, format!("expected a name, but `{text}` is a keyword"), "choose another name")
             }
             Ok((rest, text)) => Ok((rest, Name { text: text.into(), at: self.at(input) })),

@@ -15,7 +15,7 @@ use crate::kernel::model::{Field, Source, Test, vlan};
 impl Explainer<'_> {
     pub(crate) fn audit(&mut self, arrival: Arrival) -> Limited<()> {
         for (claim, claimed) in self.claim_sets.here.clone() {
-            let Some(becomes) = &self.intent.claims[claim].becomes else { continue };
+            let Some(becomes) = &self.method.intent.claims[claim].becomes else { continue };
             let packets = match becomes {
                 Becomes::Dropped => self.without_bridged(arrival, claim, claimed),
                 Becomes::Forwarded(exits) => self.usual(arrival, claim, claimed, exits.as_deref().unwrap_or_default()),
@@ -34,7 +34,7 @@ impl Explainer<'_> {
     }
 
     fn without_bridged(&mut self, arrival: Arrival, claim: usize, mut packets: Node) -> Limited<Node> {
-        for &(gate, mac) in &self.intent.claims[claim].bridged {
+        for &(gate, mac) in &self.method.intent.claims[claim].bridged {
             let frames = self.frames_through(arrival.ingress, Side::After, gate)?;
             let store = &mut self.comparator.composer.store;
             let routed = store.cube(&[Test::exact(Field::ETH_DST, mac.into())])?;
@@ -58,44 +58,32 @@ impl Explainer<'_> {
             }
         };
         if sure == EMPTY {
-            let mut shared =
-                store.support(lacking).into_iter().filter_map(|field| self.comparator.composer.names.shared(field));
-            let reason = shared
-                .next()
-                .map(|shared| (format!("it depends on {}", shared.variable.label), shared.variable.source));
+            let names = &self.comparator.composer.names;
+            let variable = store.support(lacking).into_iter().find_map(|field| Some(&names.shared(field)?.variable));
+            let reason = variable.map(|variable| (format!("it depends on {}", variable.label), variable.source));
             return self.doubt_claim(arrival, claim, reason.unwrap_or_default(), lacking);
         }
         let witness = Witness::pick(&mut self.comparator.composer, arrival.ingress, sure)?;
         let fates = witness.replay(&self.comparator.composer, self.question.coverage.ignores(Word::Ttl));
         let criteria = Criteria::of(self.question.coverage);
-        match fates.filter(|[_, after]| after.iter().any(|fate| lacks(fate, becomes, &witness, criteria))) {
-            Some(fates) => {
-                // A breach leaves unsaid the fields that are always zero in what hosts send.
-                let is_said = |field| *becomes == Becomes::Dropped || !ZERO_FROM_HOSTS.contains(&field);
-                let shown = self.comparator.composer.store.project(sure, is_said)?;
-                let shown = self.comparator.composer.store.and(shown, self.comparator.universe.real)?;
-                let breach =
-                    self.difference(arrival, (Kind::Elsewhere, Cause::Whole, None), shown, (witness, fates))?;
-                self.found.audits[claim].breaches.push(breach);
-                Ok(())
-            }
-            None => {
-                let why = "some packets seem to lack it, but replaying one did not confirm that";
-                self.doubt_claim(arrival, claim, (why.into(), Source::default()), sure)
-            }
-        }
+        let Some(fates) = fates.filter(|[_, after]| after.iter().any(|fate| lacks(fate, becomes, &witness, criteria)))
+        else {
+            let why = "some packets seem to lack it, but replaying one did not confirm that";
+            return self.doubt_claim(arrival, claim, (why.into(), Source::default()), sure);
+        };
+        // A breach leaves unsaid the fields that are always zero in what hosts send.
+        let is_said = |field| *becomes == Becomes::Dropped || !ZERO_FROM_HOSTS.contains(&field);
+        let shown = self.comparator.composer.store.project(sure, is_said)?;
+        let shown = self.comparator.composer.store.and(shown, self.comparator.universe.real)?;
+        let breach = self.difference(arrival, (Kind::Elsewhere, Cause::Whole, None), shown, (witness, fates))?;
+        self.found.audits[claim].breaches.push(breach);
+        Ok(())
     }
 
-    fn doubt_claim(
-        &mut self,
-        arrival: Arrival,
-        claim: usize,
-        (why, source): (String, Source),
-        packets: Node,
-    ) -> Limited<()> {
+    fn doubt_claim(&mut self, arrival: Arrival, claim: usize, reason: (String, Source), packets: Node) -> Limited<()> {
         if packets != EMPTY && self.found.audits[claim].doubt.is_none() {
             let Witness { ports, header, .. } = Witness::pick(&mut self.comparator.composer, arrival.ingress, packets)?;
-            self.found.audits[claim].doubt = Some((why, source, Example { ports, header }));
+            self.found.audits[claim].doubt = Some((reason.0, reason.1, Example { ports, header }));
         }
         Ok(())
     }

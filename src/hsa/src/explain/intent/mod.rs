@@ -10,4 +10,4 @@ mod select;
 mod share;
 mod usual;
 
-pub(crate) use share::Differing;
+pub(crate) use share::{Differing, Share};

@@ -10,7 +10,7 @@ use crate::kernel::model::{Field, Test};
 
 impl Explainer<'_> {
     pub fn build_claim_sets(&mut self) -> Limited<()> {
-        for claim in self.intent.claims {
+        for claim in self.method.intent.claims {
             self.claim_sets.packets.push(self.comparator.composer.store.or_each(&claim.packets, Store::matching)?);
         }
         Ok(())
@@ -19,7 +19,7 @@ impl Explainer<'_> {
     /// Finds the claims that apply to the packets of this arrival.
     pub fn select_claims(&mut self, Arrival { ingress, packets, .. }: Arrival) -> Limited<()> {
         self.claim_sets.here.clear();
-        for (index, claim) in self.intent.claims.iter().enumerate() {
+        for (index, claim) in self.method.intent.claims.iter().enumerate() {
             let named = claim.at.iter().map(|&(side, gate)| self.frames_through(ingress, side, gate));
             let named = named.collect::<Limited<_>>()?;
             let store = &mut self.comparator.composer.store;

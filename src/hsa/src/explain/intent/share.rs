@@ -11,6 +11,9 @@ use crate::kernel::compare::{Arrival, Kind, Variables};
 use crate::kernel::diagram::{EMPTY, Node};
 use crate::kernel::model::{Field, Test, carriers, frag};
 
+/// Some differing packets, with the first claim that covers them.
+pub(crate) type Share = (Option<usize>, Node);
+
 /// The packets of one class on one port.
 pub(crate) struct Differing<'a> {
     pub packets: Node,
@@ -22,18 +25,18 @@ pub(crate) struct Differing<'a> {
 }
 
 impl Explainer<'_> {
-    /// Splits a class into disjoint parts, each with the first claim that covers it.
-    pub(crate) fn shares(&mut self, arrival: Arrival, class: &Differing) -> Limited<Vec<(Option<usize>, Node)>> {
+    /// Splits a class into disjoint parts.
+    pub(crate) fn shares(&mut self, arrival: Arrival, class: &Differing) -> Limited<Vec<Share>> {
         let (mut shares, mut rest) = (Vec::new(), class.packets);
         for (claim, claimed) in self.claim_sets.here.clone() {
             let own = self.comparator.composer.store.and(class.packets, claimed)?;
-            let own = self.agreeing_with_claim(arrival, claim, own, class)?;
+            let own = self.agreeing(arrival, claim, own, class)?;
             if own == EMPTY {
                 continue;
             }
             self.found.audits[claim].changes_something |= class.kind.is_some();
             let fragments = self.later_fragments(arrival, claimed, class)?;
-            let fragments = self.agreeing_with_claim(arrival, claim, fragments, class)?;
+            let fragments = self.agreeing(arrival, claim, fragments, class)?;
             let store = &mut self.comparator.composer.store;
             let covered = store.or(own, fragments)?;
             shares.push((Some(claim), store.and(rest, covered)?));
@@ -45,18 +48,12 @@ impl Explainer<'_> {
     }
 
     /// Removes the packets whose change goes against the fate that the claim states, be they usual ones or not.
-    fn agreeing_with_claim(
-        &mut self,
-        arrival: Arrival,
-        claim: usize,
-        packets: Node,
-        class: &Differing,
-    ) -> Limited<Node> {
-        let Some(becomes) = &self.intent.claims[claim].becomes else { return Ok(packets) };
+    fn agreeing(&mut self, arrival: Arrival, claim: usize, packets: Node, class: &Differing) -> Limited<Node> {
+        let Some(becomes) = &self.method.intent.claims[claim].becomes else { return Ok(packets) };
         if packets == EMPTY {
             return Ok(EMPTY);
         }
-        let headers = self.for_any_doubtful_value(packets, class)?;
+        let headers = class.variables.for_any_doubtful_value(packets, &mut self.comparator.composer.store)?;
         let contrary = match becomes {
             Becomes::Dropped => self.probe(arrival, headers, &Probe::Lacks(Becomes::Dropped))?.yes,
             // They leave on neither side, so what counts is whether the device itself still gets them.
@@ -71,14 +68,10 @@ impl Explainer<'_> {
             }
         };
         let possible = Variables::of(contrary, &mut self.comparator.composer)?.possible;
-        let contrary = self.comparator.composer.store.and(contrary, possible)?;
-        let contrary = self.for_any_doubtful_value(contrary, class)?;
-        self.comparator.composer.store.minus(packets, contrary)
-    }
-
-    /// A class holds one sample of each doubtful variable, and stands for all its values.
-    fn for_any_doubtful_value(&mut self, packets: Node, class: &Differing) -> Limited<Node> {
-        self.comparator.composer.store.project(packets, |field| class.variables.doubtful.binary_search(&field).is_err())
+        let store = &mut self.comparator.composer.store;
+        let contrary = store.and(contrary, possible)?;
+        let contrary = class.variables.for_any_doubtful_value(contrary, store)?;
+        store.minus(packets, contrary)
     }
 
     /// The later fragments in the class that may follow a first fragment of `claimed`.

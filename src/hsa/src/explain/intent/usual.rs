@@ -37,7 +37,7 @@ impl Explainer<'_> {
         };
         let receivers = exits.iter().flat_map(beyond).flat_map(|lan| lan.subnets).collect_vec();
         let mut usual = Vec::new();
-        for matches in &self.intent.claims[claim].packets {
+        for matches in &self.method.intent.claims[claim].packets {
             let mut given = FieldSet::default();
             matches.visit_tests(&mut |test| given.insert(test.field()));
             let matched = self.comparator.composer.store.matching(matches)?;

@@ -29,11 +29,8 @@ pub(super) struct Effects {
 
 impl Effects {
     pub fn new(coverage: &Coverage) -> Effects {
-        Effects {
-            known: IndexSet::from([vec![Outcome::default()]]),
-            criteria: Criteria::of(coverage),
-            caches: Caches::default(),
-        }
+        let known = IndexSet::from([vec![Outcome::default()]]);
+        Effects { known, criteria: Criteria::of(coverage), caches: Caches::default() }
     }
 
     pub fn get(&self, leaf: usize) -> &[Outcome] {
@@ -44,7 +41,7 @@ impl Effects {
     pub fn canonical(&mut self, regions: Vec<Region>, ingress: Ingress, composer: &mut Composer) -> Limited<Node> {
         let mut by_ports: BTreeMap<Vec<_>, Vec<Region>> = BTreeMap::new();
         for region in regions.into_iter().filter(|region| !region.0.is_empty()) {
-            for (fates, packets) in self.without_unsent_copies(region, ingress, composer)? {
+            for (fates, packets) in self.split_by_copies(region, ingress, composer)? {
                 let exits = fates.iter().flat_map(|fate| &fate.copies).map(|copy| copy.exit).sorted().dedup().collect();
                 by_ports.entry(exits).or_default().push((fates, packets));
             }
@@ -69,13 +66,8 @@ impl Effects {
     }
 
     /// Splits a region until each copy is sent for all of a part, or for none of it.
-    fn without_unsent_copies(
-        &mut self,
-        (fates, packets): Region,
-        ingress: Ingress,
-        composer: &mut Composer,
-    ) -> Limited<Vec<Region>> {
-        let criteria = self.criteria;
+    fn split_by_copies(&mut self, region: Region, ingress: Ingress, composer: &mut Composer) -> Limited<Vec<Region>> {
+        let ((fates, packets), criteria) = (region, self.criteria);
         let bare = |fate: &Outcome| Outcome {
             opaque: fate.opaque.clone(),
             controller: criteria.control && fate.controller,

@@ -16,7 +16,7 @@ use num_bigint::BigUint;
 use crate::kernel::budget::Exhausted;
 use crate::kernel::compare::{Coverage, Ingress, Word, number_ports, other_numbers};
 use crate::kernel::compose::{Composer, Exploration, NOWHERE, Outcome, Point, Side, Value};
-use crate::kernel::diagram::{EMPTY, Node};
+use crate::kernel::diagram::{ALL, EMPTY, Node};
 use crate::kernel::model::{Field, Pattern, Pipeline, PortId, Test, carriers};
 use crate::kernel::threads::with_deep_stacks;
 use crate::shortcuts::Bounds;
@@ -106,7 +106,7 @@ pub fn normal_form(
         if universe.covered == EMPTY {
             return Err(Unprintable::NoPackets);
         }
-        Bounds::of_every_field(universe.covered, &mut composer.store)?.pin_constants(&mut composer);
+        Bounds::of(Field::inputs(), universe.covered, &mut composer.store)?.pin_constants(&mut composer);
 
         let (mut ends, mut walk) = (IndexSet::<Point>::from([NOWHERE]), Exploration::default());
         let mut effects = Effects::new(coverage);
@@ -131,11 +131,7 @@ pub fn normal_form(
             let regions =
                 regions.filter_map(|(leaf, set)| Some((composer.outcomes(*ends.get_index(leaf)?)?.to_vec(), set)));
             let function = effects.canonical(regions.collect(), ingress, &mut composer)?;
-            let moot = if port.is_some() {
-                universe.not_ignored
-            } else {
-                composer.store.and(universe.not_ignored, other_numbers)?
-            };
+            let moot = composer.store.and(universe.not_ignored, if port.is_some() { ALL } else { other_numbers })?;
             functions.entry(composer.store.simplify(function, moot)?).or_default().push(port);
         }
 
@@ -143,10 +139,10 @@ pub fn normal_form(
         let types = composer.store.project(universe.not_ignored, |field| field == Field::ETH_TYPE)?;
         let only_type =
             Some(composer.store.covering(types, Field::ETH_TYPE)).filter(|test| test.only_value().is_some());
-        let mut rules = Rules::new(universe.not_ignored);
+        let mut rules = Rules::new(universe.not_ignored, &effects);
         let (mut tables, mut room) = (Vec::new(), limit);
         for (function, in_ports) in functions {
-            let counts = rules.count(function, None, &effects, &mut composer.store)?;
+            let counts = rules.count(function, None, &mut composer.store)?;
             let listed = rules.list(function, room, &mut composer.store)?;
             room -= listed.len();
             let flatten = |(mut tests, leaf): (Vec<Test>, usize)| {
@@ -174,11 +170,8 @@ fn flat_rule(tests: Vec<Test>, fates: &[Outcome], composer: &Composer) -> FlatRu
             false => format!("{} is {value:#x}/{mask:#x}", variable.label),
         })
     });
-    FlatRule {
-        tests,
-        conditions: conditions.collect(),
-        effects: fates.iter().map(|fate| effect(fate, composer)).collect(),
-    }
+    let effects = fates.iter().map(|fate| effect(fate, composer)).collect();
+    FlatRule { tests, conditions: conditions.collect(), effects }
 }
 
 fn effect(fate: &Outcome, composer: &Composer) -> Effect {

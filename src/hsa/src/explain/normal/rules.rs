@@ -22,7 +22,8 @@ struct Plan {
     rest: Node,
 }
 
-pub(super) struct Rules {
+pub(super) struct Rules<'a> {
+    effects: &'a Effects,
     possible: Node,
     plans: FxHashMap<Node, Rc<Plan>>,
     counts: FxHashMap<(Node, Option<Node>), RuleCounts>,
@@ -30,9 +31,9 @@ pub(super) struct Rules {
 
 type Listed = Vec<(Vec<Test>, usize)>;
 
-impl Rules {
-    pub fn new(possible: Node) -> Rules {
-        Rules { possible, plans: FxHashMap::default(), counts: FxHashMap::default() }
+impl<'a> Rules<'a> {
+    pub fn new(possible: Node, effects: &'a Effects) -> Self {
+        Rules { effects, possible, plans: FxHashMap::default(), counts: FxHashMap::default() }
     }
 
     fn plan(&mut self, node: Node, store: &mut Store) -> Limited<Option<Rc<Plan>>> {
@@ -43,26 +44,20 @@ impl Rules {
         Ok(self.plans.get(&node).cloned())
     }
 
-    pub fn count(
-        &mut self,
-        node: Node,
-        fallback: Option<Node>,
-        effects: &Effects,
-        store: &mut Store,
-    ) -> Limited<RuleCounts> {
+    pub fn count(&mut self, node: Node, fallback: Option<Node>, store: &mut Store) -> Limited<RuleCounts> {
         let mut counts = RuleCounts::default();
         if let Some(known) = self.counts.get(&(node, fallback)) {
             return Ok(known.clone());
         } else if let Some(plan) = self.plan(node, store)? {
-            counts = self.count(plan.rest, fallback, effects, store)?;
+            counts = self.count(plan.rest, fallback, store)?;
             for (tests, child) in &plan.cases {
-                let each = self.count(*child, plan.fallback, effects, store)?;
+                let each = self.count(*child, plan.fallback, store)?;
                 counts.transfer += each.transfer * tests.len();
                 counts.controller += each.controller * tests.len();
                 counts.drop += each.drop * tests.len();
             }
         } else if Some(node) != fallback {
-            let sends = effects.get(node.as_leaf().unwrap_or(0)).iter().any(|fate| !fate.copies.is_empty());
+            let sends = self.effects.get(node.as_leaf().unwrap_or(0)).iter().any(|fate| !fate.copies.is_empty());
             *match node {
                 EMPTY => &mut counts.drop,
                 _ if sends => &mut counts.transfer,

@@ -27,11 +27,8 @@ impl Variables {
         let mut all = Variables { possible: ALL, doubtful: vec![], at_rest: ALL, sample: ALL };
         for field in store.support(answer).into_iter().rev() {
             let Some(variable) = names.shared(field).map(|shared| &shared.variable) else { continue };
-            let mut values: Vec<Node> = variable
-                .values
-                .iter()
-                .map(|&(value, _)| having(field, variable.width, value, store))
-                .collect::<Limited<_>>()?;
+            let values = variable.values.iter().map(|&(value, _)| having(field, variable.width, value, store));
+            let mut values: Vec<Node> = values.collect::<Limited<_>>()?;
             let zero = having(field, variable.width, 0, store)?;
             let mut one = values.first().copied().unwrap_or(zero);
             values.extend(values.is_empty().then_some(ALL));
@@ -57,8 +54,13 @@ impl Variables {
         }
         let states = store.and(self.possible, self.at_rest)?;
         let agreeing = store.minus(states, differing)?;
-        let may_agree = store.project(agreeing, |field| self.doubtful.binary_search(&field).is_err())?;
+        let may_agree = self.for_any_doubtful_value(agreeing, store)?;
         let sampled = store.and(differing, self.sample)?;
         store.minus(sampled, may_agree)
+    }
+
+    /// Frees the doubtful variables. A class holds one sample of each, and stands for all its values.
+    pub fn for_any_doubtful_value(&self, packets: Node, store: &mut Store) -> Limited<Node> {
+        store.project(packets, |field| self.doubtful.binary_search(&field).is_err())
     }
 }

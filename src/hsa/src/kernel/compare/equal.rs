@@ -55,7 +55,6 @@ impl Criteria {
 pub(crate) struct Doubts {
     pub links: BTreeSet<Link>,
     pub opaque_keys: BTreeSet<u32>,
-    pub symbolic_mac: bool,
 }
 
 #[derive(Default)]
@@ -208,7 +207,6 @@ impl<'a> Equality<'a> {
         let headers = ids.map(|id| self.names.header(id));
         let mut omitted = criteria.omitted;
         if !omitted.contains(Field::ETH_DST) && is_symbol_against_constant(headers) {
-            self.doubts.symbolic_mac = true;
             if criteria.leniency != Leniency::Possible {
                 return Ok(EMPTY);
             }

@@ -60,10 +60,8 @@ impl Graph<'_> {
         // A walk that comes back here before the cost is known is a cycle.
         known[vertex] = Some(UNBOUNDED);
         let mut worst = |vertices: Vec<usize>| {
-            vertices
-                .into_iter()
-                .map(|next| self.cost(next, chain + 1, known))
-                .fold((0, 0), |a, b| (a.0.max(b.0), a.1.max(b.1)))
+            let costs = vertices.into_iter().map(|next| self.cost(next, chain + 1, known));
+            costs.fold((0, 0), |a, b| (a.0.max(b.0), a.1.max(b.1)))
         };
         let cost = match self.pipeline.programs.get(vertex) {
             None => worst(self.successors(vertex)),

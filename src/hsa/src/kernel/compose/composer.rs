@@ -80,19 +80,19 @@ impl<'a> Composer<'a> {
     pub fn arrive(&mut self, side: Side, port: Option<PortId>) -> Limited<Point> {
         let pipeline = self.pipelines[side.index()];
         let entry = port.map_or(ProgramId::NOTHING, |port| pipeline.entry(port));
-        self.settle(side, State::arriving(entry, port.map(|port| pipeline.port_number(port))))
+        self.settle(side, State::arriving(entry, port.map(|port| pipeline.port_number(port)), Rewrite::default()))
     }
 
     /// As [`arrive`](Self::arrive), for a header that earlier devices have rewritten.
     pub fn arrive_as(&mut self, side: Side, port: PortId, header: &Rewrite) -> Limited<Point> {
         let pipeline = self.pipelines[side.index()];
-        self.settle(side, State::arriving(pipeline.entry(port), Some(pipeline.port_number(port))).holding(header))
+        self.settle(side, State::arriving(pipeline.entry(port), Some(pipeline.port_number(port)), header.clone()))
     }
 
     /// Where a packet starts from any port that is not listed.
     pub fn arrive_elsewhere(&mut self, side: Side) -> Limited<Point> {
         let entry = self.pipelines[side.index()].other_ports().unwrap_or(ProgramId::NOTHING);
-        self.settle(side, State::arriving(entry, None))
+        self.settle(side, State::arriving(entry, None, Rewrite::default()))
     }
 
     /// The possible fates of a finished run.
@@ -122,13 +122,8 @@ impl<'a> Composer<'a> {
     }
 
     fn machine(&mut self, side: Side) -> Machine<'_> {
-        Machine {
-            side,
-            pipeline: self.pipelines[side.index()],
-            analysis: &self.analyses[side.index()],
-            names: &mut self.names,
-            last_sent: None,
-        }
+        let (pipeline, analysis) = (self.pipelines[side.index()], &self.analyses[side.index()]);
+        Machine { side, pipeline, analysis, names: &mut self.names, last_sent: None }
     }
 
     fn settle(&mut self, side: Side, mut state: State) -> Limited<Point> {
@@ -207,10 +202,8 @@ impl<'a> Composer<'a> {
         let ip = [eth_type::IPV4, eth_type::IPV6].map(|kind| vec![Test::exact(Field::ETH_TYPE, kind)]);
         let ip = if self.ttl_expires { self.store.any_of(&ip)? } else { EMPTY };
         let low = ttl.matching(Pattern::Range { low: 0, high: 1 }, &mut self.store)?;
-        Ok(Fork {
-            diagram: self.store.and(ip, low)?,
-            answers: Rc::new([Answer::Expires(false), Answer::Expires(true)]),
-        })
+        let answers = Rc::new([Answer::Expires(false), Answer::Expires(true)]);
+        Ok(Fork { diagram: self.store.and(ip, low)?, answers })
     }
 
     /// A fork with one leaf for each value. It is asked only of a port number, a TTL or a single bit.

@@ -173,8 +173,7 @@ impl Composer<'_> {
             })?;
         let (mut pairs, mut open) = (Vec::new(), Vec::new());
         for [before, after] in leaves {
-            let pair = [self.target(points[0], &factors[0], before)?, self.target(points[1], &factors[1], after)?];
-            pairs.push(pair);
+            pairs.push([self.target(points[0], &factors[0], before)?, self.target(points[1], &factors[1], after)?]);
         }
         for &pair in &pairs {
             open.extend(judge(self, pair)?.is_none().then_some(pair));

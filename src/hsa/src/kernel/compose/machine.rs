@@ -129,10 +129,8 @@ impl Machine<'_> {
                     Frame::List { .. } | Frame::Sender(..) => {}
                 }
             }
-            let saved = thread
-                .frames
-                .iter_mut()
-                .filter_map(|frame| if let Frame::Scope(_, saved) = frame { Some(saved) } else { None });
+            let frames = thread.frames.iter_mut();
+            let saved = frames.filter_map(|frame| if let Frame::Scope(_, saved) = frame { Some(saved) } else { None });
             for packet in saved.chain([&mut thread.packet]) {
                 packet.header.retain(|field| field < Field::REGISTER_0 || reads.contains(field));
                 reads.iter().for_each(|field| note(&packet.header.get(field)));
@@ -254,9 +252,8 @@ impl Machine<'_> {
                 let entries = std::mem::take(&mut thread.packet.deferred);
                 if let Some(last) = entries.iter().position(|(slot, _)| matches!(slot, Slot::Final(_))) {
                     thread.open_list(false);
-                    thread
-                        .frames
-                        .extend(entries[..=last].iter().rev().map(|&(_, program)| Frame::Run { program, next: 0 }));
+                    let runs = entries[..=last].iter().rev().map(|&(_, program)| Frame::Run { program, next: 0 });
+                    thread.frames.extend(runs);
                 }
             }
             _ => thread.unwind(Stop::Exit),
@@ -278,10 +275,7 @@ impl Machine<'_> {
             Some((held, id)) if held == fields.header => *id,
             _ => self.last_sent.insert((fields.header.clone(), self.names.header_id(fields.leaving()?))).1,
         };
-        Ok(Some(Emitted {
-            exit: port.map(|port| self.names.exit(self.side, port)),
-            header,
-            unless_ingress: ban_is_open,
-        }))
+        let exit = port.map(|port| self.names.exit(self.side, port));
+        Ok(Some(Emitted { exit, header, unless_ingress: ban_is_open }))
     }
 }

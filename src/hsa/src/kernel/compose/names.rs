@@ -64,13 +64,8 @@ impl Names {
             });
             keys.collect()
         });
-        Names {
-            exits,
-            headers: IndexSet::default(),
-            opaque: opaque.into_values().collect(),
-            opaque_keys,
-            variables: IndexMap::new(),
-        }
+        let opaque = opaque.into_values().collect();
+        Names { exits, headers: IndexSet::default(), opaque, opaque_keys, variables: IndexMap::new() }
     }
 
     pub fn exit(&self, side: Side, port: PortId) -> ExitId {

@@ -75,8 +75,9 @@ pub(super) enum Stop {
 
 impl State {
     /// A run that is about to start. With no `ingress`, the port's number is a field like any other.
-    pub fn arriving(entry: ProgramId, ingress: Option<u16>) -> State {
-        let thread = Thread { frames: vec![Frame::Run { program: entry, next: 0 }], ..Thread::default() };
+    pub fn arriving(entry: ProgramId, ingress: Option<u16>, header: Rewrite) -> State {
+        let packet = Packet { header, ..Packet::default() };
+        let thread = Thread { packet, frames: vec![Frame::Run { program: entry, next: 0 }], ..Thread::default() };
         State { ingress, threads: vec![thread], outcomes: vec![] }
     }
 
@@ -85,12 +86,6 @@ impl State {
         let outcomes = self.threads.iter().map(|thread| &thread.outcome).chain(&self.outcomes);
         let frames: usize = self.threads.iter().map(|thread| 2 + thread.frames.len()).sum();
         frames + outcomes.map(|outcome| 1 + outcome.copies.len() / 8).sum::<usize>()
-    }
-
-    /// The same arrival, of a header that earlier devices have rewritten.
-    pub fn holding(mut self, header: &Rewrite) -> State {
-        self.threads.iter_mut().for_each(|thread| thread.packet.header = header.clone());
-        self
     }
 }
 

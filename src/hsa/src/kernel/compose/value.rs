@@ -114,10 +114,7 @@ impl Value {
         match self {
             Value::Constant(value) => Some(Value::Constant(value >> offset & low_bits(width))),
             Value::Input(field) if offset == 0 && width >= field.width() => Some(self.clone()),
-            _ => (offset..offset + width)
-                .map(|position| self.bit(position))
-                .collect::<Option<Vec<_>>>()
-                .map(Value::from_bits),
+            _ => (offset..offset + width).map(|at| self.bit(at)).collect::<Option<Vec<_>>>().map(Value::from_bits),
         }
     }
 
@@ -185,10 +182,8 @@ impl Rewrite {
     }
 
     pub fn get(&self, field: Field) -> Value {
-        self.0
-            .iter()
-            .find(|(other, _)| *other == field)
-            .map_or_else(|| Self::initial(field), |(_, value)| value.clone())
+        let changed = self.0.iter().find(|(other, _)| *other == field);
+        changed.map_or_else(|| Self::initial(field), |(_, value)| value.clone())
     }
 
     pub fn set(&mut self, field: Field, value: Value) {

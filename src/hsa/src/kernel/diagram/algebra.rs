@@ -208,14 +208,10 @@ impl Store {
     }
 
     /// A node from rising intervals, with `EMPTY` in the gaps.
-    pub(super) fn sparse(
-        &mut self,
-        level: Level,
-        intervals: impl IntoIterator<Item = (u8, u8, Node)>,
-    ) -> Limited<Node> {
+    pub(super) fn sparse(&mut self, level: Level, spans: impl IntoIterator<Item = (u8, u8, Node)>) -> Limited<Node> {
         let mut edges = Edges::default();
         let mut next = 0;
-        for (first, last, child) in intervals {
+        for (first, last, child) in spans {
             if u16::from(first) > next {
                 edges.push(first - 1, EMPTY);
             }

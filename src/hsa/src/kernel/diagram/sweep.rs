@@ -80,15 +80,8 @@ impl Store {
         let mut all = Bucket::default();
         cursors.into_iter().for_each(|cursor| all.add(cursor, &groups));
         let result = Store::within(self.meter.clone());
-        let mut sweep = Sweep {
-            sets: self,
-            result,
-            groups,
-            winners: IndexSet::default(),
-            memo: FxHashMap::default(),
-            remembered: 0,
-            spare: vec![],
-        };
+        let (winners, memo) = Default::default();
+        let mut sweep = Sweep { sets: self, result, groups, winners, memo, remembered: 0, spare: vec![] };
         let root = sweep.resolve(&all.cursors)?;
         Ok((sweep.result, root, sweep.winners.into_iter().collect()))
     }
@@ -172,11 +165,9 @@ impl Sweep<'_> {
     ) -> impl Iterator<Item = u8> + use<> {
         let tested = |cursor: &Cursor| (self.sets.level(cursor.rest) == level).then(|| self.sets.edges(cursor.rest));
         let mut ends = [0u64; 4];
-        cursors
-            .iter()
-            .filter_map(tested)
-            .flatten()
-            .for_each(|edge| ends[usize::from(edge.last / 64)] |= 1 << (edge.last % 64));
+        for edge in cursors.iter().filter_map(tested).flatten() {
+            ends[usize::from(edge.last / 64)] |= 1 << (edge.last % 64);
+        }
         let mut before = [0; 5];
         (0..4).for_each(|word| before[word + 1] = before[word] + ends[word].count_ones() as usize);
         let interval = |last: u8| {

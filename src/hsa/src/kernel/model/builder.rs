@@ -117,9 +117,8 @@ impl Builder {
         }
         if let Some(extra) = pipeline.variables.get(MAX_VARIABLES) {
             let message = format!("more than {MAX_VARIABLES} conditions depend on state or can't be read");
-            return Err(Code::TooLarge
-                .at(extra.source.place, message)
-                .hint("check that this is the right kind of file"));
+            let refusal = Code::TooLarge.at(extra.source.place, message);
+            return Err(refusal.hint("check that this is the right kind of file"));
         }
         if let Some(extra) = pipeline.ports.get(MAX_PORTS) {
             let message = format!("the device has more than {MAX_PORTS} ports");

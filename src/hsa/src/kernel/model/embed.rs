@@ -83,10 +83,8 @@ impl Builder {
     fn copied(&mut self, action: &Action, part: &Part, ids: &Ids, send: &mut Sender) -> Vec<Action> {
         vec![match *action {
             Action::Output(output) => {
-                return send(
-                    self,
-                    Output { interface: output.interface.map(|id| ids.interfaces[id.index()]), ..output },
-                );
+                let interface = output.interface.map(|id| ids.interfaces[id.index()]);
+                return send(self, Output { interface, ..output });
             }
             Action::OutputTo { number, unless_ingress } => self.output_by_number(number, unless_ingress, part, send),
             Action::Call(stage, call) => Action::Call(ids.stages[stage.index()], call),

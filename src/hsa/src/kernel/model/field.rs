@@ -2,6 +2,8 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
+use itertools::Itertools;
+
 /// A header field, a register, or a [`Variable`](crate::Variable).
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Field(u16);
@@ -183,11 +185,7 @@ impl Field {
         match self.notation() {
             Notation::Decimal => value.to_string(),
             Notation::Hex => format!("{value:#x}"),
-            Notation::Mac => {
-                let octets: Vec<String> =
-                    value.to_be_bytes()[10..].iter().map(|octet| format!("{octet:02x}")).collect();
-                octets.join(":")
-            }
+            Notation::Mac => value.to_be_bytes()[10..].iter().map(|octet| format!("{octet:02x}")).join(":"),
             Notation::Ipv4 => Ipv4Addr::from(value as u32).to_string(),
             Notation::Ipv6 => Ipv6Addr::from(value).to_string(),
         }

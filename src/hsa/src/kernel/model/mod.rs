@@ -15,7 +15,6 @@ mod pipeline;
 mod role;
 mod source;
 mod trail;
-mod usage;
 
 pub use action::{Action, Call, MAX_DEPTH, MAX_LOOKUPS, Output, Scope, Slot};
 pub use builder::Builder;

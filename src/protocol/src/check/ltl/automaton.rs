@@ -130,11 +130,8 @@ impl Automaton {
                 Formula::Next(inner) => fork(&[], Some(inner), label),
                 Formula::Until(left, right) => {
                     fork(&[right], None, label);
-                    fork(
-                        &[left],
-                        Some(id),
-                        Move { put_off: label.put_off | 1 << self.untils.get_index_of(&id)?, ..label },
-                    );
+                    let put_off = label.put_off | 1 << self.untils.get_index_of(&id)?;
+                    fork(&[left], Some(id), Move { put_off, ..label });
                 }
                 Formula::Release(left, right) => {
                     fork(&[left, right], None, label);

@@ -8,10 +8,10 @@ mod automaton;
 use itertools::Itertools;
 
 use self::automaton::Automaton;
-use super::{Checker, NoAnswer, Witness, WitnessSearch};
+use super::{NoAnswer, Witness, WitnessSearch};
 use crate::code::{Op, Term};
 use crate::reason::Reason;
-use crate::search::{Edge, Graph, Id, Limit, MAX_NODES};
+use crate::search::{Edge, Graph, Id, Limit, MAX_NODES, Space};
 use crate::syntax::Fairness;
 
 /// The action of an edge on which a run stays where it is.
@@ -41,13 +41,13 @@ impl Obligations {
 }
 
 struct Tour<'a> {
-    checker: &'a Checker<'a>,
+    space: &'a Space<'a>,
     product: Product,
     components: Vec<u32>,
     fairness: Fairness,
 }
 
-impl Checker<'_> {
+impl Space<'_> {
     pub(super) fn violating_run(&self, formula: &Term, fairness: Fairness) -> WitnessSearch {
         // Each part of a conjunction has a smaller automaton of its own.
         if let (Op::All(parts), true) = (&formula.0.op, formula.0.is_temporal) {
@@ -55,7 +55,7 @@ impl Checker<'_> {
         }
         let too_large = || NoAnswer::Because(Reason::FormulaTooLarge);
         let product = self.product(&Automaton::against(formula).ok_or_else(too_large)?)?;
-        let tour = Tour { checker: self, components: product.graph.components(|_, _| true), product, fairness };
+        let tour = Tour { space: self, components: product.graph.components(|_, _| true), product, fairness };
         self.limits.allow_time()?;
         let lost = || NoAnswer::Because(Reason::LostCounterexample);
         tour.entry().map(|entry| tour.lasso(entry).ok_or_else(lost)).transpose()
@@ -63,24 +63,22 @@ impl Checker<'_> {
 
     fn product(&self, automaton: &Automaton) -> Result<Product, NoAnswer> {
         const UNSEEN: Id = Id::MAX;
-        let graph = &self.space.graph;
+        let graph = &self.graph;
         let mut atoms = vec![0u64; graph.ends.len()];
         for (bit, atom) in automaton.atoms.iter().enumerate() {
             atoms.iter_mut().zip(self.truths(atom)?).for_each(|(all, truth)| *all |= u64::from(truth) << bit);
         }
-        let fixed = self.space.bytes() + atoms.len() * (8 + 4 * automaton.moves.len());
+        let fixed = self.bytes() + atoms.len() * (8 + 4 * automaton.moves.len());
         self.limits.allow_bytes(fixed)?;
         let mut ids = vec![vec![UNSEEN; atoms.len()]; automaton.moves.len()];
-        let mut product =
-            Product { pairs: (0..self.space.starts).map(|start| (start, 0)).collect(), ..Product::default() };
-        (0..self.space.starts).for_each(|start| ids[0][start as usize] = start);
+        let mut product = Product { pairs: (0..self.starts).map(|start| (start, 0)).collect(), ..Product::default() };
+        (0..self.starts).for_each(|start| ids[0][start as usize] = start);
         while let Some(&(state, position)) = product.pairs.get(product.graph.ends.len()) {
             let (now, stay) = (atoms[state as usize], [Edge { to: state, action: STAY }]);
             let edges = Some(&graph.edges[graph.out(state)]).filter(|edges| !edges.is_empty()).unwrap_or(&stay);
             let moves = automaton.moves[position as usize].iter();
-            for (step, edge) in
-                moves.filter(|step| step.true_atoms & !now == 0 && step.false_atoms & now == 0).cartesian_product(edges)
-            {
+            let moves = moves.filter(|step| step.true_atoms & !now == 0 && step.false_atoms & now == 0);
+            for (step, edge) in moves.cartesian_product(edges) {
                 let id = &mut ids[step.to][edge.to as usize];
                 if *id == UNSEEN {
                     if product.pairs.len() == MAX_NODES {
@@ -109,11 +107,11 @@ impl Tour<'_> {
     }
 
     fn class(&self, edge: &Edge) -> Option<usize> {
-        self.checker.model.fairness_class(edge.action as usize, self.fairness)
+        self.space.model.fairness_class(edge.action as usize, self.fairness)
     }
 
     fn enabled(&self, node: Id) -> impl Iterator<Item = usize> {
-        let graph = &self.checker.space.graph;
+        let graph = &self.space.graph;
         graph.edges[graph.out(self.product.pairs[node as usize].0)].iter().filter_map(|edge| self.class(edge))
     }
 
@@ -143,7 +141,7 @@ impl Tour<'_> {
     }
 
     fn lasso(&self, entry: Id) -> Option<Witness> {
-        let (graph, starts) = (&self.product.graph, self.checker.space.starts);
+        let (graph, starts) = (&self.product.graph, self.space.starts);
         let arrives = |_, edge: usize| graph.edges[edge].to == entry;
         let (start, prefix) =
             if entry < starts { (entry, vec![]) } else { graph.path(0..starts, |_, _| true, arrives)? };
