@@ -11,7 +11,6 @@ mod tests;
 
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
-use num_bigint::BigUint;
 
 use crate::kernel::budget::Exhausted;
 use crate::kernel::compare::{Coverage, Ingress, Word, number_ports, other_numbers};
@@ -21,6 +20,7 @@ use crate::kernel::model::{Field, Pattern, Pipeline, PortId, Test, carriers};
 use crate::kernel::threads::with_deep_stacks;
 use crate::shortcuts::Bounds;
 use effects::Effects;
+pub use rules::RuleCounts;
 use rules::Rules;
 
 pub use ternary::Ternary;
@@ -33,14 +33,6 @@ pub struct Table {
     /// Only the first rules are listed if there are more than were asked for.
     pub rules: Vec<FlatRule>,
     pub counts: RuleCounts,
-}
-
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
-pub struct RuleCounts {
-    pub transfer: BigUint,
-    /// Rules that send no copy, but go to the controller, the CPU or an opaque action.
-    pub controller: BigUint,
-    pub drop: BigUint,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]

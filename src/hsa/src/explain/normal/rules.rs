@@ -5,7 +5,6 @@ use std::rc::Rc;
 use num_bigint::BigUint;
 use rustc_hash::FxHashMap;
 
-use super::RuleCounts;
 use super::effects::Effects;
 use crate::kernel::budget::{Exhausted, Limited};
 use crate::kernel::diagram::{EMPTY, Node, Store};
@@ -13,6 +12,14 @@ use crate::kernel::model::{Field, Test};
 
 /// A set of values that takes more patterns than this is past printing.
 const MAX_PATTERNS: usize = 4_000_000;
+
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+pub struct RuleCounts {
+    pub transfer: BigUint,
+    /// Rules that send no copy, but go to the controller, the CPU or an opaque action.
+    pub controller: BigUint,
+    pub drop: BigUint,
+}
 
 /// How the rules test one field: the listed cases in order, then the rest with no test at all.
 struct Plan {
