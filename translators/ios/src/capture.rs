@@ -232,10 +232,9 @@ fn as_corrected(typed: &str) -> Cow<'_, str> {
     }
     let mut kept = String::new();
     for key in typed.chars() {
-        if key == BACKSPACE {
-            kept.pop();
-        } else {
-            kept.push(key);
+        match key {
+            BACKSPACE => _ = kept.pop(),
+            _ => kept.push(key),
         }
     }
     kept.into()

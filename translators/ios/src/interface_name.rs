@@ -46,16 +46,6 @@ const TYPES: &[(&str, Medium)] = &[
     ("nve", Medium::PointToPoint),
 ];
 
-/// Whether two names mean one interface, as `Gi0/1` and `GigabitEthernet0/1` do.
-pub fn same_interface(a: &str, b: &str) -> bool {
-    read_name(a) == read_name(b)
-}
-
-/// `GigabitEthernet0/1` for `Gi0/1`.
-pub fn full_interface_name(name: &str) -> String {
-    read_name(name).to_string()
-}
-
 /// A name of no known type, such as `out_dmz`, is an Ethernet port.
 pub fn read_name(typed: &str) -> InterfaceName {
     let typed: String = typed.split_whitespace().collect();
@@ -134,7 +124,10 @@ fn range(text: &str) -> Option<Vec<InterfaceName>> {
 
 #[cfg(test)]
 mod tests {
+    use samefate_device::translator::Translator;
+
     use super::*;
+    use crate::Ios;
 
     #[test]
     fn short_names_are_spelt_out() {
@@ -147,7 +140,7 @@ mod tests {
         ] {
             assert_eq!(read_name(typed).as_str(), full);
         }
-        assert!(same_interface("OUT_DMZ", "out_dmz"));
-        assert!(!same_interface("Gi0/1", "Gi0/10"));
+        assert!(Ios.same_interface("OUT_DMZ", "out_dmz"));
+        assert!(!Ios.same_interface("Gi0/1", "Gi0/10"));
     }
 }

@@ -9,7 +9,7 @@ use samefate_device::routing::Family;
 use samefate_hsa::{Code, Diagnostic, Place, Text};
 
 use crate::config::Config;
-use crate::words::{after, spells, starts_with_any};
+use crate::words::{after, is_among, spells, starts_with_any};
 
 const ACCESS_LIST: &str = "access list";
 const ROUTE_MAP: &str = "route map";
@@ -39,26 +39,19 @@ const NAMELESS: &str = "access-list, desc[ription], rem[ark], name, int[erface],
 /// Finds the undefined names in routing lines and route maps. Lowering warns of the ones that packets meet.
 pub fn undefined_names(config: &Config) -> Vec<Diagnostic> {
     let routing = config.opaque_lines.iter().filter(|line| !line.context.is_empty());
-    let definitions = config
-        .definitions
-        .values()
-        .flat_map(|definition| definition.lines.iter().zip(definition.places.iter().copied()));
+    let definitions = config.definitions.values().flat_map(|all| all.lines.iter().zip(all.places.iter().copied()));
     let lines = routing.map(|line| (&line.text, line.place)).chain(definitions);
     let is_defined = |kind: &str, name: &str| {
         let is_list = || Family::BOTH.into_iter().any(|family| config.acls.contains_key(&full_name(family, name)));
-        kind == ACCESS_LIST && is_list()
-            || config
-                .definitions
-                .get(name)
-                .is_some_and(|definition| kinds(definition).any(|(defined, _)| defined == kind))
+        let mut defined = config.definitions.get(name).into_iter().flat_map(kinds);
+        kind == ACCESS_LIST && is_list() || defined.any(|(defined, _)| defined == kind)
     };
     let used = lines.flat_map(|(text, place)| references(text).into_iter().map(move |reference| (place, reference)));
     let missing = used.filter(|&(_, (kind, name))| !is_defined(kind, name)).sorted();
-    missing
-        .map(|(place, (kind, name))| {
-            Code::UndefinedName.at(place, format!("{kind} {name} is not defined")).about(undefined_name(kind, name))
-        })
-        .collect()
+    let warn = |(place, (kind, name)): (Place, _)| {
+        Code::UndefinedName.at(place, format!("{kind} {name} is not defined")).about(undefined_name(kind, name))
+    };
+    missing.map(warn).collect()
 }
 
 /// Finds the definitions that nothing uses.
@@ -126,7 +119,7 @@ fn references(line: &str) -> Vec<(&'static str, &str)> {
         }
         ["filter-list", name, "in" | "out"] => Some((AS_PATH_LIST, name)),
         ["distribute-list", name, "in" | "out", ..] => Some((ACCESS_LIST, name)),
-        [first, ..] if takes_map.iter().any(|spelling| spells(first, spelling)) => mapped,
+        [first, ..] if is_among(first, &takes_map) => mapped,
         _ => None,
     };
     found.into_iter().collect()

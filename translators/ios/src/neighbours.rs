@@ -10,7 +10,7 @@ use crate::interface_name::read_name;
 use crate::recognise::{hostnames, is_prompt_of};
 
 /// LLDP's table cuts a name off here, and leaves no space after it.
-const NEIGHBOUR_NAME_WIDTH: usize = 20;
+const NAME_WIDTH: usize = 20;
 /// CDP's table shortens the type of an interface to this.
 const TYPE_WIDTH: usize = 3;
 
@@ -127,15 +127,7 @@ impl Reader {
                 (discovery, local_port, device, far_port(&words, discovery)?)
             }
         };
-        Some(Neighbour {
-            discovery,
-            local_port,
-            device,
-            name_width: NEIGHBOUR_NAME_WIDTH,
-            port,
-            place,
-            may_be_cut: false,
-        })
+        Some(Neighbour { discovery, local_port, device, name_width: NAME_WIDTH, port, place, may_be_cut: false })
     }
 }
 
@@ -150,7 +142,7 @@ fn start_of_row(words: &[&str]) -> Option<(String, String)> {
 }
 
 fn start_of_crowded_row(line: &str) -> Option<(String, String)> {
-    let (name, rest) = line.split_at_checked(NEIGHBOUR_NAME_WIDTH)?;
+    let (name, rest) = line.split_at_checked(NAME_WIDTH)?;
     Some((name.into(), start_of_row(&rest.split_whitespace().collect_vec())?.1))
 }
 

@@ -3,13 +3,17 @@
 use itertools::Itertools;
 use nom::Parser;
 use samefate_device::interface::Interface;
-use samefate_device::opaque::{Feature, Footprint, LineTraits, OpaqueLine, PacketScope};
+use samefate_device::opaque::{Definition, Feature, Footprint, LineTraits, OpaqueLine, PacketScope};
 use samefate_device::routing::Family;
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use crate::commands::{Kind, Stated};
 use crate::interface_name::names_within;
-use crate::words::{address, after, keyword, number, spells, starts_with_any, tidy, without_no};
+use crate::words::{address, after, has_word, keyword, number, starts_with_any, tidy, without_no};
+
+/// The footprint of a line that could do anything to any packet.
+pub const ANY_PACKET: Footprint = Footprint::Packets(PacketScope::Any);
 
 pub fn line(place: Place, text: &str, footprint: Footprint, what: impl Into<Feature>) -> OpaqueLine {
     in_block(place, String::new(), tidy(text), footprint, what.into())
@@ -27,6 +31,17 @@ pub fn command(command: Stated, footprint: Footprint, what: impl Into<Feature>) 
 
 pub fn record(interface: &mut Interface, place: Place, text: &str, footprint: Footprint, what: impl Into<Feature>) {
     interface.opaque_lines.push(line(place, text, footprint, what));
+}
+
+/// Each line, split into its `no` and its command.
+pub fn statements(lines: &[OpaqueLine]) -> impl DoubleEndedIterator<Item = Statement<'_>> {
+    lines.iter().map(|line| Statement::new(&line.text, line.place))
+}
+
+/// The same for the lines of a definition, if there is one.
+pub fn defining(definition: Option<&Definition>) -> impl Iterator<Item = Statement<'_>> {
+    let lines = definition.into_iter().flat_map(|definition| definition.lines.iter().zip(&definition.places));
+    lines.map(|(text, &place)| Statement::new(text, place))
 }
 
 /// A line that states a default is inert, unless it takes back an opaque one, as `no ip directed-broadcast` can.
@@ -64,7 +79,7 @@ fn in_block(place: Place, context: String, text: String, footprint: Footprint, w
     }
     if matches!(footprint, Footprint::Packets(PacketScope::Beside | PacketScope::Dscp)) {
         let whole_line = format!("{context} {text}");
-        let has_word = |keyword| whole_line.split(' ').any(|word| spells(word, keyword));
+        let has_word = |keyword| has_word(&whole_line, keyword);
         let is_mirror =
             what != Feature::Unknown && starts_with_any(without_no(whole_line.trim()), "mo[nitor] s[ession]");
         if !is_mirror || has_word("d[estination]") {
@@ -87,9 +102,7 @@ fn names_in(line: &str) -> &str {
 
 /// Whether a line is storm control that lets no unicast frame in, or no ARP request.
 fn stops_all_traffic(line: &str) -> bool {
-    let level = ["storm-control u[nicast] l[evel]", "storm-control b[roadcast] l[evel]"]
-        .into_iter()
-        .find_map(|phrase| after(line, phrase));
+    let level = after(line, "storm-control u[nicast] l[evel]").or(after(line, "storm-control b[roadcast] l[evel]"));
     let rising = level.and_then(|rest| rest.split_whitespace().find(|typed| !["bps", "pps"].contains(typed)));
     rising.is_some_and(|typed| typed.trim_end_matches(['k', 'm', 'g']).parse() == Ok(0.0))
 }

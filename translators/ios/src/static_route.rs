@@ -12,6 +12,7 @@ use nom::sequence::{delimited, preceded};
 use samefate_device::config::{StaticRoute, StaticRoutes, Target, TrackedRoute};
 use samefate_device::routing::{Family, TableId};
 use samefate_hsa::{Code, Diagnostic, FileId, Place};
+use samefate_syntax::Statement;
 
 use crate::commands::{Global, modelled_global};
 use crate::interface_name;
@@ -31,11 +32,10 @@ enum Extra {
 pub fn run(
     routes: &mut StaticRoutes,
     family: Family,
-    text: &str,
-    negated: bool,
-    place: Place,
+    line: Statement,
     removed: &mut Vec<Place>,
 ) -> Result<bool, Diagnostic> {
+    let Statement { text, is_negated: negated, place } = line;
     let fail = |message: &str| {
         Code::Syntax.at(place, message).hint("write `ip route 10.0.0.0 255.0.0.0`, then an interface or a next hop")
     };
@@ -88,8 +88,8 @@ pub fn run(
 /// Whether the line is a static route of which every word can be read.
 pub fn is_whole_route(line: &str) -> bool {
     let Some(Global::Route(family, rest)) = modelled_global(line) else { return false };
-    let anywhere = Place { file: FileId::default(), line: 1 };
-    matches!(run(&mut StaticRoutes::default(), family, rest, false, anywhere, &mut vec![]), Ok(true))
+    let line = Statement { text: rest, is_negated: false, place: Place { file: FileId::default(), line: 1 } };
+    matches!(run(&mut StaticRoutes::default(), family, line, &mut vec![]), Ok(true))
 }
 
 fn target(input: &str) -> Parsed<'_, Target> {

@@ -1,6 +1,6 @@
 //! The lines of a log that are neither commands to the device nor their output.
 
-use crate::words::{after, is_just, starts_with_any};
+use crate::words::{after, has_word, is_just, starts_with_any};
 
 /// From `ssh`, `telnet`, PuTTY and `script`, and the device's login.
 const STARTS: &str = "=~=~=~=~=~=~=~=~=~=~=~= putty log, script started on, script done on, login as:, username:, \
@@ -33,9 +33,8 @@ fn is_hang_up(line: &str) -> bool {
 fn is_idle_shell(line: &str) -> bool {
     let Some((prompt, command)) = line.split_once(['$', '#']) else { return false };
     let is_prompt = prompt.split(' ').next().is_some_and(|user| user.contains('@')) && prompt.contains([':', ']']);
-    let only_connects = starts_with_any(command, "ssh, telnet")
-        && !command.contains(['|', '"', '\''])
-        && command.split_whitespace().all(|word| !is_just(word, "sh[ow]"));
+    let only_connects =
+        starts_with_any(command, "ssh, telnet") && !command.contains(['|', '"', '\'']) && !has_word(command, "sh[ow]");
     is_prompt && (command.is_empty() || is_just(command, "exit") || only_connects)
 }
 

@@ -7,10 +7,10 @@ use samefate_device::{ChangedLine, Device};
 use samefate_hsa::{Diagnostic, Text};
 
 use crate::account::changed_lines;
-use crate::interface_name::{full_interface_name, same_interface};
+use crate::files::read;
+use crate::interface_name::read_name;
 use crate::neighbours::neighbours;
 use crate::quote::quote;
-use crate::read::read;
 use crate::recognise::{device_name, recognise};
 
 #[derive(Debug)]
@@ -64,11 +64,11 @@ impl Translator for Ios {
     }
 
     fn same_interface(&self, a: &str, b: &str) -> bool {
-        same_interface(a, b)
+        read_name(a) == read_name(b)
     }
 
     fn full_interface_name(&self, name: &str) -> Option<String> {
-        Some(full_interface_name(name))
+        Some(read_name(name).to_string())
     }
 
     /// Each image has its own name for its container's `ethN`. Its first port is for management.

@@ -23,7 +23,7 @@ pub struct Block<K> {
     pub headers: Vec<CommandId>,
     pub kind: K,
     indent: usize,
-    has_indented_lines: bool,
+    pub has_indented_lines: bool,
     /// A comment came after the header, as one does where a printed block ends.
     is_ruled_off: bool,
 }
@@ -34,25 +34,15 @@ impl<K> Block<K> {
         !self.has_indented_lines && !self.is_ruled_off
     }
 
-    pub fn has_indented_lines(&self) -> bool {
-        self.has_indented_lines
-    }
-
     pub fn encloses(&self, indent: usize) -> bool {
         indent > self.indent
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Cursor<K> {
     /// The outermost comes first. In global mode there are none.
     open: Vec<Block<K>>,
-}
-
-impl<K> Default for Cursor<K> {
-    fn default() -> Self {
-        Cursor { open: vec![] }
-    }
 }
 
 impl<K> Cursor<K> {

@@ -8,10 +8,12 @@
 mod cursor;
 mod edit;
 mod phrases;
+mod statement;
 mod tree;
 pub mod words;
 
 pub use cursor::{Block, Claim, Cursor};
 pub use edit::{Edit, EditRules, Key, Rule};
 pub use phrases::{Found, Phrases};
+pub use statement::Statement;
 pub use tree::{Command, CommandId, Removal, Tree};

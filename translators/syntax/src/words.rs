@@ -13,6 +13,11 @@ use nom::{IResult, Parser};
 
 pub type Parsed<'a, T> = IResult<&'a str, T>;
 
+/// A parser that makes a `T` of some words.
+pub trait Words<'a, T>: Parser<&'a str, Output = T, Error = Error<&'a str>> {}
+
+impl<'a, T, P: Parser<&'a str, Output = T, Error = Error<&'a str>>> Words<'a, T> for P {}
+
 pub fn word(input: &str) -> Parsed<'_, &str> {
     preceded(take_while(char::is_whitespace), take_till1(char::is_whitespace)).parse(input)
 }
@@ -32,7 +37,7 @@ pub fn spells(typed: &str, keyword: &str) -> bool {
     })
 }
 
-pub fn keyword<'a>(spelling: &'static str) -> impl Parser<&'a str, Output = &'a str, Error = Error<&'a str>> {
+pub fn keyword<'a>(spelling: &'static str) -> impl Words<'a, &'a str> {
     verify(word, move |typed: &str| spells(typed, spelling))
 }
 
@@ -59,6 +64,10 @@ pub fn has_word(line: &str, keyword: &str) -> bool {
     line.split_whitespace().any(|typed| spells(typed, keyword))
 }
 
+pub fn is_among(typed: &str, keywords: &[&str]) -> bool {
+    keywords.iter().any(|keyword| spells(typed, keyword))
+}
+
 pub fn without_no(line: &str) -> &str {
     after(line, "no").unwrap_or(line)
 }
@@ -69,14 +78,12 @@ pub fn is_just(line: &str, phrase: &'static str) -> bool {
 }
 
 /// The result of a parser that must take the rest of the line.
-pub fn whole<'a, T>(input: &'a str, parser: impl Parser<&'a str, Output = T, Error = Error<&'a str>>) -> Option<T> {
+pub fn whole<'a, T>(input: &'a str, parser: impl Words<'a, T>) -> Option<T> {
     (parser, end).parse(input).ok().map(|(_, (value, _))| value)
 }
 
 /// The value of a word that a table names.
-pub fn named<'a, T: Copy>(
-    table: &'static [(&'static str, T)],
-) -> impl Parser<&'a str, Output = T, Error = Error<&'a str>> {
+pub fn named<'a, T: Copy>(table: &'static [(&'static str, T)]) -> impl Words<'a, T> {
     map_opt(word, move |typed| table.iter().find(|(name, _)| spells(typed, name)).map(|&(_, value)| value))
 }
 

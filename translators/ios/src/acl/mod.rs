@@ -2,6 +2,7 @@
 
 mod editor;
 pub mod guards;
+pub mod marking;
 mod member;
 mod names;
 mod objects;
@@ -18,13 +19,8 @@ pub fn keywords() -> impl Iterator<Item = &'static str> {
     let ports = names::TCP_PORTS.iter().chain(names::UDP_PORTS).map(|row| row.0);
     let messages = names::ICMP_MESSAGES.iter().chain(names::ICMPV6_MESSAGES).map(|row| row.0);
     let bare = [names::IP_OPTIONS, names::IPV6_HEADERS, terms::UNMODELLED, terms::UNMODELLED_MESSAGES];
-    numbered
-        .into_iter()
-        .flatten()
-        .map(|row| row.0)
-        .chain(ports)
-        .chain(messages)
-        .chain(bare.into_iter().flatten().copied())
+    let numbered = numbered.into_iter().flatten().map(|row| row.0);
+    numbered.chain(ports).chain(messages).chain(bare.into_iter().flatten().copied())
 }
 
 /// The style of the IPv4 list that has this number, or `None` if the name is no such number.

@@ -10,12 +10,13 @@ use nom::combinator::{not, opt, peek, value, verify};
 use nom::multi::many1;
 use nom::sequence::preceded;
 use samefate_device::acl::{Entry, Logging, Reference, Style, Unread, UnreadCause, Verdict};
+use samefate_device::features::classes::Marking;
 use samefate_hsa::{Field, Test, frag, proto};
 
 use super::terms::{comparison, ipv4_addresses, ipv6_addresses, signed_flag, verdict};
-use super::{names, terms};
+use super::{marking, names, terms};
 use crate::quote::excerpt;
-use crate::words::{address, after, end, keyword, named, number, spells, tidy, whole, word};
+use crate::words::{address, after, end, has_word, is_among, keyword, named, number, spells, tidy, whole, word};
 
 const IGMP: u128 = 2;
 /// In IPv6 these numbers name headers that come before the protocol.
@@ -30,7 +31,6 @@ pub fn read_entry(text: &str, style: Style) -> Entry {
     let text = tidy(text);
     let is_for = |protocol| entry.network.contains(&vec![Test::exact(Field::PROTO, protocol)]);
     let has_messages = is_for(IGMP) || is_for(proto::ICMPV6);
-    let is_among = |term, known: &[&str]| known.iter().any(|spelling| spells(term, spelling));
     let cause = match (after(&text, "eval[uate]"), word(reader.rest)) {
         (Some(list), _) => {
             entry.verdict = Some(Verdict::Permit);
@@ -44,7 +44,7 @@ pub fn read_entry(text: &str, style: Style) -> Entry {
     };
     let reflects = text.split_whitespace().tuple_windows().filter(|(term, _)| spells(term, "refl[ect]"));
     let reflects = reflects.map(|(_, list)| list.to_owned()).collect();
-    let may_test_ttl = text.split_whitespace().any(|term| term.eq_ignore_ascii_case("ttl"));
+    let may_test_ttl = has_word(&text, "ttl");
     Entry { unread: Some(Unread { text, cause, reflects, may_test_ttl }), ..entry }
 }
 
@@ -184,22 +184,18 @@ impl<'a> Reader<'a> {
     }
 
     fn header_option(&mut self) -> Option<()> {
-        let bits = |width: u8, shift: u8, names: &'static [(&str, u8)]| {
-            verify(alt((number::<u8>, named(names))), move |value| value >> width == 0)
-                .map(move |value| vec![Test::masked(Field::TOS, (value << shift).into(), ((1 << width) - 1) << shift)])
-        };
+        let tos = |Marking { value, mask }| vec![Test::masked(Field::TOS, value.into(), mask.into())];
         let label = verify(number::<u128>, |&label| label <= Field::IPV6_LABEL.ones());
+        let label = label.map(|label| vec![Test::exact(Field::IPV6_LABEL, label)]);
         let common = self.take(alt((
             keyword("frag[ments]").map(|_| vec![later_fragments()]),
-            preceded(keyword("dscp"), bits(6, 2, names::DSCPS)),
+            preceded(keyword("dscp"), marking::dscp.map(tos)),
         )));
         let tests = common.or_else(|| match self.is_ipv6 {
-            true => self
-                .take(preceded(keyword("flow[-label]"), label))
-                .map(|label| vec![Test::exact(Field::IPV6_LABEL, label)]),
+            true => self.take(preceded(keyword("flow[-label]"), label)),
             false => self.take(alt((
-                preceded(keyword("prec[edence]"), bits(3, 5, names::PRECEDENCES)),
-                preceded(keyword("tos"), bits(4, 1, names::TYPES_OF_SERVICE)),
+                preceded(keyword("prec[edence]"), marking::precedence.map(tos)),
+                preceded(keyword("tos"), marking::bits(4, 1, names::TYPES_OF_SERVICE).map(tos)),
                 preceded(keyword("ttl"), |input| comparison(input, Field::TTL, &[])),
             ))),
         })?;
@@ -208,9 +204,7 @@ impl<'a> Reader<'a> {
     }
 
     fn condition(&mut self) -> Option<()> {
-        let one_of = |names: &'static [&str]| {
-            verify(word, move |typed: &str| names.iter().any(|name| spells(typed, name))).map(str::to_ascii_lowercase)
-        };
+        let one_of = |names| verify(word, move |typed: &str| is_among(typed, names)).map(str::to_ascii_lowercase);
         let option = alt((one_of(names::IP_OPTIONS), number::<u8>.map(|number| number.to_string())));
         let reference = match self.take(preceded(keyword("time-[range]"), word)) {
             Some(name) => Reference::TimeRange(name.to_owned()),

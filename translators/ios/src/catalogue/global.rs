@@ -1,7 +1,7 @@
 //! The commands of global mode that we know but don't model.
 
 use samefate_device::opaque::Footprint::{Learning, Packets, Setting, State};
-use samefate_device::opaque::PacketScope;
+use samefate_device::opaque::PacketScope::{Any, Beside, Dscp, Featured, Group, Ipv6, Switched};
 
 use super::treatment::Treatment::{Block, Defines, Inert, InertUnless, Opaque, Qualifies, Service};
 use super::treatment::{Contents, Dependent, GUARD, Treatment};
@@ -179,30 +179,27 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
         Opaque(Setting, "a policy for the router's own traffic"),
         "service-policy, ip local policy, management-interface, ip receive, mls rate-limit, platform rate-limit",
     ),
-    (Opaque(Packets(PacketScope::Dscp), "QoS marking"), "mls qos"),
+    (Opaque(Packets(Dscp), "QoS marking"), "mls qos"),
     (Opaque(Setting, "QoS marking"), "mls qos map, auto qos"),
-    (Opaque(Packets(PacketScope::Featured), "redirection to a cache"), "ip wccp"),
-    (Opaque(Packets(PacketScope::Beside), "port mirroring"), "monitor session"),
+    (Opaque(Packets(Featured), "redirection to a cache"), "ip wccp"),
+    (Opaque(Packets(Beside), "port mirroring"), "monitor session"),
     (Opaque(Setting, "a script that can change the config"), "event manager, kron, macro auto"),
     (Opaque(Setting, "a gateway for when routing is off"), "ip default-gateway"),
-    (Opaque(Packets(PacketScope::Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
-    (Opaque(Packets(PacketScope::Any), "a static ARP entry"), "arp"),
-    (Opaque(Packets(PacketScope::Featured), "NAT"), "ip nat"),
+    (Opaque(Packets(Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
+    (Opaque(Packets(Any), "a static ARP entry"), "arp"),
+    (Opaque(Packets(Featured), "NAT"), "ip nat"),
     (Opaque(State, "which routes a VRF exchanges"), "ip vrf, vrf definition"),
-    (Opaque(Packets(PacketScope::Featured), "IPsec"), "crypto"),
+    (Opaque(Packets(Featured), "IPsec"), "crypto"),
     (
-        Opaque(Packets(PacketScope::Featured), "a stateful firewall"),
+        Opaque(Packets(Featured), "a stateful firewall"),
         "zone, zone-pair, ip inspect, parameter-map, class-map type, policy-map type, ip reflexive-list",
     ),
+    (Opaque(Packets(Switched), "switching"), "vlan, vtp, mac address-table, mac-address-table, port-channel"),
+    (Opaque(Packets(Any), "a VLAN that is switched off"), "shut[down] vlan"),
+    (Opaque(Packets(Ipv6), "IPv6"), "ipv6, prefix-delegation"),
+    (Opaque(Packets(Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
     (
-        Opaque(Packets(PacketScope::Switched), "switching"),
-        "vlan, vtp, mac address-table, mac-address-table, port-channel",
-    ),
-    (Opaque(Packets(PacketScope::Any), "a VLAN that is switched off"), "shut[down] vlan"),
-    (Opaque(Packets(PacketScope::Ipv6), "IPv6"), "ipv6, prefix-delegation"),
-    (Opaque(Packets(PacketScope::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
-    (
-        Opaque(Packets(PacketScope::Group), "multicast routing or broadcast relay"),
+        Opaque(Packets(Group), "multicast routing or broadcast relay"),
         "ip multicast-routing, ip multicast, ip pim, ip igmp, ip msdp, ip mroute, ip forward-protocol, \
          mls ip multicast",
     ),

@@ -1,7 +1,7 @@
 //! The commands of an interface that we know but don't model.
 
 use samefate_device::opaque::Footprint::{Learning, Metric, Packets, Setting, State};
-use samefate_device::opaque::PacketScope;
+use samefate_device::opaque::PacketScope::{Any, Beside, Group, Ingress, Ipv6};
 
 use super::treatment::Treatment::{Inert, InertUnless, Noted, Opaque, Service};
 use super::treatment::{Dependent, Treatment};
@@ -85,34 +85,31 @@ pub(super) const INTERFACE: &[(Treatment, &str)] = &[
     ),
     (Opaque(Setting, "how hosts are authenticated"), "authentication, access-session, dot1x, mab"),
     (
-        Opaque(Packets(PacketScope::Ingress), "port authentication"),
+        Opaque(Packets(Ingress), "port authentication"),
         "authentication port-control, access-session port-control, dot1x port-control",
     ),
     (Opaque(Setting, "QoS marking"), "mls qos trust, mls qos cos, mls qos vlan-based, auto qos, trust device"),
-    (Opaque(Packets(PacketScope::Beside), "directed broadcasts"), "ip directed-broadcast"),
+    (Opaque(Packets(Beside), "directed broadcasts"), "ip directed-broadcast"),
     (
         Opaque(State, "how a link carries packets"),
         "tunnel, ip nhrp, ppp, dialer, dialer-group, encap[sulation] ppp, encap[sulation] hdlc, encap[sulation] slip",
     ),
-    (Opaque(Packets(PacketScope::Ingress), "policy routing"), "ip policy"),
-    (Opaque(Packets(PacketScope::Ingress), "a check of the source address"), "ip verify"),
-    (Opaque(Packets(PacketScope::Ingress), "a traffic policy"), "service-policy in[put], rate-limit input"),
-    (Opaque(Packets(PacketScope::Ingress), "switching"), "sw[itchport], channel-group"),
-    (Opaque(Packets(PacketScope::Any), "a traffic policy"), "service-policy, rate-limit"),
-    (Opaque(Packets(PacketScope::Any), "NAT"), "ip nat, ip virtual-reassembly"),
-    (Opaque(Packets(PacketScope::Any), "redirection to a cache"), "ip wccp"),
-    (Opaque(Packets(PacketScope::Any), "a shared gateway address"), "glbp"),
-    (Opaque(Packets(PacketScope::Any), "an encapsulation"), "encap[sulation], service instance"),
-    (Opaque(Packets(PacketScope::Any), "IPsec"), "crypto map, crypto ipsec client"),
-    (Opaque(Packets(PacketScope::Any), "a stateful firewall"), "zone-member, ip inspect"),
-    (Opaque(Packets(PacketScope::Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
+    (Opaque(Packets(Ingress), "policy routing"), "ip policy"),
+    (Opaque(Packets(Ingress), "a check of the source address"), "ip verify"),
+    (Opaque(Packets(Ingress), "a traffic policy"), "service-policy in[put], rate-limit input"),
+    (Opaque(Packets(Ingress), "switching"), "sw[itchport], channel-group"),
+    (Opaque(Packets(Any), "a traffic policy"), "service-policy, rate-limit"),
+    (Opaque(Packets(Any), "NAT"), "ip nat, ip virtual-reassembly"),
+    (Opaque(Packets(Any), "redirection to a cache"), "ip wccp"),
+    (Opaque(Packets(Any), "a shared gateway address"), "glbp"),
+    (Opaque(Packets(Any), "an encapsulation"), "encap[sulation], service instance"),
+    (Opaque(Packets(Any), "IPsec"), "crypto map, crypto ipsec client"),
+    (Opaque(Packets(Any), "a stateful firewall"), "zone-member, ip inspect"),
+    (Opaque(Packets(Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),
+    (Opaque(Packets(Ipv6), "IPv6"), "ipv6, ipv6 nd raguard, ipv6 nd inspection, ipv6 nd suppress attach-policy"),
+    (Opaque(Packets(Ipv6), "a prefix that becomes a connected route"), "ipv6 nd prefix"),
     (
-        Opaque(Packets(PacketScope::Ipv6), "IPv6"),
-        "ipv6, ipv6 nd raguard, ipv6 nd inspection, ipv6 nd suppress attach-policy",
-    ),
-    (Opaque(Packets(PacketScope::Ipv6), "a prefix that becomes a connected route"), "ipv6 nd prefix"),
-    (
-        Opaque(Packets(PacketScope::Group), "multicast routing or broadcast relay"),
+        Opaque(Packets(Group), "multicast routing or broadcast relay"),
         "ip pim, ip igmp, ip cgmp, ip dvmrp, ip multicast",
     ),
 ];

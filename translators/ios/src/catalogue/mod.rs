@@ -18,7 +18,7 @@ use samefate_syntax::{Found, Phrases};
 use treatment::GUARD;
 pub use treatment::{Contents, Dependent, Treatment};
 
-use crate::words::{spells, starts_with_any, without_no};
+use crate::words::{is_among, spells, starts_with_any, without_no};
 
 const LIST_MARKS: &[&str] = &["access-c[lass]", "access-g[roup]", "access-l[ist]", "acl"];
 /// The rest of such a line is free text, or the name of another command.
@@ -41,15 +41,11 @@ fn treatment<'a>(phrases: &'a Phrases<Treatment>, line: &'a str) -> Option<Found
 /// Many services take a list of who may use them, as in `username NAME access-class 10`.
 fn names_list(line: &str, keywords: usize) -> bool {
     let words = line.split_whitespace();
-    let is_snmp_user = line
-        .split_whitespace()
-        .take(3)
-        .tuple_windows()
-        .any(|(first, second)| spells(first, "snmp[-server]") && spells(second, "u[ser]"));
-    let is_mark =
-        |word: &str| LIST_MARKS.iter().any(|mark| spells(word, mark)) || is_snmp_user && spells(word, "ac[cess]");
+    let mut first_pairs = words.clone().take(3).tuple_windows();
+    let is_snmp_user = first_pairs.any(|(first, second)| spells(first, "snmp[-server]") && spells(second, "u[ser]"));
+    let is_mark = |word| is_among(word, LIST_MARKS) || is_snmp_user && spells(word, "ac[cess]");
     words.clone().skip(keywords).tuple_windows().any(|(word, _name)| is_mark(word))
-        && !words.take(8).any(|word| MENTIONS_COMMANDS.iter().any(|mark| spells(word, mark)))
+        && !words.take(8).any(|word| is_among(word, MENTIONS_COMMANDS))
 }
 
 /// How to treat a line under a header that is itself inert.

@@ -11,7 +11,7 @@ use samefate_device::features::classes::{Class, ClassMap, Term};
 use samefate_hsa::proto;
 use samefate_syntax::{Command, CommandId, Tree};
 
-use super::marking::{dscp, precedence};
+use crate::acl::marking::{dscp, precedence};
 use crate::commands::{Kind, lines_under};
 use crate::config::Config;
 use crate::words::{after, is_just, keyword, named, spells, tidy, whole, without_no, word};

@@ -3,12 +3,11 @@
 use std::collections::{BTreeMap, HashMap};
 
 use itertools::Itertools;
-use nom::Parser;
 use samefate_device::features::security::CryptoMap;
 use samefate_device::interface_name::InterfaceName;
 use samefate_syntax::Command;
 
-use super::lines::{command, is_any_command, is_lowered, keep_as_state, take_last};
+use super::lines::{is_any_command, is_lowered, keep_as_state, take_last};
 use crate::commands::{Kind, lines_under};
 use crate::config::Config;
 use crate::words::{address, after, number, whole, word};
@@ -18,7 +17,7 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap
     let injects_routes =
         config.globals("crypto").flat_map(lines_under).any(|line| is_any_command(line.text(), "reverse-route"));
     let blocks = config.globals("crypto map").filter_map(|header| {
-        let (rest, name) = word(command(header.text(), "crypto map")?.0).ok()?;
+        let (rest, name) = word(header.statement().after("crypto map")?.text).ok()?;
         Some((name, (header, rest)))
     });
     let by_name = blocks.into_group_map().into_iter();
@@ -27,10 +26,8 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<InterfaceName, CryptoMap
     let mut maps = HashMap::new();
     for interface in config.interfaces.values_mut().filter(|interface| is_lowered(interface)) {
         let map = take_last(&mut interface.opaque_lines, "crypto map", |rest, place| {
-            if injects_routes {
-                return None;
-            }
-            Some(CryptoMap { place, ..readable.get(whole(rest, word)?)?.clone() })
+            let map = readable.get(whole(rest, word)?)?;
+            (!injects_routes).then(|| CryptoMap { place, ..map.clone() })
         });
         maps.extend(map.map(|map| (interface.name.clone(), map)));
     }
@@ -49,7 +46,7 @@ fn read(name: &str, blocks: Vec<(Command<Kind>, &str)>) -> Option<CryptoMap> {
             return None;
         }
         map.has_other_source |= after(rest, "local[-address]").is_some();
-        let Ok((_, sequence)) = number::<u16>.parse(rest) else { continue };
+        let Ok((_, sequence)) = number::<u16>(rest) else { continue };
         let list = entries.entry(sequence).or_default();
         for line in lines_under(header) {
             if let Some(rest) = after(line.text(), "mat[ch] add[ress]") {

@@ -4,8 +4,10 @@ use samefate_device::interface::Interface;
 use samefate_device::interface_name::Medium;
 use samefate_device::opaque::{Feature, Footprint, OpaqueLine};
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
-use crate::words::{after, starts_with_any, without_no};
+use crate::opaque::statements;
+use crate::words::{starts_with_any, without_no};
 
 /// Whether packets arrive on the interface, and leave by it, in our model.
 pub fn is_lowered(interface: &Interface) -> bool {
@@ -15,10 +17,9 @@ pub fn is_lowered(interface: &Interface) -> bool {
     is_carried && interface.switchport.is_none() && interface.bundle.is_none()
 }
 
-/// What follows a phrase in a line, and whether `no` came before it.
-pub fn command<'a>(line: &'a str, phrase: &'static str) -> Option<(&'a str, bool)> {
-    let negation = after(line, "no");
-    Some((after(negation.unwrap_or(line), phrase)?, negation.is_some()))
+/// What follows the phrase, in each line that starts with it.
+pub fn commands<'a>(lines: &'a [OpaqueLine], phrase: &'static str) -> impl Iterator<Item = Statement<'a>> {
+    statements(lines).filter_map(move |line| line.after(phrase))
 }
 
 /// Whether a line, with or without `no`, starts with one of the phrases, which are separated by commas.
@@ -42,12 +43,9 @@ pub fn take_last<T>(
     mut read: impl FnMut(&str, Place) -> Option<T>,
 ) -> Option<T> {
     let mut last = None;
-    for line in lines.iter() {
-        if let Some((rest, negated)) = command(&line.text, phrase) {
-            let value = read(rest, line.place)?;
-            last = (!negated).then_some(value);
-        }
+    for line in commands(lines, phrase) {
+        last = line.stating(read(line.text, line.place)?);
     }
-    lines.retain(|line| command(&line.text, phrase).is_none());
+    lines.retain(|line| !is_any_command(&line.text, phrase));
     last
 }

@@ -6,7 +6,6 @@ pub mod classes;
 mod crypto;
 mod firewall;
 mod lines;
-mod marking;
 pub mod nat;
 pub mod route_map;
 pub mod service_policy;

@@ -6,32 +6,38 @@ use nom::Parser;
 use nom::branch::alt;
 use nom::combinator::{map_opt, opt, verify};
 use nom::multi::many0;
+use nom::sequence::preceded;
 use samefate_device::acl::Logging;
+use samefate_device::features::nat::StaticOption::{NoArp, NoPayload};
 use samefate_device::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static, StaticOption};
 use samefate_device::interface_name::{InterfaceName, Medium};
 use samefate_device::opaque::OpaqueLine;
 use samefate_hsa::{Place, proto};
+use samefate_syntax::Statement;
 
-use super::lines::{command, is_any_command, is_lowered, keep_as_state};
+use super::lines::{commands, is_any_command, is_lowered, keep_as_state};
 use super::route_map;
 use crate::config::Config;
 use crate::interface_name::read_name;
+use crate::opaque::defining;
 use crate::words::{Parsed, address, after, keyword, named, number, whole, word};
 
 /// These commands tune the table of translations, or what is done to payloads.
 const TUNING: &str = "ip nat translation, ip nat log, ip nat service, ip nat create flow-entries";
 
+const FLAGS: &[(&str, Option<StaticOption>)] =
+    &[("ext[endable]", None), ("no-a[lias]", Some(NoArp)), ("no-p[ayload]", Some(NoPayload))];
+
 /// Returns `None`, and leaves the config as it was, if any line of NAT can't be modelled.
 pub(super) fn take_from(config: &mut Config) -> Option<Nat> {
     let mut nat = Nat::default();
     for interface in config.live_interfaces().filter(|interface| interface.name.medium() != Medium::Loopback) {
-        for line in &interface.opaque_lines {
-            let Some((rest, negated)) = command(&line.text, "ip nat") else { continue };
+        for line in commands(&interface.opaque_lines, "ip nat") {
             if !is_lowered(interface) || interface.vrf.is_some() {
                 return None;
             }
-            let side = whole(rest, side)?;
-            if !negated {
+            let side = whole(line.text, side)?;
+            if !line.is_negated {
                 nat.sides.insert(interface.name.clone(), (side, line.place));
             } else if nat.sides.get(&interface.name).is_some_and(|held| held.0 == side) {
                 nat.sides.remove(&interface.name);
@@ -53,18 +59,18 @@ pub(super) fn take_from(config: &mut Config) -> Option<Nat> {
     for interface in config.interfaces.values_mut().filter(|interface| interface.down.is_none()) {
         match interface.name.medium() {
             Medium::Loopback => keep_as_state(&mut interface.opaque_lines, "ip nat"),
-            _ => interface.opaque_lines.retain(|line| command(&line.text, "ip nat").is_none()),
+            _ => interface.opaque_lines.retain(|line| !is_any_command(&line.text, "ip nat")),
         }
     }
     Some(nat)
 }
 
 fn run(nat: &mut Nat, line: &OpaqueLine, config: &Config) -> Option<()> {
-    let (rest, negated) = command(&line.text, "ip nat")?;
-    let (rest, (side, _)) = (side, keyword("s[ource]")).parse(rest).ok()?;
+    let line = Statement::new(&line.text, line.place).after("ip nat")?;
+    let (rest, (side, _)) = (side, keyword("s[ource]")).parse(line.text).ok()?;
     match after(rest, "s[tatic]") {
-        Some(rest) => edit(&mut nat.statics, read_static(rest, side)?, negated, line.place),
-        None if side == Side::Inside => edit(&mut nat.dynamics, read_dynamic(rest, config)?, negated, line.place),
+        Some(rest) => edit(&mut nat.statics, read_static(rest, side)?, line),
+        None if side == Side::Inside => edit(&mut nat.dynamics, read_dynamic(rest, config)?, line),
         None => None,
     }
 }
@@ -89,11 +95,11 @@ fn read_selectors(nat: &mut Nat, config: &Config) -> Option<()> {
 }
 
 /// Adds or removes a rule. Returns `None` for the `no` form of a rule that is not there as written, which may remove a similar one.
-fn edit<T: PartialEq>(rules: &mut Vec<(T, Place)>, rule: T, negated: bool, place: Place) -> Option<()> {
-    match (rules.iter().position(|(held, _)| *held == rule), negated) {
+fn edit<T: PartialEq>(rules: &mut Vec<(T, Place)>, rule: T, line: Statement) -> Option<()> {
+    match (rules.iter().position(|(held, _)| *held == rule), line.is_negated) {
         (Some(position), true) => drop(rules.remove(position)),
         (None, true) => return None,
-        (None, false) => rules.push((rule, place)),
+        (None, false) => rules.push((rule, line.place)),
         (Some(_), false) => {}
     }
     Some(())
@@ -110,9 +116,7 @@ fn host(input: &str) -> Parsed<'_, Addresses> {
 fn interface(input: &str) -> Parsed<'_, Addresses> {
     let standard = |typed: &str| Some(read_name(typed)).filter(InterfaceName::is_standard);
     let in_two_words = map_opt((word, word), |(kind, unit)| standard(&format!("{kind}{unit}")));
-    (keyword("i[nterface]"), alt((map_opt(word, standard), in_two_words)))
-        .map(|(_, name)| Addresses::Of(name))
-        .parse(input)
+    preceded(keyword("i[nterface]"), alt((map_opt(word, standard), in_two_words))).map(Addresses::Of).parse(input)
 }
 
 /// Reads `/24` or `255.255.255.0`.
@@ -134,13 +138,7 @@ fn read_static(text: &str, side: Side) -> Option<Static> {
         Some([subnet(real)?, subnet(mapped)?])
     });
     let hosts = (host, mapped()).map(|(real, mapped)| [real, mapped].map(portless));
-    let flags = || {
-        many0(named(&[
-            ("ext[endable]", None),
-            ("no-a[lias]", Some(StaticOption::NoArp)),
-            ("no-p[ayload]", Some(StaticOption::NoPayload)),
-        ]))
-    };
+    let flags = || many0(named(FLAGS));
     let route_map = opt((keyword("ro[ute-map]"), word).map(|(_, name)| name.to_owned()));
     let ([real, mapped], early, route_map, late) =
         whole(text, (alt((ports, networks, hosts)), flags(), route_map, flags()))?;
@@ -161,12 +159,10 @@ fn read_dynamic(text: &str, config: &Config) -> Option<Dynamic> {
 }
 
 fn read_pool(name: &str, config: &Config) -> Option<Addresses> {
-    let lines = config.definitions.get(name)?.lines.iter();
-    let (rest, _) =
-        lines.filter_map(|line| command(line, "ip nat pool")).next_back().filter(|(_, negated)| !negated)?;
+    let line = defining(config.definitions.get(name)).filter_map(|line| line.after("ip nat pool")).last()?;
     let by_length = (keyword("p[refix-length]"), number::<u8>);
-    let (_, first, last, (_, length)) =
-        whole(rest, (word, address, address, alt(((keyword("n[etmask]"), prefix_length), by_length))))?;
+    let size = alt(((keyword("n[etmask]"), prefix_length), by_length));
+    let (_, first, last, (_, length)) = line.read((word, address, address, size))?;
     // A subnet's own first and last addresses are never handed out.
     let subnet = Ipv4Net::new(first, length).ok().filter(|subnet| subnet.contains(&last))?;
     let mut hosts = subnet.hosts();

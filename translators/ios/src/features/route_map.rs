@@ -5,12 +5,12 @@ use nom::multi::many0;
 use samefate_device::features::route_map::{Clause, Exits, RouteMap};
 use samefate_device::interface_name::InterfaceName;
 use samefate_device::opaque::Definition;
-use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
-use super::lines::command;
-use super::marking::marking;
+use crate::acl::marking::marking;
 use crate::catalogue;
 use crate::interface_name::read_name;
+use crate::opaque::defining;
 use crate::words::{address, after, named, number, whole, word};
 
 const FIRST_SEQUENCE: u16 = 10;
@@ -19,26 +19,26 @@ const FIRST_SEQUENCE: u16 = 10;
 pub fn read(definition: Option<&Definition>) -> Option<RouteMap> {
     let mut map = RouteMap::default();
     let mut open = None;
-    for (line, &place) in definition.into_iter().flat_map(|definition| definition.lines.iter().zip(&definition.places))
-    {
-        if let Some((rest, negated)) = command(line, "route-m[ap]") {
-            open = run_header(&mut map, rest, negated, place)?;
+    let lines = definition.into_iter().flat_map(|definition| &definition.lines);
+    for (line, statement) in lines.zip(defining(definition)) {
+        if let Some(header) = statement.after("route-m[ap]") {
+            open = run_header(&mut map, header)?;
         } else if is_header(line) {
             open = None;
         } else if let Some(clause) = open.and_then(|sequence| map.clauses.get_mut(&sequence))
-            && run_term(clause, line, place).is_none()
+            && run_term(clause, statement).is_none()
         {
-            clause.other_terms.push((line.clone(), place));
+            clause.other_terms.push((line.clone(), statement.place));
         }
     }
     Some(map)
 }
 
 /// Returns the sequence number of the clause that the header opens, if any. The outer `None` means that we can't tell.
-fn run_header(map: &mut RouteMap, text: &str, negated: bool, place: Place) -> Option<Option<u16>> {
+fn run_header(map: &mut RouteMap, line: Statement) -> Option<Option<u16>> {
     let verdict = opt(named(&[("p[ermit]", true), ("d[eny]", false)]));
-    let (_, permits, sequence) = whole(text, (word, verdict, opt(number::<u16>)))?;
-    match (negated, permits, sequence) {
+    let (_, permits, sequence) = whole(line.text, (word, verdict, opt(number::<u16>)))?;
+    match (line.is_negated, permits, sequence) {
         (true, _, Some(sequence)) => drop(map.clauses.remove(&sequence)),
         (true, None, None) => map.clauses.clear(),
         (true, Some(_), None) => return None,
@@ -46,7 +46,7 @@ fn run_header(map: &mut RouteMap, text: &str, negated: bool, place: Place) -> Op
         (false, _, None) if map.clauses.keys().any(|&sequence| sequence != FIRST_SEQUENCE) => return None,
         (false, ..) => {
             let sequence = sequence.unwrap_or(FIRST_SEQUENCE);
-            let clause = map.clauses.entry(sequence).or_insert_with(|| Clause::new(place));
+            let clause = map.clauses.entry(sequence).or_insert_with(|| Clause::new(line.place));
             if permits.is_none() && !clause.permits {
                 return None;
             }
@@ -65,23 +65,22 @@ fn is_header(line: &str) -> bool {
 /// Whether a clause holds nothing but `match ip address` and `match interface`.
 pub(super) fn only_matches(clause: &Clause) -> bool {
     let steers = |exits: &Exits| !exits.next_hops.is_empty() || !exits.interfaces.is_empty();
-    clause.other_terms.is_empty()
-        && clause.marking.is_none()
-        && !steers(&clause.exits)
-        && !steers(&clause.default_exits)
+    let sets_exit = steers(&clause.exits) || steers(&clause.default_exits);
+    clause.other_terms.is_empty() && clause.marking.is_none() && !sets_exit
 }
 
 /// Returns `None` if the line is not one that we model.
-fn run_term(clause: &mut Clause, line: &str, place: Place) -> Option<()> {
-    if let Some((rest, negated)) = command(line, "mat[ch] ip add[ress]") {
+fn run_term(clause: &mut Clause, line: Statement) -> Option<()> {
+    let Statement { is_negated: negated, place, .. } = line;
+    if let Some(rest) = after(line.text, "mat[ch] ip add[ress]") {
         let lists = rest.split_whitespace().map(str::to_owned).collect();
         let is_prefix_list = after(rest, "prefix[-list]").is_some();
         return (!is_prefix_list).then(|| edit(&mut clause.lists, lists, negated, String::clone))?;
     }
-    if let Some((rest, negated)) = command(line, "mat[ch] int[erface]") {
+    if let Some(rest) = after(line.text, "mat[ch] int[erface]") {
         return edit(&mut clause.interfaces, interfaces(rest)?, negated, InterfaceName::clone);
     }
-    let (rest, negated) = command(line, "set")?;
+    let rest = after(line.text, "set")?;
     for (exits, next_hop, interface) in [
         (&mut clause.exits, "ip next[-hop]", "int[erface]"),
         (&mut clause.default_exits, "ip def[ault] next[-hop]", "def[ault] int[erface]"),
@@ -96,7 +95,7 @@ fn run_term(clause: &mut Clause, line: &str, place: Place) -> Option<()> {
         }
     }
     let given = whole(rest, marking).filter(|new| clause.marking.is_none_or(|(old, _)| old.mask == new.mask))?;
-    clause.marking = (!negated).then_some((given, place));
+    clause.marking = line.stating((given, place));
     Some(())
 }
 

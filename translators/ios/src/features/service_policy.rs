@@ -10,8 +10,8 @@ use samefate_device::interface_name::InterfaceName;
 use samefate_hsa::Place;
 
 use super::classes::Maps;
-use super::lines::{command, is_any_command, is_lowered, take_last};
-use super::marking::marking;
+use super::lines::{commands, is_any_command, is_lowered, take_last};
+use crate::acl::marking::marking;
 use crate::config::Config;
 use crate::words::{after, is_just, spells, whole, word};
 
@@ -33,19 +33,16 @@ pub(super) fn take_from(config: &mut Config) -> HashMap<(InterfaceName, Directio
         let is_routed = is_lowered(interface) && !parents.contains(&interface.name);
         for (way, phrase) in [(Direction::In, "service-policy i[nput]"), (Direction::Out, "service-policy o[utput]")] {
             // IOS refuses a second policy, and the removal of one that is not there.
-            let lines = interface.opaque_lines.iter().filter_map(|line| command(&line.text, phrase));
-            if lines.enumerate().any(|(index, (_, negated))| negated != (index % 2 == 1)) {
+            let lines = commands(&interface.opaque_lines, phrase);
+            if lines.enumerate().any(|(index, line)| line.is_negated != (index % 2 == 1)) {
                 continue;
             }
             let policy = take_last(&mut interface.opaque_lines, phrase, |rest, place| {
                 read(&maps, whole(rest, word)?, place, MAX_NESTING)
                     .filter(|policy| is_routed || policy.classes.is_empty())
             });
-            policies.extend(
-                policy
-                    .filter(|policy| !policy.classes.is_empty())
-                    .map(|policy| ((interface.name.clone(), way), policy)),
-            );
+            let policy = policy.filter(|policy| !policy.classes.is_empty());
+            policies.extend(policy.map(|policy| ((interface.name.clone(), way), policy)));
         }
     }
     policies
@@ -76,11 +73,8 @@ fn dropping(config: &Config, maps: &Maps, name: &str, place: Place) -> Option<Se
         config.definitions.get(name).filter(|definition| definition.lines.iter().any(has_classes))?;
         let map = ClassMap { needs_all: true, terms: vec![(Term::Any, place)] };
         let class = Class { name: name.into(), place, map, actions: vec![] };
-        return Some(ServicePolicy {
-            name: name.into(),
-            place,
-            classes: vec![(class, vec![(Treatment::Unknown, place)])],
-        });
+        let classes = vec![(class, vec![(Treatment::Unknown, place)])];
+        return Some(ServicePolicy { name: name.into(), place, classes });
     };
     Some(without_policers(policy)).filter(may_drop)
 }
@@ -134,11 +128,8 @@ fn treatment(maps: &Maps, &(ref line, place): &(String, Place), depth: u8) -> Op
         None if is_just(line, "drop") => Treatment::Drop,
         None if is_any_command(line, OUTER_MARKS) => Treatment::MarkOutside,
         None if is_any_command(line, POLICING) && !drops_conforming(line) => {
-            let remarks = line
-                .split_whitespace()
-                .map(|term| term.to_ascii_lowercase())
-                .any(|term| term.contains("dscp") || term.contains("prec"));
-            Treatment::Police { remarks }
+            let line = line.to_ascii_lowercase();
+            Treatment::Police { remarks: line.contains("dscp") || line.contains("prec") }
         }
         None => Treatment::Unknown,
     })

@@ -4,82 +4,81 @@ use nom::combinator::opt;
 use samefate_device::interface::{GatewayProtocol, Interface, Tag, TunnelSource, VLAN_IDS};
 use samefate_device::interface_name::InterfaceName;
 use samefate_device::link::{BundleMode, Bundling, Stated};
-use samefate_hsa::{Code, Diagnostic, Place};
+use samefate_hsa::{Code, Diagnostic};
+use samefate_syntax::Statement;
 
 use super::link::BUNDLE_MODES;
 use super::{gateway, switchport};
 use crate::interface_name;
 use crate::interface_name::read_name;
-use crate::words::{address, after, end, is_just, keyword, named, number, whole};
+use crate::words::{address, after, keyword, named, number};
 
-/// Runs a command, without its `no`. `false` if it is not one that we model, or not in full.
-pub(super) fn run(interface: &mut Interface, command: &str, negated: bool, place: Place) -> Result<bool, Diagnostic> {
-    if let Some(rest) = after(command, "sw[itchport]") {
-        return run_switchport(interface, rest, negated, place);
-    } else if let Some(rest) = after(command, "enc[apsulation] d[ot1q]") {
-        return set_tag(interface, rest, negated, place);
-    } else if is_just(command, "enc[apsulation] ppp") || is_just(command, "enc[apsulation] hdlc") {
-        return Ok(interface.serial_encapsulation().is_some());
-    } else if let Some(rest) = after(command, "channel-g[roup]") {
-        return Ok(set_bundle(interface, rest, negated, place));
-    } else if let Some(rest) = after(command, "standb[y]") {
-        return Ok(gateway::run(&mut interface.gateways, GatewayProtocol::Hsrp, rest, negated, place));
-    } else if let Some(rest) = after(command, "vrrp") {
-        return Ok(gateway::run(&mut interface.gateways, GatewayProtocol::Vrrp, rest, negated, place));
-    } else if let Some(rest) = after(command, "tun[nel] so[urce]") {
-        let named =
-            || whole(rest, interface_name::name).filter(InterfaceName::is_standard).map(TunnelSource::Interface);
-        interface.tunnel_source =
-            if negated { None } else { whole(rest, address).map(TunnelSource::Address).or_else(named) };
-        return Ok(negated || interface.tunnel_source.is_some());
-    } else if let Some(rest) = after(command, "tun[nel] dest[ination]") {
-        interface.tunnel_destination =
-            if negated { None } else { whole(rest, address).map(|address| (address, place)) };
-        return Ok(negated || interface.tunnel_destination.is_some());
-    } else if is_just(command, "autostate") {
-        interface.follows_ports = !negated;
-        return Ok(true);
-    }
-    Ok(false)
+/// Runs a command. `false` if it is not one that we model, or not in full.
+pub(super) fn run(interface: &mut Interface, line: Statement) -> Result<bool, Diagnostic> {
+    Ok(if let Some(rest) = line.after("sw[itchport]") {
+        run_switchport(interface, rest)?
+    } else if let Some(rest) = line.after("enc[apsulation] d[ot1q]") {
+        set_tag(interface, rest)?
+    } else if line.is_just("enc[apsulation] ppp") || line.is_just("enc[apsulation] hdlc") {
+        interface.serial_encapsulation().is_some()
+    } else if let Some(rest) = line.after("channel-g[roup]") {
+        set_bundle(interface, rest)
+    } else if let Some(rest) = line.after("standb[y]") {
+        gateway::run(&mut interface.gateways, GatewayProtocol::Hsrp, rest)
+    } else if let Some(rest) = line.after("vrrp") {
+        gateway::run(&mut interface.gateways, GatewayProtocol::Vrrp, rest)
+    } else if let Some(rest) = line.after("tun[nel] so[urce]") {
+        let named = || rest.read(interface_name::name).filter(InterfaceName::is_standard).map(TunnelSource::Interface);
+        interface.tunnel_source = rest.read(address).map(TunnelSource::Address).or_else(named);
+        line.is_negated || interface.tunnel_source.is_some()
+    } else if let Some(rest) = line.after("tun[nel] dest[ination]") {
+        interface.tunnel_destination = rest.read(address).map(|address| (address, line.place));
+        line.is_negated || interface.tunnel_destination.is_some()
+    } else if let Some(is_on) = line.switch("autostate") {
+        interface.follows_ports = is_on;
+        true
+    } else {
+        false
+    })
 }
 
-fn run_switchport(interface: &mut Interface, rest: &str, negated: bool, place: Place) -> Result<bool, Diagnostic> {
-    if negated && end(rest).is_ok() {
+fn run_switchport(interface: &mut Interface, line: Statement) -> Result<bool, Diagnostic> {
+    if line.is_negated && line.is_bare() {
         (interface.is_routed, interface.switchport) = (true, None);
-        interface.opaque_lines.retain(|line| after(&line.text, "sw[itchport]").is_none());
+        interface.opaque_lines.retain(|held| after(&held.text, "sw[itchport]").is_none());
         return Ok(true);
     }
-    if end(rest).is_ok() {
+    if line.is_bare() {
         clear_addresses(interface);
     } else if interface.runs_ip() {
         return Err(Code::Conflict
-            .at(place, "this port has an IP address, so it is no switch port")
+            .at(line.place, "this port has an IP address, so it is no switch port")
             .hint("IOS refuses the command: put a bare `switchport` before it"));
     }
     interface.is_routed = false;
-    switchport::run(interface.switchport.get_or_insert_with(switchport::with_defaults), rest, negated, place)
+    switchport::run(interface.switchport.get_or_insert_with(switchport::with_defaults), line)
 }
 
-fn set_bundle(interface: &mut Interface, rest: &str, negated: bool, place: Place) -> bool {
+fn set_bundle(interface: &mut Interface, line: Statement) -> bool {
     let mode = (keyword("m[ode]"), named(BUNDLE_MODES), opt(keyword("non[-silent]")));
-    let parsed = if negated { None } else { whole(rest, (number::<u16>, opt(mode))) };
-    interface.bundle = parsed.map(|(group, _)| (read_name(&format!("Po{group}")), place));
+    let parsed = line.read((number::<u16>, opt(mode)));
+    interface.bundle = parsed.map(|(group, _)| (read_name(&format!("Po{group}")), line.place));
     interface.link.bundling = parsed.map(|(group, mode)| {
-        Stated::new(Bundling { group, mode: mode.map_or(BundleMode::On, |(_, mode, _)| mode) }, place)
+        Stated::new(Bundling { group, mode: mode.map_or(BundleMode::On, |(_, mode, _)| mode) }, line.place)
     });
     interface.link.is_non_silent = matches!(parsed, Some((_, Some((_, _, Some(_))))));
-    negated || parsed.is_some()
+    line.is_negated || parsed.is_some()
 }
 
-fn set_tag(interface: &mut Interface, rest: &str, negated: bool, place: Place) -> Result<bool, Diagnostic> {
-    let parsed = whole(rest, (number::<u16>, opt(keyword("n[ative]"))));
-    if !negated && (end(rest).is_ok() || parsed.is_some_and(|(vlan, _)| !VLAN_IDS.contains(&vlan))) {
-        return Err(Code::Syntax.at(place, "can't read this VLAN").hint("give a number from 1 to 4094"));
+fn set_tag(interface: &mut Interface, line: Statement) -> Result<bool, Diagnostic> {
+    let parsed = line.read((number::<u16>, opt(keyword("n[ative]"))));
+    if !line.is_negated && line.is_bare() || parsed.is_some_and(|(vlan, _)| !VLAN_IDS.contains(&vlan)) {
+        return Err(switchport::bad_vlan(line.place));
     }
-    let parsed = parsed.filter(|_| !negated && interface.name.is_ethernet_subinterface());
+    let (parsed, place) = (parsed.filter(|_| interface.name.is_ethernet_subinterface()), line.place);
     // IOS makes VLAN 1 the native one without being told.
     interface.tag = parsed.map(|(vlan, native)| Tag { vlan, is_native: native.is_some() || vlan == 1, place });
-    Ok(negated || interface.tag.is_some())
+    Ok(line.is_negated || interface.tag.is_some())
 }
 
 pub(super) fn clear_addresses(interface: &mut Interface) {

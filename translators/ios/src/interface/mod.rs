@@ -20,6 +20,7 @@ use samefate_device::link::Encapsulation;
 use samefate_device::opaque::Footprint;
 use samefate_device::routing::Family;
 use samefate_hsa::{Code, Diagnostic, Place};
+use samefate_syntax::Statement;
 
 use crate::opaque::record;
 use crate::words::{
@@ -41,90 +42,85 @@ pub fn with_defaults(name: InterfaceName, place: Place) -> Interface {
 }
 
 /// Runs a line. `false` if it is not a command that we model.
-pub fn run(interface: &mut Interface, line: &str, place: Place) -> Result<bool, Diagnostic> {
-    let negation = after(line, "no");
-    let (command, negated) = (negation.unwrap_or(line), negation.is_some());
-    link::note(&mut interface.link, command, negated, place);
-    if let Some(rest) = after(command, "ip add[ress]") {
-        if negated {
-            remove_address(interface, rest, place)?
-        } else {
-            add_address(interface, line, rest, place)?
+pub fn run(interface: &mut Interface, typed: &str, place: Place) -> Result<bool, Diagnostic> {
+    let line = Statement::new(typed, place);
+    link::note(&mut interface.link, line);
+    if let Some(rest) = line.after("ip add[ress]") {
+        match line.is_negated {
+            true => remove_address(interface, rest.text, line.place)?,
+            false => add_address(interface, typed, rest.text, line.place)?,
         }
         interface.is_routed |= interface.switchport.is_none();
-        if interface.switchport.is_some() && !negated {
+        if interface.switchport.is_some() && !line.is_negated {
             return Err(Code::Conflict
-                .at(place, "a switch port takes no IP address")
+                .at(line.place, "a switch port takes no IP address")
                 .hint("IOS refuses this: put `no switchport` before it"));
         }
-    } else if let Some(rest) = after(command, "ipv6 add[ress]") {
-        return run_ipv6_address(interface, rest, negated, place);
-    } else if is_just(command, "ipv6 en[able]") {
-        interface.has_link_local = !negated;
-    } else if let Some(rest) = after(command, "ip access-g[roup]") {
-        set_access_group(interface, Family::V4, rest, negated, place)?;
-    } else if let Some(rest) = after(command, "ipv6 tr[affic-filter]") {
-        set_access_group(interface, Family::V6, rest, negated, place)?;
-    } else if is_just(command, "sh[utdown]") {
-        interface.shutdown = (!negated).then_some(place);
-    } else if let Some(rest) = after(command, "mac-a[ddress]") {
-        let bad = || Code::Syntax.at(place, "can't read this MAC address").hint("write it as 0011.2233.4455");
-        interface.mac = if negated { None } else { Some(whole(rest, mac).ok_or_else(bad)?) };
-    } else if let Some(rest) = after(command, "vrf for[warding]").or(after(command, "ip vrf for[warding]")) {
-        let Some(vrf) = whole(rest, opt(word)).filter(|name| name.is_some() || negated) else { return Ok(false) };
-        let vrf = if negated { None } else { vrf.map(str::to_owned) };
+    } else if let Some(rest) = line.after("ipv6 add[ress]") {
+        return run_ipv6_address(interface, rest);
+    } else if line.is_just("ipv6 en[able]") {
+        interface.has_link_local = !line.is_negated;
+    } else if let Some(rest) = line.after("ip access-g[roup]") {
+        set_access_group(interface, Family::V4, rest)?;
+    } else if let Some(rest) = line.after("ipv6 tr[affic-filter]") {
+        set_access_group(interface, Family::V6, rest)?;
+    } else if line.is_just("sh[utdown]") {
+        interface.shutdown = line.stating(line.place);
+    } else if let Some(rest) = line.after("mac-a[ddress]") {
+        let bad = || Code::Syntax.at(line.place, "can't read this MAC address").hint("write it as 0011.2233.4455");
+        interface.mac = if line.is_negated { None } else { Some(whole(rest.text, mac).ok_or_else(bad)?) };
+    } else if let Some(rest) = line.after("vrf for[warding]").or(line.after("ip vrf for[warding]")) {
+        if whole(rest.text, word).is_none() && !(line.is_negated && rest.is_bare()) {
+            return Ok(false);
+        }
+        let vrf = rest.read(word).map(str::to_owned);
         // IOS erases the addresses when an interface changes tables.
         if interface.vrf != vrf {
             clear_addresses(interface);
             interface.ipv6.clear();
         }
         interface.vrf = vrf;
-    } else if after(command, "ip unn[umbered]").is_some() {
-        if !negated {
-            clear_addresses(interface);
-        }
-        interface.has_unstated_address = !negated;
+    } else if line.after("ip unn[umbered]").is_some() {
         interface.opaque_lines.retain(|held| after(&held.text, "ip unn[umbered]").is_none());
-        if !negated {
-            record(interface, place, line, Footprint::State, "a borrowed address");
+        if !line.is_negated {
+            clear_addresses(interface);
+            record(interface, line.place, typed, Footprint::State, "a borrowed address");
         }
+        interface.has_unstated_address = !line.is_negated;
     } else {
-        if is_just(command, "ip prox[y-arp]") {
-            interface.has_proxy_arp = !negated;
-        }
-        note_speed_and_mtu(interface, command, negated);
-        return attachment::run(interface, command, negated, place);
+        interface.has_proxy_arp = line.switch("ip prox[y-arp]").unwrap_or(interface.has_proxy_arp);
+        note_speed_and_mtu(interface, line);
+        return attachment::run(interface, line);
     }
     Ok(true)
 }
 
 /// These change no fate by themselves, but routing protocols go by them.
-fn note_speed_and_mtu(interface: &mut Interface, command: &str, negated: bool) {
-    if let Some(rest) = after(command, "spe[ed]") {
-        let speeds = whole(rest, preceded(opt(keyword("a[uto]")), many1(number::<u32>)));
-        interface.routing_speed = if negated { None } else { speeds.and_then(|speeds| speeds.into_iter().max()) };
+fn note_speed_and_mtu(interface: &mut Interface, line: Statement) {
+    if let Some(rest) = line.after("spe[ed]") {
+        let speeds = rest.read(preceded(opt(keyword("a[uto]")), many1(number::<u32>)));
+        interface.routing_speed = speeds.and_then(|speeds| speeds.into_iter().max());
     }
     for (phrase, value) in [("mtu", &mut interface.mtu), ("ip mtu", &mut interface.ip_mtu)] {
-        if let Some(rest) = after(command, phrase) {
-            *value = if negated { None } else { whole(rest, number) };
-        }
+        *value = line.after(phrase).map_or(*value, |rest| rest.read(number));
     }
 }
 
-fn run_ipv6_address(interface: &mut Interface, rest: &str, negated: bool, place: Place) -> Result<bool, Diagnostic> {
-    let Some((address, kind)) = whole(rest, (opt(word), opt(word))) else { return Ok(false) };
+fn run_ipv6_address(interface: &mut Interface, line: Statement) -> Result<bool, Diagnostic> {
+    let Some((address, kind)) = whole(line.text, (opt(word), opt(word))) else { return Ok(false) };
+    let place = line.place;
     let is_kind = |name| kind.is_some_and(|kind| spells(kind, name));
     let prefix =
         address.and_then(|text| text.parse::<Ipv6Net>().ok()).filter(|_| kind.is_none() || is_kind("e[ui-64]"));
     match (address, prefix.map(|net| IpNet::V6(if kind.is_some() { net.trunc() } else { net }))) {
-        (None, _) if negated => interface.ipv6.clear(),
-        (_, Some(prefix)) if negated => drop(interface.ipv6.shift_remove(&prefix)),
+        (None, _) if line.is_negated => interface.ipv6.clear(),
+        (_, Some(prefix)) if line.is_negated => drop(interface.ipv6.shift_remove(&prefix)),
         (_, Some(prefix)) => drop(interface.ipv6.insert(prefix, place)),
         (Some(text), _) if text.parse::<Ipv6Addr>().is_ok() && is_kind("l[ink-local]") => {
-            interface.has_link_local = !negated;
+            interface.has_link_local = !line.is_negated;
         }
         (Some(text), _) if !text.contains(':') || kind.is_some() => {
-            interface.has_link_local |= !negated;
+            interface.has_link_local |= !line.is_negated;
             return Ok(false);
         }
         _ => return Err(Code::Syntax.at(place, "can't read this IPv6 address").hint("write it as 2001:db8::1/64")),
@@ -178,28 +174,22 @@ fn remove_address(interface: &mut Interface, rest: &str, place: Place) -> Result
     Ok(())
 }
 
-fn set_access_group(
-    interface: &mut Interface,
-    family: Family,
-    rest: &str,
-    negated: bool,
-    place: Place,
-) -> Result<(), Diagnostic> {
+fn set_access_group(interface: &mut Interface, family: Family, line: Statement) -> Result<(), Diagnostic> {
     let direction = || named(&[("i[n]", Direction::In), ("o[ut]", Direction::Out)]);
-    let parsed = whole(rest, (word.map(Some), direction()))
-        .or_else(|| whole(rest, direction()).filter(|_| negated).map(|direction| (None, direction)));
+    let parsed = whole(line.text, (word.map(Some), direction()))
+        .or_else(|| whole(line.text, direction()).filter(|_| line.is_negated).map(|direction| (None, direction)));
     let Some((name, direction)) = parsed else {
         return Err(Code::Syntax
-            .at(place, "can't read which list this applies")
+            .at(line.place, "can't read which list this applies")
             .hint("it takes the name of a list, then `in` or `out`"));
     };
     let group = &mut interface.access_groups[family as usize][direction as usize];
-    if negated && name.zip(group.as_ref()).is_some_and(|(name, (held, _))| name != held) {
+    if line.is_negated && name.zip(group.as_ref()).is_some_and(|(name, (held, _))| name != held) {
         return Err(Code::Conflict
-            .at(place, "this removes a list other than the one that is applied")
+            .at(line.place, "this removes a list other than the one that is applied")
             .hint("releases differ on what that does: name the list that is applied"));
     }
-    *group = if negated { None } else { name.map(|name| (name.to_owned(), place)) };
+    *group = name.and_then(|name| line.stating((name.to_owned(), line.place)));
     Ok(())
 }
 

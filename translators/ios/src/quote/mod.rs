@@ -74,11 +74,8 @@ fn quote_command(line: &str) -> String {
     // A gateway group takes its password right after the keyword, even one that looks like another keyword.
     if starts_with_any(command, "standb[y], vrrp, glbp") {
         let password = words.iter().position(|word| spells(word, "auth[entication]")).map(|mark| mark + 1);
-        words
-            .iter_mut()
-            .skip(password.unwrap_or(usize::MAX))
-            .filter(|word| !spells(word, "md5"))
-            .for_each(|word| *word = MASK);
+        let secrets = words.iter_mut().skip(password.unwrap_or(usize::MAX)).filter(|word| !spells(word, "md5"));
+        secrets.for_each(|word| *word = MASK);
     }
     let strings = snmp_strings(command, words.get(start..).unwrap_or_default());
     words.iter_mut().skip(start + 2).take(strings).for_each(|word| *word = MASK);
@@ -150,7 +147,8 @@ fn mask(words: &mut [&str], start: usize, takes_names: bool) {
         let is_place = is_address(bare) || bare.split(',').all(|name| is_interface(name, index));
         let role =
             role(bare).map(|role| if takes_names && spells(bare, "community") { Role::BeforeName } else { role });
-        let is_name = !word.contains(['@', '$', '=', '!']) && *word != MASK; // A long number that no keyword announces may be a key whose keyword was left out.
+        let is_name = !word.contains(['@', '$', '=', '!']) && *word != MASK;
+        // A long number that no keyword announces may be a key whose keyword was left out.
         let is_stray_number = !may_be_long_number && word.len() > 5 && word.bytes().all(|byte| byte.is_ascii_digit());
         may_be_long_number = !holds_credentials && (role.is_some() || !is_place && is_number(bare, index));
         (*word, expecting) = match (expecting, role) {

@@ -12,14 +12,14 @@ use samefate_device::config::RoutingLine;
 use samefate_device::interface::Direction;
 use samefate_device::routing::{Aggregate, Bgp, Protocol};
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use super::common::{Common, Scope};
 use super::neighbours::{Defaults, Neighbours, capabilities, timers};
-use super::ospf::prefix;
-use super::policies::{Named, Use};
+use super::policies::Named;
 use super::processes::Process;
-use super::reader::{Reader, classful};
-use super::statement::{Statement, identifier};
+use super::reader::{Reader, Use};
+use super::terms::{classful, identifier, prefix};
 use crate::words::{address, keyword, number, whole, word};
 
 pub(super) const REDISTRIBUTE_INTERNAL: &str = "bgp redistribute-i[nternal]";
@@ -64,23 +64,18 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>)
     let mut script = Script::default();
     reader.run(Protocol::Bgp, process, |line| script.run(line));
     let common = &script.common;
-    for list in common.lists.iter().filter(|list| matches!(list.scope, Scope::Interface(_))) {
-        reader.gap(Protocol::Bgp, list.name.1, "a distribute list for one interface");
-    }
+    common.refuse_interface_lists(reader, Protocol::Bgp);
     let lists = [Direction::In, Direction::Out].map(|way| common.chain(reader, Protocol::Bgp, way, &[Scope::All]));
-    let neighbours = script.neighbours.resolve(reader, asn, &script.defaults, &lists);
+    let neighbours = script.neighbours.resolve(reader, &Defaults { asn, lists, ..script.defaults });
     let redistributions = common.redistributions(reader, Protocol::Bgp);
     let router_id = script.router_id.unwrap_or_else(|| reader.default_router_id());
     let mut chain = |map: Option<Named<'a>>| Vec::from_iter(map.map(|map| reader.route_map(Use::Origination, map)));
     let networks = script.networks.iter().map(|(&prefix, &map)| (prefix, chain(map))).collect();
-    let aggregate = |(&prefix, (terms, place)): (&Ipv4Net, &(Vec<Term<'a>>, Place))| Aggregate {
-        prefix,
-        is_summary_only: terms.contains(&Term::SummaryOnly),
-        has_as_set: terms.contains(&Term::AsSet),
-        attributes: chain(
-            terms.iter().find_map(|term| if let Term::Attributes(map) = term { Some((*map, *place)) } else { None }),
-        ),
-        source: (*place).into(),
+    let aggregate = |(&prefix, (terms, place)): (&Ipv4Net, &(Vec<Term<'a>>, Place))| {
+        let map = terms.iter().find_map(|term| if let Term::Attributes(map) = *term { Some(map) } else { None });
+        let [is_summary_only, has_as_set] = [Term::SummaryOnly, Term::AsSet].map(|term| terms.contains(&term));
+        let attributes = chain(map.map(|name| (name, *place)));
+        Aggregate { prefix, is_summary_only, has_as_set, attributes, source: (*place).into() }
     };
     Bgp {
         asn,
@@ -155,10 +150,8 @@ impl<'a> Script<'a> {
             ("be[stpath] as[-path] m[ultipath-relax]", &mut self.bgp.relaxes_as_path),
             ("additional-paths select all", &mut self.defaults.selects_all_paths),
         ];
-        if let Some((is_on, switch)) =
-            switches.into_iter().find_map(|(phrase, flag)| Some((line.switch(phrase)?, flag)))
-        {
-            *switch = is_on;
+        if let Some((_, switch)) = switches.into_iter().find(|(phrase, _)| line.is_just(phrase)) {
+            *switch = !line.is_negated;
         } else if let Some(is_on) = line.switch("def[ault] ipv4[-unicast]") {
             self.defaults.needs_activation = !is_on;
         } else if let Some(preference) = line.value("def[ault] l[ocal-preference]", number) {

@@ -12,12 +12,13 @@ use samefate_device::interface_name::InterfaceName;
 use samefate_device::routing::policy::{Condition, PolicyChain};
 use samefate_device::routing::{Family, Protocol, Redistribution, RouteKind, RouteSource};
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use super::lists::within;
-use super::policies::{Filter, Named, Use, only, ospf_kinds};
+use super::policies::{Filter, Named, only, ospf_kinds};
 use super::processes::Name;
-use super::reader::Reader;
-use super::statement::{Statement, system_number};
+use super::reader::{Reader, Use};
+use super::terms::system_number;
 use crate::interface_name::name as interface_name;
 use crate::words::{Parsed, end, keyword, named, number, whole, word};
 
@@ -135,15 +136,16 @@ impl<'a> Common<'a> {
         self.is_passive_by_default != self.passive_exceptions.contains(interface)
     }
 
+    /// Only RIP's lists for one interface are modelled.
+    pub fn refuse_interface_lists(&self, reader: &mut Reader, protocol: Protocol) {
+        for list in self.lists.iter().filter(|list| matches!(list.scope, Scope::Interface(_))) {
+            reader.gap(protocol, list.name.1, "a distribute list for one interface");
+        }
+    }
+
     /// The distribute lists of one direction that have one of the scopes.
-    pub fn chain(
-        &self,
-        reader: &mut Reader<'a>,
-        protocol: Protocol,
-        direction: Direction,
-        scopes: &[Scope],
-    ) -> PolicyChain {
-        let lists = self.lists.iter().filter(|list| list.direction == direction && scopes.contains(&list.scope));
+    pub fn chain(&self, reader: &mut Reader<'a>, protocol: Protocol, way: Direction, scopes: &[Scope]) -> PolicyChain {
+        let lists = self.lists.iter().filter(|list| list.direction == way && scopes.contains(&list.scope));
         let policy = |list: &DistributeList<'a>| {
             let is_extended =
                 || reader.config.list(Family::V4, list.name.0).is_some_and(|(_, acl)| acl.style == Style::Extended);
@@ -171,22 +173,15 @@ impl<'a> Common<'a> {
                 (RouteSource::Bgp, (!reader.redistributes_ibgp).then(|| vec![RouteKind::Ebgp, RouteKind::Aggregate]))
             }
             Origin::Process(name) => {
-                let index = reader
-                    .processes
-                    .iter()
-                    .filter(|process| process.protocol() == Protocol::Ospf)
-                    .position(|process| *process == name)?;
-                (
-                    RouteSource::Ospf(index),
-                    (into == Protocol::Bgp)
-                        .then(|| vec![RouteKind::OspfIntra, RouteKind::OspfInter, RouteKind::OspfDiscard]),
-                )
+                let mut ospf = reader.processes.iter().filter(|process| process.protocol() == Protocol::Ospf);
+                let internal = || vec![RouteKind::OspfIntra, RouteKind::OspfInter, RouteKind::OspfDiscard];
+                (RouteSource::Ospf(ospf.position(|process| *process == name)?), (into == Protocol::Bgp).then(internal))
             }
         };
         let metric = if origin == Origin::Connected { None } else { self.default_metric };
         let mut found = Redistribution { from, kinds, metric, is_type_1: false, tag: None, policy: vec![] };
         let mut takes_subnets = into != Protocol::Ospf || reader.config.release >= Some(FIRST_CLASSLESS_RELEASE);
-        let (mut map, mut matched) = (None, Vec::new());
+        let (mut map, mut matched) = (None, None::<Vec<RouteKind>>);
         for (setting, place) in self.redistributions.get(&origin)? {
             match setting {
                 Setting::Metric(metric) => found.metric = Some(*metric),
@@ -194,15 +189,11 @@ impl<'a> Common<'a> {
                 Setting::Tag(tag) => found.tag = Some(*tag),
                 Setting::Subnets => takes_subnets = true,
                 Setting::RouteMap(name) => map = Some((*name, *place)),
-                Setting::Kinds(kinds) => {
-                    found.kinds = Some({
-                        matched.extend(kinds);
-                        matched.clone()
-                    })
-                }
+                Setting::Kinds(kinds) => matched.get_or_insert_default().extend(kinds),
                 Setting::Always => reader.gap(into, *place, "an option of `redistribute`"),
             }
         }
+        found.kinds = matched.or(found.kinds);
         found.policy.extend((!takes_subnets).then(|| only(whole_networks())));
         let scopes = [Scope::Origin(origin)].into_iter().chain((into == Protocol::Ospf).then_some(Scope::All));
         found.policy.extend(self.chain(reader, into, Direction::Out, &scopes.collect::<Vec<_>>()));

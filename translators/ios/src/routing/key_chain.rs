@@ -1,7 +1,7 @@
 //! Reads `key chain`.
 
-use super::statement::Statement;
 use crate::config::Config;
+use crate::opaque::defining;
 use crate::secrets::password;
 use crate::words::{after, number, whole};
 
@@ -14,11 +14,11 @@ pub(super) struct Key {
 
 /// The one key of a chain, or `None` if it has several keys, or lifetimes.
 pub(super) fn only_key(config: &Config, chain: &str) -> Option<Key> {
-    let definition = config.definitions.get(chain)?;
     let (mut key, mut id) = (Key::default(), None);
-    for (text, &place) in definition.lines.iter().zip(&definition.places) {
-        let line = Some(Statement::new(text, place)).filter(|line| !line.is_negated)?;
-        if let Some(text) = after(line.text, "key-s[tring]") {
+    for line in defining(config.definitions.get(chain)) {
+        if line.is_negated {
+            return None;
+        } else if let Some(text) = after(line.text, "key-s[tring]") {
             key.password = password(text)?;
         } else if let Some(name) = after(line.text, "crypto[graphic-algorithm]") {
             key.algorithm = name.trim().to_lowercase();

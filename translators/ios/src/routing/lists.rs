@@ -8,14 +8,15 @@ use nom::Parser;
 use nom::combinator::{map_opt, opt};
 use nom::multi::{many0, many1};
 use nom::sequence::preceded;
-
 use samefate_device::acl::{Entry, Verdict};
 use samefate_device::routing::Family;
 use samefate_device::routing::policy::{CommunityTest, List, PrefixTest, TextPattern};
 use samefate_hsa::{Field, Pattern, Place};
+use samefate_syntax::Statement;
 
-use super::statement::{Statement, halves, rest};
+use super::terms::{halves, rest};
 use crate::config::Config;
+use crate::opaque::defining;
 use crate::words::{Parsed, after, end, keyword, named, number, whole, word};
 
 const ANY: PrefixTest = PrefixTest { address: (0, 0), netmask: (0, 0), lengths: 0..=32 };
@@ -47,9 +48,7 @@ pub(super) fn community(input: &str) -> Parsed<'_, u32> {
 
 /// The lines of a definition that start with a phrase, without it.
 fn lines<'a>(config: &'a Config, name: &str, phrase: &'static str) -> impl Iterator<Item = Statement<'a>> + use<'a> {
-    let stated =
-        config.definitions.get(name).into_iter().flat_map(|definition| definition.lines.iter().zip(&definition.places));
-    stated.filter_map(move |(text, &place)| Statement::new(text, place).after(phrase))
+    defining(config.definitions.get(name)).filter_map(move |line| line.after(phrase))
 }
 
 /// The source is tested against a route's address, and the destination against its mask. A missing list permits all.
@@ -118,8 +117,8 @@ fn pattern(text: &str) -> Option<TextPattern> {
     while let Some(character) = characters.next() {
         match character {
             '\\' => {
-                translated +=
-                    &regex_syntax::escape(&characters.next().filter(|escaped| !escaped.is_alphanumeric())?.to_string())
+                let escaped = characters.next().filter(|escaped| !escaped.is_alphanumeric())?;
+                translated += &regex_syntax::escape(&escaped.to_string());
             }
             '_' if is_in_class => return None,
             '_' => translated += "(?:^|$|[ ,{}()])",
@@ -132,10 +131,7 @@ fn pattern(text: &str) -> Option<TextPattern> {
 }
 
 /// The entries that are left, each as its verdict and the rest of its line. A list without any is in doubt.
-fn entries<'a>(
-    lines: impl Iterator<Item = Statement<'a>>,
-    used_at: Place,
-) -> Result<Vec<(bool, Statement<'a>)>, Place> {
+fn entries<'a>(lines: impl Iterator<Item = Statement<'a>>, used: Place) -> Result<Vec<(bool, Statement<'a>)>, Place> {
     let mut entries: Vec<(bool, Statement)> = Vec::new();
     for line in lines {
         match (whole(line.text, (word, opt((verdict, rest)))).ok_or(line.place)?.1, line.is_negated) {
@@ -145,7 +141,7 @@ fn entries<'a>(
             _ => return Err(line.place),
         }
     }
-    if entries.is_empty() { Err(used_at) } else { Ok(entries) }
+    if entries.is_empty() { Err(used) } else { Ok(entries) }
 }
 
 pub(super) fn as_path_list(config: &Config, name: &str, used_at: Place) -> Read<TextPattern> {
@@ -166,8 +162,6 @@ pub(super) fn community_list(config: &Config, name: &str, is_exact: bool, used_a
             whole(text, many1(community))?.into_iter().filter(|&value| value != INTERNET).collect();
         Some(if is_exact { CommunityTest::Exactly(all) } else { CommunityTest::All(all) })
     };
-    entries(bare, used_at)?
-        .into_iter()
-        .map(|(permits, line)| Ok((permits, test(line.text).ok_or(line.place)?)))
-        .collect()
+    let entries = entries(bare, used_at)?;
+    entries.into_iter().map(|(permits, line)| Ok((permits, test(line.text).ok_or(line.place)?))).collect()
 }

@@ -7,20 +7,22 @@ use indexmap::IndexMap;
 use nom::Parser;
 use nom::combinator::{opt, verify};
 use nom::multi::many1;
+use nom::sequence::preceded;
 use samefate_device::config::RoutingLine;
 use samefate_device::digest::digest;
 use samefate_device::interface::Direction;
 use samefate_device::routing::policy::PolicyChain;
 use samefate_device::routing::{BgpNeighbour, BgpTimers, Protocol};
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use super::common::direction;
-use super::policies::{Filter, Use};
-use super::reader::Reader;
-use super::statement::{Statement, system_number};
+use super::policies::Filter;
+use super::reader::{Reader, Use};
+use super::terms::system_number;
 use crate::interface_name::name as interface_name;
 use crate::secrets::password;
-use crate::words::{Parsed, end, is_just, keyword, named, number, starts_with_any, whole, word};
+use crate::words::{Parsed, Words, end, keyword, named, number, starts_with_any, whole, word};
 
 /// These change how soon a session or its routes come and go.
 const INERT: &str = "des[cription], soft[-reconfiguration], advertisement-interval, version, log-neighbor-changes, \
@@ -91,6 +93,9 @@ const FILTERS: [(&str, Filter); 4] = [
 /// What the process says for all its neighbours.
 #[derive(Default)]
 pub(super) struct Defaults {
+    pub asn: u32,
+    /// These filter all that comes in, and all that goes out.
+    pub lists: [PolicyChain; 2],
     pub needs_activation: bool,
     pub selects_all_paths: bool,
     /// Whether the router offers to send additional paths, and to receive them.
@@ -119,12 +124,8 @@ pub(super) fn capabilities(text: &str) -> Option<[bool; 2]> {
 /// Reads `KEEPALIVE HOLD [MINIMUM]`.
 pub(super) fn timers(input: &str) -> Parsed<'_, BgpTimers> {
     let hold = || verify(number::<u16>, |&seconds| seconds == 0 || seconds >= MIN_HOLD_SECONDS);
-    let timers = |(keepalive, hold, min_hold): (_, _, Option<u16>)| BgpTimers {
-        keepalive,
-        hold,
-        min_hold: min_hold.unwrap_or(0),
-    };
-    (number, hold(), opt(hold())).map(timers).parse(input)
+    let (rest, (keepalive, hold, min_hold)) = (number, hold(), opt(hold())).parse(input)?;
+    Ok((rest, BgpTimers { keepalive, hold, min_hold: min_hold.unwrap_or(0) }))
 }
 
 /// Sending extended communities changes no computed route, as a route map that sets or matches them is a gap.
@@ -140,8 +141,8 @@ impl<'a> Neighbours<'a> {
         let (text, name) = word(line.text).ok()?;
         let line = Statement { text, ..line };
         let is_group = name.parse::<IpAddr>().is_err();
-        let removes = end(text).is_ok()
-            || line.starts_with_any(if is_group { "pe[er-group]" } else { "pe[er-group], remot[e-as]" });
+        let removes =
+            line.is_bare() || line.starts_with_any(if is_group { "pe[er-group]" } else { "pe[er-group], remot[e-as]" });
         if line.is_negated && removes {
             self.0.retain(|held, peer| *held != name && peer.group != Some(name));
             return Some(RoutingLine::Modelled);
@@ -170,26 +171,21 @@ impl<'a> Neighbours<'a> {
         Some(if key == Key::Limit { RoutingLine::Opaque } else { RoutingLine::Modelled })
     }
 
-    /// The neighbours that exchange IPv4 routes. `lists` filter all that comes in, and all that goes out.
-    pub fn resolve(
-        &self,
-        reader: &mut Reader<'a>,
-        asn: u32,
-        defaults: &Defaults,
-        lists: &[PolicyChain; 2],
-    ) -> Vec<BgpNeighbour> {
+    /// The neighbours that exchange IPv4 routes.
+    pub fn resolve(&self, reader: &mut Reader<'a>, defaults: &Defaults) -> Vec<BgpNeighbour> {
         let mut neighbours = Vec::new();
         for (name, peer) in &self.0 {
             let Ok(address) = name.parse::<IpAddr>() else { continue };
             let group = peer.group.and_then(|name| self.0.get(name));
             let settings = group.into_iter().chain([peer]).flat_map(|own| own.settings.clone()).collect();
-            let session = Session { settings, place: peer.place };
-            let is_active = session.get(Key::Activate).map(|line| !line.is_negated);
-            if session.has(Key::Shutdown) || !is_active.unwrap_or(peer.is_active_by_default && address.is_ipv4()) {
+            let session = Session { settings, defaults, place: peer.place };
+            let by_default = peer.is_active_by_default && address.is_ipv4();
+            let is_active = session.get(Key::Activate).map_or(by_default, |line| !line.is_negated);
+            if session.get(Key::Shutdown).is_some() || !is_active {
                 continue;
             }
             let found = match address {
-                IpAddr::V4(address) => session.neighbour(reader, address, asn, defaults, lists),
+                IpAddr::V4(address) => session.neighbour(reader, address),
                 IpAddr::V6(_) => Err(peer.place),
             };
             match found {
@@ -202,18 +198,15 @@ impl<'a> Neighbours<'a> {
 }
 
 /// A neighbour's own settings over those of its group.
-struct Session<'a> {
+struct Session<'a, 'd> {
+    defaults: &'d Defaults,
     settings: BTreeMap<Key, Statement<'a>>,
     place: Place,
 }
 
-impl<'a> Session<'a> {
+impl<'a> Session<'a, '_> {
     fn get(&self, key: Key) -> Option<Statement<'a>> {
         self.settings.get(&key).copied()
-    }
-
-    fn has(&self, key: Key) -> bool {
-        self.settings.contains_key(&key)
     }
 
     /// The value of a setting. The error is the line, if `read` can't read it.
@@ -221,47 +214,42 @@ impl<'a> Session<'a> {
         self.get(key).map(|line| read(line.text).ok_or(line.place)).transpose()
     }
 
+    fn parsed<T>(&self, key: Key, parser: impl Words<'a, T>) -> Result<Option<T>, Place> {
+        self.value(key, |text| whole(text, parser))
+    }
+
     /// Whether a keyword is set that takes nothing after it.
     fn flag(&self, key: Key) -> Result<bool, Place> {
-        Ok(self.value(key, |text| end(text).ok())?.is_some())
+        Ok(self.parsed(key, end)?.is_some())
     }
 
     /// Returns `None` if the interface that it speaks from is down.
-    fn neighbour(
-        &self,
-        reader: &mut Reader<'a>,
-        address: Ipv4Addr,
-        own_asn: u32,
-        defaults: &Defaults,
-        lists: &[PolicyChain; 2],
-    ) -> Result<Option<BgpNeighbour>, Place> {
-        let asn = self.value(Key::System, |text| whole(text, system_number))?.ok_or(self.place)?;
-        let speaks_from = match self.value(Key::Source, |text| whole(text, interface_name))? {
+    fn neighbour(&self, reader: &mut Reader<'a>, address: Ipv4Addr) -> Result<Option<BgpNeighbour>, Place> {
+        let defaults = self.defaults;
+        let asn = self.parsed(Key::System, system_number)?.ok_or(self.place)?;
+        let speaks_from = match self.parsed(Key::Source, interface_name)? {
             Some(name) if reader.index_of(&name).is_none() => return Ok(None),
             name => name.and_then(|name| reader.index_of(&name)),
         };
         let only_warns = self.get(Key::Limit).is_some_and(|line| line.has_word("w[arning-only]"));
         let max_prefixes = self.value(Key::Limit, |text| Some(number::<u32>(text).ok()?.1))?;
-        let max_prefixes = if only_warns { None } else { max_prefixes };
-        let secured =
-            self.value(Key::TtlSecurity, |text| whole(text, (keyword("h[ops]"), number::<u8>)))?.map(|(_, hops)| hops);
-        let multihop =
-            self.value(Key::Multihop, |text| whole(text, opt(number::<u8>)))?.map(|ttl| ttl.unwrap_or(u8::MAX));
-        let is_external = asn != own_asn;
+        let secured = self.parsed(Key::TtlSecurity, preceded(keyword("h[ops]"), number::<u8>))?;
+        let multihop = self.parsed(Key::Multihop, opt(number::<u8>))?.map(|ttl| ttl.unwrap_or(u8::MAX));
+        let is_external = asn != defaults.asn;
         let is_multihop = multihop.or(secured).is_some_and(|hops| hops > 1);
-        let stated_timers = self.value(Key::Timers, |text| whole(text, timers))?;
-        let next_hop_self = self.value(Key::NextHopSelf, |text| whole(text, opt(keyword("a[ll]"))))?;
-        let communities = |text| whole(text, opt(named(&[("b[oth]", ()), ("s[tandard]", ())])));
+        let stated_timers = self.parsed(Key::Timers, timers)?;
+        let next_hop_self = self.parsed(Key::NextHopSelf, opt(keyword("a[ll]")))?;
+        let communities = opt(keyword("b[oth]").or(keyword("s[tandard]")));
         let [sends_paths, takes_all_paths] =
             self.value(Key::Capabilities, capabilities)?.unwrap_or(defaults.capabilities);
-        let advertises_all = self.value(Key::Advertise, |text| is_just(text, "all").then_some(()))?.is_some();
-        let own_as = self.value(Key::OwnAs, |text| whole(text, opt(number)))?;
+        let advertises_all = self.parsed(Key::Advertise, keyword("all"))?.is_some();
+        let own_as = self.parsed(Key::OwnAs, opt(number))?;
         let [import, export] = [Direction::In, Direction::Out].map(|direction| {
             let own = FILTERS.iter().enumerate().filter_map(|(index, &(_, filter))| {
                 let line = self.get(Key::Filter(index, direction))?;
                 Some(reader.policy(Use::Session { direction, is_external }, filter, (line.text, line.place)))
             });
-            lists[direction as usize].iter().cloned().chain(own).collect()
+            defaults.lists[direction as usize].iter().cloned().chain(own).collect()
         });
         Ok(Some(BgpNeighbour {
             address,
@@ -272,15 +260,15 @@ impl<'a> Session<'a> {
             min_ttl: secured.map_or(0, |hops| u8::MAX - hops),
             key: self.value(Key::Password, password)?.map(|password| digest(password) as u64),
             timers: stated_timers.unwrap_or(defaults.timers),
-            max_prefixes,
+            max_prefixes: if only_warns { None } else { max_prefixes },
             is_client: self.flag(Key::Client)?,
             next_hop_self: next_hop_self.is_some(),
             next_hop_self_always: next_hop_self.flatten().is_some(),
-            sends_communities: self.value(Key::Communities, communities)?.is_some(),
+            sends_communities: self.parsed(Key::Communities, communities)?.is_some(),
             sends_all_paths: sends_paths && advertises_all && defaults.selects_all_paths,
             takes_all_paths,
             originates_default: self.flag(Key::Default)?,
-            weight: self.value(Key::Weight, |text| whole(text, number))?.unwrap_or(0),
+            weight: self.parsed(Key::Weight, number)?.unwrap_or(0),
             allows_own_as: own_as.map_or(0, |visits| visits.unwrap_or(OWN_AS_VISITS)),
             overrides_as: self.flag(Key::Override)?,
             removes_private_as: self.flag(Key::RemovePrivate)?,

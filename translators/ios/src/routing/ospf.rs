@@ -3,25 +3,24 @@
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
-use ipnet::{IpNet, Ipv4Net};
-use nom::Parser;
-use nom::combinator::{map_opt, opt};
+use ipnet::Ipv4Net;
+use nom::combinator::opt;
 use nom::multi::{many0, many1};
 use nom::sequence::preceded;
 use samefate_device::config::RoutingLine;
 use samefate_device::interface::{Direction, Interface};
 use samefate_device::interface_name::Medium;
 use samefate_device::routing::{Area, AutoCost, GapKind, Ospf, OspfDefault, OspfInterface, Protocol, Summary};
-use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use super::common::{Common, Scope, Setting, direction, setting};
 use super::ospf_interface;
 use super::ospf_interface::{Authentication, Settings};
-use super::policies::{Filter, Named, Use};
+use super::policies::{Filter, Named};
 use super::processes::Process;
-use super::reader::Reader;
-use super::statement::{Statement, identifier};
-use crate::words::{Parsed, address, address_and_mask, end, keyword, named, number, whole, word};
+use super::reader::{Reader, Use};
+use super::terms::{identifier, prefix};
+use crate::words::{address, keyword, named, number, whole, word};
 
 /// These change how soon routes converge, or what is logged.
 const INERT: &str = "timers, nsf, nsr, ispf, log[-adjacency-changes], event-log, queue-depth, ignore lsa, \
@@ -36,23 +35,26 @@ const PRIORITY: u8 = 1;
 const MAX_PATHS: usize = 4;
 const REFERENCE_MEGABITS: u64 = 100;
 
+type Summaries = BTreeMap<Ipv4Net, Summary>;
+
 #[derive(Default)]
 struct AreaScript<'a> {
     is_stub: bool,
     has_no_summaries: bool,
     default_cost: Option<u32>,
-    ranges: BTreeMap<Ipv4Net, Summary>,
+    ranges: Summaries,
     filters: [Option<Named<'a>>; 2],
     authentication: Option<Authentication<'a>>,
 }
 
 #[derive(Default)]
 struct Script<'a> {
+    id: u32,
     common: Common<'a>,
     /// The area of each wildcard and address. The narrowest comes first, as IOS tries it first.
     networks: BTreeMap<(u32, u32), u32>,
     areas: BTreeMap<u32, AreaScript<'a>>,
-    summaries: BTreeMap<Ipv4Net, Summary>,
+    summaries: Summaries,
     default: Option<Vec<Setting<'a>>>,
     router_id: Option<Ipv4Addr>,
     reference: Option<u64>,
@@ -64,58 +66,42 @@ struct Script<'a> {
     is_shut_down: bool,
 }
 
-pub(super) fn prefix(input: &str) -> Parsed<'_, Ipv4Net> {
-    map_opt(address_and_mask, |subnet| if let IpNet::V4(prefix) = subnet { Some(prefix.trunc()) } else { None })
-        .parse(input)
-}
-
 /// `earlier` are the processes that have had their pick of the interfaces.
 pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, earlier: &[Ospf]) -> Ospf {
-    let mut script = Script::default();
+    let mut script = Script { id, ..Script::default() };
     reader.run(Protocol::Ospf, process, |line| script.run(line));
     let mut interfaces = Vec::new();
     for (index, interface) in reader.global_interfaces() {
         let is_taken = earlier.iter().flat_map(|process| &process.interfaces).any(|own| own.interface == index);
-        let found = script.interface(reader, id, index, interface);
+        let found = script.interface(reader, index, interface);
         if !is_taken && !script.is_shut_down {
             interfaces.extend(found);
         }
     }
-    for list in script.common.lists.iter().filter(|list| matches!(list.scope, Scope::Interface(_))) {
-        reader.gap(Protocol::Ospf, list.name.1, "a distribute list for one interface");
-    }
+    script.common.refuse_interface_lists(reader, Protocol::Ospf);
     let is_border = interfaces.iter().any(|own| own.area == 0) && interfaces.iter().any(|own| own.area != 0);
     for list in script.common.lists.iter().filter(|list| is_border && list.direction == Direction::In) {
         // It may also keep the border router from announcing what it filters to other areas.
         reader.gap(Protocol::Ospf, list.name.1, "an inbound distribute list on an area border router");
     }
-    let discard = |kind: usize, distance| (!script.lacks_discard[kind]).then_some(distance);
-    let area = |(&id, area): (&u32, &AreaScript<'a>)| {
-        let [import, export] = area.filters.map(|name| {
-            Vec::from_iter(name.map(|name| reader.policy(Use::Filter(Protocol::Ospf), Filter::PrefixList, name)))
-        });
-        Area {
-            id,
-            stub_cost: area.is_stub.then(|| area.default_cost.unwrap_or(1)),
-            has_no_summaries: area.has_no_summaries,
-            ranges: area
-                .ranges
-                .values()
-                .map(|range| Summary { discard: discard(0, DISTANCE), ..range.clone() })
-                .collect(),
-            import,
-            export,
-        }
+    let discarding = |summaries: &Summaries, kind: usize, distance| {
+        let discard = (!script.lacks_discard[kind]).then_some(distance);
+        summaries.values().map(|summary| Summary { discard, ..summary.clone() }).collect()
     };
-    let summary =
-        |configured: &Summary| Summary { discard: discard(1, EXTERNAL_DISCARD_DISTANCE), ..configured.clone() };
+    let area = |(&id, area): (&u32, &AreaScript<'a>)| {
+        let mut policy = |name| reader.policy(Use::Filter(Protocol::Ospf), Filter::PrefixList, name);
+        let [import, export] = area.filters.map(|name| Vec::from_iter(name.map(&mut policy)));
+        let stub_cost = area.is_stub.then(|| area.default_cost.unwrap_or(1));
+        let ranges = discarding(&area.ranges, 0, DISTANCE);
+        Area { id, stub_cost, has_no_summaries: area.has_no_summaries, ranges, import, export }
+    };
     Ospf {
         process_id: id,
         interfaces,
         areas: script.areas.iter().map(area).collect(),
         redistributions: script.common.redistributions(reader, Protocol::Ospf),
         default: script.default.as_deref().map(|settings| default_route(settings, id)),
-        summaries: script.summaries.values().map(summary).collect(),
+        summaries: discarding(&script.summaries, 1, EXTERNAL_DISCARD_DISTANCE),
         distances: script.distances.map(|distance| distance.or(script.distance).unwrap_or(DISTANCE)),
         max_paths: script.common.max_paths.unwrap_or(MAX_PATHS),
         is_rfc1583: !script.is_rfc2328,
@@ -138,18 +124,13 @@ fn default_route(settings: &[Setting], process: u32) -> OspfDefault {
 }
 
 /// Runs what follows `range` or `summary-address`. `value` is the keyword of its one number.
-fn run_summary(
-    summaries: &mut BTreeMap<Ipv4Net, Summary>,
-    line: Statement,
-    value: &'static str,
-) -> Option<(Ipv4Net, Option<u32>)> {
+fn run_summary(all: &mut Summaries, line: Statement, value: &'static str) -> Option<(Ipv4Net, Option<u32>)> {
     let announced = opt(named(&[("a[dvertise]", true), ("not[-advertise]", false)]));
     let (prefix, announced, number) = whole(line.text, (prefix, announced, opt(preceded(keyword(value), number))))?;
     (!line.is_negated || announced.is_none() && number.is_none()).then_some(())?;
     let (is_announced, source) = (announced.unwrap_or(true), line.place.into());
-    summaries.remove(&prefix);
-    summaries
-        .extend(line.stating((prefix, Summary { prefix, is_announced, cost: None, tag: 0, discard: None, source })));
+    all.remove(&prefix);
+    all.extend(line.stating((prefix, Summary { prefix, is_announced, cost: None, tag: 0, discard: None, source })));
     Some((prefix, number))
 }
 
@@ -189,7 +170,7 @@ impl<'a> Script<'a> {
             let kinds = named(&[("intra[-area]", 0), ("inter[-area]", 1), ("e[xternal]", 2)]);
             match whole(line.text, many1((kinds, number))) {
                 Some(stated) => stated.into_iter().for_each(|(kind, value)| self.distances[kind] = line.stating(value)),
-                None => self.distances = (line.is_negated && end(line.text).is_ok()).then(Default::default)?,
+                None => self.distances = (line.is_negated && line.is_bare()).then(Default::default)?,
             }
         } else if let Some(line) = line.after("dista[nce]") {
             self.distance = line.stating(whole(line.text, opt(number))?).flatten();
@@ -209,25 +190,17 @@ impl<'a> Script<'a> {
     }
 
     fn area_of(&self, address: Ipv4Addr) -> Option<u32> {
-        self.networks
-            .iter()
-            .find(|((wildcard, start), _)| address.to_bits() & !wildcard == *start)
-            .map(|(_, area)| *area)
+        let mut networks = self.networks.iter();
+        networks.find(|((wildcard, start), _)| address.to_bits() & !wildcard == *start).map(|(_, area)| *area)
     }
 
     /// Returns `None` if the process doesn't run on the interface.
-    fn interface(
-        &self,
-        reader: &mut Reader<'a>,
-        id: u32,
-        index: usize,
-        interface: &'a Interface,
-    ) -> Option<OspfInterface> {
+    fn interface(&self, reader: &mut Reader<'a>, index: usize, interface: &'a Interface) -> Option<OspfInterface> {
         let mut settings = Settings::default();
         let unread = reader.run_interface(interface, "ip ospf", |line| settings.run(line));
         let primary = interface.ipv4_addresses().next()?;
         let area = match settings.membership {
-            Some((process, area, _)) => (process == id).then_some(area),
+            Some((process, area, _)) => (process == self.id).then_some(area),
             None => self.area_of(primary.addr()),
         };
         let area = if settings.is_shut_down { return None } else { area? };
@@ -235,11 +208,9 @@ impl<'a> Script<'a> {
         let medium = interface.name.parent().as_ref().unwrap_or(&interface.name).medium();
         let is_host = medium == Medium::Loopback && settings.is_point_to_point != Some(true);
         let is_passive = self.common.is_passive(&interface.name) || medium == Medium::Loopback;
-        let is_announced = |own: &Ipv4Net| {
-            *own == primary
-                || settings
-                    .membership
-                    .map_or_else(|| self.area_of(own.addr()) == Some(area), |(.., has_secondaries)| has_secondaries)
+        let is_announced = |own: &Ipv4Net| match settings.membership {
+            Some((.., has_secondaries)) => *own == primary || has_secondaries,
+            None => *own == primary || self.area_of(own.addr()) == Some(area),
         };
         let announce = |own: Ipv4Net| if is_host && own == primary { own.addr().into() } else { own.trunc() };
         let key = settings.key(reader.config, self.areas.get(&area).and_then(|area| area.authentication));
@@ -301,8 +272,7 @@ impl<'a> AreaScript<'a> {
             self.ranges.entry(prefix).and_modify(|range| range.cost = cost);
         } else if let Some(line) = line.after("f[ilter-list] p[refix]") {
             let (name, direction) = whole(line.text, (word, direction))?;
-            let named: (&str, Place) = (name, line.place);
-            self.filters[direction as usize] = line.stating(named);
+            self.filters[direction as usize] = line.stating((name, line.place));
         } else {
             let kind = line.value("a[uthentication]", opt(keyword("m[essage-digest]")))?;
             self.authentication = kind.map(|digest| digest.map_or(Authentication::Plain, |_| Authentication::Digest));

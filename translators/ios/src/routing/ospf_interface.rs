@@ -3,18 +3,22 @@
 use std::collections::BTreeMap;
 
 use itertools::Itertools;
+use nom::Parser;
 use nom::combinator::opt;
+use nom::sequence::preceded;
 use samefate_device::config::RoutingLine;
 use samefate_device::digest::digest;
 use samefate_device::interface::Interface;
 use samefate_device::interface_name::Medium;
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use super::key_chain::only_key;
-use super::statement::{Statement, identifier, rest};
+use super::terms::{identifier, rest};
 use crate::config::Config;
+use crate::opaque::statements;
 use crate::secrets::password;
-use crate::words::{end, keyword, named, number, whole, word};
+use crate::words::{keyword, named, number, whole, word};
 
 /// These change how soon routes converge.
 const INERT: &str = "retransmit-interval, transmit-delay, resync-timeout, fast-reroute";
@@ -72,8 +76,7 @@ pub(super) struct Settings<'a> {
 /// The process that a line of the interface puts it in.
 pub(super) fn process(interface: &Interface) -> Option<(u32, Place)> {
     let mut settings = Settings::default();
-    let lines = interface.opaque_lines.iter().map(|stated| Statement::new(&stated.text, stated.place));
-    let place = lines.filter(|&line| settings.run(line).is_some()).last()?.place;
+    let place = statements(&interface.opaque_lines).filter(|&line| settings.run(line).is_some()).last()?.place;
     Some((settings.membership?.0, place))
 }
 
@@ -119,12 +122,10 @@ impl<'a> Settings<'a> {
             self.digest_keys.remove(&id);
             self.digest_keys.extend(key.and_then(|key| line.stating((id, key.1))));
         } else if let Some(line) = line.after("auth[entication]") {
-            let kind = whole(
-                line.text,
-                named(&[("m[essage-digest]", Authentication::Digest), ("n[ull]", Authentication::Null)]),
-            )
-            .or(whole(line.text, (keyword("k[ey-chain]"), word)).map(|chain| Authentication::Chain(chain.1)))
-            .or(end(line.text).ok().map(|_| Authentication::Plain))?;
+            let simple = named(&[("m[essage-digest]", Authentication::Digest), ("n[ull]", Authentication::Null)]);
+            let chain = preceded(keyword("k[ey-chain]"), word).map(Authentication::Chain);
+            let kind = whole(line.text, simple).or(whole(line.text, chain));
+            let kind = kind.or(line.is_bare().then_some(Authentication::Plain))?;
             self.authentication = line.stating(kind);
         } else {
             return None;
@@ -166,7 +167,7 @@ fn parent<'a>(config: &'a Config, interface: &Interface) -> Option<&'a Interface
 
 /// The last `bandwidth` line that routing goes by.
 fn bandwidth_line(interface: &Interface) -> Option<Statement<'_>> {
-    let mut lines = interface.opaque_lines.iter().map(|stated| Statement::new(&stated.text, stated.place));
+    let mut lines = statements(&interface.opaque_lines);
     lines.rfind(|line| line.after("band[width]").is_some_and(|rest| !rest.starts_with_any("qos-reference, receive")))
 }
 
@@ -211,11 +212,8 @@ pub(super) fn mtu(config: &Config, interface: &Interface) -> Option<u32> {
 
 /// What its headers leave of the usual MTU.
 fn tunnel_mtu(config: &Config, tunnel: &Interface) -> Option<u32> {
-    let last = |phrase| {
-        let mut lines =
-            tunnel.opaque_lines.iter().filter_map(|stated| Statement::new(&stated.text, stated.place).after(phrase));
-        lines.next_back().filter(|line| !line.is_negated)
-    };
+    let lines = |phrase| statements(&tunnel.opaque_lines).filter_map(move |line| line.after(phrase));
+    let last = |phrase| lines(phrase).next_back().filter(|line| !line.is_negated);
     let headers = match last("tunnel m[ode]") {
         _ if last("tunnel prot[ection]").is_some() => return None,
         Some(mode) if mode.switch("ipip").is_some() => IP_HEADER,

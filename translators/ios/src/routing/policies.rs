@@ -4,19 +4,20 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use nom::Parser;
-use nom::combinator::{map_opt, opt};
+use nom::combinator::opt;
 use nom::multi::many1;
 use samefate_device::interface::Direction;
 use samefate_device::routing::policy::{Change, Clause, Condition, Origin, Policy};
 use samefate_device::routing::{Protocol, RouteKind};
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use super::lists;
 use super::lists::community;
-use super::reader::Reader;
-use super::statement::{Statement, system_number};
+use super::reader::{Reader, Use};
+use super::terms::system_number;
 use crate::features::route_map;
-use crate::words::{after, end, is_just, keyword, named, number, whole, word};
+use crate::words::{Parsed, after, end, is_just, keyword, named, number, whole, word};
 
 /// A name, and the line that uses it.
 pub(super) type Named<'a> = (&'a str, Place);
@@ -27,20 +28,6 @@ pub(super) enum Filter {
     PrefixList,
     AsPathList,
     RouteMap,
-}
-
-/// Where a policy is applied. IOS passes over the terms of a route map that have no meaning there.
-#[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub(super) enum Use {
-    /// A distribute list or a filter list of a process.
-    Filter(Protocol),
-    Redistribution(Protocol),
-    /// BGP's `network` and `aggregate-address`.
-    Origination,
-    Session {
-        direction: Direction,
-        is_external: bool,
-    },
 }
 
 impl Use {
@@ -158,9 +145,8 @@ impl<'a> Reader<'a> {
         let (exits, defaults) = (&stated.exits, &stated.default_exits);
         let for_packets = exits.interfaces.iter().chain(&defaults.interfaces).map(|exit| exit.1);
         let next_hops = exits.next_hops.iter().skip(usize::from(protocol == Protocol::Bgp)).chain(&defaults.next_hops);
-        if let Some(place) =
-            for_packets.chain(next_hops.map(|hop| hop.1)).chain(stated.marking.map(|marking| marking.1)).next()
-        {
+        let mut unread = for_packets.chain(next_hops.map(|hop| hop.1)).chain(stated.marking.map(|marking| marking.1));
+        if let Some(place) = unread.next() {
             return Err(place);
         }
         clause.changes.extend(exits.next_hops.first().map(|hop| Change::NextHop(hop.0)));
@@ -170,14 +156,12 @@ impl<'a> Reader<'a> {
         }
         if !stated.interfaces.is_empty() {
             // Null0 has no index, and BGP passes over the term.
-            if protocol == Protocol::Bgp
-                || stated.interfaces.iter().any(|name| !self.config.interfaces.contains_key(name))
-            {
+            let is_listed = |name| self.config.interfaces.contains_key(name);
+            if protocol == Protocol::Bgp || !stated.interfaces.iter().all(is_listed) {
                 return Err(stated.place);
             }
-            clause
-                .conditions
-                .push(Condition::Interface(stated.interfaces.iter().filter_map(|name| self.index_of(name)).collect()));
+            let indices = stated.interfaces.iter().filter_map(|name| self.index_of(name));
+            clause.conditions.push(Condition::Interface(indices.collect()));
         }
         for (term, text, place) in terms(&stated.other_terms)?.into_iter().filter(|found| !used.ignores(found.0)) {
             if !used.supports(term) {
@@ -196,14 +180,12 @@ impl<'a> Reader<'a> {
         let (config, names) = (self.config, text.split_whitespace());
         let numbers = || whole(text, many1(number::<u32>)).ok_or(place);
         let prefix_lists = || names.clone().map(|name| lists::prefix_list(config, name)).try_collect();
+        let as_path_list = |name| lists::as_path_list(config, name, place);
         Ok(Some(match term {
             Term::Prefixes => Condition::Prefix(prefix_lists()?),
             Term::NextHopPrefixes => Condition::NextHop(prefix_lists()?),
             Term::NextHop => Condition::NextHop(names.map(|name| lists::access_list(config, name)).try_collect()?),
-            Term::AsPath => Condition::AsPath(
-                names.map(|name| lists::as_path_list(config, name, place)).try_collect()?,
-                self.as_notation,
-            ),
+            Term::AsPath => Condition::AsPath(names.map(as_path_list).try_collect()?, self.as_notation),
             Term::Community => {
                 let (exact, names): (Vec<_>, Vec<_>) = names.partition(|name| is_just(name, "exact[-match]"));
                 let lists = names.iter().map(|name| lists::community_list(config, name, !exact.is_empty(), place));
@@ -220,13 +202,8 @@ impl<'a> Reader<'a> {
     fn change(&self, term: Term, text: &str, place: Place, protocol: Protocol) -> Result<Change, Place> {
         let change = match term {
             // Only BGP adds to a metric.
-            Term::SetMetric if text.starts_with(['+', '-']) => {
-                if protocol == Protocol::Bgp {
-                    text.parse().ok().map(Change::AddToMetric)
-                } else {
-                    None
-                }
-            }
+            Term::SetMetric if text.starts_with(['+', '-']) && protocol != Protocol::Bgp => None,
+            Term::SetMetric if text.starts_with(['+', '-']) => text.parse().ok().map(Change::AddToMetric),
             Term::SetMetric => whole(text, number).map(Change::Metric),
             Term::SetMetricType => whole(text, named(&[("type-1", true), ("type-2", false)])).map(Change::Type1),
             Term::SetTag => whole(text, number).map(Change::Tag),
@@ -285,19 +262,12 @@ fn terms(lines: &[(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place>
 }
 
 /// Reads `internal`, `external 1`, `external type-2` and the like.
-pub(super) fn ospf_kinds(input: &str) -> crate::words::Parsed<'_, Vec<RouteKind>> {
-    let kind = || {
-        named(&[
-            ("1", RouteKind::OspfExternal1),
-            ("type-1", RouteKind::OspfExternal1),
-            ("2", RouteKind::OspfExternal2),
-            ("type-2", RouteKind::OspfExternal2),
-        ])
-    };
+pub(super) fn ospf_kinds(input: &str) -> Parsed<'_, Vec<RouteKind>> {
+    use RouteKind::{OspfExternal1 as Type1, OspfExternal2 as Type2};
+    let kind = || opt(named(&[("1", Type1), ("type-1", Type1), ("2", Type2), ("type-2", Type2)]));
     let internal = keyword("i[nternal]").map(|_| vec![RouteKind::OspfIntra, RouteKind::OspfInter]);
-    let external = (keyword("e[xternal]"), opt(kind()))
-        .map(|(_, kind)| kind.map_or(vec![RouteKind::OspfExternal1, RouteKind::OspfExternal2], |kind| vec![kind]));
-    let not_so_stubby = map_opt((keyword("nssa-e[xternal]"), opt(kind())), |_| Some(vec![]));
+    let external = (keyword("e[xternal]"), kind()).map(|(_, kind)| kind.map_or(vec![Type1, Type2], |kind| vec![kind]));
+    let not_so_stubby = (keyword("nssa-e[xternal]"), kind()).map(|_| vec![]);
     many1(internal.or(external).or(not_so_stubby)).map(|kinds| kinds.concat()).parse(input)
 }
 

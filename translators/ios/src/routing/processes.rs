@@ -3,9 +3,11 @@
 use indexmap::IndexMap;
 use nom::combinator::opt;
 use samefate_device::opaque::Footprint;
+use samefate_device::routing::Protocol;
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
-use super::statement::{Statement, system_number};
+use super::terms::system_number;
 use crate::config::Config;
 use crate::words::{after, is_just, keyword, number, whole, word};
 
@@ -95,4 +97,14 @@ pub(super) fn processes(config: &Config) -> Processes<'_> {
         }
     }
     all
+}
+
+impl Name {
+    pub fn protocol(self) -> Protocol {
+        match self {
+            Name::Ospf(_) => Protocol::Ospf,
+            Name::Rip => Protocol::Rip,
+            Name::Bgp(_) => Protocol::Bgp,
+        }
+    }
 }

@@ -1,40 +1,20 @@
-//! Reads how a router gets its routes. Each line has a [`RoutingLine`], or is a gap.
+//! What the readers of all protocols share. Each line gets a [`RoutingLine`], or is a gap.
 
-use std::collections::{HashMap, HashSet};
-use std::net::Ipv4Addr;
+use std::collections::HashMap;
 use std::sync::Arc;
 
-use ipnet::Ipv4Net;
-use itertools::Itertools;
-use samefate_device::config::{ProtocolSettings, RoutingLine, routing_gap};
-use samefate_device::interface::Interface;
+use samefate_device::config::{RoutingLine, routing_gap};
+use samefate_device::interface::{Direction, Interface};
 use samefate_device::interface_name::{InterfaceName, Medium};
-use samefate_device::opaque::{Feature, Footprint};
 use samefate_device::routing::policy::{AsNotation, Policy};
-use samefate_device::routing::{Conventions, Family, Gap, GapKind, Protocol, RoutingSettings};
+use samefate_device::routing::{Gap, GapKind, Protocol};
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
-use super::policies::Use;
-use super::processes::{Name, Process, Processes, processes};
-use super::statement::Statement;
-use super::{bgp, ospf, ospf_interface, rip, tunnel};
+use super::processes::{Name, Process};
 use crate::config::Config;
-use crate::words::{after, spells};
-
-const CONVENTIONS: Conventions = Conventions {
-    protocol_order: &[Protocol::Ospf, Protocol::Rip, Protocol::Bgp],
-    connected_redistribution_overrides: true,
-    ospf_metric: 20,
-    ospf_metric_from_bgp: 1,
-    ospf_own_default_bars_others: true,
-    rip_metric_of_learnt: None,
-    bgp_own_weight: 32768,
-    bgp_connects_by_default_route: false,
-    bgp_reflects_unchanged: true,
-    bgp_multipath_sets_next_hop: true,
-    bgp_tags_with_as: true,
-    bgp_tie_note: Some("learnt by BGP; of equal paths, the lowest router id is taken where IOS keeps the oldest"),
-};
+use crate::opaque::statements;
+use crate::words::spells;
 
 /// Words that tell what a line which isn't modelled is about.
 const TOPICS: &[(&str, &str)] = &[
@@ -50,8 +30,19 @@ const TOPICS: &[(&str, &str)] = &[
     ("continue", "`continue` in a route map"),
 ];
 
-/// These steer routes into a tunnel that no neighbour is on.
-const TRAFFIC_ENGINEERING: &str = "tunnel mpls traffic-eng autoroute, tunnel mpls traffic-eng forwarding-adjacency";
+/// Where a policy is applied. IOS passes over the terms of a route map that have no meaning there.
+#[derive(Clone, Copy, PartialEq, Eq, Hash)]
+pub(super) enum Use {
+    /// A distribute list or a filter list of a process.
+    Filter(Protocol),
+    Redistribution(Protocol),
+    /// BGP's `network` and `aggregate-address`.
+    Origination,
+    Session {
+        direction: Direction,
+        is_external: bool,
+    },
+}
 
 pub(super) struct Reader<'a> {
     pub config: &'a Config,
@@ -62,82 +53,13 @@ pub(super) struct Reader<'a> {
     pub route_maps: HashMap<(&'a str, Use), Arc<Policy>>,
     pub redistributes_ibgp: bool,
     pub as_notation: AsNotation,
-    gaps: Vec<Gap>,
-    statuses: HashMap<Place, RoutingLine>,
+    pub gaps: Vec<Gap>,
+    pub statuses: HashMap<Place, RoutingLine>,
 }
 
-pub fn read_protocols(config: &Config, mut settings: RoutingSettings) -> ProtocolSettings {
-    let Processes { mut known, others } = processes(config);
-    let interfaces = config.routed_interfaces();
-    // `ip ospf 1 area 0` starts its process.
-    for (id, place) in interfaces.iter().filter(|own| own.vrf.is_none()).filter_map(|own| ospf_interface::process(own))
-    {
-        known.entry(Name::Ospf(id)).or_insert_with(|| Process::new(place));
-    }
-    let in_vrfs = in_vrfs(&interfaces, known.iter());
-    known.retain(|_, process| !process.is_in_vrf);
-    let last_switch = |phrase| {
-        known.values().flat_map(|process| &process.lines).filter_map(|(line, _)| line.switch(phrase)).next_back()
-    };
-    let mut reader = Reader {
-        config,
-        interfaces,
-        processes: known.keys().copied().collect(),
-        route_maps: HashMap::new(),
-        redistributes_ibgp: last_switch(bgp::REDISTRIBUTE_INTERNAL) == Some(true),
-        as_notation: if last_switch(bgp::DOT_NOTATION) == Some(true) { AsNotation::Dot } else { AsNotation::Plain },
-        gaps: vec![],
-        statuses: HashMap::new(),
-    };
-    (settings.conventions, settings.in_vrfs) = (CONVENTIONS, in_vrfs);
-    for (&name, process) in &known {
-        match name {
-            Name::Ospf(id) => settings.ospf.push(ospf::read(&mut reader, id, process, &settings.ospf)),
-            Name::Rip => settings.rip = Some(rip::read(&mut reader, process, &settings.statics)),
-            Name::Bgp(_) if settings.bgp.is_some() => reader.gap(Protocol::Bgp, process.place, "a second BGP process"),
-            Name::Bgp(asn) => settings.bgp = Some(bgp::read(&mut reader, asn, process)),
-        }
-    }
-    reader.note_other_sources(&others);
-    reader.note_interfaces();
-    reader.note_metrics(!settings.in_vrfs.is_empty());
-    let header = |(index, interface)| Some((index, tunnel::outer_header(config, interface)?));
-    settings.tunnels = reader.global_interfaces().into_iter().filter_map(header).collect();
-    settings.gaps.append(&mut reader.gaps);
-    ProtocolSettings { settings, lines: reader.statuses }
-}
-
-/// Each interface in a VRF, with every protocol that some VRF of the router may run.
-fn in_vrfs<'p>(
-    interfaces: &[&Interface],
-    processes: impl Iterator<Item = (&'p Name, &'p Process<'p>)>,
-) -> Vec<(usize, Protocol)> {
-    let in_vrfs = interfaces.iter().enumerate().filter(|(_, interface)| interface.vrf.is_some());
-    let processes = processes.filter(|(_, process)| process.is_in_vrf || process.has_other_families);
-    let started =
-        in_vrfs.clone().filter_map(|(_, interface)| ospf_interface::process(interface)).map(|_| Protocol::Ospf);
-    let protocols = processes.map(|(name, _)| name.protocol()).chain(started).sorted().dedup().collect_vec();
-    in_vrfs.map(|(index, _)| index).cartesian_product(protocols).collect()
-}
-
-pub(super) fn classful(address: Ipv4Addr) -> Ipv4Net {
-    let length = 8 * (1 + address.octets()[0].leading_ones().min(2) as u8);
-    Ipv4Net::new(address, if address.is_unspecified() { 0 } else { length }).unwrap_or_default().trunc()
-}
-
-fn topic(text: &str) -> Option<&'static str> {
+pub(super) fn topic(text: &str) -> Option<&'static str> {
     let is_named = |name| text.split_whitespace().take(3).any(|word| spells(word, name));
     TOPICS.iter().find(|(name, _)| is_named(name)).map(|&(_, topic)| topic)
-}
-
-impl Name {
-    pub fn protocol(self) -> Protocol {
-        match self {
-            Name::Ospf(_) => Protocol::Ospf,
-            Name::Rip => Protocol::Rip,
-            Name::Bgp(_) => Protocol::Bgp,
-        }
-    }
 }
 
 impl<'a> Reader<'a> {
@@ -181,9 +103,8 @@ impl<'a> Reader<'a> {
         phrases: &'static str,
         mut run: impl FnMut(Statement<'a>) -> Option<RoutingLine>,
     ) -> Vec<Statement<'a>> {
-        let lines = interface.opaque_lines.iter().map(|stated| Statement::new(&stated.text, stated.place));
         let mut unread = Vec::new();
-        for line in lines.filter(|line| line.starts_with_any(phrases)) {
+        for line in statements(&interface.opaque_lines).filter(|line| line.starts_with_any(phrases)) {
             match run(line) {
                 Some(status) => _ = self.statuses.insert(line.place, status),
                 None => unread.push(line),
@@ -203,68 +124,8 @@ impl<'a> Reader<'a> {
 
     /// The highest address of a loopback, or else of any interface.
     pub fn default_router_id(&self) -> u32 {
-        let rank = |(_, own): (_, &Interface)| {
-            Some((own.name.medium() == Medium::Loopback, own.ipv4_addresses().next()?.addr()))
-        };
-        self.global_interfaces().into_iter().filter_map(rank).max().map_or(0, |(_, address)| address.to_bits())
-    }
-
-    /// Speeds and MTUs show in the computed routes, unless a protocol of another table may go by them too.
-    fn note_metrics(&mut self, has_vrf_protocols: bool) {
-        let config = self.config;
-        let learns_ipv6 = config.learning_line(Family::V6).is_some();
-        let serves_other_table = |interface: &&Interface| match interface.vrf {
-            Some(_) => has_vrf_protocols || learns_ipv6,
-            None => learns_ipv6 && interface.runs(Family::V6),
-        };
-        let others = config.live_interfaces().filter(serves_other_table).map(|interface| &interface.name);
-        let others: HashSet<InterfaceName> =
-            others.flat_map(|name| name.parent().into_iter().chain([name.clone()])).collect();
-        let is_shared = |interface: &Interface| others.contains(&config.logical_port(interface).name);
-        let local =
-            config.interfaces.values().filter(|own| !is_shared(own)).flat_map(|interface| &interface.opaque_lines);
-        let global = config.opaque_lines.iter().filter(|_| others.is_empty());
-        let metrics = local.chain(global).filter(|line| line.footprint == Footprint::Metric);
-        self.statuses.extend(metrics.map(|line| (line.place, RoutingLine::Modelled)));
-    }
-
-    fn note_other_sources(&mut self, others: &[Statement]) {
-        if let Some(line) = others.first() {
-            self.table_gap(GapKind::Unread, line.place, topic(line.text).unwrap_or("a routing protocol"));
-        }
-        for stated in self.config.opaque_lines.iter().filter(|stated| stated.footprint != Footprint::Learning) {
-            let line = Statement::new(&stated.text, stated.place);
-            if stated.what == Feature::Unknown && after(&stated.context, "router").is_some() {
-                self.table_gap(GapKind::Unread, line.place, "a line of a routing protocol");
-            } else if line.starts_with_any("ip route, ip default-network, export ipv4, route-replicate, reverse-route")
-                || line.starts_with_any("ip nat") && line.has_word("add-r[oute]") && !line.is_negated
-            {
-                self.table_gap(GapKind::Unread, line.place, "a further source of routes");
-            }
-        }
-    }
-
-    fn note_interfaces(&mut self) {
-        for (_, interface) in self.global_interfaces() {
-            if interface.name.is_tunnel() {
-                self.table_gap(GapKind::OnFailure, interface.place, "whether a tunnel stays up");
-            }
-            for stated in &interface.opaque_lines {
-                let line = Statement::new(&stated.text, stated.place);
-                if line.starts_with_any("ip add[ress]") {
-                    self.table_gap(GapKind::Unread, line.place, "an address that the router is given");
-                } else if line.starts_with_any("ip nhrp, ppp ipcp route") && !line.is_negated {
-                    self.table_gap(GapKind::Unread, line.place, "what a link negotiates");
-                } else if line.starts_with_any(TRAFFIC_ENGINEERING) && !line.is_negated {
-                    self.table_gap(GapKind::Unread, line.place, "MPLS traffic engineering");
-                } else if line.starts_with_any("ip unn[umbered]") && interface.has_unstated_address && self.runs_igp() {
-                    self.table_gap(GapKind::Unread, line.place, "an unnumbered interface");
-                }
-            }
-        }
-    }
-
-    fn runs_igp(&self) -> bool {
-        self.processes.iter().any(|process| process.protocol() != Protocol::Bgp)
+        let rank = |own: &Interface| Some((own.name.medium() == Medium::Loopback, own.ipv4_addresses().next()?.addr()));
+        let highest = self.global_interfaces().into_iter().filter_map(|(_, own)| rank(own)).max();
+        highest.map_or(0, |(_, address)| address.to_bits())
     }
 }

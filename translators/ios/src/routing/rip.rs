@@ -11,15 +11,15 @@ use samefate_device::interface::{Direction, Interface};
 use samefate_device::interface_name::InterfaceName;
 use samefate_device::routing::policy::{Change, Clause, Condition, Policy};
 use samefate_device::routing::{Hop, Protocol, Redistribution, Rip, RipInterface, RipTimers, RouteSource, Static, Via};
+use samefate_syntax::Statement;
 
 use super::common::{Common, Scope, direction};
 use super::key_chain::only_key;
 use super::lists::{access_list, within};
-use super::ospf::prefix;
 use super::policies::{Named, only};
 use super::processes::Process;
-use super::reader::{Reader, classful};
-use super::statement::Statement;
+use super::reader::Reader;
+use super::terms::{classful, prefix};
 use crate::interface_name::name as interface_name;
 use crate::words::{address, named, number, whole, word};
 
@@ -29,6 +29,7 @@ const INERT_ON_INTERFACE: &str = "ip rip bfd, ip rip initial-delay";
 /// The first needs both ends to agree, and falls back to plain updates. The second is for another protocol.
 const OPAQUE_ON_INTERFACE: &str = "ip rip triggered, ip split-horizon e[igrp]";
 const OF_INTERFACE: &str = "ip rip, ip summary-address r[ip], ip split-horizon";
+const USES_MD5: &[(&str, bool)] = &[("m[d5]", true), ("t[ext]", false)];
 const DISTANCE: u8 = 120;
 const MAX_PATHS: usize = 4;
 
@@ -120,20 +121,12 @@ impl<'a> Script<'a> {
     /// A static route to an interface counts as connected, so `network` announces it.
     fn attached_statics(&self, statics: &[Static]) -> Option<Redistribution> {
         let attached = statics.iter().filter(|route| matches!(route.via, Via::Direct(Hop::Attached(_) | Hop::Discard)));
-        let covered = attached
-            .map(|route| route.prefix)
-            .filter(|prefix| self.networks.iter().any(|network| network.contains(prefix)));
-        let tests: Arc<[_]> =
-            covered.map(|prefix| (true, within(prefix, prefix.prefix_len()..=prefix.prefix_len()))).collect();
+        let is_covered = |prefix: &Ipv4Net| self.networks.iter().any(|network| network.contains(prefix));
+        let exactly = |prefix: Ipv4Net| (true, within(prefix, prefix.prefix_len()..=prefix.prefix_len()));
+        let tests: Arc<[_]> = attached.map(|route| route.prefix).filter(is_covered).map(exactly).collect();
         let policy = vec![only(Condition::Prefix(vec![Some(tests).filter(|tests| !tests.is_empty())?]))];
-        Some(Redistribution {
-            from: RouteSource::Static,
-            kinds: None,
-            metric: Some(1),
-            is_type_1: false,
-            tag: None,
-            policy,
-        })
+        let from = RouteSource::Static;
+        Some(Redistribution { from, kinds: None, metric: Some(1), is_type_1: false, tag: None, policy })
     }
 
     fn interface(&self, reader: &mut Reader<'a>, index: usize, interface: &'a Interface) -> Option<RipInterface> {
@@ -172,18 +165,12 @@ impl<'a> Script<'a> {
     /// The list for one interface wins over that for all.
     fn offset(&self, reader: &mut Reader, direction: Direction, interface: &InterfaceName) -> Option<Arc<Policy>> {
         let mut clauses = Vec::new();
-        for scope in [Some(interface), None] {
-            for offset in
-                self.offsets.iter().filter(|offset| offset.direction == direction && offset.interface.as_ref() == scope)
-            {
-                match access_list(reader.config, offset.list.0) {
-                    Ok(list) => clauses.push(Clause {
-                        permits: true,
-                        conditions: vec![Condition::Prefix(vec![list])],
-                        changes: vec![Change::AddToMetric(offset.hops.into())],
-                    }),
-                    Err(place) => reader.gap(Protocol::Rip, place, "a term of a list of routes"),
-                }
+        let scoped = |scope| self.offsets.iter().filter(move |offset| offset.interface.as_ref() == scope);
+        for offset in scoped(Some(interface)).chain(scoped(None)).filter(|offset| offset.direction == direction) {
+            let changes = vec![Change::AddToMetric(offset.hops.into())];
+            match access_list(reader.config, offset.list.0).map(|list| vec![Condition::Prefix(vec![list])]) {
+                Ok(conditions) => clauses.push(Clause { permits: true, conditions, changes }),
+                Err(place) => reader.gap(Protocol::Rip, place, "a term of a list of routes"),
             }
         }
         clauses.first()?;
@@ -208,9 +195,7 @@ impl<'a> Settings<'a> {
             self.lacks_split_horizon = !is_on;
         } else if let Some(name) = line.value("ip rip a[uthentication] k[ey-chain]", word) {
             self.key_chain = name;
-        } else if let Some(mode) =
-            line.value("ip rip a[uthentication] m[ode]", named(&[("m[d5]", true), ("t[ext]", false)]))
-        {
+        } else if let Some(mode) = line.value("ip rip a[uthentication] m[ode]", named(USES_MD5)) {
             self.uses_md5 = mode == Some(true);
         } else {
             // Version 2 is that of the process already, or else the process is a gap.

@@ -4,8 +4,8 @@ use samefate_device::digest::digest;
 use samefate_device::interface::{Interface, TunnelSource};
 use samefate_device::routing::OuterHeader;
 
-use super::statement::Statement;
 use crate::config::Config;
+use crate::opaque::statements;
 
 const GRE: u128 = 47;
 const IP_IN_IP: u128 = 4;
@@ -19,9 +19,7 @@ pub(super) fn outer_header(config: &Config, tunnel: &Interface) -> Option<OuterH
         TunnelSource::Interface(name) => config.interfaces.get(name)?.ipv4_addresses().next()?.addr(),
     };
     let mut header = OuterHeader { source, destination: tunnel.tunnel_destination?.0, protocol: GRE, key: None };
-    for line in
-        tunnel.opaque_lines.iter().filter_map(|stated| Statement::new(&stated.text, stated.place).after("tun[nel]"))
-    {
+    for line in statements(&tunnel.opaque_lines).filter_map(|line| line.after("tun[nel]")) {
         if let Some(key) = line.after("k[ey]") {
             header.key = key.stating(digest(key.text.trim()));
         } else if let Some(mode) = line.after("mo[de]") {

@@ -17,7 +17,7 @@ use crate::commands::{Global, Kind, edits, is_modelled, modelled_global};
 use crate::interface_name::read_names;
 use crate::script::Script;
 use crate::words::{after, is_just, starts_with_any, whole, word};
-use crate::{acl, capture, catalogue, reader};
+use crate::{acl, capture, catalogue, interpreter};
 
 /// Exec commands that leave the running config alone.
 const HARMLESS_EXEC: &str = "sh[ow], wr[ite], cop[y] r[unning-config], ter[minal], pi[ng], trace[route], dir, \
@@ -250,7 +250,7 @@ impl Session<'_> {
 
     fn reread_touched(&mut self) -> Result<(), Diagnostic> {
         for id in std::mem::take(&mut self.touched).into_iter().sorted() {
-            let interface = reader::interface(self.script.tree.get(id))?;
+            let interface = interpreter::interface(self.script.tree.get(id))?;
             match self.header_of(&interface.name) == Some(id) {
                 true => self.interfaces.insert(id, interface),
                 false => self.interfaces.remove(&id),

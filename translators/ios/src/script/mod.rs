@@ -18,7 +18,7 @@ use crate::config::Config;
 use crate::interface_name::read_names;
 use crate::secrets::REMOVED_SECRET;
 use crate::words::{after, is_just, number, whole, word};
-use crate::{catalogue, opaque, reader};
+use crate::{catalogue, interpreter, opaque};
 
 /// Real configs nest four blocks at most. Deeper indentation opens no further one.
 const MAX_DEPTH: usize = 16;
@@ -66,12 +66,12 @@ impl Script {
         change: Option<Text>,
         read_tables: impl FnOnce(&mut Config) -> Result<T, Diagnostic>,
     ) -> Result<(Config, T), Diagnostic> {
-        let mut config = reader::read(&self.tree)?;
+        let mut config = interpreter::read(&self.tree)?;
         let stated = config.opaque_lines.len();
         let tables = read_tables(&mut config)?;
         if let Some(change) = change {
             self.apply(change)?;
-            let mut captured = std::mem::replace(&mut config, reader::read(&self.tree)?);
+            let mut captured = std::mem::replace(&mut config, interpreter::read(&self.tree)?);
             config.opaque_lines.extend(captured.opaque_lines.drain(stated..));
             config.warnings = std::mem::take(&mut captured.warnings);
         }
@@ -109,7 +109,7 @@ impl Script {
     fn exit(&mut self, indent: usize) {
         self.lingering.clear();
         let blocks = self.cursor.blocks();
-        let is_mode = |block: &Block<Kind>| matches!(block.kind, Kind::Submode(_)) || block.has_indented_lines();
+        let is_mode = |block: &Block<Kind>| matches!(block.kind, Kind::Submode(_)) || block.has_indented_lines;
         let depth = match (blocks.iter().rposition(is_mode), blocks.first()) {
             (Some(inner @ 1..), _) => inner,
             // An indented `exit` may close an inner block that we don't know of.
@@ -152,8 +152,7 @@ impl Script {
     fn run_in_block(&mut self, text: &str, place: Place, indent: usize) {
         let (Some(header), Some(block)) = (self.open_header(), self.cursor.blocks().last()) else { return };
         if let Kind::Acl(_) = block.kind {
-            self.tree.edit(header.id(), &Edit::Append, text, place, Kind::Entry);
-            return;
+            return self.append(header.id(), text, place, Kind::Entry);
         }
         let rules = edits::rules_under(Some((*header.kind(), header.text())));
         let submode = Submode::opened_by(text, header.text()).filter(|_| after(text, "no").is_none());
@@ -243,14 +242,14 @@ impl Script {
                 for name in read_names(rest, place)?.0 {
                     let Some(header) = self.state_interface(&name, place) else { continue };
                     self.tree.empty(header, place);
-                    self.tree.edit(header, &Edit::Append, text, place, Kind::Reset);
+                    self.append(header, text, place, Kind::Reset);
                 }
             }
             // Whatever follows the number, the whole list goes.
             Global::NumberedAcl(name, ..) if is_negated => self.remove(&acl_key(name), text, place),
             Global::NumberedAcl(name, style, entry) => {
                 let header = self.state_acl(name, style, place)?;
-                self.tree.edit(header, &Edit::Append, entry, place, Kind::Entry);
+                self.append(header, entry, place, Kind::Entry);
             }
             Global::NamedAcl(style, rest) => {
                 let name = whole(rest, word).ok_or_else(|| unreadable("end it with the list's name"))?;
@@ -265,15 +264,17 @@ impl Script {
                 let parsed = whole(rest, (word, number::<u32>, number::<u32>));
                 let (name, ..) = parsed.ok_or_else(|| unreadable("give the list, a start and a step"))?;
                 if let Some(header) = self.tree.find(CommandId::ROOT, &acl_key(name)).map(Command::id) {
-                    self.tree.edit(header, &Edit::Append, rest, place, Kind::Resequence);
+                    self.append(header, rest, place, Kind::Resequence);
                 }
             }
-            Global::Route(family, _) => {
-                _ = self.tree.edit(CommandId::ROOT, &Edit::Append, text, place, Kind::Route(family))
-            }
-            Global::Routing => _ = self.tree.edit(CommandId::ROOT, &Edit::Append, text, place, Kind::Routing),
+            Global::Route(family, _) => self.append(CommandId::ROOT, text, place, Kind::Route(family)),
+            Global::Routing => self.append(CommandId::ROOT, text, place, Kind::Routing),
         }
         Ok(())
+    }
+
+    fn append(&mut self, parent: CommandId, text: &str, place: Place, kind: Kind) {
+        self.tree.edit(parent, &Edit::Append, text, place, kind);
     }
 
     /// Removes an interface or an access list, if there is one. Their names have one spelling, so that is certain.

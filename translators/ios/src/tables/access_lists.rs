@@ -13,7 +13,7 @@ use samefate_hsa::{Code, Diagnostic, Place};
 
 use crate::capture::Line;
 use crate::script::Script;
-use crate::words::{after, named, spells, word};
+use crate::words::{after, is_among, named, word};
 use crate::{acl, opaque};
 
 /// What IOS adds to an entry in brackets: counters, the state of a time range, and labels for the log.
@@ -116,7 +116,7 @@ fn without_annotations(line: &str) -> Option<String> {
     let mut bare = parts.next()?.to_owned();
     for part in parts {
         let (note, rest) = part.split_once(')')?;
-        note.split_whitespace().find(|word| ANNOTATIONS.iter().any(|known| spells(word, known)))?;
+        note.split_whitespace().find(|word| is_among(word, ANNOTATIONS))?;
         bare.push_str(rest);
     }
     Some(bare)

@@ -16,7 +16,7 @@ use samefate_device::routes::find;
 use samefate_hsa::{Code, Diagnostic, Place, Source};
 
 use super::port_name;
-use crate::words::{Parsed, address, end, keyword, whole, word};
+use crate::words::{Parsed, address, keyword, whole, word};
 
 pub struct CefReader {
     /// As the command names it.
@@ -141,10 +141,9 @@ fn hop(input: &str) -> Parsed<'_, Hop> {
         (alt((keyword("drop"), keyword("multicast"), preceded(keyword("no"), keyword("route")))), opt(word))
             .map(|_| Hop::Discard),
     ));
-    (hop, end)
-        .map(|(hop, _)| match hop {
-            Hop::Attached(name) | Hop::Neighbour(name, _) if name.medium() == Medium::Null => Hop::Discard,
-            hop => hop,
-        })
-        .parse(input)
+    hop.map(|hop| match hop {
+        Hop::Attached(name) | Hop::Neighbour(name, _) if name.medium() == Medium::Null => Hop::Discard,
+        hop => hop,
+    })
+    .parse(input)
 }

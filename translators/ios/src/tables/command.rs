@@ -7,7 +7,7 @@ use nom::sequence::preceded;
 use super::Table;
 use crate::words::{after, end, keyword, starts_with_any, whole, word};
 
-const CONFIGS: &str = "ru[nning-config], star[tup-config], conf[iguration]";
+pub const CONFIGS: &str = "ru[nning-config], star[tup-config], conf[iguration]";
 
 /// `show` commands whose output has no bearing on a fate, or repeats the config.
 const HARMLESS: &str = "ver[sion],clo[ck],inv[entory],users,logg[ing],proc[esses],cdp,lldp,vl[an],vlan-s[witch],vtp,\

@@ -10,6 +10,8 @@ use samefate_hsa::{Code, Diagnostic, Place};
 use super::port_name;
 use crate::words::{after, named, whole, word};
 
+const BEFORE_ADDRESS: &str = "virtual ip address is, hot standby ip address is, link-local virtual ipv6 address is";
+
 /// Whether the router answers for the group in each state.
 const STATES: &[(&str, bool)] = &[
     ("active", true),
@@ -75,14 +77,10 @@ impl GatewayReader {
             // Timers, priorities and peers.
             Layout::Between => {}
             Layout::Block(interface, _, is_active) => {
-                let starting = |starts: &[&'static str]| starts.iter().find_map(|start| after(line, start));
-                if let Some(rest) = starting(&["state is", "local state is"]) {
+                let starting = |starts: &'static str| starts.split(", ").find_map(|start| after(line, start));
+                if let Some(rest) = starting("state is, local state is") {
                     *is_active = Some(named(STATES).parse(rest.split(',').next()?).ok()?.1);
-                } else if let Some(rest) = starting(&[
-                    "virtual ip address is",
-                    "hot standby ip address is",
-                    "link-local virtual ipv6 address is",
-                ]) {
+                } else if let Some(rest) = starting(BEFORE_ADDRESS) {
                     self.rows.extend(row(interface.clone(), (*is_active)?, word(rest).ok()?.1)?);
                     self.layout = Layout::Between;
                 }

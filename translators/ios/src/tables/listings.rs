@@ -1,6 +1,6 @@
 //! Gathers a device's `show` output, each kind in its own reader, and makes the tables from it.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use samefate_device::config::{ArpRow, MacRow, Tables};
@@ -9,7 +9,7 @@ use samefate_device::routes;
 use samefate_device::routing::Family;
 use samefate_hsa::{Code, Diagnostic, Place, Text};
 
-use super::access_lists::{ListedAcl, add_lists};
+use super::access_lists::ListedAcl;
 use super::arp::check_arp;
 use super::cef::CefReader;
 use super::gateways::GatewayReader;
@@ -22,7 +22,6 @@ use super::{Command, Table, is_decoration, is_message, last_row};
 use crate::capture::Line;
 use crate::config::Config;
 use crate::opaque;
-use crate::script::Script;
 
 #[derive(Default)]
 pub struct Listings {
@@ -34,7 +33,7 @@ pub struct Listings {
     pub(super) links: Option<LinkReader>,
     pub(super) tree: Option<TreeReader>,
     gateways: Option<GatewayReader>,
-    pub(super) lists: Vec<ListedAcl>,
+    pub lists: Vec<ListedAcl>,
 
     /// The command whose output is being read, if the file has it.
     command: Option<(Command, Place)>,
@@ -112,10 +111,6 @@ impl Listings {
     /// Whether lines are being passed over, in a file with no prompts to show where that ends.
     pub fn may_end_unmarked(&self) -> bool {
         self.command.is_none() && matches!(self.table, Some(Table::Harmless | Table::Gateways))
-    }
-
-    pub fn has_access_lists(&self) -> bool {
-        !self.lists.is_empty()
     }
 
     fn vrf(&self) -> Option<&str> {
@@ -197,15 +192,6 @@ impl Listings {
         let unread =
             || opaque::line(line.place, &line.text, Footprint::Setting, "`show` output that samefate doesn't read");
         self.unclaimed.extend(self.table.is_none().then(unread));
-    }
-
-    /// `expected` holds the names of the access lists that the config should have.
-    pub fn add_lists(
-        &self,
-        script: &mut Script,
-        expected: &HashSet<&str>,
-    ) -> Result<BTreeMap<String, bool>, Diagnostic> {
-        add_lists(&self.lists, script, expected)
     }
 
     pub fn finish(mut self, config: &mut Config, texts: &[Text]) -> Result<Tables, Diagnostic> {

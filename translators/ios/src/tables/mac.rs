@@ -6,7 +6,7 @@ use samefate_device::interface_name::InterfaceName;
 use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::port_name;
-use crate::words::{mac, named, number, spells, starts_with_any, whole};
+use crate::words::{is_among, mac, named, number, spells, starts_with_any, whole};
 
 /// Whether a row of each type stays when its port leaves the VLAN.
 const TYPES: &[(&str, bool)] =
@@ -52,10 +52,6 @@ fn row((before, rest): (&[&str], &[&str]), place: Place) -> Option<MacRow> {
 
 fn ports(words: &[&str]) -> Option<Vec<InterfaceName>> {
     words.iter().map(|word| port_name(word)).collect()
-}
-
-fn is_among(word: &str, known: &[&str]) -> bool {
-    known.iter().any(|known| spells(word, known))
 }
 
 fn is_caption(line: &str, words: &[&str]) -> bool {

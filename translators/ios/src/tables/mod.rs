@@ -16,7 +16,8 @@ mod route_tables;
 mod samples;
 mod spanning_tree;
 
-pub use command::Command;
+pub use access_lists::add_lists;
+pub use command::{CONFIGS, Command};
 pub use heading::{Table, is_decoration, is_message, may_be_row};
 pub use listings::Listings;
 use samefate_device::interface_name::InterfaceName;

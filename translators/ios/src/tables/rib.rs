@@ -75,18 +75,8 @@ pub struct Rib {
 
 impl Rib {
     pub fn new(id: TableId, heading: Place) -> Rib {
-        let (majors, names) = Default::default();
-        Rib {
-            id,
-            heading,
-            rows: vec![],
-            has_end: false,
-            has_gateway: None,
-            stated_size: 0,
-            last_major: None,
-            majors,
-            names,
-        }
+        let (rows, has_gateway, last_major, majors, names) = (vec![], None, None, HashMap::new(), HashMap::new());
+        Rib { id, heading, rows, has_end: false, has_gateway, stated_size: 0, last_major, majors, names }
     }
 
     /// Whether only its title and legend have been read.

@@ -140,12 +140,8 @@ fn misfit(
     let ends: HashSet<IpAddr> = (subnets.iter().filter(|subnet| subnet.prefix_len() < 31))
         .flat_map(|subnet| [subnet.network(), subnet.broadcast()])
         .collect();
-    let is_host = |address: &IpAddr| {
-        !(ends.contains(address)
-            || address.is_unspecified()
-            || address.is_multicast()
-            || *address == Ipv4Addr::BROADCAST)
-    };
+    let is_reserved = |host: &IpAddr| host.is_unspecified() || host.is_multicast() || *host == Ipv4Addr::BROADCAST;
+    let is_host = |address: &IpAddr| !ends.contains(address) && !is_reserved(address);
     let hosts: HashSet<IpAddr> = received.map(|prefix| prefix.addr()).filter(is_host).collect();
     let is_listed = |address: &IpNet| match hosts.is_empty() {
         true => subnets.contains(&address.trunc()),

@@ -18,7 +18,6 @@ use super::Listings;
 use super::rib::Origin;
 use super::spanning_tree::Instance;
 use crate::interface_name::read_name;
-use crate::read;
 use crate::recognise::recognise;
 use crate::words::{mac, whole};
 
@@ -39,7 +38,7 @@ fn read_whole(path: &Path, config: &str) -> (Device, Listings) {
     let left =
         router.config.opaque_lines.iter().filter(|line| line.place.file == FileId(1) && !line.text.contains("listed-"));
     assert_eq!(left.map(|line| &line.text).collect_vec(), [""; 0], "{path:?}");
-    (router, read::listings(&texts).unwrap())
+    (router, crate::files::listings(&texts).unwrap())
 }
 
 /// Runs a check on what was read of each sample, and on its expected rows. It returns ours, then theirs.

@@ -8,7 +8,8 @@ use nom::combinator::{map_opt, opt};
 use samefate_device::config::BlockedPort;
 use samefate_device::interface::{VLAN_IDS, VlanSet};
 use samefate_device::interface_name::InterfaceName;
-use samefate_device::opaque::{Footprint, PacketScope};
+use samefate_device::opaque::Footprint;
+use samefate_device::opaque::PacketScope::Switched;
 use samefate_hsa::{Code, Diagnostic, Place};
 
 use super::port_name;
@@ -110,21 +111,13 @@ impl TreeReader {
                 Instance::Mst(id) => (self.instances.get(instance).and_then(|list| read_vlans(list)))
                     .or_else(|| mapped.as_ref()?.get(&id).cloned()),
             };
-            match vlans {
-                Some(vlans) => {
-                    blocked.extend(vlans.iter().map(|vlan| BlockedPort { vlan, port: port.clone(), place: *place }))
-                }
-                None => {
-                    let (text, what) =
-                        (format!("{instance:?} blocks {port}"), "a port that is blocked for unknown VLANs");
-                    config.opaque_lines.push(opaque::line(
-                        *place,
-                        &text,
-                        Footprint::Packets(PacketScope::Switched),
-                        what,
-                    ));
-                }
-            }
+            let Some(vlans) = vlans else {
+                let text = format!("{instance:?} blocks {port}");
+                let what = "a port that is blocked for unknown VLANs";
+                config.opaque_lines.push(opaque::line(*place, &text, Footprint::Packets(Switched), what));
+                continue;
+            };
+            blocked.extend(vlans.iter().map(|vlan| BlockedPort { vlan, port: port.clone(), place: *place }));
         }
         blocked
     }

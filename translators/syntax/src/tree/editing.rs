@@ -116,16 +116,8 @@ impl<K> Tree<K> {
 
     fn append(&mut self, Typed { parent, text, place, kind }: Typed<K>) -> CommandId {
         let id = CommandId(self.nodes.len());
-        let stated_at = self.clock;
-        self.nodes.push(Node {
-            text: text.into(),
-            place,
-            kind,
-            parent,
-            children: vec![],
-            is_removed: false,
-            stated_at,
-        });
+        let (text, stated_at) = (text.into(), self.clock);
+        self.nodes.push(Node { text, place, kind, parent, children: vec![], is_removed: false, stated_at });
         self.nodes[parent.0].children.push(id);
         id
     }
@@ -177,9 +169,8 @@ impl<K> Tree<K> {
 
     fn enter(&mut self, line: Typed<K>, key: &Key, value: &[String]) -> CommandId {
         // A header may leave out the words that the block was made with.
-        let held = self
-            .last_held(line.parent, key)
-            .and_then(|held| Some((held.id, held.value.as_deref()? == value || value.is_empty())));
+        let held = self.last_held(line.parent, key);
+        let held = held.and_then(|held| Some((held.id, held.value.as_deref()? == value || value.is_empty())));
         match held {
             Some((id, is_same)) if (is_same || self.is_in_change()) && !self.may_have_twin(id, key) => {
                 self.restate(id, line, key, value, is_same)
@@ -213,10 +204,8 @@ impl<K> Tree<K> {
     }
 
     fn unset(&mut self, line: Typed<K>, key: &Key, value: &[String]) -> Option<CommandId> {
-        let agrees = self
-            .last_held(line.parent, key)
-            .and_then(|held| held.value.as_ref())
-            .is_some_and(|held| held.starts_with(value));
+        let held = self.last_held(line.parent, key).and_then(|held| held.value.as_ref());
+        let agrees = held.is_some_and(|held| held.starts_with(value));
         let topic = self.index.topics.get(&(self.scope(line.parent), key.topic.clone()));
         let has_unresolved = topic.is_some_and(|topic| topic.unresolved.iter().any(|&id| self.is_in_force(id)));
         let names = if agrees && !has_unresolved { vec![key.name.clone()] } else { vec![] };

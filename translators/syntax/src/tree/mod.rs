@@ -6,6 +6,8 @@ mod tests;
 
 use samefate_hsa::{FileId, Place};
 
+use crate::statement::Statement;
+
 /// Ids rise in the order in which the commands were first stated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct CommandId(usize);
@@ -67,15 +69,9 @@ impl<K> Copy for Command<'_, K> {}
 
 impl<K: Default> Default for Tree<K> {
     fn default() -> Self {
-        let root = Node {
-            text: "".into(),
-            place: Place { file: FileId::default(), line: 1 },
-            kind: K::default(),
-            parent: CommandId::ROOT,
-            children: vec![],
-            is_removed: false,
-            stated_at: 0,
-        };
+        let (place, parent) = (Place { file: FileId::default(), line: 1 }, CommandId::ROOT);
+        let (text, kind) = ("".into(), K::default());
+        let root = Node { text, place, kind, parent, children: vec![], is_removed: false, stated_at: 0 };
         Tree { nodes: vec![root], removals: vec![], index: Default::default(), clock: 0, change_start: None }
     }
 }
@@ -128,6 +124,10 @@ impl<'t, K> Command<'t, K> {
 
     pub fn place(self) -> Place {
         self.node().place
+    }
+
+    pub fn statement(self) -> Statement<'t> {
+        Statement::new(self.text(), self.place())
     }
 
     pub fn kind(self) -> &'t K {

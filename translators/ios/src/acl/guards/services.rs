@@ -4,6 +4,7 @@ use nom::combinator::opt;
 use samefate_device::guards::{Access, Services};
 use samefate_device::routing::Family;
 use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use crate::words::{after, is_just, keyword, named, whole, word};
 
@@ -26,21 +27,22 @@ const SWITCHES: [(&str, &str, Option<bool>); 11] = [
 ];
 
 /// Runs a global line. Returns `None` if it is not about one of these services.
-pub fn run(services: &mut Services, line: &str, is_on: bool, place: Place) -> Option<()> {
-    if let Some(&(service, ..)) = SWITCHES.iter().find(|(_, command, _)| is_just(line, command)) {
+pub fn run(services: &mut Services, line: Statement) -> Option<()> {
+    let (is_on, place) = (!line.is_negated, line.place);
+    if let Some(&(service, ..)) = SWITCHES.iter().find(|(_, command, _)| is_just(line.text, command)) {
         services.by_name.entry(service).or_default().switch = Some((is_on, place));
         return Some(());
     }
-    if !is_on && is_just(line, "ntp") {
+    if !is_on && is_just(line.text, "ntp") {
         services.ntp = Default::default();
         return Some(());
     }
-    let (access, family, list) = if let Some(rest) = after(line, "ntp ac[cess-group]") {
+    let (access, family, list) = if let Some(rest) = after(line.text, "ntp ac[cess-group]") {
         let terms = (opt(named(FAMILIES)), named(NTP_LEVELS), opt(word), opt(keyword("kod")));
         let (family, level, list, _) = whole(rest, terms)?;
         (&mut services.ntp[level], family, list)
     } else {
-        let (family, list) = whole(after(line, "ip http acce[ss-class]")?, (opt(named(FAMILIES)), opt(word)))?;
+        let (family, list) = whole(after(line.text, "ip http acce[ss-class]")?, (opt(named(FAMILIES)), opt(word)))?;
         (&mut services.http, family, list)
     };
     access[family.unwrap_or_default() as usize] = Access::new(if is_on { Some(list?) } else { None }, place);

@@ -6,7 +6,7 @@ use nom::combinator::{map, opt, verify};
 use nom::sequence::preceded;
 use samefate_device::digest::digest;
 use samefate_device::guards::{Access, Community, Snmp};
-use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use crate::words::{after, has_word, is_just, keyword, named, spells, whole, word};
 
@@ -30,16 +30,17 @@ pub(super) fn grant(line: &str) -> Option<String> {
 }
 
 /// Runs a global line. Returns `None` if it is not a community or a group that can be read.
-pub fn run(snmp: &mut Snmp, line: &str, is_on: bool, place: Place) -> Option<()> {
-    if !is_on && is_just(line, "snmp[-server]") {
+pub fn run(snmp: &mut Snmp, line: Statement) -> Option<()> {
+    let (is_on, place) = (!line.is_negated, line.place);
+    if !is_on && is_just(line.text, "snmp[-server]") {
         snmp.communities.clear();
         return Some(());
     }
+    let community = |access, may_write| Community { access, may_write, sources: 0, place };
     let lists = || (opt(preceded(keyword("ipv6"), word)), opt(word));
-    let (identity, may_write, (ipv6, ipv4)) = if let Some(rest) = after(line, "snmp[-server] com[munity]") {
+    let (identity, may_write, (ipv6, ipv4)) = if let Some(rest) = after(line.text, "snmp[-server] com[munity]") {
         if is_on && rest.trim() == HIDDEN_LINE {
-            let community =
-                Community { access: [Access::Unknown(0), Access::Unknown(0)], may_write: false, sources: 0, place };
+            let community = community([Access::Unknown(0), Access::Unknown(0)], false);
             snmp.communities.insert(digest((HIDDEN_LINE, snmp.communities.len())), community);
             return Some(());
         }
@@ -58,7 +59,7 @@ pub fn run(snmp: &mut Snmp, line: &str, is_on: bool, place: Place) -> Option<()>
     } else {
         let level = opt(named(&[("auth", 0), ("noauth", 1), ("priv", 2)]));
         let version = map(word, str::to_ascii_lowercase);
-        let (rest, group) = (word, version, level).parse(after(line, "snmp[-server] g[roup]")?).ok()?;
+        let (rest, group) = (word, version, level).parse(after(line.text, "snmp[-server] g[roup]")?).ok()?;
         let (rest, context) = opt((keyword("context"), word, opt((keyword("match"), word)))).parse(rest).ok()?;
         let view = || opt((alt((keyword("read"), keyword("write"), keyword("notify"))), word));
         let (first, second, third, lists) =
@@ -68,7 +69,7 @@ pub fn run(snmp: &mut Snmp, line: &str, is_on: bool, place: Place) -> Option<()>
     };
     let access = [ipv4, ipv6].map(|list| Access::new(list, place));
     match is_on {
-        true => _ = snmp.communities.insert(identity, Community { access, may_write, sources: 0, place }),
+        true => _ = snmp.communities.insert(identity, community(access, may_write)),
         false => _ = snmp.communities.shift_remove(&identity),
     }
     Some(())

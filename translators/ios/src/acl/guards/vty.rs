@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 use nom::combinator::opt;
 use samefate_device::guards::{Access, Transport, Vtys};
 use samefate_device::routing::Family;
-use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use crate::words::{after, is_just, keyword, number, spells, whole, word};
 
@@ -37,9 +37,9 @@ fn protocols(list: &str) -> BTreeSet<Transport> {
     list.split_whitespace().flat_map(named).collect()
 }
 
-pub fn run_header(vtys: &mut Vtys, line: &str, is_on: bool) {
-    for number in numbers(line).into_iter().flatten() {
-        if is_on {
+pub fn run_header(vtys: &mut Vtys, line: Statement) {
+    for number in numbers(line.text).into_iter().flatten() {
+        if !line.is_negated {
             vtys.0.entry(number).or_default();
         } else if !BUILT_IN.contains(&number) {
             vtys.0.remove(&number);
@@ -48,10 +48,9 @@ pub fn run_header(vtys: &mut Vtys, line: &str, is_on: bool) {
 }
 
 /// Runs a line of a block. Returns whether the line is now modelled in full.
-pub fn run(vtys: &mut Vtys, header: &str, line: &str, place: Place) -> bool {
+pub fn run(vtys: &mut Vtys, header: &str, line: Statement) -> bool {
     let Some(numbers) = numbers(header) else { return false };
-    let negation = after(line, "no");
-    let (line, is_on) = (negation.unwrap_or(line), negation.is_none());
+    let (line, is_on, place) = (line.text, !line.is_negated, line.place);
     let (family, rest) = after(line, "ipv6").map_or((Family::V4, line), |rest| (Family::V6, rest));
     let class = whole(rest, (keyword("access-c[lass]"), word, keyword("i[n]"), opt(keyword("vrf-also"))));
     let transport = after(line, "trans[port] in[put]").map(|list| protocols(if is_on { list } else { "" }));

@@ -7,16 +7,16 @@ use itertools::Itertools;
 use nom::combinator::opt;
 use samefate_device::config::ArpRow;
 use samefate_device::interface_name::Medium;
-use samefate_device::opaque::{Footprint, PacketScope};
 use samefate_hsa::Code;
-use samefate_syntax::Tree;
+use samefate_syntax::{Statement, Tree};
 
 use super::vlans;
 use crate::commands::Kind;
 use crate::config::Config;
+use crate::opaque::ANY_PACKET;
 use crate::quote::quote;
 use crate::secrets::name_digest;
-use crate::words::{address, after, is_just, keyword, mac, starts_with_any, whole};
+use crate::words::{address, after, keyword, mac, starts_with_any, whole};
 use crate::{acl, features, interface, opaque, static_route};
 
 impl Config {
@@ -44,17 +44,16 @@ impl Config {
     /// Takes `arp` and `ipv6 unicast-routing` out of the unmodelled lines.
     fn take_routing_lines(&mut self) {
         let samefate_device::config::Config { opaque_lines, static_arp, routes_ipv6, .. } = &mut **self;
-        opaque_lines.retain(|line| {
-            let negation = after(&line.text, "no");
-            let command = negation.unwrap_or(&line.text);
-            let entry = whole(command, (keyword("arp"), address, opt((mac, keyword("a[rpa]")))));
-            if is_just(command, "ipv6 uni[cast-routing]") {
-                *routes_ipv6 = negation.is_none();
-            } else if let Some((_, address, hardware)) = entry.filter(|entry| entry.2.is_some() || negation.is_some()) {
+        opaque_lines.retain(|stated| {
+            let line = Statement::new(&stated.text, stated.place);
+            let entry = whole(line.text, (keyword("arp"), address, opt((mac, keyword("a[rpa]")))));
+            if let Some(is_on) = line.switch("ipv6 uni[cast-routing]") {
+                *routes_ipv6 = is_on;
+            } else if let Some((_, address, hardware)) = entry.filter(|entry| entry.2.is_some() || line.is_negated) {
                 let (address, place) = (address.into(), line.place);
                 static_arp.retain(|row| row.address != address);
                 let row = |(mac, _)| ArpRow { address, mac, interface: None, is_permanent: true, place };
-                static_arp.extend(hardware.filter(|_| negation.is_none()).map(row));
+                static_arp.extend(line.stating(hardware).flatten().map(row));
             } else {
                 return true;
             }
@@ -67,10 +66,8 @@ impl Config {
         let routed = self
             .live_interfaces()
             .filter(|interface| !matches!(interface.name.medium(), Medium::PointToPoint | Medium::Loopback));
-        let subnets = routed.flat_map(|interface| {
-            interface
-                .addresses()
-                .map(|(net, place)| (interface.vrf.clone(), net.trunc(), place, interface.name.clone()))
+        let subnets = routed.flat_map(|own| {
+            own.addresses().map(|(net, place)| (own.vrf.clone(), net.trunc(), place, own.name.clone()))
         });
         for ((vrf, outer, _, first), (other_vrf, inner, place, second)) in subnets.sorted().tuple_windows() {
             if first == second || vrf != other_vrf || !outer.contains(&inner) {
@@ -79,13 +76,7 @@ impl Config {
             let warning = Code::Conflict.at(place, format!("{inner} on {second} overlaps {outer} on {first}"));
             self.warnings.push(warning.hint("IOS refuses whichever address comes second"));
             if let Some(interface) = self.interfaces.get_mut(&second).filter(|_| inner == outer) {
-                opaque::record(
-                    interface,
-                    place,
-                    &inner.to_string(),
-                    Footprint::Packets(PacketScope::Any),
-                    "a subnet on two interfaces",
-                );
+                opaque::record(interface, place, &inner.to_string(), ANY_PACKET, "a subnet on two interfaces");
             }
         }
     }

@@ -10,7 +10,7 @@ use samefate_syntax::{Command, Removal, Tree};
 
 use crate::commands::Kind;
 use crate::opaque;
-use crate::words::{after, spells, starts_with_any};
+use crate::words::{after, has_word, starts_with_any};
 
 /// The words of each header that come before its name.
 const CASCADING: [&str; 18] = [
@@ -76,9 +76,8 @@ fn depends_on(command: Command<Kind>, removal: &Removal) -> bool {
     let is_bystander = bundle_number(removal).is_some() && after(text, "channel-g[roup]").is_none();
     let is_process = starts_with_any(&removal.text, "router, ipv6 router");
     let names_process = || {
-        let names_area = text.split_whitespace().any(|word| spells(word, "area"));
         starts_with_any(text, "redist[ribute], ip router, ipv6 router, ipv6 eigrp, ipv6 rip")
-            || names_area && starts_with_any(text, "ip ospf, ipv6 ospf, ospfv3")
+            || has_word(text, "area") && starts_with_any(text, "ip ospf, ipv6 ospf, ospfv3")
     };
     // One entry of a crypto map goes by itself, while the map has others.
     let is_other_entry = after(&removal.text, "crypto map").is_some() && after(text, "crypto map").is_some();

@@ -7,12 +7,12 @@ use samefate_device::config::{CommandNames, Conventions, Platform};
 use samefate_device::digest::digest;
 use samefate_device::interface::VlanSet;
 use samefate_device::link::Secret;
-use samefate_hsa::Place;
+use samefate_syntax::Statement;
 
 use crate::interface::switchport;
 use crate::interface::switchport::read_vlans;
 use crate::secrets::{name_digest, read_secret};
-use crate::words::{after, is_just, keyword, number, spells, whole, word};
+use crate::words::{after, keyword, number, spells, whole, word};
 
 /// The models that route without being told to, or may: the chassis switches and the core ones.
 const ROUTING_MODELS: [&str; 7] = ["c94", "c95", "c96", "c68", "c45", "ws-c4", "ws-c6"];
@@ -35,23 +35,23 @@ pub(super) fn conventions() -> Conventions {
     }
 }
 
-/// Sees each global command, without its `no`.
-pub(super) fn note(platform: &mut Platform, command: &str, negated: bool, place: Place) {
-    if shows_access_switch(command) {
-        platform.needs_routing_enabled = platform.needs_routing_enabled.or((!negated).then_some(place));
-    } else if after(command, "router").is_some() {
-        platform.has_routing_process |= !negated;
-    } else if let Some(rest) = after(command, "hostn[ame]") {
-        platform.hostname = if negated { None } else { whole(rest, word).map(name_digest) };
-    } else if let Some((rest, name)) = after(command, "user[name]").and_then(|rest| word(rest).ok()) {
-        note_user(platform, name_digest(name), rest, negated);
-    } else if let Some(rest) = after(command, "aaa authe[ntication] ppp") {
-        let is_local = rest.split_whitespace().skip(1).all(|method| spells(method, "local"));
-        platform.asks_server_for_ppp |= !negated && !is_local;
-    } else if let Some(rest) = after(command, "vtp domain") {
-        platform.vtp_domain = if negated { None } else { whole(rest, word).map(digest) };
-    } else if let Some(rest) = after(command, "span[ning-tree]") {
-        note_spanning_tree(platform, rest, negated, place);
+/// Sees each global command.
+pub(super) fn note(platform: &mut Platform, line: Statement) {
+    if shows_access_switch(line.text) {
+        platform.needs_routing_enabled = platform.needs_routing_enabled.or(line.stating(line.place));
+    } else if line.after("router").is_some() {
+        platform.has_routing_process |= !line.is_negated;
+    } else if let Some(rest) = line.after("hostn[ame]") {
+        platform.hostname = rest.read(word).map(name_digest);
+    } else if let Some((options, name)) = line.after("user[name]").and_then(|rest| word(rest.text).ok()) {
+        note_user(platform, name_digest(name), options, line.is_negated);
+    } else if let Some(rest) = line.after("aaa authe[ntication] ppp") {
+        let is_local = rest.text.split_whitespace().skip(1).all(|method| spells(method, "local"));
+        platform.asks_server_for_ppp |= !line.is_negated && !is_local;
+    } else if let Some(rest) = line.after("vtp domain") {
+        platform.vtp_domain = rest.read(word).map(digest);
+    } else if let Some(rest) = line.after("span[ning-tree]") {
+        note_spanning_tree(platform, rest);
     }
 }
 
@@ -70,27 +70,27 @@ fn note_user(platform: &mut Platform, name: u128, mut options: &str, negated: bo
     platform.users.entry(name).or_insert(Secret::Hidden);
 }
 
-fn note_spanning_tree(platform: &mut Platform, text: &str, negated: bool, place: Place) {
-    if let Some(rest) = after(text, "portf[ast]") {
-        let rest = after(rest, "e[dge]").unwrap_or(rest);
-        if is_just(rest, "d[efault]") {
-            platform.portfast_by_default = (!negated).then_some(place);
-        } else if after(rest, "bpdug[uard]").is_some() {
-            platform.guards_edge_ports = !negated;
-        } else if is_just(rest, "ne[twork] d[efault]") {
-            platform.network_ports_by_default = (!negated).then_some(place);
+fn note_spanning_tree(platform: &mut Platform, line: Statement) {
+    if let Some(rest) = line.after("portf[ast]") {
+        let rest = rest.after("e[dge]").unwrap_or(rest);
+        if rest.is_just("d[efault]") {
+            platform.portfast_by_default = line.stating(line.place);
+        } else if rest.after("bpdug[uard]").is_some() {
+            platform.guards_edge_ports = !line.is_negated;
+        } else if rest.is_just("ne[twork] d[efault]") {
+            platform.network_ports_by_default = line.stating(line.place);
         }
-    } else if is_just(text, "bridge assurance") {
-        platform.lacks_bridge_assurance = negated;
-    } else if let Some((vlans, priority)) = bridge_priority(text) {
+    } else if line.is_just("bridge assurance") {
+        platform.lacks_bridge_assurance = line.is_negated;
+    } else if let Some((vlans, priority)) = bridge_priority(line.text) {
         let priorities = Arc::make_mut(&mut platform.bridge_priorities);
         priorities.retain(|&id, _| !vlans.contains(id));
-        priorities.extend(
-            priority.filter(|_| !negated).into_iter().flat_map(|value| vlans.iter().map(move |id| (id, value))),
-        );
-    } else if let Some(vlans) = after(text, "vl[an]").and_then(|rest| read_vlans(rest.trim())) {
+        if let Some(priority) = priority.filter(|_| !line.is_negated) {
+            priorities.extend(vlans.iter().map(|id| (id, priority)));
+        }
+    } else if let Some(vlans) = line.after("vl[an]").and_then(|rest| read_vlans(rest.text.trim())) {
         let off = platform.without_spanning_tree;
-        platform.without_spanning_tree = if negated { off.with(vlans) } else { off.without(vlans) };
+        platform.without_spanning_tree = if line.is_negated { off.with(vlans) } else { off.without(vlans) };
     }
 }
 

@@ -1,5 +1,6 @@
 //! Tells a command that prints the config from one that prints a part of it.
 
+use crate::tables::CONFIGS;
 use crate::words::{after, is_just, starts_with_any};
 
 /// What may follow `show running-config` and leave every command in.
@@ -21,9 +22,7 @@ pub fn extent(command: &str) -> Option<Extent> {
     let (command, filter) =
         command.split_once('|').map_or((command, None), |(command, filter)| (command, Some(filter)));
     let shown = after(command, "sh[ow]")?;
-    let rest = ["ru[nning-config]", "star[tup-config]", "conf[iguration]"]
-        .iter()
-        .find_map(|spelling| after(shown, spelling))?;
+    let rest = CONFIGS.split(", ").find_map(|spelling| after(shown, spelling))?;
     if !rest.trim().is_empty() && !WHOLE.split(", ").any(|words| is_just(rest, words)) {
         return Some(Extent::Part);
     }

@@ -16,7 +16,7 @@ use crate::capture::{Line, Lines};
 use crate::commands::is_modelled;
 use crate::recognise::{hostname, hostnames, is_prompt_of, is_telling, recognise};
 use crate::script::Script;
-use crate::tables::{Command, Listings, Table, may_be_row};
+use crate::tables::{Command, Listings, Table, add_lists, may_be_row};
 use crate::terminal::is_log_message;
 use crate::words::{after, is_just, starts_with_any, word};
 use crate::{acl, capture, catalogue, neighbours};
@@ -33,7 +33,7 @@ enum Section {
 }
 
 #[derive(Default)]
-struct Reader<'a> {
+struct FileReader<'a> {
     texts: &'a [Text<'a>],
     script: Script,
     listings: Listings,
@@ -53,8 +53,8 @@ struct Reader<'a> {
 
 /// Reads one config and any of its `show` output, in any order. Then runs `change` as if it were pasted in.
 pub fn read(texts: &[Text], change: Option<Text>) -> Result<Device, Diagnostic> {
-    let mut reader = Reader::of(texts)?;
-    let has_lists = reader.listings.has_access_lists();
+    let mut reader = FileReader::of(texts)?;
+    let has_lists = !reader.listings.lists.is_empty();
     if !reader.has_config && !has_lists {
         let first = texts.first().map(|text| Place { file: text.file, line: 1 });
         return Err(Code::UnknownFormat
@@ -64,7 +64,7 @@ pub fn read(texts: &[Text], change: Option<Text>) -> Result<Device, Diagnostic> 
     reader.check_whole()?;
     let expected = if has_lists && reader.has_whole_config { names_of_lists(texts) } else { HashSet::new() };
     // The tables were captured before the change.
-    let listed = reader.listings.add_lists(&mut reader.script, &expected)?;
+    let listed = add_lists(&reader.listings.lists, &mut reader.script, &expected)?;
     change.into_iter().flat_map(capture::lines).flatten().try_for_each(|line| undecoded::check(&line))?;
     let (mut config, tables) = reader.script.finish(change, |config| reader.listings.finish(config, texts))?;
     config.listed_acls = listed;
@@ -75,12 +75,12 @@ pub fn read(texts: &[Text], change: Option<Text>) -> Result<Device, Diagnostic> 
 /// The `show` output, as it stands in the files.
 #[cfg(test)]
 pub fn listings(texts: &[Text]) -> Result<Listings, Diagnostic> {
-    Ok(Reader::of(texts)?.listings)
+    Ok(FileReader::of(texts)?.listings)
 }
 
-impl<'a> Reader<'a> {
-    fn of(texts: &'a [Text<'a>]) -> Result<Reader<'a>, Diagnostic> {
-        let mut reader = Reader { texts, ..Reader::default() };
+impl<'a> FileReader<'a> {
+    fn of(texts: &'a [Text<'a>]) -> Result<FileReader<'a>, Diagnostic> {
+        let mut reader = FileReader { texts, ..FileReader::default() };
         texts.iter().try_for_each(|&text| reader.file(text))?;
         Ok(reader)
     }
@@ -273,12 +273,9 @@ fn names_of_lists<'a>(texts: &[Text<'a>]) -> HashSet<&'a str> {
 fn is_title(text: &str) -> bool {
     let unnumbered = text.trim_start_matches(|c: char| c.is_ascii_digit());
     let has_keyword = starts_with_any(unnumbered, "ip, no, permit, deny");
+    let names_protocol = starts_with_any(text, "router ospf, router bgp, router rip, router eigrp, router isis");
     // `Router R1, saved on Monday` is a title, and `ROUTER OSPF 1` is not.
-    let is_prose = text.contains(char::is_lowercase) && after(text, "router").is_some() && !names_protocol(text);
+    let is_prose = text.contains(char::is_lowercase) && after(text, "router").is_some() && !names_protocol;
     let is_known = is_modelled(text) || catalogue::global(text).is_some() && !is_prose;
     !is_known && !text.starts_with(char::is_lowercase) && !has_keyword
-}
-
-fn names_protocol(text: &str) -> bool {
-    starts_with_any(text, "router ospf, router bgp, router rip, router eigrp, router isis")
 }

@@ -10,13 +10,14 @@ use samefate_device::routing::Family;
 use samefate_hsa::{Diagnostic, Place};
 use samefate_syntax::Command;
 
-use super::Reader;
+use super::Interpreter;
 use crate::catalogue::Treatment;
 use crate::commands::{Kind, Stated, VRRP_GROUP, name_of, own_lines};
+use crate::opaque::{ANY_PACKET, record};
 use crate::words::{address, after, is_just, keyword, number, whole, without_no, word};
 use crate::{catalogue, interface, opaque};
 
-impl<'t> Reader<'t> {
+impl<'t> Interpreter<'t> {
     pub(super) fn interface(&mut self, header: Stated<'t>) -> Result<Interface, Diagnostic> {
         let mut interface = interface::with_defaults(name_of(header), header.place());
         for line in header.children() {
@@ -24,16 +25,8 @@ impl<'t> Reader<'t> {
             match *line.kind() {
                 Kind::Unknown => {}
                 // Whether the default is up or down depends on the platform.
-                Kind::Reset => opaque::record(
-                    &mut interface,
-                    place,
-                    text,
-                    Footprint::Packets(PacketScope::Any),
-                    "a reset to the platform's defaults",
-                ),
-                Kind::LinkType => {
-                    opaque::record(&mut interface, place, text, Footprint::State, "how a link carries packets")
-                }
+                Kind::Reset => record(&mut interface, place, text, ANY_PACKET, "a reset to the platform's defaults"),
+                Kind::LinkType => record(&mut interface, place, text, Footprint::State, "how a link carries packets"),
                 Kind::Submode(mode) if *mode == VRRP_GROUP => self.vrrp_group(&mut interface, line)?,
                 _ => {
                     let earlier = if line.is_pasted() { lines_of(&interface) } else { vec![] };
@@ -41,12 +34,7 @@ impl<'t> Reader<'t> {
                     let undone = earlier.into_iter().filter(|earlier| !lines_of(&interface).contains(earlier));
                     self.config.undone.extend(undone.map(|gone| [gone, place]));
                     for inner in own_lines(line) {
-                        self.submode_line(
-                            &mut interface,
-                            inner,
-                            Footprint::Packets(PacketScope::Any),
-                            "a line of an inner mode",
-                        );
+                        self.submode_line(&mut interface, inner, ANY_PACKET, "a line of an inner mode");
                     }
                 }
             }
@@ -58,20 +46,15 @@ impl<'t> Reader<'t> {
         let (text, place) = (line.text(), line.place());
         self.config.can_switch |= after(without_no(text), "sw[itchport]").is_some();
         if interface.runs_ip() && interface.tag.is_some() && after(text, "no enc[apsulation]").is_some() {
-            opaque::record(
-                interface,
-                place,
-                text,
-                Footprint::State,
-                "the removal of a tag, which may take the addresses with it",
-            );
+            let what = "the removal of a tag, which may take the addresses with it";
+            record(interface, place, text, Footprint::State, what);
         }
         if interface::run(interface, text, place)? {
             return Ok(());
         }
         match catalogue::in_interface(text) {
-            Some(Treatment::Opaque(footprint, what)) => opaque::record(interface, place, text, footprint, what),
-            None => opaque::record(interface, place, text, Footprint::Packets(PacketScope::Any), Feature::Unknown),
+            Some(Treatment::Opaque(footprint, what)) => record(interface, place, text, footprint, what),
+            None => record(interface, place, text, ANY_PACKET, Feature::Unknown),
             Some(treatment) => {
                 interface.opaque_lines.extend(opaque::reversal(place, text, &interface.opaque_lines));
                 self.file(line, treatment);
@@ -83,12 +66,11 @@ impl<'t> Reader<'t> {
     /// Its headers go before its text, so that no reader takes it for a line of the interface itself.
     fn submode_line(&mut self, interface: &mut Interface, line: Stated, footprint: Footprint, what: &'static str) {
         if catalogue::is_comment(line.text()) {
-            self.config.mark_inert(line);
-            return;
+            return self.config.mark_inert(line);
         }
         let inner_headers = line.headers().filter(|header| *header.kind() != Kind::Interface).collect_vec();
         let path = inner_headers.into_iter().rev().chain([line]).map(Command::text).join(" > ");
-        opaque::record(interface, line.place(), &path, footprint, what);
+        record(interface, line.place(), &path, footprint, what);
     }
 
     /// A live IPv4 group of VRRPv3 has the addresses and the MAC of an older one.
@@ -96,7 +78,7 @@ impl<'t> Reader<'t> {
         const ELECTION: &str = "which router is the gateway";
         let group = whole(header.text(), (word, number::<u8>, word, keyword("ipv4"))).map(|(_, group, ..)| group);
         let is_live = !header.children().any(|line| is_just(line.text(), "sh[utdown]"));
-        opaque::record(interface, header.place(), header.text(), Footprint::State, ELECTION);
+        record(interface, header.place(), header.text(), Footprint::State, ELECTION);
         for line in own_lines(header) {
             let rank = alt((keyword("p[rimary]").map(|_| ""), keyword("s[econdary]").map(|_| "secondary")));
             let is_address = after(without_no(line.text()), "add[ress]").is_some();

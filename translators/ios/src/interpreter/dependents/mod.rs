@@ -102,9 +102,13 @@ const SIGNS: &[(Sign, &str)] = &[
     (Sign::CommunityList, "ip community-list"),
 ];
 
+/// What a line may bear on, and what it is.
+type Doubt = (Footprint, &'static str);
+
 /// The signs of the whole config.
 struct Signs<'t> {
     tree: &'t Tree<Kind>,
+    igps: Igps,
     lines: Vec<(Sign, Stated<'t>)>,
     /// Each sign under [`CommandId::ROOT`], and under the global command whose block shows it.
     shown: HashSet<(Sign, CommandId)>,
@@ -114,7 +118,6 @@ struct Signs<'t> {
 /// Marks each conditional line as inert, or files it as opaque.
 pub(super) fn file(config: &mut Config, tree: &Tree<Kind>, conditional: &[(Stated, Dependent)]) {
     let signs = Signs::of(config, tree);
-    let igps = Igps::of(config, tree);
     let learns_routes = config.learns_routes();
     let mut known = HashMap::new();
     for &(line, dependent) in conditional {
@@ -122,18 +125,16 @@ pub(super) fn file(config: &mut Config, tree: &Tree<Kind>, conditional: &[(State
         let doubt = match (header, dependent) {
             (Some(header), _) => {
                 let interface = config.interfaces.get(&name_of(header));
-                interface.and_then(|interface| signs.of_interface(header, interface, line, dependent, &igps))
+                interface.and_then(|interface| signs.of_interface(header, interface, line, dependent))
             }
             (None, Dependent::LocalUser) => signs.of_user(line.text()),
-            (None, _) => *known.entry(dependent).or_insert_with(|| signs.of_router(dependent, &igps)),
+            (None, _) => *known.entry(dependent).or_insert_with(|| signs.of_router(dependent)),
         };
         // A metric counts only beside a routing protocol, and the line that starts one may be among the unknown.
         let doubt = doubt.map(|(effect, what)| (if learns_routes { effect } else { Footprint::State }, what));
         match (doubt, header.and_then(|header| config.interfaces.get_mut(&name_of(header)))) {
             (None, _) => config.mark_inert(line),
-            (Some((effect, what)), Some(interface)) => {
-                opaque::record(interface, line.place(), line.text(), effect, what)
-            }
+            (Some((effect, what)), Some(own)) => opaque::record(own, line.place(), line.text(), effect, what),
             (Some((effect, what)), None) => config.opaque_lines.push(opaque::command(line, effect, what)),
         }
     }
@@ -149,7 +150,8 @@ impl<'t> Signs<'t> {
             Kind::Interface => config.interfaces.get(&name_of(*header)).is_some_and(|port| port.shutdown.is_none()),
             _ => true,
         };
-        let mut signs = Signs { tree, lines: vec![], shown: HashSet::new(), checks_hashed_passwords: false };
+        let igps = Igps::of(config, tree);
+        let mut signs = Signs { tree, igps, lines: vec![], shown: HashSet::new(), checks_hashed_passwords: false };
         for header in tree.globals().filter(may_show) {
             for line in [header].into_iter().chain(header.descendants()) {
                 // One word alone may be another command in full, as `network` is.
@@ -198,15 +200,13 @@ impl<'t> Signs<'t> {
         self.asks_aaa() && self.tree.globals().filter(is_for_traffic).any(|line| has_word(line.text(), "group"))
     }
 
-    fn of_router(&self, dependent: Dependent, igps: &Igps) -> Option<(Footprint, &'static str)> {
+    fn of_router(&self, dependent: Dependent) -> Option<Doubt> {
         let asks_about_ports = self.has(Sign::PortAuthentication);
+        let may_ask = self.has(Sign::RemoteLogin) || self.authenticates_ppp();
         let (depends, what) = match dependent {
-            Dependent::Mtu => return igps.compares_any_mtu().then_some((Footprint::Metric, MTU)),
+            Dependent::Mtu => return (!self.igps.with_neighbours.is_empty()).then_some((Footprint::Metric, MTU)),
             Dependent::PppName => (self.sends_hostname(), "the name that a link or a tunnel authenticates with"),
-            Dependent::Aaa => {
-                let may_ask = self.has(Sign::RemoteLogin) || self.authenticates_ppp();
-                (asks_about_ports || may_ask, "how a port, a link or a tunnel is authenticated")
-            }
+            Dependent::Aaa => (asks_about_ports || may_ask, "how a port, a link or a tunnel is authenticated"),
             Dependent::LoginMethod => (self.has(Sign::RemoteLogin), "how the users of a tunnel or a proxy log in"),
             Dependent::Radius => (asks_about_ports || self.asks_server(), "what a RADIUS server decides"),
             Dependent::Tacacs => (self.asks_server(), "what a TACACS+ server decides"),
@@ -230,31 +230,25 @@ impl<'t> Signs<'t> {
         depends.then_some((Footprint::State, what))
     }
 
-    fn of_interface(
-        &self,
-        header: Stated,
-        interface: &Interface,
-        line: Stated,
-        dependent: Dependent,
-        igps: &Igps,
-    ) -> Option<(Footprint, &'static str)> {
+    fn of_interface(&self, header: Stated, interface: &Interface, line: Stated, dependent: Dependent) -> Option<Doubt> {
+        let (igps, name) = (&self.igps, &interface.name);
         let shows = |sign| self.shown.contains(&(sign, header.id()));
         let medium = interface.name.parent().as_ref().unwrap_or(&interface.name).medium();
         match dependent {
-            Dependent::Mtu if is_too_small_for_ipv6(line.text()) && igps.carries_ipv6(&interface.name) => {
+            Dependent::Mtu if is_too_small_for_ipv6(line.text()) && igps.with_ipv6.contains(name) => {
                 Some((Footprint::State, "an MTU too small for IPv6"))
             }
             Dependent::Mtu if shows(Sign::Pseudowire) || igps.sizes_tunnel(interface) => {
                 Some((Footprint::State, "an MTU that a pseudowire or a tunnel takes on"))
             }
-            Dependent::Mtu if igps.compares_mtu(&interface.name) => Some((Footprint::Metric, MTU)),
+            Dependent::Mtu if igps.with_neighbours.contains(name) => Some((Footprint::Metric, MTU)),
             Dependent::Mtu => {
                 shows(Sign::BundleMember).then_some((Footprint::State, "an MTU that a bundle's members share"))
             }
             Dependent::Speed if shows(Sign::Trunk) || shows(Sign::BundleMember) => {
                 Some((Footprint::State, "a speed that spanning tree or a bundle goes by"))
             }
-            Dependent::Speed => igps.has_cost(&interface.name).then_some((Footprint::Metric, "a routing metric")),
+            Dependent::Speed => igps.with_costs.contains(name).then_some((Footprint::Metric, "a routing metric")),
             Dependent::Keepalive => {
                 (medium == Medium::PointToPoint).then_some((Footprint::State, "whether a link stays up"))
             }
@@ -265,7 +259,7 @@ impl<'t> Signs<'t> {
             Dependent::BpduDefault => self
                 .has(Sign::BpduDefault)
                 .then_some((Footprint::State, "whether BPDUs shut the port down, or are ignored")),
-            _ => self.of_router(dependent, igps),
+            _ => self.of_router(dependent),
         }
     }
 
@@ -280,7 +274,7 @@ impl<'t> Signs<'t> {
     }
 
     /// CHAP needs the password itself, so it can't use a user whose `secret` is a hash.
-    fn of_user(&self, line: &str) -> Option<(Footprint, &'static str)> {
+    fn of_user(&self, line: &str) -> Option<Doubt> {
         let has_only_hash = has_word(line, "sec[ret]");
         // A peer may ask for CHAP though this end doesn't.
         let may_be_peer = self.authenticates_ppp() || self.has(Sign::Ppp) && !has_word(line, "priv[ilege]");
@@ -289,18 +283,14 @@ impl<'t> Signs<'t> {
     }
 
     fn sends_hostname(&self) -> bool {
-        let has_peer_password = || {
-            self.tree
-                .globals()
-                .any(|line| after(line.text(), "user[name]").is_some() && self.of_user(line.text()).is_some())
-        };
+        let is_peer = |line: Stated| after(line.text(), "user[name]").is_some() && self.of_user(line.text()).is_some();
         let lacks_own_name = |line: Stated| {
             line.headers().last().is_some_and(|header| !self.shown.contains(&(Sign::ChapHostname, header.id())))
         };
         let uses_chap = |line: &Stated| after(line.text(), "ppp pap").is_none() && !is_only_pap(line.text());
         self.has(Sign::HostnameIdentity)
             || self.lines(Sign::PppAuthentication).filter(uses_chap).any(lacks_own_name)
-            || self.lines(Sign::Ppp).any(lacks_own_name) && has_peer_password()
+            || self.lines(Sign::Ppp).any(lacks_own_name) && self.tree.globals().any(is_peer)
     }
 }
 
@@ -309,10 +299,8 @@ const DISCOVERY: &str = "what neighbours learn from CDP and LLDP";
 const HOST_ADDRESSES: &str = "which addresses and routes hosts are given";
 
 fn names_host(entry: &str) -> bool {
-    entry
-        .split_whitespace()
-        .tuple_windows()
-        .any(|(mark, host)| spells(mark, "h[ost]") && host.parse::<IpAddr>().is_err())
+    let mut pairs = entry.split_whitespace().tuple_windows();
+    pairs.any(|(mark, host)| spells(mark, "h[ost]") && host.parse::<IpAddr>().is_err())
 }
 
 fn has_line(header: Stated, phrase: &'static str) -> bool {

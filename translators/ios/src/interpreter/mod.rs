@@ -13,30 +13,32 @@ use samefate_device::interface_name::Medium;
 use samefate_device::opaque::{Definition, Feature, Footprint, PacketScope};
 use samefate_device::routing::Family;
 use samefate_hsa::{Diagnostic, Place};
-use samefate_syntax::Tree;
+use samefate_syntax::{Statement, Tree};
 
 use crate::catalogue::{Contents, Dependent, Treatment};
 use crate::commands::{Global, Kind, Stated, modelled_global, own_lines};
 use crate::config::Config;
-use crate::words::{after, is_just, number, starts_with_any, tidy, whole, without_no};
+use crate::opaque::ANY_PACKET;
+use crate::words::{after, number, tidy, without_no};
 use crate::{acl, catalogue, opaque, static_route};
 
 const NO_ROUTING: &str = "no ip routing";
 
 #[derive(Default)]
-struct Reader<'t> {
+struct Interpreter<'t> {
     config: Config,
     /// The lines that are inert only if nothing depends on them, which shows once the whole tree is read.
     conditional: Vec<(Stated<'t>, Dependent)>,
 }
 
 pub fn read(tree: &Tree<Kind>) -> Result<Config, Diagnostic> {
-    let mut reader = Reader::default();
-    reader.config.conventions = platform::conventions();
-    reader.config.undone = tree.removals_by_change().map(|removal| [removal.place, removal.by]).collect();
-    tree.globals().try_for_each(|command| reader.global(command))?;
-    tree.globals().filter(|command| *command.kind() == Kind::Interface).for_each(|header| reader.settle_reset(header));
-    let Reader { mut config, conditional } = reader;
+    let mut interpreter = Interpreter::default();
+    interpreter.config.conventions = platform::conventions();
+    interpreter.config.undone = tree.removals_by_change().map(|removal| [removal.place, removal.by]).collect();
+    tree.globals().try_for_each(|command| interpreter.global(command))?;
+    let interfaces = tree.globals().filter(|command| *command.kind() == Kind::Interface);
+    interfaces.for_each(|header| interpreter.settle_reset(header));
+    let Interpreter { mut config, conditional } = interpreter;
     dependents::file(&mut config, tree, &conditional);
     config.opaque_lines.extend(removals::with_side_effects(tree));
     Ok(config)
@@ -44,10 +46,10 @@ pub fn read(tree: &Tree<Kind>) -> Result<Config, Diagnostic> {
 
 /// One interface by itself.
 pub fn interface(header: Stated) -> Result<Interface, Diagnostic> {
-    Reader::default().interface(header)
+    Interpreter::default().interface(header)
 }
 
-impl<'t> Reader<'t> {
+impl<'t> Interpreter<'t> {
     fn global(&mut self, command: Stated<'t>) -> Result<(), Diagnostic> {
         let kind = *command.kind();
         match kind {
@@ -79,17 +81,19 @@ impl<'t> Reader<'t> {
         for line in [command].into_iter().chain(command.descendants()) {
             match line.id() != command.id() && catalogue::is_comment(line.text()) {
                 true => self.config.mark_inert(line),
-                false => {
-                    self.config.opaque_lines.push(opaque::command(line, Footprint::Packets(reach), Feature::Unknown))
-                }
+                false => self.record(line, Footprint::Packets(reach), Feature::Unknown),
             }
         }
+    }
+
+    fn record(&mut self, command: Stated, footprint: Footprint, what: impl Into<Feature>) {
+        self.config.opaque_lines.push(opaque::command(command, footprint, what));
     }
 
     fn catalogued(&mut self, command: Stated<'t>, treatment: Treatment) {
         let (text, place) = (command.text(), command.place());
         self.config.note(text, place);
-        if acl::guards::run(&mut self.config.guards, text, place) {
+        if acl::guards::run(&mut self.config.guards, command.statement()) {
             return;
         }
         match treatment {
@@ -120,15 +124,9 @@ impl<'t> Reader<'t> {
                 let setting = format!("{headers} {}", tidy(command.text()));
                 self.config.guards.add_setting(service, setting, command.place());
             }
-            Treatment::Opaque(footprint, what) => {
-                self.config.opaque_lines.push(opaque::command(command, footprint, what))
-            }
+            Treatment::Opaque(footprint, what) => self.record(command, footprint, what),
             Treatment::Defines | Treatment::Qualifies(_) => {
-                self.config.opaque_lines.push(opaque::command(
-                    command,
-                    Footprint::Packets(PacketScope::Beside),
-                    Feature::Unknown,
-                ));
+                self.record(command, Footprint::Packets(PacketScope::Beside), Feature::Unknown);
             }
         }
     }
@@ -143,7 +141,7 @@ impl<'t> Reader<'t> {
         };
         self.file(header, of_header);
         for line in own_lines(header) {
-            if !acl::guards::run_under(&mut self.config.guards, header.text(), line.text(), line.place()) {
+            if !acl::guards::vty::run(&mut self.config.guards.vtys, header.text(), line.statement()) {
                 self.file(line, catalogue::in_block(contents, line.text()));
             }
         }
@@ -170,17 +168,12 @@ impl<'t> Reader<'t> {
     }
 
     fn define(&mut self, name: &str, header: Stated<'t>) {
-        let empty = || Definition {
-            place: header.place(),
-            lines: vec![],
-            places: vec![],
-            follows_clock: false,
-            is_open_to_server: false,
-        };
+        let place = header.place();
+        let empty = Definition { place, lines: vec![], places: vec![], follows_clock: false, is_open_to_server: false };
         let (comments, lines): (Vec<_>, Vec<_>) =
             [header].into_iter().chain(own_lines(header)).partition(|line| catalogue::is_comment(line.text()));
         comments.into_iter().for_each(|comment| self.config.mark_inert(comment));
-        let definition = self.config.definitions.entry(name.to_owned()).or_insert_with(empty);
+        let definition = self.config.definitions.entry(name.to_owned()).or_insert(empty);
         definition.lines.extend(lines.iter().map(|line| tidy(line.text())));
         definition.places.extend(lines.iter().map(|line| line.place()));
     }
@@ -188,16 +181,16 @@ impl<'t> Reader<'t> {
     fn route(&mut self, command: Stated, family: Family) -> Result<(), Diagnostic> {
         let (text, place, config) = (command.text(), command.place(), &mut self.config);
         let Some(Global::Route(_, rest)) = modelled_global(text) else { return Ok(()) };
-        let is_negated = after(text, "no").is_some();
+        let line = Statement { text: rest, ..command.statement() };
         let mut removed = Vec::new();
-        let is_modelled = static_route::run(&mut config.static_routes, family, rest, is_negated, place, &mut removed)?;
+        let is_modelled = static_route::run(&mut config.static_routes, family, line, &mut removed)?;
         config.undone.extend(removed.into_iter().filter(|_| command.is_pasted()).map(|gone| [gone, place]));
         // A `no` that we can read may remove a route that we can't.
-        if !is_modelled || is_negated && config.has_conditional_route {
+        if !is_modelled || line.is_negated && config.has_conditional_route {
             config.has_conditional_route = true;
-            let (footprint, what) = match rest.split_whitespace().any(|word| is_just(word, "dhcp")) {
+            let (footprint, what) = match line.has_word("dhcp") {
                 true => (Footprint::Learning, "a route whose next hop the router is given"),
-                false => (Footprint::Packets(PacketScope::Any), "a static route with a condition or an unknown term"),
+                false => (ANY_PACKET, "a static route with a condition or an unknown term"),
             };
             config.opaque_lines.push(opaque::command(command, footprint, what));
         }
@@ -210,12 +203,7 @@ impl<'t> Reader<'t> {
         config.ip_routing = is_on.then_some(place);
         config.opaque_lines.retain(|line| line.text != NO_ROUTING);
         if !is_on {
-            config.opaque_lines.push(opaque::line(
-                place,
-                NO_ROUTING,
-                Footprint::Packets(PacketScope::Any),
-                "routing that is switched off",
-            ));
+            config.opaque_lines.push(opaque::line(place, NO_ROUTING, ANY_PACKET, "routing that is switched off"));
         }
     }
 }
@@ -223,16 +211,14 @@ impl<'t> Reader<'t> {
 impl Config {
     /// Takes what it models from a global line that the catalogue files too.
     fn note(&mut self, text: &str, place: Place) {
-        let negation = after(text, "no");
-        let (command, is_negated) = (negation.unwrap_or(text), negation.is_some());
-        platform::note(&mut self.platform, command, is_negated, place);
+        let line = Statement::new(text, place);
+        platform::note(&mut self.platform, line);
         if let Some(release) = after(text, "version").and_then(|rest| rest.trim().split_once('.')?.0.parse().ok()) {
             self.release = Some(release);
-        } else if after(command, "ip arp proxy d[isable]").is_some() {
-            self.refuses_proxy_arp = !is_negated;
-        } else if let Some(rest) = after(command, "sys[tem] mtu").filter(|rest| !starts_with_any(rest, "jumbo")) {
-            let bytes = after(rest, "rou[ting]").unwrap_or(rest);
-            self.system_mtu = if is_negated { None } else { whole(bytes, number) };
+        } else if line.after("ip arp proxy d[isable]").is_some() {
+            self.refuses_proxy_arp = !line.is_negated;
+        } else if let Some(rest) = line.after("sys[tem] mtu").filter(|rest| !rest.starts_with_any("jumbo")) {
+            self.system_mtu = rest.after("rou[ting]").unwrap_or(rest).read(number);
         }
     }
 }

@@ -8,19 +8,19 @@ use nom::Parser;
 use samefate_device::interface::Interface;
 use samefate_device::interface_name::InterfaceName;
 use samefate_device::routing::Family;
-use samefate_syntax::{Command, Phrases, Tree};
+use samefate_syntax::{Command, Phrases, Statement, Tree};
 
 use crate::commands::{Kind, name_of};
 use crate::config::Config;
 use crate::interface_name::name as interface_name;
-use crate::words::{address, after, is_just, starts_with_any, whole, without_no};
+use crate::words::{address, after, is_just, starts_with_any, whole};
 
 /// Each set holds the routed interfaces, and the ports and bundles that carry them.
 #[derive(Default)]
 pub(super) struct Igps {
-    with_neighbours: HashSet<InterfaceName>,
-    with_costs: HashSet<InterfaceName>,
-    with_ipv6: HashSet<InterfaceName>,
+    pub with_neighbours: HashSet<InterfaceName>,
+    pub with_costs: HashSet<InterfaceName>,
+    pub with_ipv6: HashSet<InterfaceName>,
     /// A tunnel with a neighbour has no `ip mtu` of its own, and so takes one from the interface that carries it.
     has_unsized_tunnel: bool,
 }
@@ -51,10 +51,10 @@ impl Ospf {
     fn read(header: Command<Kind>) -> Ospf {
         let mut process = Ospf::default();
         for line in header.descendants() {
-            let is_negated = after(line.text(), "no").is_some();
+            let Statement { text, is_negated, .. } = line.statement();
             if let Some(rest) = after(line.text(), "net[work]") {
                 process.networks.push((address, address).parse(rest).ok().map(|(_, network)| network));
-            } else if let Some(rest) = after(without_no(line.text()), "passive[-interface]") {
+            } else if let Some(rest) = after(text, "passive[-interface]") {
                 if is_just(rest, "default") {
                     process.is_passive_by_default = !is_negated;
                     process.exceptions.clear();
@@ -127,23 +127,7 @@ impl Igps {
         igps
     }
 
-    pub fn compares_any_mtu(&self) -> bool {
-        !self.with_neighbours.is_empty()
-    }
-
-    pub fn compares_mtu(&self, interface: &InterfaceName) -> bool {
-        self.with_neighbours.contains(interface)
-    }
-
     pub fn sizes_tunnel(&self, interface: &Interface) -> bool {
         self.has_unsized_tunnel && interface.runs_ip() && !interface.name.is_tunnel()
-    }
-
-    pub fn has_cost(&self, interface: &InterfaceName) -> bool {
-        self.with_costs.contains(interface)
-    }
-
-    pub fn carries_ipv6(&self, interface: &InterfaceName) -> bool {
-        self.with_ipv6.contains(interface)
     }
 }
