@@ -16,7 +16,7 @@ pub enum Medium {
     Subinterface,
     /// The routed interface of a VLAN.
     Vlan,
-    /// A port channel.
+    /// Several ports that act as one link.
     Bundle,
     /// The routed interface of a bridge group or a bridge domain.
     Bridged,
@@ -35,7 +35,7 @@ pub struct InterfaceKind {
     pub parent: Option<InterfaceName>,
 }
 
-#[derive(Debug)]
+#[derive(Debug, Default)]
 struct Parts {
     full: String,
     folded: String,
@@ -43,7 +43,7 @@ struct Parts {
 }
 
 /// A name in full. Letter case plays no part in comparisons.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct InterfaceName(Arc<Parts>);
 
 impl InterfaceName {

@@ -10,7 +10,6 @@ pub mod features;
 pub mod guards;
 pub mod interface;
 pub mod interface_name;
-mod line_status;
 pub mod link;
 mod lower;
 pub mod member;
@@ -22,5 +21,5 @@ pub mod routing;
 pub mod translator;
 
 pub use device::{CapturedRoute, Device, Duty, PortRole};
-pub use line_status::{ChangedLine, LineStatus};
 pub use reconcile::{reconcile, update_routes};
+pub use translator::{ChangedLine, LineStatus};

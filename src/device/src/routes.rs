@@ -7,6 +7,7 @@ use ipnet::IpNet;
 use samefate_hsa::Source;
 
 use crate::config::{Candidate, Config, Hop, Route, StaticRoute};
+use crate::interface::Interface;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routing::{Family, TableId, Via, covering_prefixes, resolve};
 
@@ -67,7 +68,7 @@ pub fn connected(config: &Config, table: &TableId) -> Vec<Candidate> {
 /// With the tracked objects in `down` down, and the others up.
 pub fn candidates(config: &Config, table: &TableId, down: &[u16]) -> Vec<Candidate> {
     let mut routes = connected(config, table);
-    let global = LazyCell::new(|| resolve(&candidates(config, &TableId { vrf: None, ..*table }, down)));
+    let global = LazyCell::new(|| stated(config, &TableId { vrf: None, ..*table }, down));
     let in_force = |route: &&StaticRoute| route.table == *table && route.track.is_none_or(|id| !down.contains(&id));
     for route in config.static_routes.iter().filter(in_force) {
         let vias = match via(config, route) {
@@ -82,6 +83,11 @@ pub fn candidates(config: &Config, table: &TableId, down: &[u16]) -> Vec<Candida
     routes
 }
 
+/// The routes that are in use among the [`candidates`].
+pub fn stated(config: &Config, table: &TableId, down: &[u16]) -> Vec<Route> {
+    resolve(&candidates(config, table, down))
+}
+
 /// Where a table, sorted by prefix, sends what is meant for a next hop.
 pub fn hops_towards(routes: &[Route], address: IpAddr) -> Vec<Hop> {
     let route = covering_prefixes(address).find_map(|prefix| find(routes, prefix));
@@ -94,10 +100,8 @@ pub fn via(config: &Config, route: &StaticRoute) -> Option<Via<InterfaceName>> {
     if name.medium() == Medium::Null {
         return Some(Via::Direct(Hop::Discard));
     }
-    let is_usable = config
-        .interfaces
-        .get(name)
-        .is_none_or(|interface| config.is_up(interface) && interface.runs(route.table.family));
+    let can_send = |exit: &Interface| config.is_up(exit) && exit.runs(route.table.family);
+    let is_usable = config.interfaces.get(name).is_none_or(can_send);
     let hop =
         route.target.next_hop.map_or(Hop::Attached(name.clone()), |address| Hop::Neighbour(name.clone(), address));
     is_usable.then_some(hop).or(route.is_permanent.then_some(Hop::Discard)).map(Via::Direct)
@@ -106,4 +110,11 @@ pub fn via(config: &Config, route: &StaticRoute) -> Option<Via<InterfaceName>> {
 /// The route for exactly this prefix, in a table sorted by prefix.
 pub fn find(routes: &[Route], prefix: IpNet) -> Option<&Route> {
     routes.get(routes.binary_search_by_key(&prefix, |route| route.prefix).ok()?)
+}
+
+/// Whether the route only leads to the one host that it is for, as a forwarding table has one for each neighbour.
+pub fn is_host(route: &Route) -> bool {
+    let address = route.prefix.addr();
+    let is_direct = |hop: &Hop| matches!(hop.towards(address), Some(Hop::Neighbour(_, next)) if next == address);
+    route.prefix == address.into() && route.hops.iter().all(is_direct)
 }

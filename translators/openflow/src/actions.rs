@@ -72,34 +72,37 @@ pub enum Reach {
 }
 
 impl Act {
-    /// Visits this action and those nested in it.
-    pub fn visit<'a>(&'a self, visit: &mut impl FnMut(&'a Act)) {
-        visit(self);
-        match self {
-            Act::Clone(nested) | Act::WriteActions(nested) => nested.iter().for_each(|act| act.visit(visit)),
-            Act::ListOnly(inner) => inner.visit(visit),
-            _ => {}
-        }
-    }
-
     fn list_only(self) -> Act {
         Act::ListOnly(Box::new(self))
     }
 }
 
 /// The actions of a flow or a bucket.
-#[derive(Clone, Debug, Default, Hash)]
-pub struct ActionList {
-    pub acts: Vec<Act>,
+pub type ActionList = Vec<Act>;
+
+/// Each action, and after it those that are nested in it.
+pub fn walk(acts: &[Act]) -> impl Iterator<Item = &Act> {
+    let (mut rest, mut outer) = (acts, Vec::new());
+    std::iter::from_fn(move || {
+        let (act, later) = rest.split_first().or_else(|| <[Act]>::split_first(outer.pop()?))?;
+        rest = match act {
+            Act::Clone(nested) | Act::WriteActions(nested) => nested,
+            Act::ListOnly(inner) => std::slice::from_ref(inner),
+            _ => {
+                rest = later;
+                return Some(act);
+            }
+        };
+        outer.extend((!later.is_empty()).then_some(later));
+        Some(act)
+    })
 }
 
-impl ActionList {
-    /// Whether its last action, at the very end of a dump, is more likely cut short than unknown.
-    pub fn seems_unfinished(&self) -> bool {
-        let Some(Act::Unmodelled(action, _)) = self.acts.last() else { return false };
-        let is_whole = action.ends_with([')', ']']) || action.contains("mpls") || action.starts_with("meter:");
-        !is_whole && !action.contains("->tun_")
-    }
+/// Whether the last action, at the very end of a dump, is more likely cut short than unknown.
+pub fn seems_unfinished(acts: &[Act]) -> bool {
+    let Some(Act::Unmodelled(action, _)) = acts.last() else { return false };
+    let is_whole = action.ends_with([')', ']']) || action.contains("mpls") || action.starts_with("meter:");
+    !is_whole && !action.contains("->tun_")
 }
 
 pub struct ActionReader<'a> {
@@ -108,16 +111,8 @@ pub struct ActionReader<'a> {
 }
 
 impl ActionReader<'_> {
-    /// `None` if a bracket or a quote is left open.
-    pub fn list(&mut self, text: &str) -> Option<ActionList> {
-        Some(self.list_of(&items(text)?))
-    }
-
-    pub fn list_of(&mut self, items: &[Item]) -> ActionList {
-        ActionList { acts: self.acts(items, 0) }
-    }
-
-    fn acts(&mut self, items: &[Item], depth: usize) -> Vec<Act> {
+    /// `depth` is the number of lists that hold this one.
+    pub fn acts(&mut self, items: &[Item], depth: usize) -> ActionList {
         if matches!(items, [only] if only.text.eq_ignore_ascii_case("drop")) {
             return Vec::new();
         }
@@ -148,12 +143,9 @@ impl ActionReader<'_> {
             }
             "push" => Bits::parse(value).map(Act::Push),
             "pop" => Bits::parse_writable(value).map(Act::Pop),
-            "mod_dl_src" => modify("dl_src", value),
-            "mod_dl_dst" => modify("dl_dst", value),
-            "mod_nw_src" => modify("nw_src", value),
-            "mod_nw_dst" => modify("nw_dst", value),
-            "mod_nw_tos" => modify("nw_tos", value),
-            "mod_nw_ecn" => modify("nw_ecn", value),
+            key @ ("mod_dl_src" | "mod_dl_dst" | "mod_nw_src" | "mod_nw_dst" | "mod_nw_tos" | "mod_nw_ecn") => {
+                modify(key.strip_prefix("mod_")?, value)
+            }
             "mod_nw_ttl" | "set_nw_ttl" => modify("nw_ttl", value),
             "mod_vlan_vid" => modify_vlan(value),
             // OpenFlow 1.1's spellings, which a flow may use only on a tagged packet.

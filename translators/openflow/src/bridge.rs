@@ -7,10 +7,10 @@ use samefate_hsa::syntax::fields::Bits;
 use samefate_hsa::syntax::port_number::LOCAL;
 use samefate_hsa::{Code, Diagnostic, Field, PORT_NUMBERS, Place};
 
-use crate::actions::{Act, ActionList, ActionReader};
+use crate::actions::{Act, ActionList, ActionReader, walk};
 use crate::command::Filter;
 use crate::flows::{self, Flows};
-use crate::groups::{self, Group};
+use crate::groups::{self, Bucket, Group};
 use crate::lines::OutputKind;
 use crate::loss::Loss;
 use crate::port_list::{ListedPort, PortList};
@@ -57,10 +57,8 @@ pub struct Bridge {
 impl Bridge {
     pub fn read(sections: &[&Section], context: &Context) -> Result<Bridge, Diagnostic> {
         let (name, mut port_list) = (context.name, PortList::default());
-        sections
-            .iter()
-            .filter(|section| section.kind == OutputKind::Ports)
-            .try_for_each(|section| port_list.add(section))?;
+        let mut port_lists = sections.iter().filter(|section| section.kind == OutputKind::Ports);
+        port_lists.clone().try_for_each(|section| port_list.add(section))?;
         let record = own_record(context, &port_list);
         let mut names = PortNames { bridge: name.map(str::to_owned), numbers: port_list.numbers() };
         for interface in record.iter().flat_map(|record| &record.interfaces) {
@@ -103,7 +101,6 @@ impl Bridge {
         }
         let mut warnings = std::mem::take(&mut flows.warnings);
         let is_listed = port_list.is_whole && !port_list.ports.is_empty();
-        let mut port_lists = sections.iter().filter(|section| section.kind == OutputKind::Ports);
         let port_filter = if is_listed { None } else { port_lists.find_map(|section| section.filter) };
         warnings.extend(port_filter.map(|(place, _)| {
             Code::LossyCapture
@@ -169,36 +166,35 @@ impl Bridge {
         self.port_list.ports.get(&number)
     }
 
+    pub fn buckets(&self) -> impl Iterator<Item = &Bucket> {
+        self.groups.values().flat_map(|group| &group.buckets)
+    }
+
     /// The action lists of its flows and buckets.
     pub fn lists(&self) -> impl Iterator<Item = &ActionList> {
         let mut in_use = vec![false; self.flows.lists.len()];
         self.flows.flows.iter().for_each(|flow| in_use[flow.actions as usize] = true);
         let of_flows = self.flows.lists.iter().zip(in_use).filter_map(|(list, in_use)| in_use.then_some(list));
-        of_flows.chain(self.groups.values().flat_map(|group| &group.buckets).map(|bucket| &bucket.actions))
+        of_flows.chain(self.buckets().map(|bucket| &bucket.actions))
     }
 
-    pub fn visit_actions<'a>(&'a self, mut visit: impl FnMut(&'a Act)) {
-        self.lists().flat_map(|list| &list.acts).for_each(|act| act.visit(&mut visit));
+    pub fn actions(&self) -> impl Iterator<Item = &Act> {
+        self.lists().flat_map(|list| walk(list))
     }
 
     /// The ports, reserved ones too, that its flows expect packets from.
     pub fn matched_ports(&self) -> BTreeSet<u16> {
         let mut ports = BTreeSet::new();
-        ports.extend(
-            self.flows.flows.iter().filter_map(|flow| flow.tests.value(Field::IN_PORT)).map(|port| port as u16),
-        );
+        let matched = self.flows.flows.iter().filter_map(|flow| flow.tests.value(Field::IN_PORT));
+        ports.extend(matched.map(|port| port as u16));
         ports
     }
 
     /// The physical ports that any file names.
     pub fn mentioned_ports(&self) -> BTreeSet<u16> {
         let mut ports = &self.matched_ports() | &self.stated_ports;
-        ports.extend(self.groups.values().flat_map(|group| &group.buckets).filter_map(|bucket| bucket.watch_port));
-        self.visit_actions(|act| {
-            if let Act::Output(port) = act {
-                ports.insert(*port);
-            }
-        });
+        ports.extend(self.buckets().filter_map(|bucket| bucket.watch_port));
+        ports.extend(self.actions().filter_map(|act| if let Act::Output(port) = act { Some(port) } else { None }));
         ports.retain(|port| PORT_NUMBERS.contains(port));
         ports
     }
@@ -209,8 +205,8 @@ impl Bridge {
         let (mut is_used, mut only_restores) = (false, true);
         for list in self.lists() {
             let mut stack = Vec::new();
-            for act in &list.acts {
-                act.visit(&mut |act| match act {
+            for act in walk(list) {
+                match act {
                     Act::Push(bits) => {
                         is_used |= is_in_port(bits);
                         stack.push(bits);
@@ -221,7 +217,7 @@ impl Bridge {
                         only_restores &= stack.pop().is_some_and(is_restored);
                     }
                     _ => {}
-                });
+                }
             }
             only_restores &= stack.is_empty();
         }
@@ -232,22 +228,18 @@ impl Bridge {
     pub fn check_unnumbered(&self) -> Result<(), Diagnostic> {
         let Some(name) = self.unnumbered.keys().next() else { return Ok(()) };
         let stand_ins: BTreeSet<u16> = self.unnumbered.values().copied().collect();
-        let mut numbers_matter =
-            stand_ins.len() < self.unnumbered.len() || !self.mentioned_ports().is_subset(&stand_ins);
-        numbers_matter |= self.stack_shows_in_port();
         let is_physical = |port: u16| PORT_NUMBERS.contains(&port) && !stand_ins.contains(&port);
-        self.visit_actions(|act| {
-            numbers_matter |= match act {
-                Act::OutputField(_) => true,
-                Act::Move(from, to) => [from, to].iter().any(|bits| bits.named.field == Field::IN_PORT),
-                Act::SetField(named, bits) if named.field == Field::IN_PORT => {
-                    bits.mask != Field::IN_PORT.ones() || is_physical(bits.value as u16)
-                }
-                Act::Resubmit { port, .. } => port.is_some_and(is_physical),
-                _ => false,
+        let needs_numbers = |act: &Act| match act {
+            Act::OutputField(_) => true,
+            Act::Move(from, to) => [from, to].iter().any(|bits| bits.named.field == Field::IN_PORT),
+            Act::SetField(named, bits) if named.field == Field::IN_PORT => {
+                bits.mask != Field::IN_PORT.ones() || is_physical(bits.value as u16)
             }
-        });
-        if self.all_ports.is_none() && !numbers_matter {
+            Act::Resubmit { port, .. } => port.is_some_and(is_physical),
+            _ => false,
+        };
+        let may_clash = stand_ins.len() < self.unnumbered.len() || !self.mentioned_ports().is_subset(&stand_ins);
+        if self.all_ports.is_none() && !may_clash && !self.stack_shows_in_port() && !self.actions().any(needs_numbers) {
             return Ok(());
         }
         Err(Code::Missing
@@ -270,12 +262,8 @@ fn read_flows(section: &Section, names: &PortNames) -> Result<(Flows, TableNames
         Ok(flows) if !flows.may_name_tables() => TableNames::default(),
         _ => TableNames::of(section)?,
     };
-    let flows = if tables.is_empty() {
-        plain
-    } else {
-        with_numbered_tables(section, &tables, |renumbered| flows::read(renumbered, names))
-    };
-    Ok((flows?, tables))
+    let renumbered = || with_numbered_tables(section, &tables, |section| flows::read(section, names));
+    Ok((if tables.is_empty() { plain? } else { renumbered()? }, tables))
 }
 
 fn with_numbered_tables<T>(
@@ -288,23 +276,17 @@ fn with_numbered_tables<T>(
     }
     let numbered = |line: &SectionLine| {
         tables.numbered(line.text).ok_or_else(|| {
-            let place = Place { file: section.file, line: line.number };
             Code::Ambiguous
-                .at(place, "this gives a table's number, but the flows call their tables by name")
+                .at(section.place_of(line), "this gives a table's number, but the flows call their tables by name")
                 .hint("dump both the flows and the groups with --no-names")
         })
     };
     let texts: Vec<String> = section.lines.iter().map(numbered).try_collect()?;
-    let lines =
-        section.lines.iter().zip(&texts).map(|(line, text)| SectionLine { number: line.number, text }).collect();
-    read(&Section { lines, ..*section })
+    let lines = section.lines.iter().zip(&texts).map(|(line, text)| SectionLine { number: line.number, text });
+    read(&Section { lines: lines.collect(), ..*section })
 }
 
-fn only<'s, 'a>(
-    sections: &[&'s Section<'a>],
-    kind: OutputKind,
-    what: &str,
-) -> Result<Option<&'s Section<'a>>, Diagnostic> {
+fn only<'s>(sections: &[&'s Section], kind: OutputKind, what: &str) -> Result<Option<&'s Section<'s>>, Diagnostic> {
     let mut of_kind = sections.iter().filter(|section| section.kind == kind);
     match (of_kind.next(), of_kind.next()) {
         (_, Some(second)) => Err(Code::Conflict

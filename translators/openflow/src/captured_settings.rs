@@ -5,7 +5,6 @@ use samefate_device::translator::CapturedSetting;
 use samefate_hsa::syntax::port_number::LOCAL;
 
 use crate::actions::Act;
-use crate::bridge::Bridge;
 use crate::switch::{End, Switch};
 
 pub fn of(switch: &Switch) -> Vec<CapturedSetting> {
@@ -16,7 +15,7 @@ pub fn of(switch: &Switch) -> Vec<CapturedSetting> {
             settings.push(CapturedSetting { subject: format!("{what} of {owner}"), value, place });
         };
         if let Some(local) = bridge.listed(LOCAL)
-            && uses_local(bridge)
+            && (bridge.actions().contains(&Act::Output(LOCAL)) || bridge.matched_ports().contains(&LOCAL))
         {
             add("the state of the local port", local.is_down().to_string(), local.place);
         }
@@ -33,10 +32,4 @@ pub fn of(switch: &Switch) -> Vec<CapturedSetting> {
         }
     }
     settings
-}
-
-fn uses_local(bridge: &Bridge) -> bool {
-    let mut sends = false;
-    bridge.visit_actions(|act| sends |= *act == Act::Output(LOCAL));
-    sends || bridge.matched_ports().contains(&LOCAL)
 }

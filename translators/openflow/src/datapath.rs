@@ -24,8 +24,7 @@ impl Switch {
     pub fn into_datapath(self) -> Result<Datapath, Diagnostic> {
         let (pipeline, edge_ports) = lower(&self, &Liveness::default())?;
         let ends = self.bridges.iter().enumerate().flat_map(|(index, bridge)| {
-            let buckets = bridge.groups.values().flat_map(|group| &group.buckets);
-            buckets.filter_map(move |bucket| Some(End { bridge: index, port: bucket.watch_port? }))
+            bridge.buckets().filter_map(move |bucket| Some(End { bridge: index, port: bucket.watch_port? }))
         });
         let watched: BTreeMap<PortId, End> = ends.filter_map(|end| Some((*edge_ports.get(&end)?, end))).collect();
         Ok(Datapath {

@@ -50,9 +50,8 @@ pub fn routers(mut bridges: Vec<Bridge>) -> Vec<Switch> {
     if let Some((router, outside)) = routers.first_mut().zip(bridges.first()) {
         let names = bridges.iter().map(Bridge::label).join(", ");
         let message = format!("left out the bridges that are not part of an Exodus router: {names}");
-        router.warnings.push(
-            Code::LikelyMistake.at(outside.place, message).hint("to include them, list the wires in samefate.yaml"),
-        );
+        let hint = "to include them, list the wires in samefate.yaml";
+        router.warnings.push(Code::LikelyMistake.at(outside.place, message).hint(hint));
     }
     routers
 }

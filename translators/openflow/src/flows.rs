@@ -8,10 +8,10 @@ use rustc_hash::FxBuildHasher;
 use samefate_hsa::syntax::protocol::{self, Protocol};
 use samefate_hsa::syntax::redact::invalid_value;
 use samefate_hsa::syntax::terms::Terms;
-use samefate_hsa::syntax::tokens::{Item, actions_keyword, integer, is_decoration, item, separators};
+use samefate_hsa::syntax::tokens::{Item, actions_keyword, integer, is_decoration, item, items, separators};
 use samefate_hsa::{Code, Diagnostic, Field, FileId, Pattern, Place, Test, vlan};
 
-use crate::actions::{Act, ActionList, ActionReader};
+use crate::actions::{Act, ActionList, ActionReader, seems_unfinished, walk};
 use crate::packed::PackedTests;
 use crate::port_number::{PortNames, Unnumbered};
 use crate::sections::{Section, SectionLine, cut_off};
@@ -56,13 +56,8 @@ impl Flows {
 
     /// Whether an action that we couldn't read may call a table by its name.
     pub fn may_name_tables(&self) -> bool {
-        let mut found = false;
-        for act in self.lists.iter().flat_map(|list| &list.acts) {
-            act.visit(&mut |act| {
-                found |= matches!(act, Act::Unmodelled(text, _) if text.contains("table") || text.contains("resubmit"));
-            });
-        }
-        found
+        let mut acts = self.lists.iter().flat_map(|list| walk(list));
+        acts.any(|act| matches!(act, Act::Unmodelled(text, _) if text.contains("table") || text.contains("resubmit")))
     }
 }
 
@@ -89,7 +84,7 @@ pub fn read(section: &Section, names: &PortNames) -> Result<Flows, Diagnostic> {
     if is_dump
         && section.ends_mid_line
         && let Some(last) = all.flows.last()
-        && all.list(last).seems_unfinished()
+        && seems_unfinished(all.list(last))
     {
         return Err(cut_off(all.place(last), "the file ends within an action"));
     }
@@ -100,10 +95,10 @@ pub fn read(section: &Section, names: &PortNames) -> Result<Flows, Diagnostic> {
 fn read_actions(file: FileId, line: &SectionLine, names: &PortNames) -> Result<(ActionList, Unnumbered), Diagnostic> {
     let mut unnumbered = Unnumbered::new();
     let place = Place { file, line: line.number };
-    let list = ActionReader { names, unnumbered: &mut unnumbered }.list(line.text);
+    let list = items(line.text).map(|items| ActionReader { names, unnumbered: &mut unnumbered }.acts(&items, 0));
     let list = list.ok_or_else(|| cut_off(place, "the brackets or quotes of this flow's actions don't pair up"))?;
     let is_clause = |act: &Act| matches!(act, Act::Conjunction { .. });
-    if list.acts.iter().any(is_clause) && !list.acts.iter().all(|act| is_clause(act) || *act == Act::Harmless) {
+    if list.iter().any(is_clause) && !list.iter().all(|act| is_clause(act) || *act == Act::Harmless) {
         return Err(Code::InvalidValue
             .at(place, "Open vSwitch refuses a conjunction beside other actions")
             .hint("move the other actions to the flow that matches conj_id"));

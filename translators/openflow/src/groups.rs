@@ -7,7 +7,7 @@ use samefate_hsa::syntax::redact::excerpt;
 use samefate_hsa::syntax::tokens::{Item, actions_keyword, integer, item, items, lower_case};
 use samefate_hsa::{Code, Diagnostic, Place};
 
-use crate::actions::{ActionList, ActionReader};
+use crate::actions::{ActionList, ActionReader, seems_unfinished};
 use crate::sections::{Section, cut_off};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -36,11 +36,11 @@ pub struct Group {
 pub fn read(section: &Section, reader: &mut ActionReader) -> Result<BTreeMap<u32, Group>, Diagnostic> {
     let mut groups = BTreeMap::new();
     for line in &section.lines {
-        let place = Place { file: section.file, line: line.number };
+        let place = section.place_of(line);
         let is_dumped = section.has_header() || line.text.contains("bucket_id:");
         let (id, group) = group(place, line.text, is_dumped, reader)?;
         let ends_file = section.ends_mid_line && section.lines.last().is_some_and(|last| last.number == line.number);
-        if is_dumped && ends_file && group.buckets.last().is_some_and(|bucket| bucket.actions.seems_unfinished()) {
+        if is_dumped && ends_file && group.buckets.last().is_some_and(|bucket| seems_unfinished(&bucket.actions)) {
             return Err(cut_off(place, "the file ends within an action"));
         }
         if groups.insert(id, group).is_some() {
@@ -102,7 +102,7 @@ fn group(place: Place, text: &str, is_dumped: bool, reader: &mut ActionReader) -
             .at(place, "Open vSwitch refuses a fast-failover bucket that watches nothing")
             .hint("give each bucket a watch_port or a watch_group"));
     }
-    let buckets = buckets.into_iter().map(|(bucket, actions)| Bucket { actions: reader.list_of(&actions), ..bucket });
+    let buckets = buckets.into_iter().map(|(bucket, actions)| Bucket { actions: reader.acts(&actions, 0), ..bucket });
     Ok((id, Group { place, kind, buckets: buckets.collect() }))
 }
 

@@ -52,11 +52,8 @@ pub fn classify(line: &str) -> LineKind<'_> {
     let lower = lower_case(line);
     if let Some(comment) = line.strip_prefix('#') {
         let is_command = comment.trim_start().starts_with("ovs-ofctl ");
-        return if is_command {
-            LineKind::Prompt(Command { may_be_comment: !line.contains("--no-stats"), ..Command::read(line) })
-        } else {
-            LineKind::Blank
-        };
+        let command = || Command { may_be_comment: !line.contains("--no-stats"), ..Command::read(line) };
+        return if is_command { LineKind::Prompt(command()) } else { LineKind::Blank };
     }
     if lower.contains("***decode error") || ["ofpt_error", "ovs-ofctl: "].iter().any(|start| lower.starts_with(start)) {
         return LineKind::Failure;
@@ -115,14 +112,12 @@ pub fn port_line(input: &str) -> Parsed<'_, (u16, &str, Option<u128>)> {
 /// Reads the two ends from `s1-eth2<->s2-eth1 (OK OK)`.
 pub fn link_line(input: &str) -> Parsed<'_, (&str, &str)> {
     let end = || take_till1(|c: char| c == '<' || c.is_whitespace());
-    verify(separated_pair(end(), (space0, tag("<->"), space0), end()), |(a, b): &(&str, &str)| {
-        a.contains("-eth") || b.contains("-eth")
-    })
-    .parse(input)
+    let has_interface = |(a, b): &(&str, &str)| a.contains("-eth") || b.contains("-eth");
+    verify(separated_pair(end(), (space0, tag("<->"), space0), end()), has_interface).parse(input)
 }
 
 /// Reads the name from `Bridge "br0"`.
-pub fn bridge_line(line: &str) -> Option<&str> {
+fn bridge_line(line: &str) -> Option<&str> {
     line.strip_prefix("Bridge ").map(str::trim).filter(|name| !name.contains(' ')).map(unquote)
 }
 
@@ -191,8 +186,7 @@ pub fn recognise(text: &str) -> Option<OutputKind> {
     const SAMPLE: usize = 40;
     let mut classes =
         text.lines().map(|line| (line, classify(line.trim()))).filter(|(_, class)| *class != LineKind::Blank);
-    let mut titles = 0;
-    let mut promised = None;
+    let (mut titles, mut promised) = (0, None);
     let first = loop {
         let Some((line, class)) = classes.next() else { return if titles == 0 { promised } else { None } };
         match class {

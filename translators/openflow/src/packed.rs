@@ -18,17 +18,9 @@ impl PackedTests {
     /// The tests must be bit patterns, one per field.
     pub fn new(tests: &[Test]) -> PackedTests {
         let words = tests.iter().flat_map(|test| {
-            let (value, mask) = match test.pattern() {
-                Pattern::Bits { value, mask } => (value, mask),
-                Pattern::Range { .. } => (0, 0),
-            };
-            let word = move |shift| Word {
-                field: test.field(),
-                shift,
-                value: (value >> shift) as u32,
-                mask: (mask >> shift) as u32,
-            };
-            (0..test.field().width()).step_by(32).map(word).filter(|word| word.mask != 0)
+            let (field, (value, mask)) = (test.field(), bits(test));
+            let word = move |shift| Word { field, shift, value: (value >> shift) as u32, mask: (mask >> shift) as u32 };
+            (0..field.width()).step_by(32).map(word).filter(|word| word.mask != 0)
         });
         let mut packed = Vec::with_capacity(words.clone().count());
         packed.extend(words);
@@ -56,5 +48,13 @@ impl PackedTests {
 
     pub fn fields(&self) -> FieldSet {
         self.0.iter().map(|word| word.field).collect()
+    }
+}
+
+/// The value and the mask of a bit pattern.
+pub fn bits(test: &Test) -> (u128, u128) {
+    match test.pattern() {
+        Pattern::Bits { value, mask } => (value, mask),
+        Pattern::Range { .. } => (0, 0),
     }
 }

@@ -81,21 +81,18 @@ impl PortList {
     pub fn add(&mut self, section: &Section) -> Result<(), Diagnostic> {
         // A list that lost ports would make outputs to them count as nothing.
         if let Some((last, symptom)) = section.lines.last().zip(sign_of_cut(section)) {
-            let place = Place { file: section.file, line: last.number };
-            return Err(cut_off(place, symptom).hint("save the whole output of `ovs-ofctl show BRIDGE`"));
+            return Err(
+                cut_off(section.place_of(last), symptom).hint("save the whole output of `ovs-ofctl show BRIDGE`")
+            );
         }
         self.is_whole |= section.filter.is_none();
         let mut current = None;
         for line in &section.lines {
-            let place = Place { file: section.file, line: line.number };
-            let unreadable = || {
-                Code::Syntax
-                    .at(place, "can't read this line of the port list")
-                    .hint("save the output of `ovs-ofctl show BRIDGE` unchanged")
-            };
+            let place = section.place_of(line);
+            let hint = "save the output of `ovs-ofctl show BRIDGE` unchanged";
+            let unreadable = || Code::Syntax.at(place, "can't read this line of the port list").hint(hint);
             if let Ok((_, (number, name, mac))) = port_line(line.text) {
-                let port =
-                    ListedPort { place, name: name.into(), mac: mac.map(|mac| mac as u64), flags: BTreeSet::new() };
+                let port = ListedPort { place, name: name.into(), mac: mac.map(|mac| mac as u64), flags: [].into() };
                 if self.ports.entry(number).or_insert(port).name != name {
                     return Err(Code::Conflict
                         .at(place, format!("port {number} is listed under two names"))

@@ -37,6 +37,10 @@ impl Section<'_> {
         Place { file: self.file, line: self.first_line }
     }
 
+    pub fn place_of(&self, line: &SectionLine) -> Place {
+        Place { file: self.file, line: line.number }
+    }
+
     /// Whether it starts with the first line of a reply, so that a tool wrote it.
     pub fn has_header(&self) -> bool {
         self.lines.first().is_some_and(|line| line.number > self.first_line)
@@ -114,9 +118,8 @@ impl<'a> Splitter<'a> {
             }
             LineKind::Prompt(command) if command.may_be_comment => self.commented = Some(command),
             LineKind::Prompt(command) if !command.dumps_flows && has_actions(line.text) => {
-                return Err(Code::Unsupported
-                    .at(place, "this is a command that changes flows, not a flow")
-                    .hint(DUMP_AGAIN));
+                let message = "this is a command that changes flows, not a flow";
+                return Err(Code::Unsupported.at(place, message).hint(DUMP_AGAIN));
             }
             LineKind::Prompt(command) => {
                 self.banners_are_idle = line.text.contains("dpctl") && !line.text.contains("dump-flows");

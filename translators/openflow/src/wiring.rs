@@ -60,7 +60,7 @@ impl Wiring {
     pub fn add(&mut self, section: &Section) {
         let (mut bridges, mut port) = (Vec::new(), "");
         for line in &section.lines {
-            let place = Place { file: section.file, line: line.number };
+            let place = section.place_of(line);
             let (word, value) = line.text.split_once(' ').map_or((line.text, ""), |(word, rest)| (word, rest.trim()));
             if let Ok((status, (a, b))) = link_line(line.text) {
                 if !status.contains("MISSING") {

@@ -49,16 +49,12 @@ impl Acl {
     pub fn entries(&self) -> std::slice::Iter<'_, (Entry, Place)> {
         self.entries.iter()
     }
-
-    pub fn warnings(&self) -> impl Iterator<Item = Diagnostic> {
-        self.warnings.iter().cloned()
-    }
 }
 
 /// The warnings about all the lists of a device.
 pub fn warnings(acls: &BTreeMap<String, Acl>) -> impl Iterator<Item = Diagnostic> {
     let notation = acls.values().filter_map(|acl| acl.notation_warning.clone()).min_by_key(|warning| warning.place);
-    notation.into_iter().chain(acls.values().flat_map(Acl::warnings))
+    notation.into_iter().chain(acls.values().flat_map(|acl| acl.warnings.clone()))
 }
 
 /// The subject of a warning that a name is not defined. Two warnings about one name have equal subjects.

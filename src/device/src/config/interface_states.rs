@@ -4,17 +4,14 @@ use itertools::Itertools;
 use samefate_hsa::Source;
 
 use super::Config;
-use crate::interface::{Interface, PortVlans, Switchport, TunnelSource, VlanSet};
+use crate::interface::{Interface, PortVlans, Switchport, TunnelMode, TunnelSource, VlanSet};
 use crate::interface_name::Medium;
 
 impl Config {
     /// The access and voice VLANs of its ports, which exist because a port was put in them.
     pub fn assigned_vlans(&self) -> VlanSet {
-        self.interfaces
-            .values()
-            .flat_map(|interface| &interface.switchport)
-            .flat_map(Switchport::assigned_vlans)
-            .collect()
+        let switchports = self.interfaces.values().flat_map(|interface| &interface.switchport);
+        switchports.flat_map(|port| port.access.into_iter().chain(port.voice)).map(|(id, _)| id).collect()
     }
 
     /// The bundle that a port belongs to, or else the port itself.
@@ -71,11 +68,10 @@ impl Config {
             let is_empty = interface.name.medium() == Medium::Bundle && config.members(interface).is_empty();
             is_empty.then(|| Source::from(interface.place).noting("no member of the bundle is up"))
         });
-        self.take_down(|config, interface| config.interfaces.get(&interface.name.parent()?)?.down);
+        self.take_down(|config, interface| config.parent_of(interface)?.down);
         self.take_down(|_, interface| {
-            let lacks_tag = interface.name.is_ethernet_subinterface()
-                && interface.tag.is_none()
-                && interface.opaque_lines.is_empty();
+            let is_bare = interface.tag.is_none() && interface.opaque_lines.is_empty();
+            let lacks_tag = interface.name.is_ethernet_subinterface() && is_bare;
             lacks_tag.then(|| Source::from(interface.place).noting("the subinterface has no encapsulation"))
         });
         let carried = self.switch_ports().fold(VlanSet::default(), |all, (_, port_vlans)| all.with(port_vlans.vlans()));
@@ -89,7 +85,7 @@ impl Config {
     /// Why an interface is a tunnel that can't come up.
     fn tunnel_fault(&self, interface: &Interface) -> Option<&'static str> {
         let tunnel = &interface.link.tunnel;
-        if !interface.is_tunnel() || !tunnel.needs_source() {
+        if !interface.is_tunnel() || tunnel.mode == TunnelMode::Other {
             return None;
         }
         let is_source_down = match &interface.tunnel_source {

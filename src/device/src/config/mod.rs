@@ -8,17 +8,19 @@ mod static_route;
 mod tables;
 mod vendor_model;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 
 use indexmap::IndexMap;
+use itertools::{Itertools, iproduct};
 pub use platform::{CommandNames, Conventions, Platform};
 pub use protocol_filters::{EXIT_INTERFACE, ProtocolFilters};
-use samefate_hsa::{Diagnostic, Field, Place};
+use samefate_hsa::{Diagnostic, Field, Place, PortId};
 pub use static_route::{StaticRoute, StaticRoutes, Target, TrackedRoute};
+pub(crate) use tables::rows_of;
 pub use tables::{ArpRow, BlockedPort, Candidate, GatewayRow, Hop, LinkRow, MacRow, Route, Tables};
 pub use vendor_model::{ProtocolSettings, RoutingLine, VendorModel, routing_gap};
 
-use crate::acl::{Acl, Objects, full_name};
+use crate::acl::{Acl, Objects, Verdict, full_name};
 use crate::features::Features;
 use crate::guards::Guards;
 use crate::interface::{Direction, Interface, Vlans};
@@ -31,7 +33,7 @@ pub struct Config {
     pub interfaces: IndexMap<InterfaceName, Interface>,
     /// By full name, which tells the family too.
     pub acls: BTreeMap<String, Acl>,
-    /// The lists that `show` output holds, each with whether the config states it too.
+    /// The lists that captured output holds, each with whether the config states it too.
     pub listed_acls: BTreeMap<String, bool>,
     /// The object groups and time ranges among the definitions.
     pub objects: Objects,
@@ -77,15 +79,31 @@ impl Config {
         self.interfaces.values().filter(|interface| interface.name.is_port())
     }
 
-    /// The list that filters one direction of an interface. A missing or empty one filters nothing.
-    pub fn filter<'a>(
-        &'a self,
-        interface: &'a Interface,
-        family: Family,
-        direction: Direction,
-    ) -> Option<(&'a str, &'a Acl)> {
-        let (name, _) = interface.access_group(family, direction)?;
-        self.list(family, name)
+    pub(crate) fn ports_mut(&mut self) -> impl Iterator<Item = (PortId, &mut Interface)> {
+        let ports = self.interfaces.values_mut().filter(|interface| interface.name.is_port());
+        ports.enumerate().map(|(index, port)| (PortId::listed(index), port))
+    }
+
+    /// The subinterfaces of each port.
+    pub(crate) fn subinterfaces(&self) -> HashMap<InterfaceName, Vec<&Interface>> {
+        self.interfaces.values().filter_map(|child| Some((child.name.parent()?, child))).into_group_map()
+    }
+
+    pub(crate) fn parent_of(&self, subinterface: &Interface) -> Option<&Interface> {
+        self.interfaces.get(&subinterface.name.parent()?)
+    }
+
+    /// The name of an interface's list and the line that applies it, unless the list is missing and so permits all.
+    pub(crate) fn filter<'a>(&self, on: &'a Interface, family: Family, way: Direction) -> Option<(&'a str, Place)> {
+        let (name, place) = on.access_group(family, way)?;
+        let may_deny = self.features.conventions.missing_list == Verdict::Deny || self.list(family, name).is_some();
+        may_deny.then_some((name, *place))
+    }
+
+    /// Each [filter](Self::filter) of each live interface.
+    pub(crate) fn filters(&self) -> impl Iterator<Item = (&Interface, Family, Direction, (&str, Place))> {
+        iproduct!(self.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out])
+            .filter_map(|(interface, family, way)| Some((interface, family, way, self.filter(interface, family, way)?)))
     }
 
     /// A list that has entries, with its full name.
@@ -96,10 +114,14 @@ impl Config {
 
     /// A line through which the router gets routes that the config doesn't state.
     pub fn learning_line(&self, family: Family) -> Option<Place> {
-        let lines =
-            self.opaque_lines.iter().chain(self.live_interfaces().flat_map(|interface| &interface.opaque_lines));
         let serves = |line: &&OpaqueLine| line.traits.family.is_none_or(|only| only == family);
-        lines.filter(|line| line.footprint == Footprint::Learning).filter(serves).map(|line| line.place).min()
+        let learning = self.live_lines().filter(|line| line.footprint == Footprint::Learning);
+        learning.filter(serves).map(|line| line.place).min()
+    }
+
+    /// The unmodelled lines that are global, or belong to a live interface.
+    pub(crate) fn live_lines(&self) -> impl Iterator<Item = &OpaqueLine> {
+        self.opaque_lines.iter().chain(self.live_interfaces().flat_map(|interface| &interface.opaque_lines))
     }
 
     /// Whether a list tests the DSCP, or a policy that we model may test or set it.
@@ -131,9 +153,7 @@ impl Config {
 
     /// The live interfaces that run IP, in the order by which a network numbers them.
     pub fn routed_interfaces(&self) -> Vec<&Interface> {
-        let runs_ip = |interface: &Interface| Family::BOTH.into_iter().any(|family| interface.runs(family));
-        self.live_interfaces()
-            .filter(|interface| runs_ip(interface) && interface.name.medium() != Medium::Null)
-            .collect()
+        let runs_ip = |interface: &&Interface| interface.runs(Family::V4) || interface.runs(Family::V6);
+        self.live_interfaces().filter(runs_ip).filter(|interface| interface.name.medium() != Medium::Null).collect()
     }
 }

@@ -21,7 +21,7 @@ pub struct Platform {
     pub asks_server_for_ppp: bool,
     pub vtp_domain: Option<u128>,
     pub portfast_by_default: Option<Place>,
-    /// BPDU guard is on for every port with PortFast.
+    /// BPDU guard is on for every edge port.
     pub guards_edge_ports: bool,
     pub without_spanning_tree: VlanSet,
     pub network_ports_by_default: Option<Place>,

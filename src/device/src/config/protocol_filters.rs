@@ -35,10 +35,8 @@ impl ProtocolFilters {
 
     /// Each with whether it is for the whole control plane.
     pub fn control_plane(&self, direction: Direction) -> impl Iterator<Item = (&ServicePolicy, bool)> {
-        self.control_plane
-            .iter()
-            .filter(move |(way, ..)| *way == direction)
-            .map(|(_, policy, is_whole)| (policy, *is_whole))
+        let policies = self.control_plane.iter().filter(move |(way, ..)| *way == direction);
+        policies.map(|(_, policy, is_whole)| (policy, *is_whole))
     }
 
     /// A line that filters the interface's packets in a way that isn't modelled.
@@ -60,7 +58,7 @@ impl ProtocolFilters {
         };
         [Direction::In, Direction::Out].into_iter().any(is_filtered)
             || self.unread.contains_key(name)
-            || features.source_checks.contains_key(&(name.clone(), Family::V4))
+            || features.source_check(interface, Family::V4).is_some()
             || features.crypto_maps.contains_key(name)
             || features.nat.sides.contains_key(name)
             || !features.zones.members.is_empty()

@@ -72,3 +72,8 @@ pub struct MacRow {
     pub ports: Vec<InterfaceName>,
     pub place: Place,
 }
+
+/// The rows of a table, which has none if it was not captured.
+pub(crate) fn rows_of<T>(table: &Option<Arc<Vec<T>>>) -> std::slice::Iter<'_, T> {
+    table.as_ref().map_or(&[][..], |rows| rows).iter()
+}

@@ -22,9 +22,8 @@ impl Device {
         let reserved = routes::reserved(Family::V4);
         let rows = self.tables.routes.get(&TableId::default())?.iter().filter_map(|route| {
             let (IpNet::V4(prefix), Some(place)) = (route.prefix, route.source.place) else { return None };
-            if route.hops.iter().all(|hop| hop.interface().is_none())
-                && reserved.iter().any(|row| row.prefix == route.prefix)
-            {
+            let is_reserved = || reserved.iter().any(|row| row.prefix == route.prefix);
+            if route.hops.iter().all(|hop| hop.interface().is_none()) && is_reserved() {
                 return None;
             }
             let rows = [place, Place { line: place.line + 1, ..place }].map(&line);

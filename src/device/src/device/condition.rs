@@ -1,8 +1,8 @@
-//! The identities of the variables, opaque actions and settings of a device's ports, routes and opaque lines.
+//! The identities of the variables, opaque actions and settings that a device is lowered to.
 
 use std::net::IpAddr;
 
-use samefate_hsa::{Influence, Key, Opaque, Place};
+use samefate_hsa::{Influence, Key, Opaque, Place, Source};
 
 use crate::interface::Direction;
 use crate::interface_name::InterfaceName;
@@ -49,21 +49,82 @@ pub enum Condition {
     Probe,
     FilterProbe(InterfaceName, Family, Direction),
     RoutingProbe,
+
+    // Access lists.
+    AllEntriesRefused(u128),
+    UnreadEntry(u128),
+    UnknownGroupMembers(u128),
+    TimeRange(u128),
+    Carries(String),
+
+    // Management services.
+    UnknownAccess(u128),
+    Guard(u128),
+
+    // NAT.
+    NatOptions(u128),
+    NatFragment(u128),
+    NatAmbiguity(u128),
+    NatMapFromOutside(u128),
+    /// The digest covers the order of the rules, and the index is that of the rule which may yield.
+    NatOrder(u128, usize),
+    NatEntry(u128),
+    NatEntryHost,
+    NatEntryPeer,
+    NatEntryPort,
+    NatPickedAddress,
+    NatPickedPort,
+    NatInterfaceAddress(u128),
+    IsForNatInterface(u128),
+
+    // Source checks and policy routing.
+    SelfPing,
+    LearntSourceRoute(Family),
+    LearntSpecificRoute,
+    UnreadPolicyTerm(u128),
+
+    // Service policies.
+    UnreadClassTerm(u128),
+    UnreadServiceAction(u128),
+    Ipv6ServicePolicy(u128),
+    OuterMark(u128),
+    Policer(u128),
+    PolicedDscp(u128),
+
+    // Firewalls and IPsec.
+    Inspection(u128),
+    Session(u128),
+    Ipv6Zones(u128),
+    UnreadZoneAction(u128),
+    Ipsec(u128),
+    OpenTunnel(u128),
+    Decrypted,
+    FiltersTunnelled,
+
+    /// A feature that packets may reach by a path that isn't modelled.
+    OffPath(FeatureKind, u128),
+
+    // The filters that routing protocols meet. These are never compared between devices, so a line identifies one.
+    UnreadProtocolFilter(Place),
+    FilterAppliesToProtocols(Place),
 }
 
-impl From<Condition> for Key {
-    fn from(condition: Condition) -> Key {
-        Key::new(condition)
-    }
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+pub enum FeatureKind {
+    Ipsec,
+    Nat,
+    ServicePolicy,
+    Zone,
+    Inspection,
+}
+
+/// An opaque step that may do anything to a packet, or a setting whose change is undecided.
+pub fn opaque(key: Condition, why: &str, place: impl Into<Option<Place>>) -> Opaque {
+    let source = Source { place: place.into(), note: None };
+    Opaque { key: Key::new(key), why: why.into(), source, reads: vec![], influence: Influence::Decides }
 }
 
 /// A change that only a look at both sides reveals, and whose effect is not known.
 pub fn doubt(why: &str, place: Place) -> Opaque {
-    Opaque {
-        key: Condition::Doubt(why.into()).into(),
-        why: why.into(),
-        source: place.into(),
-        reads: vec![],
-        influence: Influence::Decides,
-    }
+    opaque(Condition::Doubt(why.into()), why, place)
 }

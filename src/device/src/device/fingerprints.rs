@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeSet, HashMap};
 
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 use samefate_hsa::Place;
 
 use super::condition::LineKey;
@@ -13,7 +13,7 @@ use crate::acl::{Acl, CLOCK, Entry, Style, split_name};
 use crate::config::TrackedRoute;
 use crate::device::Device;
 use crate::digest::digest;
-use crate::interface::{Direction, Interface};
+use crate::interface::Interface;
 use crate::opaque::{Footprint, OpaqueLine};
 use crate::routing::Family;
 
@@ -45,11 +45,8 @@ impl<'a> Fingerprints<'a> {
             meaning.words.extend(words);
         };
         for (name, definition) in &device.config.definitions {
-            add(
-                name,
-                digest(&definition.lines),
-                definition.lines.iter().flat_map(|line| line.split_whitespace()).collect(),
-            );
+            let words = definition.lines.iter().flat_map(|line| line.split_whitespace());
+            add(name, digest(&definition.lines), words.collect());
             // The lifetimes of keys go by the clock, as time ranges do.
             if definition.follows_clock {
                 add(name, 0, vec![CLOCK]);
@@ -61,23 +58,19 @@ impl<'a> Fingerprints<'a> {
             let ways = routes.map(|route| (&route.table, &route.target, route.distance, route.track));
             add(name, digest(ways.collect_vec()), vec![]);
         }
-        let mut attachments: HashMap<&str, BTreeSet<_>> = HashMap::new();
-        for (it, family, way) in
-            iproduct!(device.config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out])
-        {
-            if let Some((list, _)) = device.config.filter(it, family, way) {
-                attachments.entry(list).or_default().insert((device.shared_name(&it.name), way));
-            }
+        let mut attachments: HashMap<_, BTreeSet<_>> = HashMap::new();
+        for (interface, family, way, (list, _)) in device.config.filters() {
+            attachments.entry((family, list)).or_default().insert((device.shared_name(&interface.name), way));
         }
         for (name, acl) in &device.config.acls {
             let (family, bare_name) = split_name(name);
             add(bare_name, digest((family, contents(entries(acl)))), entries(acl).flat_map(Entry::names).collect());
-            // What `evaluate` matches depends on the packets that reach the last `reflect`.
+            // What a reflexive list matches depends on the packets that reach the last entry which adds to it.
             let reflects =
                 entries(acl).zip(1..).flat_map(|(entry, count)| entry.reflects().map(move |name| (name, count)));
             for (reflexive, count) in reflects.collect::<HashMap<_, _>>() {
                 let deciding = || entries(acl).take(count);
-                let state = digest((contents(deciding()), attachments.get(name.as_str())));
+                let state = digest((contents(deciding()), attachments.get(&(family, bare_name))));
                 add(reflexive, state, deciding().flat_map(Entry::names).collect());
             }
         }
@@ -104,10 +97,8 @@ impl<'a> Fingerprints<'a> {
 
     /// Covers all that these words name, but not the words themselves.
     pub fn of_names(&self, line: &str) -> u128 {
-        let meanings = self
-            .named(line.split_whitespace())
-            .into_iter()
-            .filter_map(|name| Some((name, self.meanings.get(name)?.digest)));
+        let named = self.named(line.split_whitespace()).into_iter();
+        let meanings = named.filter_map(|name| Some((name, self.meanings.get(name)?.digest)));
         digest((meanings.collect_vec(), of_interfaces(self.device, line.split_whitespace())))
     }
 
@@ -117,22 +108,26 @@ impl<'a> Fingerprints<'a> {
         digest((contents(entries(acl)), self.of_names(&names)))
     }
 
+    /// Covers what a filter with this list does. Devices may differ in that, though their lists are the same.
+    pub fn of_filter(&self, family: Family, name: &str) -> u128 {
+        let (config, own) = (&self.device.config, &self.device.config.features.conventions);
+        let implicit = contents(own.implicit_entries(family).map(|(entry, _)| entry));
+        let stated = config.list(family, name).map(|(_, acl)| self.of_acl(acl));
+        digest((stated, implicit, own.unmatched, own.later_fragments))
+    }
+
     /// The names that something which is up uses, directly or not.
     pub fn used_names(&self) -> BTreeSet<&'a str> {
         let config = &self.device.config;
-        let groups = iproduct!(config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out]);
-        let applied =
-            groups.filter_map(|(interface, family, way)| Some(interface.access_group(family, way)?.0.as_str()));
+        let applied = config.live_interfaces().flat_map(Interface::list_names);
         let policies = config.features.policies.values().map(|(name, _)| name.as_str());
         let maps = config.features.nat.route_maps.keys().map(String::as_str);
         let modelled = applied.chain(policies).chain(maps).chain(config.features.named_lists());
         let opaque = self.lines().into_iter().map(|keyed| keyed.line).chain(&config.features.nat.lines);
         let tracked: BTreeSet<String> =
             config.static_routes.iter().filter_map(|route| Some(route.track?.to_string())).collect();
-        let modelled = modelled.chain(tracked.iter().map(String::as_str));
-        self.named(
-            modelled.chain(config.guards.named_lists()).chain(opaque.flat_map(|line| line.names().split_whitespace())),
-        )
+        let modelled = modelled.chain(tracked.iter().map(String::as_str)).chain(config.guards.named_lists());
+        self.named(modelled.chain(opaque.flat_map(|line| line.names().split_whitespace())))
     }
 
     /// The lists and policy maps that a line or a server which we can't see may apply, each with a key to its meaning.

@@ -9,14 +9,14 @@ use itertools::{Itertools, iproduct};
 use samefate_hsa::{Code, PortId};
 
 use super::Device;
-use crate::config::{BlockedPort, Route};
+use crate::config::{BlockedPort, Route, rows_of};
 use crate::device::fingerprints::Fingerprints;
 use crate::interface::{Direction, Interface};
 use crate::interface_name::InterfaceName;
-use crate::member::{Cabling, DeviceState, RouteList};
+use crate::member::{DeviceState, RouteList};
 use crate::routes;
 use crate::routes::find;
-use crate::routing::{Family, TableId, resolve};
+use crate::routing::{Family, TableId};
 
 impl Device {
     /// Takes down the interfaces that had no link at capture time.
@@ -32,12 +32,12 @@ impl Device {
             }
         }
         if let Some(first) = unplugged.first() {
+            let port = &first.interface;
             let message = match unplugged.len() {
-                1 => format!("{} has no link, so no packet uses it until it comes back", first.interface),
-                count => format!(
-                    "{count} ports have no link, such as {}, so no packet uses them until they come back",
-                    first.interface
-                ),
+                1 => format!("{port} has no link, so no packet uses it until it comes back"),
+                count => {
+                    format!("{count} ports have no link, such as {port}, so no packet uses them until they come back")
+                }
             };
             config.warnings.push(Code::LikelyMistake.at(first.place, message));
         }
@@ -66,10 +66,8 @@ impl Device {
     fn is_unrouted(&self, tunnel: &Interface, computed: &mut HashMap<TableId, Vec<Route>>) -> bool {
         let config = &self.config;
         let Some((destination, _)) = tunnel.tunnel_destination.filter(|_| tunnel.is_tunnel()) else { return false };
-        if !tunnel.link.tunnel.needs_destination()
-            || config.has_conditional_route
-            || config.learning_line(Family::V4).is_some()
-        {
+        let has_unseen_routes = || config.has_conditional_route || config.learning_line(Family::V4).is_some();
+        if !tunnel.link.tunnel.needs_destination() || has_unseen_routes() {
             return false;
         }
         let leads_out = |table: &[Route]| {
@@ -81,14 +79,7 @@ impl Device {
         // A config may be an excerpt, so a captured route counts too.
         let is_captured =
             self.computed_for(&id).is_none() && self.tables.routes.get(&id).is_some_and(|table| leads_out(table));
-        !is_captured
-            && !leads_out(computed.entry(id).or_insert_with_key(|id| resolve(&routes::candidates(config, id, &[]))))
-    }
-
-    /// A copy whose ports are as its cables make them.
-    pub(crate) fn with_cabling(&self, cabling: Option<&Arc<Cabling>>) -> Device {
-        let Some(cabling) = cabling else { return self.clone() };
-        Device { cabling: Some(cabling.clone()), ..self.with_negotiated(&cabling.trunks) }
+        !is_captured && !leads_out(computed.entry(id).or_insert_with_key(|id| routes::stated(config, id, &[])))
     }
 
     pub(crate) fn with_negotiated(&self, trunks: &[PortId]) -> Device {
@@ -96,12 +87,9 @@ impl Device {
         let is_trunk = |index| trunks.contains(&PortId::listed(index));
         if self.config.ports().enumerate().any(|(index, port)| port.link.has_negotiated_trunk != is_trunk(index)) {
             let config = Arc::make_mut(&mut device.config);
-            for (index, port) in config.interfaces.values_mut().filter(|interface| interface.name.is_port()).enumerate()
-            {
-                port.link.has_negotiated_trunk = is_trunk(index);
-            }
+            config.ports_mut().for_each(|(id, port)| port.link.has_negotiated_trunk = trunks.contains(&id));
             config.settle_states();
-            // A trunk may bring an SVI up, with its routing lines.
+            // A trunk may bring a VLAN's interface up, with its routing lines.
             device.modelled_routing = Arc::default();
         }
         device
@@ -114,6 +102,11 @@ impl Device {
         !checked.is_empty() && index().is_some_and(|index| checked.contains(&&PortId::listed(index)))
     }
 
+    /// The table as captured, or as the config gives it with every tracked object up.
+    pub(crate) fn routes(&self, table: &TableId) -> Arc<Vec<Route>> {
+        self.tables.routes.get(table).cloned().unwrap_or_else(|| Arc::new(routes::stated(&self.config, table, &[])))
+    }
+
     /// The routes of the tables that one of the node's interfaces uses.
     pub(crate) fn routes_of(&self, situation: &DeviceState, interface: usize) -> RouteList {
         let interfaces = self.config.routed_interfaces();
@@ -123,8 +116,7 @@ impl Device {
         let device = self.in_situation(situation);
         let mut found = Vec::new();
         for id in Family::BOTH.map(|family| own.table(family)) {
-            let stated = || Arc::new(resolve(&routes::candidates(&device.config, &id, &[])));
-            for route in device.tables.routes.get(&id).cloned().unwrap_or_else(stated).iter() {
+            for route in device.routes(&id).iter() {
                 let hops =
                     route.hops.iter().map(|hop| hop.map(|name| indices.get(name).copied().unwrap_or(usize::MAX)));
                 found.push((route.prefix, hops.collect()));
@@ -135,7 +127,7 @@ impl Device {
 
     /// Whether a port that had no link at capture time, or that spanning tree blocked, could hide how `other` differs.
     pub fn may_hide_changes_to(&self, other: &Device) -> bool {
-        let blocked = self.tables.blocked.iter().flat_map(|rows| rows.iter()).into_group_map_by(|row| row.vlan);
+        let blocked = rows_of(&self.tables.blocked).into_group_map_by(|row| row.vlan);
         let ports = self.config.switch_ports().collect_vec();
         let is_cut_off = |(vlan, rows): (&u16, &Vec<&BlockedPort>)| {
             let is_open = |port: &Interface| rows.iter().all(|row| row.port != port.name);
@@ -155,7 +147,7 @@ impl Device {
         let port = self.config.interfaces.get(name).filter(|port| self.config.is_up(port))?;
         let port_vlans = self.config.port_vlans(port)?;
         let lists = iproduct!(Family::BOTH, [Direction::In, Direction::Out]).map(|(family, way)| {
-            self.config.filter(port, family, way).map(|(_, acl)| Fingerprints::new(self).of_acl(acl))
+            self.config.filter(port, family, way).map(|(list, _)| Fingerprints::new(self).of_filter(family, list))
         });
         let members = self.config.members(port).into_iter().map(|member| member.name.clone());
         Some((port_vlans.tagged, port_vlans.untagged, lists.collect_vec(), members.collect_vec()))
@@ -163,7 +155,7 @@ impl Device {
 
     /// The ports that are down only because they had no link at capture time.
     fn unplugged(&self) -> impl Iterator<Item = &InterfaceName> {
-        let rows = self.tables.links.iter().flat_map(|rows| rows.iter());
+        let rows = rows_of(&self.tables.links);
         let is_cause =
             |name, place| self.config.interfaces.get(name).is_some_and(|port: &Interface| port.no_link == Some(place));
         rows.filter(move |row| is_cause(&row.interface, row.place)).map(|row| &row.interface)
@@ -182,7 +174,7 @@ impl Device {
         device.settle_tunnels();
         // A table that was captured or computed without those ports lacks their connected and static routes.
         for (id, table) in &self.tables.routes {
-            let [old, new] = [self, &device].map(|side| resolve(&routes::candidates(&side.config, id, &[])));
+            let [old, new] = [self, &device].map(|side| routes::stated(&side.config, id, &[]));
             let is_new = |route: &Route| find(&old, route.prefix).is_none_or(|known| known.hops != route.hops);
             let merged = new.into_iter().filter(is_new).merge_by(table.iter().cloned(), |a, b| a.prefix <= b.prefix);
             device.tables.routes.insert(id.clone(), Arc::new(merged.dedup_by(|a, b| a.prefix == b.prefix).collect()));

@@ -5,9 +5,10 @@ use std::sync::Arc;
 
 use samefate_hsa::Place;
 
-use crate::config::{ArpRow, Hop};
+use crate::config::{ArpRow, Hop, rows_of};
 use crate::device::Device;
 use crate::guards::Access;
+use crate::interface::Interface;
 use crate::interface_name::Medium;
 use crate::opaque::Footprint;
 use crate::routing;
@@ -41,8 +42,7 @@ impl Device {
             duties.extend(is_point_to_point.then_some((Duty::Carrying, interface.place)));
             duties.extend(interface.bundle.as_ref().map(|(_, place)| (Duty::Bundling, *place)));
         }
-        let on_interfaces = config.live_interfaces().flat_map(|interface| &interface.opaque_lines);
-        for line in config.opaque_lines.iter().chain(on_interfaces) {
+        for line in config.live_lines() {
             let duty = match line.footprint {
                 Footprint::Learning if line.traits.starts_process => Some(Duty::Routing),
                 Footprint::Guard => Some(Duty::Guarding),
@@ -80,12 +80,9 @@ impl Device {
     /// Whether the MAC of a next hop is known, or none is needed.
     pub fn can_send_by(&self, hop: &routing::Hop<usize>) -> bool {
         let routing::Hop::Neighbour(exit, address) = *hop else { return true };
-        let mut rows = self.config.static_arp.iter().chain(self.tables.arp.iter().flat_map(|rows| rows.iter()));
-        self.config
-            .routed_interfaces()
-            .get(exit)
-            .is_some_and(|interface| interface.name.medium() == Medium::PointToPoint)
-            || rows.any(|row| row.address == address)
+        let mut rows = self.config.static_arp.iter().chain(rows_of(&self.tables.arp));
+        let lacks_macs = |interface: &&Interface| interface.name.medium() == Medium::PointToPoint;
+        self.config.routed_interfaces().get(exit).is_some_and(lacks_macs) || rows.any(|row| row.address == address)
     }
 
     /// Gives global routes backup next hops. No fate changes: they are for a writer to find in the stages.

@@ -12,11 +12,12 @@ mod state;
 
 use std::any::Any;
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
 pub use captured_routes::CapturedRoute;
 pub(crate) use comparison::{Comparison, DormantExit};
-pub(crate) use condition::{Condition, doubt};
+pub(crate) use condition::{Condition, FeatureKind, doubt, opaque};
 pub use facts::PortRole;
 use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
@@ -24,7 +25,7 @@ pub use migration::Duty;
 use samefate_hsa::{Diagnostic, Place, PortInfo, Source};
 pub(crate) use state::named_routes;
 
-use crate::config::{Config, Hop, Tables, VendorModel};
+use crate::config::{Config, Hop, StaticRoute, Tables, Target, VendorModel, rows_of};
 use crate::digest::digest;
 use crate::guards::{Guard, Guards};
 use crate::interface::{Interface, SharedAddress};
@@ -115,11 +116,7 @@ impl Device {
     /// The physical ports and the tunnels, in the config's order. Those that are shut down are among them.
     pub fn ports(&self) -> Vec<PortInfo> {
         let config = &self.config;
-        let children = config
-            .interfaces
-            .values()
-            .filter_map(|interface| Some((interface.name.parent()?, interface)))
-            .into_group_map();
+        let children = config.subinterfaces();
         let describe = |port: &Interface| {
             let logical = config.logical_port(port);
             let children = || children.get(&logical.name).into_iter().flatten().copied();
@@ -141,10 +138,9 @@ impl Device {
     /// Sets the router's own MAC on an interface. `false` if there is no such interface.
     pub fn set_mac(&mut self, interface: &str, mac: u64) -> bool {
         let name = self.interface_name(interface);
-        let exists = self.config.interfaces.contains_key(&name);
-        let logical = self.config.interfaces.get(&name).map(|port| self.config.logical_port(port).name.clone());
-        self.own_macs.extend(logical.map(|name| (name.parent().unwrap_or(name), mac)));
-        exists
+        let Some(port) = self.config.interfaces.get(&name) else { return false };
+        self.own_macs.insert(self.config.logical_port(port).name.carrier().clone(), mac);
+        true
     }
 
     /// Makes every own MAC unknown, as on new hardware.
@@ -159,7 +155,7 @@ impl Device {
 
     /// The entries of an access list that are valid, but likely mistakes.
     pub fn acl_warnings(&self, name: &str) -> Vec<Diagnostic> {
-        self.config.acls.get(name).into_iter().flat_map(|acl| acl.warnings()).collect()
+        self.config.acls.get(name).into_iter().flat_map(|acl| acl.warnings.clone()).collect()
     }
 
     /// Gives a way into the router, such as `vty`, its port even if no list guards it.
@@ -169,10 +165,8 @@ impl Device {
     }
 
     pub(crate) fn guards(&self) -> Vec<Guard> {
-        self.comparison.guards.clone().unwrap_or_else(|| {
-            let [own, _] = Guards::pair([&self.config.guards; 2], self.has_vrfs());
-            own
-        })
+        let unpaired = || Guards::pair([&self.config.guards; 2], self.has_vrfs())[0].clone();
+        self.comparison.guards.clone().unwrap_or_else(unpaired)
     }
 
     pub(crate) fn has_vrfs(&self) -> bool {
@@ -181,6 +175,12 @@ impl Device {
 
     pub(crate) fn shared_name<'a>(&'a self, name: &'a InterfaceName) -> &'a InterfaceName {
         self.comparison.shared_names.get(name).unwrap_or(name)
+    }
+
+    /// What makes a static route the same one on both sides.
+    pub(crate) fn identity_of(&self, route: &StaticRoute) -> (TableId, IpNet, Target) {
+        let interface = route.target.interface.as_ref().map(|name| self.shared_name(name).clone());
+        (route.table.clone(), route.prefix, Target { interface, ..route.target })
     }
 
     /// The interfaces that are up, by shared name.
@@ -207,19 +207,14 @@ impl Device {
             computed.is_none()
                 || unseen.any(|unseen| unseen.exits.as_ref().is_none_or(|all| all.contains(&interface.name)))
         };
-        self.config
-            .live_interfaces()
-            .filter(is_exit)
-            .filter(may_learn)
-            .map(|interface| self.shared_name(&interface.name).clone())
+        let exits = self.config.live_interfaces().filter(is_exit).filter(may_learn);
+        exits.map(|interface| self.shared_name(&interface.name).clone())
     }
 
     /// The tables that some live interface uses.
     pub(crate) fn table_ids(&self) -> BTreeSet<TableId> {
-        let uses = self.config.live_interfaces().cartesian_product(Family::BOTH);
-        uses.filter(|(interface, family)| interface.runs(*family))
-            .map(|(interface, family)| interface.table(family))
-            .collect()
+        let used = |(interface, family): (&Interface, _)| interface.runs(family).then(|| interface.table(family));
+        self.config.live_interfaces().cartesian_product(Family::BOTH).filter_map(used).collect()
     }
 
     /// A subinterface has the MAC of its port.
@@ -229,13 +224,23 @@ impl Device {
 
     /// The router's MAC on an interface, or a stand-in that the other side has too.
     pub(crate) fn mac(&self, name: &InterfaceName) -> u64 {
-        let stand_in = || {
-            let parent = name.parent();
-            let port = self.shared_name(parent.as_ref().unwrap_or(name));
-            STAND_IN_PREFIX
-                | self.mac_salt.as_ref().map_or_else(|| digest(port), |salt| digest((salt, port))) as u64 >> 24
-        };
-        self.known_mac(name).unwrap_or_else(stand_in)
+        self.known_mac(name).unwrap_or_else(|| {
+            let port = self.shared_name(name.carrier());
+            let hash = self.mac_salt.as_ref().map_or_else(|| digest(port), |salt| digest((salt, port)));
+            STAND_IN_PREFIX | hash as u64 >> 24
+        })
+    }
+
+    /// Each shared address of an interface, with the MAC that answers for it.
+    pub(crate) fn shared_macs(&self, interface: &Interface) -> Vec<(IpAddr, u64)> {
+        let own = self.mac(&interface.name);
+        self.shared_addresses(interface).map(|shared| (shared.address.into(), shared.mac.unwrap_or(own))).collect()
+    }
+
+    /// The shared addresses of all the interfaces that use a table.
+    pub(crate) fn shared_in<'a>(&'a self, table: &'a TableId) -> impl Iterator<Item = (IpAddr, Place)> {
+        let interfaces = self.config.live_interfaces().filter(|interface| interface.table(Family::V4) == *table);
+        interfaces.flat_map(|own| self.shared_addresses(own)).map(|shared| (shared.address.into(), shared.place))
     }
 
     /// The HSRP and VRRP addresses that the router answers for: all but those that its tables show it to stand by for.
@@ -243,12 +248,10 @@ impl Device {
         interface.gateways.addresses().filter(|shared| {
             let is_ours =
                 |name: Option<&InterfaceName>, address| shared.group == address && name == Some(&interface.name);
-            let mut groups = self.tables.gateways.iter().flat_map(|rows| rows.iter());
-            let stated = groups.find(|row| is_ours(Some(&row.interface), row.address)).map(|row| row.is_active);
+            let group = rows_of(&self.tables.gateways).find(|row| is_ours(Some(&row.interface), row.address));
             // A router that has had to learn the address's MAC is not its owner.
-            let mut arp = self.tables.arp.iter().flat_map(|rows| rows.iter());
-            let implied = || arp.find(|row| is_ours(row.interface.as_ref(), row.address)).map(|row| row.is_permanent);
-            interface.runs_ip() && stated.or_else(implied).unwrap_or(true)
+            let arp = || rows_of(&self.tables.arp).find(|row| is_ours(row.interface.as_ref(), row.address));
+            interface.runs_ip() && group.map_or_else(|| arp().is_none_or(|row| row.is_permanent), |row| row.is_active)
         })
     }
 }
@@ -256,13 +259,10 @@ impl Device {
 /// From the config, else the captured state of the interface, else the ARP row of an own address, else the one static MAC row of a
 /// routed interface.
 fn own_macs(config: &Config, tables: &Tables) -> HashMap<InterfaceName, u64> {
-    let rows = tables.macs.iter().flat_map(|rows| rows.iter());
-    let static_rows = rows.filter(|row| row.is_static && row.mac & GROUP_BIT == 0);
+    let static_rows = rows_of(&tables.macs).filter(|row| row.is_static && row.mac & GROUP_BIT == 0);
     let by_port = static_rows.filter_map(|row| Some((row.ports.iter().exactly_one().ok()?, row.mac))).into_group_map();
-    let rows = tables.arp.iter().flat_map(|rows| rows.iter());
-    let permanent = rows.filter(|row| row.is_permanent).into_group_map_by(|row| row.address);
-    let rows = tables.links.iter().flat_map(|rows| rows.iter());
-    let listed: HashMap<_, _> = rows.filter_map(|row| Some((&row.interface, row.mac?))).collect();
+    let permanent = rows_of(&tables.arp).filter(|row| row.is_permanent).into_group_map_by(|row| row.address);
+    let listed: HashMap<_, _> = rows_of(&tables.links).filter_map(|row| Some((&row.interface, row.mac?))).collect();
     let find = |interface: &Interface| {
         let rows = interface.addresses().filter_map(|(address, _)| permanent.get(&address.addr())).flatten();
         let from_arp = rows.into_iter().find(|row| row.interface.as_ref().is_none_or(|name| *name == interface.name));
@@ -274,7 +274,7 @@ fn own_macs(config: &Config, tables: &Tables) -> HashMap<InterfaceName, u64> {
     let mut macs = HashMap::new();
     for interface in config.interfaces.values() {
         let Some(mac) = find(interface) else { continue };
-        let of_port = *macs.entry(interface.name.parent().unwrap_or(interface.name.clone())).or_insert(mac);
+        let of_port = *macs.entry(interface.name.carrier().clone()).or_insert(mac);
         macs.extend((of_port != mac).then(|| (interface.name.clone(), mac)));
     }
     macs

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
 use samefate_hsa::{Place, PortId};
 
@@ -20,7 +20,7 @@ impl Device {
         let config = &*self.config;
         let interfaces = config.routed_interfaces();
         let source_check = |(index, interface): (usize, &&Interface)| {
-            let check = config.features.source_checks.get(&(interface.name.clone(), Family::V4))?;
+            let check = config.features.source_check(interface, Family::V4)?;
             let check =
                 SourceCheck { interface: index, is_strict: check.is_strict, allows_default: check.allows_default };
             (interface.vrf.is_none() && interface.runs_ip()).then_some(check)
@@ -89,11 +89,9 @@ impl Device {
         }
         let interfaces = self.config.routed_interfaces();
         let runs_rip = |index| routing.rip.iter().flat_map(|rip| &rip.interfaces).any(|own| own.interface == index);
-        let faces_bgp = |index: usize| {
-            let mut neighbours = routing.bgp.iter().flat_map(|bgp| &bgp.neighbours);
-            neighbours
-                .any(|neighbour| interfaces[index].ipv4_addresses().any(|subnet| subnet.contains(&neighbour.address)))
-        };
+        let neighbours = routing.bgp.iter().flat_map(|bgp| &bgp.neighbours).map(|far| far.address).collect_vec();
+        let holds_neighbour = |subnet: Ipv4Net| neighbours.iter().any(|address| subnet.contains(address));
+        let faces_bgp = |index: usize| interfaces[index].ipv4_addresses().any(holds_neighbour);
         let passive = routing.ospf.iter().flat_map(|ospf| &ospf.interfaces).filter(|settings| settings.is_passive);
         let lans = passive.map(|settings| settings.interface).filter(|&index| !runs_rip(index) && !faces_bgp(index));
         lans.map(|index| interfaces[index].name.clone()).collect()

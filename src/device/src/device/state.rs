@@ -4,7 +4,6 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use samefate_hsa::PortId;
 
 use super::{Computed, Unseen};
 use crate::config::{Hop, Route};
@@ -19,18 +18,17 @@ impl Device {
     /// A copy that lowers, reconciles and compares as if it were in this state. Interface indices are those of
     /// [`member`](Self::member)'s node.
     pub fn in_situation(&self, situation: &DeviceState) -> Device {
-        self.with_cabling(situation.cabling.as_ref()).with_links_and_routes(situation)
+        let Some(cabling) = &situation.cabling else { return self.with_links_and_routes(situation) };
+        Device { cabling: Some(cabling.clone()), ..self.with_negotiated(&cabling.trunks) }
+            .with_links_and_routes(situation)
     }
 
     fn with_links_and_routes(&self, situation: &DeviceState) -> Device {
         let mut device = self.clone();
         if !situation.ports_down.is_empty() {
             let config = Arc::make_mut(&mut device.config);
-            for (index, port) in config.interfaces.values_mut().filter(|interface| interface.name.is_port()).enumerate()
-            {
-                if situation.ports_down.contains(&PortId::listed(index)) {
-                    port.no_link = port.no_link.or(Some(port.place));
-                }
+            for (_, port) in config.ports_mut().filter(|(id, _)| situation.ports_down.contains(id)) {
+                port.no_link = port.no_link.or(Some(port.place));
             }
             config.settle_states();
         }

@@ -49,7 +49,7 @@ pub enum Outbound {
 }
 
 /// How an entry that tests ports, flags or ICMP messages treats a later fragment, which has none of them.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum LaterFragments {
     NeverMatch,
     /// A permit matches the fragment by its IP header alone, and a deny skips it.

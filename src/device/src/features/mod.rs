@@ -15,7 +15,7 @@ use route_map::RouteMap;
 use samefate_hsa::Place;
 use security::{CryptoMap, Inspection, SourceCheck, Zones};
 
-use crate::interface::Direction;
+use crate::interface::{Direction, Interface};
 use crate::interface_name::InterfaceName;
 use crate::routing::Family;
 
@@ -36,6 +36,10 @@ pub struct Features {
 }
 
 impl Features {
+    pub(crate) fn source_check(&self, interface: &Interface, family: Family) -> Option<&SourceCheck> {
+        self.source_checks.get(&(interface.name.clone(), family))
+    }
+
     /// The access lists that features use, and the service policies that lead to more.
     pub fn named_lists(&self) -> BTreeSet<&str> {
         let exceptions = self.source_checks.values().filter_map(|check| check.exceptions.as_ref());

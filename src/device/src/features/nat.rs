@@ -81,12 +81,6 @@ pub struct Dynamic {
     pub overloads: bool,
 }
 
-impl Static {
-    pub fn answers_arp(&self) -> bool {
-        !self.options.contains(&StaticOption::NoArp)
-    }
-}
-
 impl Nat {
     pub fn lists_of<'a>(&'a self, selector: &'a Selector) -> Vec<&'a String> {
         match selector {

@@ -14,7 +14,7 @@ pub struct RouteMap {
     pub clauses: BTreeMap<u16, Clause>,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Clause {
     pub permits: bool,
     pub place: Place,
@@ -46,15 +46,6 @@ impl RouteMap {
 impl Clause {
     /// A clause that permits every packet, and does nothing to it.
     pub fn new(place: Place) -> Clause {
-        Clause {
-            permits: true,
-            place,
-            lists: vec![],
-            interfaces: vec![],
-            exits: Exits::default(),
-            default_exits: Exits::default(),
-            marking: None,
-            other_terms: vec![],
-        }
+        Clause { permits: true, place, ..Clause::default() }
     }
 }

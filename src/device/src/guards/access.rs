@@ -38,11 +38,8 @@ pub struct Guard {
 impl Guard {
     /// A guard with no alternatives is closed.
     pub(super) fn new(port: &str, alternatives: Vec<AccessByFamily>) -> Guard {
-        Guard {
-            port: port.to_owned(),
-            alternatives: if alternatives.is_empty() { vec![CLOSED] } else { alternatives },
-            place: None,
-        }
+        let alternatives = if alternatives.is_empty() { vec![CLOSED] } else { alternatives };
+        Guard { port: port.to_owned(), alternatives, place: None }
     }
 
     pub fn accesses(&self) -> impl Iterator<Item = &Access> {

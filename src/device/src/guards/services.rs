@@ -65,9 +65,8 @@ impl Services {
             Some(true) if settings.is_empty() => AccessByFamily::default(),
             _ => unknown(digest((runs, settings))),
         };
-        let place = self.by_name.get(service).and_then(|service| {
-            service.settings.last().map(|(_, place)| *place).or(service.switch.map(|(_, place)| place))
-        });
+        let last_line = |stated: &Service| stated.settings.last().map(|line| line.1).or(stated.switch.map(|on| on.1));
+        let place = self.by_name.get(service).and_then(last_line);
         Guard { place, ..Guard::new(&format!("{service}-server"), vec![access]) }
     }
 

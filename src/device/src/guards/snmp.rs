@@ -6,7 +6,7 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use samefate_hsa::Place;
 
-use super::access::{Access, AccessByFamily, CLOSED, Guard, has_list, list_names};
+use super::access::{Access, AccessByFamily, Guard, has_list, list_names};
 use crate::acl::{Acl, full_name};
 use crate::digest::digest;
 use crate::routing::Family;
@@ -16,7 +16,7 @@ pub struct Community {
     /// This is unknown if the tool that saved the config hid the line.
     pub access: AccessByFamily,
     pub may_write: bool,
-    /// A digest of what its lists permit, whatever their list_names. [`Snmp::digest_sources`] fills it in.
+    /// A digest of what its lists permit, whatever their names. [`Snmp::digest_sources`] fills it in.
     pub sources: u128,
     pub place: Place,
 }
@@ -99,11 +99,7 @@ impl Snmp {
                 let granted = communities[side].filter(|community| is_granted(community) || community.is_hidden());
                 let access = granted.map(|community| community.access.clone());
                 let port = port_name(positions[side].unwrap_or(spare)) + suffix;
-                Guard {
-                    port,
-                    alternatives: vec![access.unwrap_or(CLOSED)],
-                    place: communities[side].map(|own| own.place),
-                }
+                Guard { place: communities[side].map(|own| own.place), ..Guard::new(&port, Vec::from_iter(access)) }
             };
             let [old, new] = communities;
             let is_limited = communities.iter().flatten().any(|community| has_list(&community.access));
@@ -122,6 +118,6 @@ impl Snmp {
         let position = name.strip_prefix("snmp-").map_or(Some(0), |count| count.parse::<usize>().ok()?.checked_sub(1));
         let community = self.communities.get_index(position.filter(|&at| port_name(at) == name)?);
         let granted = community.map(|(_, community)| community).filter(|community| community.may_write || !needs_write);
-        Some(Guard::new(port, vec![granted.map_or(CLOSED, |community| community.access.clone())]))
+        Some(Guard::new(port, granted.iter().map(|community| community.access.clone()).collect()))
     }
 }

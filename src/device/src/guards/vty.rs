@@ -34,6 +34,10 @@ pub struct Vty {
 #[derive(Clone, Debug, Default)]
 pub struct Vtys(pub BTreeMap<u16, Vty>);
 
+fn owned_names(access: &AccessByFamily) -> [Option<String>; 2] {
+    list_names(access).map(|name| name.map(str::to_owned))
+}
+
 impl Vty {
     /// Returns `None` if the answer depends on the release.
     fn takes(&self, protocol: Transport) -> Option<bool> {
@@ -72,9 +76,7 @@ impl Vtys {
             None if is_stated(number) => Some(unknown(0)),
             _ => Some(vty.access.clone()),
         };
-        let identity = |access: &AccessByFamily| {
-            (list_names(access).map(|name| name.map(str::to_owned)), matches!(access[0], Access::Unknown(_)))
-        };
+        let identity = |access: &AccessByFamily| (owned_names(access), matches!(access[0], Access::Unknown(_)));
         let alternatives = self.0.iter().filter_map(access).unique_by(identity).collect_vec();
         let differs = |(number, vty): &(&u16, &Vty)| {
             other.0.get(number).map(|theirs| theirs.takes(protocol)) != Some(vty.takes(protocol))
@@ -86,10 +88,7 @@ impl Vtys {
     pub(super) fn pair([old, new]: [&Vtys; 2], has_vrfs: bool) -> Vec<[Guard; 2]> {
         let needed = needed_pairs([old, new].map(|side| side.any_session(has_vrfs)));
         let settings = |side: &Vtys, protocol| {
-            let lines = side.0.iter().map(|(number, vty)| {
-                (*number, vty.takes(protocol), list_names(&vty.access).map(|name| name.map(str::to_owned)))
-            });
-            lines.collect_vec()
+            side.0.iter().map(|(number, vty)| (*number, vty.takes(protocol), owned_names(&vty.access))).collect_vec()
         };
         // Where every line takes a protocol on both sides, the ports above already show all there is to it.
         let is_plain = |protocol| {
@@ -98,12 +97,9 @@ impl Vtys {
             let first = lines.next().map(|vty| vty.takes(protocol));
             takes_sessions(old) == takes_sessions(new) && lines.all(|vty| Some(vty.takes(protocol)) == first)
         };
-        let changed = PORTS
-            .into_iter()
-            .filter(|&(_, protocol)| settings(old, protocol) != settings(new, protocol) && !is_plain(protocol));
-        let by_protocol = changed
-            .map(|(port, protocol)| [old.by_protocol(new, port, protocol), new.by_protocol(old, port, protocol)]);
-        needed.chain(by_protocol).collect()
+        let differs = |protocol| settings(old, protocol) != settings(new, protocol) && !is_plain(protocol);
+        let guards = |(port, protocol)| [old.by_protocol(new, port, protocol), new.by_protocol(old, port, protocol)];
+        needed.chain(PORTS.into_iter().filter(|&(_, protocol)| differs(protocol)).map(guards)).collect()
     }
 
     pub(super) fn named(&self, port: &str) -> Option<Guard> {

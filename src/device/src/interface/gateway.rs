@@ -32,7 +32,7 @@ pub struct Gateways {
 #[derive(Clone, Copy, Debug)]
 pub struct SharedAddress {
     pub address: Ipv4Addr,
-    /// The group's primary address, by which `show` output names it.
+    /// The group's primary address, by which captured tables name it.
     pub group: Ipv4Addr,
     /// `None` if it is the interface's own.
     pub mac: Option<u64>,

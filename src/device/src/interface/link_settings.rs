@@ -68,10 +68,6 @@ pub enum TunnelMode {
 }
 
 impl Tunnel {
-    pub fn needs_source(&self) -> bool {
-        self.mode != TunnelMode::Other
-    }
-
     pub fn needs_destination(&self) -> bool {
         self.mode == TunnelMode::PointToPoint
     }

@@ -26,7 +26,7 @@ pub enum Direction {
     Out,
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Interface {
     pub name: InterfaceName,
     pub place: Place,
@@ -38,7 +38,7 @@ pub struct Interface {
     /// It runs IPv6 on a link-local address at least.
     pub has_link_local: bool,
     pub shutdown: Option<Place>,
-    /// Where `show interfaces` says so.
+    /// The captured line that shows it to have no link.
     pub no_link: Option<Place>,
     /// Why it is down, for whatever reason.
     pub down: Option<Source>,
@@ -83,35 +83,7 @@ pub enum TunnelSource {
 
 impl Interface {
     pub fn new(name: InterfaceName, place: Place) -> Interface {
-        Interface {
-            name,
-            place,
-            primary: None,
-            secondaries: IndexMap::new(),
-            ipv6: IndexMap::new(),
-            has_link_local: false,
-            shutdown: None,
-            no_link: None,
-            down: None,
-            mac: None,
-            access_groups: Default::default(),
-            vrf: None,
-            has_unstated_address: false,
-            is_routed: false,
-            switchport: None,
-            bundle: None,
-            tag: None,
-            follows_ports: true,
-            has_proxy_arp: false,
-            gateways: Gateways::default(),
-            tunnel_source: None,
-            tunnel_destination: None,
-            routing_speed: None,
-            mtu: None,
-            ip_mtu: None,
-            link: LinkSettings::default(),
-            opaque_lines: vec![],
-        }
+        Interface { name, place, follows_ports: true, ..Interface::default() }
     }
 
     pub fn table(&self, family: Family) -> TableId {
@@ -125,9 +97,13 @@ impl Interface {
         }
     }
 
+    /// Those of both families, IPv4 first.
+    pub(crate) fn all_addresses(&self) -> impl Iterator<Item = (IpNet, Place)> + Clone {
+        self.addresses().chain(self.ipv6.iter().map(|(&address, &place)| (address, place)))
+    }
+
     pub fn addresses_of(&self, family: Family) -> impl Iterator<Item = (IpNet, Place)> + Clone {
-        let all = self.addresses().chain(self.ipv6.iter().map(|(&address, &place)| (address, place)));
-        all.filter(move |(address, _)| Family::of(address.addr()) == family)
+        self.all_addresses().filter(move |(address, _)| Family::of(address.addr()) == family)
     }
 
     /// The primary first. Secondaries count only beside a primary.
@@ -152,6 +128,12 @@ impl Interface {
     pub fn access_group(&self, family: Family, direction: Direction) -> Option<&(String, Place)> {
         self.access_groups[family as usize][direction as usize].as_ref()
     }
+
+    /// The names of the lists that it applies.
+    pub(crate) fn list_names(&self) -> impl Iterator<Item = &str> {
+        self.access_groups.iter().flatten().flatten().map(|(name, _)| name.as_str())
+    }
+
     pub fn is_tunnel(&self) -> bool {
         self.name.is_port() && self.name.is_tunnel()
     }

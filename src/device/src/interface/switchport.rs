@@ -12,7 +12,7 @@ type Setting<T> = Option<(T, Place)>;
 
 #[derive(Clone, Debug, Default)]
 pub struct Switchport {
-    /// With no mode stated, the port negotiates as in `dynamic auto`. Otherwise it is an access port.
+    /// With no mode stated, the port becomes a trunk if the far end asks for one. Otherwise it is an access port.
     pub is_dynamic_by_default: bool,
     pub mode: Setting<TrunkMode>,
     pub nonegotiate: Option<Place>,
@@ -41,22 +41,16 @@ impl PortVlans {
     }
 
     pub fn without(self, vlans: VlanSet) -> PortVlans {
-        PortVlans {
-            tagged: self.tagged.without(vlans),
-            untagged: self.untagged.filter(|&id| !vlans.contains(id)),
-            ..self
-        }
+        let untagged = self.untagged.filter(|&id| !vlans.contains(id));
+        PortVlans { tagged: self.tagged.without(vlans), untagged, ..self }
     }
 }
 
 impl Switchport {
-    fn default_mode(&self) -> TrunkMode {
-        if self.is_dynamic_by_default { TrunkMode::DynamicAuto } else { TrunkMode::Access }
-    }
-
     /// `heading` is the line that opens its block.
     pub fn mode(&self, heading: Place) -> Stated<TrunkMode> {
-        let (mode, place) = self.mode.unwrap_or((self.default_mode(), heading));
+        let by_default = if self.is_dynamic_by_default { TrunkMode::DynamicAuto } else { TrunkMode::Access };
+        let (mode, place) = self.mode.unwrap_or((by_default, heading));
         Stated::new(mode, place)
     }
 
@@ -67,7 +61,7 @@ impl Switchport {
 
     /// A dynamic port is an access port unless it is known to have negotiated a trunk.
     pub fn port_vlans(&self, heading: Place, has_negotiated_trunk: bool) -> PortVlans {
-        let (mode, fallback) = self.mode.unwrap_or((self.default_mode(), heading));
+        let (mode, fallback) = (self.mode(heading).value, self.mode.map_or(heading, |(_, place)| place));
         if mode == TrunkMode::Trunk || mode.is_dynamic() && has_negotiated_trunk {
             let (tagged, list) = self.allowed.unwrap_or_else(|| (VlanSet::all(), fallback));
             let (native, line) = self.native.unwrap_or((DEFAULT_VLAN, list));
@@ -83,10 +77,5 @@ impl Switchport {
         let place = self.allowed.map(|list| list.1).or(self.native.map(|native| native.1))?;
         let settings = (self.allowed.map(|list| list.0), self.native.map(|native| native.0));
         self.mode(place).value.is_dynamic().then_some((settings, place))
-    }
-
-    /// Its access and voice VLANs.
-    pub fn assigned_vlans(&self) -> impl Iterator<Item = u16> {
-        self.access.into_iter().chain(self.voice).map(|(id, _)| id)
     }
 }

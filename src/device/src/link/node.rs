@@ -136,9 +136,8 @@ impl Interface {
     /// The MAC with which it answers for an address.
     pub fn mac_for(&self, address: IpAddr) -> Option<u64> {
         let shared = || self.shared.iter().find(|shared| shared.0 == address).map(|shared| shared.1);
-        (self.owns(address) || self.aliases.iter().any(|alias| alias.contains(&address)))
-            .then_some(self.mac)
-            .or_else(shared)
+        let is_own = self.owns(address) || self.aliases.iter().any(|alias| alias.contains(&address));
+        is_own.then_some(self.mac).or_else(shared)
     }
 
     pub fn accepts(&self, mac: u64) -> bool {

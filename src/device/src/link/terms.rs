@@ -202,15 +202,11 @@ impl Switching {
 impl Ppp {
     /// Whether this end surely refuses the peer. What the files don't show is taken to match.
     pub fn rejects(&self, peer: &Ppp) -> bool {
-        let may_pass = |method: &Authentication| {
-            !peer.refuses.contains(method)
-                && match method {
-                    Authentication::Chap | Authentication::MsChap | Authentication::MsChapV2 => {
-                        self.may_pass_chap(peer)
-                    }
-                    Authentication::Pap => self.may_pass_pap(peer),
-                    Authentication::Other => true,
-                }
+        let may_pass = |method: &Authentication| match method {
+            _ if peer.refuses.contains(method) => false,
+            Authentication::Chap | Authentication::MsChap | Authentication::MsChapV2 => self.may_pass_chap(peer),
+            Authentication::Pap => self.may_pass_pap(peer),
+            Authentication::Other => true,
         };
         !self.demands.value.is_empty() && !self.demands.value.iter().any(may_pass)
     }

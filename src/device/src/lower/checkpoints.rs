@@ -7,14 +7,13 @@ use std::collections::HashMap;
 
 use itertools::{Itertools, iproduct};
 use samefate_hsa::{
-    Action, Certainty, Diagnostic, Field, Match, Pipeline, Place, PortId, PortInfo, ProgramId, Source, Test, proto,
+    Action, Certainty, Diagnostic, Field, Match, Pipeline, Place, PortId, PortInfo, Source, Test, proto,
 };
 
-use super::feature_key::FeatureKey;
-use super::lowering::Lowering;
-use super::parts::{opaque, port_numbers};
+use super::lowering::{CARRY_ON, Lowering};
+use super::parts::port_numbers;
 use crate::config::{EXIT_INTERFACE, ProtocolFilters};
-use crate::device::Device;
+use crate::device::{Condition, Device};
 use crate::digest::digest;
 use crate::features::classes::ServicePolicy;
 use crate::features::conventions::{Inbound, Outbound};
@@ -57,7 +56,7 @@ impl<'a> Lowering<'a> {
             let is_exit = Match::all([Test::exact(EXIT_INTERFACE, index as u128)]);
             exits.push((is_exit, self.builder.program(steps), Source::default()));
         }
-        let leave = self.first_match("", exits, (ProgramId::NOTHING, Source::default()));
+        let leave = self.first_match("", exits, CARRY_ON);
         let mut all = Vec::new();
         for (index, interface) in interfaces {
             let mut forwarding = self.entering(interface, filters);
@@ -70,9 +69,8 @@ impl<'a> Lowering<'a> {
                 (Checkpoint::Excuse(index), self.source_check_exceptions(interface)),
             ]);
         }
-        for ((index, port), is_leaving, is_in_transit) in
-            iproduct!(config.ports().enumerate(), [false, true], [false, true])
-        {
+        let ports = config.ports().enumerate();
+        for ((index, port), is_leaving, is_in_transit) in iproduct!(ports, [false, true], [false, true]) {
             let direction = if is_leaving { Direction::Out } else { Direction::In };
             let steps = self.crossing_port(port, direction, is_in_transit, filters);
             all.push((Checkpoint::Port { port: PortId::listed(index), is_leaving, is_in_transit }, steps));
@@ -87,12 +85,12 @@ impl<'a> Lowering<'a> {
             match step {
                 Inbound::Filter => {
                     let list = self.cited_filter(interface, Family::V4, Direction::In);
-                    steps.extend(self.filter_with_state(interface, Direction::In, list));
+                    steps.extend(self.with_state(interface, Direction::In, list));
                 }
                 Inbound::ServicePolicy => {
                     steps.extend(self.policed(filters.policies(interface, Direction::In)));
                     // Platforms differ on whether the list of a port that only carries subinterfaces covers them.
-                    let parent = interface.name.parent().and_then(|parent| self.device.config.interfaces.get(&parent));
+                    let parent = self.device.config.parent_of(interface);
                     if let Some(parent) = parent.filter(|parent| !parent.runs_ip()) {
                         steps.extend(self.doubtful_list(parent, Direction::In));
                     }
@@ -113,7 +111,7 @@ impl<'a> Lowering<'a> {
                 Outbound::Nat => self.translate_on_departure(interface),
                 Outbound::Filter => {
                     let list = self.cited_filter(interface, Family::V4, Direction::Out);
-                    self.filter_with_state(interface, Direction::Out, list)
+                    self.with_state(interface, Direction::Out, list)
                 }
                 Outbound::ServicePolicy => self.policed(filters.policies(interface, Direction::Out)),
             });
@@ -127,8 +125,7 @@ impl<'a> Lowering<'a> {
         let check = self.check_source(interface, Family::V4);
         let mut steps = Vec::from_iter((!check.is_empty()).then(|| self.if_else(is_tcp(), vec![], check)));
         steps.extend(self.entering(interface, filters));
-        let zone = self.device.config.features.zones.members.get(&interface.name);
-        if let Some(&(_, place)) = zone {
+        if let Some(&(_, place)) = self.device.config.features.zones.members.get(&interface.name) {
             let zoned = self.enter_zone(interface, Family::V4);
             steps.push(self.surely_for_tcp(zoned, place));
         }
@@ -163,9 +160,7 @@ impl<'a> Lowering<'a> {
 
     /// Passes the packets that may fail the interface's source check.
     fn source_check_exceptions(&mut self, interface: &'a Interface) -> Vec<Action> {
-        let Some(check) = self.device.config.features.source_checks.get(&(interface.name.clone(), Family::V4)) else {
-            return vec![];
-        };
+        let Some(check) = self.device.config.features.source_check(interface, Family::V4) else { return vec![] };
         let is_exception = check.exceptions.as_ref().map(|list| self.permitted_by(list, Direction::In, check.place));
         self.ask(Vec::from_iter(is_exception), vec![], vec![Action::Exit])
     }
@@ -212,7 +207,7 @@ impl<'a> Lowering<'a> {
 
     fn unread_filter(&mut self, line: Option<Place>) -> Option<Action> {
         let why = "a filter that isn't modelled";
-        line.map(|place| self.builder.opaque(opaque(FeatureKey::UnreadProtocolFilter(place), why.into(), place)))
+        line.map(|place| self.undecided(Condition::UnreadProtocolFilter(place), why, place))
     }
 
     /// Runs a filter on which platforms differ: some keep the packets of OSPF and RIP from it, and none those of BGP.
@@ -223,9 +218,9 @@ impl<'a> Lowering<'a> {
 
     /// Runs the steps only if a variable says that they apply.
     fn perhaps(&mut self, steps: Vec<Action>, place: Place) -> Action {
-        let (key, label) = (FeatureKey::FilterAppliesToProtocols(place), "a filter on routing protocols");
+        let (key, label) = (Condition::FilterAppliesToProtocols(place), "a filter on routing protocols");
         let applies = self.holds(key, label, ["passed over", "applied"], Certainty::Unknown, place);
-        self.if_else(Match::all([applies]), steps, vec![])
+        self.if_holds(applies, steps, vec![])
     }
 }
 

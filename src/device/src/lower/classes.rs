@@ -3,23 +3,20 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Field, Match, Place, Slice, Test};
 
-use super::feature_key::FeatureKey;
 use super::lowering::Lowering;
-use super::parts::opaque;
 use super::questions::{answer, mark};
+use crate::device::Condition;
 use crate::digest::digest;
-use crate::features::classes::{Class, ClassMap, ServicePolicy, Term, Treatment};
+use crate::features::classes::{Class, ClassMap, Marking, ServicePolicy, Term, Treatment};
 use crate::interface::{Direction, Interface};
 use crate::routing::Family;
 
+/// A class, and the steps that its packets run.
+type Treated<'a> = (&'a Class, Vec<Action>);
+
 impl<'a> Lowering<'a> {
     /// Runs the steps of the first class that matches. `site` tells apart the places where a packet is classified.
-    pub(super) fn by_class(
-        &mut self,
-        classes: Vec<(&'a Class, Vec<Action>)>,
-        site: u128,
-        mut rest: Vec<Action>,
-    ) -> Vec<Action> {
+    pub(super) fn by_class(&mut self, classes: Vec<Treated<'a>>, site: u128, mut rest: Vec<Action>) -> Vec<Action> {
         for (class, steps) in classes.into_iter().rev() {
             let question = self.in_class(&class.map, site);
             let steps = self.ask(question, [vec![Action::Cite(class.place.into())], steps].concat(), rest);
@@ -39,18 +36,16 @@ impl<'a> Lowering<'a> {
     }
 
     fn meets(&mut self, term: &'a Term, site: u128, place: Place) -> Vec<Action> {
+        let has_marking = |&Marking { value, mask }| Test::masked(Field::TOS, value.into(), mask.into());
         let tests = match term {
             Term::Any => return vec![answer(1)],
             Term::List(name) if self.is_only_for_ipv6(name) => return vec![],
             Term::List(name) => return vec![self.permitted_by(name, Direction::In, place)],
             Term::Class(map) => return self.in_class(map, site),
             Term::Protocol(protocol) => vec![Test::exact(Field::PROTO, *protocol)],
-            Term::Marked(marks) => marks
-                .iter()
-                .map(|marking| Test::masked(Field::TOS, marking.value.into(), marking.mask.into()))
-                .collect(),
+            Term::Marked(marks) => marks.iter().map(has_marking).collect(),
             Term::Unknown(text) => {
-                let key = FeatureKey::UnreadClassTerm(digest((site, text, self.fingerprints.of_names(text))));
+                let key = Condition::UnreadClassTerm(digest((site, text, self.fingerprints.of_names(text))));
                 let label = "a term of a class map that isn't modelled";
                 vec![self.holds(key, label, ["not matched", "matched"], Certainty::Unknown, place)]
             }
@@ -65,20 +60,15 @@ impl<'a> Lowering<'a> {
         config.list(Family::V4, list).is_none() && config.list(Family::V6, list).is_some()
     }
 
-    pub(super) fn service_policy(
-        &mut self,
-        interface: &Interface,
-        family: Family,
-        direction: Direction,
-    ) -> Vec<Action> {
+    pub(super) fn service_policy(&mut self, on: &Interface, family: Family, direction: Direction) -> Vec<Action> {
         let policies = &self.device.config.features.service_policies;
-        let Some(policy) = policies.get(&(interface.name.clone(), direction)) else { return vec![] };
-        let site = digest((self.device.shared_name(&interface.name), direction));
+        let Some(policy) = policies.get(&(on.name.clone(), direction)) else { return vec![] };
+        let site = digest((self.device.shared_name(&on.name), direction));
         if family == Family::V4 {
             return self.serve(policy, site);
         }
-        let key = FeatureKey::Ipv6ServicePolicy(digest((site, self.fingerprints.of_names(&policy.name))));
-        self.steering(opaque(key, "a traffic policy for IPv6, which isn't modelled".into(), policy.place))
+        let key = Condition::Ipv6ServicePolicy(digest((site, self.fingerprints.of_names(&policy.name))));
+        self.steering(key, "a traffic policy for IPv6, which isn't modelled", policy.place)
     }
 
     pub(super) fn serve(&mut self, policy: &'a ServicePolicy, site: u128) -> Vec<Action> {
@@ -100,20 +90,20 @@ impl<'a> Lowering<'a> {
             Treatment::Drop => vec![Action::Cite(place.into()), Action::Exit],
             Treatment::Child(child) => self.serve(child, site),
             Treatment::MarkOutside => {
-                vec![self.observer(FeatureKey::OuterMark(grounds), "a mark outside the IP header", place)]
+                vec![self.observer(Condition::OuterMark(grounds), "a mark outside the IP header", place)]
             }
             Treatment::Police { remarks } => {
-                let mut steps = vec![self.observer(FeatureKey::Policer(grounds), "a policer", place)];
+                let mut steps = vec![self.observer(Condition::Policer(grounds), "a policer", place)];
                 if *remarks && let Some(to) = Slice::new(Field::TOS, 2, 6) {
-                    let key = FeatureKey::PolicedDscp(grounds);
+                    let key = Condition::PolicedDscp(grounds);
                     let variable = self.unknown(key, "the DSCP after a policer", 6, Certainty::Unknown, place);
                     steps.push(Action::Sample { variable, to });
                 }
                 steps
             }
             Treatment::Unknown => {
-                let why = "an action of a traffic policy, which isn't modelled".into();
-                self.steering(opaque(FeatureKey::UnreadServiceAction(grounds), why, place))
+                let why = "an action of a traffic policy, which isn't modelled";
+                self.steering(Condition::UnreadServiceAction(grounds), why, place)
             }
         }
     }

@@ -1,13 +1,13 @@
 //! Crypto maps. A protected packet stands for itself inside the tunnel, so that the lists and routes beyond are compared.
 
 use itertools::{Itertools, iproduct};
-use samefate_hsa::{Action, Certainty, Field, Match, Test, frag, proto};
+use samefate_hsa::{Action, Certainty, Field, Test, frag, proto};
 
-use super::feature_key::FeatureKey;
 use super::lowering::Lowering;
 use super::parts::address_bits;
 use super::questions::answer;
 use crate::acl::{Acl, Verdict};
+use crate::device::Condition;
 use crate::digest::digest;
 use crate::features::security::CryptoMap;
 use crate::interface::{Direction, Interface};
@@ -25,36 +25,31 @@ fn swap_ends() -> Vec<Action> {
 
 impl<'a> Lowering<'a> {
     /// Runs `filter`, the interface's list, on the packets that its crypto map leaves alone.
-    pub(super) fn protect(
-        &mut self,
-        interface: &'a Interface,
-        direction: Direction,
-        filter: Vec<Action>,
-    ) -> Vec<Action> {
-        let Some(map) = self.device.config.features.crypto_maps.get(&interface.name) else { return filter };
-        let name = self.device.shared_name(&interface.name);
+    pub(super) fn protect(&mut self, on: &'a Interface, direction: Direction, filter: Vec<Action>) -> Vec<Action> {
+        let Some(map) = self.device.config.features.crypto_maps.get(&on.name) else { return filter };
+        let name = self.device.shared_name(&on.name);
         let mut question =
             map.lists.iter().map(|list| self.permitted_by(list, Direction::Out, map.place)).collect_vec();
         if direction == Direction::In {
             question = [swap_ends(), question, swap_ends()].concat();
         }
         if map.is_open {
-            let (key, label) = (FeatureKey::OpenTunnel(digest(name)), "a tunnel that a peer set up");
+            let (key, label) = (Condition::OpenTunnel(digest(name)), "a tunnel that a peer set up");
             let covers = self.holds(key, label, ["absent", "present"], Certainty::Zero, map.place);
-            question.push(self.if_else(Match::all([covers]), vec![answer(1)], vec![]));
+            question.push(self.if_holds(covers, vec![answer(1)], vec![]));
         }
-        let grounds = digest((name, direction, self.fate_of_tunnel(interface, map)));
-        let mut steps = vec![self.observer(FeatureKey::Ipsec(grounds), "IPsec", map.place)];
+        let grounds = digest((name, direction, self.fate_of_tunnel(on, map)));
+        let mut steps = vec![self.observer(Condition::Ipsec(grounds), "IPsec", map.place)];
         if direction == Direction::In {
             let (label, wording) = ("a packet that IPsec protects", ["sent in clear", "decrypted"]);
-            let is_decrypted = self.holds(FeatureKey::Decrypted, label, wording, Certainty::Unknown, map.place);
-            steps.push(self.if_else(Match::all([is_decrypted]), vec![], vec![Action::Exit]));
+            let is_decrypted = self.holds(Condition::Decrypted, label, wording, Certainty::Unknown, map.place);
+            steps.push(self.if_holds(is_decrypted, vec![], vec![Action::Exit]));
         }
         // Only some old releases check the packet inside the tunnel against the list.
         if !filter.is_empty() {
             let (label, wording) = ("a packet inside a tunnel", ["past the interface's list", "filtered too"]);
-            let is_checked = self.holds(FeatureKey::FiltersTunnelled, label, wording, Certainty::Zero, map.place);
-            steps.push(self.if_else(Match::all([is_checked]), filter.clone(), vec![]));
+            let is_checked = self.holds(Condition::FiltersTunnelled, label, wording, Certainty::Zero, map.place);
+            steps.push(self.if_holds(is_checked, filter.clone(), vec![]));
         }
         self.ask(question, steps, filter)
     }
@@ -63,9 +58,8 @@ impl<'a> Lowering<'a> {
     fn fate_of_tunnel(&self, interface: &Interface, map: &CryptoMap) -> u128 {
         let own = interface.addresses().next().map(|(subnet, _)| address_bits(subnet.addr()));
         let own = if map.has_other_source { None } else { own };
-        let is_open = interface.access_group(Family::V4, Direction::Out).is_none()
-            || self.conventions().missing_list == Verdict::Permit;
-        let list = self.device.config.filter(interface, Family::V4, Direction::Out);
+        let filter = self.device.config.filter(interface, Family::V4, Direction::Out);
+        let list = filter.and_then(|(name, _)| self.device.config.list(Family::V4, name));
         let fates = iproduct!(&map.peers, CARRIERS).map(|(peer, (protocol, port))| {
             let known = |field| match field {
                 Field::IP_SRC => own,
@@ -76,7 +70,7 @@ impl<'a> Lowering<'a> {
                 Field::FRAG => Some(frag::NO),
                 _ => None,
             };
-            list.map_or((vec![], is_open), |(_, acl)| self.decide(acl, known))
+            list.map_or((vec![], filter.is_none()), |(_, acl)| self.decide(acl, known))
         });
         digest((own, fates.collect_vec()))
     }

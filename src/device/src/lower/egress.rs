@@ -3,13 +3,13 @@
 use std::collections::BTreeMap;
 use std::net::IpAddr;
 
-use samefate_hsa::{Action, Code, Field, Match, ProgramId, Role, Source};
+use samefate_hsa::{Action, Code, Field, Match, Role, Source};
 
-use super::lowering::Lowering;
-use super::parts::{address_bits, call, destination_rule, opaque, set_tag, unknown_neighbour};
+use super::lowering::{CARRY_ON, Lowering};
+use super::parts::{address_bits, call, destination_rule, set_tag, unknown_neighbour};
 use crate::config::{ArpRow, Hop};
 use crate::device::{Condition, Device};
-use crate::interface::{Direction, Interface, TunnelSource};
+use crate::interface::{Interface, TunnelSource};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::routing::Family;
 
@@ -29,7 +29,7 @@ impl<'a> Lowering<'a> {
             (Match::default(), self.builder.program(actions), Source::default())
         };
         let rules = hops.iter().map(option).collect();
-        let stage = self.first_match("", rules, (ProgramId::NOTHING, Source::default()));
+        let stage = self.first_match("", rules, CARRY_ON);
         self.with_role(Role::Failover, vec![stage])
     }
 
@@ -51,7 +51,7 @@ impl<'a> Lowering<'a> {
         let Some(interface) = self.device.config.interfaces.get(name) else {
             let why = format!("the route leads to {name}, which the config doesn't have");
             let key = Condition::MissingExit(self.device.shared_name(name).clone(), next_hop);
-            return vec![self.builder.opaque(opaque(key, why, route.place))];
+            return vec![self.undecided(key, &why, route.place)];
         };
         if let Some(why) = interface.down {
             return vec![Action::Cite(why)];
@@ -61,8 +61,7 @@ impl<'a> Lowering<'a> {
         }
         let mut actions = vec![Action::DecTtl];
         actions.extend(self.on_egress.get(name).into_iter().flatten().cloned());
-        let filter = self.cited_filter(interface, family, Direction::Out);
-        actions.extend(self.on_departure(interface, family, filter));
+        actions.extend(self.on_departure(interface, family));
         actions.extend(self.framing(interface, family, next_hop, route));
         actions
     }
@@ -76,8 +75,7 @@ impl<'a> Lowering<'a> {
         route: Source,
     ) -> Vec<Action> {
         let name = &interface.name;
-        let has_macs = name.carrier().medium() != Medium::PointToPoint;
-        if !has_macs {
+        if name.carrier().medium() == Medium::PointToPoint {
             return self.frame(interface, vec![Action::set(Field::ETH_DST, 0)], None);
         }
         let uses_arp = family == Family::V4 && next_hop != Some(unknown_neighbour(family));
@@ -114,9 +112,8 @@ impl<'a> Lowering<'a> {
                     let actions = resolved(self, row);
                     rules.push(destination_rule(row.address.into(), self.builder.program(actions), row.place.into()));
                 }
-                let (id, miss) = (self.builder.stage(format!("ARP on {name}")), self.builder.program(unresolved));
-                let stage = self.builder.stage_mut(id);
-                (stage.rules, stage.miss, stage.miss_source) = (rules, miss, Source::implied(NOT_IN_ARP_TABLE));
+                let miss = (self.builder.program(unresolved), Source::implied(NOT_IN_ARP_TABLE));
+                let id = self.new_stage(&format!("ARP on {name}"), rules, miss);
                 self.with_role(Role::NextHop, vec![call(id)])
             }
             _ => unresolved,
@@ -140,8 +137,7 @@ impl<'a> Lowering<'a> {
         let mut actions = vec![Action::set(Field::ETH_SRC, device.mac(&interface.name).into())];
         actions.extend(addressing);
         let id = self.interface_ids.get(&interface.name).copied();
-        let carrier = interface.name.parent().and_then(|parent| device.config.interfaces.get(&parent));
-        match (interface.name.vlan(), interface.tag, carrier) {
+        match (interface.name.vlan(), interface.tag, device.config.parent_of(interface)) {
             (Some(vlan), ..) => actions.extend(self.route_into_vlan(vlan, mac, id)),
             (_, Some(tag), Some(carrier)) => {
                 actions.push(Action::Cite(tag.place.into()));
@@ -155,7 +151,7 @@ impl<'a> Lowering<'a> {
             _ => {
                 let why = format!("the packet leaves by {}, a kind of interface that isn't modelled", interface.name);
                 let key = Condition::OpaqueExit(device.shared_name(&interface.name).clone());
-                actions.push(self.builder.opaque(opaque(key, why, interface.place)));
+                actions.push(self.undecided(key, &why, interface.place));
             }
         }
         actions

@@ -4,9 +4,10 @@ use std::sync::Arc;
 
 use samefate_hsa::{Certainty, Code, Diagnostic, Field, Match, Pattern, Place, Test, frag};
 
-use super::feature_key::FeatureKey;
 use super::lowering::Lowering;
+use super::parts::undefined;
 use crate::acl::{AnyOf, Contents, Entry, GroupFault, GroupKind, Member, Reference, Unread, UnreadCause, Verdict};
+use crate::device::Condition;
 use crate::digest::digest;
 use crate::features::conventions::{FeatureConventions, LaterFragments};
 use crate::interface::Direction;
@@ -18,21 +19,21 @@ impl<'a> Lowering<'a> {
         &mut self,
         entry: &Entry,
         verdict: Verdict,
-        direction: Direction,
+        way: Direction,
         place: Place,
     ) -> Vec<Match> {
         let (mut network, mut transport) = (entry.network.clone(), entry.transport.clone());
         let takes_fragments =
             verdict == Verdict::Permit && self.conventions().later_fragments == LaterFragments::MatchPermits;
         let mut services = None;
-        network.extend(entry.unread.as_ref().map(|unread| vec![self.unread(unread, verdict, direction, place)]));
+        network.extend(entry.unread.as_ref().map(|unread| vec![self.unread(unread, verdict, way, place)]));
         for reference in &entry.references {
             let mut group = |kind, name: &str| {
                 let contents = self.group(kind, name, place);
                 let more = contents.fault.as_ref().map(|&(.., place)| {
-                    let key = digest((reference, self.fingerprints.of_names(name), verdict, direction));
+                    let key = digest((reference, self.fingerprints.of_names(name), verdict, way));
                     let label = format!("the unknown part of object group {name}");
-                    self.holds(FeatureKey::UnknownGroupMembers(key), &label, MATCHED, Certainty::Unknown, place)
+                    self.holds(Condition::UnknownGroupMembers(key), &label, MATCHED, Certainty::Unknown, place)
                 });
                 (contents, more)
             };
@@ -56,7 +57,7 @@ impl<'a> Lowering<'a> {
                 }
                 Reference::TimeRange(name) => network.extend(self.time_range(name, place).map(|test| vec![test])),
                 Reference::Carries(what) => {
-                    let key = FeatureKey::Carries(what.clone());
+                    let key = Condition::Carries(what.clone());
                     network.push(vec![self.holds(key, what, ["absent", "present"], Certainty::Zero, place)]);
                 }
             }
@@ -96,12 +97,12 @@ impl<'a> Lowering<'a> {
     fn time_range(&mut self, name: &str, place: Place) -> Option<Test> {
         let Some(&(hours, defined)) = self.device.config.objects.time_ranges.get(name) else {
             if self.cache.faults_reported.insert(place) {
-                self.warn_of_undefined(("time range", name), "is not defined", "is always active", place);
+                self.builder.warn(undefined("time range", name, "is not defined", "is always active", place));
             }
             return None;
         };
         let label = format!("time range {name}");
-        Some(self.holds(FeatureKey::TimeRange(hours), &label, ["inactive", "active"], Certainty::Unknown, defined))
+        Some(self.holds(Condition::TimeRange(hours), &label, ["inactive", "active"], Certainty::Unknown, defined))
     }
 
     /// A test that stands for the part of an entry that isn't modelled.
@@ -119,7 +120,7 @@ impl<'a> Lowering<'a> {
             UnreadCause::Unsupported => (&unread.text, "an access list entry with a term that isn't modelled"),
         };
         // The header changes between the two directions, so the same text is another condition.
-        let key = FeatureKey::UnreadEntry(digest((text, self.fingerprints.of_names(text), verdict, direction)));
+        let key = Condition::UnreadEntry(digest((text, self.fingerprints.of_names(text), verdict, direction)));
         self.holds(key, label, MATCHED, Certainty::Unknown, place)
     }
 }

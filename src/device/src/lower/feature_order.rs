@@ -8,14 +8,12 @@ use crate::interface::{Direction, Interface};
 use crate::routing::Family;
 
 impl<'a> Lowering<'a> {
-    /// Runs the inbound list, which is `filter`, and all else before the route lookup. `Exit` ends the packet.
-    pub(super) fn on_arrival(&mut self, interface: &'a Interface, family: Family, filter: Vec<Action>) -> Vec<Action> {
-        let mut actions = Vec::new();
+    /// Runs the inbound list, and all else before the route lookup. `Exit` ends the packet.
+    pub(super) fn on_arrival(&mut self, interface: &'a Interface, family: Family) -> Vec<Action> {
+        let (filter, mut actions) = (self.cited_filter(interface, family, Direction::In), Vec::new());
         for step in self.conventions().inbound {
             actions.extend(match step {
-                Inbound::Filter if family == Family::V4 => {
-                    self.filter_with_state(interface, Direction::In, filter.clone())
-                }
+                Inbound::Filter if family == Family::V4 => self.with_state(interface, Direction::In, filter.clone()),
                 Inbound::Filter => filter.clone(),
                 Inbound::SourceCheck => {
                     let check = self.check_source(interface, family);
@@ -34,18 +32,13 @@ impl<'a> Lowering<'a> {
         self.with_role(Role::Policy, actions)
     }
 
-    /// Runs the outbound list, which is `filter`, and all else between lowering the TTL and framing.
-    pub(super) fn on_departure(
-        &mut self,
-        interface: &'a Interface,
-        family: Family,
-        filter: Vec<Action>,
-    ) -> Vec<Action> {
+    /// Runs the outbound list, and all else between lowering the TTL and framing.
+    pub(super) fn on_departure(&mut self, interface: &'a Interface, family: Family) -> Vec<Action> {
         let key = (interface.name.clone(), family);
         if let Some(actions) = self.cache.departures.get(&key) {
             return actions.clone();
         }
-        let mut actions = Vec::new();
+        let (filter, mut actions) = (self.cited_filter(interface, family, Direction::Out), Vec::new());
         for step in self.conventions().outbound {
             actions.extend(match step {
                 Outbound::Zone => self.leave_zone(interface, family),
@@ -54,9 +47,7 @@ impl<'a> Lowering<'a> {
                     let translation = self.translate_on_departure(interface);
                     self.with_role(Role::Nat, translation)
                 }
-                Outbound::Filter if family == Family::V4 => {
-                    self.filter_with_state(interface, Direction::Out, filter.clone())
-                }
+                Outbound::Filter if family == Family::V4 => self.with_state(interface, Direction::Out, filter.clone()),
                 Outbound::Filter => filter.clone(),
                 Outbound::ServicePolicy => self.service_policy(interface, family, Direction::Out),
             });
@@ -66,14 +57,9 @@ impl<'a> Lowering<'a> {
         actions
     }
 
-    /// Runs an IPv4 list, with the features that can take a packet past it.
-    pub(super) fn filter_with_state(
-        &mut self,
-        interface: &'a Interface,
-        direction: Direction,
-        filter: Vec<Action>,
-    ) -> Vec<Action> {
-        let filter = self.inspect(interface, direction, filter);
-        self.protect(interface, direction, filter)
+    /// Runs an interface's list, with the features that can take an IPv4 packet past it.
+    pub(super) fn with_state(&mut self, on: &'a Interface, way: Direction, list: Vec<Action>) -> Vec<Action> {
+        let list = self.inspect(on, way, list);
+        self.protect(on, way, list)
     }
 }

@@ -2,9 +2,8 @@
 
 use itertools::Itertools;
 
-use super::feature_key::{FeatureKey, FeatureKind};
 use super::lowering::Lowering;
-use super::parts::opaque;
+use crate::device::{Condition, FeatureKind};
 use crate::digest::digest;
 
 impl Lowering<'_> {
@@ -24,13 +23,9 @@ impl Lowering<'_> {
         });
         let tunnels =
             features.crypto_maps.iter().map(|(name, map)| (map.place, FeatureKind::Ipsec, at(name, digest(&map.name))));
-        let zones = features
-            .zones
-            .members
-            .iter()
-            .map(|(name, (zone, place))| (*place, FeatureKind::Zone, at(name, digest(zone))));
-        let inspections = features.inspections.iter();
-        let inspections = inspections.map(|site| {
+        let zones = features.zones.members.iter();
+        let zones = zones.map(|(name, (zone, place))| (*place, FeatureKind::Zone, at(name, digest(zone))));
+        let inspections = features.inspections.iter().map(|site| {
             (site.place, FeatureKind::Inspection, at(&site.interface, digest((site.direction, &site.name))))
         });
         let all = nat.chain(sides).chain(policies).chain(tunnels).chain(zones).chain(inspections);
@@ -43,7 +38,7 @@ impl Lowering<'_> {
                 FeatureKind::Inspection => "inspection",
             };
             let why = format!("{what}, on paths that aren't modelled");
-            self.builder.setting(opaque(FeatureKey::OffPath(kind, grounds), why, place));
+            self.set_aside(Condition::OffPath(kind, grounds), &why, place);
         }
     }
 }

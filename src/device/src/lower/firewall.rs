@@ -3,10 +3,9 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Field, Match, Place, Source, Test, proto};
 
-use super::feature_key::FeatureKey;
 use super::lowering::Lowering;
-use super::parts::{any_value, opaque};
-use super::registers::ZONE;
+use super::parts::{ZONE, any_value};
+use crate::device::Condition;
 use crate::digest::digest;
 use crate::features::classes::Class;
 use crate::features::security::{SELF, ZoneAction, Zones};
@@ -70,7 +69,7 @@ impl<'a> Lowering<'a> {
             None => vec![Action::Cite(Source::from(member).noting("no policy leads into this zone")), Action::Exit],
             Some((_, place)) if family == Family::V6 => {
                 let why = format!("{FIREWALL} for IPv6, which isn't modelled");
-                vec![self.builder.opaque(opaque(FeatureKey::Ipv6Zones(site), why, *place))]
+                vec![self.undecided(Condition::Ipv6Zones(site), &why, *place)]
             }
             Some((classes, place)) => {
                 let classes =
@@ -80,50 +79,45 @@ impl<'a> Lowering<'a> {
         };
         if let Some((_, place)) = back {
             let is_reply = self.in_session(site, *place);
-            steps = vec![self.if_else(Match::all([is_reply]), vec![], steps)];
+            steps = vec![self.if_holds(is_reply, vec![], steps)];
         }
         steps
     }
 
     fn zone_action(&mut self, class: &Class, action: ZoneAction, site: u128) -> Vec<Action> {
         match action {
-            ZoneAction::Inspect(place) => vec![self.observer(FeatureKey::Inspection(site), FIREWALL, place)],
+            ZoneAction::Inspect(place) => vec![self.observer(Condition::Inspection(site), FIREWALL, place)],
             ZoneAction::Pass(place) => vec![Action::Cite(place.into())],
             ZoneAction::Drop(Some(place)) => vec![Action::Cite(place.into()), Action::Exit],
             ZoneAction::Drop(None) => vec![Action::Exit],
             ZoneAction::Unknown => {
                 let why = format!("an action of {FIREWALL}, which isn't modelled");
-                vec![self.builder.opaque(opaque(FeatureKey::UnreadZoneAction(site), why, class.place))]
+                vec![self.undecided(Condition::UnreadZoneAction(site), &why, class.place)]
             }
         }
     }
 
     fn in_session(&mut self, grounds: u128, place: Place) -> Test {
-        let (key, label) = (FeatureKey::Session(grounds), "a firewall session from earlier traffic");
+        let (key, label) = (Condition::Session(grounds), "a firewall session from earlier traffic");
         self.holds(key, label, ["absent", "present"], Certainty::Zero, place)
     }
 
     /// Runs `filter`, the interface's list, unless an inspection has opened it for a reply. Then inspects the packet.
-    pub(super) fn inspect(
-        &mut self,
-        interface: &Interface,
-        direction: Direction,
-        mut filter: Vec<Action>,
-    ) -> Vec<Action> {
+    pub(super) fn inspect(&mut self, on: &Interface, direction: Direction, mut filter: Vec<Action>) -> Vec<Action> {
         let (device, all) = (self.device, &self.device.config.features.inspections);
         let sites = all.iter().map(|site| (device.shared_name(&site.interface), site.direction, &site.name));
         let grounds = digest(sites.sorted().collect_vec());
         // A reply crosses the inspecting interface the other way, and so any other interface the same way.
-        let opening = all.iter().find(|site| (site.interface == interface.name) != (site.direction == direction));
+        let opening = all.iter().find(|site| (site.interface == on.name) != (site.direction == direction));
         if !filter.is_empty()
             && let Some(opening) = opening
         {
             let is_reply = self.in_session(grounds, opening.place);
-            filter = vec![self.if_else(Match::all([is_reply]), vec![], filter)];
+            filter = vec![self.if_holds(is_reply, vec![], filter)];
         }
-        if let Some(own) = all.iter().find(|site| site.interface == interface.name && site.direction == direction) {
+        if let Some(own) = all.iter().find(|site| site.interface == on.name && site.direction == direction) {
             let inspected = Match::default().and_any(any_value(Field::PROTO, [proto::TCP, proto::UDP, proto::ICMP]));
-            let observer = self.observer(FeatureKey::Inspection(grounds), FIREWALL, own.place);
+            let observer = self.observer(Condition::Inspection(grounds), FIREWALL, own.place);
             filter.push(self.if_else(inspected, vec![observer], vec![]));
         }
         filter

@@ -3,10 +3,10 @@
 use itertools::Itertools;
 use samefate_hsa::{Action, Match, PortInfo, ProgramId, Source};
 
-use super::feature_key::FeatureKey;
-use super::lowering::Lowering;
-use super::parts::{call, opaque, port_numbers};
+use super::lowering::{CARRY_ON, Lowering};
+use super::parts::{call, port_numbers};
 use crate::acl::Verdict;
+use crate::device::Condition;
 use crate::digest::digest;
 use crate::guards::{Access, Guard};
 use crate::interface::Direction;
@@ -17,16 +17,12 @@ impl Lowering<'_> {
         for (guard, number) in self.device.guards().into_iter().zip(port_numbers().skip(self.ports.len())) {
             let mut rules = Vec::new();
             for family in Family::BOTH {
-                let paths = guard
-                    .alternatives
-                    .iter()
-                    .map(|access| self.enter(&guard, &access[family as usize], family))
-                    .unique()
-                    .collect();
+                let accesses = guard.alternatives.iter().map(|access| &access[family as usize]);
+                let paths = accesses.map(|access| self.enter(&guard, access, family)).unique().collect();
                 let actions = self.any_of(paths);
                 rules.push((Match::all([family.frame_type()]), self.builder.program(actions), Source::default()));
             }
-            let entry = self.first_match(&guard.port, rules, (ProgramId::NOTHING, Source::default()));
+            let entry = self.first_match(&guard.port, rules, CARRY_ON);
             let port = self.builder.port(PortInfo { name: guard.port, control: true, ..PortInfo::default() }, number);
             let entry = self.builder.program([entry]);
             self.builder.set_entry(port, entry);
@@ -41,15 +37,14 @@ impl Lowering<'_> {
             Access::Closed => return vec![cite("nothing grants this access")],
             Access::Unknown(lines) => {
                 let why = format!("who can reach {} rests on a line or a default that isn't modelled", guard.port);
-                let step = self.builder.opaque(opaque(FeatureKey::UnknownAccess(*lines), why, guard.place));
-                return vec![step, Action::Local];
+                return vec![self.undecided(Condition::UnknownAccess(*lines), &why, guard.place), Action::Local];
             }
             Access::List(name, place) => (name, *place),
         };
         self.warn_if_missing(family, name, place);
         let local = self.builder.program([Action::Local]);
         let list = self.device.config.list(family, name);
-        let stage = list.map(|(name, acl)| self.acl_stage(name, acl, Direction::In, local, ProgramId::NOTHING));
+        let stage = list.map(|(name, acl)| self.acl_stage(name, acl, Direction::In, [local, ProgramId::NOTHING]));
         let if_missing = (self.conventions().missing_list == Verdict::Permit).then_some(Action::Local);
         [Action::Cite(place.into())].into_iter().chain(stage.map(call).or(if_missing)).collect()
     }
@@ -64,8 +59,8 @@ impl Lowering<'_> {
                     Access::Open if guard.place.is_some() => (0, guard.place),
                     Access::Open | Access::Closed => continue,
                 };
-                let key = FeatureKey::Guard(digest((&guard.port, position, grounds)));
-                self.builder.setting(opaque(key, "which sources can reach the router itself".into(), place));
+                let key = Condition::Guard(digest((&guard.port, position, grounds)));
+                self.set_aside(key, "which sources can reach the router itself", place);
             }
         }
     }

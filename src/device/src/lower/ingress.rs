@@ -45,8 +45,7 @@ impl<'a> Lowering<'a> {
         let to_router = |tests: Option<Test>| Match::all(tests).and_any(any_value(Field::ETH_DST, macs.clone()));
         let mut rules = Vec::new();
         for family in Family::BOTH.into_iter().filter(|&family| interface.runs(family)) {
-            let filter = self.cited_filter(interface, family, Direction::In);
-            let mut actions = self.on_arrival(interface, family, filter);
+            let mut actions = self.on_arrival(interface, family);
             actions.push(self.route_lookup(&interface.table(family)));
             rules.push((to_router(Some(family.frame_type())), self.builder.program(actions), Source::default()));
         }
@@ -60,14 +59,8 @@ impl<'a> Lowering<'a> {
             ];
             let filter = self.cited_filter(interface, Family::V4, Direction::In);
             let relayed = self.builder.program(filter.into_iter().chain([Action::Local]));
-            rules.push((
-                Match::all(tests).and_any(any_value(
-                    Field::DST_PORT,
-                    self.device.config.conventions.relayed_ports.iter().map(|&port| port.into()),
-                )),
-                relayed,
-                helper.place.into(),
-            ));
+            let ports = self.device.config.conventions.relayed_ports.iter().map(|&port| port.into());
+            rules.push((Match::all(tests).and_any(any_value(Field::DST_PORT, ports)), relayed, helper.place.into()));
         }
         let shared = self.device.shared_addresses(interface).map(|shared| shared.address.into());
         let addresses = interface.addresses().map(|(address, _)| address.addr()).chain(shared).map(address_bits);
@@ -92,17 +85,5 @@ impl<'a> Lowering<'a> {
         actions.extend(self.with_role(role, [stage]));
         self.cache.admissions.insert(&interface.name, actions.clone());
         actions
-    }
-
-    /// Stops the packets that an interface's list denies.
-    pub(super) fn cited_filter(
-        &mut self,
-        interface: &'a Interface,
-        family: Family,
-        direction: Direction,
-    ) -> Vec<Action> {
-        let applied = interface.access_group(family, direction).map(|(_, place)| Action::Cite((*place).into()));
-        let filter = self.filter(interface, family, direction);
-        applied.zip(filter).map_or(vec![], |(applied, filter)| vec![applied, filter])
     }
 }

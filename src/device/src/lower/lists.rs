@@ -49,7 +49,7 @@ fn lower(device: &Device, lists: &[(String, String)]) -> Result<LoweredAcls, Dia
         let (family, list) = split_name(list);
         let filtered = match device.config.list(family, list) {
             Some((name, acl)) => {
-                let stage = lowering.acl_stage(name, acl, Direction::In, permit, ProgramId::NOTHING);
+                let stage = lowering.acl_stage(name, acl, Direction::In, [permit, ProgramId::NOTHING]);
                 stages.push((stage, family));
                 lowering.builder.program([call(stage)])
             }

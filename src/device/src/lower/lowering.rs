@@ -7,16 +7,16 @@ use std::sync::Arc;
 use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_hsa::{
-    Action, Builder, Certainty, InterfaceId, Key, Match, Place, PortId, ProgramId, Role, Rule, Source, StageId, Test,
-    Variable,
+    Action, Builder, Certainty, Field, InterfaceId, Key, Match, Place, PortId, ProgramId, Role, Rule, Source, StageId,
+    Test, Variable, VariableId,
 };
 
 use super::parts::call;
 use super::switch::Switch;
 use crate::acl::{Contents, GroupKind};
-use crate::config::{ArpRow, Hop, Route};
-use crate::device::Device;
+use crate::config::{ArpRow, Hop, Route, rows_of};
 use crate::device::fingerprints::Fingerprints;
+use crate::device::{Condition, Device, opaque};
 use crate::features::conventions::FeatureConventions;
 use crate::interface::{Direction, Interface};
 use crate::interface_name::InterfaceName;
@@ -27,6 +27,10 @@ type Neighbours<'a> = HashMap<&'a InterfaceName, BTreeMap<IpAddr, &'a ArpRow>>;
 /// For each interface, the positions in a table of its routes and of the routes directly inside them.
 pub type RoutesByExit = HashMap<InterfaceName, Vec<usize>>;
 type ByInterface<'a, T> = HashMap<&'a InterfaceName, T>;
+
+/// What a stage runs, and cites, if no rule matches.
+type Miss = (ProgramId, Source);
+pub const CARRY_ON: Miss = (ProgramId::NOTHING, Source { place: None, note: None });
 
 /// The state of one device's lowering. Each of the other modules adds the methods for its part of the device.
 pub struct Lowering<'a> {
@@ -89,8 +93,7 @@ impl<'a> Lowering<'a> {
         let mut builder = Builder::default();
         device.config.warnings.iter().for_each(|warning| builder.warn(warning.clone()));
         crate::acl::warnings(&device.config.acls).for_each(|warning| builder.warn(warning));
-        let children =
-            device.config.interfaces.values().filter_map(|child| Some((child.name.parent()?, child))).into_group_map();
+        let children = device.config.subinterfaces();
         let switch = Switch::of(device);
         Lowering {
             device,
@@ -112,12 +115,11 @@ impl<'a> Lowering<'a> {
         &self.device.config.features.conventions
     }
 
-    /// A call to a new stage. `miss` is what it runs, and cites, if no rule matches.
-    pub fn stage_of(&mut self, name: &str, rules: Vec<Rule>, miss: (ProgramId, Source)) -> Action {
+    pub fn new_stage(&mut self, name: &str, rules: Vec<Rule>, miss: Miss) -> StageId {
         let id = self.builder.stage(name);
         let stage = self.builder.stage_mut(id);
         (stage.rules, (stage.miss, stage.miss_source)) = (rules, miss);
-        call(id)
+        id
     }
 
     pub fn if_else(&mut self, matches: Match, then: Vec<Action>, otherwise: Vec<Action>) -> Action {
@@ -125,16 +127,15 @@ impl<'a> Lowering<'a> {
         self.builder.branch(matches, then, otherwise)
     }
 
+    pub fn if_holds(&mut self, test: Test, then: Vec<Action>, otherwise: Vec<Action>) -> Action {
+        self.if_else(Match::all([test]), then, otherwise)
+    }
+
     /// A stage in which the first rule that matches decides.
-    pub fn first_match(
-        &mut self,
-        name: &str,
-        rules: Vec<(Match, ProgramId, Source)>,
-        miss: (ProgramId, Source),
-    ) -> Action {
+    pub fn first_match(&mut self, name: &str, rules: Vec<(Match, ProgramId, Source)>, miss: Miss) -> Action {
         let ranked = rules.into_iter().rev().zip(0..);
         let rules = ranked.map(|((matches, program, source), priority)| Rule { priority, matches, program, source });
-        self.stage_of(name, rules.collect(), miss)
+        call(self.new_stage(name, rules.collect(), miss))
     }
 
     /// Joins actions into one call. Programs that end in it meet there, so the composer follows them on only once.
@@ -163,17 +164,41 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    /// A test that a Boolean variable is true. `wording` says what false and true mean.
-    pub fn holds(
-        &mut self,
-        key: impl Into<Key>,
-        label: &str,
-        wording: [&str; 2],
-        certainty: Certainty,
-        place: Place,
-    ) -> Test {
-        let variable = Variable::boolean(key.into(), label.into(), wording, certainty, place.into());
+    /// A test that a Boolean variable is true. `words` say what false and true mean.
+    pub fn holds(&mut self, key: Condition, label: &str, words: [&str; 2], certainty: Certainty, at: Place) -> Test {
+        let variable = Variable::boolean(Key::new(key), label.into(), words, certainty, at.into());
         Test::exact(self.builder.variable(variable).field(), 1)
+    }
+
+    /// A variable that holds a number of `width` bits.
+    pub fn unknown(&mut self, key: Condition, label: &str, width: u8, certainty: Certainty, at: Place) -> VariableId {
+        let (key, label) = (Key::new(key), label.into());
+        self.builder.variable(Variable { key, label, width, values: vec![], certainty, source: at.into() })
+    }
+
+    /// A variable that is zero for "absent", and counts from 1 through the `cases`.
+    pub fn one_of(
+        &mut self,
+        key: Condition,
+        label: &str,
+        cases: Vec<String>,
+        certainty: Certainty,
+        at: Source,
+    ) -> Field {
+        let width = (usize::BITS - cases.len().leading_zeros()).max(1) as u8;
+        let values = (0..).zip(["absent".to_owned()].into_iter().chain(cases)).collect();
+        let variable = Variable { key: Key::new(key), label: label.into(), width, values, certainty, source: at };
+        self.builder.variable(variable).field()
+    }
+
+    /// A step after which the packet's fate is not known.
+    pub fn undecided(&mut self, key: Condition, why: &str, place: impl Into<Option<Place>>) -> Action {
+        self.builder.opaque(opaque(key, why, place))
+    }
+
+    /// Adds a setting: no packet meets it, but a change to it is undecided.
+    pub fn set_aside(&mut self, key: Condition, why: &str, place: impl Into<Option<Place>>) {
+        self.builder.setting(opaque(key, why, place));
     }
 }
 
@@ -183,7 +208,7 @@ fn neighbours(device: &Device) -> Neighbours<'_> {
     let subnets: HashMap<IpNet, &InterfaceName> =
         routes::own_addresses(&device.config, &global).map(|(name, address, _)| (address.trunc(), name)).collect();
     let mut neighbours = Neighbours::new();
-    for row in device.tables.arp.iter().flat_map(|rows| rows.iter()).chain(&device.config.static_arp) {
+    for row in rows_of(&device.tables.arp).chain(&device.config.static_arp) {
         let by_subnet = || covering_prefixes(row.address).find_map(|net| subnets.get(&net).copied());
         // The row of an address that the router once had names no neighbour.
         let is_foreign = |name: &&InterfaceName| !row.is_permanent || device.known_mac(name) != Some(row.mac);

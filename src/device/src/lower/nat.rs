@@ -1,14 +1,13 @@
 //! Translates a flow's first packet. What earlier packets left in the table is a variable.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Source, Test, frag, proto};
+use samefate_hsa::{Action, Certainty, Field, Match, Place, Rule, Source, Test, frag, proto};
 
-use super::feature_key::FeatureKey;
-use super::lowering::Lowering;
-use super::parts::{address_bits, any_value, opaque};
+use super::lowering::{CARRY_ON, Lowering};
+use super::parts::{FROM_INSIDE, HOST, PEER, PICKED_PORT, address_bits, any_value, call};
 use super::questions::answer;
-use super::registers::{FROM_INSIDE, HOST, PEER, PICKED_PORT};
 use crate::acl::Reference;
+use crate::device::Condition;
 use crate::digest::digest;
 use crate::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static};
 use crate::interface::{Direction, Interface};
@@ -59,18 +58,18 @@ impl<'a> Lowering<'a> {
         let dynamics = self.dynamics(exit);
         let source = self.statics(Side::Inside, SOURCE, Some(exit), dynamics);
         let destination = self.statics(Side::Outside, DESTINATION, None, vec![]);
-        vec![self.if_else(Match::all([Test::exact(FROM_INSIDE, 1)]), [source, destination].concat(), vec![])]
+        vec![self.if_holds(Test::exact(FROM_INSIDE, 1), [source, destination].concat(), vec![])]
     }
 
     /// Writes an unknown value to an address, a port, or a register that holds an address.
-    fn sample(&mut self, key: FeatureKey, label: &str, to: Field, certainty: Certainty, place: Place) -> Action {
+    fn sample(&mut self, key: Condition, label: &str, to: Field, certainty: Certainty, place: Place) -> Action {
         Action::Sample { variable: self.unknown(key, label, to.width().min(32), certainty, place), to: to.into() }
     }
 
     fn set_aside_nat_options(&mut self) {
         for (rule, place) in self.nat().statics.iter().filter(|(rule, _)| !rule.options.is_empty()) {
-            let key = FeatureKey::NatOptions(digest((&rule.real, &rule.options)));
-            self.builder.setting(opaque(key, "an option of NAT, which isn't modelled".into(), *place));
+            let key = Condition::NatOptions(digest((&rule.real, &rule.options)));
+            self.set_aside(key, "an option of NAT, which isn't modelled", *place);
         }
     }
 
@@ -97,25 +96,21 @@ impl<'a> Lowering<'a> {
                 let mut cases = Vec::new();
                 if let Some(((protocol, old), (_, new))) = from(rule).port.zip(to.port) {
                     tests.push(Test::exact(Field::PROTO, protocol));
-                    let key = FeatureKey::NatFragment(digest((end, self.identity(from(rule)))));
+                    let key = Condition::NatFragment(digest((end, self.identity(from(rule)))));
                     let (label, wording) = ("the flow of a later fragment", ["not translated", "translated"]);
                     let follows = self.holds(key, label, wording, Certainty::Zero, place);
                     cases.push((vec![Test::exact(Field::FRAG, frag::LATER), follows], None));
-                    cases.push((
-                        vec![initial(), Test::exact(end[1], old.into())],
-                        Some(Action::set(end[1], new.into())),
-                    ));
+                    let has_port = vec![initial(), Test::exact(end[1], old.into())];
+                    cases.push((has_port, Some(Action::set(end[1], new.into()))));
                 } else {
                     cases.push((vec![], None));
                 }
                 for (more, new_port) in cases {
                     let mut steps = readdress.iter().cloned().chain(new_port).collect_vec();
-                    if let Some(conflicting) =
-                        conflicting.get(&self.identity(from(rule))).filter(|conflicting| conflicting.len() > 1)
-                    {
+                    if let Some(conflicting) = conflicting.get(&self.identity(from(rule))).filter(|all| all.len() > 1) {
                         steps = self.ambiguous(conflicting, place);
                     } else if let Some(map) = &rule.route_map {
-                        steps = self.if_mapped(map, exit, place, steps, rest.clone());
+                        steps = self.if_mapped(map, exit, place, [steps, rest.clone()]);
                     }
                     let matches = Match::all(tests.iter().chain(&more).copied());
                     rules.push((matches, self.builder.program(steps), place.into()));
@@ -133,27 +128,21 @@ impl<'a> Lowering<'a> {
             let map = rule.route_map.as_ref().map(|name| self.fingerprints.of_names(name));
             (self.identity(&rule.real), self.identity(&rule.mapped), map)
         });
-        let key = FeatureKey::NatAmbiguity(digest(meanings.collect_vec()));
-        self.steering(opaque(key, "several static translations of one address, which isn't modelled".into(), place))
+        let key = Condition::NatAmbiguity(digest(meanings.collect_vec()));
+        self.steering(key, "several static translations of one address, which isn't modelled", place)
     }
 
     /// Releases differ on whether the route map of a static rule limits packets from outside, which have no `exit` yet.
-    fn if_mapped(
-        &mut self,
-        map: &str,
-        exit: Option<&Interface>,
-        place: Place,
-        then: Vec<Action>,
-        otherwise: Vec<Action>,
-    ) -> Vec<Action> {
+    fn if_mapped(&mut self, map: &str, exit: Option<&Interface>, at: Place, branches: [Vec<Action>; 2]) -> Vec<Action> {
+        let [then, otherwise] = branches;
         if exit.is_some() {
             let question = self.selected_by_map(map, exit);
             return self.ask(question, then, otherwise);
         }
         let (key, label) =
-            (FeatureKey::NatMapFromOutside(self.fingerprints.of_names(map)), format!("from outside, route map {map}"));
-        let applies = self.holds(key, &label, ["not matched", "matched"], Certainty::Unknown, place);
-        vec![self.if_else(Match::all([applies]), then, otherwise)]
+            (Condition::NatMapFromOutside(self.fingerprints.of_names(map)), format!("from outside, route map {map}"));
+        let applies = self.holds(key, &label, ["not matched", "matched"], Certainty::Unknown, at);
+        vec![self.if_holds(applies, then, otherwise)]
     }
 
     fn dynamics(&mut self, exit: &Interface) -> Vec<Action> {
@@ -168,9 +157,9 @@ impl<'a> Lowering<'a> {
             }
             // Which of two rules takes a packet that both match depends on the release.
             if !rest.is_empty() {
-                let (key, label) = (FeatureKey::NatOrder(order, index), "a NAT rule that overlaps another");
+                let (key, label) = (Condition::NatOrder(order, index), "a NAT rule that overlaps another");
                 let yields = self.holds(key, label, ["tried first", "tried last"], Certainty::Unknown, place);
-                let yielded = self.if_else(Match::all([yields]), rest.clone(), steps.clone());
+                let yielded = self.if_holds(yields, rest.clone(), steps.clone());
                 steps = self.ask(any_later.clone(), vec![yielded], steps);
             }
             let question = self.selected(&rule.selector, Some(exit), place);
@@ -187,7 +176,7 @@ impl<'a> Lowering<'a> {
     fn pick_port(&mut self, place: Place) -> Action {
         let label = "the port that NAT picks (0 keeps the packet's own)";
         let variable =
-            self.unknown(FeatureKey::NatPickedPort, label, Field::SRC_PORT.width(), Certainty::EveryValue, place);
+            self.unknown(Condition::NatPickedPort, label, Field::SRC_PORT.width(), Certainty::EveryValue, place);
         let is_kept = Match::all([Test::exact(PICKED_PORT, 0)]);
         let replace = self.if_else(is_kept, vec![], vec![Action::copy(PICKED_PORT, Field::SRC_PORT)]);
         self.if_else(has_ports(), vec![Action::Sample { variable, to: PICKED_PORT.into() }, replace], vec![])
@@ -198,19 +187,14 @@ impl<'a> Lowering<'a> {
         let rules = &self.nat().dynamics;
         let Some(&(_, first)) = rules.first() else { return vec![] };
         let grounds = rules.iter().filter_map(|(rule, _)| self.unmodelled_selection(rule)).sorted().collect_vec();
-        let (key, label) = (FeatureKey::NatEntry(digest(grounds)), "a NAT entry from earlier traffic");
+        let (key, label) = (Condition::NatEntry(digest(grounds)), "a NAT entry from earlier traffic");
         let has_entry = self.holds(key, label, ["absent", "present"], Certainty::Zero, first);
         let (mut rest, mut globals) = (vec![], vec![]);
         for &(ref rule, place) in rules.iter().rev() {
             let mut steps = vec![Action::Cite(place.into()), Action::copy(HOST, Field::IP_DST)];
             if rule.overloads {
-                let port = self.sample(
-                    FeatureKey::NatEntryPort,
-                    "the inside port of a NAT entry",
-                    Field::DST_PORT,
-                    Certainty::Unknown,
-                    place,
-                );
+                let label = "the inside port of a NAT entry";
+                let port = self.sample(Condition::NatEntryPort, label, Field::DST_PORT, Certainty::Unknown, place);
                 steps.push(self.if_else(has_ports(), vec![port], vec![]));
             }
             if self.tests_only_addresses(&rule.selector) {
@@ -225,15 +209,15 @@ impl<'a> Lowering<'a> {
             globals.push(global);
         }
         let ends = [
-            (FeatureKey::NatEntryHost, "the inside host of a NAT entry", HOST),
-            (FeatureKey::NatEntryPeer, "the host that a NAT entry was made for", PEER),
+            (Condition::NatEntryHost, "the inside host of a NAT entry", HOST),
+            (Condition::NatEntryPeer, "the host that a NAT entry was made for", PEER),
         ];
         let mut steps = ends.map(|(key, label, to)| self.sample(key, label, to, Certainty::Unknown, first)).to_vec();
         steps.extend(rest);
         let program = self.builder.program(steps);
         let rule =
             Rule { priority: 0, matches: Match::all([has_entry]).and_any(globals), program, source: first.into() };
-        vec![self.stage_of("", vec![rule], (ProgramId::NOTHING, Source::default()))]
+        vec![call(self.new_stage("", vec![rule], CARRY_ON))]
     }
 
     /// A digest of what decides which entries a rule makes, where [`Self::translate_replies`] doesn't follow it.
@@ -244,12 +228,8 @@ impl<'a> Lowering<'a> {
         }
         let Selector::RouteMap(name) = &rule.selector else { return None };
         let map = self.nat().route_maps.get(name)?;
-        let exits = map
-            .clauses
-            .values()
-            .flat_map(|clause| &clause.interfaces)
-            .map(|exit| self.device.shared_name(exit))
-            .collect_vec();
+        let exits = map.clauses.values().flat_map(|clause| &clause.interfaces);
+        let exits = exits.map(|exit| self.device.shared_name(exit)).collect_vec();
         (!exits.is_empty()).then(|| digest(exits))
     }
 
@@ -274,9 +254,8 @@ impl<'a> Lowering<'a> {
     fn selected_by_map(&mut self, name: &str, exit: Option<&Interface>) -> Vec<Action> {
         let mut rest = vec![];
         for clause in self.nat().route_maps.get(name).into_iter().flat_map(|map| map.clauses.values().rev()) {
-            if clause.interfaces.is_empty()
-                || exit.map_or(clause.permits, |exit| clause.interfaces.contains(&exit.name))
-            {
+            let fits_exit = exit.map_or(clause.permits, |exit| clause.interfaces.contains(&exit.name));
+            if clause.interfaces.is_empty() || fits_exit {
                 let matched = self.permitted_by_any(&clause.lists, Direction::Out, clause.place);
                 let steps =
                     self.ask(matched, vec![Action::Cite(clause.place.into()), answer(clause.permits.into())], rest);
@@ -291,12 +270,8 @@ impl<'a> Lowering<'a> {
             Addresses::Subnet(subnet) => [subnet.network(), subnet.broadcast()].map(Into::into),
             Addresses::Range(first, last) => [*first, *last].map(Into::into),
             Addresses::Of(name) => {
-                let config = &self.device.config;
-                let own = config
-                    .interfaces
-                    .get(name)
-                    .filter(|owner| config.is_up(owner))
-                    .and_then(|owner| owner.addresses().next());
+                let owner = self.device.config.interfaces.get(name).filter(|owner| owner.down.is_none());
+                let own = owner.and_then(|owner| owner.addresses().next());
                 [own.ok_or_else(|| digest(self.device.shared_name(name)))?.0.addr(); 2]
             }
         };
@@ -312,28 +287,20 @@ impl<'a> Lowering<'a> {
             Ok([first, last]) => Test::range(field, first, last),
             Err(owner) => {
                 let (label, wording) = ("the destination", ["another address", "the address that NAT uses"]);
-                self.holds(FeatureKey::IsForNatInterface(owner), label, wording, Certainty::Zero, place)
+                self.holds(Condition::IsForNatInterface(owner), label, wording, Certainty::Zero, place)
             }
         }
     }
 
     fn readdress(&mut self, to: &Addresses, field: Field, place: Place) -> Vec<Action> {
         match (to, self.bounds(to)) {
-            (_, Err(owner)) => vec![self.sample(
-                FeatureKey::NatInterfaceAddress(owner),
-                "the address that NAT uses",
-                field,
-                Certainty::Unknown,
-                place,
-            )],
+            (_, Err(owner)) => {
+                let key = Condition::NatInterfaceAddress(owner);
+                vec![self.sample(key, "the address that NAT uses", field, Certainty::Unknown, place)]
+            }
             (Addresses::Range(..), Ok([first, last])) if first < last => {
-                let picked = self.sample(
-                    FeatureKey::NatPickedAddress,
-                    "the address that NAT picks",
-                    field,
-                    Certainty::EveryValue,
-                    place,
-                );
+                let label = "the address that NAT picks";
+                let picked = self.sample(Condition::NatPickedAddress, label, field, Certainty::EveryValue, place);
                 let in_pool = Match::all([Test::range(field, first, last)]);
                 vec![picked, self.if_else(in_pool, vec![], vec![Action::set(field, first)])]
             }

@@ -3,17 +3,16 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Field, Influence, Match, Opaque, ProgramId, Test, eth_type};
+use samefate_hsa::{Action, Field, Influence, Key, Match, Opaque, ProgramId, Test, eth_type};
 
 use super::lowering::Lowering;
-use super::parts::{GROUP_BIT, is_type, opaque};
-use crate::device::Condition;
+use super::parts::{GROUP_BIT, is_type};
 use crate::device::fingerprints::KeyedLine;
+use crate::device::{Condition, opaque};
 use crate::digest::digest;
-use crate::interface::{Direction, Interface, PortVlans};
+use crate::interface::{Interface, PortVlans};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::opaque::{Feature, Footprint, PacketScope};
-use crate::routing::Family;
 
 /// 224.0.0.0/4, as a value and a mask.
 const MULTICAST: (u128, u128) = (0xe000_0000, 0xf000_0000);
@@ -24,7 +23,7 @@ fn describe(keyed: &KeyedLine) -> Opaque {
         Feature::Unknown => "a command that samefate doesn't know".to_owned(),
         Feature::Named(what) => format!("{what}, which isn't modelled"),
     };
-    opaque(Condition::Line(keyed.key), why, keyed.line.place)
+    opaque(Condition::Line(keyed.key), &why, keyed.line.place)
 }
 
 /// Opaque lines, by the packets that meet them on arrival.
@@ -51,11 +50,8 @@ impl<'a> Lowering<'a> {
             config.ports().filter(|port| config.is_up(port)).filter(is_switched).map(|port| &port.name).collect();
         let mut placement = Placement::default();
         self.place_interfaces(&mut placement);
-        let (featured, others): (Vec<_>, Vec<_>) = self
-            .fingerprints
-            .lines()
-            .into_iter()
-            .partition(|keyed| keyed.line.footprint == Footprint::Packets(PacketScope::Featured));
+        let is_featured = |keyed: &KeyedLine| keyed.line.footprint == Footprint::Packets(PacketScope::Featured);
+        let (featured, others): (Vec<_>, Vec<_>) = self.fingerprints.lines().into_iter().partition(is_featured);
         for keyed in &others {
             self.place_line(&mut placement, keyed, !switched.is_empty());
         }
@@ -67,23 +63,26 @@ impl<'a> Lowering<'a> {
                 false => self.builder.setting(line),
             }
         }
-        self.add_routing_settings();
-        self.set_aside_unseen_uses();
-        self.device.comparison.doubts.iter().for_each(|doubt| self.builder.setting(doubt.clone()));
-        self.add_negotiated_settings();
+        if self.device.comparison.is_paired {
+            self.add_routing_settings();
+            self.set_aside_unseen_uses();
+            self.set_aside_doubts();
+            self.add_negotiated_settings();
+        }
         self.fill_ingress(placement, &switched);
     }
 
+    fn set_aside_doubts(&mut self) {
+        self.device.comparison.doubts.iter().for_each(|doubt| self.builder.setting(doubt.clone()));
+    }
+
     fn set_aside_unseen_uses(&mut self) {
-        if !self.device.comparison.is_paired {
-            return;
-        }
         let why = match self.device.config.server_applies_names {
             true => "no line uses this, but an AAA server may apply it by name",
             false => "no line shows a use of this list, but a hidden SNMP community may have one",
         };
         for (place, meaning) in self.fingerprints.applied_unseen() {
-            self.builder.setting(opaque(Condition::AppliedByName(meaning), why.into(), place));
+            self.set_aside(Condition::AppliedByName(meaning), why, place);
         }
     }
 
@@ -95,11 +94,8 @@ impl<'a> Lowering<'a> {
             if matches!(name.medium(), Medium::Subinterface | Medium::Bridged) && interface.tag.is_none() {
                 let state = (device.shared_name(name), interface.runs_ip(), interface.mac, &interface.vrf);
                 let why = format!("{name} is a kind of interface that isn't modelled");
-                self.place_on_ingress(
-                    placement,
-                    interface,
-                    opaque(Condition::OpaqueInterface(digest(state)), why, interface.place),
-                );
+                let line = opaque(Condition::OpaqueInterface(digest(state)), &why, interface.place);
+                self.place_on_ingress(placement, interface, line);
             }
         }
     }
@@ -107,21 +103,18 @@ impl<'a> Lowering<'a> {
     /// Adds the settings that count only if a link is negotiated otherwise than we take it to be.
     fn add_negotiated_settings(&mut self) {
         let (device, config) = (self.device, &self.device.config);
-        if !device.comparison.is_paired {
-            return;
-        }
         for port in config.live_interfaces() {
             let Some(switchport) = &port.switchport else { continue };
             let name = device.shared_name(&port.name);
             if let Some((trunk, place)) = switchport.dormant_trunk() {
                 let why = format!("the VLANs that {} would carry if it negotiated a trunk", port.name);
-                self.builder.setting(opaque(Condition::DormantTrunk(digest((name, trunk))), why, place));
+                self.set_aside(Condition::DormantTrunk(digest((name, trunk))), &why, place);
             }
             let vlans = |vlans: PortVlans| (vlans.tagged, vlans.untagged);
             let [own, bundled] = [port, config.logical_port(port)].map(|owner| config.port_vlans(owner).map(vlans));
             if own != bundled {
                 let why = format!("{} has other VLANs than its bundle, which may suspend it", port.name);
-                self.builder.setting(opaque(Condition::BundleMemberVlans(digest((name, own))), why, port.place));
+                self.set_aside(Condition::BundleMemberVlans(digest((name, own))), &why, port.place);
             }
         }
     }
@@ -169,11 +162,9 @@ impl<'a> Lowering<'a> {
         let mut actions = vec![self.builder.opaque(line)];
         placement.everywhere.extend(actions.clone());
         let named = keyed.line.traits.takes_over.iter().filter_map(|name| device.config.interfaces.get(name));
-        for interface in
-            named.filter(|interface| device.config.is_up(interface) && interface.name.medium() != Medium::Loopback)
-        {
+        for interface in named.filter(|named| named.down.is_none() && named.name.medium() != Medium::Loopback) {
             let key = Condition::LineOnInterface(keyed.key, device.shared_name(&interface.name).clone());
-            actions.push(self.place_both_ways(placement, interface, Opaque { key: key.into(), ..describe(keyed) }));
+            actions.push(self.place_both_ways(placement, interface, Opaque { key: Key::new(key), ..describe(keyed) }));
         }
         if keyed.line.traits.copies_stay_on_path {
             placement.on_path.extend(actions);
@@ -188,27 +179,17 @@ impl<'a> Lowering<'a> {
     }
 
     /// Puts a line where an interface's packets arrive. If that is not known, the line becomes a setting.
-    fn place_on_ingress(
-        &mut self,
-        placement: &mut Placement<'a>,
-        interface: &'a Interface,
-        line: Opaque,
-    ) -> Option<Action> {
+    fn place_on_ingress(&mut self, placement: &mut Placement<'a>, on: &'a Interface, line: Opaque) -> Option<Action> {
         let config = &self.device.config;
-        let parent = interface.name.parent().and_then(|parent| config.interfaces.get(&parent));
-        let owners = match interface.tag.is_some() || interface.name.medium() == Medium::Vlan {
-            true => vec![interface],
-            false => config.members(parent.unwrap_or(interface)),
-        };
+        let is_tagged = on.tag.is_some() || on.name.medium() == Medium::Vlan;
+        let owners = if is_tagged { vec![on] } else { config.members(config.parent_of(on).unwrap_or(on)) };
         if owners.is_empty() {
             placement.has_hidden_paths = true;
             self.builder.setting(line);
             return None;
         }
         let action = self.builder.opaque(line);
-        owners
-            .into_iter()
-            .for_each(|owner| placement.by_interface.entry(&owner.name).or_default().push(action.clone()));
+        owners.iter().for_each(|owner| placement.by_interface.entry(&owner.name).or_default().push(action.clone()));
         Some(action)
     }
 
@@ -270,9 +251,6 @@ impl<'a> Lowering<'a> {
     /// Addresses and static routes are announced, and compete with routes that we can't see.
     fn add_routing_settings(&mut self) {
         let (device, config) = (self.device, &self.device.config);
-        if !device.comparison.is_paired {
-            return;
-        }
         let is_learning =
             |keyed: &KeyedLine| keyed.line.footprint == Footprint::Learning && !device.routes_account_for(keyed);
         let has_unseen_routes = self.fingerprints.lines().iter().any(is_learning)
@@ -283,33 +261,19 @@ impl<'a> Lowering<'a> {
             return;
         }
         self.set_aside_static_routes("a static route that may be announced, or compete with a learnt one");
-        for interface in config.live_interfaces().filter(|interface| interface.runs_ip() || !interface.ipv6.is_empty())
-        {
-            let key = Condition::Addresses(digest((
-                device.shared_name(&interface.name),
-                &interface.vrf,
-                interface.subnets(),
-                interface.ipv6.keys().sorted().collect_vec(),
-            )));
+        for interface in config.live_interfaces().filter(|own| own.runs_ip() || !own.ipv6.is_empty()) {
+            let addresses = (interface.subnets(), interface.ipv6.keys().sorted().collect_vec());
+            let key = Condition::Addresses(digest((device.shared_name(&interface.name), &interface.vrf, addresses)));
             let why = format!("the addresses of {} decide which routes are learnt and announced", interface.name);
             let place = interface.addresses().next().map_or(interface.place, |(_, place)| place);
-            self.builder.setting(opaque(key, why, place));
+            self.set_aside(key, &why, place);
         }
     }
 
     fn set_aside_static_routes(&mut self, why: &str) {
         for route in self.device.config.static_routes.iter() {
-            let interface = route.target.interface.as_ref().map(|name| self.device.shared_name(name));
-            let key = digest((
-                &route.table,
-                route.prefix,
-                interface,
-                route.target.next_hop,
-                route.distance,
-                route.tag,
-                route.track,
-            ));
-            self.builder.setting(opaque(Condition::StaticRoute(key), why.into(), route.place));
+            let key = digest((self.device.identity_of(route), route.distance, route.tag, route.track));
+            self.set_aside(Condition::StaticRoute(key), why, route.place);
         }
     }
 
@@ -317,19 +281,17 @@ impl<'a> Lowering<'a> {
     pub(super) fn set_aside_all_but_lists(&mut self) {
         let config = &self.device.config;
         self.fingerprints.lines().iter().for_each(|keyed| self.builder.setting(describe(keyed)));
-        self.device.comparison.doubts.iter().for_each(|doubt| self.builder.setting(doubt.clone()));
+        self.set_aside_doubts();
         self.set_aside_features();
         self.set_aside_static_routes("a static route, in a file without ports");
         for (name, definition) in config.definitions.iter().filter(|(name, _)| !config.objects.is_all_of(name)) {
             let key = Condition::Definition(digest((name, self.fingerprints.of_names(name))));
-            self.builder.setting(opaque(key, format!("{name} is not an access list"), definition.place));
+            self.set_aside(key, &format!("{name} is not an access list"), definition.place);
         }
         for interface in config.live_interfaces() {
-            let groups = Family::BOTH.map(|family| {
-                [Direction::In, Direction::Out].map(|way| interface.access_group(family, way).map(|(name, _)| name))
-            });
+            let groups = interface.access_groups.iter().flatten().map(|group| Some(&group.as_ref()?.0)).collect_vec();
             let key = Condition::InterfaceWithoutPort(digest((&interface.name, interface.subnets(), groups)));
-            self.builder.setting(opaque(key, format!("{} is reached by no port", interface.name), interface.place));
+            self.set_aside(key, &format!("{} is reached by no port", interface.name), interface.place);
         }
     }
 }

@@ -1,16 +1,31 @@
-//! Small tests, actions and rules from which the stages are built.
+//! The registers, and the small tests, actions and rules from which the stages are built.
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
 use ipnet::IpNet;
-use samefate_hsa::{
-    Action, Call, Field, Influence, Key, Match, Opaque, Place, ProgramId, Rule, Source, StageId, Test, vlan,
-};
+use samefate_hsa::{Action, Call, Code, Diagnostic, Field, Match, Place, ProgramId, Rule, Source, StageId, Test, vlan};
 
+use crate::acl::undefined_name;
 use crate::routing::Family;
 
 pub const BROADCAST_MAC: u128 = 0xffff_ffff_ffff;
 pub const GROUP_BIT: u64 = 1 << 40;
+
+// Stages leave facts about a packet in these registers, for later stages.
+
+/// Holds the number of the bundle that the frame arrived on.
+pub const INGRESS_BUNDLE: Field = Field::register(0);
+/// Holds the answer of a stage until the next one has read it. It is zero otherwise, so that paths meet again.
+pub const ANSWER: Field = Field::register(1);
+/// This is 1 if the packet came in by one of NAT's inside interfaces.
+pub const FROM_INSIDE: Field = Field::register(2);
+/// The two ends of the flow that made a NAT entry.
+pub const HOST: Field = Field::register(3);
+pub const PEER: Field = Field::register(4);
+/// The number of the zone that the packet came from, or zero.
+pub const ZONE: Field = Field::register(5);
+/// The port that NAT picks for a flow.
+pub const PICKED_PORT: Field = Field::register(6);
 
 /// This never runs out: the builder refuses too many ports before the numbers repeat.
 pub fn port_numbers() -> impl Iterator<Item = u16> {
@@ -58,13 +73,7 @@ pub fn destination_rule(prefix: IpNet, program: ProgramId, source: Source) -> Ru
     prefix_rule(Family::of(prefix.addr()).destination(), prefix, program, source)
 }
 
-/// An opaque step that may do anything to a packet, or a setting whose change is undecided.
-pub fn opaque(key: impl Into<Key>, why: String, place: impl Into<Option<Place>>) -> Opaque {
-    Opaque {
-        key: key.into(),
-        why,
-        source: Source { place: place.into(), note: None },
-        reads: vec![],
-        influence: Influence::Decides,
-    }
+pub fn undefined(kind: &'static str, name: &str, state: &str, outcome: &str, place: Place) -> Diagnostic {
+    let warning = Code::UndefinedName.at(place, format!("{kind} {name} {state}, so it {outcome}"));
+    warning.hint("check its name, and that the whole config was captured").about(undefined_name(kind, name))
 }

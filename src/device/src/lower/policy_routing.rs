@@ -4,13 +4,13 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_hsa::{Action, Certainty, Match, Place, ProgramId, Source};
+use samefate_hsa::{Action, Certainty, Place, ProgramId, Source};
 
-use super::feature_key::FeatureKey;
 use super::lowering::{Lowering, TableQuestion};
-use super::parts::{opaque, prefix_rule};
+use super::parts::{call, prefix_rule};
 use super::questions::{answer, mark};
 use crate::config::Hop;
+use crate::device::Condition;
 use crate::digest::digest;
 use crate::features::route_map::{Clause, Exits};
 use crate::interface::{Direction, Interface};
@@ -48,8 +48,8 @@ impl<'a> Lowering<'a> {
     }
 
     fn unfollowed(&mut self, map: &str, (place, grounds): Doubt) -> Vec<Action> {
-        let key = FeatureKey::UnreadPolicyTerm(digest((self.fingerprints.of_names(map), grounds)));
-        self.steering(opaque(key, "a term of policy routing that isn't modelled".into(), place))
+        let key = Condition::UnreadPolicyTerm(digest((self.fingerprints.of_names(map), grounds)));
+        self.steering(key, "a term of policy routing that isn't modelled", place)
     }
 
     fn follow(&mut self, clause: &Clause, table: &TableId) -> Result<Vec<Action>, Doubt> {
@@ -70,9 +70,8 @@ impl<'a> Lowering<'a> {
             }
             if let Some(line) = self.unseen_routes(table) {
                 let (label, wording) = ("a learnt route other than the default", ["absent", "present"]);
-                let is_learnt =
-                    self.holds(FeatureKey::LearntSpecificRoute, label, wording, Certainty::EveryValue, line);
-                steered = vec![self.if_else(Match::all([is_learnt]), vec![], steered)];
+                let is_learnt = self.holds(Condition::LearntSpecificRoute, label, wording, Certainty::EveryValue, line);
+                steered = vec![self.if_holds(is_learnt, vec![], steered)];
             }
             let lacks_route = self.lacks_specific_route(table);
             steps.extend(self.ask(vec![lacks_route], steered, vec![]));
@@ -123,13 +122,7 @@ impl<'a> Lowering<'a> {
             let received = routes.iter().filter(|route| route.hops.contains(&Hop::Receive)).map(|route| route.prefix);
             let reserved = routes::reserved(table.family).into_iter().map(|route| route.prefix);
             let own = routes::own_addresses(&device.config, table).map(|(_, own, _)| own.addr());
-            let interfaces = device
-                .config
-                .live_interfaces()
-                .filter(|interface| interface.vrf == table.vrf && table.family == Family::V4);
-            let shared = interfaces
-                .flat_map(|interface| device.shared_addresses(interface))
-                .map(|shared| IpAddr::from(shared.address));
+            let shared = device.shared_in(table).map(|(address, _)| address);
             this.unless_for(table, received.chain(reserved).chain(own.chain(shared).map(IpNet::from)))
         })
     }
@@ -146,6 +139,6 @@ impl<'a> Lowering<'a> {
         let rules = prefixes
             .map(|prefix| prefix_rule(table.family.destination(), prefix, ProgramId::NOTHING, Source::default()));
         let yes = self.builder.program([answer(1)]);
-        self.stage_of("", rules.collect(), (yes, Source::default()))
+        call(self.new_stage("", rules.collect(), (yes, Source::default())))
     }
 }

@@ -1,11 +1,10 @@
 //! The ports, the routed interfaces on them, and how a frame enters or leaves a bundle.
 
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 use samefate_hsa::{Action, InterfaceId, Match, Output, PortId, ProgramId, Test};
 
 use super::lowering::Lowering;
-use super::parts::{opaque, port_numbers};
-use super::registers::INGRESS_BUNDLE;
+use super::parts::{INGRESS_BUNDLE, port_numbers};
 use super::switch::Member;
 use crate::acl::full_name;
 use crate::device::{Condition, Device};
@@ -26,10 +25,7 @@ pub fn sockets<'a>(device: &'a Device, routed: &[&'a Interface]) -> (Vec<Vec<Soc
         };
         lowering.switch.members(vlan).iter().flat_map(on_member).collect_vec()
     };
-    let vlans = VLAN_IDS
-        .filter(|&vlan| !lowering.switch.members(vlan).is_empty())
-        .map(of_vlan)
-        .filter(|sockets| !sockets.is_empty());
+    let vlans = VLAN_IDS.map(of_vlan).filter(|sockets| !sockets.is_empty());
     (routed.iter().map(|interface| lowering.attachments(interface).unwrap_or_default()).collect(), vlans.collect())
 }
 
@@ -40,25 +36,16 @@ impl<'a> Lowering<'a> {
             self.ports.insert(&port.name, self.builder.port(info, number));
         }
         // A native subinterface comes before its port, whose untagged frames it takes.
-        for interface in
-            config.interfaces.values().sorted_by_key(|interface| !interface.tag.is_some_and(|tag| tag.is_native))
-        {
+        let is_native = |interface: &Interface| interface.tag.is_some_and(|tag| tag.is_native);
+        for interface in config.interfaces.values().sorted_by_key(|interface| !is_native(interface)) {
             let Some(attachments) = self.attachments(interface) else { continue };
-            let mac = device.mac(&interface.name);
             let id = self.builder.interface(samefate_hsa::Interface {
                 name: interface.name.to_string(),
-                mac,
+                mac: device.mac(&interface.name),
                 mac_is_symbol: device.known_mac(&interface.name).is_none(),
                 attachments,
-                shared: device
-                    .shared_addresses(interface)
-                    .map(|shared| (shared.address.into(), shared.mac.unwrap_or(mac)))
-                    .collect(),
-                addresses: Family::BOTH
-                    .into_iter()
-                    .flat_map(|family| interface.addresses_of(family))
-                    .map(|(address, _)| address)
-                    .collect(),
+                shared: device.shared_macs(interface),
+                addresses: interface.all_addresses().map(|(address, _)| address).collect(),
             });
             self.interface_ids.insert(&interface.name, id);
         }
@@ -78,7 +65,7 @@ impl<'a> Lowering<'a> {
             return Some(members.flat_map(on_member).collect());
         }
         if let Some(tag) = interface.tag {
-            let port = config.interfaces.get(&interface.name.parent()?)?;
+            let port = config.parent_of(interface)?;
             let tags = if tag.is_native { vec![None, Some(tag.vlan)] } else { vec![Some(tag.vlan)] };
             return Some(tags.into_iter().flat_map(|tag| on(port, tag)).collect());
         }
@@ -113,14 +100,14 @@ impl<'a> Lowering<'a> {
         let bundle = config.logical_port(port);
         let mut actions = Vec::new();
         for family in Family::BOTH {
-            let [own, bundled] = [port, bundle].map(|owner| self.applied_list(owner, family, direction));
+            let [own, bundled] = [port, bundle].map(|owner| self.device.config.filter(owner, family, direction));
             let Some((list, place)) = own.filter(|&(list, _)| bundled.is_none_or(|(other, _)| other != list)) else {
                 continue;
             };
             let name = full_name(family, list);
             let key = Condition::BundleMemberFilter(device.shared_name(&port.name).clone(), family, direction);
             let why = format!("access list {name} is on a member of {}, where it may or may not apply", bundle.name);
-            let doubt = self.builder.opaque(opaque(key, why, place));
+            let doubt = self.undecided(key, &why, place);
             let deny = self.builder.program([doubt]);
             let list = self.acl_program(family, list, direction, [ProgramId::NOTHING, deny]);
             actions.push(self.builder.branch(Match::all([family.frame_type()]), list, ProgramId::NOTHING));
@@ -134,21 +121,14 @@ impl<'a> Lowering<'a> {
         if !device.comparison.is_paired {
             return;
         }
-        for (interface, family, direction) in
-            iproduct!(config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out])
-        {
-            let Some((name, acl)) = config.filter(interface, family, direction) else { continue };
+        for (interface, family, direction, (list, place)) in config.filters() {
             let only_carries = self.children.contains_key(&interface.name) && !interface.runs(family);
             if interface.name.medium() == Medium::Loopback || only_carries {
-                let key = Condition::IdleFilter(
-                    device.shared_name(&interface.name).clone(),
-                    family,
-                    direction,
-                    self.fingerprints.of_acl(acl),
-                );
+                let (name, meaning) = (full_name(family, list), self.fingerprints.of_filter(family, list));
+                let key =
+                    Condition::IdleFilter(device.shared_name(&interface.name).clone(), family, direction, meaning);
                 let why = format!("access list {name} is on {}, where it may or may not apply", interface.name);
-                let place = interface.access_group(family, direction).map(|(_, place)| *place);
-                self.builder.setting(opaque(key, why, place));
+                self.set_aside(key, &why, place);
             }
         }
     }
@@ -176,11 +156,7 @@ impl<'a> Lowering<'a> {
         let (true, Some(number)) = (unless_ingress, self.bundle_number(logical)) else { return actions };
         let send = self.builder.program(actions);
         let came_from_it = Match::all([Test::exact(INGRESS_BUNDLE, number)]);
-        let action = self
-            .cache
-            .bundle_exits
-            .entry(number)
-            .or_insert_with(|| self.builder.branch(came_from_it, ProgramId::NOTHING, send));
-        vec![action.clone()]
+        let unless_back = || self.builder.branch(came_from_it, ProgramId::NOTHING, send);
+        vec![self.cache.bundle_exits.entry(number).or_insert_with(unless_back).clone()]
     }
 }

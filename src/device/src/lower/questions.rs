@@ -1,12 +1,11 @@
 //! Access lists, route tables and unknown state as the conditions of an if-then-else.
 
-use samefate_hsa::{Action, Certainty, Field, Influence, Match, Opaque, Place, ProgramId, Test, Variable, VariableId};
+use samefate_hsa::{Action, Field, Influence, Opaque, Place, ProgramId, Test};
 
-use super::feature_key::FeatureKey;
 use super::lowering::{Lowering, TableQuestion};
-use super::parts::{call, opaque};
-use super::registers::ANSWER;
+use super::parts::{ANSWER, call, undefined};
 use crate::acl::Verdict;
+use crate::device::{Condition, opaque};
 use crate::features::classes::Marking;
 use crate::interface::Direction;
 use crate::routing::TableId;
@@ -23,7 +22,7 @@ impl<'a> Lowering<'a> {
     /// Runs `question`, which answers 1 for yes, then one of the branches.
     pub(super) fn ask(&mut self, mut question: Vec<Action>, yes: Vec<Action>, no: Vec<Action>) -> Vec<Action> {
         let yes = [answer(0)].into_iter().chain(yes).collect();
-        question.push(self.if_else(Match::all([Test::exact(ANSWER, 1)]), yes, no));
+        question.push(self.if_holds(Test::exact(ANSWER, 1), yes, no));
         question
     }
 
@@ -34,7 +33,7 @@ impl<'a> Lowering<'a> {
             return if self.conventions().missing_list == Verdict::Permit { answer(1) } else { self.shared(vec![]) };
         };
         let yes = self.builder.program([answer(1)]);
-        call(self.acl_stage(name, acl, direction, yes, ProgramId::NOTHING))
+        call(self.acl_stage(name, acl, direction, [yes, ProgramId::NOTHING]))
     }
 
     /// Answers 1 if any of the lists permits the packet, or there are none.
@@ -45,33 +44,14 @@ impl<'a> Lowering<'a> {
 
     pub(super) fn warn_of_missing(&mut self, kind: &'static str, name: &str, outcome: &str, used_at: Place) {
         if self.cache.missing_names.insert((kind, name.to_owned())) {
-            self.warn_of_undefined((kind, name), "is not defined", outcome, used_at);
+            self.builder.warn(undefined(kind, name, "is not defined", outcome, used_at));
         }
     }
 
     /// An opaque step that keeps state, or drops packets only at times.
-    pub(super) fn observer(&mut self, key: FeatureKey, what: &str, place: Place) -> Action {
-        let line = opaque(key, format!("{what}, which isn't modelled"), place);
+    pub(super) fn observer(&mut self, key: Condition, what: &str, place: Place) -> Action {
+        let line = opaque(key, &format!("{what}, which isn't modelled"), place);
         self.builder.opaque(Opaque { influence: Influence::Observes, ..line })
-    }
-
-    /// A variable that holds a number of `width` bits.
-    pub(super) fn unknown(
-        &mut self,
-        key: FeatureKey,
-        label: &str,
-        width: u8,
-        certainty: Certainty,
-        place: Place,
-    ) -> VariableId {
-        self.builder.variable(Variable {
-            key: key.into(),
-            label: label.into(),
-            width,
-            values: vec![],
-            certainty,
-            source: place.into(),
-        })
     }
 
     /// A stage that is made once for each table.

@@ -4,35 +4,32 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::net::Ipv6Addr;
 use std::sync::Arc;
 
-use ipnet::{IpNet, Ipv6Net};
+use ipnet::{IpNet, Ipv4Net, Ipv6Net};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_hsa::{
-    Action, Certainty, Influence, Match, Opaque, Place, ProgramId, Role, Rule, Source, StageId, Test, Variable,
-};
+use samefate_hsa::{Action, Certainty, Influence, Match, Opaque, Place, ProgramId, Role, Rule, Source, StageId, Test};
 
 use super::lowering::Lowering;
-use super::parts::{call, destination_rule, opaque, unknown_neighbour};
+use super::parts::{call, destination_rule, unknown_neighbour};
 use crate::config::{Hop, Route};
-use crate::device::Condition;
+use crate::device::{Condition, opaque};
+use crate::interface::Interface;
 use crate::routes;
 use crate::routes::find;
-use crate::routing::{Family, TableId, Via, resolve};
+use crate::routing::{Family, TableId, Via};
 
 /// The routes are resolved once for each state of the tracked objects, so their number is limited.
 const MAX_TRACKED: usize = 8;
 /// Neighbour discovery and the routing protocols send to these, and the router takes what its list lets in.
 const LINK_SCOPE_GROUPS: Ipv6Net = Ipv6Net::new_assert(Ipv6Addr::new(0xff02, 0, 0, 0, 0, 0, 0, 0), 16);
 
+type OwnAddresses = BTreeMap<IpNet, Source>;
 /// Routes, and the tests of variables under which they hold.
 type State = (Vec<Test>, Arc<Vec<Route>>);
 
 impl Lowering<'_> {
-    /// The table as captured, or as the config gives it with every tracked object up.
     pub(super) fn routes(&mut self, table: &TableId) -> Arc<Vec<Route>> {
-        let computed = || Arc::new(resolve(&routes::candidates(&self.device.config, table, &[])));
-        let given = self.device.tables.routes.get(table).cloned();
-        self.cache.route_tables.entry(table.clone()).or_insert_with(|| given.unwrap_or_else(computed)).clone()
+        self.cache.route_tables.entry(table.clone()).or_insert_with(|| self.device.routes(table)).clone()
     }
 
     /// The line through which a table gets routes that no file gives.
@@ -41,11 +38,8 @@ impl Lowering<'_> {
             let somewhere = || self.device.config.interfaces.values().map(|interface| interface.place).next();
             return computed.unseen.as_ref()?.source.place.or_else(somewhere);
         }
-        if self.device.tables.routes.contains_key(table) {
-            None
-        } else {
-            self.device.config.learning_line(table.family)
-        }
+        let is_captured = self.device.tables.routes.contains_key(table);
+        if is_captured { None } else { self.device.config.learning_line(table.family) }
     }
 
     /// Looks up the destination, and sends the packet on its way.
@@ -65,18 +59,12 @@ impl Lowering<'_> {
     fn fill_routing(&mut self, id: StageId, table: &TableId) {
         let (device, config) = (self.device, &*self.device.config);
         let own = routes::own_addresses(config, table).map(|(_, address, source)| (address.addr().into(), source));
-        let interfaces =
-            config.live_interfaces().filter(|interface| interface.vrf == table.vrf && table.family == Family::V4);
-        let shared = interfaces.flat_map(|interface| device.shared_addresses(interface));
-        let own: BTreeMap<IpNet, Source> = shared
-            .map(|shared| (std::net::IpAddr::from(shared.address).into(), shared.place.into()))
-            .chain(own)
-            .collect();
+        let shared = device.shared_in(table).map(|(address, place)| (address.into(), place.into()));
+        let own: OwnAddresses = shared.chain(own).collect();
         let local = self.builder.program([Action::Local]);
-        let mut rules = own
-            .iter()
-            .map(|(&address, source)| destination_rule(address, local, source.noting("the router's own address")))
-            .collect_vec();
+        let own_rule =
+            |(&address, at): (_, &Source)| destination_rule(address, local, at.noting("the router's own address"));
+        let mut rules = own.iter().map(own_rule).collect_vec();
         let routing_off = match table.family {
             Family::V4 => {
                 config.routing_off().map(|line| Source::from(line).noting(config.conventions.commands.routing_is_off))
@@ -96,24 +84,15 @@ impl Lowering<'_> {
             (miss, miss_source) = (self.builder.program(learnt), Source::implied("no route"));
         }
         if table.family == Family::V6 {
-            rules.push(destination_rule(
-                LINK_SCOPE_GROUPS.into(),
-                local,
-                Source::implied("a multicast group of the link"),
-            ));
+            let source = Source::implied("a multicast group of the link");
+            rules.push(destination_rule(LINK_SCOPE_GROUPS.into(), local, source));
         }
         let stage = self.builder.stage_mut(id);
         (stage.rules, stage.miss, stage.miss_source) = (rules, miss, miss_source);
         stage.is_forwarding_table = routing_off.is_none();
     }
 
-    fn add_routes(
-        &mut self,
-        rules: &mut Vec<Rule>,
-        table: &TableId,
-        own: &BTreeMap<IpNet, Source>,
-        learnt: Option<&Action>,
-    ) {
+    fn add_routes(&mut self, rules: &mut Vec<Rule>, table: &TableId, own: &OwnAddresses, learnt: Option<&Action>) {
         let config = &*self.device.config;
         let is_own = |prefix: &IpNet| prefix.prefix_len() == prefix.max_prefix_len() && own.contains_key(prefix);
         let fixed: HashSet<IpNet> = routes::connected(config, table).iter().map(|route| route.prefix).collect();
@@ -162,7 +141,7 @@ impl Lowering<'_> {
         for interface in device.config.live_interfaces().filter(|interface| interface.table(Family::V4) == *table) {
             let Some(line) = interface.link.directed_broadcast else { continue };
             let key = Condition::DirectedBroadcast(device.shared_name(&interface.name).clone());
-            let why = "directed broadcasts, which aren't modelled".into();
+            let why = "directed broadcasts, which aren't modelled";
             let sends = self.builder.opaque(Opaque { influence: Influence::Sends, ..opaque(key, why, line) });
             let program = self.builder.program([sends, Action::Local]);
             for (subnet, _) in interface.addresses().filter(|(subnet, _)| subnet.prefix_len() < 31) {
@@ -176,29 +155,26 @@ impl Lowering<'_> {
     fn dormant_routes(&mut self, table: &TableId) -> Option<Action> {
         let device = self.device;
         let exits = device.comparison.dormant_exits.get(table)?;
-        let wordings = exits.iter().map(|exit| format!("through {}", exit.interface));
-        let variable = self.builder.variable(Variable {
-            key: Condition::DormantRoute(table.clone()).into(),
-            label: "a route that the captured table lacks".into(),
-            width: (usize::BITS - exits.len().leading_zeros()) as u8,
-            values: (0..).zip(std::iter::once("absent".to_owned()).chain(wordings)).collect(),
-            certainty: Certainty::Zero,
-            source: exits.first()?.source,
-        });
+        let wordings = exits.iter().map(|exit| format!("through {}", exit.interface)).collect();
+        let (key, label) = (Condition::DormantRoute(table.clone()), "a route that the captured table lacks");
+        let variable = self.one_of(key, label, wordings, Certainty::Zero, exits.first()?.source);
         let (id, live) = (self.builder.stage(""), device.live_by_shared_name());
         for (value, exit) in (1..).zip(exits) {
             let Some(interface) = live.get(&exit.interface) else { continue };
-            let hop = Hop::Neighbour(interface.name.clone(), unknown_neighbour(table.family));
-            let actions = self.send_by(&[hop], table.family, exit.source);
-            let leave = self.builder.program(actions.into_iter().chain([Action::Exit]));
+            let leave = self.leave_by(interface, table.family, exit.source);
             for &(prefix, leaves) in &exit.prefixes {
                 let mut rule = destination_rule(prefix, if leaves { leave } else { ProgramId::NOTHING }, exit.source);
-                rule.matches =
-                    Match::all(rule.matches.tests.iter().copied().chain([Test::exact(variable.field(), value)]));
+                rule.matches = Match::all(rule.matches.tests.iter().copied().chain([Test::exact(variable, value)]));
                 self.builder.stage_mut(id).rules.push(rule);
             }
         }
         Some(call(id))
+    }
+
+    /// Sends the packet to a neighbour that no file gives, and does nothing more.
+    fn leave_by(&mut self, exit: &Interface, family: Family, source: Source) -> ProgramId {
+        let actions = self.send_by(&[Hop::Neighbour(exit.name.clone(), unknown_neighbour(family))], family, source);
+        self.builder.program(actions.into_iter().chain([Action::Exit]))
     }
 
     /// The routes in each state of the objects that static routes track. A captured table shows one state.
@@ -214,19 +190,17 @@ impl Lowering<'_> {
             for (id, key, place) in if may_matter { objects } else { vec![] } {
                 // With too many to try, nothing about them may be taken as known.
                 let key = if is_given { key } else { Condition::UntriedObject(id, place) };
-                self.builder.setting(opaque(key, format!("track {id}, which a static route depends on"), place));
+                self.set_aside(key, &format!("track {id}, which a static route depends on"), place);
             }
             return vec![(vec![], self.routes(table))];
         }
-        let variable = |(id, key, place): (u16, Condition, Place)| {
-            let variable =
-                Variable::boolean(key.into(), format!("track {id}"), ["up", "down"], Certainty::Unknown, place.into());
-            (id, self.builder.variable(variable).field())
+        let variable = |(id, key, place)| {
+            (id, self.holds(key, &format!("track {id}"), ["up", "down"], Certainty::Unknown, place).field())
         };
         let fields = objects.into_iter().map(variable).collect_vec();
         let state = |down: Vec<u16>| {
             let tests = fields.iter().map(|&(id, field)| Test::exact(field, down.contains(&id).into())).collect();
-            (tests, Arc::new(resolve(&routes::candidates(config, table, &down))))
+            (tests, Arc::new(routes::stated(config, table, &down)))
         };
         fields.iter().map(|&(id, _)| id).powerset().map(state).collect()
     }
@@ -237,34 +211,22 @@ impl Lowering<'_> {
         let usable: BTreeSet<_> = device.possible_exits(table).collect();
         let exits =
             device.comparison.learnt_exits.get(table).cloned().unwrap_or_else(|| usable.iter().cloned().collect());
-        let wordings = std::iter::once("absent".to_owned()).chain(exits.iter().map(|exit| format!("through {exit}")));
-        let variable = self.builder.variable(Variable {
-            key: Condition::LearntRoute(table.family, exits.clone()).into(),
-            label: "a learnt route to the destination".into(),
-            width: (usize::BITS - exits.len().leading_zeros()).max(1) as u8,
-            values: (0..).zip(wordings).collect(),
-            certainty: Certainty::EveryValue,
-            source: line.into(),
-        });
+        let wordings = exits.iter().map(|exit| format!("through {exit}")).collect();
+        let (key, label) = (Condition::LearntRoute(table.family, exits.clone()), "a learnt route to the destination");
+        let variable = self.one_of(key, label, wordings, Certainty::EveryValue, line.into());
         let id = self.builder.stage("learnt routes");
         let live = device.live_by_shared_name();
         let source = Source::from(line).noting("a learnt route that no file gives");
         for (value, exit) in (1..).zip(&exits).filter(|(_, exit)| usable.contains(exit)) {
             let Some(interface) = live.get(exit) else { continue };
-            let hop = Hop::Neighbour(interface.name.clone(), unknown_neighbour(table.family));
-            let mut actions = self.send_by(&[hop], table.family, source);
-            actions.push(Action::Exit);
-            let program = self.builder.program(actions);
-            let matches = Match::all([Test::exact(variable.field(), value)]);
+            let program = self.leave_by(interface, table.family, source);
+            let matches = Match::all([Test::exact(variable, value)]);
             self.builder.stage_mut(id).rules.push(Rule { priority: 0, matches, program, source });
         }
         let unseen = device.computed_for(table).and_then(|computed| computed.unseen.as_ref());
         let spared = unseen.iter().flat_map(|unseen| unseen.spared.iter());
-        let spare = |&prefix: &ipnet::Ipv4Net| Rule {
-            priority: 1,
-            ..destination_rule(prefix.into(), ProgramId::NOTHING, Source::default())
-        };
-        self.builder.stage_mut(id).rules.extend(spared.map(spare));
+        let spare = |&prefix: &Ipv4Net| destination_rule(prefix.into(), ProgramId::NOTHING, Source::default());
+        self.builder.stage_mut(id).rules.extend(spared.map(spare).map(|rule| Rule { priority: 1, ..rule }));
         call(id)
     }
 }

@@ -2,14 +2,13 @@
 
 use std::collections::HashSet;
 
-use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Source, Test, Variable};
+use samefate_hsa::{Action, Certainty, Field, Match, Place, ProgramId, Rule, Source, Test};
 
-use super::feature_key::FeatureKey;
 use super::lowering::{Lowering, RoutesByExit, TableQuestion};
-use super::parts::prefix_rule;
+use super::parts::{ANSWER, call, prefix_rule};
 use super::questions::answer;
-use super::registers::ANSWER;
 use crate::config::{Hop, Route};
+use crate::device::Condition;
 use crate::features::security::SourceCheck;
 use crate::interface::{Direction, Interface};
 use crate::interface_name::InterfaceName;
@@ -55,9 +54,7 @@ fn exempt(family: Family) -> Match {
 impl<'a> Lowering<'a> {
     /// Stops the packets that fail the interface's check.
     pub(super) fn check_source(&mut self, interface: &'a Interface, family: Family) -> Vec<Action> {
-        let Some(check) = self.device.config.features.source_checks.get(&(interface.name.clone(), family)) else {
-            return vec![];
-        };
+        let Some(check) = self.device.config.features.source_check(interface, family) else { return vec![] };
         let mut failure = vec![Action::Exit];
         if let Some(list) = &check.exceptions {
             let is_exception = self.permitted_by(list, Direction::In, check.place);
@@ -97,7 +94,7 @@ impl<'a> Lowering<'a> {
         } else {
             routes.iter().map(rule).collect()
         };
-        let stage = self.stage_of("reverse path check", rules, (fail, Source::implied(FAILS)));
+        let stage = call(self.new_stage("reverse path check", rules, (fail, Source::implied(FAILS))));
         if !check.is_strict {
             self.cache.loose_checks.insert(key, stage.clone());
         }
@@ -107,7 +104,7 @@ impl<'a> Lowering<'a> {
     /// Platforms differ on which packets from the router's own addresses count as its pings.
     fn self_ping(&mut self, place: Place, fail: ProgramId) -> ProgramId {
         let (label, wording) = ("a packet from the router's own address", ["refused", "taken for its own ping"]);
-        let is_ping = self.holds(FeatureKey::SelfPing, label, wording, Certainty::Zero, place);
+        let is_ping = self.holds(Condition::SelfPing, label, wording, Certainty::Zero, place);
         let branch = self.builder.branch(Match::all([is_ping]), ProgramId::NOTHING, fail);
         self.builder.program([branch])
     }
@@ -130,19 +127,13 @@ impl<'a> Lowering<'a> {
             ("a default route through the interface that it came in on", NO_SPECIFIC_ROUTE, by_default),
             ("a default route through another interface", NO_SPECIFIC_ROUTE, by_default && is_loose),
         ];
-        let wordings = ["absent"].into_iter().chain(cases.map(|case| case.0)).map(str::to_owned);
-        let variable = self.builder.variable(Variable {
-            key: FeatureKey::LearntSourceRoute(table.family).into(),
-            label: "a learnt route to the source".into(),
-            width: 3,
-            values: (0..).zip(wordings).collect(),
-            certainty: Certainty::EveryValue,
-            source: line.into(),
-        });
+        let (key, label) = (Condition::LearntSourceRoute(table.family), "a learnt route to the source");
+        let wordings = cases.map(|case| case.0.to_owned()).into();
+        let variable = self.one_of(key, label, wordings, Certainty::EveryValue, line.into());
         let failure = self.builder.branch(Match::default(), fail, fail);
         let source = Source::from(line).noting("a learnt route that no file gives");
         let rules = (1..).zip(cases).map(|(value, (_, overrides, passes))| {
-            let tests = [Test::range(ANSWER, NO_SPECIFIC_ROUTE, overrides), Test::exact(variable.field(), value)];
+            let tests = [Test::range(ANSWER, NO_SPECIFIC_ROUTE, overrides), Test::exact(variable, value)];
             let actions = [answer(0)].into_iter().chain((!passes).then(|| failure.clone()));
             (Match::all(tests), self.builder.program(actions), source)
         });
@@ -161,7 +152,7 @@ impl<'a> Lowering<'a> {
                 let program = if fixed.contains(&route.prefix) { ProgramId::NOTHING } else { stated };
                 prefix_rule(source_field(table.family), route.prefix, program, Source::default())
             });
-            this.stage_of("", rules.collect(), (vague, Source::default()))
+            call(this.new_stage("", rules.collect(), (vague, Source::default())))
         })
     }
 }

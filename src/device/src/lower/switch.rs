@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashMap};
 use indexmap::IndexMap;
 use itertools::Itertools;
 
-use crate::config::MacRow;
+use crate::config::{MacRow, rows_of};
 use crate::device::Device;
 use crate::interface::{Interface, PortVlans};
 use crate::interface_name::InterfaceName;
@@ -29,7 +29,7 @@ pub type Member<'a> = (&'a InterfaceName, bool);
 
 impl<'a> Switch<'a> {
     pub fn of(device: &'a Device) -> Switch<'a> {
-        let blocked = device.tables.blocked.iter().flat_map(|rows| rows.iter()).into_group_map_by(|row| &row.port);
+        let blocked = rows_of(&device.tables.blocked).into_group_map_by(|row| &row.port);
         let mut switch = Switch::default();
         for (interface, port_vlans) in device.config.switch_ports() {
             let port_vlans =
@@ -39,7 +39,7 @@ impl<'a> Switch<'a> {
             }
             switch.ports.insert(&interface.name, SwitchPort { interface, port_vlans });
         }
-        for row in device.tables.macs.iter().flat_map(|rows| rows.iter()) {
+        for row in rows_of(&device.tables.macs) {
             switch.rows.entry(row.vlan).or_default().insert(row.mac, row);
         }
         switch

@@ -6,10 +6,10 @@ use indexmap::IndexMap;
 use itertools::Itertools;
 use samefate_hsa::{Action, Field, InterfaceId, Match, ProgramId, Role, Rule, Source, Test, vlan};
 
-use super::lowering::Lowering;
+use super::lowering::{CARRY_ON, Lowering};
 use super::parts::{BROADCAST_MAC, GROUP_BIT, call, has_tag, set_tag};
 use super::switch::Member;
-use crate::config::MacRow;
+use crate::config::{MacRow, rows_of};
 use crate::interface::{Direction, Interface, PortVlans, VLAN_IDS, VlanSet};
 use crate::routing::Family;
 
@@ -30,11 +30,8 @@ fn tagged_with(vlans: &VlanSet) -> Match {
 impl<'a> Lowering<'a> {
     /// Puts a frame in its VLAN, and bridges it. Within the switch, every frame has a tag.
     pub(super) fn switch_port(&mut self, port: &'a Interface) -> Vec<Action> {
-        let Some(PortVlans { tagged, untagged, places }) =
-            self.switch.ports.get(&port.name).map(|own| own.port_vlans.clone())
-        else {
-            return vec![];
-        };
+        let Some(own) = self.switch.ports.get(&port.name) else { return vec![] };
+        let PortVlans { tagged, untagged, places } = own.port_vlans;
         let mut actions = Vec::new();
         for family in Family::BOTH {
             let filter = self.cited_filter(port, family, Direction::In);
@@ -50,8 +47,7 @@ impl<'a> Lowering<'a> {
             (Match::all([Test::masked(Field::VLAN, 0, vlan::PRESENT)]), as_untagged, places[1].into()),
             (tagged_with(&tagged), self.builder.program([bridging]), places[0].into()),
         ];
-        let blocked =
-            self.device.tables.blocked.iter().flat_map(|rows| rows.iter()).filter(|row| row.port == port.name);
+        let blocked = rows_of(&self.device.tables.blocked).filter(|row| row.port == port.name);
         rules.extend(blocked.map(|row| (Match::all([has_tag(row.vlan)]), ProgramId::NOTHING, row.place.into())));
         let miss = (ProgramId::NOTHING, Source::from(places[0]).noting("the port does not take this tag"));
         actions.push(self.first_match(&format!("port {}", port.name), rules, miss));
@@ -76,7 +72,7 @@ impl<'a> Lowering<'a> {
             let stage = self.vlan_stage(&ids, routed.get(&ids[0]).copied());
             rules.push((tagged_with(&ids.into_iter().collect()), self.builder.program([stage]), Source::default()));
         }
-        let stage = self.first_match("VLANs", rules, (ProgramId::NOTHING, Source::default()));
+        let stage = self.first_match("VLANs", rules, CARRY_ON);
         let action = self.shared(vec![stage]);
         self.cache.bridging = Some(action.clone());
         action
@@ -121,11 +117,10 @@ impl<'a> Lowering<'a> {
             self.accepted_macs(interface).into_iter().for_each(|mac| add(2, to(mac), program, interface.place.into()));
         }
 
-        let id = self.builder.stage(if ids.len() == 1 { format!("VLAN {vlan}") } else { "other VLANs".into() });
-        let miss = self.builder.program(flood);
-        let stage = self.builder.stage_mut(id);
-        (stage.rules, stage.miss, stage.miss_source) = (rules, miss, Source::implied("an unknown MAC is flooded"));
-        stage.role = Role::Bridging;
+        let name = if ids.len() == 1 { format!("VLAN {vlan}") } else { "other VLANs".into() };
+        let miss = (self.builder.program(flood), Source::implied("an unknown MAC is flooded"));
+        let id = self.new_stage(&name, rules, miss);
+        self.builder.stage_mut(id).role = Role::Bridging;
         call(id)
     }
 
@@ -157,7 +152,7 @@ impl<'a> Lowering<'a> {
 
     /// Runs `send` if a switch port's outbound lists permit the frame. A denial spares the copies for other ports.
     fn behind_port_lists(&mut self, port: &'a Interface, send: Vec<Action>) -> Vec<Action> {
-        let applied = |family| Some((family, self.applied_list(port, family, Direction::Out)?));
+        let applied = |family| Some((family, self.device.config.filter(port, family, Direction::Out)?));
         let lists = Family::BOTH.into_iter().filter_map(applied).collect_vec();
         if lists.is_empty() {
             return send;

@@ -8,7 +8,7 @@ use samefate_hsa::{Field, FileId, Header, Place, Test, Walk, eth_type, frag, pro
 use crate::acl::{Acl, Entry, Style, Verdict};
 use crate::config::{Config, Tables};
 use crate::device::Device;
-use crate::features::conventions::{Inbound, LaterFragments, Outbound};
+use crate::features::conventions::{FeatureConventions, Inbound, LaterFragments, Outbound};
 use crate::features::nat::{Addresses, Endpoint, Side, Static};
 use crate::interface::{Direction, Interface};
 use crate::interface_name::InterfaceName;
@@ -112,4 +112,19 @@ fn a_permit_of_a_port_takes_later_fragments_only_if_the_conventions_say_so() {
     assert!(!forwards(&config, LAN, &fragment));
     config.features.conventions.later_fragments = LaterFragments::MatchPermits;
     assert!(forwards(&config, LAN, &fragment));
+}
+
+#[test]
+fn a_filter_counts_as_changed_if_only_the_conventions_differ() {
+    let changed = |entries: Vec<Entry>, adapt: fn(&mut FeatureConventions)| {
+        let mut configs = [entries.clone(), entries].map(|entries| router(Direction::Out, entries));
+        adapt(&mut configs[1].features.conventions);
+        let [mut before, mut after] = configs.map(|config| Device::new(config, Tables::default()));
+        crate::reconcile(&mut before, &mut after, &["lan", "wan"].map(|port| (port.into(), port.into())));
+        after.comparison.changed_filters.len()
+    };
+    let list = || vec![permit(Field::PROTO, proto::UDP)];
+    assert_eq!(changed(list(), |_| ()), 0);
+    assert_eq!(changed(list(), |conventions| conventions.unmatched = Verdict::Permit), 1);
+    assert_eq!(changed(vec![], |conventions| conventions.missing_list = Verdict::Deny), 1);
 }

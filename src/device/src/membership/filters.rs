@@ -35,10 +35,7 @@ impl LoweredFilters {
     pub fn new(device: &Device, lines: ProtocolFilters) -> Option<LoweredFilters> {
         let config = &*device.config;
         let may_stop = |interface: &Interface| lines.may_stop(config, interface);
-        let on_interface = |interface: &Interface| {
-            let parent = interface.name.parent().and_then(|parent| config.interfaces.get(&parent));
-            may_stop(interface) || parent.is_some_and(may_stop)
-        };
+        let on_interface = |own: &Interface| may_stop(own) || config.parent_of(own).is_some_and(may_stop);
         let on_port = |port: &Interface| {
             let logical = config.logical_port(port);
             port.bundle.is_some() && may_stop(port) || may_stop(logical) && config.port_vlans(logical).is_some()
@@ -46,12 +43,8 @@ impl LoweredFilters {
         let interfaces = config.routed_interfaces().into_iter().map(on_interface).collect_vec();
         let ports = config.ports().map(on_port).collect_vec();
         let has_any = interfaces.contains(&true) || ports.contains(&true);
-        has_any.then(|| LoweredFilters {
-            device: device.clone(),
-            lines,
-            is_filtered: [interfaces, ports],
-            stages: OnceLock::new(),
-        })
+        let is_filtered = [interfaces, ports];
+        has_any.then(|| LoweredFilters { device: device.clone(), lines, is_filtered, stages: OnceLock::new() })
     }
 
     fn stages(&self) -> &Result<Stages, Source> {
@@ -106,9 +99,8 @@ impl ControlFilters for LoweredFilters {
 impl Stages {
     fn follow(&self, port: PortId, packet: &Header, values: Option<Values>) -> FilterOutcome {
         let Ok(fates) = trace(&self.pipeline, port, packet, Walk { values, ..Walk::default() }) else {
-            return FilterOutcome::Unknown(
-                self.pipeline.variables().first().map(|variable| variable.source).unwrap_or_default(),
-            );
+            let first = self.pipeline.variables().first();
+            return FilterOutcome::Unknown(first.map(|variable| variable.source).unwrap_or_default());
         };
         let outcomes = fates.iter().map(|fate| self.judge(fate, packet)).collect_vec();
         if let Ok(&outcome) = outcomes.iter().all_equal_value() {
@@ -129,8 +121,7 @@ impl Stages {
             return FilterOutcome::Passes;
         }
         // NAT has readdressed it, so it may come to another router, or seem to come from one.
-        FilterOutcome::Unknown(
-            fate.steps.iter().map(|step| step.source).rfind(|source| source.place.is_some()).unwrap_or_default(),
-        )
+        let last_line = fate.steps.iter().map(|step| step.source).rfind(|source| source.place.is_some());
+        FilterOutcome::Unknown(last_line.unwrap_or_default())
     }
 }

@@ -75,13 +75,7 @@ impl Forwarder for Device {
             named_routes(routes, &self.config.routed_interfaces()).sorted_by_key(|route| route.prefix).collect_vec();
         // Kinds of output differ in which of these they list.
         let given: HashSet<IpNet> = routes::connected(&self.config, &table).iter().map(|route| route.prefix).collect();
-        let is_adjacency = |route: &Route| {
-            let address = route.prefix.addr();
-            let is_host = |hop: &Hop| {
-                hop.towards(address).is_some_and(|hop| matches!(hop, Hop::Neighbour(_, next) if next == address))
-            };
-            route.prefix == address.into() && route.hops.iter().all(is_host) && find(&computed, route.prefix).is_none()
-        };
+        let is_adjacency = |route: &Route| routes::is_host(route) && find(&computed, route.prefix).is_none();
         let counts = |route: &&Route| {
             !given.contains(&route.prefix) && !route.hops.contains(&Hop::Receive) && !is_adjacency(route)
         };

@@ -8,7 +8,7 @@ use samefate_hsa::PortId;
 
 use crate::config::Config;
 use crate::device::Device;
-use crate::features::nat::Addresses;
+use crate::features::nat::{Addresses, Static, StaticOption};
 use crate::interface::Interface;
 use crate::interface_name::Medium;
 use crate::link::{NatMapping, Node};
@@ -21,23 +21,18 @@ pub(super) fn node(device: &Device, name: &str) -> Node {
     let (sockets, vlans) = lower::sockets(device, &routed);
     let is_routing_off = config.routing_off().is_some();
     let describe = |(interface, sockets): (&Interface, _)| {
-        let mac = device.mac(&interface.name);
-        let addresses = Family::BOTH.into_iter().flat_map(|family| interface.addresses_of(family));
+        let addresses = interface.all_addresses();
         link::Interface {
             name: interface.name.to_string(),
             addresses: addresses.clone().map(|(address, _)| address).collect(),
-            shared: device
-                .shared_addresses(interface)
-                .map(|shared| (shared.address.into(), shared.mac.unwrap_or(mac)))
-                .collect(),
+            shared: device.shared_macs(interface),
             aliases: aliases(config, interface),
             is_proxy: interface.has_proxy_arp && interface.runs_ip() && !config.refuses_proxy_arp && !is_routing_off,
-            is_point_to_point: interface.name.parent().as_ref().unwrap_or(&interface.name).medium()
-                == Medium::PointToPoint,
+            is_point_to_point: interface.name.carrier().medium() == Medium::PointToPoint,
             forwards_broadcasts: interface.link.directed_broadcast.is_some(),
             is_tunnel: interface.is_tunnel(),
             tunnel_destination: learnt_destination(device, interface),
-            mac,
+            mac: device.mac(&interface.name),
             mac_is_symbol: device.known_mac(&interface.name).is_none(),
             sockets,
             is_always_up: !interface.follows_ports,
@@ -73,18 +68,15 @@ fn translations(config: &Config) -> Vec<NatMapping> {
         Addresses::Of(name) => Some(config.interfaces.get(name)?.addresses().next()?.0.addr().into()),
         Addresses::Range(..) => None,
     };
-    let statics = config.features.nat.statics.iter();
-    statics
-        .filter_map(|(nat, _)| {
-            Some(NatMapping { real: prefix(&nat.real.addresses)?, mapped: prefix(&nat.mapped.addresses)? })
-        })
-        .collect()
+    let mapping =
+        |nat: &Static| Some(NatMapping { real: prefix(&nat.real.addresses)?, mapped: prefix(&nat.mapped.addresses)? });
+    config.features.nat.statics.iter().filter_map(|(nat, _)| mapping(nat)).collect()
 }
 
 /// The addresses of NAT and of opaque gateway protocols within an interface's subnets, for which the router answers ARP.
 fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
     let nat = &config.features.nat;
-    let statics = nat.statics.iter().filter(|(nat, _)| nat.answers_arp());
+    let statics = nat.statics.iter().filter(|(nat, _)| !nat.options.contains(&StaticOption::NoArp));
     let mapped = statics.map(|(nat, _)| &nat.mapped.addresses).chain(nat.dynamics.iter().map(|(nat, _)| &nat.global));
     let prefixes = mapped.flat_map(|addresses| match addresses {
         Addresses::Subnet(subnet) => vec![*subnet],
@@ -92,9 +84,6 @@ fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
         Addresses::Of(_) => vec![],
     });
     let gateways = interface.opaque_lines.iter().filter_map(|line| line.traits.gateway.map(Ipv4Net::from));
-    prefixes
-        .chain(gateways)
-        .map(IpNet::V4)
-        .filter(|alias| interface.addresses().any(|(own, _)| own.contains(alias)))
-        .collect()
+    let is_local = |alias: &IpNet| interface.addresses().any(|(own, _)| own.contains(alias));
+    prefixes.chain(gateways).map(IpNet::V4).filter(is_local).collect()
 }

@@ -25,10 +25,8 @@ pub fn macs(borrower: &mut Device, lender: &Device, pairs: &Pairs, side: &str) -
         [first, _, _, _, ..] => format!("{first} and {} other interfaces", assumed.len() - 1),
         few => few.iter().join(", "),
     };
-    Some(
-        Code::Missing
-            .at(None, format!("no file gives {side}'s own MAC on {ports}: it is assumed to be the other side's")),
-    )
+    let message = format!("no file gives {side}'s own MAC on {ports}: it is assumed to be the other side's");
+    Some(Code::Missing.at(None, message))
 }
 
 /// In `pairs`, the lender's name is first.
@@ -36,36 +34,23 @@ pub fn tables(borrower: &mut Device, lender: &Device, pairs: &Pairs, [side, othe
     let names: HashMap<_, _> = pairs.iter().map(|(theirs, ours)| (theirs, ours)).collect();
     let rename = |name: &InterfaceName| names.get(name).copied().unwrap_or(name).clone();
     let (ours, theirs) = (&mut borrower.tables, &lender.tables);
-    let lacking = theirs
-        .routes
-        .iter()
-        .filter(|(table, _)| !ours.routes.contains_key(table) && lender.computed_for(table).is_none())
-        .collect_vec();
+    let is_lacking = |table| !ours.routes.contains_key(table) && lender.computed_for(table).is_none();
+    let lacking = theirs.routes.iter().filter(|&(table, _)| is_lacking(table)).collect_vec();
     for (table, routes) in &lacking {
         ours.routes.insert((*table).clone(), Arc::new(renamed(routes, &rename)));
     }
+    let arp = |row: &ArpRow| ArpRow { interface: row.interface.as_ref().map(rename), ..*row };
+    let mac = |row: &MacRow| MacRow { ports: row.ports.iter().map(rename).collect(), ..*row };
+    let blocked = |row: &BlockedPort| BlockedPort { port: rename(&row.port), ..*row };
+    let gateway = |row: &GatewayRow| GatewayRow { interface: rename(&row.interface), ..*row };
+    let link = |row: &LinkRow| LinkRow { interface: rename(&row.interface), ..*row };
     let taken = [
         ("route", !lacking.is_empty()),
-        (
-            "ARP",
-            copy(&mut ours.arp, &theirs.arp, |row| ArpRow { interface: row.interface.as_ref().map(rename), ..*row }),
-        ),
-        (
-            "MAC",
-            copy(&mut ours.macs, &theirs.macs, |row| MacRow { ports: row.ports.iter().map(rename).collect(), ..*row }),
-        ),
-        (
-            "spanning tree",
-            copy(&mut ours.blocked, &theirs.blocked, |row| BlockedPort { port: rename(&row.port), ..*row }),
-        ),
-        (
-            "gateway",
-            copy(&mut ours.gateways, &theirs.gateways, |row| GatewayRow { interface: rename(&row.interface), ..*row }),
-        ),
-        (
-            "interface",
-            copy(&mut ours.links, &theirs.links, |row| LinkRow { interface: rename(&row.interface), ..*row }),
-        ),
+        ("ARP", copy(&mut ours.arp, &theirs.arp, arp)),
+        ("MAC", copy(&mut ours.macs, &theirs.macs, mac)),
+        ("spanning tree", copy(&mut ours.blocked, &theirs.blocked, blocked)),
+        ("gateway", copy(&mut ours.gateways, &theirs.gateways, gateway)),
+        ("interface", copy(&mut ours.links, &theirs.links, link)),
     ];
     if matches!(taken, [.., (_, true)]) {
         borrower.apply_link_states();
@@ -84,9 +69,8 @@ fn copy<T>(ours: &mut Option<Arc<Vec<T>>>, theirs: &Option<Arc<Vec<T>>>, adapt: 
 pub fn renamed(routes: &[Route], rename: &impl Fn(&InterfaceName) -> InterfaceName) -> Vec<Route> {
     let mut known = HashMap::new();
     let adapt = |route: &Route| {
-        let hops = known
-            .entry(route.hops.clone())
-            .or_insert_with(|| route.hops.iter().map(|hop| hop.map(rename)).sorted().collect());
+        let new_hops = || route.hops.iter().map(|hop| hop.map(rename)).sorted().collect();
+        let hops = known.entry(route.hops.clone()).or_insert_with(new_hops);
         Route { hops: Arc::clone(hops), ..*route }
     };
     routes.iter().map(adapt).collect()

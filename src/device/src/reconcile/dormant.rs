@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_hsa::{Code, Diagnostic, Source};
+use samefate_hsa::{Code, Diagnostic};
 
 use crate::config::{Route, StaticRoute};
 use crate::device::{Device, DormantExit};
@@ -12,7 +12,7 @@ use crate::interface::{Direction, Interface};
 use crate::interface_name::InterfaceName;
 use crate::routes;
 use crate::routes::find;
-use crate::routing::{Family, TableId, resolve};
+use crate::routing::{Family, TableId};
 
 /// For each captured table, the ways out that it doesn't show and on which the sides may differ.
 pub fn exits(
@@ -54,7 +54,7 @@ fn exits_of(device: &Device, table: &TableId, names: &[&InterfaceName]) -> Vec<D
     let tracked = config.static_routes.iter().filter_map(|route| route.track).unique().collect_vec();
     let states = [vec![], tracked.clone()].into_iter().chain(tracked.iter().map(|&id| vec![id])).unique();
     for down in states {
-        let stated = resolve(&routes::candidates(config, table, &down));
+        let stated = routes::stated(config, table, &down);
         for &name in names {
             let is_missing = |route: &Route| {
                 leads_by(route, name) && !find(captured, route.prefix).is_some_and(|row| leads_by(row, name))
@@ -69,16 +69,13 @@ fn exits_of(device: &Device, table: &TableId, names: &[&InterfaceName]) -> Vec<D
     if let Some(line) = config.learning_line(table.family) {
         // No learnt route displaces a connected one.
         let connected = routes::connected(config, table).into_iter().map(|route| (route.prefix, false));
-        let everything = match table.family {
-            Family::V4 => IpNet::V4(Default::default()),
-            Family::V6 => IpNet::V6(Default::default()),
-        };
+        let everything = if table.family == Family::V4 { IpNet::default() } else { IpNet::V6(Default::default()) };
         let prefixes = connected.chain([(everything, true)]).collect_vec();
         let learning = device.possible_exits(table).filter(|name| names.contains(&name));
         exits.extend(learning.map(|interface| DormantExit {
             interface,
             prefixes: prefixes.clone(),
-            source: Source::from(line),
+            source: line.into(),
         }));
     }
     exits
@@ -86,29 +83,24 @@ fn exits_of(device: &Device, table: &TableId, names: &[&InterfaceName]) -> Vec<D
 
 /// The floating static routes that only `ours` has. No packet takes them while every link is up.
 pub fn floating_routes(ours: &Device, theirs: &Device, change: &str) -> Vec<Diagnostic> {
-    let identity = |device: &Device, route: &StaticRoute| {
-        let interface = route.target.interface.as_ref().map(|name| device.shared_name(name).clone());
-        (route.table.clone(), route.prefix, interface, route.target.next_hop)
-    };
     let backups = ours.config.static_routes.iter().filter(|route| route.distance > 1).collect_vec();
     if backups.is_empty() {
         return vec![];
     }
-    let kept = theirs.config.static_routes.iter().map(|route| identity(theirs, route)).counts();
-    let changed = backups.into_iter().filter(|route| !kept.contains_key(&identity(ours, route)));
+    let kept = theirs.config.static_routes.iter().map(|route| theirs.identity_of(route)).counts();
+    let changed = backups.into_iter().filter(|route| !kept.contains_key(&ours.identity_of(route)));
     let mut notes = Vec::new();
     for (table, changed) in changed.into_group_map_by(|route| &route.table).into_iter().sorted_by_key(|entry| entry.0) {
         let offered = routes::candidates(&ours.config, table, &[]).into_iter();
         let best = offered.map(|route| (route.prefix, route.distance)).into_grouping_map().min();
         let floating =
             changed.into_iter().filter(|route| best.get(&route.prefix).is_some_and(|&best| best < route.distance));
-        notes.extend(floating.map(|route| {
+        for StaticRoute { prefix, place, .. } in floating {
             let message = format!(
-                "the floating static route to {} was {change}, which matters once the better route is down",
-                route.prefix
+                "the floating static route to {prefix} was {change}, which matters once the better route is down"
             );
-            Code::Unsupported.at(route.place, message)
-        }));
+            notes.push(Code::Unsupported.at(*place, message));
+        }
     }
     notes
 }

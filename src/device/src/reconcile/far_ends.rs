@@ -22,18 +22,15 @@ pub fn changes(before: &Device, after: &Device, pairs: &Pairs) -> Vec<Opaque> {
         let is_checked = before.is_checked(&old.name) && after.is_checked(&new.name);
         if new.name.is_port() && !is_checked {
             for (setting, place) in link_settings(sides).into_iter().chain(trunking(devices, sides)) {
-                doubts.push(doubt(
-                    &format!("the {setting} of {} changed, and the far end must suit it", new.name),
-                    place,
-                ));
+                let why = format!("the {setting} of {} changed, and the far end must suit it", new.name);
+                doubts.push(doubt(&why, place));
             }
         }
         doubts.extend(proxy_arp(devices, sides, is_checked));
         if old.runs_ip() && new.runs_ip() && old.gateways.renumbers(&new.gateways) {
-            let why = format!(
-                "an HSRP or VRRP group of {} changed its number or version, which its peers must share",
-                new.name
-            );
+            let name = &new.name;
+            let why =
+                format!("an HSRP or VRRP group of {name} changed its number or version, which its peers must share");
             doubts.push(doubt(&why, new.place));
         }
     }

@@ -1,13 +1,14 @@
-//! Changes to a config that `show` output from before the change would hide.
+//! Changes to a config that output captured before the change would hide.
 
 use itertools::Itertools;
 use samefate_hsa::Opaque;
 
 use super::pairs::{Pairs, interfaces};
+use crate::config::rows_of;
 use crate::device::{Device, doubt};
 use crate::interface::Interface;
 
-/// A configured MAC on one side only, where no file gives the port's other MAC, or the `show` output repeats this one.
+/// A configured MAC on one side only, where no file gives the port's other MAC, or the captured output repeats this one.
 /// Call it before either side borrows a MAC.
 pub fn own_macs(before: &Device, after: &Device, pairs: &Pairs) -> Vec<Opaque> {
     let command = after.config.conventions.commands.set_mac;
@@ -49,14 +50,11 @@ pub fn gateways(ours: &Device, theirs: &Device, pairs: &Pairs) -> Vec<Opaque> {
 /// The ARP table repeats a static entry, and so outlives its removal.
 pub fn static_arp(before: &Device, after: &Device) -> Vec<Opaque> {
     let is_removed = |address| after.config.static_arp.iter().all(|row| row.address != address);
-    let listed = || after.tables.arp.iter().flat_map(|rows| rows.iter()).filter(|row| row.is_permanent);
+    let listed = || rows_of(&after.tables.arp).filter(|row| row.is_permanent);
     let stated = before.config.static_arp.iter();
     let masked = stated.filter(|row| is_removed(row.address) && listed().any(|listed| listed.address == row.address));
-    masked
-        .map(|row| {
-            doubt(&format!("the static ARP entry for {}, which the ARP table still has", row.address), row.place)
-        })
-        .collect()
+    let why = |address| format!("the static ARP entry for {address}, which the ARP table still has");
+    masked.map(|row| doubt(&why(row.address), row.place)).collect()
 }
 
 /// A listing stands in for a list that a part of a config lacks, even one that was removed from it.

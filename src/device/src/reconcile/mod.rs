@@ -10,16 +10,17 @@ mod vlans;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
-use itertools::{Itertools, iproduct};
+use itertools::Itertools;
 use pairs::{pair_logical_interfaces, share_names};
 use samefate_hsa::{Code, Diagnostic, Opaque};
 
 use crate::acl::split_name;
-use crate::device::fingerprints::Fingerprints;
+use crate::config::rows_of;
+use crate::device::fingerprints::{Fingerprints, KeyedLine};
 use crate::device::{Device, doubt};
 use crate::digest::digest;
 use crate::guards::Guards;
-use crate::interface::Direction;
+use crate::interface::{Direction, Interface};
 use crate::interface_name::InterfaceName;
 use crate::routes;
 use crate::routing::{Family, TableId};
@@ -60,8 +61,8 @@ pub fn reconcile(before: &mut Device, after: &mut Device, pairs: &[(String, Stri
     let forwarding_changed = forwarding(before) != forwarding(after)
         || exits.keys().any(|table| !stale_table::is_shared(before, after, table));
     doubts.extend(reordered_line(before, after).into_iter().chain(far_ends::changes(before, after, &pairs)));
-    doubts
-        .extend(masked::gateways(after, before, &reversed).into_iter().chain(masked::gateways(before, after, &pairs)));
+    doubts.extend(masked::gateways(after, before, &reversed));
+    doubts.extend(masked::gateways(before, after, &pairs));
     doubts.extend(masked::static_arp(before, after).into_iter().chain(masked::lists(before, after)));
     after.comparison.doubts = doubts;
     let guards = Guards::pair([&before.config.guards, &after.config.guards], before.has_vrfs() || after.has_vrfs());
@@ -87,19 +88,14 @@ fn changed_filters(before: &Device, after: &Device) -> Vec<(InterfaceName, Famil
     let filters = |device: &Device| {
         let fingerprints = Fingerprints::new(device);
         let mut digests = HashMap::new();
-        let applied = iproduct!(device.config.live_interfaces(), Family::BOTH, [Direction::In, Direction::Out]);
-        let filters = applied.filter_map(|(interface, family, direction)| {
-            let (list, acl) = device.config.filter(interface, family, direction)?;
-            let digest = *digests.entry((family, list)).or_insert_with(|| fingerprints.of_acl(acl));
-            Some((device.shared_name(&interface.name).clone(), family, direction, digest))
+        let filters = device.config.filters().map(|(interface, family, direction, (list, _))| {
+            let digest = *digests.entry((family, list)).or_insert_with(|| fingerprints.of_filter(family, list));
+            (device.shared_name(&interface.name).clone(), family, direction, digest)
         });
         filters.collect::<BTreeSet<_>>()
     };
     let (old, new) = (filters(before), filters(after));
-    old.symmetric_difference(&new)
-        .map(|(name, family, direction, _)| (name.clone(), *family, *direction))
-        .dedup()
-        .collect()
+    old.symmetric_difference(&new).map(|(name, family, way, _)| (name.clone(), *family, *way)).dedup().collect()
 }
 
 /// Covers all that the routing stage is made from, a given table apart. It may differ where the stage doesn't.
@@ -108,7 +104,7 @@ fn forwarding(device: &Device) -> u128 {
         let routes = routes::candidates(&device.config, &table, &[]).into_iter();
         routes.map(|route| (route.prefix, route.distance, route.via)).sorted().collect_vec()
     };
-    let rows = device.tables.arp.iter().flat_map(|rows| rows.iter()).chain(&device.config.static_arp);
+    let rows = rows_of(&device.tables.arp).chain(&device.config.static_arp);
     let neighbours = rows.map(|row| (row.address, row.mac, &row.interface));
     let is_off = device.config.routing_off().is_some();
     digest((device.table_ids().into_iter().map(offered).collect_vec(), neighbours.sorted().collect_vec(), is_off))
@@ -120,24 +116,18 @@ fn unused_changed_lists(before: &Device, after: &Device) -> Vec<Diagnostic> {
         return vec![];
     }
     let sides = [after, before].map(|device| (&device.config, Fingerprints::new(device)));
-    let mut used = HashSet::new();
-    let mut unseen = HashSet::new();
+    let (mut used, mut unseen) = (HashSet::new(), HashSet::new());
     for (config, fingerprints) in &sides {
         // A port that had no link is compared too, once it comes back.
         let unplugged = config.interfaces.values().filter(|interface| interface.no_link.is_some());
-        let groups = iproduct!(unplugged, Family::BOTH, [Direction::In, Direction::Out]);
-        used.extend(
-            fingerprints
-                .named(groups.filter_map(|(port, family, way)| Some(port.access_group(family, way)?.0.as_str()))),
-        );
+        used.extend(fingerprints.named(unplugged.flat_map(Interface::list_names)));
         used.extend(fingerprints.used_names());
         unseen.extend(fingerprints.applied_unseen().into_iter().map(|(place, _)| place));
     }
     let names: BTreeSet<_> = sides.iter().flat_map(|(config, _)| config.acls.keys()).collect();
     let note = |name: &String| {
-        let [new, old] = sides
-            .each_ref()
-            .map(|(config, fingerprints)| config.acls.get(name).map(|acl| (fingerprints.of_acl(acl), acl.place)));
+        let [new, old] =
+            sides.each_ref().map(|(config, all)| config.acls.get(name).map(|acl| (all.of_acl(acl), acl.place)));
         let (change, place) = match (old, new) {
             (Some((old, _)), Some((new, place))) if old != new => ("changed", place),
             (None, Some((_, place))) => ("was added", place),
@@ -153,15 +143,11 @@ fn unused_changed_lists(before: &Device, after: &Device) -> Vec<Diagnostic> {
 /// Keys say nothing of order, but a later line may override an earlier one of its kind.
 fn reordered_line(before: &Device, after: &Device) -> Option<Opaque> {
     let [old, new] = [before, after].map(|device| {
-        let lines =
-            Fingerprints::new(device).lines().into_iter().filter(|keyed| !device.routes_account_for(keyed)).map(
-                |keyed| {
-                    let line = keyed.line;
-                    let owner = keyed.owner.map(|owner| device.shared_name(&owner.name));
-                    let feature = line.context.is_empty().then_some(line.what);
-                    ((owner, &line.context, feature), keyed.key, line.place)
-                },
-            );
+        let lines = Fingerprints::new(device).lines().into_iter().filter(|keyed| !device.routes_account_for(keyed));
+        let lines = lines.map(|KeyedLine { line, owner, key }| {
+            let owner = owner.map(|owner| device.shared_name(&owner.name));
+            ((owner, &line.context, line.context.is_empty().then_some(line.what)), key, line.place)
+        });
         lines.sorted_by_key(|(kind, ..)| *kind).collect_vec()
     });
     let [in_old, in_new] = [&old, &new].map(|lines| lines.iter().map(|(_, key, _)| key).collect::<HashSet<_>>());

@@ -18,10 +18,8 @@ pub fn pair_logical_interfaces(before: &Device, after: &Device, pairs: &mut Vec<
     pairs.extend(bundles.unique_by(|pair| pair.0.clone()).unique_by(|pair| pair.1.clone()).collect_vec());
 
     let partners: HashMap<_, _> = pairs.iter().cloned().collect();
-    let by_tag: HashMap<_, _> = new
-        .values()
-        .filter_map(|interface| Some(((interface.name.parent()?, interface.tag?.vlan), &interface.name)))
-        .collect();
+    let tag_of = |child: &Interface| Some((child.name.parent()?, child.tag?.vlan));
+    let by_tag: HashMap<_, _> = new.values().filter_map(|child| Some((tag_of(child)?, &child.name))).collect();
     let tagged = old.values().filter_map(|interface| {
         let partner = by_tag.get(&(partners.get(&interface.name.parent()?)?.clone(), interface.tag?.vlan))?;
         Some((interface.name.clone(), (*partner).clone()))
@@ -30,22 +28,16 @@ pub fn pair_logical_interfaces(before: &Device, after: &Device, pairs: &mut Vec<
 
     let (taken_old, taken_new): (HashSet<_>, HashSet<_>) = pairs.iter().cloned().unzip();
     let is_free = |name: &&InterfaceName| !name.is_port() && !taken_old.contains(*name) && !taken_new.contains(*name);
-    pairs.extend(
-        old.keys().filter(is_free).filter(|name| new.contains_key(*name)).map(|name| (name.clone(), name.clone())),
-    );
+    let namesakes = old.keys().filter(is_free).filter(|name| new.contains_key(*name));
+    pairs.extend(namesakes.map(|name| (name.clone(), name.clone())));
 }
 
-pub fn interfaces<'a>(
-    ours: &'a Device,
-    theirs: &'a Device,
-    pairs: &'a Pairs,
-) -> impl Iterator<Item = [&'a Interface; 2]> {
-    pairs
-        .iter()
-        .filter_map(|(own, other)| Some([ours.config.interfaces.get(own)?, theirs.config.interfaces.get(other)?]))
+pub fn interfaces<'a>(ours: &'a Device, theirs: &'a Device, pairs: &Pairs) -> impl Iterator<Item = [&'a Interface; 2]> {
+    let (ours, theirs) = (&ours.config.interfaces, &theirs.config.interfaces);
+    pairs.iter().filter_map(|(own, other)| Some([ours.get(own)?, theirs.get(other)?]))
 }
 
-/// Gives each of `router`'s interfaces its partner's name, and keeps any other from being taken for that one.
+/// Gives each of the device's interfaces its partner's name, and keeps any other from being taken for that one.
 pub fn share_names(device: &mut Device, pairs: &Pairs) {
     let mut names: HashMap<_, _> = pairs.iter().cloned().collect();
     let taken: HashSet<_> = pairs.iter().map(|(_, shared)| shared).collect();

@@ -70,7 +70,7 @@ fn update_table(before: &mut Device, after: &mut Device, id: &TableId) -> Option
     let distance = before.config.conventions.best_learnt_distance;
     let learnt = rivals.flat_map(|route| as_candidates(route, distance)).collect_vec();
     let [old, new] = offered.each_ref().map(|side| resolve(&[side.as_slice(), &learnt].concat()));
-    let differs = |prefix: &IpNet| find(&old, *prefix).map(contents) != find(&new, *prefix).map(contents);
+    let differs = |prefix: &IpNet| ![&old, &new].iter().map(|side| Some(&find(side, *prefix)?.hops)).all_equal();
     let changed: HashSet<IpNet> = old.iter().chain(&new).map(|route| route.prefix).filter(differs).collect();
     let connected = offered.iter().flatten().filter(|route| route.distance == 0).map(|route| route.prefix);
     let changed_subnets: HashSet<IpNet> = connected.filter(|prefix| changed.contains(prefix)).collect();
@@ -87,10 +87,6 @@ fn update_table(before: &mut Device, after: &mut Device, id: &TableId) -> Option
         device.comparison.table_has_learnt_routes |= has_learnt_routes;
     }
     Some(())
-}
-
-fn contents(route: &Route) -> (IpNet, &[Hop]) {
-    (route.prefix, &route.hops)
 }
 
 /// The rows that compete with a stated route, or that a next hop may resolve through.
@@ -112,10 +108,5 @@ fn as_candidates(route: &Route, distance: u8) -> impl Iterator<Item = Candidate>
 
 /// A forwarding table lists each resolved host as attached. Such a row goes with its subnet, which then decides.
 fn is_stale_host(route: &Route, changed_subnets: &HashSet<IpNet>) -> bool {
-    let address = route.prefix.addr();
-    let is_host =
-        |hop: &Hop| matches!(hop, Hop::Attached(_)) || matches!(hop, Hop::Neighbour(_, next) if *next == address);
-    route.prefix == address.into()
-        && route.hops.iter().all(is_host)
-        && covering_prefixes(address).any(|prefix| changed_subnets.contains(&prefix))
+    routes::is_host(route) && covering_prefixes(route.prefix.addr()).any(|prefix| changed_subnets.contains(&prefix))
 }

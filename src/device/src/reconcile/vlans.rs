@@ -9,8 +9,8 @@ use crate::interface::VlanSet;
 
 /// A config need not list its VLANs. But one that lists some, or did, lacks those that only the other lists.
 ///
-/// A switch creates a VLAN that a port is put in, so one that has ports exists unless it was deleted since. Where its `vlan`
-/// line is new, that is in doubt. Where the line is gone, the VLAN was deleted.
+/// A switch creates a VLAN that a port is put in, so one that has ports exists unless it was deleted since. Where the line that
+/// declares it is new, that is in doubt. Where the line is gone, the VLAN was deleted.
 pub fn line_up(before: &mut Device, after: &mut Device) -> Vec<Opaque> {
     let [old, new] =
         [&*before, &*after].map(|device| device.config.vlans.declared.keys().copied().collect::<VlanSet>());

@@ -5,8 +5,7 @@ use std::net::Ipv4Addr;
 use ipnet::Ipv4Net;
 use samefate_hsa::Source;
 
-use super::policy::{Change, PolicyChain};
-use super::redistribution::Redistribution;
+use super::policy::{Change, PolicyChain, Redistribution};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bgp {

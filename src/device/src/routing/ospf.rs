@@ -3,8 +3,7 @@
 use ipnet::Ipv4Net;
 use samefate_hsa::Source;
 
-use super::policy::PolicyChain;
-use super::redistribution::Redistribution;
+use super::policy::{PolicyChain, Redistribution};
 
 const MAX_OSPF_COST: u64 = 65_535;
 

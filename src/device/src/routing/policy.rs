@@ -1,4 +1,4 @@
-//! Filters and rewrites of routes: route maps, and the lists that they name.
+//! Filters and rewrites of routes: route maps, the lists that they name, and redistribution.
 
 use std::collections::BTreeSet;
 use std::fmt;
@@ -11,7 +11,7 @@ use itertools::Itertools;
 use regex_automata::meta::Regex;
 use regex_syntax::hir::Hir;
 
-use super::protocol::RouteKind;
+use super::protocol::{RouteKind, RouteSource};
 use super::resolve::Hop;
 
 /// A route must pass each policy in turn. An empty chain lets all through.
@@ -226,9 +226,9 @@ impl CommunityTest {
         match self {
             CommunityTest::All(wanted) => wanted.is_subset(communities),
             CommunityTest::Exactly(wanted) => wanted == communities,
-            CommunityTest::Pattern(pattern) => pattern
-                .matcher
-                .is_match(&communities.iter().map(|tag| format!("{}:{}", tag >> 16, tag & 0xffff)).join(" ")),
+            CommunityTest::Pattern(TextPattern { matcher, .. }) => {
+                matcher.is_match(&communities.iter().map(|tag| format!("{}:{}", tag >> 16, tag & 0xffff)).join(" "))
+            }
         }
     }
 }
@@ -255,4 +255,18 @@ impl Change {
             Change::NextHop(address) => to.next_hop = Some(*address),
         }
     }
+}
+
+/// The routes that one protocol takes from the router's table and announces as its own.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Redistribution {
+    /// A process includes the subnets of the interfaces that run it.
+    pub from: RouteSource,
+    /// The kinds of route that it takes, or `None` for all.
+    pub kinds: Option<Vec<RouteKind>>,
+    /// Without a metric, the protocol's default holds.
+    pub metric: Option<u32>,
+    pub is_type_1: bool,
+    pub tag: Option<u32>,
+    pub policy: PolicyChain,
 }

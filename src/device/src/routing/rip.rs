@@ -3,8 +3,7 @@
 use ipnet::Ipv4Net;
 use samefate_hsa::Source;
 
-use super::policy::PolicyChain;
-use super::redistribution::Redistribution;
+use super::policy::{PolicyChain, Redistribution};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Rip {

@@ -11,8 +11,8 @@ use super::conventions::Conventions;
 use super::filters::{Checkpoint, ControlFilters, FilterOutcome};
 use super::gap::Gap;
 use super::ospf::Ospf;
+use super::policy::Redistribution;
 use super::protocol::{Protocol, RouteSource};
-use super::redistribution::Redistribution;
 use super::resolve::Via;
 use super::rip::Rip;
 
@@ -87,16 +87,15 @@ impl RoutingSettings {
 
     /// The protocols that the router runs, sorted.
     pub fn protocols(&self) -> impl Iterator<Item = Protocol> {
-        let all = [
-            (Protocol::Ospf, !self.ospf.is_empty()),
-            (Protocol::Rip, self.rip.is_some()),
-            (Protocol::Bgp, self.bgp.is_some()),
-        ];
-        all.into_iter().filter_map(|(protocol, runs)| runs.then_some(protocol))
+        [Protocol::Ospf, Protocol::Rip, Protocol::Bgp].into_iter().filter(|&protocol| self.runs(protocol))
     }
 
     pub fn runs(&self, protocol: Protocol) -> bool {
-        self.protocols().any(|own| own == protocol)
+        match protocol {
+            Protocol::Ospf => !self.ospf.is_empty(),
+            Protocol::Rip => self.rip.is_some(),
+            Protocol::Bgp => self.bgp.is_some(),
+        }
     }
 }
 

@@ -81,7 +81,7 @@ impl Datapath {
 
     /// The switch as part of a network. `own_macs` are those that the user gives its ports.
     pub fn member(&self, name: &str, own_macs: &[(PortId, u64)]) -> Member {
-        let accepted = accepted_macs(self);
+        let (accepted, watched) = (accepted_macs(self), self.watched());
         // The MAC in a port list is the hardware's, which flows need not answer to.
         let describe = |port: PortId, info: &PortInfo| {
             let stated = own_macs.iter().find(|(owner, _)| *owner == port).map(|(_, mac)| vec![*mac]);
@@ -98,11 +98,7 @@ impl Datapath {
                 ..Node::default()
             },
             routing: Default::default(),
-            dependencies: FibDependencies {
-                watched: self.watched(),
-                minds_ttl: self.minds_ttl(),
-                ..Default::default()
-            },
+            dependencies: FibDependencies { watched, minds_ttl: self.minds_ttl(), ..Default::default() },
             forwarder: Arc::new(self.clone()),
         }
     }

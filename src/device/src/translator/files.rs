@@ -1,4 +1,4 @@
-//! What a translator tells of itself, of a file, and of the neighbours that a file lists.
+//! What a translator tells of itself, of a file and its lines, and of the neighbours that a file lists.
 
 use std::net::IpAddr;
 
@@ -44,9 +44,9 @@ pub struct HostRow {
 pub enum FileKind {
     /// A config, or a part of one such as its access lists.
     Config,
-    /// The output of `show` commands.
+    /// Captured state, such as a route table.
     Table,
-    /// `show` output with access lists in it, which can stand without a config.
+    /// Captured state with access lists in it, which can stand without a config.
     AccessLists,
     /// A bridge's flows.
     Flows,
@@ -91,4 +91,23 @@ pub struct Neighbour {
     pub place: Place,
     /// The file stops right after this entry, with no line end, so its last word may be cut short.
     pub may_be_cut: bool,
+}
+
+/// What a change to one line can do.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum LineStatus {
+    /// Its words went into the model, so the engine decides.
+    Modelled,
+    /// Nothing in this config depends on it, for the reason given.
+    Inert(&'static str),
+    /// The engine is told which packets it may touch, and leaves those undecided.
+    Opaque,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub struct ChangedLine {
+    pub place: Place,
+    /// Only AFTER has it. Otherwise only BEFORE does.
+    pub is_added: bool,
+    pub standing: LineStatus,
 }

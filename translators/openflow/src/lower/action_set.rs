@@ -40,7 +40,7 @@ impl Lowering<'_> {
 
     /// The actions of a bucket, in the order in which they run.
     pub(super) fn bucket_actions(&mut self, site: &mut Site) -> Vec<Action> {
-        let Some(entries) = slotted(&site.list.acts) else { return vec![self.unordered(site)] };
+        let Some(entries) = slotted(site.list) else { return vec![self.unordered(site)] };
         let in_order = entries.into_iter().sorted_by_key(|(slot, _)| *slot);
         let latest = in_order.coalesce(|a, b| if a.0 == b.0 && a.0 != Slot::Write { Ok(b) } else { Err((a, b)) });
         let latest = latest.collect_vec();

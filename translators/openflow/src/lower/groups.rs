@@ -4,14 +4,13 @@ use std::collections::BTreeSet;
 
 use itertools::Itertools;
 use samefate_hsa::syntax::port_number::CONTROLLER;
-use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{Action, Call, Influence, Key, Opaque, Pipeline, Scope};
 
 use super::keys::SwitchKey;
 use super::survey::digest;
 use super::{Lowering, Site};
 use crate::bridge::Bridge;
-use crate::groups::{Bucket, GroupType};
+use crate::groups::{Bucket, Group, GroupType};
 use crate::loss::Extent;
 
 /// The actions of a lowered switch that call a group which it lacks.
@@ -23,17 +22,14 @@ pub fn undefined_groups(switch: &Pipeline) -> impl Iterator<Item = &Opaque> {
 
 impl Lowering<'_> {
     pub(super) fn group(&mut self, id: u32, site: &Site) -> Action {
-        match self.groups.get(&(site.bridge, id)) {
-            Some(&stage) => Action::Call(stage, Call::Inline),
-            None => {
-                let why =
-                    format!("no file defines group {id}: add the output of `ovs-ofctl -O OpenFlow15 dump-groups`");
-                let place = site.source.place.unwrap_or(self.bridge(site.bridge).place);
-                self.opaques_made += 1;
-                let action = Opaque::unseen(Key::new(SwitchKey::UndefinedGroup(id)), why, place, Influence::Decides);
-                self.builder.opaque(Opaque { source: site.source, ..action })
-            }
+        if let Some(&stage) = self.groups.get(&(site.bridge, id)) {
+            return Action::Call(stage, Call::Inline);
         }
+        let why = format!("no file defines group {id}: add the output of `ovs-ofctl -O OpenFlow15 dump-groups`");
+        let place = site.source.place.unwrap_or(self.bridge(site.bridge).place);
+        self.opaques_made += 1;
+        let action = Opaque::unseen(Key::new(SwitchKey::UndefinedGroup(id)), why, place, Influence::Decides);
+        self.builder.opaque(Opaque { source: site.source, ..action })
     }
 
     pub(super) fn add_groups(&mut self, index: usize) {
@@ -57,19 +53,14 @@ impl Lowering<'_> {
             };
             let mut buckets = Vec::new();
             for bucket in used {
-                let list = &bucket.actions;
-                let mut site =
-                    Site { bridge: index, table: None, protocol: Protocol::default(), tagged: None, list, source };
+                let mut site = Site { bridge: index, list: &bucket.actions, source, ..Site::default() };
                 let actions = self.bucket_actions(&mut site);
                 buckets.push(Action::Scope(Scope::Bucket, self.builder.program(actions)));
             }
             if group.kind != GroupType::All && buckets.len() < group.buckets.len() && !self.liveness.is_only_state {
                 let why = "this group has standby buckets, which are compared only as text";
-                let buckets = group
-                    .buckets
-                    .iter()
-                    .map(|bucket| (bucket.watch_port, bucket.watch_group, digest(&bucket.actions)))
-                    .collect_vec();
+                let content = |bucket: &Bucket| (bucket.watch_port, bucket.watch_group, digest(&bucket.actions));
+                let buckets = group.buckets.iter().map(content).collect();
                 self.setting(index, SwitchKey::StandbyBuckets(group.kind, buckets), why, source);
             }
             if group.kind == GroupType::Select && buckets.len() > 1 {
@@ -104,11 +95,8 @@ fn live_groups(bridge: &Bridge, dead: &[u16]) -> BTreeSet<u32> {
     const MAX_CHAIN: usize = 128;
     let mut live = BTreeSet::new();
     for _ in 0..MAX_CHAIN {
-        let groups = bridge
-            .groups
-            .iter()
-            .filter(|(_, group)| group.buckets.iter().any(|bucket| is_live(bridge, dead, bucket, &live)));
-        let next: BTreeSet<u32> = groups.map(|(&id, _)| id).collect();
+        let has_live = |group: &Group| group.buckets.iter().any(|bucket| is_live(bridge, dead, bucket, &live));
+        let next = bridge.groups.iter().filter(|(_, group)| has_live(group)).map(|(&id, _)| id).collect();
         if next == live {
             break;
         }

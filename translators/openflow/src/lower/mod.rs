@@ -20,7 +20,7 @@ use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{Action, Builder, Call, Diagnostic, Match, Pipeline, PortId, ProgramId, Rule, Source, StageId};
 
 use self::survey::Survey;
-use crate::actions::ActionList;
+use crate::actions::Act;
 use crate::bridge::Bridge;
 use crate::loss::Loss;
 use crate::switch::{End, Switch};
@@ -29,7 +29,7 @@ pub use groups::undefined_groups;
 pub use state::possible_states;
 
 /// Where an action list stands, and what is known there of the packet.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, Default)]
 struct Site<'a> {
     bridge: usize,
     /// It is `None` in a bucket or an action set, which any table may run.
@@ -37,7 +37,7 @@ struct Site<'a> {
     protocol: Protocol,
     /// Whether the packet has a VLAN tag, if that is certain.
     tagged: Option<bool>,
-    list: &'a ActionList,
+    list: &'a [Act],
     source: Source,
 }
 

@@ -53,14 +53,9 @@ impl Lowering<'_> {
     pub(super) fn unseen(&mut self, bridge: usize, concerns: impl Fn(&Extent) -> bool) -> Vec<Action> {
         let mut actions = Vec::new();
         for (index, loss) in self.bridge(bridge).losses.iter().enumerate().filter(|(_, loss)| concerns(&loss.extent)) {
-            let declare = || {
-                self.builder.opaque(Opaque::unseen(
-                    Key::new(SwitchKey::Loss(loss.why())),
-                    loss.why(),
-                    loss.place,
-                    loss.influence,
-                ))
-            };
+            let action =
+                || Opaque::unseen(Key::new(SwitchKey::Loss(loss.why())), loss.why(), loss.place, loss.influence);
+            let declare = || self.builder.opaque(action());
             actions.push(self.losses.entry((bridge, index)).or_insert_with(declare).clone());
         }
         actions
@@ -122,8 +117,7 @@ impl Lowering<'_> {
     }
 
     pub(super) fn normal(&mut self, site: &Site) -> Action {
-        let settings = self.bridge(site.bridge).settings.iter().map(|setting| &setting.text).sorted().collect_vec();
-        let key = SwitchKey::Normal(digest((settings, self.reach_digest(site.bridge))));
+        let key = SwitchKey::Normal(digest((self.survey(site.bridge).settings(), self.reach_digest(site.bridge))));
         let why = "NORMAL depends on learnt addresses and port settings";
         self.opaque(key, why.into(), vec![Field::IN_PORT], Influence::Sends, site)
     }

@@ -37,9 +37,8 @@ impl Lowering<'_> {
     }
 
     fn transmit(&mut self, end: End, unless_ingress: bool) -> Vec<Action> {
-        if let Some(port) =
-            self.bridge(end.bridge).listed(end.port).filter(|port| port.has("NO_FWD") || port.is_blocked())
-        {
+        let listed = self.bridge(end.bridge).listed(end.port);
+        if let Some(port) = listed.filter(|port| port.has("NO_FWD") || port.is_blocked()) {
             return vec![Action::Cite(Source::from(port.place).noting("the port does not forward"))];
         }
         let action = match (self.switch.wires.get(&end), self.edge_ports.get(&end)) {

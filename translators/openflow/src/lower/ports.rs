@@ -27,9 +27,8 @@ impl Lowering<'_> {
         if !missing.is_empty() {
             let message =
                 format!("flows name ports that the port list lacks, so nothing passes through them: {missing}");
-            self.builder.warn(
-                Code::LikelyMistake.at(bridge.place, message).hint("check that the port list is whole and current"),
-            );
+            let hint = "check that the port list is whole and current";
+            self.builder.warn(Code::LikelyMistake.at(bridge.place, message).hint(hint));
         }
         numbers.extend(bridge.matched_ports().into_iter().filter(|port| [LOCAL, CONTROLLER].contains(port)));
         if self.has_other_ports() {

@@ -2,7 +2,6 @@
 
 use itertools::Itertools;
 use samefate_hsa::syntax::fields::{CT_COUNT, CT_LABEL, CT_MARK, CT_STATE, CT_ZONE, LEARNT, OVER_RATE};
-use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::syntax::redact::excerpt;
 use samefate_hsa::syntax::values::CT_FLAGS;
 use samefate_hsa::{
@@ -12,7 +11,6 @@ use samefate_hsa::{
 use super::keys::{SwitchKey, UnknownRewrite};
 use super::opaque::{Follows, state_named_in};
 use super::{Lowering, Site};
-use crate::actions::ActionList;
 use crate::stateful::{Conntrack, Learn, Zone};
 
 /// The states that `ct` can leave a packet in, when it translates no address.
@@ -125,21 +123,14 @@ impl Lowering<'_> {
         if learn.has_result {
             return self.rewriting(cause, Follows::Anything, site);
         }
-        self.opaque(
-            SwitchKey::Text(learn.text.clone()),
-            cause.to_string(),
-            state_named_in(&learn.text),
-            Influence::Observes,
-            site,
-        )
+        let key = SwitchKey::Text(learn.text.clone());
+        self.opaque(key, cause.to_string(), state_named_in(&learn.text), Influence::Observes, site)
     }
 
     /// The first flow that holds one of these actions.
     fn learn_source(&self, bridge: usize, learns: &[&Learn]) -> Source {
-        self.survey(bridge)
-            .learn_places
-            .get(learns.first().map_or("", |learn| &learn.text))
-            .map_or_else(Source::default, |&place| place.into())
+        let place = learns.first().and_then(|learn| self.survey(bridge).learn_places.get(&*learn.text));
+        Source { place: place.copied(), note: None }
     }
 
     /// Decides whether a learnt flow matches. It does so anew for each lookup, since the header may have changed.
@@ -161,13 +152,10 @@ impl Lowering<'_> {
             let source = self.learn_source(bridge, learns).noting("a flow that this action has learnt");
             if bit >= LEARNT.width().into() {
                 let message = format!("table {table} learns flows at more than {} priorities", LEARNT.width());
-                return Err(Code::TooLarge
-                    .at(source.place, message)
-                    .hint("compare the bridge without its learn actions"));
+                let hint = "compare the bridge without its learn actions";
+                return Err(Code::TooLarge.at(source.place, message).hint(hint));
             }
-            let list = ActionList::default();
-            let site =
-                Site { bridge, table: Some(table), protocol: Protocol::default(), tagged: None, list: &list, source };
+            let site = Site { bridge, table: Some(table), source, ..Site::default() };
             let actions = self.learnt_actions(learns, &site);
             let matches = Match::all([Test::masked(LEARNT, u128::MAX, 1 << bit)]);
             rules.push(Rule { priority: priority.into(), matches, program: self.builder.program(actions), source });
@@ -186,14 +174,9 @@ impl Lowering<'_> {
         let mut actions = vec![self.opaque(key(None), cause.to_string(), reads, Influence::Sends, site)];
         let slices = loads.into_iter().flatten().map(|bits| bits.slice);
         for slice in slices.sorted_by_key(|slice| (slice.field(), slice.offset(), slice.width())).dedup() {
-            let variable = Variable {
-                key: Key::new(key(Some(slice))),
-                label: "a value that a learnt flow loads".into(),
-                width: slice.width(),
-                values: vec![],
-                certainty: Certainty::Unknown,
-                source: site.source,
-            };
+            let (key, label) = (Key::new(key(Some(slice))), "a value that a learnt flow loads".into());
+            let (width, certainty) = (slice.width(), Certainty::Unknown);
+            let variable = Variable { key, label, width, values: vec![], certainty, source: site.source };
             actions.extend(self.sample(variable, slice.field(), slice.offset()));
         }
         actions

@@ -10,7 +10,7 @@ use samefate_hsa::syntax::port_number::{LOCAL, TABLE};
 use samefate_hsa::syntax::protocol::is_transport;
 use samefate_hsa::{Field, FieldSet, Place};
 
-use crate::actions::{Act, ActionList, Reach};
+use crate::actions::{Act, Reach, walk};
 use crate::bridge::Bridge;
 use crate::port_list::FragmentMode;
 use crate::stateful::{Learn, translating_table};
@@ -47,49 +47,42 @@ pub fn digest(value: impl Hash) -> u64 {
 }
 
 /// The table that a list ends by going to.
-pub fn next_table(list: &ActionList) -> Option<u8> {
-    let mut next = None;
-    list.acts.last()?.visit(&mut |act| match act {
-        Act::Resubmit { table, port: None } => next = *table,
-        Act::Conntrack(ct) => next = ct.table,
-        Act::Unmodelled(text, _) => next = translating_table(text).flatten(),
-        _ => {}
-    });
-    next
+pub fn next_table(list: &[Act]) -> Option<u8> {
+    let target = |act: &Act| match act {
+        Act::Resubmit { table, port: None } => Some(*table),
+        Act::Conntrack(ct) => Some(ct.table),
+        Act::Unmodelled(text, _) => Some(translating_table(text).flatten()),
+        _ => None,
+    };
+    walk(std::slice::from_ref(list.last()?)).filter_map(target).last()?
 }
 
 fn may_meter(act: &Act) -> bool {
-    matches!(
-        act,
-        Act::Unmodelled(_, Reach::Drops)
-            | Act::Resubmit { .. }
-            | Act::Group(_)
-            | Act::OutputField(_)
-            | Act::Output(TABLE)
-    )
+    let may_look_up = matches!(act, Act::Resubmit { .. } | Act::Group(_) | Act::OutputField(_) | Act::Output(TABLE));
+    may_look_up || matches!(act, Act::Unmodelled(_, Reach::Drops))
 }
 
 /// Whether a list does no more than rewrite, send, and go to another table at its end.
-fn is_straight(list: &ActionList) -> bool {
-    let (mut calls, mut is_plain) = (0, true);
-    for act in &list.acts {
-        act.visit(&mut |act| match act {
+fn is_straight(list: &[Act]) -> bool {
+    let mut calls = 0;
+    for act in walk(list) {
+        match act {
             Act::Resubmit { .. } => calls += 1,
-            Act::Group(_) | Act::Clone(_) | Act::WriteActions(_) | Act::Push(_) | Act::Learn(_) => is_plain = false,
-            Act::OutputField(_) | Act::Output(TABLE) => is_plain = false,
+            Act::Group(_) | Act::Clone(_) | Act::WriteActions(_) | Act::Push(_) | Act::Learn(_) => return false,
+            Act::OutputField(_) | Act::Output(TABLE) => return false,
             Act::Conntrack(ct) => calls += usize::from(ct.table.is_some()),
             Act::Unmodelled(text, _) if translating_table(text).is_some() => {
                 calls += translating_table(text).flatten().iter().count();
             }
-            Act::Unmodelled(text, Reach::Rewrites) if text.contains('(') || text.contains("table") => is_plain = false,
+            Act::Unmodelled(text, Reach::Rewrites) if text.contains('(') || text.contains("table") => return false,
             _ => {}
-        });
+        }
     }
-    is_plain && calls == usize::from(next_table(list).is_some())
+    calls == usize::from(next_table(list).is_some())
 }
 
 /// Whether a list leads to no other table, group or action set.
-pub fn is_final(list: &ActionList) -> bool {
+pub fn is_final(list: &[Act]) -> bool {
     is_straight(list) && next_table(list).is_none()
 }
 
@@ -106,14 +99,14 @@ impl<'a> Survey<'a> {
             learn_places: BTreeMap::new(),
             read_fields: FieldSet::default(),
             conjunctive_tables: BTreeSet::new(),
-            is_single_pass: bridge.lists().all(is_straight),
+            is_single_pass: bridge.lists().all(|list| is_straight(list)),
             table_digests: OnceLock::new(),
             port_digest: OnceLock::new(),
             name_digest: OnceLock::new(),
             whole_digest: OnceLock::new(),
             meters_in_clone: OnceLock::new(),
         };
-        bridge.visit_actions(|act| survey.note(act));
+        bridge.actions().for_each(|act| survey.note(act));
         let traits = bridge.flows.lists.iter().map(|list| (is_clause(list), next_table(list))).collect_vec();
         for flow in &bridge.flows.flows {
             let (is_clause, next_table) = traits[flow.actions as usize];
@@ -135,12 +128,10 @@ impl<'a> Survey<'a> {
     fn place_learns(&mut self) {
         let flows = &self.bridge.flows;
         for flow in &flows.flows {
-            for act in &flows.list(flow).acts {
-                act.visit(&mut |act| {
-                    if let Act::Learn(learn) = act {
-                        self.learn_places.entry(&learn.text).or_insert(flows.place(flow));
-                    }
-                });
+            for act in walk(flows.list(flow)) {
+                if let Act::Learn(learn) = act {
+                    self.learn_places.entry(&learn.text).or_insert(flows.place(flow));
+                }
             }
         }
     }
@@ -173,7 +164,7 @@ impl<'a> Survey<'a> {
         let tables = self.table_digests.get_or_init(|| {
             let mut tables = [0u64; 256];
             for flow in &self.bridge.flows.flows {
-                let content = (flow.priority, &flow.tests, &flow.unmodelled, &self.bridge.flows.list(flow).acts);
+                let content = (flow.priority, &flow.tests, &flow.unmodelled, self.bridge.flows.list(flow));
                 let sum = &mut tables[usize::from(flow.table)];
                 *sum = sum.wrapping_add(digest(content));
             }
@@ -195,33 +186,29 @@ impl<'a> Survey<'a> {
         *self.name_digest.get_or_init(|| {
             let physical = self.bridge.port_list.ports.iter().filter(|(number, _)| **number != LOCAL);
             let names = physical.map(|(number, port)| (number, &port.name)).collect_vec();
-            digest((names, self.bridge.settings.iter().map(|setting| &setting.text).sorted().collect_vec()))
+            digest((names, self.settings()))
         })
+    }
+
+    pub fn settings(&self) -> Vec<&String> {
+        self.bridge.settings.iter().map(|setting| &setting.text).sorted().collect()
     }
 
     /// Whether a meter could run inside a `clone`.
     pub fn meters_in_clone(&self) -> bool {
-        *self.meters_in_clone.get_or_init(|| {
-            let mut found = false;
-            self.bridge.visit_actions(|act| {
-                if let Act::Clone(_) = act {
-                    act.visit(&mut |inner| found |= may_meter(inner));
-                }
-            });
-            found
-        })
+        let holds_meter = |act: &Act| matches!(act, Act::Clone(nested) if walk(nested).any(may_meter));
+        *self.meters_in_clone.get_or_init(|| self.bridge.actions().any(holds_meter))
     }
 
     /// Identifies the whole bridge.
     pub fn whole_digest(&self) -> u64 {
         *self.whole_digest.get_or_init(|| {
             let groups = self.bridge.groups.iter().map(|(id, group)| (id, group.kind, &group.buckets)).collect_vec();
-            let settings = self.bridge.settings.iter().map(|setting| &setting.text).sorted().collect_vec();
-            digest((self.digest_from(0), self.port_digest(), groups, settings))
+            digest((self.digest_from(0), self.port_digest(), groups, self.settings()))
         })
     }
 }
 
-pub fn is_clause(list: &ActionList) -> bool {
-    list.acts.iter().any(|act| matches!(act, Act::Conjunction { .. }))
+pub fn is_clause(list: &[Act]) -> bool {
+    list.iter().any(|act| matches!(act, Act::Conjunction { .. }))
 }

@@ -8,7 +8,7 @@ use rustc_hash::FxHashMap;
 use samefate_hsa::syntax::fields::CONJ_ID;
 use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{
-    Action, Call, Code, Diagnostic, Field, Match, Pattern, ProgramId, Role, Rule, Source, StageId, Test, frag, vlan,
+    Action, Call, Code, Diagnostic, Field, Match, ProgramId, Role, Rule, Source, StageId, Test, frag, vlan,
 };
 
 use super::survey::is_clause;
@@ -16,6 +16,7 @@ use super::{Lowering, Site};
 use crate::actions::Act;
 use crate::flows::Flow;
 use crate::loss::Extent;
+use crate::packed::bits;
 use crate::port_list::FragmentMode;
 
 /// Up to this many flows with one opaque action list each get a program that cites their line. The rest share one.
@@ -113,12 +114,8 @@ impl Lowering<'_> {
     fn flow_program(&mut self, bridge: usize, flow: &Flow, tests: &[Test], programs: &mut Programs) -> ProgramId {
         // Actions can rewrite the ICMP type, but nothing else that tells protocols apart.
         let protocol = Protocol { icmp_type: None, ..Protocol::of(tests) };
-        let tagged = tests.iter().find_map(|test| match (test.field(), test.pattern()) {
-            (Field::VLAN, Pattern::Bits { value, mask }) if mask & vlan::PRESENT != 0 => {
-                Some(value & vlan::PRESENT != 0)
-            }
-            _ => None,
-        });
+        let mut tags = tests.iter().filter(|test| test.field() == Field::VLAN).map(bits);
+        let tagged = tags.find_map(|(value, mask)| (mask & vlan::PRESENT != 0).then_some(value & vlan::PRESENT != 0));
         let key = (flow.actions, protocol, tagged);
         if let Some(&program) = programs.shared.get(&key) {
             return program;
@@ -130,7 +127,7 @@ impl Lowering<'_> {
         let opaques_before = self.opaques_made;
         // A packet that meets any flow meets one of table 0 first.
         let mut actions = self.unseen(bridge, |extent| *extent == Extent::FlowActions && flow.table == 0);
-        actions.extend(self.actions(&flows.list(flow).acts, &mut site));
+        actions.extend(self.actions(flows.list(flow), &mut site));
         let program = self.builder.program(actions);
         if may_cite && self.opaques_made > opaques_before {
             *programs.cited.entry(key).or_default() += 1;
@@ -156,7 +153,7 @@ impl Lowering<'_> {
         for (index, rule) in rules.into_iter().enumerate() {
             let flow = flows.get(index);
             if let Some(flow) = flow.filter(|flow| is_clause(all.list(flow))) {
-                for act in &all.list(flow).acts {
+                for act in all.list(flow) {
                     if let Act::Conjunction { id, clause, clauses } = *act {
                         let empty = || (rule.source, vec![Vec::new(); clauses.into()]);
                         let (_, parts) = conjunctions.entry((flow.priority, id, clauses)).or_insert_with(empty);

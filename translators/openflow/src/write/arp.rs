@@ -21,13 +21,9 @@ pub fn keeping_tag(pipeline: &Pipeline, port: PortId, entry: &Flow) -> Option<Fl
     let mut attachments = pipeline.interfaces().iter().flat_map(|interface| &interface.attachments);
     attachments.any(|&(attached, tag)| attached == port && tag.is_some()).then(|| {
         let keep = Step::Literal(format!("move:NXM_OF_VLAN_TCI[]->NXM_NX_REG{ARRIVAL_TAG}[0..15]"));
-        Flow {
-            priority: entry.priority + 1,
-            tests: entry.tests.iter().copied().chain([is_arp()]).collect(),
-            conjunction: None,
-            list: Rc::new(List { steps: [vec![keep], entry.list.steps.clone()].concat(), needs: vec![] }),
-            source: entry.source,
-        }
+        let list = Rc::new(List { steps: [vec![keep], entry.list.steps.clone()].concat(), needs: vec![] });
+        let tests = [&entry.tests[..], &[is_arp()]].concat();
+        Flow { priority: entry.priority + 1, tests, conjunction: None, list, source: entry.source }
     })
 }
 
@@ -50,18 +46,12 @@ pub fn replies(interface: &Interface, priority: u16) -> Vec<Flow> {
         let retag = interface.attachments.iter().any(|attached| attached.1.is_some()).then_some(retag);
         let send = retag.into_iter().chain(["IN_PORT".into()]).map(Step::Literal);
         let list = Rc::new(List { steps: actions.into_iter().map(Step::Plain).chain(send).collect(), needs: vec![] });
-        flows.extend([BROADCAST, mac].map(|to| Flow {
-            priority,
-            tests: vec![
-                is_arp(),
-                Test::exact(Field::ARP_OP, REQUEST),
-                Test::exact(Field::ARP_TPA, address),
-                Test::exact(Field::ETH_DST, to.into()),
-            ],
-            conjunction: None,
-            list: list.clone(),
-            source: Source::implied("a reply to an ARP request for the router's own address"),
-        }));
+        let source = Source::implied("a reply to an ARP request for the router's own address");
+        let request = [is_arp(), Test::exact(Field::ARP_OP, REQUEST), Test::exact(Field::ARP_TPA, address)];
+        for to in [BROADCAST, mac] {
+            let tests = [&request[..], &[Test::exact(Field::ETH_DST, to.into())]].concat();
+            flows.push(Flow { priority, tests, conjunction: None, list: list.clone(), source });
+        }
     }
     flows
 }

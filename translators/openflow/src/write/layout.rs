@@ -31,10 +31,8 @@ impl Table {
     /// Where a stage goes that a flow of `self` calls.
     pub fn for_role(self, role: Role) -> Table {
         match role {
-            Role::Helper | Role::Failover | Role::SecondLookup(_) => match self {
-                Table::Ports => Table::Tags,
-                other => other,
-            },
+            Role::Helper | Role::Failover | Role::SecondLookup(_) if self == Table::Ports => Table::Tags,
+            Role::Helper | Role::Failover | Role::SecondLookup(_) => self,
             Role::Tags => Table::Tags,
             Role::Admission(_) => Table::Admission,
             Role::InFilter => Table::InFilter,

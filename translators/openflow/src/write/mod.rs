@@ -6,24 +6,15 @@
 mod arp;
 mod layout;
 mod patterns;
-mod ports;
 mod sections;
-mod state;
 mod steps;
 mod text;
 
 use std::collections::BTreeSet;
 
-use samefate_hsa::{Diagnostic, Pipeline, Place, Source};
+use samefate_hsa::{Diagnostic, Pipeline};
 
-pub use ports::port_list;
-
-/// Leads from a flow back to its line.
-pub trait Legend {
-    fn cookie(&self, place: Place) -> u64;
-    /// A comment of one line for the flows of this source. It holds no secrets.
-    fn remark(&self, source: Source) -> String;
-}
+pub use text::{Legend, port_list};
 
 pub struct Written {
     pub flows: String,

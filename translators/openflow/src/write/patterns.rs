@@ -6,6 +6,8 @@ use itertools::Itertools;
 use samefate_hsa::syntax::protocol::{self, Kinds, Protocol};
 use samefate_hsa::{Field, Match, Pattern, Test, aligned_blocks, frag};
 
+use crate::packed::bits;
+
 /// Bit patterns, sorted, at most one for each field.
 pub type Cube = Vec<Test>;
 
@@ -52,13 +54,6 @@ fn product(factors: &[Vec<Cube>]) -> Vec<Cube> {
     factors.iter().fold(vec![Cube::new()], |cubes, factor| {
         cubes.iter().cartesian_product(factor).filter_map(|(cube, more)| meet(cube, more.iter().copied())).collect()
     })
-}
-
-fn bits(test: &Test) -> (u128, u128) {
-    match test.pattern() {
-        Pattern::Bits { value, mask } => (value, mask),
-        Pattern::Range { .. } => (0, 0),
-    }
 }
 
 fn meet(cube: &Cube, more: impl IntoIterator<Item = Test>) -> Option<Cube> {
@@ -134,10 +129,8 @@ fn unmasked(test: Test) -> Vec<Test> {
     if whole == mask {
         return vec![test];
     }
-    (0..=whole)
-        .filter(|bits| bits & !whole == 0 && bits & mask == value)
-        .map(|bits| Test::masked(field, bits, whole))
-        .collect()
+    let values = (0..=whole).filter(|bits| bits & !whole == 0 && bits & mask == value);
+    values.map(|bits| Test::masked(field, bits, whole)).collect()
 }
 
 #[cfg(test)]

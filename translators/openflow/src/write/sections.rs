@@ -7,12 +7,12 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_hsa::syntax::protocol::Protocol;
 use samefate_hsa::{
-    Action, Code, Diagnostic, Field, Match, Pipeline, ProgramId, Role, Rule, Source, Stage, StageId, Test,
+    Action, Certainty, Code, Diagnostic, Field, Match, Pipeline, ProgramId, Role, Rule, Source, Stage, StageId, Test,
 };
 
+use super::arp;
 use super::layout::{Bridge, Flow, Group, List, Section, SectionId, Step, Table};
 use super::patterns::{Cube, Expansion, acceptable, expand};
-use super::{arp, state};
 
 /// Leaves room for the miss below, and the ARP replies above.
 const MAX_PRIORITY: u16 = u16::MAX - 1;
@@ -85,16 +85,14 @@ impl<'a> Writer<'a> {
         let mut flows = Vec::new();
         let priorities = priorities(stage)?;
         if let Role::Admission(interface) = stage.role {
-            flows.extend(arp::replies(
-                self.pipeline.interface(interface),
-                priorities.first().map_or(1, |highest| highest + 1),
-            ));
+            let above_all = priorities.first().map_or(1, |highest| highest + 1);
+            flows.extend(arp::replies(self.pipeline.interface(interface), above_all));
         }
         for (rule, priority) in stage.rules.iter().zip(priorities) {
-            self.add_rule(&mut flows, rule, priority, context)?;
+            flows.extend(self.flows_of(rule, priority, context)?);
         }
         let miss = Rule { priority: 0, matches: Match::default(), program: stage.miss, source: stage.miss_source };
-        self.add_rule(&mut flows, &miss, 0, context)?;
+        flows.extend(self.flows_of(&miss, 0, context)?);
         // A later flow would replace an earlier one with the same priority and match.
         let mut seen = FxHashSet::default();
         flows.retain(|flow| seen.insert((flow.priority, flow.conjunction, flow.tests.clone())));
@@ -103,17 +101,11 @@ impl<'a> Writer<'a> {
         Ok(section)
     }
 
-    fn add_rule(
-        &mut self,
-        flows: &mut Vec<Flow>,
-        rule: &Rule,
-        priority: u16,
-        context: Context,
-    ) -> Result<(), Diagnostic> {
-        let pipeline = self.pipeline;
+    fn flows_of(&mut self, rule: &Rule, priority: u16, context: Context) -> Result<Vec<Flow>, Diagnostic> {
+        let (pipeline, mut flows) = (self.pipeline, Vec::new());
         let source =
             Some(rule.source).filter(Source::is_shown).unwrap_or_else(|| cited(pipeline.program(rule.program)));
-        let settled = |test: &Test| state::settled(pipeline, rule, test);
+        let settled = |test: &Test| settled(pipeline, rule, test);
         let (cubes, conjunction) = match expand(&rule.matches, &settled) {
             Expansion::AnyOf(cubes) => (cubes, None),
             Expansion::Conjunction { common, clauses } => {
@@ -136,7 +128,7 @@ impl<'a> Writer<'a> {
                 flows.extend(forms.map(|tests| Flow { priority, tests, conjunction, list: list.clone(), source }));
             }
         }
-        Ok(())
+        Ok(flows)
     }
 
     /// A section that only runs these actions, so that many flows can share them.
@@ -194,4 +186,11 @@ fn priorities(stage: &Stage) -> Result<Vec<u16>, Diagnostic> {
         let message = format!("{} needs more than the {MAX_PRIORITY} priorities of a table", stage.name);
         Code::TooLarge.at(stage.rules.first().and_then(|rule| rule.source.place), message).hint("shorten it")
     })
+}
+
+/// The outcome of a test of state. It is taken as at rest, except that a deny which may hold does hold.
+fn settled(pipeline: &Pipeline, rule: &Rule, test: &Test) -> Option<bool> {
+    let variable = pipeline.variable_at(test.field())?;
+    let denies = pipeline.program(rule.program) == [Action::Exit];
+    Some(test.accepts(0) || denies && variable.certainty == Certainty::Unknown)
 }

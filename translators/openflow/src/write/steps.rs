@@ -25,12 +25,9 @@ impl Writer<'_> {
     /// Replaces the calls of stages that have no rules by what they run, unless they belong to another table.
     pub(super) fn flattened(&self, actions: &[Action], table: Table) -> Vec<Action> {
         let inline = |action: &Action| match *action {
-            Action::Call(id, _) => match self.pipeline.stage(id) {
-                stage if stage.rules.is_empty() && self.can_inline(id, table) => {
-                    self.flattened(self.pipeline.program(stage.miss), table)
-                }
-                _ => vec![action.clone()],
-            },
+            Action::Call(id, _) if self.pipeline.stage(id).rules.is_empty() && self.can_inline(id, table) => {
+                self.flattened(self.pipeline.program(self.pipeline.stage(id).miss), table)
+            }
             Action::Opaque(_) => vec![],
             _ => vec![action.clone()],
         };
@@ -104,6 +101,18 @@ impl Writer<'_> {
         }
     }
 
+    /// Whether the action may write a value that only the router would know, such as a port that NAT picks.
+    fn may_need_state(&mut self, action: &Action) -> bool {
+        let Action::Call(id, _) = *action else { return matches!(action, Action::Sample { .. }) };
+        if let Some(&known) = self.needing_state.get(&id) {
+            return known;
+        }
+        let (pipeline, programs) = (self.pipeline, self.pipeline.stage(id).programs());
+        let needs = programs.flat_map(|program| pipeline.program(program)).any(|action| self.may_need_state(action));
+        self.needing_state.insert(id, needs);
+        needs
+    }
+
     /// The table that all these actions belong in, if it is another.
     fn better_place(&self, actions: &[Action], table: Table) -> Option<Table> {
         let sends = |action: &&Action| matches!(action, Action::Output(_) | Action::Choose(_));
@@ -157,10 +166,10 @@ impl Writer<'_> {
             // A bucket is a set of actions, so any longer list needs a flow.
             let steps = match actions[..] {
                 [Action::Output(_)] => self.translate(&actions, context)?.steps,
-                _ => self
-                    .outline(&actions, Context { table: Table::NextHop, ..context })
-                    .map(|section| self.enter(section))?
-                    .into(),
+                _ => {
+                    let section = self.outline(&actions, Context { table: Table::NextHop, ..context })?;
+                    self.enter(section).into()
+                }
             };
             let watch = self.exits(option).into_iter().unique().exactly_one().ok();
             buckets.push(Bucket { watch: watch.map(|port| self.pipeline.port_number(port)), steps });

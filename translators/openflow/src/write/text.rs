@@ -1,17 +1,23 @@
-//! Prints the bridge as files for `ovs-ofctl add-flows` and `add-groups`.
+//! Prints the bridge as files for `ovs-ofctl add-flows` and `add-groups`, and as a port list.
 
 use std::fmt::Write;
 
 use itertools::Itertools;
 use samefate_hsa::syntax::format_match;
 use samefate_hsa::syntax::protocol::Protocol;
-use samefate_hsa::{Action, Code, Diagnostic, Field, Pattern, Slice, Test, proto};
+use samefate_hsa::{Action, Code, Diagnostic, Field, Pattern, Pipeline, Place, Slice, Source, Test, proto};
 
-use super::Legend;
 use super::layout::{ARRIVAL_TAG, Bridge, FIRST_SCRATCH, Flow, SectionId, Step, Table};
 
 const DSCP: u128 = 0xfc;
 const REGISTER_WIDTH: u8 = 32;
+
+/// Leads from a flow back to its line.
+pub trait Legend {
+    fn cookie(&self, place: Place) -> u64;
+    /// A comment of one line for the flows of this source. It holds no secrets.
+    fn remark(&self, source: Source) -> String;
+}
 
 struct Printer<'a> {
     bridge: &'a Bridge,
@@ -89,14 +95,11 @@ impl Printer<'_> {
     }
 
     fn actions(&self, steps: &[Step], packet: Protocol) -> Result<String, Diagnostic> {
+        let unsupported = |action| Code::Unsupported.at(None, format!("Open vSwitch has no action for {action:?}"));
         let mut words = Vec::new();
         for (index, step) in steps.iter().enumerate() {
             words.extend(match step {
-                Step::Plain(action) => {
-                    Some(plain(action, packet).ok_or_else(|| {
-                        Code::Unsupported.at(None, format!("Open vSwitch has no action for {action:?}"))
-                    })?)
-                }
+                Step::Plain(action) => Some(plain(action, packet).ok_or_else(|| unsupported(action))?),
                 Step::Output(port) => Some(format!("output:{port}")),
                 Step::Select(id) => self.numbers[*id]
                     .map(|number| format!("set_field:{number}->{}", self.bridge.sections[*id].table.selector())),
@@ -165,4 +168,17 @@ fn plain(action: &Action, packet: Protocol) -> Option<String> {
         Action::Exit => "exit".into(),
         _ => return None,
     })
+}
+
+/// Lists the ports as `ovs-ofctl show` does.
+///
+/// Each port has its old name, and the router's MAC if it has one. The last line gives the mode for fragments.
+pub fn port_list(pipeline: &Pipeline) -> String {
+    let mut text = String::from("OFPT_FEATURES_REPLY (OF1.3) (xid=0x2): dpid:0000000000000000\n");
+    for (_, port) in pipeline.ports().filter(|(_, port)| !port.info.control) {
+        let name = port.info.name.replace(|c: char| c.is_control() || "()".contains(c), "_");
+        let address = port.info.macs.first().map(|&mac| format!(" addr:{}", Field::ETH_DST.format(mac.into())));
+        _ = writeln!(text, " {}({name}):{}", port.number, address.unwrap_or_default());
+    }
+    text + "OFPT_GET_CONFIG_REPLY (OF1.3) (xid=0x9): frags=nx-match miss_send_len=0\n"
 }
