@@ -48,7 +48,7 @@ pub(super) fn prepare_named(pair: &DevicePair, flag: &str, sources: &Sources) ->
     let lists = pairs.iter().flat_map(|names| [old, new].into_iter().zip(names));
     let mistakes = lists.clone().flat_map(|(device, name)| device.acl_warnings(name));
     warnings.extend(mistakes.map(|warning| Note::of(&warning, sources)));
-    let relevant_settings = Some(lists.flat_map(|(device, name)| device.strays_of_acl(name)).collect());
+    let relevant_settings = Some(lists.flat_map(|(device, name)| device.unknown_lines_naming(name)).collect());
     Ok(Prepared { warnings, relevant_settings, ..prepared })
 }
 

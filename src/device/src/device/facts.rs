@@ -38,7 +38,7 @@ impl Device {
     }
 
     /// The lines that we can't read, and that may have been meant for this access list.
-    pub fn strays_of_acl(&self, name: &str) -> Vec<Place> {
+    pub fn unknown_lines_naming(&self, name: &str) -> Vec<Place> {
         let name = split_name(name).1;
         let lines = self.config.opaque_lines.iter().filter(|line| line.what == Feature::Unknown);
         let naming = lines.filter(|line| line.context.split(' ').chain(line.text.split(' ')).any(|word| word == name));
