@@ -1,6 +1,7 @@
 //! The path of one packet through a network: how the packet arrives, and how answers give the path.
 
 use itertools::{Itertools, chain};
+use samefate_device::link::GROUP_BIT;
 use samefate_hsa::syntax::{Packet, format_packet};
 use samefate_hsa::{Field, Header, STRANGER_MAC, Variable, vlan};
 use samefate_network::Place;
@@ -12,8 +13,6 @@ use serde::Serialize;
 use crate::error::{Code, Error};
 use crate::fate::{FateView, FateViewer, StepView};
 use crate::sources::Sources;
-
-const GROUP_BIT: u128 = 1 << 40;
 
 #[derive(Clone, Serialize)]
 pub struct TripView {
@@ -150,7 +149,7 @@ pub(crate) fn assumed_mac_note(interface: &str) -> String {
 
 /// Examples use the stranger's MAC for a frame that is not for the router.
 pub(crate) fn could_be_router_mac(mac: u128) -> bool {
-    mac != 0 && mac != STRANGER_MAC && mac & GROUP_BIT == 0
+    mac != 0 && mac != STRANGER_MAC && mac & u128::from(GROUP_BIT) == 0
 }
 
 /// Text that `trace` reads as this packet. `framing` are the fields that it fills in by itself.

@@ -7,14 +7,14 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_device::link::Interface;
+use samefate_device::link::{GROUP_BIT, Interface};
 use samefate_hsa::{
     Action, Builder, Call, Diagnostic, Field, Influence, InterfaceId, Key, Match, Opaque, Output, Part, Pipeline,
     PortId, PortInfo, ProgramId, Rule, Scope, Source, StageId, Test, vlan,
 };
 
 use crate::journey::{next_hop_in, tag_bits};
-use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, GROUP_BIT, HOST_MAC, TUNNEL_DOUBT, Topology};
+use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, HOST_MAC, TUNNEL_DOUBT, Topology};
 
 /// This stands for every unicast MAC that no neighbour has.
 const OTHER_MAC: u64 = HOST_MAC - 1;

@@ -7,6 +7,7 @@ use std::sync::Arc;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use samefate_device::link::address_bits;
 use samefate_hsa::{Fate, Field, Header, Sent, Source, Test, Values, Walk, eth_type, trace, vlan};
 
 use crate::limit::{Limit, Stopped};
@@ -89,13 +90,6 @@ fn next_hop(header: &Header) -> Option<IpAddr> {
         0 => None,
         4 => Some(Ipv4Addr::from_bits(address as u32).into()),
         _ => Some(Ipv6Addr::from_bits(address).into()),
-    }
-}
-
-pub(crate) fn address_bits(address: IpAddr) -> u128 {
-    match address {
-        IpAddr::V4(address) => address.to_bits().into(),
-        IpAddr::V6(address) => address.to_bits(),
     }
 }
 

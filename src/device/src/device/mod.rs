@@ -30,12 +30,12 @@ use crate::digest::digest;
 use crate::guards::{Guard, Guards};
 use crate::interface::{Interface, SharedAddress};
 use crate::interface_name::{InterfaceName, Medium};
+use crate::link::GROUP_BIT;
 use crate::member::Cabling;
 use crate::routing::{Family, TableId};
 
 /// Locally administered, and unlike the MACs that people make up.
 const STAND_IN_PREFIX: u64 = 0x0e << 40;
-const GROUP_BIT: u64 = 1 << 40;
 
 /// A router or a switch, of any vendor. Clones share the config and the tables.
 #[derive(Clone)]

@@ -4,13 +4,13 @@ use itertools::{Itertools, iproduct};
 use samefate_hsa::{Action, Certainty, Field, Test, frag, proto};
 
 use super::lowering::Lowering;
-use super::parts::address_bits;
 use super::questions::answer;
 use crate::acl::{Acl, Verdict};
 use crate::device::Condition;
 use crate::digest::digest;
 use crate::features::security::CryptoMap;
 use crate::interface::{Direction, Interface};
+use crate::link::address_bits;
 use crate::routing::Family;
 
 /// The protocols and ports of ESP, AH, IKE, and IPsec through NAT.

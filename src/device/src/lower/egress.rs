@@ -6,11 +6,12 @@ use std::net::IpAddr;
 use samefate_hsa::{Action, Code, Field, Match, Role, Source};
 
 use super::lowering::{CARRY_ON, Lowering};
-use super::parts::{address_bits, call, destination_rule, set_tag, unknown_neighbour};
+use super::parts::{call, destination_rule, set_tag, unknown_neighbour};
 use crate::config::{ArpRow, Hop};
 use crate::device::{Condition, Device};
 use crate::interface::{Interface, TunnelSource};
 use crate::interface_name::{InterfaceName, Medium};
+use crate::link::address_bits;
 use crate::routing::Family;
 
 const NOT_IN_ARP_TABLE: &str = "the next hop is not in the ARP table";

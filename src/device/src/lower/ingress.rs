@@ -4,8 +4,9 @@ use itertools::Itertools;
 use samefate_hsa::{Action, Field, Match, ProgramId, Role, Source, Test, eth_type, frag, proto, vlan};
 
 use super::lowering::Lowering;
-use super::parts::{BROADCAST_MAC, address_bits, any_value, has_tag, is_type};
+use super::parts::{BROADCAST_MAC, any_value, has_tag, is_type};
 use crate::interface::{Direction, Interface};
+use crate::link::address_bits;
 use crate::routing::Family;
 
 impl<'a> Lowering<'a> {

@@ -4,13 +4,14 @@ use itertools::Itertools;
 use samefate_hsa::{Action, Certainty, Field, Match, Place, Rule, Source, Test, frag, proto};
 
 use super::lowering::{CARRY_ON, Lowering};
-use super::parts::{FROM_INSIDE, HOST, PEER, PICKED_PORT, address_bits, any_value, call};
+use super::parts::{FROM_INSIDE, HOST, PEER, PICKED_PORT, any_value, call};
 use super::questions::answer;
 use crate::acl::Reference;
 use crate::device::Condition;
 use crate::digest::digest;
 use crate::features::nat::{Addresses, Dynamic, Endpoint, Nat, Selector, Side, Static};
 use crate::interface::{Direction, Interface};
+use crate::link::address_bits;
 
 /// The first and last address, or else a digest of the interface whose address is not known.
 type Bounds = Result<[u128; 2], u128>;

@@ -6,12 +6,13 @@ use itertools::Itertools;
 use samefate_hsa::{Action, Field, Influence, Key, Match, Opaque, ProgramId, Test, eth_type};
 
 use super::lowering::Lowering;
-use super::parts::{GROUP_BIT, is_type};
+use super::parts::is_type;
 use crate::device::fingerprints::KeyedLine;
 use crate::device::{Condition, opaque};
 use crate::digest::digest;
 use crate::interface::{Interface, PortVlans};
 use crate::interface_name::{InterfaceName, Medium};
+use crate::link::GROUP_BIT;
 use crate::opaque::{Feature, Footprint, PacketScope};
 
 /// 224.0.0.0/4, as a value and a mask.

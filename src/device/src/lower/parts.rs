@@ -9,7 +9,6 @@ use crate::acl::undefined_name;
 use crate::routing::Family;
 
 pub const BROADCAST_MAC: u128 = 0xffff_ffff_ffff;
-pub const GROUP_BIT: u64 = 1 << 40;
 
 // Stages leave facts about a packet in these registers, for later stages.
 
@@ -46,13 +45,6 @@ pub fn has_tag(id: u16) -> Test {
 
 pub fn set_tag(id: u16) -> Action {
     Action::set(Field::VLAN, vlan::PRESENT | u128::from(id))
-}
-
-pub fn address_bits(address: IpAddr) -> u128 {
-    match address {
-        IpAddr::V4(address) => address.to_bits().into(),
-        IpAddr::V6(address) => address.to_bits(),
-    }
 }
 
 /// Stands for the next hop of a route that no file gives.

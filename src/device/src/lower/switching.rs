@@ -7,10 +7,11 @@ use itertools::Itertools;
 use samefate_hsa::{Action, Field, InterfaceId, Match, ProgramId, Role, Rule, Source, Test, vlan};
 
 use super::lowering::{CARRY_ON, Lowering};
-use super::parts::{BROADCAST_MAC, GROUP_BIT, call, has_tag, set_tag};
+use super::parts::{BROADCAST_MAC, call, has_tag, set_tag};
 use super::switch::Member;
 use crate::config::{MacRow, rows_of};
 use crate::interface::{Direction, Interface, PortVlans, VLAN_IDS, VlanSet};
+use crate::link::GROUP_BIT;
 use crate::routing::Family;
 
 /// The MACs, with masks, of spanning tree, neighbour discovery and the like. No switch passes their frames on.

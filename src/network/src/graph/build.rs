@@ -9,11 +9,12 @@ use std::net::IpAddr;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use samefate_device::link::address_bits;
 use samefate_hsa::{Branch, Exhausted, Field, Form, Influence, Passage, Set, Source, Space, Test};
 
 use super::doubt::{Doubt, Reason};
 use super::nodes::{Alternative, Case, Edge, Graph, Ingress, Node, NodeId, Onward, Output};
-use crate::journey::{address_bits, next_hop_in, tag_of};
+use crate::journey::{next_hop_in, tag_of};
 use crate::limit::Limit;
 use crate::network::Lowered;
 use crate::place::Place;

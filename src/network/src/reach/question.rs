@@ -5,13 +5,14 @@ use std::sync::Arc;
 use ipnet::IpNet;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
+use samefate_device::link::address_bits;
 use samefate_hsa::{Exhausted, Field, Header, Set, Space};
 
 use super::arrival::Goal;
 use super::detours::Detours;
 use super::traffic::{Aim, Sending, Traffic, Unsent, destination_is};
 use crate::graph::{Doubt, Graph, Reason, Sets, Start};
-use crate::journey::{self, Trip, address_bits, tag_of};
+use crate::journey::{self, Trip, tag_of};
 use crate::limit::Stopped;
 use crate::link_state::LinkState;
 use crate::network::Network;

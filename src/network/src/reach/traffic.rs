@@ -4,12 +4,12 @@ use std::net::IpAddr;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_device::link::Node;
+use samefate_device::link::{Node, address_bits};
 use samefate_hsa::{Exhausted, Field, FieldSet, Form, Header, Match, Set, Space, Test, eth_type, frag};
 
 use super::beyond::{Routes, Uplink};
 use crate::graph::Start;
-use crate::journey::{address_bits, tag_bits};
+use crate::journey::tag_bits;
 use crate::network::Network;
 use crate::place::Place;
 use crate::topology::{DeviceId, End, Topology, addresses_on};

@@ -1,11 +1,12 @@
 //! One packet that comes to harm, confirmed by the interpreter in the mix and in both end states.
 
+use samefate_device::link::address_bits;
 use samefate_hsa::{Exhausted, Field, Form, Header, Influence, Set, Space, Test};
 
 use super::entrance::Attachment;
 use super::promises::{Harm, Violation};
 use super::versions::{Exit, Mixed, Versions};
-use crate::journey::{Hop, Trip, address_bits, follow, tag_of};
+use crate::journey::{Hop, Trip, follow, tag_of};
 use crate::limit::Stopped;
 use crate::place::Place;
 use crate::reach::framed;

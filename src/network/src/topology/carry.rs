@@ -6,7 +6,7 @@ use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_device::link::Interface;
+use samefate_device::link::{GROUP_BIT, Interface};
 use samefate_hsa::{Field, Source, vlan};
 use samefate_routing::wiring::{Down, End, LinkId, Peer};
 
@@ -15,7 +15,6 @@ use super::layout::Topology;
 /// This stands in for the MAC of a host that no table lists, on its way through switches.
 pub(crate) const HOST_MAC: u64 = 0x0eff_ffff_ffff;
 pub(crate) const TUNNEL_DOUBT: &str = "packets are not followed through a tunnel";
-pub(crate) const GROUP_BIT: u64 = 1 << 40;
 /// What a device knows about a packet, and the wire doesn't carry.
 pub(crate) const LOCAL_FIELDS: [Field; 5] =
     [Field::NEXT_HOP_FAMILY, Field::NEXT_HOP, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];

@@ -10,7 +10,7 @@ mod peers;
 mod spanning_tree;
 
 pub use carry::{Addressee, Arrival, Carried};
-pub(crate) use carry::{GROUP_BIT, HOST_MAC, LOCAL_FIELDS, TUNNEL_DOUBT, addresses_on};
+pub(crate) use carry::{HOST_MAC, LOCAL_FIELDS, TUNNEL_DOUBT, addresses_on};
 pub use fault::{Fault, FaultKind, Impact};
 pub use layout::{Segment, Topology};
 pub(crate) use links::components;
