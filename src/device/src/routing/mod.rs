@@ -2,6 +2,7 @@
 
 mod bgp;
 mod conventions;
+mod eigrp;
 mod filters;
 mod gap;
 mod ospf;
@@ -14,6 +15,7 @@ mod table;
 
 pub use bgp::{Aggregate, Bgp, BgpNeighbour, BgpTimers};
 pub use conventions::Conventions;
+pub use eigrp::{Eigrp, EigrpInterface, EigrpMetric, EigrpStub, EigrpSummary};
 pub use filters::{AfterSyn, Checkpoint, ControlFilters, FilterOutcome};
 pub use gap::{Gap, GapKind, UnknownRoutes};
 pub use ospf::{Area, AutoCost, Ospf, OspfDefault, OspfInterface, Summary};

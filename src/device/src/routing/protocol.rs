@@ -6,6 +6,7 @@ use std::fmt;
 pub enum Protocol {
     Ospf,
     Rip,
+    Eigrp,
     Bgp,
 }
 
@@ -14,6 +15,7 @@ impl fmt::Display for Protocol {
         formatter.write_str(match self {
             Protocol::Ospf => "OSPF",
             Protocol::Rip => "RIP",
+            Protocol::Eigrp => "EIGRP",
             Protocol::Bgp => "BGP",
         })
     }
@@ -31,6 +33,10 @@ pub enum RouteKind {
     /// This drops the packets that none of the parts of a range or summary matches.
     OspfDiscard,
     Rip,
+    /// This drops the packets that none of the parts of a summary matches.
+    EigrpDiscard,
+    EigrpInternal,
+    EigrpExternal,
     Ebgp,
     Ibgp,
     Aggregate,
@@ -45,6 +51,7 @@ impl RouteKind {
             Static => RouteSource::Static,
             OspfIntra | OspfInter | OspfExternal1 | OspfExternal2 | OspfDiscard => RouteSource::Ospf(process),
             Rip => RouteSource::Rip,
+            EigrpDiscard | EigrpInternal | EigrpExternal => RouteSource::Eigrp(process),
             Ebgp | Ibgp | Aggregate => RouteSource::Bgp,
         }
     }
@@ -60,6 +67,7 @@ impl RouteKind {
             RouteSource::Static => "static",
             RouteSource::Ospf(_) => "ospf",
             RouteSource::Rip => "rip",
+            RouteSource::Eigrp(_) => "eigrp",
             RouteSource::Bgp => "bgp",
         }
     }
@@ -73,6 +81,8 @@ pub enum RouteSource {
     /// An OSPF process, by its index.
     Ospf(usize),
     Rip,
+    /// An EIGRP process, by its index.
+    Eigrp(usize),
     Bgp,
 }
 
@@ -82,6 +92,7 @@ impl RouteSource {
             RouteSource::Connected | RouteSource::Static => None,
             RouteSource::Ospf(_) => Some(Protocol::Ospf),
             RouteSource::Rip => Some(Protocol::Rip),
+            RouteSource::Eigrp(_) => Some(Protocol::Eigrp),
             RouteSource::Bgp => Some(Protocol::Bgp),
         }
     }

@@ -8,6 +8,7 @@ use samefate_hsa::{Header, PortId, Source};
 
 use super::bgp::Bgp;
 use super::conventions::Conventions;
+use super::eigrp::Eigrp;
 use super::filters::{Checkpoint, ControlFilters, FilterOutcome};
 use super::gap::Gap;
 use super::ospf::Ospf;
@@ -22,6 +23,8 @@ pub struct RoutingSettings {
     pub statics: Vec<Static>,
     pub ospf: Vec<Ospf>,
     pub rip: Option<Rip>,
+    /// The processes are sorted by their autonomous systems.
+    pub eigrp: Vec<Eigrp>,
     pub bgp: Option<Bgp>,
     pub gaps: Vec<Gap>,
     /// The addresses of interfaces that are shut down. A neighbour that has one is not outside the snapshot.
@@ -52,18 +55,22 @@ impl RoutingSettings {
         let ospf = self.ospf.iter().map(|ospf| (Protocol::Ospf, &ospf.redistributions));
         let rip = self.rip.iter().map(|rip| (Protocol::Rip, &rip.redistributions));
         let bgp = self.bgp.iter().map(|bgp| (Protocol::Bgp, &bgp.redistributions));
-        ospf.chain(rip).chain(bgp).flat_map(|(into, all)| all.iter().map(move |taken| (into, taken)))
+        let eigrp = self.eigrp.iter().map(|eigrp| (Protocol::Eigrp, &eigrp.redistributions));
+        ospf.chain(rip).chain(eigrp).chain(bgp).flat_map(|(into, all)| all.iter().map(move |taken| (into, taken)))
     }
 
     /// The interfaces that run a process, each with the subnets that the process announces for it.
     pub fn subnets_in(&self, process: RouteSource) -> impl Iterator<Item = (usize, &[Ipv4Net])> {
-        let (ospf, rip) = match process {
-            RouteSource::Ospf(index) => (self.ospf.get(index), None),
-            RouteSource::Rip => (None, self.rip.as_ref()),
-            _ => (None, None),
+        let (ospf, rip, eigrp) = match process {
+            RouteSource::Ospf(index) => (self.ospf.get(index), None, None),
+            RouteSource::Rip => (None, self.rip.as_ref(), None),
+            RouteSource::Eigrp(index) => (None, None, self.eigrp.get(index)),
+            _ => (None, None, None),
         };
         let ospf = ospf.into_iter().flat_map(|ospf| &ospf.interfaces).map(|own| (own.interface, &own.prefixes[..]));
-        ospf.chain(rip.into_iter().flat_map(|rip| &rip.interfaces).map(|own| (own.interface, &own.prefixes[..])))
+        let rip = rip.into_iter().flat_map(|rip| &rip.interfaces).map(|own| (own.interface, &own.prefixes[..]));
+        let eigrp = eigrp.into_iter().flat_map(|eigrp| &eigrp.interfaces);
+        ospf.chain(rip).chain(eigrp.map(|own| (own.interface, &own.prefixes[..])))
     }
 
     /// A copy to compare with others. It has neither the packet filters nor the places of its lines.
@@ -73,6 +80,7 @@ impl RoutingSettings {
         sources.extend(copy.gaps.iter_mut().map(|gap| &mut gap.source));
         sources.extend(copy.tracked.iter_mut().map(|(_, source)| source));
         sources.extend(copy.rip.iter_mut().map(|rip| &mut rip.source));
+        sources.extend(copy.eigrp.iter_mut().map(|eigrp| &mut eigrp.source));
         for ospf in &mut copy.ospf {
             let summaries = ospf.areas.iter_mut().flat_map(|area| &mut area.ranges).chain(&mut ospf.summaries);
             sources.extend(summaries.map(|summary| &mut summary.source).chain([&mut ospf.source]));
@@ -87,13 +95,16 @@ impl RoutingSettings {
 
     /// The protocols that the router runs, sorted.
     pub fn protocols(&self) -> impl Iterator<Item = Protocol> {
-        [Protocol::Ospf, Protocol::Rip, Protocol::Bgp].into_iter().filter(|&protocol| self.runs(protocol))
+        [Protocol::Ospf, Protocol::Rip, Protocol::Eigrp, Protocol::Bgp]
+            .into_iter()
+            .filter(|&protocol| self.runs(protocol))
     }
 
     pub fn runs(&self, protocol: Protocol) -> bool {
         match protocol {
             Protocol::Ospf => !self.ospf.is_empty(),
             Protocol::Rip => self.rip.is_some(),
+            Protocol::Eigrp => !self.eigrp.is_empty(),
             Protocol::Bgp => self.bgp.is_some(),
         }
     }
