@@ -16,14 +16,16 @@ const ROUTE_MAP: &str = "route map";
 const PREFIX_LIST: &str = "prefix list";
 const AS_PATH_LIST: &str = "AS path list";
 const COMMUNITY_LIST: &str = "community list";
+const POLICY_LIST: &str = "policy list";
 
 /// How each kind of thing is defined. The kinds that act without being named, such as probes, are left out.
-const KINDS: [(&str, &str); 11] = [
+const KINDS: [(&str, &str); 12] = [
     ("route-m[ap]", ROUTE_MAP),
     ("ip prefix[-list]", PREFIX_LIST),
     ("ipv6 prefix[-list]", PREFIX_LIST),
     ("ip as-path access-list", AS_PATH_LIST),
     ("ip community-list", COMMUNITY_LIST),
+    ("ip policy-list", POLICY_LIST),
     ("access-list", ACCESS_LIST),
     ("object-group", "object group"),
     ("time-range", "time range"),
@@ -99,6 +101,9 @@ fn references(line: &str) -> Vec<(&'static str, &str)> {
     }
     if let Some(names) = after(line, "match as-path") {
         return all(AS_PATH_LIST, names);
+    }
+    if let Some(names) = after(line, "match policy-list") {
+        return all(POLICY_LIST, names);
     }
     if let Some(names) = after(line, "match community") {
         return all(COMMUNITY_LIST, names.trim_end().trim_end_matches("exact-match"));

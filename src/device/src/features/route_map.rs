@@ -20,6 +20,8 @@ pub struct Clause {
     pub place: Place,
     /// If there are lists, one of them must permit the packet.
     pub lists: Vec<String>,
+    /// The lines that named or took away those lists.
+    pub list_places: Vec<Place>,
     /// If there are interfaces, the packet must leave by one of them.
     pub interfaces: Vec<InterfaceName>,
     pub exits: Exits,

@@ -1,23 +1,26 @@
 //! Filters and rewrites of routes: route maps, the lists that they name, and redistribution.
 
+mod lists;
+
 use std::collections::BTreeSet;
-use std::fmt;
 use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use ipnet::Ipv4Net;
-use itertools::Itertools;
-use regex_automata::meta::Regex;
-use regex_syntax::hir::Hir;
+use samefate_hsa::Place;
+use smallvec::SmallVec;
 
+pub use self::lists::{AsNotation, CommunityTest, Entry, List, PrefixTest, TextPattern, write_community};
 use super::protocol::{RouteKind, RouteSource};
 use super::resolve::Hop;
 
 /// A route must pass each policy in turn. An empty chain lets all through.
 pub type PolicyChain = Vec<Arc<Policy>>;
 
-/// The first clause that matches decides. A route that none matches is refused.
+/// The first clause that matches decides, unless it continues. A route that none matches is refused.
+///
+/// Every clause tests the route as it came to the policy. The changes of those that matched are then made in order.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Policy(pub Vec<Clause>);
 
@@ -27,52 +30,19 @@ pub struct Clause {
     /// The clause matches if all of these hold.
     pub conditions: Vec<Condition>,
     pub changes: Vec<Change>,
+    /// The index of the later clause with which the search goes on after a match. The last match decides.
+    pub continues_at: Option<usize>,
+    /// The clause's first line, and then those of its terms.
+    pub lines: Lines,
 }
 
-/// Entries that permit or deny. The first that matches decides, and no match denies.
-pub type List<T> = Arc<[(bool, T)]>;
+/// The lines to blame for something. They are no part of its meaning, so any two of these are equal.
+#[derive(Clone, Debug, Default)]
+pub struct Lines(pub Vec<Place>);
 
-/// A regular expression that matches anywhere in the text of an AS path or of some communities.
-#[derive(Clone)]
-pub struct TextPattern {
-    tree: Hir,
-    matcher: Regex,
-}
-
-impl TextPattern {
-    /// Returns `None` if the tree is too large to compile.
-    pub fn new(tree: Hir) -> Option<TextPattern> {
-        Some(TextPattern { matcher: Regex::builder().build_from_hir(&tree).ok()?, tree })
-    }
-}
-
-impl PartialEq for TextPattern {
-    fn eq(&self, other: &TextPattern) -> bool {
-        self.tree == other.tree
-    }
-}
-
-impl fmt::Debug for TextPattern {
-    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
-        self.tree.fmt(formatter)
-    }
-}
-
-/// How the numbers of an AS path are written for a pattern to match.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
-pub enum AsNotation {
-    #[default]
-    Plain,
-    /// A number above 65535 is written as its two halves: `1.10`.
-    Dot,
-}
-
-impl AsNotation {
-    fn write(self, asn: u32) -> String {
-        match (self, asn >> 16) {
-            (AsNotation::Plain, _) | (_, 0) => asn.to_string(),
-            (AsNotation::Dot, high) => format!("{high}.{}", asn & 0xffff),
-        }
+impl PartialEq for Lines {
+    fn eq(&self, _: &Lines) -> bool {
+        true
     }
 }
 
@@ -90,22 +60,8 @@ pub enum Condition {
     LocalPreference(Vec<u32>),
     Interface(Vec<usize>),
     Kind(Vec<RouteKind>),
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub struct PrefixTest {
-    /// The address and the netmask are each tested by a value, and the bits of it that count.
-    pub address: (u32, u32),
-    pub netmask: (u32, u32),
-    pub lengths: RangeInclusive<u8>,
-}
-
-#[derive(Clone, Debug, PartialEq)]
-pub enum CommunityTest {
-    All(BTreeSet<u32>),
-    Exactly(BTreeSet<u32>),
-    /// The pattern is matched against text such as `1:2 65001:7`.
-    Pattern(TextPattern),
+    /// Each alternative is a group of conditions that must all hold.
+    Groups(Vec<Vec<Condition>>),
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -118,6 +74,8 @@ pub enum Change {
     Weight(u32),
     Origin(Origin),
     Prepend(Vec<u32>),
+    /// This puts so many more copies of the first AS before the path.
+    RepeatFirstAs(u8),
     Communities(BTreeSet<u32>),
     AddCommunities(BTreeSet<u32>),
     /// This takes away each community that the list permits on its own.
@@ -167,39 +125,68 @@ impl Subject<'_> {
     }
 
     /// The attributes after the policies have changed them, or `None` if the route is refused.
-    pub fn through(self, chain: &PolicyChain, mut attributes: Attributes) -> Option<Attributes> {
+    pub fn through(mut self, chain: &[Arc<Policy>], mut attributes: Attributes) -> Option<Attributes> {
         for policy in chain {
-            let matches = |clause: &&Clause| clause.conditions.iter().all(|test| test.holds(self, &attributes));
-            let clause = policy.0.iter().find(matches).filter(|clause| clause.permits)?;
-            clause.changes.iter().for_each(|change| change.apply(&mut attributes));
+            (self, attributes) = self.through_one(policy, attributes)?;
         }
         Some(attributes)
     }
+
+    /// The route as the next policy of a chain finds it.
+    pub fn through_one(mut self, policy: &Policy, mut attributes: Attributes) -> Option<(Self, Attributes)> {
+        let matched = policy.matching(self, &attributes);
+        if !policy.0[*matched.last()?].permits {
+            return None;
+        }
+        for change in matched.iter().flat_map(|&index| &policy.0[index].changes) {
+            change.apply(&mut attributes);
+            if matches!(change, Change::Metric(_) | Change::AddToMetric(_)) {
+                self.metric = attributes.metric.unwrap_or(0);
+            }
+        }
+        Some((self, attributes))
+    }
+
+    /// The prefix as which a list tests the route's next hop.
+    pub fn next_hop(self, attributes: &Attributes) -> Ipv4Net {
+        let own = || self.hops.iter().find_map(Hop::next_hop);
+        attributes.next_hop.or_else(own).unwrap_or(Ipv4Addr::UNSPECIFIED).into()
+    }
 }
 
-fn permits<T>(list: &List<T>, matches: impl Fn(&T) -> bool) -> bool {
-    list.iter().find(|(_, test)| matches(test)).is_some_and(|(permits, _)| *permits)
+impl Policy {
+    /// Lets through the routes that meet a condition.
+    pub fn only(condition: Condition, lines: Lines) -> Arc<Policy> {
+        Arc::new(Policy(vec![Clause { permits: true, conditions: vec![condition], lines, ..Clause::default() }]))
+    }
+
+    /// The indices of the clauses that a route matches, in order.
+    pub fn matching(&self, subject: Subject, attributes: &Attributes) -> SmallVec<[usize; 2]> {
+        let (mut matched, mut first) = (SmallVec::new(), 0);
+        for (index, clause) in self.0.iter().enumerate() {
+            if index >= first && clause.conditions.iter().all(|test| test.holds(subject, attributes)) {
+                matched.push(index);
+                let Some(next) = clause.continues_at.filter(|_| clause.permits) else { break };
+                first = next;
+            }
+        }
+        matched
+    }
 }
 
 impl Condition {
-    fn holds(&self, subject: Subject, attributes: &Attributes) -> bool {
+    pub fn holds(&self, subject: Subject, attributes: &Attributes) -> bool {
         let lists_prefix =
-            |lists: &[List<PrefixTest>], prefix| lists.iter().any(|list| permits(list, |test| test.matches(prefix)));
+            |lists: &[List<PrefixTest>], prefix| lists.iter().any(|list| list.permits(|test| test.matches(prefix)));
         match self {
             Condition::Prefix(lists) => lists_prefix(lists, subject.prefix),
-            Condition::NextHop(lists) => {
-                let own = || subject.hops.iter().find_map(Hop::next_hop);
-                lists_prefix(lists, attributes.next_hop.or_else(own).unwrap_or(Ipv4Addr::UNSPECIFIED).into())
-            }
+            Condition::NextHop(lists) => lists_prefix(lists, subject.next_hop(attributes)),
             Condition::AsPath(lists, notation) => {
-                let write = |&asn: &u32| notation.write(asn);
-                let set = &attributes.as_set;
-                let set = (!set.is_empty()).then(|| format!("{{{}}}", set.iter().map(write).join(",")));
-                let text = attributes.as_path.iter().map(write).chain(set).join(" ");
-                lists.iter().any(|list| permits(list, |pattern| pattern.matcher.is_match(&text)))
+                let text = notation.write_path(&attributes.as_path, &attributes.as_set);
+                lists.iter().any(|list| list.permits(|pattern| pattern.matches(&text)))
             }
             Condition::Community(lists) => {
-                lists.iter().any(|list| permits(list, |test| test.matches(&attributes.communities)))
+                lists.iter().any(|list| list.permits(|test| test.matches(&attributes.communities)))
             }
             Condition::Tag(tags) => tags.contains(&attributes.tag),
             Condition::Metric(ranges) => ranges.iter().any(|range| range.contains(&subject.metric)),
@@ -208,33 +195,15 @@ impl Condition {
                 subject.hops.iter().filter_map(Hop::interface).any(|exit| listed.contains(exit))
             }
             Condition::Kind(kinds) => kinds.contains(&subject.kind),
-        }
-    }
-}
-
-impl PrefixTest {
-    fn matches(&self, prefix: Ipv4Net) -> bool {
-        let fits = |actual: Ipv4Addr, (value, mask): (u32, u32)| (actual.to_bits() ^ value) & mask == 0;
-        fits(prefix.network(), self.address)
-            && fits(prefix.netmask(), self.netmask)
-            && self.lengths.contains(&prefix.prefix_len())
-    }
-}
-
-impl CommunityTest {
-    fn matches(&self, communities: &BTreeSet<u32>) -> bool {
-        match self {
-            CommunityTest::All(wanted) => wanted.is_subset(communities),
-            CommunityTest::Exactly(wanted) => wanted == communities,
-            CommunityTest::Pattern(TextPattern { matcher, .. }) => {
-                matcher.is_match(&communities.iter().map(|tag| format!("{}:{}", tag >> 16, tag & 0xffff)).join(" "))
+            Condition::Groups(groups) => {
+                groups.iter().any(|all| all.iter().all(|test| test.holds(subject, attributes)))
             }
         }
     }
 }
 
 impl Change {
-    fn apply(&self, to: &mut Attributes) {
+    pub fn apply(&self, to: &mut Attributes) {
         match self {
             Change::Metric(metric) => to.metric = Some(*metric),
             Change::AddToMetric(more) => {
@@ -247,10 +216,14 @@ impl Change {
             Change::Weight(weight) => to.weight = *weight,
             Change::Origin(origin) => to.origin = *origin,
             Change::Prepend(systems) => _ = to.as_path.splice(..0, systems.iter().copied()),
+            Change::RepeatFirstAs(times) => {
+                let copies = to.as_path.first().map_or(vec![], |&first| vec![first; usize::from(*times)]);
+                to.as_path.splice(..0, copies);
+            }
             Change::Communities(communities) => to.communities = communities.clone(),
             Change::AddCommunities(communities) => to.communities.extend(communities),
             Change::DeleteCommunities(list) => {
-                to.communities.retain(|&community| !permits(list, |test| test.matches(&[community].into())));
+                to.communities.retain(|&community| !list.permits(|test| test.matches(&[community].into())));
             }
             Change::NextHop(address) => to.next_hop = Some(*address),
         }

@@ -127,7 +127,7 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
          object-group network, object-group service, object-group ip address, object-group ip port, key chain, \
          class-map, class-map match-any, class-map match-all, policy-map, track, ip sla, ip sla schedule, ip nat pool, \
          ip sla monitor, ip sla monitor schedule, ip sla reaction-configuration, rtr, rtr schedule, table-map, \
-         arp access-list",
+         arp access-list, ip policy-list",
     ),
     (Qualifies("time-range"), "clock"),
     (Treatment::Noted, "ip arp proxy"),

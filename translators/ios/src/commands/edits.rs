@@ -50,7 +50,7 @@ const GLOBAL: Table = &[
     (
         NamedBlock,
         "route-m[ap] * _ *, router o[spf] *, crypto map * *, zone-pair security *, crypto ipsec transform-set *, \
-         track *, event manager applet *",
+         track *, event manager applet *, ip policy-list *",
     ),
     (
         Group,

@@ -34,6 +34,30 @@ pub fn read(definition: Option<&Definition>) -> Option<RouteMap> {
     Some(map)
 }
 
+/// A policy list is a clause without a number. Returns `None` if these lines of a definition don't leave exactly one.
+pub fn read_policy_list<'a>(lines: impl Iterator<Item = Statement<'a>>) -> Option<Clause> {
+    let (mut list, mut is_open) = (None::<Clause>, false);
+    for line in lines {
+        if let Some(header) = line.after("ip policy-list") {
+            is_open = !header.is_negated;
+            if header.is_negated {
+                list = None;
+                continue;
+            }
+            let (_, permits) = whole(header.text, (word, named(&[("p[ermit]", true), ("d[eny]", false)])))?;
+            list.get_or_insert_with(|| Clause::new(line.place)).permits = permits;
+        } else if is_header(line.text) {
+            is_open = false;
+        } else if let Some(clause) = list.as_mut().filter(|_| is_open)
+            && run_term(clause, line).is_none()
+        {
+            let no = if line.is_negated { "no " } else { "" };
+            clause.other_terms.push((format!("{no}{}", line.text), line.place));
+        }
+    }
+    list
+}
+
 /// Returns the sequence number of the clause that the header opens, if any. The outer `None` means that we can't tell.
 fn run_header(map: &mut RouteMap, line: Statement) -> Option<Option<u16>> {
     let verdict = opt(named(&[("p[ermit]", true), ("d[eny]", false)]));
@@ -75,6 +99,7 @@ fn run_term(clause: &mut Clause, line: Statement) -> Option<()> {
     if let Some(rest) = after(line.text, "mat[ch] ip add[ress]") {
         let lists = rest.split_whitespace().map(str::to_owned).collect();
         let is_prefix_list = after(rest, "prefix[-list]").is_some();
+        clause.list_places.extend((!is_prefix_list).then_some(place));
         return (!is_prefix_list).then(|| edit(&mut clause.lists, lists, negated, String::clone))?;
     }
     if let Some(rest) = after(line.text, "mat[ch] int[erface]") {

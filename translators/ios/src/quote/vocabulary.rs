@@ -55,7 +55,7 @@ const PLAIN: &str = "no default exit end do conf[igure] t[erminal] all any both 
     append application arpa as as-override as-set asdot asnotation attached attempts attribute authorize authorized \
     authenticator auto-rp autoconfig average backdoor backup base best bestpath bidir bind block bps bridge bridge-group \
     broadcast bsr-candidate buffered burst bytes call callin capability cef cir classless client-to-client cli cluster-id \
-    command compare-routerid confederation config connected console cost count critical cron current \
+    command compare-routerid confederation config connected console continue source-protocol cost count critical cron current \
     database dead debug debugging decrement default-cost default-information default-originate dense-mode \
     desirable detect deterministic-med dhcp direct directly disable-connected-check discard dot dot1q dot1q-tunnel \
     down drop dscp dual duplicate dynamic ebgp edge egress elapsed enforce-first-as enforcement entry equal error \

@@ -1,6 +1,6 @@
 //! The lists that filter routes: access, prefix, community and AS-path lists.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ipnet::Ipv4Net;
 use itertools::Itertools;
@@ -8,9 +8,9 @@ use nom::Parser;
 use nom::combinator::{map_opt, opt};
 use nom::multi::{many0, many1};
 use nom::sequence::preceded;
-use samefate_device::acl::{Entry, Verdict};
+use samefate_device::acl::{self, Verdict};
 use samefate_device::routing::Family;
-use samefate_device::routing::policy::{CommunityTest, List, PrefixTest, TextPattern};
+use samefate_device::routing::policy::{CommunityTest, Entry, List, PrefixTest, TextPattern};
 use samefate_hsa::{Field, Pattern, Place};
 use samefate_syntax::Statement;
 
@@ -19,7 +19,6 @@ use crate::config::Config;
 use crate::opaque::defining;
 use crate::words::{Parsed, after, end, keyword, named, number, whole, word};
 
-const ANY: PrefixTest = PrefixTest { address: (0, 0), netmask: (0, 0), lengths: 0..=32 };
 const SEQUENCE_STEP: u32 = 5;
 /// The community that every route is taken to have.
 const INTERNET: u32 = 0;
@@ -35,7 +34,15 @@ const WELL_KNOWN: &[(&str, u32)] = &[
 pub(super) type Read<T> = Result<List<T>, Place>;
 
 pub(super) fn within(prefix: Ipv4Net, lengths: std::ops::RangeInclusive<u8>) -> PrefixTest {
-    PrefixTest { address: (prefix.network().to_bits(), prefix.netmask().to_bits()), lengths, ..ANY }
+    PrefixTest::within(prefix, lengths)
+}
+
+fn permitting_all() -> List<PrefixTest> {
+    [(true, PrefixTest::ANY)].into_iter().collect()
+}
+
+fn stated<T>(permits: bool, test: Option<T>, place: Place) -> Result<Entry<T>, Place> {
+    Ok(Entry { permits, test: test.ok_or(place)?, place: Some(place) })
 }
 
 fn verdict(input: &str) -> Parsed<'_, bool> {
@@ -53,9 +60,9 @@ fn lines<'a>(config: &'a Config, name: &str, phrase: &'static str) -> impl Itera
 
 /// The source is tested against a route's address, and the destination against its mask. A missing list permits all.
 pub(super) fn access_list(config: &Config, name: &str) -> Read<PrefixTest> {
-    let Some((_, acl)) = config.list(Family::V4, name) else { return Ok([(true, ANY)].into()) };
-    let read = |entry: &Entry| {
-        let mut found = ANY;
+    let Some((_, acl)) = config.list(Family::V4, name) else { return Ok(permitting_all()) };
+    let read = |entry: &acl::Entry| {
+        let mut found = PrefixTest::ANY;
         for spans in &entry.network {
             let test = spans.iter().exactly_one().ok()?;
             let Pattern::Bits { value, mask } = test.pattern() else { return None };
@@ -66,14 +73,14 @@ pub(super) fn access_list(config: &Config, name: &str) -> Read<PrefixTest> {
             }
         }
         let is_plain = entry.transport.is_empty() && entry.references.is_empty() && entry.unread.is_none();
-        is_plain.then_some((entry.verdict? == Verdict::Permit, found))
+        (is_plain && entry.verdict.is_some()).then_some(found)
     };
-    acl.entries().map(|(entry, place)| read(entry).ok_or(*place)).collect()
+    acl.entries().map(|(entry, place)| stated(entry.verdict == Some(Verdict::Permit), read(entry), *place)).collect()
 }
 
 /// A missing list permits all.
 pub(super) fn prefix_list(config: &Config, name: &str) -> Read<PrefixTest> {
-    let mut entries = BTreeMap::new();
+    let (mut entries, mut sequences) = (BTreeMap::new(), HashMap::new());
     for line in lines(config, name, "ip prefix[-list]") {
         let (text, (_, sequence)) =
             (word, opt(preceded(keyword("s[eq]"), number::<u32>))).parse(line.text).map_err(|_| line.place)?;
@@ -82,23 +89,30 @@ pub(super) fn prefix_list(config: &Config, name: &str) -> Read<PrefixTest> {
         }
         let entry = prefix_entry(text);
         match (line.is_negated, sequence, entry) {
-            (true, None, None) if end(text).is_ok() => entries.clear(),
-            (true, Some(sequence), _) => drop(entries.remove(&sequence)),
-            (true, None, Some(entry)) => entries.retain(|_, held| *held != entry),
+            (true, None, None) if end(text).is_ok() => (entries, sequences) = Default::default(),
+            (true, Some(sequence), _) => _ = entries.remove(&sequence).map(|(entry, _)| sequences.remove(&entry)),
+            (true, None, Some(entry)) => _ = sequences.remove(&entry).map(|sequence| entries.remove(&sequence)),
             // IOS refuses a repeated entry.
-            (false, _, Some(entry)) if entries.values().contains(&entry) => {}
+            (false, _, Some(entry)) if sequences.contains_key(&entry) => {}
             (false, _, Some(entry)) => {
                 let next = || entries.last_key_value().map_or(0, |(last, _)| *last).saturating_add(SEQUENCE_STEP);
+                let sequence = sequence.unwrap_or_else(next);
+                sequences.insert(entry, sequence);
                 // Releases differ on what a number that is taken does.
-                if entries.insert(sequence.unwrap_or_else(next), entry).is_some() {
+                if entries.insert(sequence, (entry, line.place)).is_some() {
                     return Err(line.place);
                 }
             }
             _ => return Err(line.place),
         }
     }
-    let tests = entries.values().map(|&(permits, prefix, low, high)| (permits, within(prefix, low..=high)));
-    Ok(tests.chain(entries.is_empty().then_some((true, ANY))).collect())
+    if entries.is_empty() {
+        return Ok(permitting_all());
+    }
+    let entries = entries.into_values();
+    entries
+        .map(|((permits, prefix, low, high), place)| stated(permits, Some(within(prefix, low..=high)), place))
+        .collect()
 }
 
 fn prefix_entry(text: &str) -> Option<(bool, Ipv4Net, u8, u8)> {
@@ -146,14 +160,14 @@ fn entries<'a>(lines: impl Iterator<Item = Statement<'a>>, used: Place) -> Resul
 
 pub(super) fn as_path_list(config: &Config, name: &str, used_at: Place) -> Read<TextPattern> {
     let entries = entries(lines(config, name, "ip as-path access-list"), used_at)?;
-    entries.into_iter().map(|(permits, line)| Ok((permits, pattern(line.text).ok_or(line.place)?))).collect()
+    entries.into_iter().map(|(permits, line)| stated(permits, pattern(line.text), line.place)).collect()
 }
 
 pub(super) fn community_list(config: &Config, name: &str, is_exact: bool, used_at: Place) -> Read<CommunityTest> {
-    let stated = || lines(config, name, "ip community-list");
+    let all = || lines(config, name, "ip community-list");
     let is_expanded =
-        name.parse::<u16>().is_ok_and(|number| number >= 100) || stated().any(|line| line.after("expanded").is_some());
-    let bare = stated().map(|line| line.after("standard").or(line.after("expanded")).unwrap_or(line));
+        name.parse::<u16>().is_ok_and(|number| number >= 100) || all().any(|line| line.after("expanded").is_some());
+    let bare = all().map(|line| line.after("standard").or(line.after("expanded")).unwrap_or(line));
     let test = |text| {
         if is_expanded {
             return if is_exact { None } else { pattern(text).map(CommunityTest::Pattern) };
@@ -163,5 +177,5 @@ pub(super) fn community_list(config: &Config, name: &str, is_exact: bool, used_a
         Some(if is_exact { CommunityTest::Exactly(all) } else { CommunityTest::All(all) })
     };
     let entries = entries(bare, used_at)?;
-    entries.into_iter().map(|(permits, line)| Ok((permits, test(line.text).ok_or(line.place)?))).collect()
+    entries.into_iter().map(|(permits, line)| stated(permits, test(line.text), line.place)).collect()
 }

@@ -6,8 +6,10 @@ use itertools::Itertools;
 use nom::Parser;
 use nom::combinator::opt;
 use nom::multi::many1;
+use nom::sequence::preceded;
+use samefate_device::features::route_map::{Clause as StatedClause, RouteMap};
 use samefate_device::interface::Direction;
-use samefate_device::routing::policy::{Change, Clause, Condition, Origin, Policy};
+use samefate_device::routing::policy::{Change, Clause, Condition, Lines, Origin, Policy};
 use samefate_device::routing::{Protocol, RouteKind};
 use samefate_hsa::Place;
 use samefate_syntax::Statement;
@@ -17,6 +19,7 @@ use super::lists::community;
 use super::reader::{Reader, Use};
 use super::terms::system_number;
 use crate::features::route_map;
+use crate::opaque::defining;
 use crate::words::{Parsed, after, end, is_just, keyword, named, number, whole, word};
 
 /// A name, and the line that uses it.
@@ -40,9 +43,10 @@ impl Use {
 
     fn ignores(self, term: Term) -> bool {
         match term {
-            Term::Prepend => !matches!(self, Use::Session { is_external: true, .. }),
+            Term::Prepend | Term::RepeatFirstAs => !matches!(self, Use::Session { is_external: true, .. }),
             // A route of another protocol has neither, and counts as a match.
             Term::AsPath | Term::Community => self == Use::Redistribution(Protocol::Bgp),
+            Term::SetIpv6NextHop => true,
             _ => false,
         }
     }
@@ -50,7 +54,11 @@ impl Use {
     /// Whether it is known what a match does here. Releases differ on the others, or warn that they don't support them.
     fn supports(self, term: Term) -> bool {
         match term {
-            Term::AsPath | Term::Community | Term::LocalPreference => matches!(self, Use::Session { .. }),
+            Term::AsPath | Term::Community | Term::LocalPreference | Term::Continue => {
+                matches!(self, Use::Session { .. })
+            }
+            Term::SourceProtocol => matches!(self, Use::Redistribution(_)),
+            Term::LocalRoute => matches!(self, Use::Session { direction: Direction::Out, .. }),
             Term::Tag => !matches!(self, Use::Session { .. }),
             Term::NextHop | Term::NextHopPrefixes => !matches!(self, Use::Session { direction: Direction::In, .. }),
             Term::RouteType => self.protocol() != Protocol::Bgp,
@@ -69,16 +77,21 @@ enum Term {
     Tag,
     Metric,
     LocalPreference,
+    LocalRoute,
     RouteType,
+    SourceProtocol,
     SetMetric,
     SetMetricType,
     SetTag,
     SetLocalPreference,
     SetWeight,
     SetOrigin,
+    RepeatFirstAs,
     Prepend,
     DeleteCommunities,
     SetCommunity,
+    SetIpv6NextHop,
+    Continue,
 }
 
 /// The terms of a route map, in the order in which they take effect.
@@ -91,21 +104,30 @@ const TERMS: &[(&str, Term)] = &[
     ("mat[ch] tag", Term::Tag),
     ("mat[ch] met[ric]", Term::Metric),
     ("mat[ch] loc[al-preference]", Term::LocalPreference),
+    ("mat[ch] route-t[ype] lo[cal]", Term::LocalRoute),
     ("mat[ch] route-t[ype]", Term::RouteType),
+    ("mat[ch] source-p[rotocol]", Term::SourceProtocol),
     ("set metric", Term::SetMetric),
     ("set metric-[type]", Term::SetMetricType),
     ("set tag", Term::SetTag),
     ("set loc[al-preference]", Term::SetLocalPreference),
     ("set w[eight]", Term::SetWeight),
     ("set or[igin]", Term::SetOrigin),
+    ("set as[-path] p[repend] l[ast-as]", Term::RepeatFirstAs),
     ("set as[-path] p[repend]", Term::Prepend),
     ("set comm-[list]", Term::DeleteCommunities),
     ("set commu[nity]", Term::SetCommunity),
+    ("set ipv6 next[-hop]", Term::SetIpv6NextHop),
+    ("con[tinue]", Term::Continue),
 ];
+
+const POLICY_LIST: &str = "mat[ch] policy[-list]";
+/// This is held for a term that takes no value.
+const BARE: &str = "-";
 
 /// Lets through the routes that meet a condition.
 pub(super) fn only(condition: Condition) -> Arc<Policy> {
-    Arc::new(Policy(vec![Clause { permits: true, conditions: vec![condition], changes: vec![] }]))
+    Policy::only(condition, Lines::default())
 }
 
 impl<'a> Reader<'a> {
@@ -118,7 +140,7 @@ impl<'a> Reader<'a> {
                 .map(|list| Condition::AsPath(vec![list], self.as_notation)),
             Filter::RouteMap => return self.route_map(used, (name, place)),
         };
-        condition.map(only).unwrap_or_else(|place| {
+        condition.map(|condition| Policy::only(condition, Lines(vec![place]))).unwrap_or_else(|place| {
             self.gap(used.protocol(), place, "a list of routes that is missing or has a term");
             Arc::default()
         })
@@ -130,7 +152,7 @@ impl<'a> Reader<'a> {
             return policy.clone();
         }
         let map = route_map::read(self.config.definitions.get(name)).ok_or(place);
-        let clauses = map.and_then(|map| map.clauses.values().map(|clause| self.clause(clause, used)).collect());
+        let clauses = map.and_then(|map| map.clauses.iter().map(|clause| self.clause(&map, clause, used)).collect());
         let policy = Arc::new(Policy(clauses.unwrap_or_else(|place| {
             self.gap(used.protocol(), place, "a term of a route map");
             vec![]
@@ -139,9 +161,11 @@ impl<'a> Reader<'a> {
         policy
     }
 
-    fn clause(&self, stated: &samefate_device::features::route_map::Clause, used: Use) -> Result<Clause, Place> {
+    fn clause(&self, map: &RouteMap, (&sequence, stated): (&u16, &StatedClause), used: Use) -> Result<Clause, Place> {
         let protocol = used.protocol();
-        let mut clause = Clause { permits: stated.permits, ..Clause::default() };
+        let mut clause = Clause { permits: stated.permits, lines: Lines(vec![stated.place]), ..Clause::default() };
+        clause.lines.0.extend(&stated.list_places);
+        clause.lines.0.extend(stated.exits.next_hops.first().map(|hop| hop.1));
         let (exits, defaults) = (&stated.exits, &stated.default_exits);
         let for_packets = exits.interfaces.iter().chain(&defaults.interfaces).map(|exit| exit.1);
         let next_hops = exits.next_hops.iter().skip(usize::from(protocol == Protocol::Bgp)).chain(&defaults.next_hops);
@@ -163,16 +187,50 @@ impl<'a> Reader<'a> {
             let indices = stated.interfaces.iter().filter_map(|name| self.index_of(name));
             clause.conditions.push(Condition::Interface(indices.collect()));
         }
-        for (term, text, place) in terms(&stated.other_terms)?.into_iter().filter(|found| !used.ignores(found.0)) {
-            if !used.supports(term) {
+        let (naming, others): (Vec<_>, Vec<_>) = stated
+            .other_terms
+            .iter()
+            .partition(|(text, place)| Statement::new(text, *place).after(POLICY_LIST).is_some());
+        for (names, place) in policy_list_lines(&naming)? {
+            if protocol != Protocol::Bgp {
                 return Err(place);
             }
-            match self.condition(term, &text, place)? {
+            clause.lines.0.push(place);
+            let groups = names.into_iter().map(|name| self.policy_list((name, place), used, &mut clause.lines));
+            clause.conditions.push(Condition::Groups(groups.try_collect()?));
+        }
+        let terms = terms(&others)?.into_iter().filter(|found| !used.ignores(found.0)).collect_vec();
+        for (term, text, place) in &terms {
+            let (term, place) = (*term, *place);
+            // Releases differ on the order of the two ways to prepend.
+            if !used.supports(term) || term == Term::RepeatFirstAs && terms.iter().any(|other| other.0 == Term::Prepend)
+            {
+                return Err(place);
+            }
+            clause.lines.0.push(place);
+            match self.condition(term, text, place)? {
                 Some(condition) => clause.conditions.push(condition),
-                None => clause.changes.push(self.change(term, &text, place, protocol)?),
+                None if term == Term::Continue => clause.continues_at = Some(target(map, sequence, text).ok_or(place)?),
+                None => clause.changes.push(self.change(term, text, place, protocol)?),
             }
         }
         Ok(clause)
+    }
+
+    /// The conditions of a policy list, which hold as if the clause stated them. Adds their lines to the clause's.
+    fn policy_list(&self, (name, used_at): Named, used: Use, lines: &mut Lines) -> Result<Vec<Condition>, Place> {
+        let stated = route_map::read_policy_list(defining(self.config.definitions.get(name))).ok_or(used_at)?;
+        let is_nested = |text: &str| Statement::new(text, used_at).after(POLICY_LIST).is_some();
+        // What a list that denies does to its clause is not documented.
+        if !stated.permits || stated.other_terms.iter().any(|(text, _)| is_nested(text)) {
+            return Err(stated.place);
+        }
+        let clause = self.clause(&RouteMap::default(), (&0, &stated), used)?;
+        if !clause.changes.is_empty() || clause.continues_at.is_some() {
+            return Err(stated.place);
+        }
+        lines.0.extend(clause.lines.0);
+        Ok(clause.conditions)
     }
 
     /// Returns `None` if the term is not a `match`.
@@ -192,9 +250,14 @@ impl<'a> Reader<'a> {
                 Condition::Community(lists.try_collect()?)
             }
             Term::Tag => Condition::Tag(numbers()?),
-            Term::Metric => Condition::Metric(numbers()?.into_iter().map(|number| number..=number).collect()),
+            Term::Metric => Condition::Metric(whole(text, many1(metric_range)).ok_or(place)?),
             Term::LocalPreference => Condition::LocalPreference(numbers()?),
             Term::RouteType => Condition::Kind(route_types(text).ok_or(place)?),
+            Term::LocalRoute if text == BARE => Condition::Kind(vec![RouteKind::Aggregate]),
+            Term::SourceProtocol => {
+                let kinds = named(&[("c[onnected]", RouteKind::Connected), ("s[tatic]", RouteKind::Static)]);
+                Condition::Kind(whole(text, many1(kinds)).ok_or(place)?)
+            }
             _ => return Ok(None),
         }))
     }
@@ -215,6 +278,7 @@ impl<'a> Reader<'a> {
                 whole(text, (origins, opt(system_number))).map(|origin| Change::Origin(origin.0))
             }
             Term::Prepend => whole(text, many1(system_number)).map(Change::Prepend),
+            Term::RepeatFirstAs => whole(text, number).map(Change::RepeatFirstAs),
             Term::DeleteCommunities => {
                 let (name, _) = whole(text, (word, keyword("d[elete]"))).ok_or(place)?;
                 Some(Change::DeleteCommunities(lists::community_list(self.config, name, false, place)?))
@@ -230,8 +294,40 @@ impl<'a> Reader<'a> {
     }
 }
 
+/// Reads `VALUE` or `VALUE +- DEVIATION`.
+fn metric_range(input: &str) -> Parsed<'_, std::ops::RangeInclusive<u32>> {
+    let (rest, (value, deviation)) = (number::<u32>, opt(preceded(keyword("+-"), number::<u32>))).parse(input)?;
+    let deviation = deviation.unwrap_or(0);
+    Ok((rest, value.saturating_sub(deviation)..=value.saturating_add(deviation)))
+}
+
+/// The index of the clause that `continue` leads to. Returns `None` unless the map has that clause further on.
+fn target(map: &RouteMap, from: u16, text: &str) -> Option<usize> {
+    if text == BARE {
+        return Some(map.clauses.range(..=from).count());
+    }
+    let wanted = whole(text, number::<u16>).filter(|&wanted| wanted > from)?;
+    map.clauses.keys().position(|&sequence| sequence == wanted)
+}
+
+/// The names on each `match policy-list` line that is left. A route must meet one list of every line.
+fn policy_list_lines<'l>(lines: &[&'l (String, Place)]) -> Result<Vec<(Vec<&'l str>, Place)>, Place> {
+    let mut held: Vec<(Vec<&str>, Place)> = Vec::new();
+    for (text, place) in lines {
+        let line = Statement::new(text, *place).after(POLICY_LIST).ok_or(*place)?;
+        let names = line.text.split_whitespace().collect_vec();
+        match (line.is_negated, names.is_empty()) {
+            (false, false) => held.push((names, *place)),
+            (true, true) => held.clear(),
+            (true, false) if held.iter().any(|line| line.0 == names) => held.retain(|line| line.0 != names),
+            _ => return Err(*place),
+        }
+    }
+    Ok(held)
+}
+
 /// The terms that are left after all lines have run. A match adds to its values, and most others replace theirs.
-fn terms(lines: &[(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place> {
+fn terms(lines: &[&(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place> {
     let mut held: Vec<Option<(String, Place)>> = vec![None; TERMS.len()];
     for (text, place) in lines {
         let line = Statement::new(text, *place);
@@ -252,6 +348,7 @@ fn terms(lines: &[(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place>
                 line.stating(old).unwrap_or_default()
             }
             true => String::new(),
+            false if end(values).is_ok() && matches!(term, Term::Continue | Term::LocalRoute) => BARE.to_owned(),
             false if end(values).is_ok() => return Err(*place),
             false if is_match => format!("{old} {values}").trim().to_owned(),
             false => values.trim().to_owned(),

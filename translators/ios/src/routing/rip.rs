@@ -9,7 +9,7 @@ use samefate_device::config::RoutingLine;
 use samefate_device::digest::digest;
 use samefate_device::interface::{Direction, Interface};
 use samefate_device::interface_name::InterfaceName;
-use samefate_device::routing::policy::{Change, Clause, Condition, Policy};
+use samefate_device::routing::policy::{Change, Clause, Condition, List, Policy};
 use samefate_device::routing::{Hop, Protocol, Redistribution, Rip, RipInterface, RipTimers, RouteSource, Static, Via};
 use samefate_syntax::Statement;
 
@@ -123,7 +123,7 @@ impl<'a> Script<'a> {
         let attached = statics.iter().filter(|route| matches!(route.via, Via::Direct(Hop::Attached(_) | Hop::Discard)));
         let is_covered = |prefix: &Ipv4Net| self.networks.iter().any(|network| network.contains(prefix));
         let exactly = |prefix: Ipv4Net| (true, within(prefix, prefix.prefix_len()..=prefix.prefix_len()));
-        let tests: Arc<[_]> = attached.map(|route| route.prefix).filter(is_covered).map(exactly).collect();
+        let tests: List<_> = attached.map(|route| route.prefix).filter(is_covered).map(exactly).collect();
         let policy = vec![only(Condition::Prefix(vec![Some(tests).filter(|tests| !tests.is_empty())?]))];
         let from = RouteSource::Static;
         Some(Redistribution { from, kinds: None, metric: Some(1), is_type_1: false, tag: None, policy })
@@ -169,7 +169,7 @@ impl<'a> Script<'a> {
         for offset in scoped(Some(interface)).chain(scoped(None)).filter(|offset| offset.direction == direction) {
             let changes = vec![Change::AddToMetric(offset.hops.into())];
             match access_list(reader.config, offset.list.0).map(|list| vec![Condition::Prefix(vec![list])]) {
-                Ok(conditions) => clauses.push(Clause { permits: true, conditions, changes }),
+                Ok(conditions) => clauses.push(Clause { permits: true, conditions, changes, ..Clause::default() }),
                 Err(place) => reader.gap(Protocol::Rip, place, "a term of a list of routes"),
             }
         }
