@@ -37,7 +37,7 @@ pub struct FateView {
 pub struct OutputView {
     pub device: String,
     pub port: String,
-    interface: Option<String>,
+    pub interface: Option<String>,
     set: Map<String, Value>,
     /// Changes to the tags' details, which are reported apart from the other fields.
     #[serde(skip_serializing_if = "Map::is_empty")]

@@ -228,7 +228,7 @@ fn list(field: Field, patterns: &[Pattern]) -> String {
     patterns.iter().map(|&each| pattern(field, each)).join(", ")
 }
 
-fn pattern(field: Field, pattern: Pattern) -> String {
+pub(crate) fn pattern(field: Field, pattern: Pattern) -> String {
     let is_address = matches!(field.notation(), Notation::Ipv4 | Notation::Ipv6);
     match pattern {
         Pattern::Bits { value, mask } if field == Field::TCP_FLAGS => {

@@ -205,6 +205,11 @@ pub struct Undecided {
     /// The capture has lost or left out something, which `--ignore-line` would only hide.
     #[serde(skip)]
     pub is_loss: bool,
+    /// Its line changed, or something that the line names did, so an intent file may accept it.
+    #[serde(skip)]
+    pub is_of_a_change: bool,
+    #[serde(skip)]
+    pub is_accepted: bool,
 }
 
 /// A changed line that can't change a fate in its config.
@@ -225,6 +230,17 @@ pub struct IntentAnswer {
     pub unexpected: Vec<Witness>,
     pub missing: Vec<MissingChange>,
     pub undecided: Vec<ListedChange>,
+    pub accepted: Vec<AcceptedLine>,
+}
+
+/// An entry of the intent file's `accept`.
+#[derive(Serialize)]
+pub struct AcceptedLine {
+    pub line: String,
+    pub device: Option<String>,
+    pub reason: String,
+    /// The indices of the answer's doubts that it covers.
+    pub undecided: Vec<usize>,
 }
 
 /// A change, as the intent file gives it.
@@ -270,6 +286,11 @@ impl Serialize for Witness {
 impl DiffAnswer {
     pub fn covered_by(&self, change: &ListedChange) -> impl Iterator<Item = &Difference> {
         change.differences.iter().filter_map(|&index| self.differences.get(index))
+    }
+
+    /// The doubts that no intent file accepts.
+    pub fn open_doubts(&self) -> Vec<&Undecided> {
+        self.undecided.iter().filter(|doubt| !doubt.is_accepted).collect()
     }
 
     /// The side whose file holds a step's line, if the step has a line.

@@ -25,20 +25,22 @@ const NO_PORT_LIST: &str =
 /// If `is_decisive`, any difference settles the whole answer, so it is offered to the caller as soon as it is found.
 pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bool) -> Result<Outcome, Error> {
     let Question { intent, sources, options, .. } = question;
-    let prepared = subject.prepare(question.coverage)?;
-    let mut coverage = question.coverage.clone();
-    if let (Some(port), _) = options.split_packets()? {
-        subject.narrow_to_port(&mut coverage, port, &prepared).map_err(|error| error.at("--packets"))?;
-    }
-    let question = Question { coverage: &coverage, ..question };
-    let (pipelines, changes, devices) = (prepared.pipelines(), subject.changes(), subject.device_names());
-    let claims = intent.map(|intent| intent::claims(intent, pipelines, &devices, subject.kind()));
-    let claims = claims.transpose()?.unwrap_or_default();
+    let mut prepared = subject.prepare(question.coverage)?;
+    let devices = subject.device_names();
     // A device that one side lacks goes by the other side's name. In a network, `locate` gives the names later.
     let names = [0, 1].map(|side| match subject.kind() {
         SubjectKind::Network => "",
         _ => devices[side].first().or(devices[1 - side].first()).copied().unwrap_or_default(),
     });
+    let accepted = intent.map(|intent| intent::take_out_accepted(intent, &mut prepared, names[0], sources));
+    let mut coverage = question.coverage.clone();
+    if let (Some(port), _) = options.split_packets()? {
+        subject.narrow_to_port(&mut coverage, port, &prepared).map_err(|error| error.at("--packets"))?;
+    }
+    let question = Question { coverage: &coverage, ..question };
+    let (pipelines, changes) = (prepared.pipelines(), subject.changes());
+    let claims = intent.map(|intent| intent::claims(intent, pipelines, &devices, subject.kind()));
+    let claims = claims.transpose()?.unwrap_or_default();
     let tracks_connections = pipelines.iter().any(|pipeline| pipeline.tracks_connections());
     let describer =
         Describer { names, pipelines, tracks_connections, sources, changes: &changes, claim_names: &claims.names };
@@ -70,7 +72,7 @@ pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bo
     unchanged.retain(|line| !line.is_setting || options.acl.is_none());
     let port_pair =
         |([before, after], basis): ([String; 2], _)| PortPair { device: names[0].into(), before, after, basis };
-    Ok(Outcome {
+    let outcome = Outcome {
         ports: prepared.names.iter().cloned().map(port_pair).collect(),
         differences: hosts::describe(&found.differences, &describer, !options.all),
         undecided: found.undecided.iter().map(|undecided| describer.undecided(undecided)).collect(),
@@ -81,7 +83,8 @@ pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bo
         tracks_connections,
         link_states: None,
         proved_ignoring: ignorable::words(subject, question, found, prepared),
-    })
+    };
+    Ok(outcome.with_doubts(accepted.unwrap_or_default()))
 }
 
 /// A warning that both sides have is given once, with its place after the change.

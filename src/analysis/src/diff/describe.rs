@@ -17,6 +17,7 @@ use crate::prose::{describe_all, describe_briefly, without_port_zero};
 use crate::session::{SessionPacket, packet_text, quote_text};
 use crate::sources::Sources;
 
+pub(super) const CHANGED_ACTION: &str = "this line, or what it depends on, changed";
 const OTHER_MESSAGE: &str = "the controller gets another message";
 
 pub(super) struct Describer<'a> {
@@ -194,7 +195,7 @@ impl Describer<'_> {
 
     pub fn undecided(&self, samefate_hsa::Undecided { doubt, example }: &samefate_hsa::Undecided) -> Undecided {
         let why = match doubt {
-            Doubt::Action { why, changed: true, .. } => format!("this line, or what it depends on, changed: {why}"),
+            Doubt::Action { why, changed: true, .. } => format!("{CHANGED_ACTION}: {why}"),
             Doubt::Action { why, .. } => format!("the sides differ around this unchanged line: {why}"),
             Doubt::Unseen { why, .. } => why.clone(),
             Doubt::Setting { why, .. } => format!("this changed: {why}"),
@@ -240,7 +241,12 @@ impl Describer<'_> {
             _ => Source::default(),
         };
         let is_loss = matches!(doubt, Doubt::Unseen { .. } | Doubt::Datapath { .. });
-        Undecided { is_loss, ..self.undecided_at(why, source, example.as_ref()) }
+        let is_of_a_change = match doubt {
+            Doubt::Action { changed, .. } => *changed,
+            Doubt::Setting { .. } => true,
+            _ => !is_loss && source.place.is_some_and(|place| self.changes.is_changed(place)),
+        };
+        Undecided { is_loss, is_of_a_change, ..self.undecided_at(why, source, example.as_ref()) }
     }
 
     pub fn undecided_at(&self, why: String, source: Source, example: Option<&Example>) -> Undecided {

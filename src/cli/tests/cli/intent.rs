@@ -263,10 +263,70 @@ fn a_draft_is_short_and_never_replaces_a_file() {
     let sandbox = edits("", DENY_TELNET);
     sandbox.diff("--write-expect draft.yaml", "different");
     let draft = sandbox.read("draft.yaml");
-    let change = json!({"name": "change 1, newly dropped", "at": "GigabitEthernet0/0", "packets": "tcp,tp_dst=23", "becomes": "drop"});
+    let change = json!({"name": "change 1, newly dropped", "at": "GigabitEthernet0/0", "packets": "tcp,tp_dst=23", "only": ["newly dropped"], "becomes": "drop"});
     assert_eq!(serde_yaml::from_str::<Value>(&draft).unwrap(), json!({"version": 1, "changes": [change]}));
     sandbox.write("b", with_first("deny tcp any any range 22 23"));
     sandbox.refuses("diff a b --write-expect draft.yaml", &["exists already"]);
     assert_eq!(sandbox.read("draft.yaml"), draft);
     sandbox.json("diff a b --expect draft.yaml", 1);
+}
+
+#[test]
+fn addresses_and_kinds_narrow_a_change() {
+    let sandbox = edits("", "deny tcp any 10.1.0.4 0.0.0.3 eq 23");
+    let telnet = |keys: &str| change(&format!("packets: tcp,tp_dst=23; {keys}"));
+    judge(
+        &sandbox,
+        &telnet("to: [10.1.0.4-10.1.0.6, 10.1.0.7]; only: Newly-Dropped"),
+        "--ignore fragments",
+        "expected",
+    );
+    judge(&sandbox, &telnet("to: 10.1.0.4/31"), "--ignore fragments", "expected unexpected");
+    judge(&sandbox, &telnet("from: 10.0.0.0/8"), "--ignore fragments", "expected unexpected");
+    judge(&sandbox, &telnet("only: [sent elsewhere, newly permitted]"), "", "unexpected missing");
+    for (keys, cause) in [("to: 10.1.0.9-10.1.0.4", "no address or range"), ("only: lost", "no kind of difference")] {
+        sandbox.write("intent.yaml", telnet(keys));
+        sandbox.refuses("diff a b --expect intent.yaml", &["intent.yaml:4", cause]);
+    }
+}
+
+#[test]
+fn a_draft_for_rerouted_traffic_approves_neither_its_loss_nor_other_destinations() {
+    let routes = |third: &str, hop: &str| {
+        let routes = ["10.9.1.0", "10.9.3.0", "10.9.5.0", "10.9.7.0", third];
+        config_with(&routes.map(|subnet| format!("ip route {subnet} 255.255.255.0 {hop}\n")).concat())
+    };
+    let sandbox = Sandbox::pair(&config_with(""), &routes("10.9.9.0", "10.1.0.254"));
+    sandbox.run("diff a b --write-expect draft.yaml");
+    let draft = sandbox.read("draft.yaml");
+    judge(&sandbox, &draft, "", "expected");
+    let dropped = Sandbox::pair(&config_with(""), &routes("10.9.9.0", "Null0"));
+    judge(&dropped, &draft, "", "unexpected missing");
+    sandbox.write("b", routes("10.9.2.0", "10.1.0.254"));
+    assert_ne!(sandbox.json("diff a b --expect draft.yaml", 1)["intent"]["unexpected"], json!([]));
+}
+
+#[test]
+fn an_accepted_line_passes_and_hides_no_other_change() {
+    let unknown = |config: String| config.replacen(" ip access-group", " frobnicate 7\n ip access-group", 1);
+    let sandbox = Sandbox::pair(&with_first(""), &unknown(with_first("")));
+    sandbox.run("diff a b --write-expect draft.yaml");
+    let draft = sandbox.read("draft.yaml");
+    sandbox.json("diff a b --expect draft.yaml", 3);
+    let entries = draft.split_once("# accept:").unwrap().1.replace("\n# ", "\n");
+    let intent = format!("changes: []\naccept:{entries}");
+    sandbox.write("intent.yaml", &intent);
+    sandbox.refuses("diff a b --expect intent.yaml", &["intent.yaml:3", "without a reason"]);
+
+    let intent = intent.replace("reason: \"\"", "reason: it only counts");
+    let report = judge(&sandbox, &intent, "", "");
+    assert_eq!(
+        (&report["verdict"], &report["intent"]["accepted"][0]["undecided"]),
+        (&json!("inconclusive"), &json!([0]))
+    );
+    sandbox.write("b", unknown(with_first(DENY_TELNET)));
+    judge(&sandbox, &intent, "", "unexpected");
+    // A modelled line can't be accepted.
+    let intent = format!("changes: []\naccept: [{{line: {DENY_TELNET}, reason: fine}}]");
+    judge(&edits("", DENY_TELNET), &intent, "", "unexpected");
 }

@@ -2,7 +2,7 @@
 
 use super::describe::Detail;
 use super::result::Difference;
-use crate::kernel::compare::Coverage;
+use crate::kernel::compare::{Coverage, Kind};
 use crate::kernel::compose::Side;
 use crate::kernel::model::{Field, Match, Pipeline, Place, PortId, Test, vlan};
 
@@ -25,7 +25,7 @@ pub struct Intent<'a> {
 }
 
 /// One change that was meant.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Claim {
     /// Where its packets arrive.
     pub at: Vec<(Side, Gate)>,
@@ -34,6 +34,8 @@ pub struct Claim {
     /// A packet needs to match one.
     pub packets: Vec<Match>,
     pub becomes: Option<Becomes>,
+    /// The only ways in which its packets may differ, whichever field is rewritten. With none, any way counts.
+    pub kinds: Vec<Kind>,
     /// Gates of the second side that lead to an SVI, with its MAC. Frames for other MACs pass it by.
     pub bridged: Vec<(Gate, u64)>,
 }

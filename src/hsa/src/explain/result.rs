@@ -4,7 +4,7 @@ use super::describe::Packets;
 use crate::kernel::compare::{Kind, Word};
 use crate::kernel::compose::Side;
 use crate::kernel::interpret::Fate;
-use crate::kernel::model::{Header, Pattern, PortId, Source, StageId, Test};
+use crate::kernel::model::{Field, Header, Pattern, PortId, Source, StageId, Test};
 
 /// The two sides are equivalent if there is no difference and nothing undecided.
 #[derive(Clone, Debug, Default)]
@@ -127,10 +127,12 @@ pub struct Audit {
     pub doubt: Option<(String, Source, Example)>,
 }
 
-/// A few matches that hold all of a difference's packets.
-#[derive(Clone, Debug, Default)]
+/// A few matches that hold a difference's packets: all of them, or all those of one IP version.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct Outline {
     pub matches: Vec<Vec<Test>>,
+    /// For some address fields, the ranges that the packets have there. The matches then leave those fields out.
+    pub addresses: Vec<(Field, Vec<(u128, u128)>)>,
     /// To stay short, the outline also holds addresses or ports that don't differ.
     pub is_widened: bool,
     /// Later fragments are left out, unless there is nothing else.
@@ -148,6 +150,7 @@ impl Outline {
         };
         let within =
             |narrow: &[Test], wide: &[Test]| wide.iter().all(|test| narrow.iter().any(|other| follows(test, other)));
-        other.matches.iter().all(|narrow| self.matches.iter().any(|wide| within(narrow, wide)))
+        self.addresses.iter().all(|ranges| other.addresses.contains(ranges))
+            && other.matches.iter().all(|narrow| self.matches.iter().any(|wide| within(narrow, wide)))
     }
 }

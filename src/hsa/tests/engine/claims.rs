@@ -68,7 +68,7 @@ fn gate(port: usize, vlan: Option<u16>) -> Gate {
 
 fn claim(packets: &[Test], becomes: Option<Becomes>) -> Claim {
     let (at, packets) = (vec![(Side::After, gate(0, None))], vec![Match::all(packets.iter().copied())]);
-    Claim { at, is_everywhere: false, bridged: vec![], packets, becomes }
+    Claim { at, packets, becomes, ..Claim::default() }
 }
 
 fn forwarded_to(port: usize, vlan: Option<u16>) -> Option<Becomes> {

@@ -31,10 +31,9 @@ fn a_claim_to_drop_is_judged_on_exactly_its_packets() {
         };
         let claim = Claim {
             at: vec![(Side::Before, Gate { port, vlan: tag })],
-            is_everywhere: false,
-            bridged: vec![],
             packets: vec![Match::all([Test::exact(Field::IP_DST, destination)])],
             becomes: Some(Becomes::Dropped),
+            ..Claim::default()
         };
         let question = Question {
             pipelines: [&before, &after],
@@ -73,7 +72,7 @@ fn a_claim_is_kept_broken_or_in_doubt_by_what_an_opaque_action_could_do() {
     let audit = |becomes: &Becomes, key: usize, sent: &[Action]| {
         let after = device(|builder| [&[builder.opaque(opaque(key))], sent].concat());
         let (at, packets) = (vec![(Side::After, gate(0))], vec![Match::all(to(1))]);
-        let claim = Claim { at, is_everywhere: false, bridged: vec![], packets, becomes: Some(becomes.clone()) };
+        let claim = Claim { at, packets, becomes: Some(becomes.clone()), ..Claim::default() };
         let intent = Intent { claims: &[claim], drafts: false };
         let found = compare_with(question([&after; 2], &pairs(), &Coverage::default()), intent).unwrap();
         match &found.audits[0] {

@@ -10,7 +10,7 @@ use samefate_analysis::verdict::Verdict;
 
 use super::causes::CauseGroup;
 use super::session;
-use super::view::{UNLISTED_PORTS, UPPER_BOUND, View};
+use super::view::{UNLISTED_PORTS, UPPER_BOUND, View, why_accepted};
 use crate::Format;
 use crate::formats::sequence::Session;
 use crate::formats::sheet::{Citation, Fact, Item, Sheet, Side, Status, facts};
@@ -40,7 +40,7 @@ pub(super) fn fill(view: &View, drawn: Option<(Wiring, Vec<EditedFile>)>) -> She
     if let Some(intent) = &answer.intent {
         add_intent(view, &mut sheet, intent);
     }
-    sheet.items.extend(answer.undecided.iter().map(|doubt| undecided(view, doubt)));
+    sheet.items.extend(answer.open_doubts().into_iter().map(|doubt| undecided(view, doubt)));
     sheet
 }
 
@@ -217,5 +217,10 @@ fn add_intent(view: &View, sheet: &mut Sheet, intent: &IntentAnswer) {
     for (status, kind, change) in expected.chain(undecided) {
         let facts = packets(view, &view.answer.covered_by(change).collect_vec());
         sheet.items.push(Item { status, kind: kind.into(), title: change.name.clone(), facts, ..Item::default() });
+    }
+    for accepted in &intent.accepted {
+        let (kind, title, facts) =
+            ("accepted-line".into(), accepted.line.clone(), vec![("reason", why_accepted(accepted))]);
+        sheet.items.push(Item { status: Status::Passed, kind, title, facts, ..Item::default() });
     }
 }

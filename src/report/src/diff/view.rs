@@ -2,7 +2,7 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use samefate_analysis::diff::{DiffAnswer, Difference, IntentAnswer, Undecided};
+use samefate_analysis::diff::{AcceptedLine, DiffAnswer, Difference, IntentAnswer, Undecided};
 use samefate_analysis::fate::FateView;
 use samefate_analysis::session::SessionPacket;
 use samefate_analysis::text::{counted, shell_word};
@@ -139,6 +139,10 @@ impl<'a> View<'a> {
             (false, _) => fate.lines(self.rendering.all),
         }
     }
+}
+
+pub(super) fn why_accepted(AcceptedLine { reason, undecided, .. }: &AcceptedLine) -> String {
+    if undecided.is_empty() { format!("{reason} (no such changed line is undecided)") } else { reason.clone() }
 }
 
 pub(super) fn down_flags(links: &[String]) -> String {

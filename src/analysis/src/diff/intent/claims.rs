@@ -75,7 +75,7 @@ pub(in crate::diff) fn claims<'a>(
         }
         let packets = change.packets.iter().map(|(_, packets)| packets.clone()).collect();
         let bridged = if is_everywhere { vec![] } else { bridged(change, pipelines, &gates) };
-        all.claims.push(Claim { at: gates, is_everywhere, packets, bridged, becomes });
+        all.claims.push(Claim { at: gates, is_everywhere, packets, bridged, becomes, kinds: change.only.clone() });
         all.changes.push(index);
         all.names.push(&change.name);
     }

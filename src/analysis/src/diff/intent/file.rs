@@ -5,20 +5,25 @@ use std::path::Path;
 
 use itertools::Itertools;
 use samefate_hsa::syntax::{parse_match, split_in_port};
-use samefate_hsa::{Diagnostic, Match, Set, Space};
+use samefate_hsa::{Diagnostic, Field, Kind, Match, Set, Space};
 use serde::Deserialize;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
+use super::accept::Accepted;
+use super::addresses;
+use crate::diff::answer::kind_words;
 use crate::error::{Code, Error, name_hint};
 use crate::snapshot::read_document;
 use crate::yaml::{ANY_PACKET, Document, Step, present};
 
 pub(super) const GUIDE: &str = "docs/intent.md";
 const MAX_CHANGES: usize = 1000;
+const KINDS: [Kind; 5] = [Kind::Permitted, Kind::Dropped, Kind::Elsewhere, Kind::Rewritten(Field::TTL), Kind::Control];
 
 pub(in crate::diff) struct Intent {
     pub(super) document: Document,
     pub(super) changes: Vec<Change>,
+    pub(super) accepted: Vec<Accepted>,
     /// It is being drafted, so the engine is to outline the differences that no change covers.
     pub is_draft: bool,
 }
@@ -27,9 +32,11 @@ pub(super) struct Change {
     pub name: String,
     /// Each name is a `[DEVICE:]PORT` or a device. With none, the change is for every port.
     pub at: Vec<String>,
-    /// Each match, as it was written and as it was read.
+    /// Each match, as it was written, and as it was read together with `from` and `to`.
     pub packets: Vec<(String, Match)>,
     pub becomes: Option<Becomes>,
+    /// The kinds of difference that it covers. With none, it covers all.
+    pub only: Vec<Kind>,
 }
 
 #[derive(Clone, PartialEq, Eq)]
@@ -55,6 +62,7 @@ struct File {
     #[serde(rename = "version")]
     _version: Option<String>,
     changes: Option<Vec<Written>>,
+    accept: Option<Vec<Accepted>>,
 }
 
 /// A key with no value is refused, since leaving it out makes the change wider.
@@ -66,6 +74,12 @@ struct Written {
     at: Vec<String>,
     #[serde(deserialize_with = "one_or_more")]
     packets: Vec<String>,
+    #[serde(default, deserialize_with = "one_or_more")]
+    from: Vec<String>,
+    #[serde(default, deserialize_with = "one_or_more")]
+    to: Vec<String>,
+    #[serde(default, deserialize_with = "one_or_more")]
+    only: Vec<String>,
     #[serde(default, deserialize_with = "present")]
     becomes: Option<String>,
 }
@@ -77,15 +91,23 @@ impl Intent {
 
     pub(super) fn parse(document: Document) -> Result<Intent, Error> {
         let refusal = |code, message: &str, hint| Error::of(code, message).at(&document.path).hint(hint);
-        let Some(written) = document.parse::<File>()?.changes else {
+        let File { changes, accept, .. } = document.parse()?;
+        let Some(written) = changes else {
             let hint = "list them under `changes`, or write `changes: []`";
             return Err(refusal(Code::Missing, "this file lists no changes", hint));
         };
-        if written.len() > MAX_CHANGES {
+        let accepted = accept.unwrap_or_default();
+        if written.len() + accepted.len() > MAX_CHANGES {
             let message = format!("this file is over the limit of {MAX_CHANGES} changes");
             return Err(refusal(Code::TooLarge, &message, "give a change a list of ports, or of matches"));
         }
-        let (mut intent, mut space) = (Intent { document, changes: vec![], is_draft: false }, Space::default());
+        if let Some(index) = accepted.iter().position(|entry| entry.reason.trim().is_empty()) {
+            let error = Error::of(Code::Missing, "a line is accepted without a reason");
+            let location = document.location(&[Step::Key("accept"), Step::Item(index)]);
+            return Err(error.at(location).hint("say under `reason` why the line does no harm"));
+        }
+        let mut intent = Intent { document, changes: vec![], accepted, is_draft: false };
+        let mut space = Space::default();
         for change in written {
             intent.changes.push(intent.next_change(change, &mut space)?);
         }
@@ -104,11 +126,20 @@ impl Intent {
             Err(problem) => Err(failed(problem.code, "packets", problem.message)
                 .hint(problem.hint.unwrap_or("write it as ovs-ofctl does: tcp,nw_dst=10.0.0.1,tp_dst=80".into()))),
         };
-        let packets: Vec<_> = written.packets.into_iter().map(read).try_collect()?;
+        let mut packets: Vec<_> = written.packets.into_iter().map(read).try_collect()?;
         if let Some((first, second)) = split_at_a_comma(&packets, &self.document.text) {
             let message = format!("in brackets, YAML reads `{first},{second}` as two matches");
             let hint = "put each match in quotes, or leave the brackets out";
             return Err(failed(Code::Ambiguous, "packets", message).hint(hint));
+        }
+        for ((key, fields), texts) in addresses::KEYS.into_iter().zip([&written.from, &written.to]) {
+            let hint = "write it as 10.0.0.1, 10.0.0.0/8 or 10.0.0.1-10.0.0.9";
+            let refusal = |text| failed(Code::Syntax, key, format!("`{text}` is no address or range")).hint(hint);
+            let ranges = texts.iter().map(|text| addresses::read(text, fields).ok_or_else(|| refusal(text)));
+            let ranges: Vec<_> = ranges.try_collect()?;
+            if !ranges.is_empty() {
+                packets.iter_mut().for_each(|(_, own)| *own = std::mem::take(own).and_any(ranges.clone()));
+            }
         }
         if let Some((text, _)) = packets.iter().find(|(_, packets)| space.packets(packets).is_ok_and(Set::is_empty)) {
             let message = format!("no packet matches `{text}`");
@@ -118,7 +149,14 @@ impl Intent {
             let hint = name_hint(&text, ["drop", "forward", "forward to PORT"]);
             read_fate(&text).ok_or_else(|| failed(Code::Syntax, "becomes", format!("`{text}` is no fate")).hint(hint))
         };
-        Ok(Change { name, at: written.at, packets, becomes: written.becomes.map(read).transpose()? })
+        let becomes = written.becomes.map(read).transpose()?;
+        let read = |text: &String| {
+            let words = text.replace('-', " ").split_whitespace().join(" ").to_lowercase();
+            let hint = name_hint(&words, KINDS.map(kind_words).iter().map(String::as_str));
+            let refusal = || failed(Code::Syntax, "only", format!("`{text}` is no kind of difference")).hint(hint);
+            KINDS.into_iter().find(|&kind| kind_words(kind) == words).ok_or_else(refusal)
+        };
+        Ok(Change { name, at: written.at, packets, becomes, only: written.only.iter().map(read).try_collect()? })
     }
 
     /// Whether a device must be compared even if nothing about it changed.

@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
+use super::accept;
 use super::evidence::Evidence;
 use super::file::{Becomes, Intent};
 use crate::device::NamedDevice;
@@ -37,7 +38,8 @@ pub(in crate::diff) fn judge(
     let unexpected = covered.remove(&None).unwrap_or_default().into_iter();
     let unexpected = unexpected.map(|index: usize| witness(&differences[index], Some(index))).collect_vec();
 
-    let file = &intent.document.path;
+    let (file, accepted) = (&intent.document.path, accept::mark(intent, undecided));
+    let is_open = |doubt: &Undecided| !doubt.is_accepted;
     let (mut expected, mut missing, mut unconfirmed) = (vec![], vec![], vec![]);
     for (index, change) in intent.changes.iter().enumerate() {
         let listed = ListedChange {
@@ -58,7 +60,7 @@ pub(in crate::diff) fn judge(
         } else if is_made && !is_doubted {
             expected.push(listed);
             continue;
-        } else if is_doubted || !undecided.is_empty() {
+        } else if is_doubted || undecided.iter().any(is_open) {
             // What can't be decided may be the change.
             unconfirmed.push(listed);
             continue;
@@ -69,12 +71,12 @@ pub(in crate::diff) fn judge(
         missing.push(MissingChange { change: listed, why, file: file.clone(), line, counterexamples });
     }
     undecided.extend(doubts.into_values());
-    let verdict = match (unexpected.is_empty() && missing.is_empty(), undecided.is_empty()) {
+    let verdict = match (unexpected.is_empty() && missing.is_empty(), !undecided.iter().any(is_open)) {
         (false, _) => Verdict::Fails,
         (true, false) => Verdict::Inconclusive,
         (true, true) => Verdict::Holds,
     };
-    Ok(IntentAnswer { verdict, file: file.clone(), expected, unexpected, missing, undecided: unconfirmed })
+    Ok(IntentAnswer { verdict, file: file.clone(), expected, unexpected, missing, undecided: unconfirmed, accepted })
 }
 
 /// The message and the hint for a name in `at` that no comparison found.

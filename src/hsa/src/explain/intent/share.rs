@@ -4,12 +4,17 @@
 //! It falls under a claim that matches a first fragment with its addresses, and has packets that change in its way.
 //! If it is newly dropped, every such first fragment must be dropped too: else other traffic loses its fragments.
 
+use std::mem::discriminant;
+
 use crate::explain::explainer::Explainer;
 use crate::explain::question::{Becomes, Probe};
 use crate::kernel::budget::Limited;
 use crate::kernel::compare::{Arrival, Kind, Variables};
 use crate::kernel::diagram::{EMPTY, Node};
 use crate::kernel::model::{Field, Test, carriers, frag};
+
+/// How packets differ whose fields are copied in other ways.
+const COPIED: Kind = Kind::Rewritten(Field::ETH_DST);
 
 /// Some differing packets, with the first claim that covers them.
 pub(crate) type Share = (Option<usize>, Node);
@@ -29,6 +34,10 @@ impl Explainer<'_> {
     pub(crate) fn shares(&mut self, arrival: Arrival, class: &Differing) -> Limited<Vec<Share>> {
         let (mut shares, mut rest) = (Vec::new(), class.packets);
         for (claim, claimed) in self.claim_sets.here.clone() {
+            let (kinds, kind) = (&self.method.intent.claims[claim].kinds, class.kind.unwrap_or(COPIED));
+            if !kinds.is_empty() && !kinds.iter().any(|listed| discriminant(listed) == discriminant(&kind)) {
+                continue;
+            }
             let own = self.comparator.composer.store.and(class.packets, claimed)?;
             let own = self.agreeing(arrival, claim, own, class)?;
             if own == EMPTY {

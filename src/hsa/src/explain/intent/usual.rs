@@ -99,7 +99,7 @@ impl Explainer<'_> {
     }
 
     /// The routers' addresses, and the first and the last of each subnet.
-    fn no_hosts(&mut self, field: Field, is_ipv6: bool) -> Limited<Node> {
+    pub(super) fn no_hosts(&mut self, field: Field, is_ipv6: bool) -> Limited<Node> {
         let pipeline = self.comparator.composer.pipelines[1];
         if let Some(&known) = self.claim_sets.no_hosts.get(&field) {
             return Ok(known);

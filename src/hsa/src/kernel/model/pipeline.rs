@@ -290,6 +290,13 @@ impl Pipeline {
         &self.opaques
     }
 
+    /// Makes the opaque actions that pass the test do nothing. Every id keeps its meaning.
+    pub fn skip_opaques(&mut self, is_skipped: impl FnMut(&Opaque) -> bool) {
+        let skipped: Vec<bool> = self.opaques.iter().map(is_skipped).collect();
+        let stays = |action: &&Action| !matches!(action, Action::Opaque(id) if skipped[id.index()]);
+        self.programs.iter_mut().for_each(|program| *program = program.iter().filter(stays).cloned().collect());
+    }
+
     pub fn variable(&self, id: VariableId) -> &Variable {
         &self.variables[id.index()]
     }

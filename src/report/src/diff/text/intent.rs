@@ -4,6 +4,7 @@ use itertools::Itertools;
 use samefate_analysis::diff::{Difference, IntentAnswer, ListedChange, MissingChange, kind_words};
 
 use super::writer::{MAX_LINES, MAX_PORTS_DESCRIBED, Writer};
+use crate::diff::view::why_accepted;
 use crate::page::{BOLD, CYAN, GREEN, PLAIN, RED, YELLOW, labelled};
 
 impl Writer<'_> {
@@ -23,6 +24,15 @@ impl Writer<'_> {
             shown.iter().for_each(|change| self.change(change));
             self.page.more(changes.len() - shown.len(), "more change");
         }
+        let shown = self.list_heading(YELLOW, "ACCEPTED", &intent.accepted);
+        for accepted in shown {
+            self.page.line(&[
+                (PLAIN, " - "),
+                (BOLD, &accepted.line),
+                (PLAIN, &format!(": {}", why_accepted(accepted))),
+            ]);
+        }
+        self.page.more(intent.accepted.len() - shown.len(), "more line");
     }
 
     fn counterexample(&mut self, breach: &Difference) {

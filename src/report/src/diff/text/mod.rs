@@ -26,7 +26,7 @@ pub(super) fn write(view: &View) -> String {
     if let Some(intent) = &view.answer.intent {
         writer.intent(intent);
     }
-    writer.undecided(&view.answer.undecided);
+    writer.undecided(&view.answer.open_doubts());
     writer.page.list("Notes", &view.answer.notes, view.rendering.cap(MAX_LISTED));
     if !matches!(view.answer.overall_verdict(), Verdict::Equivalent | Verdict::Holds) {
         writer.advice();
@@ -111,7 +111,7 @@ impl Writer<'_> {
         }
     }
 
-    fn undecided(&mut self, undecided: &[Undecided]) {
+    fn undecided(&mut self, undecided: &[&Undecided]) {
         let shown = self.list_heading(YELLOW, "UNDECIDED", undecided);
         for doubt @ Undecided { device, why, line: Quote { file, line, text }, failed, .. } in shown {
             let lead = match device {
