@@ -145,6 +145,10 @@ impl NamedDevice<'_> {
 }
 
 impl Model {
+    pub fn has_leaks(&self) -> bool {
+        matches!(self, Model::Configured(router) if router.has_leaks())
+    }
+
     /// The device in one state of the links. Its ports keep their ids.
     pub fn in_situation(&self, state: &DeviceState) -> Result<Model, Error> {
         let unplaced = |problem: Diagnostic| Error::of(problem.code, problem.message);

@@ -44,6 +44,7 @@ pub struct Options {
     pub write_expect: Option<PathBuf>,
     pub link_failure_probability: Option<f64>,
     pub at: Option<String>,
+    pub vrf: Option<String>,
     pub bits: bool,
     /// `--fail-on`: the least severity that fails a `check`.
     pub fail_on: Severity,

@@ -1,33 +1,20 @@
 //! A device as a member of a network: what the network needs to know of it, and what the network tells it.
 
 use std::collections::BTreeMap;
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use ipnet::{IpNet, Ipv4Net};
 use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
 
 use crate::link::Node;
-use crate::routing::{Hop, Route, RoutingSettings, TableId, UnknownRoutes};
+use crate::routing::{Hop, Route, SettingsByTable, TableId, UnknownRoutes};
 
 #[derive(Clone)]
 pub struct Member {
     pub node: Node,
-    /// Its routing settings for each table that has any.
-    pub routing: BTreeMap<TableId, RoutingSettings>,
+    pub routing: SettingsByTable,
     pub dependencies: FibDependencies,
     pub forwarder: Arc<dyn Forwarder>,
-}
-
-impl Member {
-    /// Its settings for a table, which are empty if it has none.
-    pub fn routing(&self, table: &TableId) -> &RoutingSettings {
-        static NONE: LazyLock<RoutingSettings> = LazyLock::new(RoutingSettings::default);
-        self.routing.get(table).unwrap_or(&NONE)
-    }
-
-    pub fn routing_mut(&mut self, table: &TableId) -> &mut RoutingSettings {
-        self.routing.entry(table.clone()).or_default()
-    }
 }
 
 /// What a translator does for a device of a network.
@@ -35,8 +22,8 @@ pub trait Forwarder: Send + Sync {
     /// The ports must have the same ids in every state.
     fn lower(&self, state: &DeviceState) -> Result<Arc<Pipeline>, Diagnostic>;
 
-    /// Whether these are the routes of its captured table.
-    fn has_captured(&self, _routes: &[Route<usize>]) -> bool {
+    /// Whether these are the routes of a captured table.
+    fn has_captured(&self, _table: &TableId, _routes: &[Route<usize>]) -> bool {
         false
     }
 
@@ -68,21 +55,38 @@ pub struct Cabling {
 pub struct DeviceState {
     /// The ports that have lost their links, sorted.
     pub ports_down: Vec<PortId>,
-    /// Routes of the global IPv4 table, sorted: connected ones too, but none to the router's own addresses.
-    /// An interface is an index into the node's list. This is `None` if the captured table holds.
-    pub routes: Option<Vec<Route<usize>>>,
-    pub unseen: Option<UnknownRoutes>,
-    /// What it announces may reach a router whose routes are not computed.
-    pub is_overheard: bool,
+    /// The IPv4 tables that the network computes. Any other holds as it was captured, or as the config states it.
+    pub tables: BTreeMap<TableId, ComputedTable>,
     /// Without this, the device's ports stay as they are.
     pub cabling: Option<Arc<Cabling>>,
+}
+
+impl DeviceState {
+    /// A state that is cheap to lower, for a caller that asks about no route.
+    pub fn without_routes() -> DeviceState {
+        DeviceState { tables: [(TableId::default(), ComputedTable::default())].into(), ..DeviceState::default() }
+    }
+
+    pub fn route_count(&self) -> usize {
+        self.tables.values().map(|table| table.routes.len()).sum()
+    }
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct ComputedTable {
+    /// The routes are sorted. They have the connected ones too, but none to the addresses of the table's own
+    /// interfaces. An interface is an index into the node's list.
+    pub routes: Vec<Route<usize>>,
+    pub unseen: Option<UnknownRoutes>,
+    /// What the table announces may reach a router whose routes are not computed.
+    pub is_overheard: bool,
 }
 
 /// What a device's treatment of a packet depends on, besides the route to its destination and the link it leaves by.
 #[derive(Clone, Debug, Default)]
 pub struct FibDependencies {
-    /// The first line of its captured route table.
-    pub capture: Option<Source>,
+    /// The first line of each captured IPv4 route table.
+    pub captures: BTreeMap<TableId, Source>,
     /// It looks up source addresses.
     pub checks_sources: bool,
     /// The other addresses that it looks up, such as translated destinations and the next hops of policies.

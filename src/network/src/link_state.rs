@@ -7,8 +7,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use itertools::Itertools;
-use samefate_device::member::{DeviceState, RouteList};
-use samefate_device::routing::{Gap, GapKind, Route, UnknownRoutes};
+use samefate_device::member::{ComputedTable, DeviceState, RouteList};
+use samefate_device::routing::{Gap, GapKind, Hop, Protocol, Route, UnknownRoutes};
 use samefate_hsa::Source;
 use samefate_routing::{Converged, Unsettled};
 
@@ -54,15 +54,34 @@ impl Network {
     /// The routes of the table that an interface uses, with every link up, and whether it may have others besides.
     pub(crate) fn table_of(&self, device: DeviceId, interface: usize) -> (RouteList, Option<UnknownRoutes>) {
         let state = self.state(Down::default(), false).device_routes(device, &Wanted::ALL, &mut Links::new()).situation;
-        (self.devices[device].forwarder.table_of(&state, interface), state.unseen)
+        let (_, table) = &self.plane.routers()[self.plane.router_at((device, interface))];
+        let unseen = state.tables.get(table).and_then(|table| table.unseen.clone());
+        (self.devices[device].forwarder.table_of(&state, interface), unseen)
     }
 
-    /// Whether the configs give a device the routes that were captured from it.
-    pub fn is_capture_explained(&self, device: DeviceId) -> bool {
-        *self.devices[device].is_capture_explained.get_or_init(|| {
-            let (routes, ..) = self.state(Down::default(), false).computed(device, &Wanted::ALL, &mut Links::new());
-            self.devices[device].forwarder.has_captured(&routes)
+    /// The first line of the table that was captured from a router of the control plane.
+    pub fn capture(&self, router: DeviceId) -> Option<Source> {
+        let (device, table) = &self.plane.routers()[router];
+        self.fib_dependencies(*device).captures.get(table).copied()
+    }
+
+    /// Whether the configs give a router of the control plane the routes that were captured from it.
+    pub fn is_capture_explained(&self, router: DeviceId) -> bool {
+        *self.is_capture_explained[router].get_or_init(|| {
+            let (routes, ..) = self.state(Down::default(), false).computed(router, &Wanted::ALL, &mut Links::new());
+            let (device, table) = &self.plane.routers()[router];
+            self.devices[*device].forwarder.has_captured(table, &routes)
         })
+    }
+
+    /// The gap of a router whose captured table the configs don't give.
+    pub fn unexplained_capture(&self, router: DeviceId) -> Option<Gap> {
+        let source = self.capture(router).filter(|_| !self.is_capture_explained(router))?;
+        let name = self.plane.name(router);
+        let why = format!(
+            "the configs don't give the route table that was captured from {name}, so its routes after a failure are not known"
+        );
+        Some(Gap { kind: GapKind::Unread, why, source, enters: vec![] })
     }
 }
 
@@ -80,49 +99,58 @@ impl LinkState<'_> {
         let watched = dependencies.watched.iter().chain(ports.iter().map(|(port, _)| port));
         self.routes.note(used, watched.filter_map(|&port| topology.link_at(End { device, port })));
         let (ports_down, cabling) = (topology.ports_down(device, down), Some(network.cabling(device)));
-
-        let (routes, spare_paths, unsettled) = self.computed(device, wanted, used);
-        let [at_rest, on_failure] =
-            [false, true].map(|has_failures| network.plane.unknown_routes(device, has_failures));
-        let is_captured = dependencies.capture.is_some() && down.is_empty();
-        let minds_failures = self.routes.tracks_links() || !down.is_empty();
-        let unexplained = match dependencies.capture {
-            Some(capture) if minds_failures && !network.is_capture_explained(device) => Some(capture),
-            _ => None,
-        };
-        if down.is_empty() && (unexplained.is_some() || at_rest != on_failure || is_captured && on_failure.is_some()) {
-            self.routes.note(used, 0..topology.links().len() as LinkId);
+        let situation = DeviceState { ports_down, cabling, ..DeviceState::default() };
+        let mut all = DeviceRoutes { situation, spare_paths: None, unsettled: None };
+        for (table, router) in network.plane.tables(device) {
+            // The device itself resolves the static routes of a VRF that has no others.
+            let is_stated = table.vrf.is_some() && !network.plane.settings(router).rests_on_others();
+            if !is_stated || network.capture(router).is_some() {
+                self.add_table(router, wanted, used, &mut all);
+            }
         }
-        if is_captured {
-            let situation = DeviceState { ports_down, cabling, ..DeviceState::default() };
-            return DeviceRoutes { situation, spare_paths: None, unsettled: None };
-        }
-        let unseen = if let Some((prefix, source)) = unsettled {
-            let why = format!("the routes to {prefix} oscillate, or settle in a way that depends on timing");
-            Some(any_routes(why, source))
-        } else if let Some(source) = unexplained {
-            let name = &node.name;
-            let why = format!(
-                "the configs don't give the route table that was captured from {name}, so its routes after a failure are not known"
-            );
-            Some(any_routes(why, source))
-        } else {
-            if down.is_empty() { at_rest } else { on_failure }.cloned()
-        };
-        let is_overheard = network.plane.is_overheard(device);
-        let situation = DeviceState { ports_down, routes: Some(routes), unseen, is_overheard, cabling };
-        DeviceRoutes { situation, spare_paths, unsettled }
+        all
     }
 
-    /// The device's routes, the line of one that has spare paths, and a prefix that doesn't settle.
+    /// Adds nothing if the captured table holds.
+    fn add_table(&self, router: DeviceId, wanted: &Wanted, used: &mut Links, all: &mut DeviceRoutes) {
+        let (network, down) = (self.network, self.down());
+        let (routes, spare_paths, unsettled) = self.computed(router, wanted, used);
+        let [at_rest, on_failure] =
+            [false, true].map(|has_failures| network.plane.unknown_routes(router, has_failures));
+        let is_captured = network.capture(router).is_some() && down.is_empty();
+        let minds_failures = self.routes.tracks_links() || !down.is_empty();
+        let unexplained = if minds_failures { network.unexplained_capture(router) } else { None };
+        if down.is_empty() && (unexplained.is_some() || at_rest != on_failure || is_captured && on_failure.is_some()) {
+            self.routes.note(used, 0..network.topology().links().len() as LinkId);
+        }
+        if is_captured {
+            return;
+        }
+        let oscillation = unsettled.map(|(prefix, source)| {
+            let why = format!("the routes to {prefix} oscillate, or settle in a way that depends on timing");
+            Gap { kind: GapKind::Unread, why, source, enters: vec![] }
+        });
+        let anywhere = |gap| UnknownRoutes { gap: Arc::new(gap), exits: None, spared: Arc::new([]) };
+        let unseen = oscillation
+            .or(unexplained)
+            .map(anywhere)
+            .or_else(|| if down.is_empty() { at_rest } else { on_failure }.cloned());
+        let table = ComputedTable { routes, unseen, is_overheard: network.plane.is_overheard(router) };
+        all.situation.tables.insert(network.plane.routers()[router].1.clone(), table);
+        (all.spare_paths, all.unsettled) = (all.spare_paths.or(spare_paths), all.unsettled.or(unsettled));
+    }
+
+    /// A router's routes, the line of one that has spare paths, and a prefix that doesn't settle.
     fn computed(
         &self,
-        device: DeviceId,
+        router: DeviceId,
         wanted: &Wanted,
         used: &mut Links,
     ) -> (Vec<Route<usize>>, Option<Source>, Option<Unsettled>) {
         let (mut routes, mut spare_paths, mut first_unsettled) = (Vec::new(), None, None);
-        if self.network.topology().nodes[device].interfaces.is_empty() {
+        let (device, _) = self.network.plane.routers()[router];
+        let interfaces = &self.network.topology().nodes[device].interfaces;
+        if interfaces.is_empty() {
             return (routes, spare_paths, first_unsettled);
         }
         let dependencies = self.network.fib_dependencies(device);
@@ -130,21 +158,25 @@ impl LinkState<'_> {
         let others = others.chain(wanted.remembered.iter().cloned());
         let sources = dependencies.checks_sources.then(|| wanted.sources.clone());
         for addresses in [wanted.destinations.clone()].into_iter().chain(sources).chain(others).unique() {
-            let (found, unsettled) = self.routes.routes_to(device, &addresses, used);
+            let (found, unsettled) = self.routes.routes_to(router, &addresses, used);
             first_unsettled = first_unsettled.or(unsettled);
             for (prefix, route) in found {
                 spare_paths = spare_paths.or((route.spare > 0).then_some(route.source));
                 routes.push(Route { prefix: prefix.into(), hops: route.hops.as_slice().into(), source: route.source });
+                // A subnet that is imported from another table brings the device's own address there along.
+                if let ([Hop::Attached(index)], Some(Protocol::Bgp)) = (&route.hops[..], route.kind.protocol()) {
+                    let own = interfaces[*index].addresses.iter().filter(|own| own.trunc() == prefix.into());
+                    let source = route.source.noting("the router's own address");
+                    routes.extend(own.map(|own| Route {
+                        prefix: own.addr().into(),
+                        hops: [Hop::Receive].into(),
+                        source,
+                    }));
+                }
             }
         }
-        routes.sort_by_key(|route| route.prefix);
+        routes.sort_by_key(|route| (route.prefix, *route.hops != [Hop::Receive]));
         routes.dedup_by_key(|route| route.prefix);
         (routes, spare_paths, first_unsettled)
     }
-}
-
-/// Unknown routes that may cover any destination and lead anywhere.
-fn any_routes(why: String, source: Source) -> UnknownRoutes {
-    let gap = Arc::new(Gap { kind: GapKind::Unread, why, source, enters: vec![] });
-    UnknownRoutes { gap, exits: None, spared: Arc::new([]) }
 }

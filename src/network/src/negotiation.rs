@@ -42,7 +42,7 @@ fn adopt(member: &mut Member, mut negotiated: Member) {
         }
     }
     (member.node.interfaces, member.node.vlans, member.node.terms) = (interfaces, vlans, terms);
-    negotiated.dependencies.capture = member.dependencies.capture;
+    negotiated.dependencies.captures = std::mem::take(&mut member.dependencies.captures);
     (member.routing, member.dependencies, member.forwarder) =
         (negotiated.routing, negotiated.dependencies, negotiated.forwarder);
 }

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_device::member::{Cabling, DeviceState, FibDependencies, Forwarder, Member};
-use samefate_device::routing::{Gap, TableId};
+use samefate_device::routing::Gap;
 use samefate_hsa::{Diagnostic, Pipeline};
 use samefate_routing::ControlPlane;
 
@@ -30,7 +30,6 @@ pub(crate) struct Device {
     dependencies: FibDependencies,
     pub forwarder: Arc<dyn Forwarder>,
     cabling: Arc<Cabling>,
-    pub is_capture_explained: OnceLock<bool>,
 }
 
 #[derive(Default)]
@@ -40,10 +39,11 @@ struct Cache {
 }
 
 pub struct Network {
-    /// The control plane of the global IPv4 table.
     pub plane: ControlPlane,
     topology: Arc<Topology>,
     pub(crate) devices: Vec<Device>,
+    /// For each router of the control plane, whether the configs give it the routes that were captured.
+    pub(crate) is_capture_explained: Vec<OnceLock<bool>>,
     cache: Mutex<Cache>,
     next_id: AtomicUsize,
 }
@@ -52,12 +52,11 @@ impl Network {
     /// `stated` are the pairs of ports that some file says are linked.
     pub fn new(mut members: Vec<Member>, stated: &[[End; 2]]) -> Network {
         negotiate_trunks(&mut members, stated);
-        let table = TableId::default();
-        let settings = members.iter_mut().map(|member| std::mem::take(member.routing_mut(&table))).collect();
+        let settings = members.iter_mut().map(|member| std::mem::take(&mut member.routing)).collect();
         let split = |member: Member| (member.node, (member.dependencies, member.forwarder));
         let (nodes, rest): (_, Vec<_>) = members.into_iter().map(split).unzip();
         let mut topology = Arc::new(Topology::new(nodes, stated));
-        let mut plane = ControlPlane::new(table.clone(), topology.clone(), settings);
+        let mut plane = ControlPlane::new(topology.clone(), settings);
         // A tunnel that goes down takes its routes with it, and another tunnel may have rested on those.
         loop {
             let faults = unrouted_tunnels(&topology, &plane);
@@ -66,28 +65,38 @@ impl Network {
             }
             let settings = plane.into_settings();
             Arc::make_mut(&mut topology).add_faults(faults);
-            plane = ControlPlane::new(table.clone(), topology.clone(), settings);
+            plane = ControlPlane::new(topology.clone(), settings);
         }
         let describe = |(device, (dependencies, forwarder)): (DeviceId, _)| {
             let node = &topology.nodes[device];
             let ports = node.terms.iter().map(|(port, _)| *port);
             let checked = ports.filter(|&port| topology.has_known_far_end(End { device, port }));
             let cabling = Arc::new(Cabling { trunks: node.negotiated_trunks(), checked: checked.sorted().collect() });
-            Device { dependencies, forwarder, cabling, is_capture_explained: OnceLock::new() }
+            Device { dependencies, forwarder, cabling }
         };
         let devices = rest.into_iter().enumerate().map(describe).collect();
-        Network { plane, topology, devices, cache: Mutex::default(), next_id: AtomicUsize::new(0) }
+        let is_capture_explained = vec![OnceLock::new(); plane.routers().len()];
+        Network {
+            plane,
+            topology,
+            devices,
+            is_capture_explained,
+            cache: Mutex::default(),
+            next_id: AtomicUsize::new(0),
+        }
     }
 
     pub fn topology(&self) -> &Topology {
         &self.topology
     }
 
-    /// The device as a member of another network, with its settings for the one table that is computed.
+    /// The device as a member of another network.
     pub(crate) fn member(&self, device: DeviceId) -> Member {
         let Device { dependencies, forwarder, .. } = &self.devices[device];
-        let (node, settings) = (self.topology.nodes[device].clone(), self.plane.settings(device).clone());
-        let routing = [(TableId::default(), settings)].into();
+        let node = self.topology.nodes[device].clone();
+        let settings =
+            self.plane.tables(device).map(|(table, router)| (table.clone(), self.plane.settings(router).clone()));
+        let routing = settings.collect();
         Member { node, routing, dependencies: dependencies.clone(), forwarder: forwarder.clone() }
     }
 
@@ -110,7 +119,7 @@ impl Network {
             return Ok(lowered.clone());
         }
         let pipeline = self.devices[device].forwarder.lower(&key.1)?;
-        let gap = key.1.unseen.as_ref().map(|unknown| unknown.gap.clone());
+        let gap = key.1.tables.values().find_map(|table| Some(table.unseen.as_ref()?.gap.clone()));
         let lowered = Arc::new(Lowered { id: self.next_id.fetch_add(1, Ordering::Relaxed), pipeline, gap });
         let mut cache = cache();
         if cache.rules > MAX_CACHED_RULES {

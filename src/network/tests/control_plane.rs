@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use samefate_device::link::{Interface, Node};
 use samefate_device::routing::{
-    Family, Ospf, OspfInterface, Protocol, Rip, RipInterface, RouteKind, RoutingSettings, TableId,
+    Ospf, OspfInterface, Protocol, Rip, RipInterface, RouteKind, RoutingSettings, SettingsByTable, TableId,
 };
 use samefate_hsa::{PortId, PortInfo};
 use samefate_network::topology::{Down, Topology};
@@ -31,11 +31,11 @@ fn router(addresses: [&str; 2], protocol_order: &'static [Protocol]) -> (Node, R
 /// The kind and the metric of the first router's route to the second router's LAN.
 fn route(vrf: Option<&str>, order: &'static [Protocol], down: &[u32]) -> Option<(RouteKind, u32)> {
     let routers = [["10.0.0.1/30", "10.1.0.1/24"], ["10.0.0.2/30", "10.2.0.1/24"]].map(|own| router(own, order));
-    let (nodes, settings) = routers.into_iter().unzip();
-    let table = TableId { vrf: vrf.map(String::from), family: Family::V4 };
-    let plane = ControlPlane::new(table, Arc::new(Topology::new(nodes, &[])), settings);
+    let in_vrf = |(node, settings)| (node, SettingsByTable::from([(TableId::ipv4(Some("red")), settings)]));
+    let (nodes, settings) = routers.into_iter().map(in_vrf).unzip();
+    let plane = ControlPlane::new(Arc::new(Topology::new(nodes, &[])), settings);
     let (state, lan) = (plane.converge(Down::from_iter(down.to_vec()), false), u32::from_be_bytes([10, 2, 0, 9]));
-    let (routes, _) = state.routes_to(0, &(lan..=lan), &mut Default::default());
+    let (routes, _) = state.routes_to(plane.router(0, vrf)?, &(lan..=lan), &mut Default::default());
     routes.first().map(|(_, route)| (route.kind, route.metric))
 }
 

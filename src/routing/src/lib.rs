@@ -1,4 +1,6 @@
-//! The control plane: the routes that routers converge on in one table, for any set of links down.
+//! The control plane: the routes that routers converge on, for any set of links down.
+//!
+//! Each IPv4 table of a device is a router of its own. The global table has the device's id.
 //!
 //! Routes are solved on demand, one prefix at a time, as after a cold start. Each answer comes with the links that it
 //! rests on: while those stay up, further failures leave it as it is. A cheapest path rests on its own links alone,

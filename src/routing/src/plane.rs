@@ -1,17 +1,17 @@
-//! The control plane of one table, as the rest of the program sees it.
+//! The control plane of a network, as the rest of the program sees it.
 
 use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use samefate_device::link::Node;
-use samefate_device::routing::{Gap, RoutingSettings, TableId, UnknownRoutes};
+use samefate_device::routing::{Gap, RoutingSettings, SettingsByTable, TableId, UnknownRoutes};
 
-use crate::gaps::{spread, tunnels};
+use crate::gaps::{leaks, spread, tunnels};
 use crate::links::{DeviceId, Down, InterfaceId, Routers, Wiring};
 use crate::protocols;
 use crate::solver::{Converged, Solver};
 
-/// What holds for one table in every state of the links: who could hear whom, and which prefixes there can be.
+/// What holds in every state of the links: who could hear whom, and which prefixes there can be.
 pub struct ControlPlane {
     pub(crate) solver: Solver,
     /// The neighbours that may not come up, or may not stay up.
@@ -22,9 +22,9 @@ pub struct ControlPlane {
 }
 
 impl ControlPlane {
-    /// `settings` has each node's settings for the table. Only IPv4 prefixes are solved, so an IPv6 table has none.
-    pub fn new(table: TableId, wiring: Arc<dyn Wiring>, settings: Vec<RoutingSettings>) -> ControlPlane {
-        let mut routers = Routers::new(table, wiring, settings);
+    /// `settings` has each node's settings for its IPv4 tables.
+    pub fn new(wiring: Arc<dyn Wiring>, settings: Vec<SettingsByTable>) -> ControlPlane {
+        let mut routers = Routers::new(wiring, settings);
         let protocols = protocols::all(&mut routers);
         let solver = Solver::new(routers, protocols);
         let mut plane = ControlPlane { solver, doubts: vec![], unknown: Default::default(), overheard: vec![] };
@@ -41,7 +41,17 @@ impl ControlPlane {
     fn find_gaps(&mut self) {
         let of_protocols = self.solver.dynamic_protocols().flat_map(|(_, protocol)| protocol.doubts(&self.solver));
         self.doubts = of_protocols.chain(tunnels::gaps(&self.solver)).collect();
-        self.unknown = spread::unknown_routes(&self.solver, &self.doubts);
+        // A static route of a VRF may rest on unknown global routes, and that VRF may pass the doubt on.
+        loop {
+            self.unknown = spread::unknown_routes(&self.solver, &self.doubts);
+            let mut leaked = leaks::gaps(&self.solver.routers, &self.unknown);
+            leaked.retain(|(router, gap)| !self.doubts.iter().any(|(its, known)| its == router && known == gap));
+            if leaked.is_empty() {
+                break;
+            }
+            self.doubts.extend(leaked);
+        }
+        self.unknown.iter_mut().for_each(|unknown| leaks::add_exits(&self.solver.routers, unknown));
     }
 
     /// With `tracks_links`, answers name the links that they rest on.
@@ -53,8 +63,34 @@ impl ControlPlane {
         &self.solver.routers.settings[device]
     }
 
-    pub fn into_settings(self) -> Vec<RoutingSettings> {
-        self.solver.routers.settings
+    pub fn into_settings(self) -> Vec<SettingsByTable> {
+        self.solver.routers.into_settings()
+    }
+
+    /// A device's tables, the global one first, each with its id as a router.
+    pub fn tables(&self, device: DeviceId) -> impl Iterator<Item = (&TableId, DeviceId)> + Clone {
+        let wiring = &self.solver.routers.wiring;
+        wiring.siblings(device).map(|router| (wiring.table(router), router))
+    }
+
+    /// The router that is a device's VRF of this name, or its global table.
+    pub fn router(&self, device: DeviceId, vrf: Option<&str>) -> Option<DeviceId> {
+        self.solver.routers.wiring.sibling(device, vrf)
+    }
+
+    /// The router whose table an interface of a device is in.
+    pub fn router_at(&self, interface: InterfaceId) -> DeviceId {
+        self.solver.routers.wiring.home(interface)
+    }
+
+    /// The device and the table of each router, by its id.
+    pub fn routers(&self) -> &[(DeviceId, TableId)] {
+        self.solver.routers.wiring.tables()
+    }
+
+    /// The name of a device, or one such as `VRF red of R1`.
+    pub fn name(&self, router: DeviceId) -> String {
+        self.solver.routers.name(router)
     }
 
     /// Every prefix that some router could have a route to, sorted.
@@ -75,7 +111,8 @@ impl ControlPlane {
     /// The tunnels whose destination, with every link up, surely has no route but through the tunnel itself.
     pub fn unrouted_tunnels(&self) -> Vec<InterfaceId> {
         let state = self.converge(Down::default(), false);
-        self.solver.routers.all_interfaces().filter(|&id| tunnels::is_unrouted(&state, &self.unknown[0], id)).collect()
+        let interfaces = self.solver.routers.all_interfaces().map(|id| self.solver.routers.wiring.on_device(id));
+        interfaces.filter(|&id| tunnels::is_unrouted(&state, &self.unknown[0], id)).collect()
     }
 
     /// Tells that two planes have the same routes in every state of the links, without solving any. Devices must have the
@@ -84,17 +121,18 @@ impl ControlPlane {
     /// Only the places of lines are left out of the comparison, so a wrong `false` is possible and a wrong `true` is not.
     pub fn has_same_routes(&self, other: &ControlPlane, edited: &[DeviceId]) -> bool {
         let routers @ [ours, theirs] = [self, other].map(|plane| &plane.solver.routers);
-        let nodes = routers.map(|routers| routers.wiring.nodes().iter().map(Node::without_places));
+        let nodes = routers.map(|routers| routers.wiring.devices.nodes().iter().map(Node::without_places));
         let settings = routers.map(|routers| routers.settings.iter().map(RoutingSettings::without_places));
         let doubts = [self, other]
             .map(|plane| plane.doubts.iter().map(|(device, gap)| (device, gap.kind, &gap.why, &gap.enters)));
+        let edited = edited.iter().flat_map(|&device| ours.wiring.siblings(device));
         let mut protocols = self.solver.protocols.iter().zip(&other.solver.protocols);
-        (&ours.table, ours.wiring.links()) == (&theirs.table, theirs.wiring.links())
+        (ours.wiring.tables(), ours.wiring.links()) == (theirs.wiring.tables(), theirs.wiring.links())
             && are_equal(nodes)
             && are_equal(settings)
             && are_equal(doubts)
             && protocols.clone().all(|(own, its)| own.adjacencies() == its.adjacencies())
-            && protocols.all(|(own, _)| edited.iter().all(|&device| own.is_filtered_alike(routers, device)))
+            && protocols.all(|(own, _)| edited.clone().all(|router| own.is_filtered_alike(routers, router)))
     }
 }
 

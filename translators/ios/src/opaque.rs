@@ -70,7 +70,7 @@ fn in_block(place: Place, context: String, text: String, footprint: Footprint, w
         relays_broadcasts: starts("ip helper[-address]"),
         tunes_spanning_tree: starts("spanning-tree"),
         starts_process: !starts("no, ip ospf, ipv6 ospf") && after(&context, "router").is_none(),
-        imports_routes: starts("route-t[arget], import"),
+        imports_routes: starts("route-t[arget], import, export ipv4, route-replicate"),
         gateway: glbp.ok().map(|(_, (.., gateway))| gateway),
         ..LineTraits::default()
     };

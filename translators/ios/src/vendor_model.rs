@@ -1,10 +1,11 @@
 //! Answers what the neutral device asks of its IOS config later.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use samefate_device::config::{ProtocolFilters, ProtocolSettings, VendorModel};
 use samefate_device::interface_name::InterfaceName;
-use samefate_device::routing::RoutingSettings;
+use samefate_device::routing::{SettingsByTable, TableId};
 use samefate_hsa::{Diagnostic, Text};
 
 use crate::config::Config;
@@ -23,8 +24,12 @@ impl VendorModel for Config {
         read_name(typed)
     }
 
-    fn protocols(&self, config: &Arc<samefate_device::config::Config>, settings: RoutingSettings) -> ProtocolSettings {
-        routing::read_protocols(&self.in_state(config), settings)
+    fn protocols(
+        &self,
+        config: &Arc<samefate_device::config::Config>,
+        tables: SettingsByTable,
+    ) -> BTreeMap<TableId, ProtocolSettings> {
+        routing::read_protocols(&self.in_state(config), tables)
     }
 
     fn protocol_filters(&self, config: &Arc<samefate_device::config::Config>) -> ProtocolFilters {

@@ -118,7 +118,7 @@ impl Reporter<'_> {
         let (sender, receiver) = (self.name(hole.sender), self.name(hole.receiver));
         let is_programmed = self.topology.nodes[hole.receiver].is_programmed;
         let lacking = if is_programmed { "flow" } else { "route" };
-        let has_capture = |device| self.network.fib_dependencies(device).capture.is_some();
+        let has_capture = |device| self.network.capture(device).is_some();
         // The sender's table is from the live network, which may give the receiver routes that its config doesn't.
         let lacks_capture = has_capture(hole.sender) && !has_capture(hole.receiver) && !is_programmed;
         let severity = if hole.is_expected_to_arrive && !lacks_capture { Severity::Warning } else { Severity::Note };

@@ -47,7 +47,7 @@ pub fn link(
 
 /// Some warnings come to light only in lowering, which is cheap without routes.
 fn own_warnings(member: &Member) -> Result<Vec<Diagnostic>, Diagnostic> {
-    Ok(member.forwarder.lower(&DeviceState { routes: Some(vec![]), ..DeviceState::default() })?.warnings().to_vec())
+    Ok(member.forwarder.lower(&DeviceState::without_routes())?.warnings().to_vec())
 }
 
 /// The device as a member of a network, with all that `samefate.yaml` says of its ports.

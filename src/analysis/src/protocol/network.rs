@@ -62,7 +62,7 @@ pub(super) fn check(
         // With a line unread, neither a loop nor its absence would be sure.
         let changes =
             if answer.undecided.is_empty() { changes(&network, &failure, &sources, &mut answer) } else { vec![] };
-        let names = failure.routers.iter().map(|&id| network.topology().nodes[id].name.clone()).collect();
+        let names = failure.routers.iter().map(|&id| network.plane.name(id)).collect();
         let max_paths =
             failure.routers.iter().filter_map(|&id| Some(network.plane.settings(id).rip.as_ref()?.max_paths));
         let routers = Routers::new(names, max_paths.collect(), &failure.feeds);
@@ -89,9 +89,9 @@ fn changes(network: &Network, failure: &Failure, sources: &Sources, answer: &mut
         }
     }
     for ((device, what, source), prefixes) in blocked {
-        let name = &network.topology().nodes[device].name;
+        let name = network.plane.name(device);
         let why = format!("{}: the model leaves out {what}, on {name}", prefixes.join(", "));
-        answer.undecided.push(RouteDoubt::new(vec![name.clone()], why, source, sources));
+        answer.undecided.push(RouteDoubt::new(vec![name], why, source, sources));
     }
     if untouched > 0 {
         answer.notes.push(format!("{} in which the failure changes no RIP route", counted(untouched, "other network")));

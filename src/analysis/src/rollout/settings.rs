@@ -53,8 +53,7 @@ fn of_others(networks: [&Network; 2], pair: &DevicePair) -> Result<[Vec<Opaque>;
         // A router that a bridge replaces is assumed to go on as it did.
         let is_replaced = (is_bridge[side], is_bridge[1 - side]) == (Some(false), Some(true));
         let (Some(id), false) = (pair.ids[side], is_replaced) else { continue };
-        let without_routes = DeviceState { routes: Some(vec![]), ..DeviceState::default() };
-        settings[side] = networks[side].lower(id, without_routes)?.pipeline.settings().to_vec();
+        settings[side] = networks[side].lower(id, DeviceState::without_routes())?.pipeline.settings().to_vec();
     }
     Ok(settings)
 }

@@ -5,7 +5,7 @@ mod table;
 use indexmap::IndexMap;
 use itertools::Itertools;
 use rayon::prelude::*;
-use samefate_device::routing::GapKind;
+use samefate_device::routing::{GapKind, TableId};
 use samefate_hsa::{Source, with_deep_stacks};
 use samefate_network::Network;
 use samefate_network::topology::{DeviceId, Down};
@@ -22,6 +22,8 @@ use crate::sources::Sources;
 use crate::verdict::Verdict;
 
 pub use table::{Exit, Route, RouteTable};
+
+const MAX_NAMES: usize = 20;
 
 #[derive(Serialize)]
 pub struct RoutesAnswer {
@@ -62,7 +64,7 @@ impl RouteDoubt {
     }
 }
 
-/// Lists each router's IPv4 routes, with the links of [`Options::down`] down.
+/// Lists each router's IPv4 routes, globally or in [`Options::vrf`], with the links of [`Options::down`] down.
 pub fn routes(snapshot: &Snapshot, options: &Options) -> Result<RoutesAnswer, Error> {
     with_deep_stacks(|| {
         let sources = Sources::new(&[snapshot], options)?;
@@ -73,7 +75,7 @@ pub fn routes(snapshot: &Snapshot, options: &Options) -> Result<RoutesAnswer, Er
             Model::Configured(router) if only.is_none_or(|only| only == id) => Some((id, router)),
             _ => None,
         });
-        let (ids, routers): (Vec<_>, Vec<_>) = routers.unzip();
+        let routers = routers.collect_vec();
         if routers.is_empty() {
             let hint = "`samefate show` prints what the flows do";
             let message = format!("an {} bridge has no route table", devices[only.unwrap_or(0)].vendor());
@@ -82,10 +84,21 @@ pub fn routes(snapshot: &Snapshot, options: &Options) -> Result<RoutesAnswer, Er
         let LinkedSnapshot { network, down, warnings } =
             LinkedSnapshot::new(snapshot, &devices, &sources, options, &mut notes)?;
 
+        let id = TableId::ipv4(options.vrf.as_deref());
+        let in_table = routers
+            .iter()
+            .filter_map(|&(device, router)| Some((network.plane.router(device, id.vrf.as_deref())?, router)));
+        let (ids, in_table): (Vec<_>, Vec<_>) = in_table.unzip();
+        if ids.is_empty() {
+            return Err(unknown_vrf(&network, routers.iter().map(|&(device, _)| device), &id));
+        }
         let (mut tables, unsettled) = table::compute(&network, &down, &ids);
         if down.is_empty() {
-            tables.par_iter_mut().zip(routers).for_each(|(table, router)| {
-                router.captured_table(|place| sources.text_at(place)).into_iter().for_each(|rows| table.capture(rows));
+            tables.par_iter_mut().zip(in_table).for_each(|(table, router)| {
+                router
+                    .captured_table(&id, |place| sources.text_at(place))
+                    .into_iter()
+                    .for_each(|rows| table.capture(rows));
             });
         }
         let computed = ids.iter().zip(&tables).filter(|(_, table)| !table.is_captured).map(|(&id, _)| id).collect_vec();
@@ -110,19 +123,23 @@ pub fn routes(snapshot: &Snapshot, options: &Options) -> Result<RoutesAnswer, Er
     })
 }
 
-/// The reasons for which the computed routes of these devices may be wrong or incomplete.
+fn unknown_vrf(network: &Network, devices: impl Iterator<Item = DeviceId>, asked: &TableId) -> Error {
+    let tables = devices.flat_map(|device| network.plane.tables(device));
+    let names = tables.filter_map(|(table, _)| table.vrf.as_deref()).sorted().dedup().take(MAX_NAMES).join(", ");
+    let hint = if names.is_empty() { "leave out --vrf".into() } else { format!("name one of these: {names}") };
+    let message = format!("no router has the VRF {}", asked.vrf.as_deref().unwrap_or_default());
+    Error::of(Code::UndefinedName, message).at("--vrf").hint(hint)
+}
+
+/// The reasons for which the computed routes of these routers of the control plane may be wrong or incomplete.
 pub(crate) fn route_doubts(network: &Network, down: &Down, devices: &[DeviceId], sources: &Sources) -> Vec<RouteDoubt> {
     let (mut doubts, mut by_gap) = (Vec::new(), IndexMap::<_, Vec<String>>::new());
     for &device in devices {
-        let name = &network.topology().nodes[device].name;
+        let name = &network.topology().nodes[network.plane.routers()[device].0].name;
         if !down.is_empty()
-            && let Some(source) = network.fib_dependencies(device).capture
-            && !network.is_capture_explained(device)
+            && let Some(gap) = network.unexplained_capture(device)
         {
-            let why = format!(
-                "the configs don't give the route table that was captured from {name}, so its routes after a failure are not known"
-            );
-            doubts.push(RouteDoubt::new(vec![name.clone()], why, source, sources));
+            doubts.push(RouteDoubt::new(vec![name.clone()], gap.why, gap.source, sources));
         }
         if let Some(unknown) = network.plane.unknown_routes(device, !down.is_empty()) {
             by_gap.entry(&unknown.gap).or_default().push(name.clone());

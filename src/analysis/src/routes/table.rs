@@ -16,7 +16,7 @@ use serde_json::json;
 
 /// The prefixes are solved in this many runs at most, each on one thread.
 const MAX_RUNS: usize = 64;
-const PROTOCOLS: [&str; 8] = ["unknown", "connected", "static", "rip", "ospf", "bgp", "eigrp", "isis"];
+const PROTOCOLS: [&str; 9] = ["unknown", "connected", "static", "rip", "ospf", "bgp", "aggregate", "eigrp", "isis"];
 
 pub struct RouteTable {
     pub device: String,
@@ -96,10 +96,10 @@ fn exit(hop: &Hop<usize>) -> Option<Exit> {
     Some(Exit { next_hop, interface: *hop.interface()? as u32 })
 }
 
-/// The tables of some devices, and the prefixes that don't settle.
+/// The tables of some routers of the control plane, and the prefixes that don't settle.
 pub(super) fn compute(network: &Network, down: &Down, devices: &[DeviceId]) -> (Vec<RouteTable>, Vec<Unsettled>) {
-    let nodes = &network.topology().nodes;
-    let mut places = vec![None; nodes.len()];
+    let node = |router: DeviceId| &network.topology().nodes[network.plane.routers()[router].0];
+    let mut places = vec![None; network.plane.routers().len()];
     devices.iter().enumerate().for_each(|(place, &device)| places[device] = Some(place));
     let converged = network.plane.converge(down.clone(), false);
     let solve = |prefixes: &[Ipv4Net]| {
@@ -120,9 +120,9 @@ pub(super) fn compute(network: &Network, down: &Down, devices: &[DeviceId]) -> (
     let solved: Vec<_> = prefixes.par_chunks(prefixes.len().div_ceil(MAX_RUNS).max(1)).map(solve).collect();
 
     let empty = |&device: &DeviceId| RouteTable {
-        device: nodes[device].name.clone(),
+        device: node(device).name.clone(),
         is_captured: false,
-        interfaces: nodes[device].interfaces.iter().map(|interface| interface.name.clone()).collect(),
+        interfaces: node(device).interfaces.iter().map(|interface| interface.name.clone()).collect(),
         runs: vec![],
     };
     let (mut tables, mut all_unsettled) = (devices.iter().map(empty).collect_vec(), Vec::new());

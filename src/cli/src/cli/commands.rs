@@ -142,6 +142,9 @@ pub enum Command {
         /// Take this port's link down, at both ends
         #[arg(long, value_name = "DEVICE:PORT")]
         down: Vec<String>,
+        /// Print this VRF's table instead of the global one, for the routers that have it
+        #[arg(long, value_name = "NAME")]
+        vrf: Option<String>,
     },
 
     /// Print what a device does to every packet, as ternary rules in normal form

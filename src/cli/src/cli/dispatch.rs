@@ -86,8 +86,8 @@ pub fn answer(
             write_pcap(pcap, &answer.examples)?;
             render::reach::report(answer, rendering)
         }
-        Command::Routes { snapshot, down } => {
-            let answer = routes::routes(&Snapshot::open(snapshot)?, &Options { down, ..common })?;
+        Command::Routes { snapshot, down, vrf } => {
+            let answer = routes::routes(&Snapshot::open(snapshot)?, &Options { down, vrf, ..common })?;
             Ok(render::routes::report(answer, rendering))
         }
         Command::Show { snapshot, scope: Scope { ignore, packets }, at, bits } => {

@@ -1,7 +1,7 @@
 //! What a device asks its translator later, because the answer depends on its state or is seldom needed.
 
 use std::any::Any;
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::panic::RefUnwindSafe;
 use std::sync::Arc;
 
@@ -10,33 +10,28 @@ use samefate_hsa::{Diagnostic, Place, Text};
 use super::Config;
 use super::protocol_filters::ProtocolFilters;
 use crate::interface_name::InterfaceName;
-use crate::routing::{Gap, GapKind, Protocol, RoutingSettings};
+use crate::routing::{Gap, GapKind, Protocol, RoutingSettings, SettingsByTable, TableId};
 
-/// What the computed routes say of a line that was read.
-#[derive(Clone, Copy, PartialEq, Eq)]
+/// What the computed routes say of a line that was read. Of several tables' views of one line, the greatest holds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 pub enum RoutingLine {
-    /// They show all that it does.
-    Modelled,
     /// It changes no converged route, and nothing else that is compared.
     Inert,
     /// The same, but only among routers whose configs are all read: an unknown neighbour may depend on it.
     InertInSnapshot,
+    /// They show all that it does.
+    Modelled,
     /// It changes none of them, but does something else, so a change to it is undecided.
     Opaque,
 }
 
-/// What each routing protocol of the global IPv4 table is set to, and what that shows of each line.
+/// What each routing protocol of one IPv4 table is set to, and what that shows of each line.
 #[derive(Default)]
 pub struct ProtocolSettings {
     pub settings: RoutingSettings,
     pub lines: HashMap<Place, RoutingLine>,
-}
-
-impl ProtocolSettings {
-    /// The lines whose whole effect shows in the computed routes.
-    pub fn modelled_lines(&self) -> HashSet<Place> {
-        self.lines.iter().filter(|(_, line)| **line != RoutingLine::Opaque).map(|(place, _)| *place).collect()
-    }
+    /// The config uses this VRF without defining it for IPv4, so the device may refuse the lines that use it.
+    pub is_undefined: bool,
 }
 
 /// What a translator keeps of its own model of a device. The defaults suit a device that runs no routing protocol.
@@ -48,10 +43,11 @@ pub trait VendorModel: Any + Send + Sync + RefUnwindSafe {
         InterfaceName::ethernet(typed)
     }
 
-    /// Adds the protocols to `settings`, which has the static routes. Interfaces are numbered as in
-    /// [`Config::routed_interfaces`]. A gap with no protocol is in the route table itself.
-    fn protocols(&self, _config: &Arc<Config>, settings: RoutingSettings) -> ProtocolSettings {
-        ProtocolSettings { settings, lines: HashMap::new() }
+    /// Adds the protocols to `tables`, which have the static routes, and may add further VRFs. Interfaces are numbered
+    /// as in [`Config::routed_interfaces`]. A gap with no protocol is in the route table itself.
+    fn protocols(&self, _config: &Arc<Config>, tables: SettingsByTable) -> BTreeMap<TableId, ProtocolSettings> {
+        let bare = |(table, settings)| (table, ProtocolSettings { settings, ..ProtocolSettings::default() });
+        tables.into_iter().map(bare).collect()
     }
 
     fn protocol_filters(&self, _config: &Arc<Config>) -> ProtocolFilters {

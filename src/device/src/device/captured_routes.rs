@@ -1,4 +1,4 @@
-//! The global IPv4 route table, as it was captured.
+//! An IPv4 route table, as it was captured.
 
 use ipnet::{IpNet, Ipv4Net};
 use samefate_hsa::Place;
@@ -18,9 +18,9 @@ pub struct CapturedRoute {
 
 impl Device {
     /// Sorted, and without the reserved addresses. `line` gives the text at a place.
-    pub fn captured_table<'t>(&self, line: impl Fn(Place) -> &'t str) -> Option<Vec<CapturedRoute>> {
+    pub fn captured_table<'t>(&self, table: &TableId, line: impl Fn(Place) -> &'t str) -> Option<Vec<CapturedRoute>> {
         let reserved = routes::reserved(Family::V4);
-        let rows = self.tables.routes.get(&TableId::default())?.iter().filter_map(|route| {
+        let rows = self.tables.routes.get(table)?.iter().filter_map(|route| {
             let (IpNet::V4(prefix), Some(place)) = (route.prefix, route.source.place) else { return None };
             let is_reserved = || reserved.iter().any(|row| row.prefix == route.prefix);
             if route.hops.iter().all(|hop| hop.interface().is_none()) && is_reserved() {

@@ -1,6 +1,6 @@
 //! What one side of a comparison knows about the other.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 
 use ipnet::IpNet;
 use samefate_hsa::{Opaque, Source};
@@ -27,8 +27,8 @@ pub(crate) struct Comparison {
     pub dormant_exits: BTreeMap<TableId, Vec<DormantExit>>,
     /// The table holds routes that neither config explains.
     pub table_has_learnt_routes: bool,
-    /// On both sides, computed routes show all that a change to routing does.
-    pub routes_are_known: bool,
+    /// In these tables, the routes of both sides show all that a change to routing does.
+    pub known_tables: BTreeSet<TableId>,
     /// The ways into the router that get a port, in one order on both sides.
     pub guards: Option<Vec<Guard>>,
     /// Changes that only a look at both sides reveals.

@@ -90,7 +90,7 @@ impl Device {
             config.ports_mut().for_each(|(id, port)| port.link.has_negotiated_trunk = trunks.contains(&id));
             config.settle_states();
             // A trunk may bring a VLAN's interface up, with its routing lines.
-            device.modelled_routing = Arc::default();
+            device.routing_lines = Arc::default();
         }
         device
     }

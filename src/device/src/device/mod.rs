@@ -8,10 +8,11 @@ pub mod fingerprints;
 mod link_states;
 mod migration;
 mod protocols;
+mod routing_lines;
 mod state;
 
 use std::any::Any;
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
 use std::sync::{Arc, OnceLock};
 
@@ -22,6 +23,7 @@ pub use facts::PortRole;
 use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
 pub use migration::Duty;
+pub(crate) use routing_lines::RoutingLines;
 use samefate_hsa::{Diagnostic, Place, PortInfo, Source};
 pub(crate) use state::named_routes;
 
@@ -47,18 +49,15 @@ pub struct Device {
     pub(crate) comparison: Comparison,
     /// Its name in a network, which keeps its stand-in MACs apart from those of other routers.
     pub(crate) mac_salt: Option<Arc<str>>,
-    pub(crate) computed: Option<Computed>,
+    pub(crate) computed: BTreeMap<TableId, Computed>,
     /// What its network has found out about its ports.
     pub(crate) cabling: Option<Arc<Cabling>>,
     /// For some global routes: the next hop, and its backup.
     pub(crate) standbys: Arc<HashMap<IpNet, [Hop; 2]>>,
-    /// The lines whose whole effect shows in computed routes.
-    pub(crate) modelled_routing: Arc<OnceLock<HashSet<Place>>>,
-    /// The lines of routing protocols that change no route, whoever the neighbours are.
-    pub(crate) inert_routing: Arc<OnceLock<HashSet<Place>>>,
+    pub(crate) routing_lines: Arc<OnceLock<RoutingLines>>,
 }
 
-/// Marks the global IPv4 table as computed, not captured.
+/// Marks a table as computed, not captured.
 #[derive(Clone)]
 pub(crate) struct Computed {
     pub unseen: Option<Unseen>,
@@ -100,11 +99,10 @@ impl Device {
             own_macs,
             comparison: Comparison::default(),
             mac_salt: None,
-            computed: None,
+            computed: BTreeMap::new(),
             cabling: None,
             standbys: Arc::default(),
-            modelled_routing: Arc::default(),
-            inert_routing: Arc::default(),
+            routing_lines: Arc::default(),
         };
         device.apply_link_states();
         device.settle_tunnels();
@@ -199,22 +197,18 @@ impl Device {
     /// The interfaces that a learnt route of a table could use, by shared name.
     pub(crate) fn possible_exits(&self, table: &TableId) -> impl Iterator<Item = InterfaceName> {
         let leaks = self.config.opaque_lines.iter().any(|line| line.traits.imports_routes);
-        let is_exit = move |interface: &&Interface| {
-            interface.runs(table.family)
-                && (leaks || interface.vrf == table.vrf)
-                && interface.name.medium() != Medium::Loopback
-        };
-        let computed = self.computed_for(table);
+        let (computed, uses_global) = (self.computed_for(table), self.has_distant_global_next_hop(table));
         let is_alone = computed.is_none() && *table == TableId::default() && !leaks;
         let passive = if is_alone { self.passive_lans() } else { vec![] };
-        let may_learn = move |interface: &&Interface| {
-            if passive.contains(&interface.name) {
-                return false;
-            }
-            let mut unseen = computed.iter().flat_map(|computed| &computed.unseen);
-            computed.is_none()
-                || unseen.any(|unseen| unseen.exits.as_ref().is_none_or(|all| all.contains(&interface.name)))
+        let is_within_reach =
+            move |interface: &Interface| leaks || interface.vrf == table.vrf || uses_global && interface.vrf.is_none();
+        let may_learn = move |interface: &&Interface| match computed.map(|computed| &computed.unseen) {
+            Some(None) => false,
+            Some(Some(Unseen { exits: Some(exits), .. })) => exits.contains(&interface.name),
+            _ => is_within_reach(interface) && !passive.contains(&interface.name),
         };
+        let is_exit =
+            |interface: &&Interface| interface.runs(table.family) && interface.name.medium() != Medium::Loopback;
         let exits = self.config.live_interfaces().filter(is_exit).filter(may_learn);
         exits.map(|interface| self.shared_name(&interface.name).clone())
     }

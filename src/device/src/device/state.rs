@@ -1,6 +1,5 @@
 //! A device with some ports down, and with the routes that its network gives it.
 
-use std::collections::HashSet;
 use std::sync::Arc;
 
 use itertools::Itertools;
@@ -9,7 +8,7 @@ use super::{Computed, Unseen};
 use crate::config::{Hop, Route};
 use crate::device::Device;
 use crate::interface::Interface;
-use crate::member::{Cabling, DeviceState};
+use crate::member::{Cabling, ComputedTable, DeviceState};
 use crate::opaque::Footprint;
 use crate::routing::{TableId, resolve};
 use crate::{routes, routing};
@@ -24,6 +23,8 @@ impl Device {
     }
 
     fn with_links_and_routes(&self, situation: &DeviceState) -> Device {
+        // The copies of all states share these, so they are read while every port is up.
+        self.routing_lines();
         let mut device = self.clone();
         if !situation.ports_down.is_empty() {
             let config = Arc::make_mut(&mut device.config);
@@ -32,39 +33,41 @@ impl Device {
             }
             config.settle_states();
         }
-        let Some(given) = &situation.routes else { return device };
-        self.modelled_routing_lines();
         let interfaces = self.config.routed_interfaces();
-        let own = resolve(&routes::connected(&device.config, &TableId::default()));
-        let all = own.into_iter().chain(named_routes(given, &interfaces)).sorted_by_key(|route| route.prefix);
-        device.tables.routes.insert(TableId::default(), Arc::new(all.dedup_by(|a, b| a.prefix == b.prefix).collect()));
-        let names =
-            |exits: &Vec<usize>| exits.iter().filter_map(|&index| Some(interfaces.get(index)?.name.clone())).collect();
-        let unseen = situation.unseen.as_ref().map(|unseen| Unseen {
-            source: unseen.gap.source,
-            exits: unseen.exits.as_ref().map(names),
-            spared: unseen.spared.clone(),
-        });
-        device.computed = Some(Computed { is_whole: unseen.is_none() && !situation.is_overheard, unseen });
+        for (id, table) in &situation.tables {
+            let own = resolve(&routes::connected(&device.config, id));
+            let all =
+                own.into_iter().chain(named_routes(&table.routes, &interfaces)).sorted_by_key(|route| route.prefix);
+            device.tables.routes.insert(id.clone(), Arc::new(all.dedup_by(|a, b| a.prefix == b.prefix).collect()));
+            let names = |exits: &Vec<usize>| {
+                exits.iter().filter_map(|&index| Some(interfaces.get(index)?.name.clone())).collect()
+            };
+            let unseen = table.unseen.as_ref().map(|unseen| Unseen {
+                source: unseen.gap.source,
+                exits: unseen.exits.as_ref().map(names),
+                spared: unseen.spared.clone(),
+            });
+            device.computed.insert(id.clone(), Computed { is_whole: unseen.is_none() && !table.is_overheard, unseen });
+        }
         device
     }
 
     /// A copy for comparing all but its routing, for a caller that computes the routes itself and minds their gaps.
     pub fn apart_from_routes(&self, cabling: Arc<Cabling>) -> Device {
-        let mut device =
-            self.in_situation(&DeviceState { routes: Some(vec![]), cabling: Some(cabling), ..DeviceState::default() });
-        let config = &device.config;
+        let mut state = DeviceState { cabling: Some(cabling), ..DeviceState::without_routes() };
+        let vrfs = self.routing_lines().tables.iter().filter(|(_, traits)| traits.rests_on_others);
+        state.tables.extend(vrfs.map(|(table, _)| (table.clone(), ComputedTable::default())));
+        let mut device = self.in_situation(&state);
+        let (config, mut accounted) = (&device.config, device.routing_lines().clone());
         let lines =
             config.opaque_lines.iter().chain(config.interfaces.values().flat_map(|interface| &interface.opaque_lines));
-        let learning = lines.filter(|line| line.footprint == Footprint::Learning).map(|line| line.place);
-        let accounted: HashSet<_> =
-            device.modelled_routing.get().into_iter().flatten().copied().chain(learning).collect();
-        device.modelled_routing = Arc::new(accounted.into());
+        accounted.vouch_for(lines.filter(|line| line.footprint == Footprint::Learning).map(|line| line.place));
+        device.routing_lines = Arc::new(accounted.into());
         device
     }
 
     pub(crate) fn computed_for(&self, table: &TableId) -> Option<&Computed> {
-        if *table == TableId::default() { self.computed.as_ref() } else { None }
+        self.computed.get(table)
     }
 }
 

@@ -14,6 +14,7 @@ use crate::interface::{Interface, PortVlans};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::link::GROUP_BIT;
 use crate::opaque::{Feature, Footprint, PacketScope};
+use crate::routing::{Family, TableId};
 
 /// 224.0.0.0/4, as a value and a mask.
 const MULTICAST: (u128, u128) = (0xe000_0000, 0xf000_0000);
@@ -252,17 +253,14 @@ impl<'a> Lowering<'a> {
     /// Addresses and static routes are announced, and compete with routes that we can't see.
     fn add_routing_settings(&mut self) {
         let (device, config) = (self.device, &self.device.config);
-        let is_learning =
-            |keyed: &KeyedLine| keyed.line.footprint == Footprint::Learning && !device.routes_account_for(keyed);
-        let has_unseen_routes = self.fingerprints.lines().iter().any(is_learning)
-            || config.has_conditional_route
-            || device.comparison.table_has_learnt_routes
-            || device.computed.as_ref().is_some_and(|computed| !computed.is_whole);
-        if !has_unseen_routes {
-            return;
-        }
-        self.set_aside_static_routes("a static route that may be announced, or compete with a learnt one");
-        for interface in config.live_interfaces().filter(|own| own.runs_ip() || !own.ipv6.is_empty()) {
+        let unaccounted = device.unaccounted_learning_lines(&self.fingerprints.lines());
+        let is_hidden = |table: &TableId| device.may_hide_routes(table, &unaccounted);
+        self.set_aside_static_routes("a static route that may be announced, or compete with a learnt one", is_hidden);
+        let is_announced = |own: &&Interface| {
+            own.runs_ip() && is_hidden(&own.table(Family::V4))
+                || !own.ipv6.is_empty() && is_hidden(&own.table(Family::V6))
+        };
+        for interface in config.live_interfaces().filter(is_announced) {
             let addresses = (interface.subnets(), interface.ipv6.keys().sorted().collect_vec());
             let key = Condition::Addresses(digest((device.shared_name(&interface.name), &interface.vrf, addresses)));
             let why = format!("the addresses of {} decide which routes are learnt and announced", interface.name);
@@ -271,8 +269,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn set_aside_static_routes(&mut self, why: &str) {
-        for route in self.device.config.static_routes.iter() {
+    fn set_aside_static_routes(&mut self, why: &str, is_meant: impl Fn(&TableId) -> bool) {
+        for route in self.device.config.static_routes.iter().filter(|route| is_meant(&route.table)) {
             let key = digest((self.device.identity_of(route), route.distance, route.tag, route.track));
             self.set_aside(Condition::StaticRoute(key), why, route.place);
         }
@@ -284,7 +282,7 @@ impl<'a> Lowering<'a> {
         self.fingerprints.lines().iter().for_each(|keyed| self.builder.setting(describe(keyed)));
         self.set_aside_doubts();
         self.set_aside_features();
-        self.set_aside_static_routes("a static route, in a file without ports");
+        self.set_aside_static_routes("a static route, in a file without ports", |_| true);
         for (name, definition) in config.definitions.iter().filter(|(name, _)| !config.objects.is_all_of(name)) {
             let key = Condition::Definition(digest((name, self.fingerprints.of_names(name))));
             self.set_aside(key, &format!("{name} is not an access list"), definition.place);

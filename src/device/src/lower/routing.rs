@@ -39,7 +39,7 @@ impl Lowering<'_> {
             return computed.unseen.as_ref()?.source.place.or_else(somewhere);
         }
         let is_captured = self.device.tables.routes.contains_key(table);
-        if is_captured { None } else { self.device.config.learning_line(table.family) }
+        if is_captured { None } else { self.device.learning_line(table) }
     }
 
     /// Looks up the destination, and sends the packet on its way.

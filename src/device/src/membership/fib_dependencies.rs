@@ -6,11 +6,12 @@ use ipnet::{Ipv4Net, Ipv4Subnets};
 use itertools::Itertools;
 use samefate_hsa::Source;
 
+use crate::config::Route;
 use crate::device::Device;
 use crate::features::nat::Addresses;
 use crate::link::{Interface, Node};
 use crate::member::FibDependencies;
-use crate::routing::{Family, TableId};
+use crate::routing::Family;
 
 pub(super) fn of(device: &Device, node: &Node) -> FibDependencies {
     let (config, features) = (&*device.config, &device.config.features);
@@ -34,10 +35,11 @@ pub(super) fn of(device: &Device, node: &Node) -> FibDependencies {
         own.vrf.is_some() || named.contains(&own.name.as_str()) || next_hops.iter().any(holds)
     };
     let sockets = node.interfaces.iter().filter(is_watched).flat_map(|own| &own.sockets);
-    let captured = device.tables.routes.get(&TableId::default());
-    let first_row = captured.map(|routes| routes.iter().filter_map(|route| route.source.place).min());
+    let captured = device.tables.routes.iter().filter(|(table, _)| table.family == Family::V4);
+    let first_row =
+        |routes: &[Route]| Source { place: routes.iter().filter_map(|route| route.source.place).min(), note: None };
     FibDependencies {
-        capture: first_row.map(|place| Source { place, note: None }),
+        captures: captured.map(|(table, routes)| (table.clone(), first_row(routes))).collect(),
         checks_sources: features.source_checks.keys().any(|(_, family)| *family == Family::V4),
         also_looks_up: also_looks_up.into_iter().sorted().dedup().collect(),
         watched: sockets.map(|socket| socket.0).sorted().dedup().collect(),

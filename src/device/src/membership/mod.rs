@@ -12,8 +12,8 @@ use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_hsa::{Diagnostic, Pipeline, PortId};
 
-use crate::config::{GatewayRow, Hop, Route};
-use crate::device::{Device, named_routes};
+use crate::config::{GatewayRow, Hop, ProtocolSettings, Route};
+use crate::device::{Device, RoutingLines, named_routes};
 use crate::member::{DeviceState, Forwarder, Member, RouteList};
 use crate::routes::find;
 use crate::routing::{RoutingSettings, TableId};
@@ -26,9 +26,12 @@ impl Device {
         let node = node::node(&device, name);
         let protocol_filters = self.vendor_model.protocol_filters(&self.config);
         let protocols = device.protocol_settings(&protocol_filters);
-        device.modelled_routing.get_or_init(|| protocols.modelled_lines());
+        device.routing_lines.get_or_init(|| RoutingLines::new(&protocols));
         let filters = LoweredFilters::new(&device, protocol_filters).map(|filters| Arc::new(filters) as _);
-        let routing = [(TableId::default(), RoutingSettings { filters, ..protocols.settings })].into();
+        let filtered = |(table, ProtocolSettings { settings, .. })| {
+            (table, RoutingSettings { filters: filters.clone(), ..settings })
+        };
+        let routing = protocols.into_iter().map(filtered).collect();
         if !uses_host_tables {
             device.forget_hosts();
         }
@@ -68,13 +71,12 @@ impl Forwarder for Device {
         self.routes_of(state, interface)
     }
 
-    fn has_captured(&self, routes: &[routing::Route<usize>]) -> bool {
-        let table = TableId::default();
-        let Some(captured) = self.tables.routes.get(&table) else { return false };
+    fn has_captured(&self, table: &TableId, routes: &[routing::Route<usize>]) -> bool {
+        let Some(captured) = self.tables.routes.get(table) else { return false };
         let computed =
             named_routes(routes, &self.config.routed_interfaces()).sorted_by_key(|route| route.prefix).collect_vec();
         // Kinds of output differ in which of these they list.
-        let given: HashSet<IpNet> = routes::connected(&self.config, &table).iter().map(|route| route.prefix).collect();
+        let given: HashSet<IpNet> = routes::connected(&self.config, table).iter().map(|route| route.prefix).collect();
         let is_adjacency = |route: &Route| routes::is_host(route) && find(&computed, route.prefix).is_none();
         let counts = |route: &&Route| {
             !given.contains(&route.prefix) && !route.hops.contains(&Hop::Receive) && !is_adjacency(route)

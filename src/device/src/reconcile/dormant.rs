@@ -66,7 +66,7 @@ fn exits_of(device: &Device, table: &TableId, names: &[&InterfaceName]) -> Vec<D
             exits.push(DormantExit { interface: name.clone(), prefixes, source: first.source });
         }
     }
-    if let Some(line) = config.learning_line(table.family) {
+    if let Some(line) = device.learning_line(table) {
         // No learnt route displaces a connected one.
         let connected = routes::connected(config, table).into_iter().map(|route| (route.prefix, false));
         let everything = if table.family == Family::V4 { IpNet::default() } else { IpNet::V6(Default::default()) };

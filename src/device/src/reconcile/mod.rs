@@ -36,9 +36,8 @@ pub fn reconcile(before: &mut Device, after: &mut Device, pairs: &[(String, Stri
     let reversed = pairs.iter().map(|(old, new)| (new.clone(), old.clone())).collect_vec();
     share_names(after, &reversed);
 
-    let are_known =
-        [&*before, &*after].iter().all(|side| side.computed.as_ref().is_some_and(|computed| computed.is_whole));
-    (before.comparison.routes_are_known, after.comparison.routes_are_known) = (are_known, are_known);
+    before.comparison.known_tables = Device::known_tables([before, after]);
+    after.comparison.known_tables.clone_from(&before.comparison.known_tables);
 
     doubts.extend(masked::own_macs(before, after, &pairs));
     let mut notes = Vec::new();

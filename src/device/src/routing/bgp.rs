@@ -17,6 +17,7 @@ pub struct Bgp {
     pub networks: Vec<(Ipv4Net, PolicyChain)>,
     pub aggregates: Vec<Aggregate>,
     pub redistributions: Vec<Redistribution>,
+    pub leaks: Vec<Leak>,
     /// A default route may be redistributed too.
     pub redistributes_default: bool,
     pub local_preference: u32,
@@ -86,6 +87,16 @@ pub struct BgpNeighbour {
     pub removes_private_as: bool,
     pub import: PolicyChain,
     pub export: PolicyChain,
+    pub source: Source,
+}
+
+/// The best paths that a table imports from another table of its device.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Leak {
+    /// The VRF that they come from, or `None` for the global table.
+    pub from: Option<String>,
+    pub policy: PolicyChain,
+    pub max_prefixes: Option<u32>,
     pub source: Source,
 }
 

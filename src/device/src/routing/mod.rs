@@ -13,7 +13,7 @@ mod rip;
 mod settings;
 mod table;
 
-pub use bgp::{Aggregate, Bgp, BgpNeighbour, BgpTimers};
+pub use bgp::{Aggregate, Bgp, BgpNeighbour, BgpTimers, Leak};
 pub use conventions::Conventions;
 pub use eigrp::{Eigrp, EigrpInterface, EigrpMetric, EigrpStub, EigrpSummary};
 pub use filters::{AfterSyn, Checkpoint, ControlFilters, FilterOutcome};
@@ -23,5 +23,5 @@ pub use policy::Redistribution;
 pub use protocol::{Protocol, RouteKind, RouteSource};
 pub use resolve::{Candidate, Hop, MAX_RECURSION, Route, Standby, UNREACHABLE, Via, covering_prefixes, resolve};
 pub use rip::{Rip, RipInterface, RipTimers};
-pub use settings::{OuterHeader, RoutingSettings, SourceCheck, Static};
+pub use settings::{OuterHeader, RoutingSettings, SettingsByTable, SourceCheck, Static};
 pub use table::{Family, TableId};

@@ -68,6 +68,7 @@ impl RouteKind {
             RouteSource::Ospf(_) => "ospf",
             RouteSource::Rip => "rip",
             RouteSource::Eigrp(_) => "eigrp",
+            RouteSource::Bgp if self == RouteKind::Aggregate => "aggregate",
             RouteSource::Bgp => "bgp",
         }
     }

@@ -1,5 +1,6 @@
 //! How one router gets the routes of one table. An interface is an index into its node's list.
 
+use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
@@ -16,6 +17,10 @@ use super::policy::Redistribution;
 use super::protocol::{Protocol, RouteSource};
 use super::resolve::Via;
 use super::rip::Rip;
+use super::table::TableId;
+
+/// A device's settings for each of its IPv4 tables.
+pub type SettingsByTable = BTreeMap<TableId, RoutingSettings>;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct RoutingSettings {
@@ -29,8 +34,8 @@ pub struct RoutingSettings {
     pub gaps: Vec<Gap>,
     /// The addresses of interfaces that are shut down. A neighbour that has one is not outside the snapshot.
     pub idle: Vec<Ipv4Net>,
-    /// The interfaces in other VRFs, each with a protocol that it may run there. Those routes are not computed.
-    pub in_vrfs: Vec<(usize, Protocol)>,
+    /// The table runs a protocol, or has some other source of routes than its interfaces and static routes.
+    pub learns_routes: bool,
     /// The ports that don't negotiate their speed, each with that speed in kilobits a second.
     pub fixed_speeds: Vec<(PortId, u64)>,
     pub source_checks: Vec<SourceCheck>,
@@ -42,6 +47,11 @@ pub struct RoutingSettings {
 }
 
 impl RoutingSettings {
+    /// Whether its routes depend on those of other tables or routers.
+    pub fn rests_on_others(&self) -> bool {
+        self.learns_routes || self.statics.iter().any(|route| route.is_via_global)
+    }
+
     pub fn outcome(&self, at: Checkpoint, packet: &Header) -> FilterOutcome {
         self.filters.as_ref().map_or(FilterOutcome::Passes, |filters| filters.outcome(at, packet))
     }
@@ -86,6 +96,7 @@ impl RoutingSettings {
             sources.extend(summaries.map(|summary| &mut summary.source).chain([&mut ospf.source]));
         }
         if let Some(bgp) = &mut copy.bgp {
+            sources.extend(bgp.leaks.iter_mut().map(|leak| &mut leak.source));
             sources.extend(bgp.aggregates.iter_mut().map(|aggregate| &mut aggregate.source));
             sources.extend(bgp.neighbours.iter_mut().map(|neighbour| &mut neighbour.source).chain([&mut bgp.source]));
         }
@@ -133,6 +144,8 @@ pub struct SourceCheck {
 pub struct Static {
     pub prefix: Ipv4Net,
     pub via: Via<usize>,
+    /// It is a route of a VRF whose next hop resolves in the global table.
+    pub is_via_global: bool,
     pub distance: u8,
     pub tag: u32,
     pub source: Source,

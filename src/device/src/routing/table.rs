@@ -18,6 +18,12 @@ pub struct TableId {
     pub family: Family,
 }
 
+impl TableId {
+    pub fn ipv4(vrf: Option<&str>) -> TableId {
+        TableId { vrf: vrf.map(str::to_owned), family: Family::V4 }
+    }
+}
+
 impl Family {
     pub const BOTH: [Family; 2] = [Family::V4, Family::V6];
 

@@ -76,7 +76,7 @@ impl<'a> Uplink<'a> {
         interface.is_transit()
             || interface.vrf.is_some()
             || interface.addresses.iter().any(|subnet| subnet.addr().is_ipv6())
-            || self.network.fib_dependencies(self.device).capture.is_some()
+            || self.network.capture(self.device).is_some()
             || self.network.plane.unknown_routes(self.device, false).is_some()
             || self.network.plane.settings(self.device).statics.iter().any(|route| leaves_here(&route.via))
     }

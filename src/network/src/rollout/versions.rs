@@ -2,13 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::net::IpAddr;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use itertools::Itertools;
 
 use samefate_device::link::Node;
 use samefate_device::member::{DeviceState, Forwarder, Member};
-use samefate_device::routing::{RoutingSettings, TableId};
+use samefate_device::routing::RoutingSettings;
 use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
 
 use super::influence::{self, Compared};
@@ -113,13 +113,20 @@ impl BothVersions {
 /// A captured table that the configs explain gives way to them, so that routes can follow the mix.
 fn member(network: &Network, device: DeviceId) -> Member {
     let mut member = network.member(device);
-    let is_explained = || network.plane.unknown_routes(device, false).is_none() && network.is_capture_explained(device);
-    member.dependencies.capture.take_if(|_| is_explained());
+    for (table, router) in network.plane.tables(device) {
+        let is_whole = network.plane.unknown_routes(router, false).is_none();
+        if is_whole && network.capture(router).is_some() && network.is_capture_explained(router) {
+            member.dependencies.captures.remove(table);
+        }
+    }
     member
 }
 
-fn routing(member: &Member) -> &RoutingSettings {
-    member.routing(&TableId::default())
+/// Both versions' settings for each table that either has.
+fn tables(members: &[Member; 2]) -> impl Iterator<Item = [&RoutingSettings; 2]> {
+    static NONE: LazyLock<RoutingSettings> = LazyLock::new(RoutingSettings::default);
+    let ids = members.iter().flat_map(|member| member.routing.keys()).unique();
+    ids.map(|id| members.each_ref().map(|member| member.routing.get(id).unwrap_or(&NONE)))
 }
 
 /// Each two ports that one link or segment joins.
@@ -186,14 +193,14 @@ impl Versions {
             }
             self.far_reaching.extend(ends);
         }
-        let mut all_settings = self.devices.iter().flat_map(|device| &device.members).map(routing);
+        let mut all_settings = self.devices.iter().flat_map(|device| tables(&device.members)).flatten();
         let has_overlay = all_settings.any(|settings| settings.bgp.is_some() || !settings.tunnels.is_empty());
         for &id in &self.changed {
-            let BothVersions { members: [old, new], exists, .. } = &self.devices[id];
+            let BothVersions { members: members @ [old, new], exists, .. } = &self.devices[id];
             let former_id = |port| Some(self.port_on(1, End { device: id, port })).filter(|port| !port.is_new);
             let renamed = renumbered(&new.node, |port| former_id(port).map_or(PortId::unlisted(0), |port| port.id));
             let is_alike = influence::look_alike([&old.node, &renamed])
-                && influence::announce_alike([old, new].map(routing), has_overlay);
+                && tables(members).all(|versions| influence::announce_alike(versions, has_overlay));
             if !is_alike || *exists != [true; 2] {
                 self.far_reaching.insert(id);
             }
@@ -211,15 +218,16 @@ impl Versions {
         }
         let moves_routes = !self.far_reaching.is_empty() || ends.iter().any(|end| end.steering().next().is_some());
         let has_new_statics = |&(device, _): &(DeviceId, Source)| {
-            !influence::have_same_statics(self.devices[device].members.each_ref().map(routing))
+            !tables(&self.devices[device].members).all(influence::have_same_statics)
         };
         let doubt = |(device, source)| Doubt::new(device, Reason::UnexplainedCapture, source);
         self.captures().find(has_new_statics).or(moves_routes.then_some(first)).into_iter().map(doubt).collect()
     }
 
     fn captures(&self) -> impl Iterator<Item = (DeviceId, Source)> {
-        let capture =
-            |device: &BothVersions| device.members.iter().rev().find_map(|member| member.dependencies.capture);
+        let capture = |device: &BothVersions| {
+            device.members.iter().rev().find_map(|member| member.dependencies.captures.values().next().copied())
+        };
         self.devices.iter().enumerate().filter_map(move |(id, device)| Some((id, capture(device)?)))
     }
 
@@ -251,10 +259,12 @@ impl Versions {
         negotiate_trunks(&mut members, &stated);
         let mut filters = Vec::new();
         for &id in self.changed.difference(&self.far_reaching) {
-            let other = routing(&self.devices[id].members[1 - side(id)]);
-            let compared = Arc::new(Compared::new(routing(&members[id]), other));
-            filters.push((id, compared.clone()));
-            members[id].routing_mut(&TableId::default()).filters = Some(compared);
+            // All the tables of a device have the same filters.
+            let versions = [&members[id], &self.devices[id].members[1 - side(id)]];
+            let [Some(own), Some(other)] = versions.map(|member| member.routing.values().next()) else { continue };
+            let compared = Arc::new(Compared::new(own, other));
+            members[id].routing.values_mut().for_each(|settings| settings.filters = Some(compared.clone()));
+            filters.push((id, compared));
         }
         let present: BTreeSet<IpAddr> = members.iter().flat_map(|member| addresses_of(&member.node)).collect();
         let absent = self.addresses.difference(&present).copied().collect();

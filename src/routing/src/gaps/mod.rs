@@ -1,5 +1,7 @@
 //! Which routers may have routes that can't be computed, and why.
 
+pub mod leaks;
 mod outside;
+mod owners;
 pub mod spread;
 pub mod tunnels;

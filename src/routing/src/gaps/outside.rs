@@ -1,4 +1,4 @@
-//! Neighbours whose routes are not computed: those outside the snapshot, in another VRF, or with a config that is not read.
+//! Neighbours whose routes are not computed: those outside the snapshot, in another VRF of the same device, or with a config that is not read.
 //!
 //! A neighbour outside is assumed only where a config shows a sign of one.
 
@@ -12,7 +12,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_device::link::UnreadDevice;
 use samefate_device::routing::{BgpNeighbour, Gap, GapKind, Hop, Protocol, Static, Via};
 
-use crate::links::{DeviceId, InterfaceId, Peer, Routers};
+use super::leaks::imported_tables;
+use super::owners::Owners;
+use crate::links::{DeviceId, InterfaceId, Routers};
 use crate::solver::{Listener, Solver};
 
 /// A subnet this long has room for two routers and nothing else.
@@ -21,11 +23,10 @@ const LINK_LENGTH: u8 = 30;
 pub struct Outside<'a> {
     solver: &'a Solver,
     routers: &'a Routers,
-    /// The addresses and subnets of interfaces that are shut down.
-    idle_addresses: FxHashSet<Ipv4Addr>,
+    owners: Owners<'a>,
+    /// The addresses of interfaces that are shut down, each with its routers and its subnets there.
+    idle_addresses: FxHashMap<Ipv4Addr, Vec<(DeviceId, Ipv4Net)>>,
     idle_subnets: FxHashSet<Ipv4Net>,
-    /// Each address in another VRF, with the interfaces that have it.
-    vrf_owners: FxHashMap<IpAddr, Vec<InterfaceId>>,
     /// A device whose config is not read and shows no address, so that it could be any neighbour.
     anonymous: Option<&'a UnreadDevice>,
 }
@@ -36,24 +37,20 @@ fn is_host(address: &IpNet) -> bool {
 }
 
 fn unread_devices(routers: &Routers) -> impl Iterator<Item = &UnreadDevice> {
-    routers.wiring.nodes().iter().flat_map(|node| &node.unread)
+    routers.wiring.devices.nodes().iter().flat_map(|node| &node.unread)
 }
 
 impl<'a> Outside<'a> {
     pub fn new(solver: &'a Solver) -> Outside<'a> {
         let routers = &solver.routers;
-        let idle = routers.settings.iter().flat_map(|settings| &settings.idle);
-        let mut vrf_owners: FxHashMap<_, Vec<_>> = FxHashMap::default();
-        for id in routers.all_interfaces().filter(|&id| !routers.is_in_vrf(id)) {
-            routers.interface(id).addresses.iter().for_each(|own| vrf_owners.entry(own.addr()).or_default().push(id));
-        }
+        let idle = routers.devices().flat_map(|at| routers.settings[at].idle.iter().map(move |&own| (at, own)));
         let mut configs = unread_devices(routers).filter(|unread| unread.has_config).unique_by(|unread| unread.source);
         Outside {
             solver,
             routers,
-            idle_addresses: idle.clone().map(Ipv4Net::addr).collect(),
-            idle_subnets: idle.map(Ipv4Net::trunc).collect(),
-            vrf_owners,
+            idle_addresses: idle.clone().into_group_map_by(|(_, own)| own.addr()).into_iter().collect(),
+            idle_subnets: idle.map(|(_, own)| own.trunc()).collect(),
+            owners: Owners::new(routers),
             anonymous: configs.find(|unread| !unread.addresses.iter().any(is_host)),
         }
     }
@@ -78,17 +75,17 @@ impl<'a> Outside<'a> {
         let subnet = |id| routers.addresses(id).next().map(|address| address.trunc());
         let is_met = |id| {
             routers.has_peers(id)
-                || !routers.wiring.unheard(id).is_empty()
+                || routers.wiring.has_unheard(id)
                 || subnet(id).is_some_and(|subnet| self.idle_subnets.contains(&subnet))
         };
-        let is_alone = !routers.interfaces(device).any(is_met);
+        let is_alone = !routers.interfaces_of_device(device).any(is_met);
         let gap = |(protocol, Listener { interface, source, expects_router, is_passive })| {
             let id = (device, interface);
             let is_link = subnet(id).is_some_and(|subnet| subnet.prefix_len() >= LINK_LENGTH);
             let (kind, beside) = if let Some(unread) = node.unread_on(interface) {
                 (GapKind::Neighbour, format!("beside {}, whose config is not read", unread.name))
             } else if let Some(owner) = self.vrf_beside(id, protocol) {
-                (GapKind::Neighbour, format!("beside {}, whose routes are not computed", self.vrf_name(owner)))
+                (GapKind::Neighbour, format!("perhaps cabled to its own {}", routers.interface(owner).name))
             } else if !is_passive && !is_met(id) && (is_alone || is_link || expects_router) {
                 self.unknown_neighbour("where the snapshot has no other router", "perhaps beside")
             } else {
@@ -102,18 +99,13 @@ impl<'a> Outside<'a> {
 
     fn bgp_gap(&self, device: DeviceId, neighbour: &BgpNeighbour) -> Option<Gap> {
         let (routers, address) = (self.routers, IpAddr::from(neighbour.address));
-        let is_in_table = routers.owners.contains_key(&neighbour.address);
         let facing = routers.interfaces(device).find(|&id| routers.facing(id, neighbour.address).is_some());
-        let peers = facing.map_or(&[][..], |id| routers.wiring.peers(id));
-        let is_adjacent = |owner: &InterfaceId| peers.iter().map(Peer::id).contains(owner);
-        // VRFs reuse addresses, so one that this table has too counts only if it is on the same link.
-        let owners = self.vrf_owners.get(&address).into_iter().flatten();
-        let in_vrfs = owners.filter(|owner| !is_in_table || is_adjacent(owner));
         let has_address = |unread: &&UnreadDevice| unread.addresses.iter().any(|own| own.addr() == address);
-        let (kind, state) = if let Some(&owner) = in_vrfs.clone().find(|&&owner| self.speaks(owner, Protocol::Bgp)) {
-            (GapKind::Neighbour, format!("in {}, whose routes are not computed", self.vrf_name(owner)))
-        } else if self.is_known(neighbour.address) || in_vrfs.clone().any(is_adjacent) {
+        let owns = |&id: &InterfaceId| routers.interface(id).owns(address);
+        let (kind, state) = if self.is_known(device, neighbour.address) {
             return None;
+        } else if let Some(owner) = facing.and_then(|id| self.looped(id).find(owns)) {
+            (GapKind::Neighbour, format!("perhaps its own {}, over a cable", routers.interface(owner).name))
         } else if let Some(unread) = unread_devices(routers).find(has_address).or_else(|| self.unread_beside(facing?)) {
             (GapKind::Neighbour, format!("{}, whose config is not read", unread.name))
         } else {
@@ -123,9 +115,16 @@ impl<'a> Outside<'a> {
         Some(Gap::new(kind, Protocol::Bgp, why, neighbour.source))
     }
 
-    /// Whether some interface of the table has the address, even one that is shut down.
-    fn is_known(&self, address: Ipv4Addr) -> bool {
-        self.routers.owners.contains_key(&address) || self.idle_addresses.contains(&address)
+    /// Whether an interface that the router can mean has the address, even one that is shut down.
+    fn is_known(&self, router: DeviceId, address: Ipv4Addr) -> bool {
+        let routers = self.routers;
+        let can_be_meant = |&(owner, own): &(DeviceId, Ipv4Net)| {
+            routers.wiring.table(owner) == routers.wiring.table(router)
+                || routers.wiring.device_of(owner) != routers.wiring.device_of(router)
+                    && routers.addresses_of(router).any(|subnet| subnet.trunc() == own.trunc())
+        };
+        self.owners.of(router, address).next().is_some()
+            || self.idle_addresses.get(&address).is_some_and(|owners| owners.iter().any(can_be_meant))
     }
 
     /// An unread device that may have any address of an interface's subnet, as its config shows none there.
@@ -141,29 +140,25 @@ impl<'a> Outside<'a> {
         }
     }
 
-    fn speaks(&self, (device, index): InterfaceId, protocol: Protocol) -> bool {
-        self.routers.settings[device].in_vrfs.contains(&(index, protocol))
-    }
-
-    /// An interface in a VRF that runs the protocol on the same subnet. It may be the same router's, by a looped cable.
-    fn vrf_beside(&self, id @ (device, _): InterfaceId, protocol: Protocol) -> Option<InterfaceId> {
-        let addresses = |id| &self.routers.interface(id).addresses;
-        let in_vrfs = self.routers.settings[device].in_vrfs.iter().map(|&(index, _)| (device, index));
-        let looped = in_vrfs.filter(|&other| {
-            let mut pairs = addresses(id).iter().cartesian_product(addresses(other));
+    /// The interfaces of the device's other tables that a cable could join to this one. No such cable is followed.
+    fn looped(&self, id @ (router, _): InterfaceId) -> impl Iterator<Item = InterfaceId> {
+        let routers = self.routers;
+        let others = routers.interfaces_of_device(router).filter(move |other| other.0 != router);
+        others.filter(move |&other| {
+            let mut pairs = routers.addresses(id).cartesian_product(routers.addresses(other));
             pairs.any(|(own, its)| own != its && own.trunc() == its.trunc())
-        });
-        self.routers.wiring.peers(id).iter().map(Peer::id).chain(looped).find(|&owner| self.speaks(owner, protocol))
+        })
     }
 
-    fn vrf_name(&self, id @ (device, _): InterfaceId) -> String {
-        let vrf = self.routers.interface(id).vrf.as_deref().unwrap_or_default();
-        format!("VRF {vrf} of {}", self.routers.node(device).name)
+    fn vrf_beside(&self, id: InterfaceId, protocol: Protocol) -> Option<InterfaceId> {
+        self.looped(id).find(|&(router, index)| {
+            self.listeners(router).any(|(its, listener)| its == protocol && listener.interface == index)
+        })
     }
 
     /// The interfaces that a learnt route can lead out of, on a router whose own config is read in full.
     pub fn exits(&self, device: DeviceId) -> Vec<usize> {
-        let (settings, interfaces) = (&self.routers.settings[device], &self.routers.node(device).interfaces);
+        let (settings, own) = (&self.routers.settings[device], self.routers.wiring.own_interfaces(device));
         let is_shared = |&index: &usize| self.routers.has_peers((device, index));
         let mut exits = self.listeners(device).map(|(_, listener)| listener.interface).filter(is_shared).collect_vec();
         exits.extend(self.interior_gaps(device).into_iter().map(|(interface, _)| interface));
@@ -171,7 +166,7 @@ impl<'a> Outside<'a> {
         let mut next_hops = neighbours.map(|neighbour| IpAddr::from(neighbour.address)).collect_vec();
         // A distant next hop may be any router on a connected subnet, or lie behind a static route.
         if let Some(bgp) = settings.bgp.as_ref().filter(|bgp| bgp.may_have_distant_next_hops()) {
-            exits.extend((0..interfaces.len()).filter(is_shared));
+            exits.extend(own.iter().copied().filter(is_shared));
             next_hops.extend(bgp.stated_next_hops().map(IpAddr::from));
             for route in &settings.statics {
                 match &route.via {
@@ -180,7 +175,8 @@ impl<'a> Outside<'a> {
                 }
             }
         }
-        exits.extend(interfaces.iter().positions(|interface| {
+        exits.extend(own.iter().filter(|&&index| {
+            let interface = self.routers.interface((device, index));
             !interface.sockets.is_empty() && next_hops.iter().any(|&address| interface.is_on_subnet(address))
         }));
         exits.into_iter().sorted().dedup().collect()
@@ -191,30 +187,37 @@ impl<'a> Outside<'a> {
         let settings = &self.routers.settings[device];
         let leaves = |route: &Static| match &route.via {
             Via::Direct(Hop::Attached(index)) => !self.routers.has_peers((device, *index)),
-            via => via.next_hop().is_some_and(|address| !self.is_known(address)),
+            via => route.is_via_global || via.next_hop().is_some_and(|address| !self.is_known(device, address)),
         };
         settings.statics.iter().any(leaves) || !settings.gaps.is_empty() || !self.gaps(device).is_empty()
     }
 
     /// For each device, the subnets that a neighbour outside is taken not to announce. They are those of its own site,
-    /// which is the routers that the snapshot's links join it to, and those of any site that has no way out.
+    /// which is the routers that the snapshot's links and leaks join it to, and those of any site that has no way out.
+    /// Such a site counts only for tables of the same name, since VRFs reuse addresses.
     pub fn spared(&self) -> Vec<Arc<[Ipv4Net]>> {
         let devices = self.routers.devices();
         let mut sites = UnionFind::new(devices.len());
         for device in devices.clone() {
-            self.routers.peers_of(device).for_each(|peer| _ = sites.union(device, peer.device));
+            let joined = self.routers.peers_of(device).map(|peer| peer.device);
+            joined.chain(imported_tables(self.routers, device)).for_each(|other| _ = sites.union(device, other));
         }
         let open: FxHashSet<DeviceId> =
             devices.clone().filter(|&device| self.leads_out(device)).map(|device| sites.find(device)).collect();
         let entries = self.solver.catalogue.entries.iter();
-        let owned =
-            entries.flat_map(|entry| entry.connected.iter().map(|&(owner, _)| (sites.find(owner), entry.prefix)));
-        let (in_open, in_closed): (Vec<_>, Vec<_>) = owned.partition(|(site, _)| open.contains(site));
-        let in_closed = Ipv4Net::aggregate(&in_closed.into_iter().map(|(_, subnet)| subnet).collect());
-        let spare =
-            |(site, own): (DeviceId, Vec<Ipv4Net>)| (site, Ipv4Net::aggregate(&[&own, &in_closed[..]].concat()).into());
-        let by_site: FxHashMap<DeviceId, Arc<[Ipv4Net]>> =
-            in_open.into_iter().into_group_map().into_iter().map(spare).collect();
-        devices.map(|device| by_site.get(&sites.find(device)).cloned().unwrap_or_default()).collect()
+        let owned = entries.flat_map(|entry| entry.connected.iter().map(|&(owner, _)| (owner, entry.prefix)));
+        let (in_open, in_closed): (Vec<_>, Vec<_>) = owned.partition(|(owner, _)| open.contains(&sites.find(*owner)));
+        let table = |router| self.routers.wiring.table(router);
+        let in_open = in_open.into_iter().map(|(owner, subnet)| (sites.find(owner), subnet)).into_group_map();
+        let mut in_closed = in_closed.into_iter().map(|(owner, subnet)| (table(owner), subnet)).into_group_map();
+        in_closed.values_mut().for_each(|subnets| *subnets = Ipv4Net::aggregate(subnets));
+        let mut known: FxHashMap<_, Arc<[Ipv4Net]>> = FxHashMap::default();
+        let spare = |device| {
+            let (site, table) = (sites.find(device), table(device));
+            let Some(own) = in_open.get(&site) else { return Arc::default() };
+            let all = || own.iter().chain(in_closed.get(table).into_iter().flatten()).copied().collect();
+            known.entry((site, table)).or_insert_with(|| Ipv4Net::aggregate(&all()).into()).clone()
+        };
+        devices.map(spare).collect()
     }
 }

@@ -8,7 +8,9 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_device::routing::{Gap, GapKind, Protocol, RouteSource, Static, UnknownRoutes, Via};
 
+use super::leaks::imported_tables;
 use super::outside::Outside;
+use super::owners::Owners;
 use crate::links::DeviceId;
 use crate::solver::Solver;
 
@@ -62,8 +64,9 @@ pub fn unknown_routes(solver: &Solver, doubts: &[(DeviceId, Gap)]) -> [Vec<Optio
 fn following_table(solver: &Solver, device: DeviceId, kind: GapKind) -> Vec<Protocol> {
     let following = solver.dynamic_protocols().filter(|(_, protocol)| protocol.follows_table(solver, device, kind));
     let mut protocols = following.map(|(id, _)| id).collect_vec();
-    let (settings, node) = (&solver.routers.settings[device], solver.routers.node(device));
-    let is_attached = |address: IpAddr| node.interfaces.iter().any(|interface| interface.is_on_subnet(address));
+    let (routers, settings) = (&solver.routers, &solver.routers.settings[device]);
+    let is_attached =
+        |address: IpAddr| routers.interfaces(device).any(|id| routers.interface(id).is_on_subnet(address));
     // A static route may give way to an unknown one, or resolve through it.
     let is_loose = |route: &Static| {
         route.distance > 1 && kind != GapKind::Outside
@@ -110,7 +113,7 @@ pub fn overheard(solver: &Solver, unknown: &[Option<UnknownRoutes>]) -> Vec<bool
 
 /// Who may hear what each router knows in each protocol.
 fn hearers(solver: &Solver, gaps: &[(DeviceId, Arc<Gap>)]) -> FxHashMap<Vertex, Vec<Vertex>> {
-    let routers = &solver.routers;
+    let (routers, owners) = (&solver.routers, Owners::new(&solver.routers));
     let mut hearers: FxHashMap<Vertex, Vec<Vertex>> = FxHashMap::default();
     let mut add = |from: Vertex, to: Vertex| hearers.entry(from).or_default().push(to);
     for (id, protocol) in solver.dynamic_protocols() {
@@ -123,8 +126,9 @@ fn hearers(solver: &Solver, gaps: &[(DeviceId, Arc<Gap>)]) -> FxHashMap<Vertex, 
             redistribution.from.protocol().into_iter().for_each(|from| add((device, from), (device, into)));
         }
         let Some(bgp) = &settings.bgp else { continue };
-        let owners = bgp.neighbours.iter().filter_map(|neighbour| routers.owners.get(&neighbour.address)).flatten();
-        owners.for_each(|&(owner, _)| add((owner, Protocol::Bgp), (device, Protocol::Bgp)));
+        let neighbours = bgp.neighbours.iter().flat_map(|neighbour| owners.of(device, neighbour.address));
+        let senders = neighbours.map(|(owner, _)| owner).chain(imported_tables(routers, device));
+        senders.for_each(|sender| add((sender, Protocol::Bgp), (device, Protocol::Bgp)));
         // A default route from outside can make a router originate one in an interior protocol.
         for (id, protocol) in solver.dynamic_protocols() {
             if id != Protocol::Bgp && protocol.follows_table(solver, device, GapKind::Outside) {

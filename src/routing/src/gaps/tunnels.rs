@@ -16,7 +16,7 @@ const OUTER_TTL: u8 = 255;
 pub fn doubts(solver: &Solver, unknown: &[Option<UnknownRoutes>]) -> FxHashMap<[InterfaceId; 2], TunnelDoubt> {
     let (routers, down) = (&solver.routers, Down::default());
     let mut pairs = Vec::new();
-    for id in routers.all_interfaces().filter(|&id| routers.interface(id).is_tunnel && routers.is_in_vrf(id)) {
+    for id in routers.all_interfaces().filter(|&id| routers.interface(id).is_tunnel) {
         let heard = routers.wiring.peers(id).iter().filter(|peer| routers.wiring.path_to(id, peer, &down).is_some());
         pairs.extend(heard.map(|peer| [id, peer.id()]));
     }
@@ -51,7 +51,8 @@ pub fn gaps(solver: &Solver) -> Vec<(DeviceId, Gap)> {
 }
 
 /// Whether an interface is a tunnel whose destination surely has no route but through the tunnel itself.
-pub fn is_unrouted(state: &Converged, unknown: &[Option<UnknownRoutes>], id @ (device, index): InterfaceId) -> bool {
+pub fn is_unrouted(state: &Converged, unknown: &[Option<UnknownRoutes>], id: InterfaceId) -> bool {
+    let (device, index) = state.routers().wiring.on_device(id);
     let Some(destination) = state.routers().interface(id).tunnel_destination else { return false };
     let is_recursive = |hops: &[Hop]| hops.iter().all(|hop| hop.interface() == Some(&index));
     unknown[device].is_none() && hops_to(state, device, destination).is_some_and(is_recursive)
@@ -74,6 +75,8 @@ fn carry(state: &Converged, near: InterfaceId, far: InterfaceId) -> Result<(), T
     let doubt = |reason| TunnelDoubt { reason, source: routers.interface(near).source };
     let (own, its) =
         outer_header(routers, near).zip(outer_header(routers, far)).ok_or(doubt("its encapsulation isn't modelled"))?;
+    // The outer packets are in the global table, whichever table the tunnel is in.
+    let [near, far] = [near, far].map(|end| routers.wiring.on_device(end));
     if its != (OuterHeader { source: own.destination, destination: own.source, ..own })
         || !routers.addresses_of(far.0).any(|subnet| subnet.addr() == own.destination)
     {

@@ -34,7 +34,7 @@ pub struct Checkpoints {
 
 impl Checkpoints {
     pub fn new(routers: &Routers, device: DeviceId) -> Checkpoints {
-        let shared = routers.interfaces(device).filter(|&id| routers.has_peers(id)).map(|(_, index)| index);
+        let shared = routers.interfaces_of_device(device).filter(|&id| routers.has_peers(id)).map(|(_, index)| index);
         let kinds = [Checkpoint::Send, Checkpoint::Receive, Checkpoint::Excuse];
         let own = shared.clone().flat_map(|index| kinds.map(|kind| kind(index)));
         let forwarding = shared.clone().cartesian_product(shared).map(|(from, to)| Checkpoint::Forward { from, to });
@@ -75,6 +75,7 @@ impl Routers {
         links: &mut dyn Iterator<Item = &LinkId>,
         packet: &Header,
     ) -> FilterOutcome {
+        let devices = devices.map(|router| self.wiring.device_of(router));
         let (mut holder, mut outcome, all) = (devices[0], FilterOutcome::Passes, self.wiring.links());
         let mut links = links.filter_map(|&id| all.get(id as usize));
         while let Some(link) = links.next() {

@@ -1,7 +1,8 @@
-//! The routers of one table, and what lies between them.
+//! The routers of a network, and what lies between them.
 
 mod filters;
 mod routers;
+mod tables;
 pub mod wiring;
 
 pub use filters::{Checkpoints, protocol_packet};

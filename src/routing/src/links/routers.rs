@@ -1,4 +1,4 @@
-//! Every device's interfaces and routing settings in one table.
+//! Every router's interfaces and routing settings. A router is one IPv4 table of a device.
 
 use std::net::Ipv4Addr;
 use std::ops::Range;
@@ -8,23 +8,33 @@ use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_device::link::{Interface, Node};
-use samefate_device::routing::{Family, RoutingSettings, TableId};
+use samefate_device::routing::{RoutingSettings, SettingsByTable, TableId};
 
+use super::tables::TableWiring;
 use super::wiring::{DeviceId, InterfaceId, Peer, Wiring};
 
 pub struct Routers {
-    pub table: TableId,
-    pub wiring: Arc<dyn Wiring>,
-    /// Each device's settings for the table.
+    pub wiring: TableWiring,
     pub settings: Vec<RoutingSettings>,
-    /// Each address of the table, with the interfaces that have it.
+    /// Each address, with the interfaces that have it in any table.
     pub owners: FxHashMap<Ipv4Addr, Vec<InterfaceId>>,
 }
 
 impl Routers {
-    pub fn new(table: TableId, wiring: Arc<dyn Wiring>, mut settings: Vec<RoutingSettings>) -> Routers {
-        settings.resize_with(wiring.nodes().len(), RoutingSettings::default);
-        let mut routers = Routers { table, wiring, settings, owners: FxHashMap::default() };
+    pub fn new(wiring: Arc<dyn Wiring>, mut devices: Vec<SettingsByTable>) -> Routers {
+        devices.resize_with(wiring.nodes().len(), SettingsByTable::new);
+        let mut settings = Vec::new();
+        for (node, tables) in wiring.nodes().iter().zip(&mut devices) {
+            let vrfs = node.interfaces.iter().filter_map(|interface| interface.vrf.as_deref());
+            vrfs.for_each(|vrf| _ = tables.entry(TableId::ipv4(Some(vrf))).or_default());
+            settings.push(tables.remove(&TableId::default()).unwrap_or_default());
+        }
+        let mut vrfs = Vec::new();
+        for (device, tables) in devices.into_iter().enumerate() {
+            vrfs.extend(tables.keys().map(|table| (device, table.clone())));
+            settings.extend(tables.into_values());
+        }
+        let mut routers = Routers { wiring: TableWiring::new(wiring, vrfs), settings, owners: FxHashMap::default() };
         let mut owners: FxHashMap<_, Vec<_>> = FxHashMap::default();
         for id in routers.all_interfaces() {
             routers.addresses(id).for_each(|address| owners.entry(address.addr()).or_default().push(id));
@@ -33,26 +43,45 @@ impl Routers {
         routers
     }
 
+    pub fn into_settings(self) -> Vec<SettingsByTable> {
+        let mut devices = vec![SettingsByTable::new(); self.wiring.devices.nodes().len()];
+        for ((device, table), settings) in self.wiring.tables().iter().zip(self.settings) {
+            devices[*device].insert(table.clone(), settings);
+        }
+        devices
+    }
+
     pub fn devices(&self) -> Range<DeviceId> {
         0..self.settings.len()
     }
 
     pub fn node(&self, device: DeviceId) -> &Node {
-        &self.wiring.nodes()[device]
+        self.wiring.node(device)
     }
 
     /// The names of two devices as `A and B`, in the same order whichever comes first.
     pub fn names(&self, devices: [DeviceId; 2]) -> String {
-        devices.iter().map(|&device| &self.node(device).name).sorted().join(" and ")
+        devices.iter().map(|&device| self.name(device)).sorted().join(" and ")
+    }
+
+    /// The name of a device, or one such as `VRF red of R1`.
+    pub fn name(&self, router: DeviceId) -> String {
+        let device = &self.node(router).name;
+        self.wiring.table(router).vrf.as_ref().map_or_else(|| device.clone(), |vrf| format!("VRF {vrf} of {device}"))
     }
 
     pub fn interface(&self, (device, index): InterfaceId) -> &Interface {
         &self.node(device).interfaces[index]
     }
 
-    /// A device's routed interfaces, whichever table they are in.
-    pub fn interfaces(&self, device: DeviceId) -> impl Iterator<Item = InterfaceId> + Clone + use<> {
-        (0..self.node(device).interfaces.len()).map(move |index| (device, index))
+    /// The routed interfaces of a router's own table.
+    pub fn interfaces(&self, device: DeviceId) -> impl Iterator<Item = InterfaceId> + Clone {
+        self.wiring.own_interfaces(device).iter().map(move |&index| (device, index))
+    }
+
+    /// The routed interfaces of all the tables of a router's device.
+    pub fn interfaces_of_device(&self, router: DeviceId) -> impl Iterator<Item = InterfaceId> + Clone {
+        self.wiring.siblings(router).flat_map(|table| self.interfaces(table))
     }
 
     pub fn all_interfaces(&self) -> impl Iterator<Item = InterfaceId> {
@@ -68,13 +97,9 @@ impl Routers {
         self.interfaces(device).flat_map(|id| self.wiring.peers(id))
     }
 
-    pub fn is_in_vrf(&self, id: InterfaceId) -> bool {
-        self.interface(id).vrf == self.table.vrf
-    }
-
     /// An interface's addresses in the table, the primary first.
     pub fn addresses(&self, id: InterfaceId) -> impl Iterator<Item = Ipv4Net> + Clone {
-        let is_in_table = self.table.family == Family::V4 && self.is_in_vrf(id);
+        let is_in_table = self.interface(id).vrf == self.wiring.table(id.0).vrf;
         let all = if is_in_table { &self.interface(id).addresses[..] } else { &[] };
         all.iter().filter_map(|address| if let IpNet::V4(address) = address { Some(*address) } else { None })
     }

@@ -15,7 +15,7 @@ use crate::solver::RoutingProtocol;
 /// win in its router's table, so it comes after those that could beat it.
 pub fn all(routers: &mut Routers) -> Vec<Arc<dyn RoutingProtocol>> {
     vec![
-        Arc::new(local::LocalRoutes),
+        Arc::new(local::LocalRoutes::new(routers)),
         Arc::new(ospf::OspfProtocol::new(routers)),
         Arc::new(bgp::Peerings::new(routers)),
         Arc::new(rip::RipProtocol::new(routers)),

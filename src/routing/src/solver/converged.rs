@@ -32,8 +32,8 @@ pub struct Converged<'a> {
     /// The links below this id are kept track of.
     tracked: usize,
     solved: Vec<OnceLock<SolvedGroup>>,
-    /// The only devices that will be asked about, if that is known.
-    focus: Option<&'a [DeviceId]>,
+    /// The only routers that will be asked about, if that is known.
+    focus: Option<Vec<DeviceId>>,
 }
 
 struct SolvedGroup {
@@ -70,13 +70,13 @@ impl<'a> Converged<'a> {
     }
 
     /// Promises that only these devices will be asked about, so that the routes of others need not be kept.
-    pub fn focus_on(&mut self, devices: &'a [DeviceId]) {
-        self.focus = Some(devices);
+    pub fn focus_on(&mut self, devices: &[DeviceId]) {
+        self.focus = Some(devices.iter().flat_map(|&device| self.routers().wiring.siblings(device)).collect());
     }
 
     /// The only routers whose routes to a group's prefixes will be read, if that is known.
-    fn focus(&self, group: usize) -> Option<&'a [DeviceId]> {
-        if self.solver.catalogue.groups[group].has_dependants { None } else { self.focus }
+    fn focus(&self, group: usize) -> Option<&[DeviceId]> {
+        if self.solver.catalogue.groups[group].has_dependants { None } else { self.focus.as_deref() }
     }
 
     pub fn down(&self) -> &Down {
@@ -102,7 +102,7 @@ impl<'a> Converged<'a> {
     /// The links that keep an interface up, or `None` if it is down.
     pub(crate) fn keeping_up(&self, (device, index): InterfaceId) -> Option<Links> {
         let wiring = &self.routers().wiring;
-        wiring.nodes().get(device)?.interfaces.get(index)?;
+        wiring.node(device).interfaces.get(index)?;
         let mut links = Links::new();
         self.note(&mut links, wiring.keeping_up((device, index), &self.down)?);
         Some(links)
@@ -285,7 +285,16 @@ impl<'a> View<'a> {
         may_use_default: bool,
         basis: &mut Basis,
     ) -> Option<Resolved> {
-        let (id, route) = self.lookup(device, address, Some(prefix), may_use_default, basis)?;
+        self.resolve_through(device, address, self.lookup(device, address, Some(prefix), may_use_default, basis)?)
+    }
+
+    /// Resolves a next hop through one of a router's routes.
+    pub fn resolve_through(
+        self,
+        device: DeviceId,
+        address: Ipv4Addr,
+        (id, route): (PrefixId, &Route),
+    ) -> Option<Resolved> {
         let mut exits = route.hops.iter().filter_map(Hop::interface);
         let is_own = exits.any(|&index| self.routers().interface((device, index)).owns(address.into()));
         if is_own || route.rests_on.len() >= MAX_RECURSION {

@@ -109,8 +109,8 @@ fn shape(command: Stated, words: &[&str], position: usize) -> String {
 
 /// What a network computes its routes from. There, the lines that it accounts for are no longer opaque.
 fn routing_of(router: &Device) -> (String, HashSet<Place>) {
-    let settings = format!("{:?}", router.member("r", true).unwrap().routing(&Default::default()));
-    (settings, router.modelled_routing_lines() - &router.inert_routing_lines())
+    let settings = format!("{:?}", router.member("r", true).unwrap().routing);
+    (settings, &router.modelled_routing_lines() - &router.inert_routing_lines())
 }
 
 fn lowers_differently(original: &Device, mutant: &Device) -> bool {
@@ -118,7 +118,7 @@ fn lowers_differently(original: &Device, mutant: &Device) -> bool {
     let [old, new] = [&before, &after].map(|router| router.member("r", true).unwrap());
     let pairs = before.ports().into_iter().map(|port| (port.name.clone(), port.name)).collect_vec();
     if old.node != new.node
-        || format!("{:?}", old.routing(&Default::default())) != format!("{:?}", new.routing(&Default::default()))
+        || format!("{:?}", old.routing) != format!("{:?}", new.routing)
         || before.ports() != after.ports()
     {
         return true;

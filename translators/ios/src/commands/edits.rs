@@ -44,7 +44,7 @@ const GLOBAL: Table = &[
          object-group, ip dhcp pool, ipv6 dhcp pool, radius server, tacacs server, aaa group server, control-plane, \
          router r[ip], router b[gp], router e[igrp], router isis, router ospfv3, ipv6 router, crypto isakmp policy, \
          crypto isakmp profile, crypto map ipv6 * *, crypto ipsec profile, crypto ikev2 profile, crypto ikev2 keyring, \
-         crypto ikev2 proposal, crypto ikev2 policy, crypto keyring, crypto pki trustpoint, vrf definition, \
+         crypto ikev2 proposal, crypto ikev2 policy, crypto keyring, crypto pki trustpoint, vrf definition, ip vrf, \
          spanning-tree mst configuration, template, flow record, flow exporter, flow monitor, archive",
     ),
     (
@@ -108,7 +108,8 @@ const ROUTER: Table = &[
          nei[ghbor] * prefix-list _ in, nei[ghbor] * prefix-list _ out, nei[ghbor] * update-source, \
          nei[ghbor] * password, nei[ghbor] * shut[down], nei[ghbor] * next-hop-self, nei[ghbor] * weight, \
          nei[ghbor] * ebgp-multihop, nei[ghbor] * timers, nei[ghbor] * route-reflector-client, \
-         nei[ghbor] * soft-reconfiguration, nei[ghbor] * maximum-prefix",
+         nei[ghbor] * soft-reconfiguration, nei[ghbor] * maximum-prefix, \
+         rd, import map, export map, import ipv4 unicast, export ipv4 unicast",
     ),
     // The `no` form of each of these removes the whole neighbour, or parts of other lines.
     (LastingValue, "nei[ghbor] * remote-as, nei[ghbor] * peer-group"),
@@ -154,7 +155,7 @@ pub fn rules_under(header: Option<(Kind, &str)>) -> &'static EditRules {
     match header {
         None => global,
         Some((Kind::Interface, _)) => interface,
-        Some((_, text)) if starts_with_any(text, "router, ipv6 router, vrf definition") => router,
+        Some((_, text)) if starts_with_any(text, "router, ipv6 router, vrf definition, ip vrf") => router,
         Some((_, text)) if starts_with_any(text, "key chain") => key_chain,
         Some(_) => other,
     }

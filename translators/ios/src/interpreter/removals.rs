@@ -13,7 +13,7 @@ use crate::opaque;
 use crate::words::{after, has_word, starts_with_any};
 
 /// The words of each header that come before its name.
-const CASCADING: [&str; 18] = [
+const CASCADING: [&str; 19] = [
     "interface",
     "router",
     "ipv6 router",
@@ -28,6 +28,7 @@ const CASCADING: [&str; 18] = [
     "crypto ikev2",
     "crypto pki trustpoint",
     "vrf definition",
+    "ip vrf",
     "radius server",
     "tacacs server",
     "template",

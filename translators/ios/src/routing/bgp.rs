@@ -60,7 +60,8 @@ struct Script<'a> {
     bgp: Bgp,
 }
 
-pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>) -> Bgp {
+/// `global` is the process of the global table, if this one is a VRF's.
+pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>, global: Option<&Bgp>) -> Bgp {
     let mut script = Script::default();
     reader.run(Protocol::Bgp, process, |line| script.run(line));
     let common = &script.common;
@@ -68,7 +69,10 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>)
     let lists = [Direction::In, Direction::Out].map(|way| common.chain(reader, Protocol::Bgp, way, &[Scope::All]));
     let neighbours = script.neighbours.resolve(reader, &Defaults { asn, lists, ..script.defaults });
     let redistributions = common.redistributions(reader, Protocol::Bgp);
-    let router_id = script.router_id.unwrap_or_else(|| reader.default_router_id());
+    let router_id = script.router_id.or(global.map(|bgp| bgp.router_id)).unwrap_or_else(|| reader.default_router_id());
+    if router_id == 0 && global.is_some() {
+        reader.gap(Protocol::Bgp, process.place, "a BGP process that has no router id");
+    }
     let mut chain = |map: Option<Named<'a>>| Vec::from_iter(map.map(|map| reader.route_map(Use::Origination, map)));
     let networks = script.networks.iter().map(|(&prefix, &map)| (prefix, chain(map))).collect();
     let aggregate = |(&prefix, (terms, place)): (&Ipv4Net, &(Vec<Term<'a>>, Place))| {

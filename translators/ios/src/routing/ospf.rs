@@ -10,7 +10,9 @@ use nom::sequence::preceded;
 use samefate_device::config::RoutingLine;
 use samefate_device::interface::{Direction, Interface};
 use samefate_device::interface_name::Medium;
-use samefate_device::routing::{Area, AutoCost, GapKind, Ospf, OspfDefault, OspfInterface, Protocol, Summary};
+use samefate_device::routing::{
+    Area, AutoCost, GapKind, Ospf, OspfDefault, OspfInterface, Protocol, RouteSource, Summary,
+};
 use samefate_syntax::Statement;
 
 use super::common::{Common, Scope, Setting, direction, setting};
@@ -64,6 +66,7 @@ struct Script<'a> {
     lacks_discard: [bool; 2],
     is_rfc2328: bool,
     is_shut_down: bool,
+    is_vrf_lite: bool,
 }
 
 /// `earlier` are the processes that have had their pick of the interfaces.
@@ -71,7 +74,7 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
     let mut script = Script { id, ..Script::default() };
     reader.run(Protocol::Ospf, process, |line| script.run(line));
     let mut interfaces = Vec::new();
-    for (index, interface) in reader.global_interfaces() {
+    for (index, interface) in reader.own_interfaces() {
         let is_taken = earlier.iter().flat_map(|process| &process.interfaces).any(|own| own.interface == index);
         let found = script.interface(reader, index, interface);
         if !is_taken && !script.is_shut_down {
@@ -83,6 +86,13 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
     for list in script.common.lists.iter().filter(|list| is_border && list.direction == Direction::In) {
         // It may also keep the border router from announcing what it filters to other areas.
         reader.gap(Protocol::Ospf, list.name.1, "an inbound distribute list on an area border router");
+    }
+    let redistributions = script.common.redistributions(reader, Protocol::Ospf);
+    // Such a process is a border router of a backbone that BGP stands for, and marks the routes that it takes from BGP.
+    let meets_backbone = interfaces.iter().any(|own| own.area != 0)
+        || redistributions.iter().any(|taken| taken.from == RouteSource::Bgp);
+    if reader.vrf.is_some() && !script.is_vrf_lite && meets_backbone {
+        reader.gap(Protocol::Ospf, process.place, "OSPF's part in a VPN, without `capability vrf-lite`");
     }
     let discarding = |summaries: &Summaries, kind: usize, distance| {
         let discard = (!script.lacks_discard[kind]).then_some(distance);
@@ -99,7 +109,7 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
         process_id: id,
         interfaces,
         areas: script.areas.iter().map(area).collect(),
-        redistributions: script.common.redistributions(reader, Protocol::Ospf),
+        redistributions,
         default: script.default.as_deref().map(|settings| default_route(settings, id)),
         summaries: discarding(&script.summaries, 1, EXTERNAL_DISCARD_DISTANCE),
         distances: script.distances.map(|distance| distance.or(script.distance).unwrap_or(DISTANCE)),
@@ -183,6 +193,8 @@ impl<'a> Script<'a> {
             self.is_rfc2328 = !is_on;
         } else if let Some(is_on) = line.switch("shut[down]") {
             self.is_shut_down = is_on;
+        } else if let Some(is_on) = line.switch("capability vrf[-lite]") {
+            self.is_vrf_lite = is_on;
         } else {
             self.common.run(line)?;
         }

@@ -37,7 +37,7 @@ impl Use {
     fn protocol(self) -> Protocol {
         match self {
             Use::Filter(protocol) | Use::Redistribution(protocol) => protocol,
-            Use::Origination | Use::Session { .. } => Protocol::Bgp,
+            Use::Origination | Use::Leak | Use::Session { .. } => Protocol::Bgp,
         }
     }
 
@@ -54,12 +54,11 @@ impl Use {
     /// Whether it is known what a match does here. Releases differ on the others, or warn that they don't support them.
     fn supports(self, term: Term) -> bool {
         match term {
-            Term::AsPath | Term::Community | Term::LocalPreference | Term::Continue => {
-                matches!(self, Use::Session { .. })
-            }
+            Term::AsPath | Term::Community | Term::LocalPreference => matches!(self, Use::Session { .. } | Use::Leak),
+            Term::Continue => matches!(self, Use::Session { .. }),
             Term::SourceProtocol => matches!(self, Use::Redistribution(_)),
             Term::LocalRoute => matches!(self, Use::Session { direction: Direction::Out, .. }),
-            Term::Tag => !matches!(self, Use::Session { .. }),
+            Term::Tag => !matches!(self, Use::Session { .. } | Use::Leak),
             Term::NextHop | Term::NextHopPrefixes => !matches!(self, Use::Session { direction: Direction::In, .. }),
             Term::RouteType => self.protocol() != Protocol::Bgp,
             _ => true,
@@ -161,7 +160,12 @@ impl<'a> Reader<'a> {
         policy
     }
 
-    fn clause(&self, map: &RouteMap, (&sequence, stated): (&u16, &StatedClause), used: Use) -> Result<Clause, Place> {
+    pub fn clause(
+        &self,
+        map: &RouteMap,
+        (&sequence, stated): (&u16, &StatedClause),
+        used: Use,
+    ) -> Result<Clause, Place> {
         let protocol = used.protocol();
         let mut clause = Clause { permits: stated.permits, lines: Lines(vec![stated.place]), ..Clause::default() };
         clause.lines.0.extend(&stated.list_places);
@@ -170,7 +174,9 @@ impl<'a> Reader<'a> {
         let for_packets = exits.interfaces.iter().chain(&defaults.interfaces).map(|exit| exit.1);
         let next_hops = exits.next_hops.iter().skip(usize::from(protocol == Protocol::Bgp)).chain(&defaults.next_hops);
         let mut unread = for_packets.chain(next_hops.map(|hop| hop.1)).chain(stated.marking.map(|marking| marking.1));
-        if let Some(place) = unread.next() {
+        // It is not known in which table a leak looks up the next hop that it sets.
+        let leaked_next_hop = exits.next_hops.first().filter(|_| used == Use::Leak).map(|hop| hop.1);
+        if let Some(place) = unread.next().or(leaked_next_hop) {
             return Err(place);
         }
         clause.changes.extend(exits.next_hops.first().map(|hop| Change::NextHop(hop.0)));

@@ -38,6 +38,8 @@ pub(super) enum Use {
     Redistribution(Protocol),
     /// BGP's `network` and `aggregate-address`.
     Origination,
+    /// A map of what one table takes from another.
+    Leak,
     Session {
         direction: Direction,
         is_external: bool,
@@ -48,7 +50,9 @@ pub(super) struct Reader<'a> {
     pub config: &'a Config,
     /// The routed interfaces, in the order of the node's list.
     pub interfaces: Vec<&'a Interface>,
-    /// The processes of the global table.
+    /// The VRF whose table is read, or `None` for the global table.
+    pub vrf: Option<&'a str>,
+    /// The processes of the table.
     pub processes: Vec<Name>,
     pub route_maps: HashMap<(&'a str, Use), Arc<Policy>>,
     pub redistributes_ibgp: bool,
@@ -74,6 +78,7 @@ impl<'a> Reader<'a> {
     }
 
     pub fn unread(&mut self, protocol: Protocol, line: Statement) {
+        self.statuses.insert(line.place, RoutingLine::Opaque);
         let general = format!("a setting of {protocol}");
         self.gap(protocol, line.place, topic(line.text).unwrap_or(&general));
     }
@@ -113,19 +118,20 @@ impl<'a> Reader<'a> {
         unread
     }
 
-    /// The interfaces of the global table that run IPv4, each with its index.
-    pub fn global_interfaces(&self) -> Vec<(usize, &'a Interface)> {
-        self.interfaces.iter().copied().enumerate().filter(|(_, own)| own.vrf.is_none() && own.runs_ip()).collect()
+    /// The interfaces of the table that run IPv4, each with its index.
+    pub fn own_interfaces(&self) -> Vec<(usize, &'a Interface)> {
+        let all = self.interfaces.iter().copied().enumerate();
+        all.filter(|(_, own)| own.vrf.as_deref() == self.vrf && own.runs_ip()).collect()
     }
 
     pub fn index_of(&self, name: &InterfaceName) -> Option<usize> {
-        self.interfaces.iter().position(|own| own.name == *name && own.vrf.is_none())
+        self.interfaces.iter().position(|own| own.name == *name && own.vrf.as_deref() == self.vrf)
     }
 
     /// The highest address of a loopback, or else of any interface.
     pub fn default_router_id(&self) -> u32 {
         let rank = |own: &Interface| Some((own.name.medium() == Medium::Loopback, own.ipv4_addresses().next()?.addr()));
-        let highest = self.global_interfaces().into_iter().filter_map(|(_, own)| rank(own)).max();
+        let highest = self.own_interfaces().into_iter().filter_map(|(_, own)| rank(own)).max();
         highest.map_or(0, |(_, address)| address.to_bits())
     }
 }

@@ -67,7 +67,7 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, process: &Process<'a>, statics: 
     if script.version != Some(2) && !script.networks.is_empty() {
         reader.gap(Protocol::Rip, process.place, "RIP version 1");
     }
-    let interfaces = reader.global_interfaces().into_iter();
+    let interfaces = reader.own_interfaces().into_iter();
     let interfaces = interfaces.filter_map(|(index, interface)| script.interface(reader, index, interface)).collect();
     let mut redistributions = script.common.redistributions(reader, Protocol::Rip);
     redistributions.extend(script.attached_statics(statics));

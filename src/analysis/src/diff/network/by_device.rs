@@ -113,7 +113,7 @@ impl<'a> ByDevice<'a> {
         if cache.routes > MAX_CACHED_ROUTES {
             *cache = Cache::default();
         }
-        cache.routes += FINDINGS_WEIGHT + key.1.iter().flat_map(|side| &side.routes).map(Vec::len).sum::<usize>();
+        cache.routes += FINDINGS_WEIGHT + key.1.iter().map(DeviceState::route_count).sum::<usize>();
         cache.outcomes.insert(key, outcome.clone());
         Ok(outcome)
     }

@@ -101,7 +101,8 @@ fn ports_by_name(topology: &Topology) -> BTreeMap<String, End> {
 fn changed_proxy_arp(networks: &Networks) -> Vec<Undecided> {
     let is_relied_on = |device, interface| {
         networks.topology(1).peers(device, interface).iter().any(|peer| {
-            let mut statics = networks.sides[1].plane.settings(peer.device).statics.iter();
+            let plane = &networks.sides[1].plane;
+            let mut statics = plane.tables(peer.device).flat_map(|(_, router)| &plane.settings(router).statics);
             statics.any(|route| route.via == Via::Direct(Hop::Attached(peer.interface)))
         })
     };

@@ -22,11 +22,14 @@ use links::PairedLinks;
 use networks::Networks;
 
 /// A lone router's neighbours are absent, so the routes that it learns can't be set against computed ones.
+/// Leaks between its tables are the exception, since only the control plane can work them out.
 pub(super) fn is_called_for(devices: &[Vec<NamedDevice>; 2], options: &Options) -> bool {
     let is_lone_router =
         |side: &Vec<NamedDevice>| matches!(&side[..], [NamedDevice { model: Model::Configured(_), .. }]);
     let has_links = devices.iter().any(|side| side.len() > 1) && !devices.iter().any(is_lone_router);
-    options.acl.is_none() && (has_links || options.asks_about_links())
+    let has_leaks =
+        devices.iter().all(is_lone_router) && devices.iter().flatten().any(|device| device.model.has_leaks());
+    options.acl.is_none() && (has_links || has_leaks || options.asks_about_links())
 }
 
 pub(super) fn compare(pairs: &[DevicePair], question: Question) -> Result<Outcome, Error> {

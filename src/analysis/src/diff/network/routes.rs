@@ -2,6 +2,7 @@
 
 use itertools::Itertools;
 use samefate_device::member::DeviceState;
+use samefate_device::routing::TableId;
 use samefate_hsa::Source;
 use samefate_network::LinkState;
 use samefate_network::topology::{DeviceId, End, LinkId, Links};
@@ -45,7 +46,8 @@ impl PairState {
             doubts.push(networks.doubt(None, why, source));
         }
         if let Some(source) = solved.iter().rev().flatten().find_map(|side| side.spare_paths)
-            && !computes_alike(networks, pair.ids, states, true, &mut used)
+            && let mut tables = solved.iter().flatten().flat_map(|side| side.situation.tables.keys()).unique()
+            && !tables.all(|table| computes_alike(networks, pair.ids, table, states, true, &mut used))
         {
             let why = "a route has more equal paths than the router uses, and the paths or the limit changed";
             doubts.push(doubt(why, source));
@@ -55,22 +57,27 @@ impl PairState {
         }
         let sides = solved.map(|side| side.map(|side| side.situation).unwrap_or_default());
         if networks.is_unchanged[index]
-            && sides[1].routes.is_none()
-            && let Some(source) = pair.ids[1].and_then(|device| networks.sides[1].fib_dependencies(device).capture)
-            && !computes_alike(networks, pair.ids, states, false, &mut used)
+            && let Some(device) = pair.ids[1]
+            && let Some((_, &source)) = networks.sides[1].fib_dependencies(device).captures.iter().find(|(table, _)| {
+                !sides[1].tables.contains_key(table)
+                    && !computes_alike(networks, pair.ids, table, states, false, &mut used)
+            })
         {
             let why = "a change elsewhere alters this router's routes, but both sides have the same captured table";
             doubts.push(doubt(why, source));
         }
-        let routes_differ = have_same_hops(networks, pair.ids, &sides) == Some(false);
+        let routes_differ =
+            sides[0].tables.keys().any(|table| have_same_hops(networks, pair.ids, table, &sides) == Some(false));
         PairState { sides, routes_differ, doubts, used }
     }
 
     /// Whether a device whose files are unchanged also forwards as it did.
     pub fn is_alike(&self) -> bool {
         let [old, new] = self.sides.each_ref().map(|side| {
-            let unseen = side.unseen.as_ref().map(|unseen| (unseen.gap.kind, &unseen.exits, &unseen.spared));
-            (&side.ports_down, side.routes.is_some(), unseen)
+            let tables = side.tables.iter().map(|(id, table)| {
+                (id, table.unseen.as_ref().map(|unseen| (unseen.gap.kind, &unseen.exits, &unseen.spared)))
+            });
+            (&side.ports_down, tables.collect_vec())
         });
         !self.routes_differ && old == new
     }
@@ -110,10 +117,10 @@ fn changed_track(networks: &Networks, ids: DeviceIds, states: &States, used: &mu
     changed.map(|&(_, source)| source)
 }
 
-/// Returns `None` unless both sides have the device, and its routes are computed.
-fn have_same_hops(networks: &Networks, ids: DeviceIds, states: &[DeviceState; 2]) -> Option<bool> {
+/// Returns `None` unless both sides have the device, and compute the table.
+fn have_same_hops(networks: &Networks, ids: DeviceIds, table: &TableId, states: &[DeviceState; 2]) -> Option<bool> {
     let hops = |side: usize| {
-        let (device, routes) = (ids[side]?, states[side].routes.as_ref()?);
+        let (device, routes) = (ids[side]?, &states[side].tables.get(table)?.routes);
         let name = move |&index: &usize| &networks.topology(side).interface(device, index).name;
         Some(routes.iter().flat_map(move |route| route.hops.iter().map(move |hop| (route.prefix, hop.map(name)))))
     };
@@ -124,13 +131,15 @@ fn have_same_hops(networks: &Networks, ids: DeviceIds, states: &[DeviceState; 2]
 fn computes_alike(
     networks: &Networks,
     ids: DeviceIds,
+    table: &TableId,
     states: &States,
     only_spare: bool,
     used: &mut UsedLinks,
 ) -> bool {
     let [old, new] = [0, 1].map(|side| {
         let Some(device) = ids[side] else { return vec![] };
-        let (routes, _) = states[side].routes.routes_to(device, &networks.wanted.destinations, &mut used[side]);
+        let Some(router) = networks.sides[side].plane.router(device, table.vrf.as_deref()) else { return vec![] };
+        let (routes, _) = states[side].routes.routes_to(router, &networks.wanted.destinations, &mut used[side]);
         let name = |&index: &usize| &networks.topology(side).interface(device, index).name;
         let routes = routes.into_iter().filter(|(_, route)| !only_spare || route.spare > 0);
         let described = routes.map(|(prefix, route)| {
@@ -148,13 +157,12 @@ fn note_exits(state: &LinkState, device: DeviceId, own: &DeviceState, used: &mut
     }
     let topology = state.network.topology();
     let node = &topology.nodes[device];
-    let only_routes = own.unseen.is_none()
-        && node.vlans.is_empty()
-        && !node.is_programmed
-        && node.interfaces.iter().all(|interface| interface.vrf.is_none());
-    let ends = match &own.routes {
-        Some(routes) if only_routes => {
-            let exits = routes.iter().flat_map(|route| route.hops.iter()).filter_map(|hop| hop.interface()).unique();
+    let only_routes =
+        node.vlans.is_empty() && !node.is_programmed && node.interfaces.iter().all(|interface| interface.vrf.is_none());
+    let ends = match own.tables.get(&TableId::default()) {
+        Some(table) if only_routes && table.unseen.is_none() => {
+            let exits =
+                table.routes.iter().flat_map(|route| route.hops.iter()).filter_map(|hop| hop.interface()).unique();
             let sockets = exits.flat_map(|&index| &topology.interface(device, index).sockets);
             let watched = state.network.fib_dependencies(device).watched.iter().copied();
             sockets.map(|socket| socket.0).chain(watched).map(|port| End { device, port }).collect_vec()

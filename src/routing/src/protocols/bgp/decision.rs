@@ -8,6 +8,8 @@ use itertools::Itertools;
 use samefate_device::routing::policy::{Attributes, Origin};
 use samefate_device::routing::{Bgp, RouteKind};
 
+use crate::links::DeviceId;
+
 /// The neighbour that a path is learnt from.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Sender {
@@ -23,6 +25,8 @@ pub struct Path {
     pub attributes: Attributes,
     /// The router's own paths have no sender.
     pub from: Option<Sender>,
+    /// The table of the same device that it is imported from. Its sender and its next hop are that table's.
+    pub leaked_from: Option<DeviceId>,
     pub is_aggregate: bool,
     pub originator: Option<u32>,
     pub clusters: Vec<u32>,
@@ -32,13 +36,22 @@ pub struct Path {
 
 impl Path {
     pub fn own(attributes: Attributes, is_aggregate: bool) -> Path {
-        Path { attributes, from: None, is_aggregate, originator: None, clusters: vec![], distance: 0 }
+        Path {
+            attributes,
+            from: None,
+            leaked_from: None,
+            is_aggregate,
+            originator: None,
+            clusters: vec![],
+            distance: 0,
+        }
     }
 
     pub fn kind(&self) -> RouteKind {
         match self.from {
             Some(from) if from.is_external => RouteKind::Ebgp,
             Some(_) => RouteKind::Ibgp,
+            None if self.leaked_from.is_some() => RouteKind::Ebgp,
             None => RouteKind::Aggregate,
         }
     }
@@ -57,7 +70,8 @@ impl Path {
     fn tie_break(&self) -> impl Ord + use<> {
         let sender =
             self.from.map(|from| (self.originator.unwrap_or(from.router_id), self.clusters.len(), from.address));
-        (self.kind(), self.distance, sender, self.attributes.next_hop)
+        let is_learnt = self.from.is_some() || self.leaked_from.is_some();
+        (is_learnt, self.kind(), self.distance, sender, self.leaked_from, self.attributes.next_hop)
     }
 
     /// Whether it may share the load with the best path.
@@ -95,7 +109,11 @@ pub fn ranked(paths: Vec<Path>, bgp: &Bgp) -> Vec<Path> {
 pub fn in_use<'a>(paths: &'a [Path], bgp: &'a Bgp) -> impl Iterator<Item = &'a Path> {
     paths.first().into_iter().flat_map(move |best| {
         let limit = bgp.max_paths[usize::from(best.kind() != RouteKind::Ebgp)].max(1);
-        paths.iter().filter(|path| path.ties_with(best, bgp)).unique_by(|path| path.attributes.next_hop).take(limit)
+        paths
+            .iter()
+            .filter(|path| path.ties_with(best, bgp))
+            .unique_by(|path| (path.leaked_from, path.attributes.next_hop))
+            .take(limit)
     })
 }
 

@@ -8,6 +8,7 @@ use samefate_device::routing::policy::{Attributes, Origin, Subject};
 use samefate_device::routing::{Bgp, Protocol, RouteKind};
 
 use super::decision::{Path, depends_on_arrival, in_use, ranked};
+use super::leak::{Import, imports, originated_route};
 use super::peering::{Peerings, processes};
 use super::update::Channel;
 use crate::links::{DeviceId, Links};
@@ -23,6 +24,8 @@ struct Exchange<'w, 'a> {
     may_use_default: bool,
     /// Each device's incoming channels.
     channels: Vec<Vec<Channel<'a>>>,
+    imports: Vec<Vec<Import<'a>>>,
+    /// The key is the router that looks up the address, and that address.
     next_hops: FxHashMap<(DeviceId, Ipv4Addr), (Option<Resolved>, Basis)>,
 }
 
@@ -42,13 +45,15 @@ pub fn offer_routes(peerings: &Peerings, work: &mut Work, held: &BestRoutes, rou
     let speakers = processes(routers).collect_vec();
     let own = speakers.iter().map(|&(device, bgp)| own_paths(work, device, bgp, held.get(&device))).collect_vec();
     let may_use_default = peerings.may_use_default;
-    let mut exchange = Exchange { work, sessions, may_use_default, channels, next_hops: FxHashMap::default() };
+    let imports = routers.devices().map(|router| imports(routers, router).collect()).collect();
+    let mut exchange = Exchange { work, sessions, may_use_default, channels, imports, next_hops: FxHashMap::default() };
     let mut chosen: Vec<Vec<Path>> = vec![vec![]; routers.settings.len()];
     let mut has_changed = vec![true; chosen.len()];
     for _ in 0..2 * speakers.len() + SPARE_ROUNDS {
         let mut news = Vec::new();
         for (&(device, bgp), own) in speakers.iter().zip(&own) {
-            let mut senders = exchange.channels[device].iter().map(|channel| channel.sender.device);
+            let neighbours = exchange.channels[device].iter().map(|channel| channel.sender.device);
+            let mut senders = neighbours.chain(exchange.imports[device].iter().map(|import| import.from));
             if has_changed[device] || senders.any(|sender| has_changed[sender]) {
                 let paths = exchange.choose(device, bgp, own, &chosen);
                 news.extend((paths != chosen[device]).then_some((device, paths)));
@@ -64,7 +69,7 @@ pub fn offer_routes(peerings: &Peerings, work: &mut Work, held: &BestRoutes, rou
         let basis = &mut exchange.work.basis;
         let is_unsettled = has_changed[device] || depends_on_arrival(&chosen[device], bgp);
         basis.unsettled = basis.unsettled.or(is_unsettled.then_some(bgp.source));
-        exchange.install(device, bgp, &chosen[device], routes);
+        exchange.install(device, bgp, &chosen[device], held, routes);
     }
 }
 
@@ -83,6 +88,8 @@ impl Exchange<'_, '_> {
             });
             usable.extend(resolved.as_ref().map(|resolved| Path { distance: resolved.metric, ..path.clone() }));
         }
+        let prefix = self.work.entry.prefix;
+        usable.extend(self.imports[device].iter().filter_map(|import| import.carry(prefix, &chosen[import.from])));
         let usable = ranked(usable, bgp);
         // A path that loses before the MED is compared can't matter while the winners stay.
         let sends_all = bgp.neighbours.iter().any(|neighbour| neighbour.sends_all_paths);
@@ -114,15 +121,20 @@ impl Exchange<'_, '_> {
         sent.enumerate().filter_map(|(rank, path)| channel.carry(prefix, path, shares_load && rank == 0)).collect()
     }
 
-    fn install(&mut self, device: DeviceId, bgp: &Bgp, paths: &[Path], routes: &mut BestRoutes) {
+    fn install(&mut self, device: DeviceId, bgp: &Bgp, paths: &[Path], held: &BestRoutes, routes: &mut BestRoutes) {
         let Some(best) = paths.first() else { return };
         let (routers, prefix) = (self.work.view.routers(), self.work.entry.prefix);
         if bgp.aggregates.iter().any(|aggregate| aggregate.covers(prefix)) {
             let (protocol, attributes) = (Protocol::Bgp, best.attributes.clone());
             self.work.contributors.push(Contributor { device, protocol, process: 0, attributes, interfaces: vec![] });
         }
+        let import = self.imports[device].iter().find(|import| Some(import.from) == best.leaked_from);
         let Some(from) = best.from else {
-            if let Some(aggregate) = bgp.aggregates.iter().find(|own| own.prefix == prefix && best.is_aggregate) {
+            if let Some(Import { from, leak }) = import {
+                let route = originated_route(best, held.get(from), bgp.distances[0], leak);
+                route.into_iter().for_each(|route| offer(routers, routes, device, route));
+            } else if let Some(aggregate) = bgp.aggregates.iter().find(|own| own.prefix == prefix && best.is_aggregate)
+            {
                 let discard = Route::discard(RouteKind::Aggregate, bgp.distances[2], 0, aggregate.source);
                 offer(routers, routes, device, discard);
             }
@@ -130,7 +142,9 @@ impl Exchange<'_, '_> {
         };
         let kind = usize::from(!from.is_external);
         let used = in_use(paths, bgp).collect_vec();
-        let lookups = used.iter().filter_map(|path| self.next_hops.get(&(device, path.attributes.next_hop?)));
+        let lookups = used
+            .iter()
+            .filter_map(|path| self.next_hops.get(&(path.leaked_from.unwrap_or(device), path.attributes.next_hop?)));
         let resolved = lookups.filter_map(|(resolved, _)| resolved.as_ref());
         let hops = resolved.clone().flat_map(|way| way.hops.iter().cloned()).collect();
         let neighbour = self.channels[device].iter().find(|channel| channel.peering == from.peering);
@@ -139,6 +153,7 @@ impl Exchange<'_, '_> {
         let note = if is_by_age { conventions.bgp_tie_note } else { None };
         let source =
             neighbour.map_or(bgp.source, |channel| channel.inward.source).noting(note.unwrap_or("learnt by BGP"));
+        let source = import.map_or(source, |import| import.leak.source);
         let tag = if conventions.bgp_tags_with_as { best.attributes.as_path.first().copied() } else { None };
         let route = Route {
             metric: best.attributes.metric.unwrap_or(0),

@@ -3,6 +3,7 @@
 mod connection;
 mod decision;
 mod exchange;
+mod leak;
 mod peering;
 mod update;
 
@@ -67,7 +68,9 @@ impl RoutingProtocol for Peerings {
     }
 
     fn doubts(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
-        [self.reachable_limits(solver), self.doubtful_sessions(solver)].concat()
+        let carried = solver.catalogue.entries.iter().filter(|entry| entry.carriers.contains(&Protocol::Bgp)).count();
+        let of_leaks = leak::doubts(&solver.routers, carried);
+        [self.reachable_limits(solver, carried), self.doubtful_sessions(solver), of_leaks].concat()
     }
 
     /// A network is announced only while the table has it, and a distant session needs a route.
@@ -76,10 +79,14 @@ impl RoutingProtocol for Peerings {
         let Some(bgp) = &settings.bgp else { return false };
         // The snapshot's own subnets, which carry its sessions, are not announced from outside.
         let is_outside = kind == GapKind::Outside;
+        let table = |router| solver.routers.wiring.table(router);
         let is_certain = |prefix: Ipv4Net| {
             let Some(id) = catalogue.id(prefix) else { return false };
             let is_firm = |route: &Static| route.distance == 1 && matches!(route.via, Via::Direct(_));
-            catalogue.entries[id].connected.iter().any(|&(owner, _)| is_outside || owner == device)
+            catalogue.entries[id]
+                .connected
+                .iter()
+                .any(|&(owner, _)| owner == device || is_outside && table(owner) == table(device))
                 || settings.statics.iter().any(|route| route.prefix == prefix && is_firm(route))
         };
         bgp.networks.iter().any(|&(prefix, _)| !is_certain(prefix))
@@ -133,8 +140,7 @@ impl Peerings {
     }
 
     /// The sessions whose limit on prefixes the snapshot's own prefixes could exceed.
-    fn reachable_limits(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
-        let carried = solver.catalogue.entries.iter().filter(|entry| entry.carriers.contains(&Protocol::Bgp)).count();
+    fn reachable_limits(&self, solver: &Solver, carried: usize) -> Vec<(DeviceId, Gap)> {
         let mut doubts = Vec::new();
         for (sides, side) in self.all.iter().flat_map(|sides| sides.map(|side| (sides, side))) {
             let Some((_, neighbour)) = side.settings(&solver.routers) else { continue };

@@ -67,6 +67,7 @@ impl<'a> Channel<'a> {
         }
         let mut attributes = path.attributes.clone();
         let keeps_next_hop = match self.is_external() {
+            true if path.leaked_from.is_some() => false,
             true => attributes.next_hop.zip(self.subnet).is_some_and(|(address, subnet)| subnet.contains(&address)),
             false => !shares_load,
         };
@@ -75,7 +76,7 @@ impl<'a> Channel<'a> {
             attributes.next_hop = Some(self.sender.address);
         }
         let subject = Subject { metric: attributes.metric.unwrap_or(0), ..Subject::bare(prefix, path.kind()) };
-        if self.is_external() && path.from.is_some() {
+        if self.is_external() && (path.from.is_some() || path.leaked_from.is_some()) {
             attributes.metric = None;
         }
         let changed = subject.through(&self.outward.export, attributes.clone())?;

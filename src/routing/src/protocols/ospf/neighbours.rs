@@ -60,7 +60,8 @@ pub fn negotiate_costs(Routers { wiring, settings, .. }: &mut Routers) {
         for own in settings.ospf.iter_mut().flat_map(|ospf| &mut ospf.interfaces) {
             let Some(auto) = own.negotiated_cost else { continue };
             let far_speed = || {
-                let near = End { device, port: wiring.nodes()[device].interfaces[own.interface].sockets.first()?.0 };
+                let port = wiring.node(device).interfaces[own.interface].sockets.first()?.0;
+                let near = End { device: wiring.device_of(device), port };
                 let far = wiring.wire_at(near).iter().filter(|end| **end != near).exactly_one().ok()?;
                 fixed_speeds[far.device].iter().find(|(port, _)| *port == far.port).map(|&(_, kilobits)| kilobits)
             };
