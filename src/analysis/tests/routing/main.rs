@@ -6,6 +6,7 @@
 #[path = "../../../../translators/ios/tests/translate/common.rs"]
 mod common;
 mod delivery;
+mod eigrp;
 mod lab;
 mod neighbours;
 mod outside;
@@ -325,7 +326,7 @@ fn bgp_takes_only_internal_ospf_routes_unless_told() {
 #[test]
 fn a_line_that_is_not_modelled_is_a_gap_for_all_who_hear_of_it() {
     for (context, line) in [
-        ("", "router eigrp 1"),
+        ("", "router isis"),
         ("", "router isis"),
         ("", "router rip"),
         ("router ospf 1;", "area 1 nssa"),

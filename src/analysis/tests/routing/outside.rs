@@ -51,7 +51,7 @@ fn a_neighbour_in_a_vrf_is_in_the_snapshot_but_not_computed() {
 
 #[test]
 fn routes_that_a_router_only_hears_of_lead_to_another_router() {
-    let lab = lab(LINE, OSPF, &["int g0/9;ip address 10.9.0.1 255.255.255.0", "router eigrp 1"]);
+    let lab = lab(LINE, OSPF, &["int g0/9;ip address 10.9.0.1 255.255.255.0", "router isis"]);
     let exits = |device| lab.network.plane.unknown_routes(device, false).unwrap().exits.clone();
     assert_eq!([exits(0), exits(1)], [Some(vec![1]), None]);
 }
@@ -60,7 +60,7 @@ fn routes_that_a_router_only_hears_of_lead_to_another_router() {
 fn neither_a_router_nor_a_static_route_makes_a_passive_lan_an_exit() {
     let exits = |lines: &str| {
         let first = format!("router ospf 1;passive-interface g0/3|ip route 9.0.0.0 255.0.0.0 10.0.13.9|{lines}");
-        let lab = lab(TRIANGLE, OSPF, &[&first, "router eigrp 1"]);
+        let lab = lab(TRIANGLE, OSPF, &[&first, "router isis"]);
         lab.network.plane.unknown_routes(0, false).unwrap().exits.clone().unwrap()
     };
     assert_eq!(exits(""), [1]);

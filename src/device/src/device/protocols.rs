@@ -43,11 +43,20 @@ impl Device {
         }
         let interfaces = self.config.routed_interfaces();
         let runs_rip = |index| routing.rip.iter().flat_map(|rip| &rip.interfaces).any(|own| own.interface == index);
+        let runs_eigrp = |index| {
+            routing
+                .eigrp
+                .iter()
+                .flat_map(|eigrp| &eigrp.interfaces)
+                .any(|own| own.interface == index && !own.is_passive)
+        };
         let neighbours = routing.bgp.iter().flat_map(|bgp| &bgp.neighbours).map(|far| far.address).collect_vec();
         let holds_neighbour = |subnet: Ipv4Net| neighbours.iter().any(|address| subnet.contains(address));
         let faces_bgp = |index: usize| interfaces[index].ipv4_addresses().any(holds_neighbour);
         let passive = routing.ospf.iter().flat_map(|ospf| &ospf.interfaces).filter(|settings| settings.is_passive);
-        let lans = passive.map(|settings| settings.interface).filter(|&index| !runs_rip(index) && !faces_bgp(index));
+        let lans = passive
+            .map(|settings| settings.interface)
+            .filter(|&index| !runs_rip(index) && !runs_eigrp(index) && !faces_bgp(index));
         lans.map(|index| interfaces[index].name.clone()).collect()
     }
 }

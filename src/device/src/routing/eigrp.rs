@@ -43,8 +43,8 @@ pub struct Eigrp {
 pub struct EigrpInterface {
     pub interface: usize,
     pub prefixes: Vec<Ipv4Net>,
-    /// Its metric follows a speed which the port negotiates.
-    pub follows_speed: bool,
+    /// What it adds to a path at each lower speed that its port may negotiate, in kilobits a second.
+    pub at_lower_speeds: Vec<(u64, EigrpMetric)>,
     pub is_passive: bool,
     pub split_horizon: bool,
     /// A route that it sends back out keeps its next hop.

@@ -12,6 +12,7 @@ use samefate_hsa::Place;
 use smallvec::SmallVec;
 
 pub use self::lists::{AsNotation, CommunityTest, Entry, List, PrefixTest, TextPattern, write_community};
+use super::eigrp::EigrpMetric;
 use super::protocol::{RouteKind, RouteSource};
 use super::resolve::Hop;
 
@@ -68,6 +69,7 @@ pub enum Condition {
 pub enum Change {
     Metric(u32),
     AddToMetric(i64),
+    EigrpMetric(EigrpMetric),
     Type1(bool),
     Tag(u32),
     LocalPreference(u32),
@@ -95,6 +97,7 @@ pub enum Origin {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Attributes {
     pub metric: Option<u32>,
+    pub eigrp_metric: Option<EigrpMetric>,
     pub is_type_1: bool,
     pub tag: u32,
     pub local_preference: u32,
@@ -210,6 +213,7 @@ impl Change {
                 to.metric =
                     Some(i64::from(to.metric.unwrap_or(0)).saturating_add(*more).clamp(0, u32::MAX.into()) as u32);
             }
+            Change::EigrpMetric(metric) => to.eigrp_metric = Some(*metric),
             Change::Type1(is_type_1) => to.is_type_1 = *is_type_1,
             Change::Tag(tag) => to.tag = *tag,
             Change::LocalPreference(preference) => to.local_preference = *preference,

@@ -71,5 +71,5 @@ fn keeps_statics_to_itself(settings: &RoutingSettings) -> bool {
         let is_internal = process.interfaces.iter().map(|interface| interface.area).all_equal();
         is_internal && process.redistributions.is_empty() && process.default.is_none()
     });
-    is_plain && settings.rip.is_none() && settings.gaps.is_empty()
+    is_plain && settings.rip.is_none() && settings.eigrp.is_empty() && settings.gaps.is_empty()
 }

@@ -1,6 +1,8 @@
 //! The routing protocols. A new one is a module here and a line in [`all`].
 
 mod bgp;
+mod eigrp;
+mod link;
 mod local;
 mod ospf;
 mod redistribution;
@@ -18,6 +20,7 @@ pub fn all(routers: &mut Routers) -> Vec<Arc<dyn RoutingProtocol>> {
         Arc::new(local::LocalRoutes::new(routers)),
         Arc::new(ospf::OspfProtocol::new(routers)),
         Arc::new(bgp::Peerings::new(routers)),
+        Arc::new(eigrp::EigrpProtocol::new(routers)),
         Arc::new(rip::RipProtocol::new(routers)),
     ]
 }

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use petgraph::algo::kosaraju_scc;
 use petgraph::graph::{DiGraph, NodeIndex};
 use rustc_hash::FxHashMap;
-use samefate_device::routing::{Protocol, RouteSource};
+use samefate_device::routing::{Protocol, RouteSource, RoutingSettings};
 
 use super::route::PrefixId;
 use crate::links::{DeviceId, InterfaceId, Routers};
@@ -33,7 +33,7 @@ pub struct PrefixEntry {
 #[derive(Default)]
 pub struct Origins {
     entries: BTreeMap<Ipv4Net, PrefixEntry>,
-    /// The routers that redistribute from one protocol into another.
+    /// The routers that redistribute from one protocol into another, or choose between distance-vector processes.
     relays: Vec<DeviceId>,
 }
 
@@ -77,7 +77,9 @@ impl Origins {
     /// Finds each prefix's exporters, and the further protocols that they take it into.
     pub fn follow_redistribution(&mut self, routers: &Routers) {
         let is_relay = |&device: &DeviceId| {
-            routers.settings[device].redistributions().any(|(_, taken)| taken.from.protocol().is_some())
+            let settings = &routers.settings[device];
+            has_rival_processes(settings)
+                || settings.redistributions().any(|(_, taken)| taken.from.protocol().is_some())
         };
         self.relays = routers.devices().filter(is_relay).collect();
         self.entries.values_mut().for_each(|entry| entry.find_exporters(routers, &self.relays));
@@ -93,6 +95,11 @@ impl Origins {
             entry.find_exporters(routers, &relays);
         }
     }
+}
+
+/// Whether what a router's EIGRP passes on depends on a process that makes its offers later, in the same round.
+fn has_rival_processes(settings: &RoutingSettings) -> bool {
+    settings.eigrp.len() + usize::from(settings.rip.is_some()) > 1
 }
 
 impl PrefixEntry {
@@ -123,6 +130,9 @@ impl PrefixEntry {
             if self.carriers.len() == known {
                 break;
             }
+        }
+        if self.carriers.contains(&Protocol::Eigrp) {
+            self.exporters.extend(relays.iter().filter(|&&device| has_rival_processes(&routers.settings[device])));
         }
         self.exporters.sort_unstable();
         self.exporters.dedup();

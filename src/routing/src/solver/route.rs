@@ -5,7 +5,7 @@ use std::collections::hash_map::Entry;
 use ipnet::Ipv4Net;
 use rustc_hash::FxHashMap;
 use samefate_device::routing::policy::{Attributes, Subject};
-use samefate_device::routing::{self, Protocol, RouteKind, UNREACHABLE};
+use samefate_device::routing::{self, EigrpMetric, Protocol, RouteKind, UNREACHABLE};
 use samefate_hsa::Source;
 
 use crate::links::{DeviceId, Links, Routers};
@@ -27,6 +27,8 @@ pub struct Route {
     pub spare: usize,
     pub source: Source,
     pub(crate) tag: u32,
+    /// The parts of an EIGRP route's metric, which another process takes over.
+    pub(crate) eigrp_metric: Option<EigrpMetric>,
     /// The index of its process, in a protocol that can have several.
     pub(crate) process: usize,
     /// The prefixes through which its next hops resolve, and theirs in turn.
@@ -78,7 +80,19 @@ impl Route {
     pub(crate) fn new(kind: RouteKind, distance: u8, mut hops: Vec<Hop>, source: Source, support: Links) -> Route {
         hops.sort();
         hops.dedup();
-        Route { kind, distance, metric: 0, hops, spare: 0, source, tag: 0, process: 0, rests_on: vec![], support }
+        Route {
+            kind,
+            distance,
+            metric: 0,
+            hops,
+            spare: 0,
+            source,
+            tag: 0,
+            eigrp_metric: None,
+            process: 0,
+            rests_on: vec![],
+            support,
+        }
     }
 
     /// The route with which a summary drops the packets that none of its contributors matches.
@@ -99,7 +113,7 @@ impl Route {
     }
 
     fn essence(&self) -> impl PartialEq {
-        (self.kind, self.distance, self.metric, &self.hops, self.tag, self.process, &self.rests_on)
+        (self.kind, self.distance, self.metric, &self.hops, self.tag, self.eigrp_metric, self.process, &self.rests_on)
     }
 }
 

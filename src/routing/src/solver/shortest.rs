@@ -58,11 +58,17 @@ impl Adjacency {
 
     /// What its vertex gets from a neighbour that has `beyond`, or `None` if they can't hear each other.
     pub fn extend(&self, beyond: &Reached, cost: u32, state: &Converged) -> Option<Reached> {
+        let support = self.support(&beyond.support, state)?;
+        Some(Reached { cost, hops: vec![Hop::Neighbour(self.interface, self.next_hop)], support, tag: beyond.tag })
+    }
+
+    /// The links that lead to the neighbour and those `beyond` it, or `None` if the two can't hear each other.
+    pub fn support(&self, beyond: &Links, state: &Converged) -> Option<Links> {
         let routers = state.routers();
         let path = routers.wiring.path_to((self.device, self.interface), self.peer(routers), state.down())?;
-        let mut support = beyond.support.clone();
+        let mut support = beyond.clone();
         state.note(&mut support, path);
-        Some(Reached { cost, hops: vec![Hop::Neighbour(self.interface, self.next_hop)], support, tag: beyond.tag })
+        Some(support)
     }
 }
 

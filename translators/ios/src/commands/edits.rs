@@ -103,7 +103,8 @@ const ROUTER: Table = &[
     (Block, "address-f[amily], af-interface, topology, template"),
     (
         Value,
-        "router-id, bgp router-id, eigrp router-id, auto-cost, default-metric, timers bgp, \
+        "router-id, bgp router-id, eigrp router-id, auto-cost, default-metric, timers bgp, variance, eigrp stub, \
+         metric weights, distance eigrp, \
          nei[ghbor] * des[cription], nei[ghbor] * route-map _ in, nei[ghbor] * route-map _ out, \
          nei[ghbor] * prefix-list _ in, nei[ghbor] * prefix-list _ out, nei[ghbor] * update-source, \
          nei[ghbor] * password, nei[ghbor] * shut[down], nei[ghbor] * next-hop-self, nei[ghbor] * weight, \

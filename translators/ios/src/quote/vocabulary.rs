@@ -102,6 +102,8 @@ const PLAIN: &str = "no default exit end do conf[igure] t[erminal] all any both 
     gateway resort subnetted variably masks possibly codes distance known directly drop attached receive \
     protocol age hardware addr mac ports learn yes cpu switch router incomplete snap static dynamic \
     designated desg altn back mstr fwd blk lis lrn bkn p2p shr prio nbr sts role standby listen init speak master \
+    receive-only redistributed weights maximum-hops rib-scale summary-metric traffic-share balanced active-time \
+    hello-interval hold-time split-horizon next-hop-self bandwidth-percent stub-site 32bit 64bit \
     administratively connected notconnect err-disabled bia line kbit usec dly bw reliability txload rxload";
 
 /// Every spelling of a keyword such as `int[erface]`.

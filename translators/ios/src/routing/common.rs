@@ -1,5 +1,7 @@
 //! The commands that routing protocols have in common.
 
+use std::sync::Arc;
+
 use indexmap::IndexMap;
 use nom::Parser;
 use nom::branch::alt;
@@ -9,8 +11,8 @@ use nom::sequence::preceded;
 use samefate_device::acl::Style;
 use samefate_device::interface::Direction;
 use samefate_device::interface_name::InterfaceName;
-use samefate_device::routing::policy::{Condition, PolicyChain};
-use samefate_device::routing::{Family, Protocol, Redistribution, RouteKind, RouteSource};
+use samefate_device::routing::policy::{Change, Clause, Condition, Policy, PolicyChain};
+use samefate_device::routing::{EigrpMetric, Family, Protocol, Redistribution, RouteKind, RouteSource};
 use samefate_hsa::Place;
 use samefate_syntax::Statement;
 
@@ -18,7 +20,7 @@ use super::lists::within;
 use super::policies::{Filter, Named, only, ospf_kinds};
 use super::processes::Name;
 use super::reader::{Reader, Use};
-use super::terms::system_number;
+use super::terms::{eigrp_metric, system_number};
 use crate::interface_name::name as interface_name;
 use crate::words::{Parsed, end, keyword, named, number, whole, word};
 
@@ -35,6 +37,7 @@ pub(super) enum Origin {
 #[derive(Clone)]
 pub(super) enum Setting<'a> {
     Metric(u32),
+    EigrpMetric(EigrpMetric),
     Type1(bool),
     Tag(u32),
     Subnets,
@@ -63,6 +66,7 @@ pub(super) struct Common<'a> {
     passive_exceptions: Vec<InterfaceName>,
     redistributions: IndexMap<Origin, Vec<(Setting<'a>, Place)>>,
     default_metric: Option<u32>,
+    pub default_eigrp_metric: Option<EigrpMetric>,
     pub lists: Vec<DistributeList<'a>>,
     pub max_paths: Option<usize>,
 }
@@ -73,6 +77,7 @@ fn origin(input: &str) -> Parsed<'_, Origin> {
         value(Origin::Static, (keyword("s[tatic]"), opt(keyword("ip")))),
         value(Origin::Process(Name::Rip), keyword("r[ip]")),
         preceded(keyword("o[spf]"), number).map(|id| Origin::Process(Name::Ospf(id))),
+        preceded(keyword("e[igrp]"), number).map(|asn| Origin::Process(Name::Eigrp(asn))),
         preceded(keyword("b[gp]"), system_number).map(|asn| Origin::Process(Name::Bgp(asn))),
     ))
     .parse(input)
@@ -80,6 +85,7 @@ fn origin(input: &str) -> Parsed<'_, Origin> {
 
 pub(super) fn setting(input: &str) -> Parsed<'_, Setting<'_>> {
     alt((
+        preceded(keyword("metric"), eigrp_metric).map(Setting::EigrpMetric),
         preceded(keyword("metric"), number).map(Setting::Metric),
         preceded(keyword("metric-[type]"), named(&[("1", true), ("2", false)])).map(Setting::Type1),
         preceded(keyword("t[ag]"), number).map(Setting::Tag),
@@ -136,7 +142,7 @@ impl<'a> Common<'a> {
         self.is_passive_by_default != self.passive_exceptions.contains(interface)
     }
 
-    /// Only RIP's lists for one interface are modelled.
+    /// Only RIP's and EIGRP's lists for one interface are modelled.
     pub fn refuse_interface_lists(&self, reader: &mut Reader, protocol: Protocol) {
         for list in self.lists.iter().filter(|list| matches!(list.scope, Scope::Interface(_))) {
             reader.gap(protocol, list.name.1, "a distribute list for one interface");
@@ -172,6 +178,10 @@ impl<'a> Common<'a> {
             Origin::Process(Name::Bgp(_)) => {
                 (RouteSource::Bgp, (!reader.redistributes_ibgp).then(|| vec![RouteKind::Ebgp, RouteKind::Aggregate]))
             }
+            Origin::Process(name @ Name::Eigrp(_)) => {
+                let mut eigrp = reader.processes.iter().filter(|process| process.protocol() == Protocol::Eigrp);
+                (RouteSource::Eigrp(eigrp.position(|process| *process == name)?), None)
+            }
             Origin::Process(name) => {
                 let mut ospf = reader.processes.iter().filter(|process| process.protocol() == Protocol::Ospf);
                 let internal = || vec![RouteKind::OspfIntra, RouteKind::OspfInter, RouteKind::OspfDiscard];
@@ -179,6 +189,9 @@ impl<'a> Common<'a> {
             }
         };
         let metric = if origin == Origin::Connected { None } else { self.default_metric };
+        // Connected routes and those of another EIGRP process have a metric of their own.
+        let has_own = matches!(from, RouteSource::Connected | RouteSource::Eigrp(_));
+        let mut eigrp_metric = if has_own { None } else { self.default_eigrp_metric };
         let mut found = Redistribution { from, kinds, metric, is_type_1: false, tag: None, policy: vec![] };
         let mut takes_subnets = into != Protocol::Ospf || reader.config.release >= Some(FIRST_CLASSLESS_RELEASE);
         let (mut map, mut matched) = (None, None::<Vec<RouteKind>>);
@@ -190,10 +203,14 @@ impl<'a> Common<'a> {
                 Setting::Subnets => takes_subnets = true,
                 Setting::RouteMap(name) => map = Some((*name, *place)),
                 Setting::Kinds(kinds) => matched.get_or_insert_default().extend(kinds),
-                Setting::Always => reader.gap(into, *place, "an option of `redistribute`"),
+                Setting::EigrpMetric(metric) if into == Protocol::Eigrp => eigrp_metric = Some(*metric),
+                Setting::Always | Setting::EigrpMetric(_) => reader.gap(into, *place, "an option of `redistribute`"),
             }
         }
         found.kinds = matched.or(found.kinds);
+        let setting =
+            |metric| Clause { permits: true, changes: vec![Change::EigrpMetric(metric)], ..Clause::default() };
+        found.policy.extend(eigrp_metric.map(|metric| Arc::new(Policy(vec![setting(metric)]))));
         found.policy.extend((!takes_subnets).then(|| only(whole_networks())));
         let scopes = [Scope::Origin(origin)].into_iter().chain((into == Protocol::Ospf).then_some(Scope::All));
         found.policy.extend(self.chain(reader, into, Direction::Out, &scopes.collect::<Vec<_>>()));

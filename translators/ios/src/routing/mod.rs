@@ -2,11 +2,13 @@
 
 mod bgp;
 mod common;
+mod eigrp;
 mod filter_lines;
 mod key_chain;
 mod leaks;
 mod lists;
 mod neighbours;
+mod offsets;
 mod ospf;
 mod ospf_interface;
 mod other_sources;
@@ -34,7 +36,7 @@ use vrfs::Vrf;
 use crate::config::Config;
 
 const CONVENTIONS: Conventions = Conventions {
-    protocol_order: &[Protocol::Ospf, Protocol::Rip, Protocol::Bgp],
+    protocol_order: &[Protocol::Eigrp, Protocol::Ospf, Protocol::Rip, Protocol::Bgp],
     connected_redistribution_overrides: true,
     ospf_metric: 20,
     ospf_metric_from_bgp: 1,
@@ -126,12 +128,14 @@ fn read_table<'a>(
             known.entry(*name).or_insert_with(|| Process::new(whole.place)).inherit(whole, *name);
         }
     }
-    reader.processes = known.keys().copied().collect();
+    let (eigrp_blocks, eigrp_strays) = eigrp::blocks(config, vrf);
+    reader.processes = known.keys().copied().chain(eigrp_blocks.keys().copied().map(Name::Eigrp)).collect();
     settings.conventions = CONVENTIONS;
     for (&name, process) in &known {
         match name {
             Name::Ospf(id) => settings.ospf.push(ospf::read(&mut reader, id, process, &settings.ospf)),
             Name::Rip => settings.rip = Some(rip::read(&mut reader, process, &settings.statics)),
+            Name::Eigrp(_) => {}
             Name::Bgp(_) if settings.bgp.is_some() => reader.gap(Protocol::Bgp, process.place, "a second BGP process"),
             Name::Bgp(asn) => {
                 let bgp = bgp::read(&mut reader, asn, process, global_bgp);
@@ -139,6 +143,9 @@ fn read_table<'a>(
             }
         }
     }
+    let read_eigrp = |(&asn, block)| eigrp::read(&mut reader, asn, block, &settings.statics);
+    settings.eigrp = eigrp_blocks.iter().map(read_eigrp).collect();
+    eigrp_strays.into_iter().for_each(|line| reader.unread(Protocol::Eigrp, line));
     definition.into_iter().for_each(|vrf| reader.note_definition(vrf, &settings, shared.vpn_neighbour));
     reader.note_other_sources(&others, &shared.further_sources);
     reader.note_interfaces();

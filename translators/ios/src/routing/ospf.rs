@@ -21,7 +21,7 @@ use super::ospf_interface::{Authentication, Settings};
 use super::policies::{Filter, Named};
 use super::processes::Process;
 use super::reader::{Reader, Use};
-use super::terms::{identifier, prefix};
+use super::terms::{identifier, prefix, wildcard};
 use crate::words::{address, keyword, named, number, whole, word};
 
 /// These change how soon routes converge, or what is logged.
@@ -153,11 +153,8 @@ impl<'a> Script<'a> {
         } else if line.starts_with_any(OPAQUE) {
             return Some(RoutingLine::Opaque);
         } else if let Some(line) = line.after("net[work]") {
-            let (address, wildcard, _, area) = whole(line.text, (address, address, keyword("a[rea]"), identifier))?;
-            let (address, typed) = (address.to_bits(), wildcard.to_bits());
-            // IOS turns a subnet mask into a wildcard.
-            let is_mask = typed.leading_ones() + typed.trailing_zeros() == 32 && (typed != 0 || address == 0);
-            let wildcard = if is_mask && typed != u32::MAX { !typed } else { typed };
+            let (address, typed, _, area) = whole(line.text, (address, address, keyword("a[rea]"), identifier))?;
+            let (address, wildcard) = (address.to_bits(), wildcard(address, typed));
             self.networks.remove(&(wildcard, address & !wildcard));
             self.networks.extend(line.stating(((wildcard, address & !wildcard), area)));
         } else if let Some(line) = line.after("ar[ea]") {

@@ -161,7 +161,7 @@ impl<'a> Settings<'a> {
     }
 }
 
-fn parent<'a>(config: &'a Config, interface: &Interface) -> Option<&'a Interface> {
+pub(super) fn parent<'a>(config: &'a Config, interface: &Interface) -> Option<&'a Interface> {
     config.interfaces.get(&interface.name.parent()?)
 }
 
@@ -171,12 +171,21 @@ fn bandwidth_line(interface: &Interface) -> Option<Statement<'_>> {
     lines.rfind(|line| line.after("band[width]").is_some_and(|rest| !rest.starts_with_any("qos-reference, receive")))
 }
 
+pub(super) fn states_bandwidth(config: &Config, interface: &Interface) -> bool {
+    parent(config, interface).into_iter().chain([interface]).filter_map(bandwidth_line).any(|line| !line.is_negated)
+}
+
+/// The speed that its name or its `speed` line gives, in kilobits a second.
+pub(super) fn speed(interface: &Interface) -> Option<u64> {
+    let usual = || BANDWIDTHS.iter().find(|(start, _)| interface.name.as_str().starts_with(start)).map(|row| row.1);
+    interface.routing_speed.map(|megabits| u64::from(megabits) * 1000).or_else(usual)
+}
+
 /// The highest speed of an Ethernet port, in kilobits a second, if its bandwidth is whichever speed it negotiates.
 pub(super) fn negotiated_speed(config: &Config, interface: &Interface) -> Option<u64> {
     let port = parent(config, interface).unwrap_or(interface);
-    let is_stated = [interface, port].into_iter().filter_map(bandwidth_line).any(|line| !line.is_negated);
     let is_ethernet = port.name.is_port() && port.name.medium() != Medium::PointToPoint;
-    (is_ethernet && !is_stated).then(|| Some(bandwidth(config, port)?[0]))?
+    (is_ethernet && !states_bandwidth(config, interface)).then(|| Some(bandwidth(config, port)?[0]))?
 }
 
 /// The bandwidth in kilobits a second with every link up, and the least that it can be while the interface is up.
@@ -194,8 +203,7 @@ pub(super) fn bandwidth(config: &Config, interface: &Interface) -> Option<[u64; 
         let members: Vec<u64> = members.collect::<Option<_>>()?;
         return Some([members.iter().fold(0, |sum, each| each.saturating_add(sum)), *members.iter().min()?]);
     }
-    let usual = || BANDWIDTHS.iter().find(|(start, _)| interface.name.as_str().starts_with(start)).map(|row| row.1);
-    Some([interface.routing_speed.map(|megabits| u64::from(megabits) * 1000).or_else(usual)?; 2])
+    Some([speed(interface)?; 2])
 }
 
 /// The longest IP packet that it sends, or `None` for a tunnel whose headers are of no known length.

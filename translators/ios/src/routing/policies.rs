@@ -17,7 +17,7 @@ use samefate_syntax::Statement;
 use super::lists;
 use super::lists::community;
 use super::reader::{Reader, Use};
-use super::terms::system_number;
+use super::terms::{eigrp_metric, system_number};
 use crate::features::route_map;
 use crate::opaque::defining;
 use crate::words::{Parsed, after, end, is_just, keyword, named, number, whole, word};
@@ -273,6 +273,7 @@ impl<'a> Reader<'a> {
             // Only BGP adds to a metric.
             Term::SetMetric if text.starts_with(['+', '-']) && protocol != Protocol::Bgp => None,
             Term::SetMetric if text.starts_with(['+', '-']) => text.parse().ok().map(Change::AddToMetric),
+            Term::SetMetric if protocol == Protocol::Eigrp => whole(text, eigrp_metric).map(Change::EigrpMetric),
             Term::SetMetric => whole(text, number).map(Change::Metric),
             Term::SetMetricType => whole(text, named(&[("type-1", true), ("type-2", false)])).map(Change::Type1),
             Term::SetTag => whole(text, number).map(Change::Tag),
@@ -374,9 +375,14 @@ pub(super) fn ospf_kinds(input: &str) -> Parsed<'_, Vec<RouteKind>> {
     many1(internal.or(external).or(not_so_stubby)).map(|kinds| kinds.concat()).parse(input)
 }
 
-/// With no type, `external` takes in external BGP too.
+/// With no type, `external` takes in external BGP and EIGRP too.
 fn route_types(text: &str) -> Option<Vec<RouteKind>> {
     let mut kinds = whole(text, ospf_kinds)?;
-    kinds.extend(is_just(text, "e[xternal]").then_some(RouteKind::Ebgp));
+    if kinds.contains(&RouteKind::OspfIntra) {
+        kinds.extend([RouteKind::EigrpInternal, RouteKind::EigrpDiscard]);
+    }
+    if is_just(text, "e[xternal]") {
+        kinds.extend([RouteKind::Ebgp, RouteKind::EigrpExternal]);
+    }
     Some(kinds)
 }

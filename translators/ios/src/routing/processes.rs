@@ -11,6 +11,7 @@ use samefate_device::routing::Protocol;
 use samefate_hsa::Place;
 use samefate_syntax::Statement;
 
+use super::eigrp;
 use super::terms::system_number;
 use crate::config::Config;
 use crate::words::{after, is_just, keyword, number, spells, whole, word};
@@ -26,6 +27,7 @@ const NOT_SHARED: &str = "bgp def[ault] ipv4[-unicast], bgp redistribute-i[ntern
 pub(super) enum Name {
     Ospf(u32),
     Rip,
+    Eigrp(u32),
     Bgp(u32),
 }
 
@@ -112,6 +114,10 @@ pub(super) fn tables(config: &Config) -> Tables<'_> {
             all.add(stated, name, homes.get(&name).copied());
             continue;
         }
+        // EIGRP sorts its own lines, since a header may not give the number of its process.
+        if eigrp::router_name(header).is_some() {
+            continue;
+        }
         let is_ipv6 = after(header, "ipv6").is_some()
             || after(header, "router ospfv3").is_some() && line.after("address-f[amily] ipv4").is_none();
         if !is_ipv6 && !line.is_negated {
@@ -168,6 +174,7 @@ impl Name {
         match self {
             Name::Ospf(_) => Protocol::Ospf,
             Name::Rip => Protocol::Rip,
+            Name::Eigrp(_) => Protocol::Eigrp,
             Name::Bgp(_) => Protocol::Bgp,
         }
     }

@@ -3,6 +3,7 @@
 use std::collections::HashMap;
 use std::sync::Arc;
 
+use ipnet::Ipv4Net;
 use samefate_device::config::{RoutingLine, routing_gap};
 use samefate_device::interface::{Direction, Interface};
 use samefate_device::interface_name::{InterfaceName, Medium};
@@ -18,7 +19,6 @@ use crate::words::spells;
 
 /// Words that tell what a line which isn't modelled is about.
 const TOPICS: &[(&str, &str)] = &[
-    ("ei[grp]", "EIGRP"),
     ("isis", "IS-IS"),
     ("ospfv3", "OSPFv3"),
     ("nssa", "a not-so-stubby area"),
@@ -83,6 +83,14 @@ impl<'a> Reader<'a> {
         self.gap(protocol, line.place, topic(line.text).unwrap_or(&general));
     }
 
+    /// Notes what a line does. Without a status, it could not be read.
+    pub fn note(&mut self, protocol: Protocol, line: Statement, status: Option<RoutingLine>) {
+        match status {
+            Some(status) => _ = self.statuses.insert(line.place, status),
+            None => self.unread(protocol, line),
+        }
+    }
+
     /// Gives each line to `run`, which returns `None` for one that it can't read.
     pub fn run(
         &mut self,
@@ -95,8 +103,7 @@ impl<'a> Reader<'a> {
             let serves_other_tables = !is_in_family && process.has_other_families;
             match run(line) {
                 Some(RoutingLine::Modelled | RoutingLine::InertInSnapshot) if serves_other_tables => {}
-                Some(status) => _ = self.statuses.insert(line.place, status),
-                None => self.unread(protocol, line),
+                status => self.note(protocol, line, status),
             }
         }
     }
@@ -122,6 +129,11 @@ impl<'a> Reader<'a> {
     pub fn own_interfaces(&self) -> Vec<(usize, &'a Interface)> {
         let all = self.interfaces.iter().copied().enumerate();
         all.filter(|(_, own)| own.vrf.as_deref() == self.vrf && own.runs_ip()).collect()
+    }
+
+    /// The address that the protocols' packets on an interface come from.
+    pub fn primary_address(&self, interface: &Interface) -> Option<Ipv4Net> {
+        interface.ipv4_addresses().next()
     }
 
     pub fn index_of(&self, name: &InterfaceName) -> Option<usize> {

@@ -1,26 +1,24 @@
 //! Reads `router rip`, and the commands of an interface that it goes by.
 
 use std::collections::BTreeSet;
-use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use nom::combinator::opt;
 use samefate_device::config::RoutingLine;
 use samefate_device::digest::digest;
 use samefate_device::interface::{Direction, Interface};
-use samefate_device::interface_name::InterfaceName;
-use samefate_device::routing::policy::{Change, Clause, Condition, List, Policy};
+use samefate_device::routing::policy::{Condition, List};
 use samefate_device::routing::{Hop, Protocol, Redistribution, Rip, RipInterface, RipTimers, RouteSource, Static, Via};
 use samefate_syntax::Statement;
 
-use super::common::{Common, Scope, direction};
+use super::common::{Common, Scope};
 use super::key_chain::only_key;
-use super::lists::{access_list, within};
-use super::policies::{Named, only};
+use super::lists::within;
+use super::offsets::Offsets;
+use super::policies::only;
 use super::processes::Process;
 use super::reader::Reader;
 use super::terms::{classful, prefix};
-use crate::interface_name::name as interface_name;
 use crate::words::{address, named, number, whole, word};
 
 /// These change how soon routes converge.
@@ -33,18 +31,11 @@ const USES_MD5: &[(&str, bool)] = &[("m[d5]", true), ("t[ext]", false)];
 const DISTANCE: u8 = 120;
 const MAX_PATHS: usize = 4;
 
-struct Offset<'a> {
-    list: Named<'a>,
-    direction: Direction,
-    hops: u8,
-    interface: Option<InterfaceName>,
-}
-
 #[derive(Default)]
 struct Script<'a> {
     common: Common<'a>,
     networks: BTreeSet<Ipv4Net>,
-    offsets: Vec<Offset<'a>>,
+    offsets: Offsets<'a>,
     version: Option<u8>,
     keeps_subnets: bool,
     originates_default: bool,
@@ -105,9 +96,7 @@ impl<'a> Script<'a> {
         } else if let Some(line) = line.after("dista[nce]") {
             self.distance = line.stating(whole(line.text, opt(number))?).flatten();
         } else if let Some(line) = line.after("of[fset-list]") {
-            let (list, direction, hops, interface) = whole(line.text, (word, direction, number, opt(interface_name)))?;
-            self.offsets.retain(|offset| (offset.direction, &offset.interface) != (direction, &interface));
-            self.offsets.extend(line.stating(Offset { list: (list, line.place), direction, hops, interface }));
+            self.offsets.run(line)?;
         } else {
             self.common.run(line)?;
         }
@@ -146,7 +135,7 @@ impl<'a> Script<'a> {
         let scopes = [Scope::All, Scope::Interface(interface.name.clone())];
         let [import, export] = [Direction::In, Direction::Out].map(|direction| {
             let mut chain = self.common.chain(reader, Protocol::Rip, direction, &scopes);
-            chain.extend(self.offset(reader, direction, &interface.name));
+            chain.extend(self.offsets.policy(reader, Protocol::Rip, direction, &interface.name));
             chain
         });
         Some(RipInterface {
@@ -160,22 +149,6 @@ impl<'a> Script<'a> {
             export,
             summaries: settings.summaries.into_iter().collect(),
         })
-    }
-
-    /// The list for one interface wins over that for all.
-    fn offset(&self, reader: &mut Reader, direction: Direction, interface: &InterfaceName) -> Option<Arc<Policy>> {
-        let mut clauses = Vec::new();
-        let scoped = |scope| self.offsets.iter().filter(move |offset| offset.interface.as_ref() == scope);
-        for offset in scoped(Some(interface)).chain(scoped(None)).filter(|offset| offset.direction == direction) {
-            let changes = vec![Change::AddToMetric(offset.hops.into())];
-            match access_list(reader.config, offset.list.0).map(|list| vec![Condition::Prefix(vec![list])]) {
-                Ok(conditions) => clauses.push(Clause { permits: true, conditions, changes, ..Clause::default() }),
-                Err(place) => reader.gap(Protocol::Rip, place, "a term of a list of routes"),
-            }
-        }
-        clauses.first()?;
-        clauses.push(Clause { permits: true, ..Clause::default() });
-        Some(Arc::new(Policy(clauses)))
     }
 }
 

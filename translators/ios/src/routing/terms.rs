@@ -5,8 +5,9 @@ use std::net::Ipv4Addr;
 use ipnet::{IpNet, Ipv4Net};
 use nom::Parser;
 use nom::combinator::map_opt;
+use samefate_device::routing::EigrpMetric;
 
-use crate::words::{Parsed, address_and_mask, word};
+use crate::words::{Parsed, address_and_mask, number, word};
 
 /// The rest of the line.
 pub(super) fn rest(input: &str) -> Parsed<'_, &str> {
@@ -34,6 +35,19 @@ pub(super) fn identifier(input: &str) -> Parsed<'_, u32> {
 pub(super) fn classful(address: Ipv4Addr) -> Ipv4Net {
     let length = 8 * (1 + address.octets()[0].leading_ones().min(2) as u8);
     Ipv4Net::new(address, if address.is_unspecified() { 0 } else { length }).unwrap_or_default().trunc()
+}
+
+/// The wildcard of a `network` line. IOS turns a subnet mask into one.
+pub(super) fn wildcard(address: Ipv4Addr, typed: Ipv4Addr) -> u32 {
+    let typed = typed.to_bits();
+    let is_mask = typed.leading_ones() + typed.trailing_zeros() == 32 && (typed != 0 || address.is_unspecified());
+    if is_mask && typed != u32::MAX { !typed } else { typed }
+}
+
+/// A bandwidth and a delay, followed by a reliability, a load and an MTU that the metric leaves out.
+pub(super) fn eigrp_metric(input: &str) -> Parsed<'_, EigrpMetric> {
+    let parts = (number, number, number::<u8>, number::<u8>, number::<u16>);
+    parts.map(|(kilobits, delay, ..)| EigrpMetric::stated(kilobits, delay)).parse(input)
 }
 
 pub(super) fn prefix(input: &str) -> Parsed<'_, Ipv4Net> {

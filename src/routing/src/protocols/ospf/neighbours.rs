@@ -3,10 +3,9 @@
 use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
-use itertools::Itertools;
 use samefate_device::routing::{FilterOutcome, Ospf, OspfInterface};
 
-use crate::links::{End, InterfaceId, Routers, protocol_packet};
+use crate::links::{InterfaceId, Routers, protocol_packet};
 
 const IP_PROTOCOL: u128 = 89;
 const ALL_ROUTERS: Ipv4Addr = Ipv4Addr::new(224, 0, 0, 5);
@@ -54,18 +53,13 @@ impl Endpoint<'_> {
 }
 
 /// Gives each port that negotiates its speed the cost of the speed that the far end of its cable is set to.
-pub fn negotiate_costs(Routers { wiring, settings, .. }: &mut Routers) {
-    let fixed_speeds = settings.iter().map(|own| own.fixed_speeds.clone()).collect_vec();
-    for (device, settings) in settings.iter_mut().enumerate() {
-        for own in settings.ospf.iter_mut().flat_map(|ospf| &mut ospf.interfaces) {
+pub fn negotiate_costs(routers: &mut Routers) {
+    for device in routers.devices() {
+        let mut processes = std::mem::take(&mut routers.settings[device].ospf);
+        for own in processes.iter_mut().flat_map(|ospf| &mut ospf.interfaces) {
             let Some(auto) = own.negotiated_cost else { continue };
-            let far_speed = || {
-                let port = wiring.node(device).interfaces[own.interface].sockets.first()?.0;
-                let near = End { device: wiring.device_of(device), port };
-                let far = wiring.wire_at(near).iter().filter(|end| **end != near).exactly_one().ok()?;
-                fixed_speeds[far.device].iter().find(|(port, _)| *port == far.port).map(|&(_, kilobits)| kilobits)
-            };
-            own.cost = auto.at(far_speed().unwrap_or(auto.kilobits).min(auto.kilobits));
+            own.cost = auto.at(routers.far_speed((device, own.interface)).unwrap_or(auto.kilobits).min(auto.kilobits));
         }
+        routers.settings[device].ospf = processes;
     }
 }
