@@ -124,7 +124,9 @@ pub(crate) fn arriving(
             notes.push(assumed_mac_note(&interface.name));
         }
         if is_taken_as_own || !packet.given.contains(Field::ETH_DST) {
-            header.set(Field::ETH_DST, interface.mac.into());
+            let mac =
+                topology.gateway_macs(at.device, socket).first().copied().filter(|_| matches!(place, Place::Port(_)));
+            header.set(Field::ETH_DST, mac.unwrap_or(interface.mac).into());
         }
     }
     Ok((at, header))

@@ -16,6 +16,7 @@ pub mod member;
 mod membership;
 pub mod opaque;
 mod reconcile;
+pub mod roles;
 pub mod routes;
 pub mod routing;
 pub mod translator;

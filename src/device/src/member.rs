@@ -7,6 +7,7 @@ use ipnet::{IpNet, Ipv4Net};
 use samefate_hsa::{Diagnostic, Pipeline, PortId, Source};
 
 use crate::link::Node;
+use crate::roles::DeviceRoles;
 use crate::routing::{Hop, Route, SettingsByTable, TableId, UnknownRoutes};
 
 #[derive(Clone)]
@@ -59,6 +60,8 @@ pub struct DeviceState {
     pub tables: BTreeMap<TableId, ComputedTable>,
     /// Without this, the device's ports stay as they are.
     pub cabling: Option<Arc<Cabling>>,
+    /// Without this, its ports block and its groups stand by as they did at capture time.
+    pub roles: Option<Arc<DeviceRoles>>,
 }
 
 impl DeviceState {

@@ -1,10 +1,9 @@
 //! The lines that are neither modelled nor inert, and what each may touch.
 
-use std::net::Ipv4Addr;
-
 use samefate_hsa::Place;
 
 use crate::interface_name::InterfaceName;
+use crate::roles::Election;
 use crate::routing::Family;
 
 /// The packets that an unmodelled line can touch.
@@ -91,8 +90,8 @@ pub struct LineTraits {
     pub imports_routes: bool,
     /// The only family whose routes it can give.
     pub family: Option<Family>,
-    /// A gateway address that it makes the interface answer ARP for.
-    pub gateway: Option<Ipv4Addr>,
+    /// The model holds all that it says, so it is in doubt only where this election isn't computed.
+    pub election: Option<Election>,
     /// The interfaces that a global line may take over, as a mirror does its destination.
     pub takes_over: Vec<InterfaceName>,
     /// The copies that it makes meet no list or route.

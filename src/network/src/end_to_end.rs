@@ -14,6 +14,7 @@ use samefate_hsa::{
 };
 
 use crate::journey::{next_hop_in, tag_bits};
+use crate::roles::Roles;
 use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, HOST_MAC, TUNNEL_DOUBT, Topology};
 
 /// This stands for every unicast MAC that no neighbour has.
@@ -26,6 +27,7 @@ const METADATA: [Field; 3] = [Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
 pub struct Whole<'a> {
     pub topology: &'a Topology,
     pub down: &'a Down,
+    pub roles: &'a Roles,
     /// Each device in this state, with the name under which the other side knows it.
     pub devices: &'a [(Arc<Pipeline>, String)],
     /// The ports of the result, in order. A port may have a link, and hosts too.
@@ -214,13 +216,14 @@ impl Joiner<'_> {
             return self.builder.program([doubt]);
         }
         let Some(to) = to else { return self.guess(from, tag) };
-        let options: Vec<Vec<Action>> = match self.topology.carry(from, tag, to, self.whole.down, &mut vec![]) {
-            Carried::Lost => vec![vec![Action::Cite(Source::implied("the link is down"))]],
-            Carried::Leaves => vec![vec![self.leave_on_wire((from, interface), tag, to)]],
-            Carried::Arrives(ways) => {
-                ways.iter().map(|way| way.iter().map(|arrival| self.hop(from, arrival, to)).collect()).collect()
-            }
-        };
+        let options: Vec<Vec<Action>> =
+            match self.topology.carry(from, tag, to, (self.whole.down, self.whole.roles), &mut vec![]) {
+                Carried::Lost => vec![vec![Action::Cite(Source::implied("the link is down"))]],
+                Carried::Leaves => vec![vec![self.leave_on_wire((from, interface), tag, to)]],
+                Carried::Arrives(ways) => {
+                    ways.iter().map(|way| way.iter().map(|arrival| self.hop(from, arrival, to)).collect()).collect()
+                }
+            };
         let unreliable = self.topology.unreliable_at(from, tag).map(|fault| {
             let port = self.topology.end_name(from).to_lowercase();
             let (key, influence) =

@@ -21,6 +21,8 @@ use crate::topology::{Addressee, Arrival, Carried, DeviceId, End, HOST_MAC, Link
 
 /// Past this many trips from one point, those that end alike are merged.
 const MAX_PATHS: usize = 64;
+/// A trace shows the trips of at most so many outcomes of tied elections.
+const MAX_TRACED_OUTCOMES: usize = 32;
 const MAX_ENDINGS: usize = 4096;
 const MAX_CROSSINGS: usize = 200_000;
 /// This is more than any TTL allows, even with a switch between any two routers.
@@ -93,8 +95,30 @@ pub fn follow(
 }
 
 /// The possible trips of each packet, starting with no state. Where a packet may leave several states, the next one
-/// is tried in all of them.
+/// is tried in all of them. So is each outcome of the elections that the packets meet.
 pub fn play(state: &LinkState, packets: &[(End, Header)], walk: Walk) -> Result<Vec<Vec<Trip>>, Stopped> {
+    let (topology, mut played) = (state.network.topology(), play_once(state, packets, walk)?);
+    if !state.roles().has_ties() {
+        return Ok(played);
+    }
+    let mut stopped = None;
+    state.ties().explore(MAX_TRACED_OUTCOMES, |ties| {
+        let state = state.with_ties(ties.clone());
+        let more = play_once(&state, packets, walk).map_err(|why| stopped = Some(why)).unwrap_or_default();
+        let hops = more.iter().flatten().flat_map(|trip| &trip.hops);
+        let sockets = hops.flat_map(|hop| {
+            let sent = hop.fate.outputs.iter().map(|sent| (End { port: sent.port, ..hop.at }, &sent.header));
+            sent.chain([(hop.at, &hop.header)]).map(|(end, header)| (end, tag_of(header.get(Field::VLAN))))
+        });
+        let met = state.roles().ties_at(topology, state.down(), &sockets.collect(), true);
+        played.iter_mut().zip(more).for_each(|(trips, more)| trips.extend(more));
+        met.into_iter().map(|(fact, ..)| fact).collect()
+    });
+    let played = played.into_iter().map(|trips| trips.into_iter().unique_by(Trip::way).collect());
+    stopped.map_or_else(|| Ok(played.collect()), Err)
+}
+
+fn play_once(state: &LinkState, packets: &[(End, Header)], walk: Walk) -> Result<Vec<Vec<Trip>>, Stopped> {
     let (mut memories, mut played) = (BTreeSet::from([Memory::new()]), Vec::new());
     for (at, header) in packets {
         let mut trips = Vec::new();
@@ -106,8 +130,7 @@ pub fn play(state: &LinkState, packets: &[(End, Header)], walk: Walk) -> Result<
             }
             trips = merge_alike([trips, more].concat())?;
         }
-        let way = |trip: &Trip| (trip.hops.iter().map(|hop| hop.at).collect_vec(), trip.ending());
-        played.push(trips.into_iter().unique_by(way).collect());
+        played.push(trips.into_iter().unique_by(Trip::way).collect());
     }
     Ok(played)
 }
@@ -176,6 +199,10 @@ impl Trip {
         let mut memory = before.clone();
         memory.extend(changes.map(|hop| (hop.at.device, hop.fate.connections.clone())));
         memory
+    }
+
+    fn way(&self) -> impl std::hash::Hash + Eq + use<> {
+        (self.hops.iter().map(|hop| hop.at).collect_vec(), self.ending())
     }
 
     fn ending(&self) -> impl std::hash::Hash + Eq + use<> {
@@ -281,7 +308,7 @@ impl Tracer<'_> {
             }
         };
         let host = next_hop(&sent.header).or(if mac == HOST_MAC { host } else { None });
-        let carried = topology.carry(from, tag, addressee, self.state.down(), &mut vec![]);
+        let carried = topology.carry(from, tag, addressee, (self.state.down(), self.state.roles()), &mut vec![]);
         let ends_here = is_guess || self.premises.until.is_some_and(|place| place.has(from, tag, topology));
         let options = match carried {
             Carried::Lost => return Ok(vec![Trip { lost: vec![from], ..Trip::default() }]),

@@ -13,6 +13,7 @@ mod pairing;
 mod place;
 pub mod reach;
 mod reply;
+pub mod roles;
 pub mod rollout;
 pub mod standby;
 pub mod states;

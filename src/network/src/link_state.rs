@@ -4,7 +4,7 @@
 //! reuse the stages of an earlier one.
 
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use itertools::Itertools;
 use samefate_device::member::{ComputedTable, DeviceState, RouteList};
@@ -13,6 +13,7 @@ use samefate_hsa::Source;
 use samefate_routing::{Converged, Unsettled};
 
 use crate::network::Network;
+use crate::roles::{Roles, Ties};
 use crate::topology::{DeviceId, Down, End, LinkId, Links};
 
 /// The packets that a device is asked about.
@@ -35,6 +36,8 @@ impl Wanted {
 pub struct LinkState<'a> {
     pub network: &'a Network,
     pub routes: Converged<'a>,
+    ties: Ties,
+    roles: OnceLock<Roles>,
 }
 
 /// A device in one state of the links, and what leaves its routes in doubt.
@@ -48,7 +51,8 @@ pub struct DeviceRoutes {
 impl Network {
     /// With `tracks_links`, answers name the links that they rest on.
     pub fn state(&self, down: Down, tracks_links: bool) -> LinkState<'_> {
-        LinkState { network: self, routes: self.plane.converge(down, tracks_links) }
+        let ties = self.topology().elections.usual.clone();
+        LinkState { network: self, routes: self.plane.converge(down, tracks_links), ties, roles: OnceLock::new() }
     }
 
     /// The routes of the table that an interface uses, with every link up, and whether it may have others besides.
@@ -90,6 +94,25 @@ impl LinkState<'_> {
         self.routes.down()
     }
 
+    /// The roots and the blocked ports of each VLAN, and the active routers of each shared address.
+    pub fn roles(&self) -> &Roles {
+        self.roles.get_or_init(|| Roles::new(self.network.topology(), self.down(), &self.ties))
+    }
+
+    /// How the elections go where no config settles them.
+    pub fn ties(&self) -> &Ties {
+        &self.ties
+    }
+
+    pub fn break_ties(&mut self, ties: Ties) {
+        (self.ties, self.roles) = (ties, OnceLock::new());
+    }
+
+    /// The same state of the links, with ties broken in another way.
+    pub(crate) fn with_ties(&self, ties: Ties) -> Self {
+        LinkState { ties, ..self.network.state(self.down().clone(), self.routes.tracks_links()) }
+    }
+
     /// Adds the links whose failure could change how the device treats the wanted packets to `used`, apart from the
     /// links by which it sends them.
     pub fn device_routes(&self, device: DeviceId, wanted: &Wanted, used: &mut Links) -> DeviceRoutes {
@@ -99,7 +122,8 @@ impl LinkState<'_> {
         let watched = dependencies.watched.iter().chain(ports.iter().map(|(port, _)| port));
         self.routes.note(used, watched.filter_map(|&port| topology.link_at(End { device, port })));
         let (ports_down, cabling) = (topology.ports_down(device, down), Some(network.cabling(device)));
-        let situation = DeviceState { ports_down, cabling, ..DeviceState::default() };
+        self.routes.note(used, self.roles().links_of(device));
+        let situation = DeviceState { ports_down, cabling, roles: self.roles().of(device), ..DeviceState::default() };
         let mut all = DeviceRoutes { situation, spare_paths: None, unsettled: None };
         for (table, router) in network.plane.tables(device) {
             // The device itself resolves the static routes of a VRF that has no others.

@@ -50,12 +50,25 @@ pub struct Network {
 
 impl Network {
     /// `stated` are the pairs of ports that some file says are linked.
-    pub fn new(mut members: Vec<Member>, stated: &[[End; 2]]) -> Network {
+    pub fn new(members: Vec<Member>, stated: &[[End; 2]]) -> Network {
+        Network::link(members, stated, true)
+    }
+
+    /// A network whose ports block and whose routers stand by as they did at capture time.
+    pub(crate) fn without_elections(members: Vec<Member>, stated: &[[End; 2]]) -> Network {
+        Network::link(members, stated, false)
+    }
+
+    fn link(mut members: Vec<Member>, stated: &[[End; 2]], holds_elections: bool) -> Network {
         negotiate_trunks(&mut members, stated);
+        let filters =
+            members.iter().map(|member| member.routing.values().find_map(|table| table.filters.clone())).collect_vec();
         let settings = members.iter_mut().map(|member| std::mem::take(&mut member.routing)).collect();
         let split = |member: Member| (member.node, (member.dependencies, member.forwarder));
         let (nodes, rest): (_, Vec<_>) = members.into_iter().map(split).unzip();
-        let mut topology = Arc::new(Topology::new(nodes, stated));
+        let mut topology = Topology::new(nodes, stated);
+        topology.hold_elections(holds_elections.then_some(&filters));
+        let mut topology = Arc::new(topology);
         let mut plane = ControlPlane::new(topology.clone(), settings);
         // A tunnel that goes down takes its routes with it, and another tunnel may have rested on those.
         loop {

@@ -41,7 +41,8 @@ impl Place {
             Place::Member(.., socket) => Some(socket),
             Place::Interface(device, index) => {
                 let sockets = topology.interface(device, index).sockets.iter().copied();
-                sockets.min_by_key(|&(port, _)| !topology.is_edge(End { device, port }))
+                let is_blocked = |(port, tag)| topology.at_rest.blocks(topology, End { device, port }, tag);
+                sockets.min_by_key(|&socket| (is_blocked(socket), !topology.is_edge(End { device, port: socket.0 })))
             }
         }
     }
@@ -75,9 +76,19 @@ impl Place {
         Some(End { device: self.device(), port: self.entrance(topology)?.0 })
     }
 
-    /// The MAC that its hosts send to.
+    /// The MACs that its hosts may send to. Frames that come in on an interface are for that interface's own.
+    pub(crate) fn gateway_macs(self, topology: &Topology) -> Vec<u64> {
+        match self {
+            Place::Port(end) if !topology.nodes[end.device].is_programmed => {
+                topology.gateway_macs(end.device, (end.port, None))
+            }
+            _ => self.gateways(topology).iter().map(|gateway| gateway.mac).collect(),
+        }
+    }
+
+    /// The first of those MACs.
     pub(crate) fn gateway_mac(self, topology: &Topology) -> Option<u64> {
-        self.gateways(topology).first().map(|gateway| gateway.mac).or_else(|| topology.sole_mac(self.end(topology)?))
+        self.gateway_macs(topology).first().copied().or_else(|| topology.sole_mac(self.end(topology)?))
     }
 
     /// Its addresses, each with the length of its subnet.

@@ -47,10 +47,7 @@ fn framing(outlet: Outlet, is_bridged: bool, has_next_hop: bool, topology: &Topo
     let gateway = match (topology.nodes[end.device].is_programmed, is_bridged) {
         (true, _) => topology.sole_mac(end),
         (false, true) => None,
-        (false, false) => {
-            let gateways = topology.gateways(end.device, (end.port, tag));
-            gateways.first().map(|&(router, index)| topology.interface(router, index).mac)
-        }
+        (false, false) => topology.gateway_macs(end.device, (end.port, tag)).first().copied(),
     };
     let mut values = vec![(Field::TTL, Some(USUAL_TTL))];
     values.extend([Field::NEXT_HOP_FAMILY, Field::NEXT_HOP, Field::PKT_MARK].map(|field| (field, Some(0))));

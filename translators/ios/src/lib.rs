@@ -6,6 +6,7 @@
 
 mod account;
 mod acl;
+mod campus;
 mod capture;
 mod catalogue;
 mod commands;

@@ -1,7 +1,7 @@
 //! Makes the lines that aren't modelled, with all that the neutral device needs to know about their words.
 
 use itertools::Itertools;
-use nom::Parser;
+
 use samefate_device::interface::Interface;
 use samefate_device::opaque::{Definition, Feature, Footprint, LineTraits, OpaqueLine, PacketScope};
 use samefate_device::routing::Family;
@@ -10,7 +10,7 @@ use samefate_syntax::Statement;
 
 use crate::commands::{Kind, Stated};
 use crate::interface_name::names_within;
-use crate::words::{address, after, has_word, keyword, number, starts_with_any, tidy, without_no};
+use crate::words::{after, has_word, number, starts_with_any, tidy, without_no};
 
 /// The footprint of a line that could do anything to any packet.
 pub const ANY_PACKET: Footprint = Footprint::Packets(PacketScope::Any);
@@ -62,16 +62,15 @@ pub fn reversal(place: Place, text: &str, lines: &[OpaqueLine]) -> Option<Opaque
 fn in_block(place: Place, context: String, text: String, footprint: Footprint, what: Feature) -> OpaqueLine {
     let starts = |phrases| starts_with_any(&text, phrases);
     let says = |phrases| starts(phrases) || starts_with_any(&context, phrases);
-    let glbp = (keyword("glbp"), number::<u16>, keyword("ip"), address).parse(&text);
     let mut traits = LineTraits {
         nameless_bytes: text.len() - names_in(&text).len(),
         list_is_optional: starts("snmp[-server], tftp-server"),
         stops_all_traffic: stops_all_traffic(&text),
         relays_broadcasts: starts("ip helper[-address]"),
-        tunes_spanning_tree: starts("spanning-tree"),
+        tunes_spanning_tree: starts("span[ning-tree]"),
         starts_process: !starts("no, ip ospf, ipv6 ospf") && after(&context, "router").is_none(),
         imports_routes: starts("route-t[arget], import, export ipv4, route-replicate"),
-        gateway: glbp.ok().map(|(_, (.., gateway))| gateway),
+
         ..LineTraits::default()
     };
     if footprint == Footprint::Learning && !says("ospfv3, router ospfv3, router isis") {
@@ -94,7 +93,7 @@ fn in_block(place: Place, context: String, text: String, footprint: Footprint, w
 
 /// The end of a line that could hold names. The numbers of a process, and of a gateway group and its election, are none.
 fn names_in(line: &str) -> &str {
-    let gateway = after(line, "standb[y]").or_else(|| after(line, "vrrp"));
+    let gateway = after(line, "standb[y]").or_else(|| after(line, "vrrp")).or_else(|| after(line, "glbp"));
     let setting = gateway.map(|rest| number::<u16>(rest).map_or(rest, |(setting, _)| setting));
     let is_election = setting.is_some_and(|setting| starts_with_any(setting, "timers, priority, preempt"));
     if is_election || after(line, "router").is_some() { "" } else { setting.unwrap_or(line) }

@@ -20,6 +20,8 @@ use crate::error::Error;
 
 const RESTORED: &str = "the ports that had no link or were blocked at capture time have come back";
 
+const IN_EVERY_ROLE: &str = "the ports that are blocked forward, and the routers that stand by are active";
+
 /// The IPv4 addresses of the neighbours whose MACs are known, with those MACs.
 pub(super) type NextHops = Vec<(u32, u64)>;
 
@@ -43,7 +45,9 @@ impl<'a> DeviceComparison<'a> {
         let Some(mut restored) = self.run_restored()? else { return Ok(captured) };
         // A change that shows already would show again on each port that comes back.
         restored.differences.retain(|difference| !captured.shows_cause_of(difference));
-        restored.differences.iter_mut().for_each(|difference| difference.given.push(RESTORED.into()));
+        let is_elected = self.pair.configured().iter().flatten().any(|device| device.has_idle_roles());
+        let given = if is_elected { IN_EVERY_ROLE } else { RESTORED };
+        restored.differences.iter_mut().for_each(|difference| difference.given.push(given.into()));
         let is_alike =
             |a: &Undecided, b: &Undecided| (&a.why, &a.line.file, a.line.line) == (&b.why, &b.line.file, b.line.line);
         restored.undecided.retain(|doubt| !captured.undecided.iter().any(|known| is_alike(known, doubt)));

@@ -6,7 +6,7 @@ use super::Config;
 use super::platform::Platform;
 use crate::interface::{Interface, LinkSettings, PortFast, PppSettings};
 use crate::interface_name::Medium;
-use crate::link::{Encapsulation, LinkTerms, Ppp, Stated, Switching, TrunkMode};
+use crate::link::{Encapsulation, LinkTerms, Ppp, Stated, Switching, TreePort, TrunkMode};
 
 impl Config {
     /// What a port asks of the far end of its link.
@@ -42,8 +42,7 @@ impl Config {
         let mode = switchport.mode(port.place);
         let is_trunk = mode.value == TrunkMode::Trunk || mode.value.is_dynamic() && port.link.has_negotiated_trunk;
         let has_filter = port.link.has_bpdu_filter || logical.link.has_bpdu_filter;
-        let runs_spanning_tree =
-            port_vlans.vlans().without(self.platform.without_spanning_tree).iter().next().is_some();
+        let runs_spanning_tree = !port_vlans.vlans().without(self.platform.bridge.off).is_empty();
         let guard = if has_filter { None } else { self.bpdu_guard([logical, port], is_trunk) };
         let links = [&logical.link, &port.link];
         let by_default = self.platform.network_ports_by_default.map(|place| Stated::new(PortFast::Network, place));
@@ -53,7 +52,15 @@ impl Config {
         Some(Switching {
             has_root_guard: links.iter().map(|link| link.has_root_guard).find(|guard| guard.value).unwrap_or_default(),
             has_bridge_assurance: assurance.map(|stated| Stated::new(true, stated.source)).unwrap_or_default(),
-            priorities: self.platform.bridge_priorities.clone(),
+            tree: Box::new(TreePort {
+                bridge: self.platform.bridge.clone(),
+                name: logical.name.to_string(),
+                settings: logical.link.tree.clone(),
+                vlans: port_vlans.vlans(),
+                has_bpdu_filter: has_filter,
+                megabits: port.routing_speed.or(port.link.nominal_megabits),
+                captured: None,
+            }),
             mode,
             negotiates: switchport.nonegotiate.is_none(),
             domain: self.platform.vtp_domain,

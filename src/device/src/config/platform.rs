@@ -5,8 +5,8 @@ use std::sync::Arc;
 
 use samefate_hsa::Place;
 
-use crate::interface::{Switchport, VlanSet};
-use crate::link::Secret;
+use crate::interface::Switchport;
+use crate::link::{Bridge, Secret};
 
 #[derive(Clone, Debug, Default)]
 pub struct Platform {
@@ -23,11 +23,9 @@ pub struct Platform {
     pub portfast_by_default: Option<Place>,
     /// BPDU guard is on for every edge port.
     pub guards_edge_ports: bool,
-    pub without_spanning_tree: VlanSet,
+    pub bridge: Arc<Bridge>,
     pub network_ports_by_default: Option<Place>,
     pub lacks_bridge_assurance: bool,
-    /// By VLAN. That of an MST instance is taken for every VLAN.
-    pub bridge_priorities: Arc<BTreeMap<u16, u16>>,
 }
 
 /// What a vendor's devices do without being told, where vendors differ.

@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashMap};
 use ipnet::IpNet;
 use samefate_hsa::{Opaque, Source};
 
+use super::roles::OpenElections;
 use crate::guards::Guard;
 use crate::interface::Direction;
 use crate::interface_name::InterfaceName;
@@ -29,6 +30,8 @@ pub(crate) struct Comparison {
     pub table_has_learnt_routes: bool,
     /// In these tables, the routes of both sides show all that a change to routing does.
     pub known_tables: BTreeSet<TableId>,
+    /// What the elections of both sides leave open.
+    pub elections: Option<[OpenElections; 2]>,
     /// The ways into the router that get a port, in one order on both sides.
     pub guards: Option<Vec<Guard>>,
     /// Changes that only a look at both sides reveals.

@@ -9,9 +9,9 @@ use itertools::{Itertools, iproduct};
 use samefate_hsa::{Code, PortId};
 
 use super::Device;
-use crate::config::{BlockedPort, Route, rows_of};
+use crate::config::{Route, rows_of};
 use crate::device::fingerprints::Fingerprints;
-use crate::interface::{Direction, Interface};
+use crate::interface::{Direction, Interface, VlanSet};
 use crate::interface_name::InterfaceName;
 use crate::member::{DeviceState, RouteList};
 use crate::routes;
@@ -125,21 +125,20 @@ impl Device {
         found
     }
 
-    /// Whether a port that had no link at capture time, or that spanning tree blocked, could hide how `other` differs.
+    /// Whether a port that had no link at capture time, a port that spanning tree blocks, or a group for which the router
+    /// stands by could hide how `other` differs.
     pub fn may_hide_changes_to(&self, other: &Device) -> bool {
-        let blocked = rows_of(&self.tables.blocked).into_group_map_by(|row| row.vlan);
-        let ports = self.config.switch_ports().collect_vec();
-        let is_cut_off = |(vlan, rows): (&u16, &Vec<&BlockedPort>)| {
-            let is_open = |port: &Interface| rows.iter().all(|row| row.port != port.name);
-            !ports.iter().any(|(port, port_vlans)| port_vlans.vlans().contains(*vlan) && is_open(port))
-        };
-        let is_routed = |vlan: u16| {
-            self.config.live_interfaces().any(|interface| interface.name.vlan() == Some(vlan) && interface.runs_ip())
-        };
-        let mut names = blocked.values().flatten().map(|row| &row.port).unique();
+        let blocked = self.blocked_ports().into_iter().map(|(port, vlans, _)| (port, vlans));
+        let blocked = blocked.into_grouping_map().reduce(|all, _, vlans| all.with(vlans));
+        let open = self.config.switch_ports().fold(VlanSet::default(), |all, (port, port_vlans)| {
+            all.with(port_vlans.vlans().without(blocked.get(&port.name).copied().unwrap_or_default()))
+        });
+        let is_cut_off = |vlan: u16| !open.contains(vlan) && blocked.values().any(|vlans| vlans.contains(vlan));
+        let mut routed = self.config.live_interfaces().filter(|interface| interface.runs_ip());
         self.unplugged().next().is_some()
-            || names.any(|name| self.switching_of(name) != other.switching_of(name))
-            || blocked.iter().any(|entry| is_routed(*entry.0) && is_cut_off(entry))
+            || blocked.keys().any(|name| self.switching_of(name) != other.switching_of(name))
+            || routed.any(|interface| interface.name.vlan().is_some_and(is_cut_off))
+            || self.stands_by_for_change_to(other)
     }
 
     /// The VLANs of a switch port, and digests of its lists.
@@ -161,10 +160,11 @@ impl Device {
         rows.filter(move |row| is_cause(&row.interface, row.place)).map(|row| &row.interface)
     }
 
-    /// The router once every port that had no link has one, and spanning tree blocks none.
+    /// The router once every port that had no link has one, spanning tree blocks none, and it has won every election.
     pub fn with_ports_restored(&self) -> Device {
         let mut device = self.clone();
         (device.tables.links, device.tables.blocked) = (None, None);
+        device.take_every_role();
         let config = Arc::make_mut(&mut device.config);
         for name in self.unplugged() {
             config.interfaces.get_mut(name).into_iter().for_each(|port| port.no_link = None);

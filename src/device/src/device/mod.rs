@@ -8,12 +8,13 @@ pub mod fingerprints;
 mod link_states;
 mod migration;
 mod protocols;
+mod roles;
 mod routing_lines;
 mod state;
 
 use std::any::Any;
 use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::net::IpAddr;
+
 use std::sync::{Arc, OnceLock};
 
 pub use captured_routes::CapturedRoute;
@@ -24,13 +25,13 @@ use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
 pub use migration::Duty;
 pub(crate) use routing_lines::RoutingLines;
-use samefate_hsa::{Diagnostic, Place, PortInfo, Source};
+use samefate_hsa::{Diagnostic, PortInfo, Source};
 pub(crate) use state::named_routes;
 
 use crate::config::{Config, Hop, StaticRoute, Tables, Target, VendorModel, rows_of};
 use crate::digest::digest;
 use crate::guards::{Guard, Guards};
-use crate::interface::{Interface, SharedAddress};
+use crate::interface::Interface;
 use crate::interface_name::{InterfaceName, Medium};
 use crate::link::GROUP_BIT;
 use crate::member::Cabling;
@@ -52,6 +53,7 @@ pub struct Device {
     pub(crate) computed: BTreeMap<TableId, Computed>,
     /// What its network has found out about its ports.
     pub(crate) cabling: Option<Arc<Cabling>>,
+    pub(crate) elected: Arc<roles::Elected>,
     /// For some global routes: the next hop, and its backup.
     pub(crate) standbys: Arc<HashMap<IpNet, [Hop; 2]>>,
     pub(crate) routing_lines: Arc<OnceLock<RoutingLines>>,
@@ -101,6 +103,7 @@ impl Device {
             mac_salt: None,
             computed: BTreeMap::new(),
             cabling: None,
+            elected: Arc::default(),
             standbys: Arc::default(),
             routing_lines: Arc::default(),
         };
@@ -230,30 +233,6 @@ impl Device {
             let port = self.shared_name(name.carrier());
             let hash = self.mac_salt.as_ref().map_or_else(|| digest(port), |salt| digest((salt, port)));
             STAND_IN_PREFIX | hash as u64 >> 24
-        })
-    }
-
-    /// Each shared address of an interface, with the MAC that answers for it.
-    pub(crate) fn shared_macs(&self, interface: &Interface) -> Vec<(IpAddr, u64)> {
-        let own = self.mac(&interface.name);
-        self.shared_addresses(interface).map(|shared| (shared.address.into(), shared.mac.unwrap_or(own))).collect()
-    }
-
-    /// The shared addresses of all the interfaces that use a table.
-    pub(crate) fn shared_in<'a>(&'a self, table: &'a TableId) -> impl Iterator<Item = (IpAddr, Place)> {
-        let interfaces = self.config.live_interfaces().filter(|interface| interface.table(Family::V4) == *table);
-        interfaces.flat_map(|own| self.shared_addresses(own)).map(|shared| (shared.address.into(), shared.place))
-    }
-
-    /// The HSRP and VRRP addresses that the router answers for: all but those that its tables show it to stand by for.
-    pub(crate) fn shared_addresses<'a>(&'a self, interface: &'a Interface) -> impl Iterator<Item = SharedAddress> + 'a {
-        interface.gateways.addresses().filter(|shared| {
-            let is_ours =
-                |name: Option<&InterfaceName>, address| shared.group == address && name == Some(&interface.name);
-            let group = rows_of(&self.tables.gateways).find(|row| is_ours(Some(&row.interface), row.address));
-            // A router that has had to learn the address's MAC is not its owner.
-            let arp = || rows_of(&self.tables.arp).find(|row| is_ours(row.interface.as_ref(), row.address));
-            interface.runs_ip() && group.map_or_else(|| arp().is_none_or(|row| row.is_permanent), |row| row.is_active)
         })
     }
 }

@@ -33,6 +33,9 @@ impl Device {
             }
             config.settle_states();
         }
+        if let Some(roles) = &situation.roles {
+            device.elected = self.name_roles(roles);
+        }
         let interfaces = self.config.routed_interfaces();
         for (id, table) in &situation.tables {
             let own = resolve(&routes::connected(&device.config, id));

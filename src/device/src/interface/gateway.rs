@@ -1,18 +1,24 @@
-//! The addresses that an interface shares with other routers: HSRP and VRRP.
+//! The addresses that an interface shares with other routers: HSRP, VRRP and GLBP.
 
 use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 
 use samefate_hsa::Place;
 
+use crate::interface_name::InterfaceName;
+use crate::link::{Candidacy, GroupId};
+
 const HSRP_1_MACS: u64 = 0x0000_0c07_ac00;
 const HSRP_2_MACS: u64 = 0x0000_0c9f_f000;
 const VRRP_MACS: u64 = 0x0000_5e00_0100;
+/// The MAC of the first forwarder stands for those of all.
+const GLBP_MACS: u64 = 0x0007_b400_0001;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum GatewayProtocol {
     Hsrp,
     Vrrp,
+    Glbp,
 }
 
 #[derive(Clone, Debug, Default)]
@@ -20,12 +26,24 @@ pub struct GatewayGroup {
     pub primary: Option<(Ipv4Addr, Place)>,
     pub secondaries: BTreeMap<Ipv4Addr, Place>,
     pub mac: Option<u64>,
+    /// Its tracks are kept apart, since what they watch depends on the rest of the config.
+    pub candidacy: Candidacy,
+    /// Each with what the priority loses while it is down. With `None`, the router leaves the group.
+    pub tracks: Vec<(TrackedObject, Option<u8>)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum TrackedObject {
+    Interface(InterfaceName),
+    /// An object that watches something else.
+    Numbered(u16),
 }
 
 #[derive(Clone, Debug, Default)]
 pub struct Gateways {
     pub groups: BTreeMap<(GatewayProtocol, u16), GatewayGroup>,
     pub is_hsrp_2: bool,
+    pub is_vrrp_3: bool,
     pub uses_own_mac: bool,
 }
 
@@ -36,8 +54,7 @@ pub struct SharedAddress {
     pub group: Ipv4Addr,
     /// `None` if it is the interface's own.
     pub mac: Option<u64>,
-    /// The protocol, whether it is HSRP version 2, and the group's number. All routers of the group must share them.
-    election: (GatewayProtocol, bool, u16),
+    election: GroupId,
     pub place: Place,
 }
 
@@ -51,17 +68,32 @@ impl Gateways {
         self.addresses().any(|own| is_renumbered(&own))
     }
 
+    pub(crate) fn id(&self, (protocol, number): (GatewayProtocol, u16)) -> GroupId {
+        let version = match protocol {
+            GatewayProtocol::Hsrp => 1 + u8::from(self.is_hsrp_2),
+            GatewayProtocol::Vrrp => 2 + u8::from(self.is_vrrp_3),
+            GatewayProtocol::Glbp => 1,
+        };
+        GroupId { protocol, version, number }
+    }
+
+    /// Returns `None` if the group answers with the interface's own MAC.
+    pub(crate) fn mac(&self, key @ (protocol, number): (GatewayProtocol, u16)) -> Option<u64> {
+        let number = u64::from(number);
+        let standard = match protocol {
+            GatewayProtocol::Vrrp => Some(VRRP_MACS + number),
+            GatewayProtocol::Glbp => Some(GLBP_MACS + (number << 8)),
+            GatewayProtocol::Hsrp if self.uses_own_mac => None,
+            GatewayProtocol::Hsrp if self.is_hsrp_2 => Some(HSRP_2_MACS + number),
+            GatewayProtocol::Hsrp => Some(HSRP_1_MACS + number),
+        };
+        self.groups.get(&key)?.mac.or(standard)
+    }
+
     pub fn addresses(&self) -> impl Iterator<Item = SharedAddress> {
-        self.groups.iter().flat_map(move |(&(protocol, id), group)| {
-            let standard = match protocol {
-                GatewayProtocol::Vrrp => VRRP_MACS,
-                GatewayProtocol::Hsrp if self.is_hsrp_2 => HSRP_2_MACS,
-                GatewayProtocol::Hsrp => HSRP_1_MACS,
-            };
-            let has_own = protocol == GatewayProtocol::Vrrp || !self.uses_own_mac;
-            let mac = group.mac.or(has_own.then_some(standard + u64::from(id)));
+        self.groups.iter().flat_map(move |(&key, group)| {
+            let (mac, election) = (self.mac(key), self.id(key));
             let all = group.primary.into_iter().chain(group.secondaries.iter().map(|(&address, &at)| (address, at)));
-            let election = (protocol, protocol == GatewayProtocol::Hsrp && self.is_hsrp_2, id);
             all.filter_map(move |(address, place)| {
                 Some(SharedAddress { address, group: group.primary?.0, mac, election, place })
             })

@@ -2,7 +2,7 @@
 
 use samefate_hsa::Place;
 
-use crate::link::{Authentication, Bundling, Encapsulation, Secret, Stated};
+use crate::link::{Authentication, Bundling, Encapsulation, Secret, Stated, TreeSettings};
 
 #[derive(Clone, Debug, Default)]
 pub struct LinkSettings {
@@ -26,6 +26,9 @@ pub struct LinkSettings {
     pub has_bpdu_guard: Option<Stated<bool>>,
     pub has_bpdu_filter: bool,
     pub has_root_guard: Stated<bool>,
+    pub tree: TreeSettings,
+    /// The speed that its kind of port runs at, if nothing holds it lower.
+    pub nominal_megabits: Option<u32>,
     pub ppp: PppSettings,
     pub crc_bits: Option<Stated<u8>>,
     pub keepalive_seconds: Option<Stated<u16>>,

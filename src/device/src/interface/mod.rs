@@ -7,7 +7,7 @@ mod vlans;
 
 use std::net::Ipv4Addr;
 
-pub use gateway::{GatewayGroup, GatewayProtocol, Gateways, SharedAddress};
+pub use gateway::{GatewayGroup, GatewayProtocol, Gateways, SharedAddress, TrackedObject};
 use indexmap::IndexMap;
 use ipnet::{IpNet, Ipv4Net};
 pub use link_settings::{LinkSettings, PortFast, PppSettings, Tunnel, TunnelMode};

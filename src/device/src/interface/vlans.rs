@@ -19,6 +19,14 @@ impl VlanSet {
         self.0.get(usize::from(id)).is_some_and(|bit| *bit)
     }
 
+    pub fn is_empty(&self) -> bool {
+        *self == VlanSet::default()
+    }
+
+    pub fn within(self, other: VlanSet) -> VlanSet {
+        VlanSet(self.0 & other.0)
+    }
+
     pub fn iter(&self) -> impl Iterator<Item = u16> {
         self.0.iter_ones().map(|id| id as u16)
     }

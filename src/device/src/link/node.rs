@@ -7,6 +7,7 @@ use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_hsa::{PortId, PortInfo, Source};
 
+use super::group::Group;
 use super::terms::{LinkTerms, Switching};
 
 /// A port, and the VLAN id of the frames on it.
@@ -90,8 +91,9 @@ pub struct Interface {
     pub name: String,
     /// Its addresses, each with the length of its subnet. The primary comes first.
     pub addresses: Vec<IpNet>,
-    /// The gateway addresses that it shares with other routers and that it may answer for, with their MACs.
+    /// The gateway addresses that it shares with other routers, with their MACs. It answers for them while it is active.
     pub shared: Vec<(IpAddr, u64)>,
+    pub groups: Vec<Group>,
     /// Further addresses of its subnets that it answers for, such as those that it translates.
     pub aliases: Vec<IpNet>,
     /// It answers ARP for addresses outside its subnets.

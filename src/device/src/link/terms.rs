@@ -1,9 +1,8 @@
 //! What one end of a link asks of the other.
 
-use std::collections::BTreeMap;
-use std::sync::Arc;
-
 use samefate_hsa::Source;
+
+use super::bridge::TreePort;
 
 /// A value and the line that gives it. Two are equal if their values are.
 #[derive(Clone, Copy, Debug, Default)]
@@ -96,8 +95,7 @@ pub struct Switching {
     pub has_root_guard: Stated<bool>,
     /// The port blocks unless the far end sends BPDUs in every role.
     pub has_bridge_assurance: Stated<bool>,
-    /// The bridge priorities that its switch states, by VLAN.
-    pub priorities: Arc<BTreeMap<u16, u16>>,
+    pub tree: Box<TreePort>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -187,6 +185,11 @@ impl TrunkMode {
 }
 
 impl Switching {
+    /// Whether the two are trunks whose BPDUs name their VLANs, so that they find out if their native VLANs differ.
+    pub fn checks_native_vlan_of(&self, far: &Switching) -> bool {
+        [self, far].iter().all(|own| own.is_trunk && own.sends_bpdus && own.tree.bridge.region.is_none())
+    }
+
     /// Whether DTP makes this port a trunk when it faces `far`.
     pub fn negotiates_trunk_with(&self, far: &Switching) -> bool {
         let is_offered = match far.mode.value {

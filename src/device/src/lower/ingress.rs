@@ -5,7 +5,7 @@ use samefate_hsa::{Action, Field, Match, ProgramId, Role, Source, Test, eth_type
 
 use super::lowering::Lowering;
 use super::parts::{BROADCAST_MAC, any_value, has_tag, is_type};
-use crate::interface::{Direction, Interface};
+use crate::interface::{Direction, Interface, SharedAddress};
 use crate::link::address_bits;
 use crate::routing::Family;
 
@@ -32,7 +32,8 @@ impl<'a> Lowering<'a> {
 
     /// The MACs that an interface routes for.
     pub(super) fn accepted_macs(&self, interface: &Interface) -> Vec<u64> {
-        let shared = self.device.shared_addresses(interface).filter_map(|shared| shared.mac);
+        let forwards = |shared: &SharedAddress| self.device.gateway_duties(interface, shared).forwards;
+        let shared = self.device.shared_addresses(interface).filter(forwards).filter_map(|shared| shared.mac);
         [self.device.mac(&interface.name)].into_iter().chain(shared).unique().collect()
     }
 
@@ -63,7 +64,9 @@ impl<'a> Lowering<'a> {
             let ports = self.device.config.conventions.relayed_ports.iter().map(|&port| port.into());
             rules.push((Match::all(tests).and_any(any_value(Field::DST_PORT, ports)), relayed, helper.place.into()));
         }
-        let shared = self.device.shared_addresses(interface).map(|shared| shared.address.into());
+        let device = self.device;
+        let answers = |shared: &SharedAddress| device.gateway_duties(interface, shared).answers;
+        let shared = device.shared_addresses(interface).filter(answers).map(|shared| shared.address.into());
         let addresses = interface.addresses().map(|(address, _)| address.addr()).chain(shared).map(address_bits);
         let arp = Match::all([is_type(eth_type::ARP)])
             .and_any(any_value(Field::ETH_DST, macs.iter().copied().chain([BROADCAST_MAC])))

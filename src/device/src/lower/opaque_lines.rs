@@ -131,7 +131,9 @@ impl<'a> Lowering<'a> {
         let is_moot = match keyed.line.footprint {
             // Where a protocol's outcome is not captured, the route lookup holds the doubt.
             Footprint::State | Footprint::Metric | Footprint::Learning => {
-                !self.device.comparison.is_paired || self.device.routes_account_for(keyed)
+                !self.device.comparison.is_paired
+                    || self.device.routes_account_for(keyed)
+                    || self.device.roles_account_for(keyed)
             }
             _ => false,
         };

@@ -7,9 +7,9 @@ use itertools::Itertools;
 use samefate_hsa::{Action, Field, InterfaceId, Match, ProgramId, Role, Rule, Source, Test, vlan};
 
 use super::lowering::{CARRY_ON, Lowering};
-use super::parts::{BROADCAST_MAC, call, has_tag, set_tag};
+use super::parts::{BROADCAST_MAC, call, set_tag};
 use super::switch::Member;
-use crate::config::{MacRow, rows_of};
+use crate::config::MacRow;
 use crate::interface::{Direction, Interface, PortVlans, VLAN_IDS, VlanSet};
 use crate::link::GROUP_BIT;
 use crate::routing::Family;
@@ -33,6 +33,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn switch_port(&mut self, port: &'a Interface) -> Vec<Action> {
         let Some(own) = self.switch.ports.get(&port.name) else { return vec![] };
         let PortVlans { tagged, untagged, places } = own.port_vlans;
+        let (blocked, for_untagged) = (own.blocked.clone(), own.untagged_block.unwrap_or(places[1].into()));
         let mut actions = Vec::new();
         for family in Family::BOTH {
             let filter = self.cited_filter(port, family, Direction::In);
@@ -45,11 +46,11 @@ impl<'a> Lowering<'a> {
         let as_untagged =
             untagged.map_or(ProgramId::NOTHING, |id| self.builder.program([set_tag(id), bridging.clone()]));
         let mut rules = vec![
-            (Match::all([Test::masked(Field::VLAN, 0, vlan::PRESENT)]), as_untagged, places[1].into()),
+            (Match::all([Test::masked(Field::VLAN, 0, vlan::PRESENT)]), as_untagged, for_untagged),
             (tagged_with(&tagged), self.builder.program([bridging]), places[0].into()),
         ];
-        let blocked = rows_of(&self.device.tables.blocked).filter(|row| row.port == port.name);
-        rules.extend(blocked.map(|row| (Match::all([has_tag(row.vlan)]), ProgramId::NOTHING, row.place.into())));
+        let blocked = blocked.into_iter().filter(|(vlans, _)| !vlans.is_empty());
+        rules.extend(blocked.map(|(vlans, source)| (tagged_with(&vlans), ProgramId::NOTHING, source)));
         let miss = (ProgramId::NOTHING, Source::from(places[0]).noting("the port does not take this tag"));
         actions.push(self.first_match(&format!("port {}", port.name), rules, miss));
         actions

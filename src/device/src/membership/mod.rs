@@ -2,6 +2,7 @@
 
 mod fib_dependencies;
 mod filters;
+mod groups;
 mod node;
 
 use std::collections::{BTreeMap, HashSet};

@@ -1,11 +1,12 @@
 //! The router as its neighbours see it.
 
-use std::net::Ipv4Addr;
+use std::net::{IpAddr, Ipv4Addr};
 
-use ipnet::{IpNet, Ipv4Net, Ipv4Subnets};
+use ipnet::{IpNet, Ipv4Subnets};
 use itertools::Itertools;
 use samefate_hsa::PortId;
 
+use super::groups;
 use crate::config::Config;
 use crate::device::Device;
 use crate::features::nat::{Addresses, Static, StaticOption};
@@ -18,14 +19,18 @@ use crate::{link, lower};
 pub(super) fn node(device: &Device, name: &str) -> Node {
     let config = &*device.config;
     let routed = config.routed_interfaces();
-    let (sockets, vlans) = lower::sockets(device, &routed);
+    // The network works out which ports block, in each state of its links.
+    let mut open = device.clone();
+    open.tables.blocked = None;
+    let (sockets, vlans) = lower::sockets(&open, &routed);
     let is_routing_off = config.routing_off().is_some();
     let describe = |(interface, sockets): (&Interface, _)| {
         let addresses = interface.all_addresses();
         link::Interface {
             name: interface.name.to_string(),
             addresses: addresses.clone().map(|(address, _)| address).collect(),
-            shared: device.shared_macs(interface),
+            shared: shared(device, interface),
+            groups: groups::groups(device, interface),
             aliases: aliases(config, interface),
             is_proxy: interface.has_proxy_arp && interface.runs_ip() && !config.refuses_proxy_arp && !is_routing_off,
             is_point_to_point: interface.name.carrier().medium() == Medium::PointToPoint,
@@ -44,7 +49,7 @@ pub(super) fn node(device: &Device, name: &str) -> Node {
         config.ports().zip(device.ports()).enumerate().filter(|(_, (port, _))| config.is_up(port)).collect_vec();
     Node {
         name: name.to_owned(),
-        terms: ports.iter().map(|&(index, (port, _))| (PortId::listed(index), config.link_terms(port))).collect(),
+        terms: ports.iter().map(|&(index, (port, _))| (PortId::listed(index), groups::terms(device, port))).collect(),
         is_routing_off,
         ports: ports.into_iter().map(|(index, (_, info))| (PortId::listed(index), info)).collect(),
         interfaces: routed.iter().copied().zip(sockets).map(describe).collect(),
@@ -62,6 +67,12 @@ fn learnt_destination(device: &Device, tunnel: &Interface) -> Option<Ipv4Addr> {
     (tunnel.is_tunnel() && tunnel.link.tunnel.needs_destination() && is_computed && is_learnt).then_some(destination)
 }
 
+fn shared(device: &Device, interface: &Interface) -> Vec<(IpAddr, u64)> {
+    let (own, addresses) =
+        (device.mac(&interface.name), interface.gateways.addresses().filter(|_| interface.runs_ip()));
+    addresses.map(|shared| (shared.address.into(), shared.mac.unwrap_or(own))).collect()
+}
+
 fn translations(config: &Config) -> Vec<NatMapping> {
     let prefix = |addresses: &Addresses| match addresses {
         Addresses::Subnet(subnet) => Some(IpNet::V4(*subnet)),
@@ -73,7 +84,7 @@ fn translations(config: &Config) -> Vec<NatMapping> {
     config.features.nat.statics.iter().filter_map(|(nat, _)| mapping(nat)).collect()
 }
 
-/// The addresses of NAT and of opaque gateway protocols within an interface's subnets, for which the router answers ARP.
+/// The addresses of NAT within an interface's subnets, for which the router answers ARP.
 fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
     let nat = &config.features.nat;
     let statics = nat.statics.iter().filter(|(nat, _)| !nat.options.contains(&StaticOption::NoArp));
@@ -83,7 +94,6 @@ fn aliases(config: &Config, interface: &Interface) -> Vec<IpNet> {
         Addresses::Range(first, last) => Ipv4Subnets::new(*first, *last, 0).collect(),
         Addresses::Of(_) => vec![],
     });
-    let gateways = interface.opaque_lines.iter().filter_map(|line| line.traits.gateway.map(Ipv4Net::from));
     let is_local = |alias: &IpNet| interface.addresses().any(|(own, _)| own.contains(alias));
-    prefixes.chain(gateways).map(IpNet::V4).filter(is_local).collect()
+    prefixes.map(IpNet::V4).filter(is_local).collect()
 }

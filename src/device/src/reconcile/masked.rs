@@ -39,7 +39,8 @@ pub fn gateways(ours: &Device, theirs: &Device, pairs: &Pairs) -> Vec<Opaque> {
         let owned = ours.shared_addresses(own).map(|shared| shared.address).collect_vec();
         let kept = other.gateways.addresses().map(|shared| (shared.address, shared.mac)).collect_vec();
         let changed = own.gateways.addresses().filter(|shared| !kept.contains(&(shared.address, shared.mac)));
-        for shared in changed.filter(|shared| own.runs_ip() && !owned.contains(&shared.address)) {
+        let captured = changed.filter(|shared| !ours.is_elected(own, shared.group));
+        for shared in captured.filter(|shared| own.runs_ip() && !owned.contains(&shared.address)) {
             let why = format!("the group for {}, which the `show` output says is not active here", shared.address);
             doubts.push(doubt(&why, shared.place));
         }

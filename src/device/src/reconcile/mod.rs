@@ -39,6 +39,8 @@ pub fn reconcile(before: &mut Device, after: &mut Device, pairs: &[(String, Stri
     before.comparison.known_tables = Device::known_tables([before, after]);
     after.comparison.known_tables.clone_from(&before.comparison.known_tables);
 
+    let elections = Some([&*before, &*after].map(Device::open_elections));
+    (before.comparison.elections, after.comparison.elections) = (elections.clone(), elections);
     doubts.extend(masked::own_macs(before, after, &pairs));
     let mut notes = Vec::new();
     notes.extend(borrow::macs(after, before, &pairs, "AFTER"));
@@ -142,7 +144,8 @@ fn unused_changed_lists(before: &Device, after: &Device) -> Vec<Diagnostic> {
 /// Keys say nothing of order, but a later line may override an earlier one of its kind.
 fn reordered_line(before: &Device, after: &Device) -> Option<Opaque> {
     let [old, new] = [before, after].map(|device| {
-        let lines = Fingerprints::new(device).lines().into_iter().filter(|keyed| !device.routes_account_for(keyed));
+        let is_open = |keyed: &KeyedLine| !device.routes_account_for(keyed) && !device.roles_account_for(keyed);
+        let lines = Fingerprints::new(device).lines().into_iter().filter(is_open);
         let lines = lines.map(|KeyedLine { line, owner, key }| {
             let owner = owner.map(|owner| device.shared_name(&owner.name));
             ((owner, &line.context, line.context.is_empty().then_some(line.what)), key, line.place)

@@ -19,6 +19,7 @@ use crate::limit::Limit;
 use crate::network::Lowered;
 use crate::place::Place;
 use crate::reply;
+use crate::roles::Roles;
 use crate::topology::{Addressee, Arrival, Carried, DeviceId, Down, End, LinkId, Links, Topology};
 
 #[derive(Clone, Copy, Default)]
@@ -46,6 +47,7 @@ pub(crate) struct Crossing<'a, P> {
     pub spare_paths: Option<Source>,
     pub topology: &'a Topology,
     pub down: &'a Down,
+    pub roles: &'a Roles,
     /// The next hops for which nobody answers.
     pub absent: &'a [IpAddr],
     /// Gives a port of this topology its name in the graph.
@@ -152,7 +154,9 @@ impl<P: Copy + Eq + Hash> Builder<P> {
             for (packets, addressee) in addressees(topology, (from, tag), packets, form, space)? {
                 let mut output =
                     Output { packets, port, tag, form, onward: Onward::Unknown, doubt: link_doubt.clone() };
-                match addressee.map(|to| topology.carry(from, tag, to, crossing.down, &mut self.links)) {
+                match addressee
+                    .map(|to| topology.carry(from, tag, to, (crossing.down, crossing.roles), &mut self.links))
+                {
                     None => {
                         let unknown = || crossing.at(Reason::UnknownRoute, Source::default());
                         output.doubt.get_or_insert_with(|| crossing.gap().unwrap_or_else(unknown));

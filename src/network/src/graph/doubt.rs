@@ -29,6 +29,9 @@ pub enum Reason {
     /// The device's state decides. This holds the label of the variable that stands for it.
     #[error("it depends on {0}")]
     Variable(String),
+    /// Elections may go several ways, which give other answers. This holds one of the things that decide them.
+    #[error("it depends on whether {0}, which no file tells")]
+    Tie(String),
     #[error("a route is not known")]
     UnknownRoute,
     #[error("the router has more equal paths than it uses, and which it picks is not known")]

@@ -100,8 +100,9 @@ impl Sets {
                 }
             };
 
+            let (roles, name) = (state.roles(), &|end| end);
             let crossing =
-                Crossing { device, lowered, branches, spare_paths, topology, down, absent: &[], name: &|end| end };
+                Crossing { device, lowered, branches, spare_paths, topology, down, roles, absent: &[], name };
             builder.add_crossing(id, &crossing, space)?;
         }
         state.routes.note(&mut used, builder.links.drain(..));

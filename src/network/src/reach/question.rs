@@ -10,12 +10,13 @@ use super::arrival::Goal;
 use super::detours::Detours;
 use super::replay::{Replay, RoundTrip};
 use super::traffic::{Aim, Sending, Traffic, Unsent, narrowed};
-use crate::graph::{Doubt, Graph, Reason, Sets, Start};
+use crate::graph::{Case, Doubt, Graph, Reason, Sets, Start};
 use crate::limit::Stopped;
 use crate::link_state::LinkState;
 use crate::network::Network;
 use crate::place::Place;
 use crate::reply::opening;
+use crate::roles::Tie;
 use crate::states::{Cover, SearchBounds, search};
 use crate::topology::{Down, End, Impact, LinkId};
 
@@ -23,6 +24,9 @@ use crate::topology::{Down, End, Impact, LinkId};
 const STATES_PER_SPACE: usize = 20_000;
 /// An answer is tried in at most this many states in which links that may not work are down.
 const MAX_UNRELIABLE_STATES: usize = 32;
+
+/// An answer is tried in at most this many outcomes of tied elections.
+const MAX_OUTCOMES: usize = 64;
 
 #[derive(Clone, Debug)]
 pub enum Answer {
@@ -105,7 +109,8 @@ impl<'a> Reacher<'a> {
 
     /// An ordinary packet with a trip on which it arrives, if it has one.
     pub fn sample(&mut self, down: Down) -> Option<(Header, RoundTrip)> {
-        let (start, state) = (self.start_in(&down), self.network.state(down, false));
+        let state = self.network.state(down, false);
+        let start = self.start_in(&state);
         let example = self.sets.space.example(start.packets).ok()?;
         let picks = self.sets.space.picks(start.packets, &example);
         let packet = self.sending.framed(&example);
@@ -151,18 +156,50 @@ impl<'a> Reacher<'a> {
         None
     }
 
-    /// The hosts behind a bundle use another of its members while one is down.
-    fn start_in(&self, down: &Down) -> Start {
-        let (start, topology) = (self.sending.start, self.network.topology());
+    /// The hosts behind a bundle use another of its members while one is down, and those behind a blocked port another port.
+    fn start_in(&self, state: &LinkState) -> Start {
+        let (start, topology, down) = (self.sending.start, self.network.topology(), state.down());
         let Place::Interface(device, index) = self.traffic.from else { return start };
+        let tag = self.traffic.from.entrance(topology).and_then(|(_, tag)| tag);
         let group = |end: End| Some(topology.nodes[device].terms_of(end.port)?.bundling?.value.group);
-        let ports = topology.interface(device, index).sockets.iter().map(|&(port, _)| End { device, port });
-        let members = ports.filter(|&end| group(end).is_some() && group(end) == group(start.at));
-        let live = [start.at].into_iter().chain(members).find(|&end| topology.is_up(end, down));
+        let is_blocked = |end: End| state.roles().blocks(topology, end, tag);
+        let sockets = topology.interface(device, index).sockets.iter().filter(|socket| socket.1 == tag);
+        let ports = sockets.map(|&(port, _)| End { device, port });
+        let others = ports.filter(|&end| group(end).is_some() && group(end) == group(start.at) || is_blocked(start.at));
+        let live = [start.at].into_iter().chain(others).find(|&end| topology.is_up(end, down) && !is_blocked(end));
         Start { at: live.unwrap_or(start.at), ..start }
     }
 
+    /// An answer stands only if every outcome of the elections that the packets meet gives it.
     fn solve_once(&mut self, down: Down, tracks_links: bool) -> Solved {
+        let state = self.network.state(down, tracks_links);
+        let (mut solved, ties) = self.solve_with_ties(&state);
+        let Some((fact, device, source)) = ties.first() else { return solved };
+        let (mut first, mut dissent) = (Some(ties.clone()), None);
+        let is_whole = state.ties().explore(MAX_OUTCOMES, |given| {
+            let met = first.take().unwrap_or_else(|| {
+                let (other, met) = self.solve_with_ties(&state.with_ties(given.clone()));
+                solved.used = solved.used.iter().chain(&other.used).copied().sorted().dedup().collect();
+                if std::mem::discriminant(&other.answer) != std::mem::discriminant(&solved.answer) && dissent.is_none()
+                {
+                    dissent = Some((other, met.iter().find(|tie| !ties.contains(tie)).cloned()));
+                }
+                met
+            });
+            met.into_iter().map(|(fact, ..)| fact).collect()
+        });
+        if (dissent.is_some() || !is_whole) && matches!(solved.answer, Answer::Holds | Answer::Fails(_)) {
+            let (other, tie) = dissent.unzip();
+            let (fact, device, source) = tie.flatten().unwrap_or((fact.clone(), *device, *source));
+            solved.packets = other.filter(|_| solved.packets.is_empty()).map_or(solved.packets, |other| other.packets);
+            (solved.answer, solved.trip) =
+                (Answer::Unknown(Doubt::new(device, Reason::Tie(fact.to_string()), source).into()), None);
+        }
+        solved
+    }
+
+    /// Returns the ties that the packets meet too.
+    fn solve_with_ties(&mut self, state: &LinkState) -> (Solved, Vec<Tie>) {
         let stop = |why: Stopped| Solved {
             answer: Answer::Stopped(why.into()),
             packets: Set::EMPTY,
@@ -170,12 +207,27 @@ impl<'a> Reacher<'a> {
             meets_tracker: false,
             used: vec![],
         };
-        self.decide(&self.network.state(down, tracks_links)).unwrap_or_else(stop)
+        let mut ties = Vec::new();
+        (self.decide(state, &mut ties).unwrap_or_else(stop), ties)
     }
 
-    fn decide(&mut self, state: &LinkState) -> Result<Solved, Stopped> {
-        let (start, aim) = (self.start_in(state.down()), self.traffic.aim);
+    fn ties_in(&self, graph: &Graph, state: &LinkState, start: End) -> Vec<Tie> {
+        let topology = self.network.topology();
+        if !state.roles().has_ties() {
+            return vec![];
+        }
+        let sent = graph.cases().flat_map(Case::outputs).map(|output| (output.port, output.tag));
+        let sent = sent.chain([(start, self.traffic.from.entrance(topology).and_then(|(_, tag)| tag))]);
+        let sockets = sent.flat_map(|(end, tag)| topology.wire_at(end).iter().map(move |&far| (far, tag)));
+        let is_on_trunk = |place: Place| matches!(place, Place::Port(end) if !topology.is_edge(end));
+        let minds_ways = self.traffic.via.is_some() || is_on_trunk(self.traffic.from) || is_on_trunk(self.goal.place);
+        state.roles().ties_at(topology, state.down(), &sockets.collect(), minds_ways)
+    }
+
+    fn decide(&mut self, state: &LinkState, ties: &mut Vec<Tie>) -> Result<Solved, Stopped> {
+        let (start, aim) = (self.start_in(state), self.traffic.aim);
         let graph = self.sets.graph(state, start)?;
+        *ties = self.ties_in(&graph, state, start.at);
         let space = &mut self.sets.space;
         let meets_tracker = graph.meets_tracker();
         let mut arrived = self.goal.arrived(&graph, space)?;

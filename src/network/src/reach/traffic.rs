@@ -106,15 +106,23 @@ pub(super) fn destination_is(subnet: IpNet) -> Test {
 
 impl Traffic {
     /// This traffic, and a copy for each further port that leads to `from`, since ports have filters of their own.
-    /// Traffic that must arrive comes only from ports that face hosts.
+    /// Traffic that must arrive comes only from ports that face hosts. Each further shared gateway gets a copy too.
     pub fn by_each_port(&self, topology: &Topology) -> Vec<Traffic> {
         let mut all = vec![self.clone()];
         if let Place::Interface(device, index) = self.from {
             let is_blocked = self.aim.is_to_block();
             let sockets = topology.interface(device, index).sockets.iter().copied();
             let further = sockets.filter(|&socket| Some(socket) != self.from.entrance(topology));
+            let further = further
+                .filter(|&(port, tag)| is_blocked || !topology.at_rest.blocks(topology, End { device, port }, tag));
             let further = further.filter(|&(port, _)| is_blocked || topology.is_edge(End { device, port }));
             all.extend(further.map(|socket| Traffic { from: Place::Member(device, index, socket), ..self.clone() }));
+        }
+        let mut is_framed = self.aim == Aim::Sealed;
+        self.packets.visit_tests(&mut |test| is_framed |= test.field() == Field::ETH_DST);
+        for mac in self.from.gateway_macs(topology).into_iter().skip(1).filter(|_| !is_framed) {
+            let packets = self.packets.clone().and_any([Match::all([Test::exact(Field::ETH_DST, mac.into())])]);
+            all.push(Traffic { packets, ..self.clone() });
         }
         all
     }

@@ -133,7 +133,8 @@ impl<'a> Crossings<'a> {
         };
         let (topology, absent, spare_paths) = (mixed.network.topology(), &mixed.absent, forwarding.spare_paths);
         let (down, name) = (&Down::default(), &|end| self.versions.port(&mixed.mix, end));
-        let crossing = Crossing { device, lowered, branches, spare_paths, topology, down, absent, name };
+        let crossing =
+            Crossing { device, lowered, branches, spare_paths, topology, down, roles: &topology.at_rest, absent, name };
         builder.add_crossing(id, &crossing, &mut self.space)
     }
 

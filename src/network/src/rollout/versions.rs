@@ -268,7 +268,7 @@ impl Versions {
         }
         let present: BTreeSet<IpAddr> = members.iter().flat_map(|member| addresses_of(&member.node)).collect();
         let absent = self.addresses.difference(&present).copied().collect();
-        Mixed { mix: mix.clone(), network: Network::new(members, &stated), absent, filters }
+        Mixed { mix: mix.clone(), network: Network::without_elections(members, &stated), absent, filters }
     }
 
     pub(super) fn port(&self, mix: &Mix, end: End) -> Port {

@@ -101,7 +101,7 @@ mod tests {
         let end = |device| End { device, port: PortId::listed(0) };
         let carry = |host: u8, down: &[LinkId]| {
             let to = Addressee::Owner([10, 0, 0, host].into());
-            topology.carry(end(0), None, to, &down.iter().copied().collect(), &mut vec![])
+            topology.carry(end(0), None, to, (&down.iter().copied().collect(), &topology.at_rest), &mut vec![])
         };
         let arrives_at = |carried| match carried {
             Carried::Arrives(options) => options.concat().iter().map(|arrival| arrival.end).collect(),

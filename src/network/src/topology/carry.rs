@@ -6,11 +6,12 @@ use std::ops::RangeInclusive;
 
 use ipnet::IpNet;
 use itertools::Itertools;
-use samefate_device::link::{GROUP_BIT, Interface};
+use samefate_device::link::{GROUP_BIT, Group, Interface};
 use samefate_hsa::{Field, Source, vlan};
 use samefate_routing::wiring::{Down, End, LinkId, Peer};
 
 use super::layout::Topology;
+use crate::roles::Roles;
 
 /// This stands in for the MAC of a host that no table lists, on its way through switches.
 pub(crate) const HOST_MAC: u64 = 0x0eff_ffff_ffff;
@@ -106,7 +107,14 @@ impl Topology {
     }
 
     /// Adds the links whose failure could change the answer to `used`.
-    pub fn carry(&self, from: End, tag: Tag, to: Addressee, down: &Down, used: &mut Vec<LinkId>) -> Carried {
+    pub fn carry(
+        &self,
+        from: End,
+        tag: Tag,
+        to: Addressee,
+        state @ (down, roles): (&Down, &Roles),
+        used: &mut Vec<LinkId>,
+    ) -> Carried {
         if !self.is_up(from, down) {
             return Carried::Lost;
         }
@@ -121,11 +129,24 @@ impl Topology {
                 _ => None,
             }
         });
-        let owners = owners.collect_vec();
+        // Where no election says who answers for a router that stands by, that is a router outside the snapshot.
+        let group_of = |&(peer, _): &(&Peer, u64)| {
+            let is_addressed = |group: &&Group| match to {
+                Addressee::Owner(address) => group.has(address),
+                _ => group.mac.is_some_and(|mac| to == Addressee::Mac(mac)),
+            };
+            let group = self.interface(peer.device, peer.interface).groups.iter().find(is_addressed)?;
+            Some((roles.forwards(peer.id(), group), roles.is_forwarder(peer.id(), group).is_some()))
+        };
+        let owners = owners.filter(|owner| group_of(owner) != Some((false, false))).collect_vec();
         if owners.is_empty() {
             return self.carry_to_others(from, tag, to, down, used);
         }
-        let options = owners.into_iter().map(|(peer, mac)| self.carry_to_peer(from, tag, (peer, mac), down, used));
+        for (peer, _) in owners.iter().filter(|owner| group_of(owner).is_some()) {
+            used.extend(roles.links_of(peer.device));
+        }
+        let active = owners.into_iter().filter(|owner| group_of(owner).is_none_or(|(forwards, _)| forwards));
+        let options = active.map(|(peer, mac)| self.carry_to_peer(from, tag, (peer, mac), state, used));
         let options = options.filter(|arrivals| !arrivals.is_empty()).dedup().collect_vec();
         if options.is_empty() { Carried::Lost } else { Carried::Arrives(options) }
     }
@@ -135,13 +156,14 @@ impl Topology {
         from: End,
         tag: Tag,
         (peer, mac): (&Peer, u64),
-        down: &Down,
+        (down, roles): (&Down, &Roles),
         used: &mut Vec<LinkId>,
     ) -> Vec<Arrival> {
         let sockets = &self.interface(peer.device, peer.interface).sockets;
         if peer.path.is_none() {
             let ends = sockets.iter().map(|&(port, tag)| (End { device: peer.device, port }, tag));
-            let Some((end, tag)) = ends.into_iter().find(|&(end, _)| self.is_up(end, down)) else { return vec![] };
+            let is_open = |&(end, tag): &(End, Tag)| self.is_up(end, down) && !roles.blocks(self, end, tag);
+            let Some((end, tag)) = ends.into_iter().find(is_open) else { return vec![] };
             used.extend(self.link_at(end));
             let mut arrival = Arrival::new(end, Some(Some(mac)));
             arrival.changes.push((Field::VLAN, Some(tag.map_or(0, |id| vlan::PRESENT | u128::from(id)))));

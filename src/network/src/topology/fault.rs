@@ -27,6 +27,7 @@ pub enum FaultKind {
     StormControl,
     BpduGuard,
     SpanningTree,
+    RootGuard,
     Trunking,
     NativeVlan,
     Tags,
@@ -63,6 +64,7 @@ impl Fault {
             FaultKind::Subnets => "check the list of links, and that it was captured whole",
             FaultKind::TunnelRoute => "add a route to the tunnel's destination",
             FaultKind::StormControl => "raise the level",
+            FaultKind::RootGuard => "check the bridge priorities, and which ports should have the guard",
             _ => "make the two ends agree",
         };
         Code::Conflict.at(self.source.place, self.why.clone()).hint(hint)

@@ -1,5 +1,7 @@
 //! The devices and links of a network, and what can be looked up among them.
 
+use std::sync::Arc;
+
 use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_device::link::{Interface, Node, Socket, Switching, UnreadDevice};
@@ -7,6 +9,7 @@ use samefate_hsa::{Diagnostic, PortId, PortInfo};
 use samefate_routing::wiring::{DeviceId, Down, End, InterfaceId, Link, LinkId, Peer};
 
 use super::fault::{Fault, Impact};
+use crate::roles::{Elections, Roles};
 
 #[derive(Clone, Debug)]
 pub struct Segment {
@@ -33,6 +36,9 @@ pub struct Topology {
     /// The ports that faults keep down, and their links.
     pub(super) dead_ports: FxHashSet<End>,
     pub(super) dead_links: FxHashSet<LinkId>,
+    pub(crate) elections: Arc<Elections>,
+    /// The roles with every link up.
+    pub at_rest: Arc<Roles>,
     pub warnings: Vec<Diagnostic>,
 }
 
@@ -98,7 +104,7 @@ impl Topology {
     }
 
     /// Whether a link carries frames: it has not failed, and no fault keeps either end down.
-    pub(super) fn is_link_up(&self, link: LinkId, down: &Down) -> bool {
+    pub(crate) fn is_link_up(&self, link: LinkId, down: &Down) -> bool {
         !down.contains(link) && !self.dead_links.contains(&link)
     }
 
@@ -131,6 +137,11 @@ impl Topology {
 
     pub(crate) fn switching(&self, end: End) -> Option<&Switching> {
         self.nodes[end.device].terms_of(end.port)?.switching.as_ref()
+    }
+
+    /// The VLAN that a switch port puts the frames with a tag in.
+    pub(crate) fn vlan_of(&self, device: DeviceId, (port, tag): Socket) -> Option<u16> {
+        self.switching(End { device, port }).map(|own| tag.unwrap_or(own.untagged_vlan.value))
     }
 
     /// The unread device that some file links a port to, whether or not the snapshot has its config.

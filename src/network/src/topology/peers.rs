@@ -5,8 +5,8 @@ use std::net::IpAddr;
 use indexmap::IndexMap;
 use itertools::{Itertools, chain};
 use rustc_hash::FxBuildHasher;
-use samefate_device::link::{Node, Socket};
-use samefate_hsa::{Code, Diagnostic};
+use samefate_device::link::{Group, Node, Socket};
+use samefate_hsa::{Code, Diagnostic, PortId};
 use samefate_routing::wiring::{DeviceId, Down, End, InterfaceId, Link, LinkId, Path, Peer, Wiring};
 
 use super::layout::Topology;
@@ -46,11 +46,17 @@ impl Wiring for Topology {
         ends.filter(|&end| self.is_up(end, down)).filter_map(|end| self.link_at(end)).max().map(Some)
     }
 
-    fn path_to(&self, id @ (device, index): InterfaceId, peer: &Peer, down: &Down) -> Option<Path> {
+    fn path_to(&self, id: InterfaceId, peer: &Peer, down: &Down) -> Option<Path> {
+        if peer.path.is_some() && !peer.is_direct {
+            let split = self.elections.split_trees(self, id, down);
+            if !split.is_empty() {
+                return self.path_through(id, peer.id(), down, &|end, _| !split.iter().any(|tree| tree.blocks(end)));
+            }
+        }
         match &peer.path {
             Some(path) if path.iter().all(|&link| self.is_link_up(link, down)) => Some(path.clone()),
             Some(_) if peer.is_direct => None,
-            Some(_) => self.path_in(&self.flood(device, &self.interface(device, index).sockets, Some(down)), peer.id()),
+            Some(_) => self.path_through(id, peer.id(), down, &|_, _| true),
             None => Some(chain(self.keeping_up(id, down)?, self.keeping_up(peer.id(), down)?).collect()),
         }
     }
@@ -63,7 +69,10 @@ impl Topology {
 
     /// The peer of an interface that answers for an address.
     pub(crate) fn owner_of(&self, device: DeviceId, interface: usize, address: IpAddr) -> Option<&Peer> {
-        let answers = |peer: &&Peer| self.interface(peer.device, peer.interface).mac_for(address).is_some();
+        let answers = |peer: &&Peer| {
+            self.interface(peer.device, peer.interface).mac_for(address).is_some()
+                && !self.at_rest.stands_by(self, peer.id(), address)
+        };
         self.peers(device, interface).iter().find(answers)
     }
 
@@ -77,9 +86,43 @@ impl Topology {
     pub fn gateways(&self, device: DeviceId, socket: Socket) -> Vec<InterfaceId> {
         let mut sockets = self.bridged_with(device, socket);
         sockets.insert(0, socket);
-        let flood = self.flood(device, &sockets, None);
+        let flood = self.flood(device, &sockets, &|_, _| true);
         let reached = flood.keys().filter_map(|&(device, socket)| Some((device, self.interface_at(device, socket)?)));
         reached.unique().sorted_by_key(|&(device, _)| self.nodes[device].is_routing_off).collect()
+    }
+
+    /// The MACs that the hosts behind a socket may send to. Those behind a switch port use the addresses that routers
+    /// share, if there are any. Frames on a routed port are for that router.
+    pub fn gateway_macs(&self, device: DeviceId, socket: Socket) -> Vec<u64> {
+        let gateways = self.gateways(device, socket);
+        let groups =
+            gateways.iter().flat_map(|&id| self.interface(id.0, id.1).groups.iter().map(move |group| (id, group)));
+        let served = groups.filter(|&(id, group)| self.bridges(device, socket) && self.at_rest.forwards(id, group));
+        let mac =
+            |((router, index), group): (InterfaceId, &Group)| group.mac.unwrap_or(self.interface(router, index).mac);
+        let shared = served.sorted_by_key(|(_, group)| group.address.value).map(mac).unique().collect_vec();
+        let nearest = gateways.first().map(|&(router, index)| self.interface(router, index).mac);
+        if shared.is_empty() { nearest.into_iter().collect() } else { shared }
+    }
+
+    /// The linked ports that an interface's broadcasts could come to.
+    pub(crate) fn linked_ports_of_lan(&self, (device, index): InterfaceId) -> Vec<End> {
+        let flood = self.flood(device, &self.interface(device, index).sockets, &|_, _| true);
+        let ends = flood.keys().map(|&(device, (port, _))| End { device, port });
+        ends.filter(|&end| !self.is_edge(end)).sorted().dedup().collect()
+    }
+
+    /// The links that lead from `to` back to `from`, by ports that are up. `passes` is asked about each of those ports,
+    /// and told whether frames leave by it.
+    pub(crate) fn path_through(
+        &self,
+        (device, index): InterfaceId,
+        to: InterfaceId,
+        down: &Down,
+        passes: &dyn Fn(End, bool) -> bool,
+    ) -> Option<Path> {
+        let passes = |end, is_leaving| self.is_up(end, down) && passes(end, is_leaving);
+        self.path_in(&self.flood(device, &self.interface(device, index).sockets, &passes), to)
     }
 
     pub(super) fn find_peers(&mut self) {
@@ -95,7 +138,7 @@ impl Topology {
         }
         for (device, index) in candidates.into_iter().sorted().dedup() {
             let interface = self.interface(device, index);
-            let flood = self.flood(device, &interface.sockets, None);
+            let flood = self.flood(device, &interface.sockets, &|_, _| true);
             let heard = flood.keys().filter_map(|&(other, socket)| Some((other, self.interface_at(other, socket)?)));
             let listed = interface.addresses.iter().filter_map(|own| by_subnet.get(&own.trunc())).flatten().copied();
             let is_direct = interface.sockets.len() == 1 && flood.keys().all(|&(other, at)| !self.bridges(other, at));
@@ -157,15 +200,27 @@ impl Topology {
         })
     }
 
-    /// Where files state a switch's links to other switches, an access port that they leave out has only hosts.
     fn is_for_hosts(&self, end: End) -> bool {
+        self.is_lone_access_port(end) && self.has_stated_trunks(end.device)
+    }
+
+    /// Where files state a switch's links to other switches, an access port that they leave out has only hosts.
+    pub(crate) fn host_ports(&self, device: DeviceId) -> Vec<PortId> {
+        if !self.has_stated_trunks(device) {
+            return vec![];
+        }
+        self.ports(device).filter(|&end| self.is_lone_access_port(end)).map(|end| end.port).collect()
+    }
+
+    fn is_lone_access_port(&self, end: End) -> bool {
+        self.switching(end).is_some_and(|port| !port.is_trunk) && self.is_edge(end) && self.unread_at(end).is_none()
+    }
+
+    fn has_stated_trunks(&self, device: DeviceId) -> bool {
         let is_switched = |end: End| self.switching(end).is_some();
         let leads_to_switch =
             |own: End| self.stated.contains(&own) && is_switched(own) && self.far_end(own).is_some_and(is_switched);
-        self.switching(end).is_some_and(|port| !port.is_trunk)
-            && self.is_edge(end)
-            && self.unread_at(end).is_none()
-            && self.ports(end.device).any(leads_to_switch)
+        self.ports(device).any(leads_to_switch)
     }
 
     pub(crate) fn takes(&self, device: DeviceId, socket: Socket) -> bool {
@@ -186,14 +241,13 @@ impl Topology {
         }
     }
 
-    /// Without `down`, it crosses every link, even one that a fault keeps down.
-    fn flood(&self, device: DeviceId, from: &[Socket], down: Option<&Down>) -> Flood {
-        let is_up = |end: End| down.is_none_or(|down| self.is_up(end, down));
+    /// It crosses the ports that `passes` allows, even those that a fault keeps down.
+    fn flood(&self, device: DeviceId, from: &[Socket], passes: &dyn Fn(End, bool) -> bool) -> Flood {
         let mut flood: Flood = from.iter().map(|&socket| ((device, socket), None)).collect();
         let mut next = 0;
         while let Some((&(device, socket @ (port, tag)), _)) = flood.get_index(next) {
             let near = End { device, port };
-            for &far in self.wire_at(near).iter().filter(|&&far| is_up(near) && is_up(far)) {
+            for &far in self.wire_at(near).iter().filter(|&&far| passes(near, true) && passes(far, false)) {
                 let links = [near, far].into_iter().filter_map(|end| self.link_at(end)).dedup().collect();
                 flood.entry((far.device, (far.port, tag))).or_insert(Some((next, links)));
             }

@@ -1,14 +1,17 @@
-//! Guards of spanning tree that may block a port because of what lies beyond it.
+//! Guards of spanning tree that may block a port because of what lies beyond it, and the roles with every link up.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use itertools::Itertools;
-use samefate_device::link::Switching;
-use samefate_routing::wiring::{DeviceId, End};
+use samefate_device::link::{BridgePriority, Switching};
+use samefate_device::routing::ControlFilters;
+use samefate_routing::wiring::{DeviceId, Down, End};
 
 use super::cable::{Cable, Side};
 use super::fault::{Fault, FaultKind, Impact};
 use super::layout::Topology;
+use crate::roles::{Elections, Roles};
 
 const USUAL_PRIORITY: u16 = 32768;
 
@@ -22,7 +25,7 @@ impl Cable<'_> {
         self.fault(FaultKind::SpanningTree, Impact::Unreliable, near, own.has_bridge_assurance.source, cause)
     }
 
-    /// A tie between priorities leaves a doubt, as MACs settle it and no config gives them.
+    /// This counts only where the tree is not computed. A tie between priorities leaves a doubt there.
     pub(super) fn root_guard(&self, near: Side, far: Side) -> Option<Fault> {
         let (own, other) = near.switching().zip(far.switching())?;
         if !(own.has_root_guard.value && own.sends_bpdus && other.sends_bpdus) {
@@ -40,11 +43,47 @@ impl Cable<'_> {
         let tags = sockets.filter(|socket| socket.0 == near.end.port).map(|socket| socket.1);
         let tags = Some(tags.filter(may_lose).collect_vec()).filter(|tags| !tags.is_empty())?;
         let cause = format!("{near} has root guard and the root bridge may lie at or beyond {far}");
-        self.fault(FaultKind::SpanningTree, Impact::UnreliableFor(tags), near, own.has_root_guard.source, cause)
+        self.fault(FaultKind::RootGuard, Impact::UnreliableFor(tags), near, own.has_root_guard.source, cause)
     }
 }
 
 impl Topology {
+    /// `filters` are those of each device. Without them, all roles stay as they were captured.
+    pub(crate) fn hold_elections(&mut self, filters: Option<&[Option<Arc<dyn ControlFilters>>]>) {
+        self.elections = Arc::new(Elections::new(self, filters));
+        Elections::heed_captures(self);
+        self.at_rest = Arc::new(Roles::new(self, &Down::default(), &self.elections.usual));
+        let (mut faults, mut warnings) = (std::mem::take(&mut self.faults), std::mem::take(&mut self.warnings));
+        // Where the tree is computed, it shows whether such a port blocks.
+        faults.retain(|fault| {
+            let is_computed = |&tag: &Option<u16>| self.elections.computes(self, fault.at.device, (fault.at.port, tag));
+            let is_settled = match fault.kind {
+                FaultKind::RootGuard => fault.impact.tags().iter().all(is_computed),
+                FaultKind::NativeVlan => {
+                    self.is_native_vlan_checked(fault) && fault.impact.tags().iter().all(is_computed)
+                }
+                _ => false,
+            };
+            let mut blocked = self.at_rest.trees.iter().flat_map(|tree| &tree.blocked);
+            let is_blocked = blocked.any(|port| port.is_inconsistent && port.ports.contains(&fault.at));
+            if is_settled && fault.kind == FaultKind::RootGuard && !is_blocked {
+                warnings.retain(|warning| *warning != fault.warning());
+            }
+            !is_settled
+        });
+        (self.faults, self.warnings) = (faults, warnings);
+    }
+
+    /// Whether the hellos of gateways meet the same filters in another topology, whose nodes and links are the same.
+    pub fn hears_hellos_like(&self, other: &Topology) -> bool {
+        self.elections.hears_like(&other.elections)
+    }
+
+    fn is_native_vlan_checked(&self, fault: &Fault) -> bool {
+        let ends = self.switching(fault.at).zip(self.far_end(fault.at).and_then(|far| self.switching(far)));
+        self.is_stated(fault.link) && ends.is_some_and(|(own, other)| own.checks_native_vlan_of(other))
+    }
+
     /// A switch, and those that it gets to over cables whose two ends pass the test.
     fn switches_from(&self, first: DeviceId, crosses: fn(&Switching, &Switching) -> bool) -> BTreeSet<DeviceId> {
         let (mut found, mut pending) = (BTreeSet::from([first]), vec![first]);
@@ -62,6 +101,10 @@ impl Topology {
         let first_port =
             |&switch: &DeviceId| self.nodes[switch].terms.iter().find_map(|(_, own)| own.switching.as_ref());
         let ports = switches.iter().filter_map(first_port);
-        ports.map(|port| port.priorities.get(&vlan).copied().unwrap_or(USUAL_PRIORITY)).min()
+        let priority = |port: &Switching| match port.tree.bridge.priorities.get(vlan) {
+            Some(BridgePriority::Fixed(priority) | BridgePriority::Best(priority)) => priority,
+            None => USUAL_PRIORITY,
+        };
+        ports.map(priority).min()
     }
 }

@@ -145,7 +145,7 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
          restconf ipv4, restconf ipv6, tftp-server",
     ),
     (Opaque(Learning, "a routing protocol"), "router, ipv6 router, aaa route download"),
-    (Opaque(State, "spanning tree"), "spanning-tree"),
+    (Opaque(State, "spanning tree"), "span[ning-tree]"),
     (Opaque(State, "which VLANs are learnt"), "vtp domain, vtp password, vtp version"),
     (Opaque(State, "which router is active"), "redundancy inter-device, application redundancy, interchassis, fhrp"),
     (Opaque(State, "how failures are detected"), "bfd, bfd-template"),

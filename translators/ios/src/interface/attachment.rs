@@ -27,6 +27,8 @@ pub(super) fn run(interface: &mut Interface, line: Statement) -> Result<bool, Di
         gateway::run(&mut interface.gateways, GatewayProtocol::Hsrp, rest)
     } else if let Some(rest) = line.after("vrrp") {
         gateway::run(&mut interface.gateways, GatewayProtocol::Vrrp, rest)
+    } else if let Some(rest) = line.after("glbp") {
+        gateway::run(&mut interface.gateways, GatewayProtocol::Glbp, rest)
     } else if let Some(rest) = line.after("tun[nel] so[urce]") {
         let named = || rest.read(interface_name::name).filter(InterfaceName::is_standard).map(TunnelSource::Interface);
         interface.tunnel_source = rest.read(address).map(TunnelSource::Address).or_else(named);

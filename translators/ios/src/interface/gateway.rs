@@ -1,4 +1,4 @@
-//! `standby` and `vrrp`.
+//! The addresses and MACs of `standby`, `vrrp` and `glbp`.
 
 use nom::Parser;
 use nom::combinator::opt;
@@ -7,7 +7,7 @@ use samefate_syntax::Statement;
 
 use crate::words::{address, keyword, mac, number, whole};
 
-/// Runs what follows `[no] standby` or `[no] vrrp`. `false` if it sets no address or MAC.
+/// Runs what follows `[no] standby`, `[no] vrrp` or `[no] glbp`. `false` if it sets no address or MAC.
 pub(super) fn run(gateways: &mut Gateways, protocol: GatewayProtocol, line: Statement) -> bool {
     let (text, id) = opt(number::<u16>).parse(line.text).unwrap_or((line.text, None));
     let (line, id) = (Statement { text, ..line }, (protocol, id.unwrap_or(0)));

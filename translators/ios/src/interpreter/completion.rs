@@ -17,7 +17,7 @@ use crate::opaque::ANY_PACKET;
 use crate::quote::quote;
 use crate::secrets::name_digest;
 use crate::words::{address, after, keyword, mac, starts_with_any, whole};
-use crate::{acl, features, interface, opaque, static_route};
+use crate::{acl, campus, features, interface, opaque, static_route};
 
 impl Config {
     pub fn complete(mut self, tree: Tree<Kind>) -> Config {
@@ -37,6 +37,7 @@ impl Config {
         self.settle_states();
         self.flag_overlapping_subnets();
         self.features = features::take_from(&mut self);
+        campus::read(&mut self);
         self.hide_credentials();
         self
     }

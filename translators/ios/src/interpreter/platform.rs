@@ -1,18 +1,16 @@
 //! What the global lines say about the kind of device, and about all its links.
 
-use std::sync::Arc;
-
 use nom::Parser;
 use samefate_device::config::{CommandNames, Conventions, Platform};
 use samefate_device::digest::digest;
-use samefate_device::interface::VlanSet;
+
 use samefate_device::link::Secret;
 use samefate_syntax::Statement;
 
 use crate::interface::switchport;
-use crate::interface::switchport::read_vlans;
+
 use crate::secrets::{name_digest, read_secret};
-use crate::words::{after, keyword, number, spells, whole, word};
+use crate::words::{after, keyword, number, spells, word};
 
 /// The models that route without being told to, or may: the chassis switches and the core ones.
 const ROUTING_MODELS: [&str; 7] = ["c94", "c95", "c96", "c68", "c45", "ws-c4", "ws-c6"];
@@ -82,27 +80,6 @@ fn note_spanning_tree(platform: &mut Platform, line: Statement) {
         }
     } else if line.is_just("bridge assurance") {
         platform.lacks_bridge_assurance = line.is_negated;
-    } else if let Some((vlans, priority)) = bridge_priority(line.text) {
-        let priorities = Arc::make_mut(&mut platform.bridge_priorities);
-        priorities.retain(|&id, _| !vlans.contains(id));
-        if let Some(priority) = priority.filter(|_| !line.is_negated) {
-            priorities.extend(vlans.iter().map(|id| (id, priority)));
-        }
-    } else if let Some(vlans) = line.after("vl[an]").and_then(|rest| read_vlans(rest.text.trim())) {
-        let off = platform.without_spanning_tree;
-        platform.without_spanning_tree = if line.is_negated { off.with(vlans) } else { off.without(vlans) };
-    }
-}
-
-/// `vlan LIST priority N` or `vlan LIST root primary`, and the same for `mst`. After `no`, the value may be left out.
-fn bridge_priority(text: &str) -> Option<(VlanSet, Option<u16>)> {
-    let (rest, vlans) = match after(text, "vl[an]") {
-        Some(rest) => word(rest).ok().and_then(|(rest, list)| Some((rest, read_vlans(list)?)))?,
-        None => (word(after(text, "mst")?).ok()?.0, VlanSet::all()),
-    };
-    match after(rest, "ro[ot]") {
-        Some(rank) => Some((vlans, Some(if after(rank, "s[econdary]").is_some() { 28672 } else { 24576 }))),
-        None => Some((vlans, whole(after(rest, "pri[ority]")?, number))),
     }
 }
 

@@ -116,7 +116,15 @@ impl Subject for EndToEnd<'_> {
         let EndToEnd { networks, states, has_same_insides, .. } = *self;
         let join = |side: usize| {
             let (topology, down) = (networks.topology(side), states[side].down());
-            let whole = Whole { topology, down, devices: &lowered[side], edges: &edges[side], side, has_same_insides };
+            let whole = Whole {
+                topology,
+                down,
+                roles: states[side].roles(),
+                devices: &lowered[side],
+                edges: &edges[side],
+                side,
+                has_same_insides,
+            };
             whole.join().map(Arc::new).map_err(|problem| networks.question.sources.error(problem, "--end-to-end"))
         };
         let (old, new) = rayon::join(|| join(0), || join(1));

@@ -10,6 +10,7 @@ use samefate_network::topology::LinkId;
 
 use super::links::PairedLinks;
 use super::networks::{Networks, States, UsedLinks};
+use super::ties;
 use crate::diff::answer::{Difference, LinkStates, Undecided};
 use crate::diff::comparison::counterexample;
 use crate::diff::outcome::Outcome;
@@ -65,7 +66,7 @@ pub(super) fn search(networks: &Networks, links: &PairedLinks, compare: &Compare
             states.iter_mut().for_each(|state| state.routes.focus_on(edited));
         }
         let mut used = UsedLinks::default();
-        let outcome = match compare(&states, &mut used) {
+        let outcome = match ties::compare_each(networks, &mut states, |states| compare(states, &mut used)) {
             Ok(outcome) => new_findings(networks, outcome, links, failed, &shown),
             Err(error) => return (Err(error), vec![]),
         };

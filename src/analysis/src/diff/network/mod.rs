@@ -10,6 +10,7 @@ mod neighbours;
 mod networks;
 mod route_edits;
 mod routes;
+mod ties;
 
 use super::outcome::Outcome;
 use super::pairing::DevicePair;

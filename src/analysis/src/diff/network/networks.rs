@@ -72,7 +72,10 @@ impl<'a> Networks<'a> {
             edited.extend((!is_unchanged).then_some(id));
         }
         let [before, after] = &self.sides;
-        (!edited.is_empty() && before.plane.has_same_routes(&after.plane, &edited)).then_some(edited)
+        (!edited.is_empty()
+            && before.topology().hears_hellos_like(after.topology())
+            && before.plane.has_same_routes(&after.plane, &edited))
+        .then_some(edited)
     }
 
     pub fn topology(&self, side: usize) -> &Topology {

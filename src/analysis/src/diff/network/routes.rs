@@ -77,7 +77,7 @@ impl PairState {
             let tables = side.tables.iter().map(|(id, table)| {
                 (id, table.unseen.as_ref().map(|unseen| (unseen.gap.kind, &unseen.exits, &unseen.spared)))
             });
-            (&side.ports_down, tables.collect_vec())
+            (&side.ports_down, &side.roles, tables.collect_vec())
         });
         !self.routes_differ && old == new
     }
