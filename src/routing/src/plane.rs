@@ -6,7 +6,7 @@ use ipnet::Ipv4Net;
 use samefate_device::link::Node;
 use samefate_device::routing::{Gap, RoutingSettings, SettingsByTable, TableId, UnknownRoutes};
 
-use crate::gaps::{leaks, spread, tunnels};
+use crate::gaps::{conditions, leaks, spread, tunnels};
 use crate::links::{DeviceId, Down, InterfaceId, Routers, Wiring};
 use crate::protocols;
 use crate::solver::{Converged, Solver};
@@ -41,15 +41,16 @@ impl ControlPlane {
     fn find_gaps(&mut self) {
         let of_protocols = self.solver.dynamic_protocols().flat_map(|(_, protocol)| protocol.doubts(&self.solver));
         self.doubts = of_protocols.chain(tunnels::gaps(&self.solver)).collect();
-        // A static route of a VRF may rest on unknown global routes, and that VRF may pass the doubt on.
+        // Static routes of VRFs and conditional announcements may rest on unknown routes, and spread the doubt further.
         loop {
             self.unknown = spread::unknown_routes(&self.solver, &self.doubts);
-            let mut leaked = leaks::gaps(&self.solver.routers, &self.unknown);
-            leaked.retain(|(router, gap)| !self.doubts.iter().any(|(its, known)| its == router && known == gap));
-            if leaked.is_empty() {
+            let routers = &self.solver.routers;
+            let mut further = [leaks::gaps(routers, &self.unknown), conditions::gaps(routers, &self.unknown)].concat();
+            further.retain(|(router, gap)| !self.doubts.iter().any(|(its, known)| its == router && known == gap));
+            if further.is_empty() {
                 break;
             }
-            self.doubts.extend(leaked);
+            self.doubts.extend(further);
         }
         self.unknown.iter_mut().for_each(|unknown| leaks::add_exits(&self.solver.routers, unknown));
     }

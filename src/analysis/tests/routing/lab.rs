@@ -54,6 +54,14 @@ impl Lab {
     }
 
     pub fn route_without(&self, down: &[[usize; 2]], router: usize, prefix: &str) -> String {
+        self.describe(down, router - 1, prefix)
+    }
+
+    pub fn route_in(&self, vrf: &str, down: &[[usize; 2]], router: usize, prefix: &str) -> String {
+        self.describe(down, self.network.plane.router(router - 1, Some(vrf)).unwrap(), prefix)
+    }
+
+    fn describe(&self, down: &[[usize; 2]], table: usize, prefix: &str) -> String {
         let next = |hop: &Hop<usize>| match hop {
             Hop::Neighbour(_, address) => address.to_string().rsplit('.').next().unwrap().to_owned(),
             Hop::Discard => "null".to_owned(),
@@ -62,7 +70,7 @@ impl Lab {
         let mut found = String::new();
         let state = self.network.state(self.down(down), false);
         let settled = state.routes.visit(prefix.parse().unwrap(), |device, route| {
-            if device + 1 == router {
+            if device == table {
                 found =
                     format!("{:?} {} via {}", route.kind, route.metric, route.hops.iter().map(next).sorted().join(" "));
             }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "only tests use this")]
 
+mod bgp;
 #[allow(dead_code, reason = "these tests use a part of it")]
 #[path = "../../../../translators/ios/tests/translate/common.rs"]
 mod common;
@@ -11,6 +12,7 @@ mod lab;
 mod neighbours;
 mod outside;
 mod quirks;
+mod vrfs;
 
 use lab::{LINE, Lab, SQUARE, TRIANGLE, lab};
 

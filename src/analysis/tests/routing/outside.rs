@@ -34,22 +34,6 @@ fn a_neighbour_outside_is_assumed_only_where_there_is_a_sign_of_one() {
 }
 
 #[test]
-fn a_neighbour_in_a_vrf_is_in_the_snapshot_but_not_computed() {
-    let in_vrf = "vrf definition V;address-family ipv4|int g0/1;vrf forwarding V;ip address 10.0.12.2 255.255.255.0";
-    let bgp = "router bgp 1;neighbor 10.0.12.2 remote-as 2";
-    for (first, second, expected) in [
-        (OSPF, "router ospf 2 vrf V;network 10.0.0.0 0.255.255.255 area 0", Some(GapKind::Neighbour)),
-        (OSPF, "int g0/1;ip ospf 2 area 0", Some(GapKind::Neighbour)),
-        (OSPF, "", None),
-        (RIP, "router rip;address-family ipv4 vrf V; network 10.0.0.0", Some(GapKind::Neighbour)),
-        (bgp, "router bgp 2;address-family ipv4 vrf V; neighbor 10.0.12.1 remote-as 1", Some(GapKind::Neighbour)),
-        (bgp, "", None),
-    ] {
-        assert_eq!(kind(&lab(LINE, "", &[first, &format!("{in_vrf}|{second}")])), expected, "{second}");
-    }
-}
-
-#[test]
 fn routes_that_a_router_only_hears_of_lead_to_another_router() {
     let lab = lab(LINE, OSPF, &["int g0/9;ip address 10.9.0.1 255.255.255.0", "router isis"]);
     let exits = |device| lab.network.plane.unknown_routes(device, false).unwrap().exits.clone();

@@ -1,15 +1,18 @@
 //! The settings of a BGP process.
 
 use std::net::Ipv4Addr;
+use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use samefate_hsa::Source;
 
-use super::policy::{Change, PolicyChain, Redistribution};
+use super::policy::{Change, Lines, Policy, PolicyChain, Redistribution};
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Bgp {
     pub asn: u32,
+    /// The AS as which outsiders know the router's confederation.
+    pub confederation: Option<u32>,
     pub router_id: u32,
     pub cluster_id: u32,
     pub neighbours: Vec<BgpNeighbour>,
@@ -20,6 +23,8 @@ pub struct Bgp {
     pub leaks: Vec<Leak>,
     /// A default route may be redistributed too.
     pub redistributes_default: bool,
+    /// A subnet stands for its classful network, in a redistribution and for a network that is announced.
+    pub auto_summary: bool,
     pub local_preference: u32,
     /// The distances of external, internal and aggregate routes.
     pub distances: [u8; 3],
@@ -30,6 +35,8 @@ pub struct Bgp {
     /// Paths through different autonomous systems may share the load.
     pub relaxes_as_path: bool,
     pub always_compares_med: bool,
+    /// The MEDs of paths that begin in other members of the confederation are compared.
+    pub compares_member_meds: bool,
     pub missing_med_is_worst: bool,
     /// Without this, paths are compared in the order of their arrival, which matters if MEDs rank them in a circle.
     pub has_deterministic_med: bool,
@@ -39,9 +46,21 @@ pub struct Bgp {
 }
 
 impl Bgp {
+    pub fn public_asn(&self) -> u32 {
+        self.confederation.unwrap_or(self.asn)
+    }
+
+    /// Whether the router answers a neighbour that takes it to be in this AS.
+    pub fn answers_as(&self, neighbour: &BgpNeighbour, asn: u32) -> bool {
+        let own = if neighbour.relation == Relation::External { self.public_asn() } else { self.asn };
+        neighbour.local_as.map_or(asn == own, |local| asn == local.asn || local.is_optional && asn == own)
+    }
+
     /// Whether a route's next hop may be other than a neighbour's address, or one in the same subnet.
     pub fn may_have_distant_next_hops(&self) -> bool {
-        self.neighbours.iter().any(|neighbour| neighbour.may_be_distant) || self.stated_next_hops().next().is_some()
+        let passes_them_on =
+            |neighbour: &BgpNeighbour| neighbour.may_be_distant || neighbour.relation == Relation::Member;
+        self.neighbours.iter().any(passes_them_on) || self.stated_next_hops().next().is_some()
     }
 
     /// The next hops that its policies set.
@@ -50,7 +69,9 @@ impl Bgp {
         let of_networks = self.networks.iter().map(|(_, chain)| chain);
         let of_aggregates = self.aggregates.iter().map(|aggregate| &aggregate.attributes);
         let of_redistributions = self.redistributions.iter().map(|redistribution| &redistribution.policy);
-        let policies = of_sessions.chain(of_networks).chain(of_aggregates).chain(of_redistributions).flatten();
+        let of_maps = self.neighbours.iter().flat_map(|own| own.default_map.iter().chain(&own.unsuppress_map));
+        let policies =
+            of_sessions.chain(of_networks).chain(of_aggregates).chain(of_redistributions).flatten().chain(of_maps);
         let changes = policies.flat_map(|policy| &policy.0).flat_map(|clause| &clause.changes);
         changes.filter_map(|change| if let Change::NextHop(address) = change { Some(*address) } else { None })
     }
@@ -60,6 +81,8 @@ impl Bgp {
 pub struct BgpNeighbour {
     pub address: Ipv4Addr,
     pub asn: u32,
+    pub relation: Relation,
+    pub local_as: Option<LocalAs>,
     /// The interface whose address the router speaks from, if not the one that leads to the neighbour.
     pub speaks_from: Option<usize>,
     /// Without this, the neighbour must be in a connected subnet.
@@ -80,6 +103,11 @@ pub struct BgpNeighbour {
     pub sends_all_paths: bool,
     pub takes_all_paths: bool,
     pub originates_default: bool,
+    /// The default route is originated only while this permits some route of the table, and gets its changes.
+    pub default_map: Option<Arc<Policy>>,
+    pub conditional: Option<Conditional>,
+    /// The suppressed paths that this permits are sent after all, with its changes.
+    pub unsuppress_map: Option<Arc<Policy>>,
     pub weight: u32,
     /// How often the router's own AS may occur in a path that it accepts.
     pub allows_own_as: usize,
@@ -87,7 +115,38 @@ pub struct BgpNeighbour {
     pub removes_private_as: bool,
     pub import: PolicyChain,
     pub export: PolicyChain,
+    /// The lines in force that bear on what is accepted and announced.
+    pub lines: Lines,
     pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Internal,
+    /// The neighbour is in another AS of the same confederation.
+    Member,
+    External,
+}
+
+/// Another AS as which a router appears to one external neighbour.
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct LocalAs {
+    pub asn: u32,
+    /// It is put before the paths that come in.
+    pub is_prepended: bool,
+    /// It takes the place of the router's own AS in the paths that go out, and doesn't come before it.
+    pub replaces_own: bool,
+    /// The neighbour may use the router's own AS instead, and then none of this applies.
+    pub is_optional: bool,
+}
+
+/// Some paths that are announced only while BGP has, or only while it lacks, some other prefix.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Conditional {
+    pub announced: Arc<Policy>,
+    /// This tests nothing but the prefix.
+    pub watched: Arc<Policy>,
+    pub needs_presence: bool,
 }
 
 /// The best paths that a table imports from another table of its device.
@@ -120,6 +179,8 @@ impl Default for BgpTimers {
 pub struct Aggregate {
     pub prefix: Ipv4Net,
     pub is_summary_only: bool,
+    /// The paths within it that this permits are not announced.
+    pub suppress_map: Option<Arc<Policy>>,
     pub has_as_set: bool,
     pub attributes: PolicyChain,
     pub source: Source,

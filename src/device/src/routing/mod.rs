@@ -13,7 +13,7 @@ mod rip;
 mod settings;
 mod table;
 
-pub use bgp::{Aggregate, Bgp, BgpNeighbour, BgpTimers, Leak};
+pub use bgp::{Aggregate, Bgp, BgpNeighbour, BgpTimers, Conditional, Leak, LocalAs, Relation};
 pub use conventions::Conventions;
 pub use eigrp::{Eigrp, EigrpInterface, EigrpMetric, EigrpStub, EigrpSummary};
 pub use filters::{AfterSyn, Checkpoint, ControlFilters, FilterOutcome};

@@ -103,6 +103,8 @@ pub struct Attributes {
     pub local_preference: u32,
     pub weight: u32,
     pub origin: Origin,
+    /// The members of the confederation that it has passed, the latest first.
+    pub member_path: Vec<u32>,
     pub as_path: Vec<u32>,
     pub as_set: BTreeSet<u32>,
     pub communities: BTreeSet<u32>,
@@ -163,6 +165,11 @@ impl Policy {
         Arc::new(Policy(vec![Clause { permits: true, conditions: vec![condition], lines, ..Clause::default() }]))
     }
 
+    /// Whether nothing but a route's prefix decides which clauses it matches.
+    pub fn tests_only_prefixes(&self) -> bool {
+        self.0.iter().flat_map(|clause| &clause.conditions).all(|test| matches!(test, Condition::Prefix(_)))
+    }
+
     /// The indices of the clauses that a route matches, in order.
     pub fn matching(&self, subject: Subject, attributes: &Attributes) -> SmallVec<[usize; 2]> {
         let (mut matched, mut first) = (SmallVec::new(), 0);
@@ -185,7 +192,11 @@ impl Condition {
             Condition::Prefix(lists) => lists_prefix(lists, subject.prefix),
             Condition::NextHop(lists) => lists_prefix(lists, subject.next_hop(attributes)),
             Condition::AsPath(lists, notation) => {
-                let text = notation.write_path(&attributes.as_path, &attributes.as_set);
+                let mut text = notation.write_path(&attributes.as_path, &attributes.as_set);
+                if !attributes.member_path.is_empty() {
+                    let members = notation.write_path(&attributes.member_path, &BTreeSet::new());
+                    text = format!("({members}) {text}").trim_end().to_owned();
+                }
                 lists.iter().any(|list| list.permits(|pattern| pattern.matches(&text)))
             }
             Condition::Community(lists) => {

@@ -1,5 +1,6 @@
 //! Which routers may have routes that can't be computed, and why.
 
+pub mod conditions;
 pub mod leaks;
 mod outside;
 mod owners;

@@ -1,6 +1,7 @@
 //! The routing protocols. A new one is a module here and a line in [`all`].
 
 mod bgp;
+mod classful;
 mod eigrp;
 mod link;
 mod local;

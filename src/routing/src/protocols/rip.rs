@@ -9,6 +9,7 @@ use samefate_device::routing::policy::{Attributes, Subject};
 use samefate_device::routing::{FilterOutcome, Gap, GapKind, Protocol, Rip, RipInterface, RouteKind, UNREACHABLE};
 use samefate_hsa::proto;
 
+use super::classful::{classful, classful_summary};
 use super::redistribution::redistributed;
 use crate::links::{DeviceId, Routers, protocol_packet};
 use crate::solver::{
@@ -214,16 +215,6 @@ fn originated(work: &Work, device: DeviceId, route: Option<&Route>) -> Option<Re
     let start = Attributes { metric, ..Attributes::default() };
     let attributes = redistributed(&rip.redistributions, settings, (prefix, route), &start)?;
     Some(Reached { cost: attributes.metric?.saturating_sub(1), tag: attributes.tag, ..Reached::default() })
-}
-
-fn classful(address: Ipv4Addr) -> Ipv4Net {
-    let length = 8 * (1 + address.octets()[0].leading_ones().min(2) as u8);
-    Ipv4Net::new(address, length).unwrap_or_default().trunc()
-}
-
-/// The classful network that a prefix is a subnet of.
-fn classful_summary(prefix: Ipv4Net) -> Option<Ipv4Net> {
-    Some(classful(prefix.addr())).filter(|network| network.prefix_len() < prefix.prefix_len())
 }
 
 /// The updates that one router sends to one neighbour.

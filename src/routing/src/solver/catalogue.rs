@@ -27,6 +27,8 @@ pub struct PrefixEntry {
     pub carriers: BTreeSet<Protocol>,
     /// Some router announces it for the prefixes within it.
     pub is_summary: bool,
+    /// The prefixes whose routes decide whether some router announces this one.
+    pub watched: BTreeSet<Ipv4Net>,
 }
 
 /// The prefixes, while the protocols list them.
@@ -66,6 +68,10 @@ impl Origins {
     pub fn entry(&mut self, prefix: Ipv4Net) -> &mut PrefixEntry {
         let prefix = prefix.trunc();
         self.entries.entry(prefix).or_insert_with(|| PrefixEntry { prefix, ..PrefixEntry::default() })
+    }
+
+    pub fn prefixes(&self) -> impl Iterator<Item = Ipv4Net> {
+        self.entries.keys().copied()
     }
 
     pub fn carried_by(&mut self, protocol: Protocol, prefix: Ipv4Net) -> &mut PrefixEntry {
@@ -187,6 +193,7 @@ impl Catalogue {
         };
         let statics = entry.statics.iter().map(|&(device, index)| &routers.settings[device].statics[index]);
         needs.extend(statics.filter_map(|route| route.via.recursive()).flat_map(|address| self.resolving(address)));
+        needs.extend(entry.watched.iter().filter_map(|&prefix| self.id(prefix)));
         if entry.is_summary {
             needs.extend(self.within(entry.prefix));
         }

@@ -13,7 +13,7 @@ use samefate_hsa::Source;
 use super::catalogue::Catalogue;
 use super::prefix;
 use super::protocol::{RoutingProtocol, Solver};
-use super::route::{Basis, Hop, PrefixId, Route, Session, Solution};
+use super::route::{Basis, BestPath, Hop, PrefixId, Route, Session, Solution};
 use crate::links::{DeviceId, Down, InterfaceId, LinkId, Links, Routers};
 
 /// Prefixes that depend on one another settle in a few passes, or never.
@@ -148,6 +148,15 @@ impl<'a> Converged<'a> {
         (routes, unsettled)
     }
 
+    /// The best BGP path of a router that has a neighbour outside the snapshot. Adds the links that it rests on to
+    /// `used`. The error is a line of a route that doesn't settle.
+    pub fn bgp_best(&self, device: DeviceId, prefix: Ipv4Net, used: &mut Links) -> Result<Option<&BestPath>, Source> {
+        let catalogue = &self.solver.catalogue;
+        let Some((group, place)) = catalogue.id(prefix).map(|id| catalogue.places[id]) else { return Ok(None) };
+        let solution = &self.group(group).solutions[place];
+        solution.add_support(device, used).map_or(Ok(solution.bgp_paths.get(&device)), Err)
+    }
+
     pub(crate) fn sessions(&self, protocol: Protocol) -> &[Session] {
         let catalogue = &self.solver.catalogue;
         self.group(catalogue.places[catalogue.sessions_id()].0).sessions(protocol)
@@ -256,6 +265,13 @@ impl<'a> View<'a> {
         self.solved(self.catalogue().sessions_id()).map_or(&[], |solved| solved.sessions(protocol))
     }
 
+    /// A router's route to a prefix. Adds what that route, or its absence, rests on to `basis`.
+    pub fn route(self, device: DeviceId, id: PrefixId, basis: &mut Basis) -> Option<&'a Route> {
+        let solution = self.solution(id)?;
+        basis.unsettled = basis.unsettled.or(solution.add_support(device, &mut basis.links));
+        solution.routes.get(&device)
+    }
+
     /// A router's longest route to an address. It is not the route to `avoided`, and doesn't rest on that route.
     pub fn lookup(
         self,
@@ -269,9 +285,7 @@ impl<'a> View<'a> {
         let is_usable =
             |&id: &PrefixId| Some(id) != avoided && (may_use_default || !catalogue.entries[id].is_default());
         catalogue.covering(address.into()).filter(is_usable).find_map(|id| {
-            let solution = self.solution(id)?;
-            basis.unsettled = basis.unsettled.or(solution.add_support(device, &mut basis.links));
-            let route = solution.routes.get(&device)?;
+            let route = self.route(device, id, basis)?;
             avoided.is_none_or(|avoided| !route.rests_on.contains(&avoided)).then_some((id, route))
         })
     }

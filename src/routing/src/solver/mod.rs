@@ -11,5 +11,5 @@ pub use catalogue::{Lookups, Origins, PrefixEntry};
 pub use converged::{Converged, Resolved, Unsettled, View};
 pub use prefix::Work;
 pub use protocol::{Listener, RoutingProtocol, Solver, TunnelDoubt};
-pub use route::{Basis, BestRoutes, Contributor, Hop, Route, Session, offer};
+pub use route::{Basis, BestPath, BestRoutes, Contributor, Hop, Route, Session, offer};
 pub use shortest::{Adjacency, Reached, shortest};

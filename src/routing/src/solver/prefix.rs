@@ -7,7 +7,7 @@ use smallvec::SmallVec;
 use super::catalogue::PrefixEntry;
 use super::converged::View;
 use super::protocol::RoutingProtocol;
-use super::route::{Basis, BestRoutes, Contributor, PrefixId, Solution, is_same};
+use super::route::{Basis, BestPath, BestRoutes, Contributor, PrefixId, Solution, is_same};
 use crate::links::{DeviceId, Links};
 
 /// Each round takes a route through one more redistribution.
@@ -30,6 +30,7 @@ pub struct Work<'a> {
     pub contributors_within: Vec<&'a Contributor>,
     /// The routes to this prefix that summaries stand for.
     pub contributors: Vec<Contributor>,
+    pub bgp_paths: FxHashMap<DeviceId, BestPath>,
 }
 
 /// The protocols that carry a prefix, each with the result of its `offer_internal`.
@@ -49,6 +50,7 @@ pub fn solve(view: View, id: PrefixId) -> Solution {
         rivals: FxHashMap::default(),
         contributors_within: vec![],
         contributors: vec![],
+        bgp_paths: FxHashMap::default(),
     };
     if entry.is_summary {
         work.gather_contributors();
@@ -60,7 +62,7 @@ pub fn solve(view: View, id: PrefixId) -> Solution {
     }
     let own_pins = work.rivals.keys().map(|&device| (device, work.rivals_of(device, &routes))).collect();
 
-    Solution { routes, own_pins, pins: work.basis, contributors: work.contributors }
+    Solution { routes, own_pins, pins: work.basis, contributors: work.contributors, bgp_paths: work.bgp_paths }
 }
 
 impl<'a> Work<'a> {

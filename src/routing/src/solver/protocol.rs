@@ -28,6 +28,9 @@ pub trait RoutingProtocol: Send + Sync {
         None
     }
 
+    /// Once all prefixes are listed, notes those whose routes decide whether another prefix is announced.
+    fn list_watched(&self, _routers: &Routers, _origins: &mut Origins) {}
+
     /// A protocol that caches its work returns a copy for use in one state of the links.
     fn with_empty_cache(&self) -> Option<Arc<dyn RoutingProtocol>> {
         None
@@ -120,6 +123,7 @@ impl Solver {
             origins.add_summaries(&routers, id, &|prefix| protocol.automatic_summary(prefix));
             lookups.extend(protocol.lookups(&routers).map(|found| (id, found)));
         }
+        protocols.iter().for_each(|protocol| protocol.list_watched(&routers, &mut origins));
         let catalogue = Catalogue::new(origins, &routers, &lookups);
         Solver { routers, protocols, catalogue, doubtful_tunnels: FxHashMap::default() }
     }

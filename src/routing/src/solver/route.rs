@@ -48,6 +48,16 @@ pub struct Contributor {
     pub interfaces: Vec<usize>,
 }
 
+/// The path that a router has chosen in BGP. It may be one that the router originates.
+#[derive(Clone, Debug, PartialEq)]
+pub struct BestPath {
+    /// The router's own paths are of the kind `Aggregate`.
+    pub kind: RouteKind,
+    pub attributes: Attributes,
+    /// Of the internal neighbours, only the clients of a route reflector hear of it.
+    pub needs_reflection: bool,
+}
+
 /// A router keeps its route, or its lack of one, while that route's support and the pinned links stay up.
 #[derive(Clone, Debug, Default)]
 pub struct Solution {
@@ -57,6 +67,8 @@ pub struct Solution {
     /// The links whose failure could bring such an offer to one router alone.
     pub own_pins: FxHashMap<DeviceId, Basis>,
     pub contributors: Vec<Contributor>,
+    /// This has only the routers with a conditional announcement, or with a BGP neighbour outside the snapshot.
+    pub bgp_paths: FxHashMap<DeviceId, BestPath>,
 }
 
 /// What an answer rests on: some links, and perhaps a route that never settles.
@@ -162,6 +174,7 @@ impl Solution {
 
     pub fn is_same_as(&self, other: &Solution) -> bool {
         (self.routes.len(), &self.contributors) == (other.routes.len(), &other.contributors)
+            && self.bgp_paths == other.bgp_paths
             && self.pins.unsettled == other.pins.unsettled
             && self.routes.iter().all(|(device, route)| is_same(Some(route), other.routes.get(device)))
     }

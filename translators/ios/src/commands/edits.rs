@@ -110,7 +110,8 @@ const ROUTER: Table = &[
          nei[ghbor] * password, nei[ghbor] * shut[down], nei[ghbor] * next-hop-self, nei[ghbor] * weight, \
          nei[ghbor] * ebgp-multihop, nei[ghbor] * timers, nei[ghbor] * route-reflector-client, \
          nei[ghbor] * soft-reconfiguration, nei[ghbor] * maximum-prefix, \
-         rd, import map, export map, import ipv4 unicast, export ipv4 unicast",
+         nei[ghbor] * local-as, nei[ghbor] * unsuppress-map, nei[ghbor] * inherit peer-session, \
+         nei[ghbor] * inherit peer-policy, bgp confederation identifier, rd, import map, export map, import ipv4 unicast, export ipv4 unicast",
     ),
     // The `no` form of each of these removes the whole neighbour, or parts of other lines.
     (LastingValue, "nei[ghbor] * remote-as, nei[ghbor] * peer-group"),

@@ -84,6 +84,7 @@ const PLAIN: &str = "no default exit end do conf[igure] t[erminal] all any both 
     tacacs+ tag tagged telnet threshold throttle timer traffic traffic-eng translate transmit transparent trap traps \
     trunk trust ttl-security tunnel tx type type-1 type-2 unchanged unicast unnumbered untagged up update uptime \
     use-bia v1 v2 v2c v3 2c variance verify-availability violation virtual-link vlan voice vpnv4 vpnv6 vty con aux \
+    dual-as exist-map non-exist-map suppress-map confed peer-session peer-policy \
     vrf-also vrf-lite extcommunity rt soo \
     warning-only warnings weight wide 3des des esp-aes esp-3des esp-sha-hmac esp-sha256-hmac esp-md5-hmac \
     esp-gcm set-dscp-transmit set-prec-transmit bc be forever now life daily weekdays weekend start monday tuesday \

@@ -19,7 +19,7 @@ use super::neighbours::{Defaults, Neighbours, capabilities, timers};
 use super::policies::Named;
 use super::processes::Process;
 use super::reader::{Reader, Use};
-use super::terms::{classful, identifier, prefix};
+use super::terms::{classful, identifier, prefix, system_number};
 use crate::words::{address, keyword, number, whole, word};
 
 pub(super) const REDISTRIBUTE_INTERNAL: &str = "bgp redistribute-i[nternal]";
@@ -32,7 +32,6 @@ const INERT: &str = "bgp log-n[eighbor-changes], bgp graceful-restart, bgp scan-
 const INERT_IN_SNAPSHOT: &str = "bgp damp[ening], bgp enforce-first-as, bgp update-group";
 /// These pick how patterns are matched, and which routes of VPNs are kept.
 const OPAQUE: &str = "bgp regexp, bgp default route-target";
-const OFF_BY_DEFAULT: &str = "sy[nchronization], au[to-summary]";
 const LOCAL_PREFERENCE: u32 = 100;
 const DISTANCES: [u8; 3] = [20, 200, 200];
 
@@ -41,6 +40,7 @@ enum Term<'a> {
     SummaryOnly,
     AsSet,
     Attributes(&'a str),
+    Suppress(&'a str),
 }
 
 #[derive(Default)]
@@ -64,6 +64,10 @@ struct Script<'a> {
 pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>, global: Option<&Bgp>) -> Bgp {
     let mut script = Script::default();
     reader.run(Protocol::Bgp, process, |line| script.run(line));
+    for (&template, block) in &process.templates {
+        let block = Process { has_other_families: process.has_other_families, ..block.clone() };
+        reader.run(Protocol::Bgp, &block, script.neighbours.add_template(template));
+    }
     let common = &script.common;
     common.refuse_interface_lists(reader, Protocol::Bgp);
     let lists = [Direction::In, Direction::Out].map(|way| common.chain(reader, Protocol::Bgp, way, &[Scope::All]));
@@ -73,13 +77,16 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, asn: u32, process: &Process<'a>,
     if router_id == 0 && global.is_some() {
         reader.gap(Protocol::Bgp, process.place, "a BGP process that has no router id");
     }
-    let mut chain = |map: Option<Named<'a>>| Vec::from_iter(map.map(|map| reader.route_map(Use::Origination, map)));
-    let networks = script.networks.iter().map(|(&prefix, &map)| (prefix, chain(map))).collect();
+    let mut policy = |used, map: Option<Named<'a>>| map.map(|map| reader.route_map(used, map));
+    let networks =
+        script.networks.iter().map(|(&prefix, &map)| (prefix, Vec::from_iter(policy(Use::Origination, map)))).collect();
     let aggregate = |(&prefix, (terms, place)): (&Ipv4Net, &(Vec<Term<'a>>, Place))| {
         let map = terms.iter().find_map(|term| if let Term::Attributes(map) = *term { Some(map) } else { None });
         let [is_summary_only, has_as_set] = [Term::SummaryOnly, Term::AsSet].map(|term| terms.contains(&term));
-        let attributes = chain(map.map(|name| (name, *place)));
-        Aggregate { prefix, is_summary_only, has_as_set, attributes, source: (*place).into() }
+        let attributes = Vec::from_iter(policy(Use::Origination, map.map(|name| (name, *place))));
+        let map = terms.iter().find_map(|term| if let Term::Suppress(map) = *term { Some(map) } else { None });
+        let suppress_map = policy(Use::Table, map.map(|name| (name, *place)));
+        Aggregate { prefix, is_summary_only, suppress_map, has_as_set, attributes, source: (*place).into() }
     };
     Bgp {
         asn,
@@ -104,8 +111,11 @@ impl<'a> Script<'a> {
             return self.neighbours.run(line, &self.defaults);
         } else if line.starts_with_any(INERT) {
             return Some(RoutingLine::Inert);
-        } else if line.starts_with_any(INERT_IN_SNAPSHOT) || line.is_negated && line.starts_with_any(OFF_BY_DEFAULT) {
+        } else if line.starts_with_any(INERT_IN_SNAPSHOT) || line.switch("sy[nchronization]") == Some(false) {
             return Some(RoutingLine::InertInSnapshot);
+        } else if let Some(is_on) = line.switch("au[to-summary]") {
+            let was_on = std::mem::replace(&mut self.bgp.auto_summary, is_on);
+            return Some(if is_on || was_on { RoutingLine::Modelled } else { RoutingLine::InertInSnapshot });
         } else if line.starts_with_any(OPAQUE) {
             return Some(RoutingLine::Opaque);
         } else if line.switch(REDISTRIBUTE_INTERNAL).or(line.switch(DOT_NOTATION)).is_some() {
@@ -124,8 +134,12 @@ impl<'a> Script<'a> {
                 value(Term::SummaryOnly, keyword("sum[mary-only]")),
                 value(Term::AsSet, keyword("as-s[et]")),
                 preceded(keyword("at[tribute-map]").or(keyword("r[oute-map]")), word).map(Term::Attributes),
+                preceded(keyword("sup[press-map]"), word).map(Term::Suppress),
             ));
             let (prefix, terms) = whole(line.text, (prefix, many0(term)))?;
+            // Releases differ on which of the two ways to suppress wins.
+            let has_map = terms.iter().any(|term| matches!(term, Term::Suppress(_)));
+            (!has_map || !terms.contains(&Term::SummaryOnly)).then_some(())?;
             self.aggregates.remove(&prefix);
             self.aggregates.extend(line.stating((prefix, (terms, line.place))));
         } else if let Some(distances) = line.value("dista[nce] b[gp]", (number, number, number)) {
@@ -151,6 +165,7 @@ impl<'a> Script<'a> {
             ("det[erministic-med]", &mut self.bgp.has_deterministic_med),
             ("be[stpath] com[pare-routerid]", &mut self.bgp.compares_router_id),
             ("be[stpath] med m[issing-as-worst]", &mut self.bgp.missing_med_is_worst),
+            ("be[stpath] med c[onfed]", &mut self.bgp.compares_member_meds),
             ("be[stpath] as[-path] m[ultipath-relax]", &mut self.bgp.relaxes_as_path),
             ("additional-paths select all", &mut self.defaults.selects_all_paths),
         ];
@@ -162,6 +177,12 @@ impl<'a> Script<'a> {
             self.local_preference = preference;
         } else if let Some(id) = line.value("router[-id]", address) {
             self.router_id = id.map(|address| address.to_bits());
+        } else if let Some(asn) = line.value("conf[ederation] i[dentifier]", system_number) {
+            self.bgp.confederation = asn;
+        } else if let Some(line) = line.after("conf[ederation] p[eers]") {
+            let stated = whole(line.text, many0(system_number))?;
+            self.defaults.members.retain(|asn| !stated.is_empty() && !stated.contains(asn));
+            self.defaults.members.extend(line.stating(stated).unwrap_or_default());
         } else if let Some(id) = line.value("clu[ster-id]", identifier) {
             self.cluster_id = id;
         } else if let Some(line) = line.after("additional-paths") {

@@ -98,7 +98,7 @@ impl<'a> Reader<'a> {
     }
 
     fn with_global(&mut self, from: Option<&str>, (map, limit): (Named<'a>, u32)) -> Leak {
-        let (policy, source) = (vec![self.route_map(Use::Leak, map)], Source::from(map.1).noting(NOTE));
+        let (policy, source) = (vec![self.route_map(Use::Table, map)], Source::from(map.1).noting(NOTE));
         Leak { from: from.map(str::to_owned), policy, max_prefixes: Some(limit), source }
     }
 
@@ -114,7 +114,7 @@ impl<'a> Reader<'a> {
             self.gap(Protocol::Bgp, place, "route targets both in and outside an address family");
         }
         let clause = |(stated, line): ((&u16, &StatedClause), &Option<Place>)| {
-            let clause = self.clause(&map.matches, stated, Use::Leak)?;
+            let clause = self.clause(&map.matches, stated, Use::Table)?;
             // It is not documented whether other changes reach the paths of the same device.
             let first_line = stated.1.place;
             clause.changes.is_empty().then(|| Clause { permits: line.is_some(), ..clause }).ok_or(first_line)
@@ -123,7 +123,7 @@ impl<'a> Reader<'a> {
         let mut clauses = clauses.inspect_err(|&place| self.gap(Protocol::Bgp, place, unread)).unwrap_or_default();
         clauses.push(Clause { permits: by_default.is_some(), ..Clause::default() });
         let mut policy = vec![Arc::new(Policy(clauses))];
-        policy.extend(vrf.import.map.map(|map| self.route_map(Use::Leak, map)));
+        policy.extend(vrf.import.map.map(|map| self.route_map(Use::Table, map)));
         let source = Source::from(line).noting(NOTE);
         Some(Leak { from: Some(from.name.to_owned()), policy, max_prefixes: None, source })
     }

@@ -16,6 +16,7 @@ mod policies;
 mod processes;
 mod reader;
 mod rip;
+mod session;
 mod terms;
 mod tunnel;
 mod vrfs;

@@ -1,15 +1,13 @@
-//! BGP's `neighbor` commands, and peer groups.
+//! BGP's `neighbor` commands, peer groups and templates.
 
-use std::collections::BTreeMap;
-use std::net::{IpAddr, Ipv4Addr};
+use std::collections::{BTreeMap, BTreeSet};
+use std::net::IpAddr;
 
 use indexmap::IndexMap;
 use nom::Parser;
 use nom::combinator::{opt, verify};
 use nom::multi::many1;
-use nom::sequence::preceded;
 use samefate_device::config::RoutingLine;
-use samefate_device::digest::digest;
 use samefate_device::interface::Direction;
 use samefate_device::routing::policy::PolicyChain;
 use samefate_device::routing::{BgpNeighbour, BgpTimers, Protocol};
@@ -18,11 +16,9 @@ use samefate_syntax::Statement;
 
 use super::common::direction;
 use super::policies::Filter;
-use super::reader::{Reader, Use};
-use super::terms::system_number;
-use crate::interface_name::name as interface_name;
-use crate::secrets::password;
-use crate::words::{Parsed, Words, end, keyword, named, number, starts_with_any, whole, word};
+use super::reader::Reader;
+use super::session::Session;
+use crate::words::{Parsed, named, number, starts_with_any, whole, word};
 
 /// These change how soon a session or its routes come and go.
 const INERT: &str = "des[cription], soft[-reconfiguration], advertisement-interval, version, log-neighbor-changes, \
@@ -31,10 +27,20 @@ const INERT: &str = "des[cription], soft[-reconfiguration], advertisement-interv
 const FALL_OVER: &str = "bfd, single-hop, multi-hop, check-control-plane-failure";
 /// IOS takes no hold time of 1 or 2 seconds.
 const MIN_HOLD_SECONDS: u16 = 3;
-const OWN_AS_VISITS: usize = 3;
+/// IOS lets a neighbour inherit from far fewer templates than this.
+const MAX_TEMPLATES: usize = 64;
+
+/// A template of either kind, and its name.
+pub(super) type Template<'a> = (TemplateKind, &'a str);
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) enum TemplateKind {
+    Session,
+    Policy,
+}
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Key {
+pub(super) enum Key {
     System,
     Activate,
     Shutdown,
@@ -55,8 +61,32 @@ enum Key {
     Advertise,
     Limit,
     Timers,
+    LocalAs,
+    Conditional,
+    Unsuppress,
     /// A filter is named by its place in [`FILTERS`].
     Filter(usize, Direction),
+}
+
+impl Key {
+    /// Whether it changes which paths are accepted or announced, or their attributes.
+    pub fn bears_on_paths(self) -> bool {
+        use Key::*;
+        matches!(
+            self,
+            Filter(..)
+                | Communities
+                | Default
+                | Weight
+                | OwnAs
+                | Override
+                | RemovePrivate
+                | NextHopSelf
+                | LocalAs
+                | Conditional
+                | Unsuppress
+        )
+    }
 }
 
 const KEYS: &[(&str, Key)] = &[
@@ -80,10 +110,13 @@ const KEYS: &[(&str, Key)] = &[
     ("advertise additional-paths", Key::Advertise),
     ("maximum-p[refix]", Key::Limit),
     ("ti[mers]", Key::Timers),
+    ("local-a[s]", Key::LocalAs),
+    ("advertise-m[ap]", Key::Conditional),
+    ("uns[uppress-map]", Key::Unsuppress),
 ];
 
 /// The filters, in the order in which a route meets them.
-const FILTERS: [(&str, Filter); 4] = [
+pub(super) const FILTERS: [(&str, Filter); 4] = [
     ("distr[ibute-list]", Filter::AccessList),
     ("pre[fix-list]", Filter::PrefixList),
     ("fil[ter-list]", Filter::AsPathList),
@@ -94,6 +127,8 @@ const FILTERS: [(&str, Filter); 4] = [
 #[derive(Default)]
 pub(super) struct Defaults {
     pub asn: u32,
+    /// The other autonomous systems of its confederation.
+    pub members: BTreeSet<u32>,
     /// These filter all that comes in, and all that goes out.
     pub lists: [PolicyChain; 2],
     pub needs_activation: bool,
@@ -103,17 +138,28 @@ pub(super) struct Defaults {
     pub timers: BgpTimers,
 }
 
-/// A neighbour or a peer group.
+/// A neighbour, a peer group or a template.
+#[derive(Default)]
 struct Peer<'a> {
     place: Place,
     group: Option<&'a str>,
     is_active_by_default: bool,
+    /// The templates that it inherits from, by kind and sequence number. The later override the earlier.
+    parents: BTreeMap<(TemplateKind, u16), (&'a str, Place)>,
     /// What follows each keyword.
     settings: BTreeMap<Key, Statement<'a>>,
 }
 
 #[derive(Default)]
-pub(super) struct Neighbours<'a>(IndexMap<&'a str, Peer<'a>>);
+pub(super) struct Neighbours<'a> {
+    peers: IndexMap<&'a str, Peer<'a>>,
+    templates: IndexMap<Template<'a>, Peer<'a>>,
+}
+
+/// Reads `peer-session NAME` or `peer-policy NAME`.
+pub(super) fn template(input: &str) -> Parsed<'_, Template<'_>> {
+    (named(&[("peer-s[ession]", TemplateKind::Session), ("peer-p[olicy]", TemplateKind::Policy)]), word).parse(input)
+}
 
 /// Reads `send`, `receive` or both.
 pub(super) fn capabilities(text: &str) -> Option<[bool; 2]> {
@@ -135,6 +181,42 @@ fn is_inert_in_snapshot(line: Statement) -> bool {
         || options.is_some_and(|mut words| words.all(|word| starts_with_any(word, FALL_OVER)))
 }
 
+impl<'a> Peer<'a> {
+    fn run(&mut self, line: Statement<'a>) -> Option<RoutingLine> {
+        if line.starts_with_any(INERT) {
+            return Some(RoutingLine::Inert);
+        }
+        if is_inert_in_snapshot(line) {
+            return Some(RoutingLine::InertInSnapshot);
+        }
+        if let Some(group) = line.value("pe[er-group]", opt(word)) {
+            self.group = group.flatten();
+            return Some(RoutingLine::Modelled);
+        }
+        if let Some(line) = line.after("inh[erit]") {
+            let ((kind, name), sequence) = whole(line.text, (template, opt(number)))?;
+            self.parents.retain(|&(its_kind, _), &mut (its_name, _)| (its_kind, its_name) != (kind, name));
+            self.parents.extend(line.stating(((kind, sequence.unwrap_or(0)), (name, line.place))));
+            return Some(RoutingLine::Modelled);
+        }
+        let filter = FILTERS.iter().enumerate().find_map(|(index, (phrase, _))| {
+            let (text, direction) = whole(line.after(phrase)?.text, (word, direction))?;
+            Some((Key::Filter(index, direction), Statement { text, ..line }))
+        });
+        let (key, line) = filter.or_else(|| KEYS.iter().find_map(|&(phrase, key)| Some((key, line.after(phrase)?))))?;
+        let earlier = self.settings.remove(&key);
+        self.settings.extend((!line.is_negated || key == Key::Activate).then_some((key, line)));
+        let map = |line: Statement<'a>| line.text.split_whitespace().next();
+        match key {
+            // Releases differ on whether a second condition adds to the first or replaces it.
+            Key::Conditional if earlier.is_some_and(|earlier| map(earlier) != map(line)) => None,
+            // Real routers hold more prefixes than the snapshot gives them, so a change to a limit proves nothing.
+            Key::Limit => Some(RoutingLine::Opaque),
+            _ => Some(RoutingLine::Modelled),
+        }
+    }
+}
+
 impl<'a> Neighbours<'a> {
     /// Runs what follows `neighbor`.
     pub fn run(&mut self, line: Statement<'a>, defaults: &Defaults) -> Option<RoutingLine> {
@@ -144,40 +226,47 @@ impl<'a> Neighbours<'a> {
         let removes =
             line.is_bare() || line.starts_with_any(if is_group { "pe[er-group]" } else { "pe[er-group], remot[e-as]" });
         if line.is_negated && removes {
-            self.0.retain(|held, peer| *held != name && peer.group != Some(name));
+            self.peers.retain(|held, peer| *held != name && peer.group != Some(name));
             return Some(RoutingLine::Modelled);
         }
         let is_active_by_default = !defaults.needs_activation;
-        let fresh = || Peer { place: line.place, group: None, is_active_by_default, settings: BTreeMap::new() };
-        let peer = self.0.entry(name).or_insert_with(fresh);
-        if line.starts_with_any(INERT) {
-            return Some(RoutingLine::Inert);
+        let fresh = || Peer { place: line.place, is_active_by_default, ..Peer::default() };
+        self.peers.entry(name).or_insert_with(fresh).run(line)
+    }
+
+    pub fn add_template(&mut self, template: Template<'a>) -> impl FnMut(Statement<'a>) -> Option<RoutingLine> {
+        let peer = self.templates.entry(template).or_default();
+        |line| peer.run(line)
+    }
+
+    /// Adds the settings of a peer over those that it inherits. `left` is how many more templates may be read.
+    fn gather(
+        &self,
+        peer: &Peer<'a>,
+        settings: &mut BTreeMap<Key, Statement<'a>>,
+        left: &mut usize,
+    ) -> Result<(), Place> {
+        for (&(kind, _), &(name, place)) in &peer.parents {
+            *left = left.checked_sub(1).ok_or(place)?;
+            self.gather(self.templates.get(&(kind, name)).ok_or(place)?, settings, left)?;
         }
-        if is_inert_in_snapshot(line) {
-            return Some(RoutingLine::InertInSnapshot);
-        }
-        if let Some(group) = line.value("pe[er-group]", opt(word)) {
-            peer.group = group.flatten();
-            return Some(RoutingLine::Modelled);
-        }
-        let filter = FILTERS.iter().enumerate().find_map(|(index, (phrase, _))| {
-            let (text, direction) = whole(line.after(phrase)?.text, (word, direction))?;
-            Some((Key::Filter(index, direction), Statement { text, ..line }))
-        });
-        let (key, line) = filter.or_else(|| KEYS.iter().find_map(|&(phrase, key)| Some((key, line.after(phrase)?))))?;
-        peer.settings.remove(&key);
-        peer.settings.extend((!line.is_negated || key == Key::Activate).then_some((key, line)));
-        // Real routers hold more prefixes than the snapshot gives them, so a change to a limit proves nothing.
-        Some(if key == Key::Limit { RoutingLine::Opaque } else { RoutingLine::Modelled })
+        settings.extend(&peer.settings);
+        Ok(())
     }
 
     /// The neighbours that exchange IPv4 routes.
     pub fn resolve(&self, reader: &mut Reader<'a>, defaults: &Defaults) -> Vec<BgpNeighbour> {
         let mut neighbours = Vec::new();
-        for (name, peer) in &self.0 {
+        for (name, peer) in &self.peers {
             let Ok(address) = name.parse::<IpAddr>() else { continue };
-            let group = peer.group.and_then(|name| self.0.get(name));
-            let settings = group.into_iter().chain([peer]).flat_map(|own| own.settings.clone()).collect();
+            let group = peer.group.and_then(|name| self.peers.get(name));
+            let (mut settings, mut left) = (BTreeMap::new(), MAX_TEMPLATES);
+            if let Err(place) =
+                group.into_iter().chain([peer]).try_for_each(|own| self.gather(own, &mut settings, &mut left))
+            {
+                reader.gap(Protocol::Bgp, place, "a template that is missing or inherits from itself");
+                continue;
+            }
             let session = Session { settings, defaults, place: peer.place };
             let by_default = peer.is_active_by_default && address.is_ipv4();
             let is_active = session.get(Key::Activate).map_or(by_default, |line| !line.is_negated);
@@ -194,87 +283,5 @@ impl<'a> Neighbours<'a> {
             }
         }
         neighbours
-    }
-}
-
-/// A neighbour's own settings over those of its group.
-struct Session<'a, 'd> {
-    defaults: &'d Defaults,
-    settings: BTreeMap<Key, Statement<'a>>,
-    place: Place,
-}
-
-impl<'a> Session<'a, '_> {
-    fn get(&self, key: Key) -> Option<Statement<'a>> {
-        self.settings.get(&key).copied()
-    }
-
-    /// The value of a setting. The error is the line, if `read` can't read it.
-    fn value<T>(&self, key: Key, read: impl FnOnce(&'a str) -> Option<T>) -> Result<Option<T>, Place> {
-        self.get(key).map(|line| read(line.text).ok_or(line.place)).transpose()
-    }
-
-    fn parsed<T>(&self, key: Key, parser: impl Words<'a, T>) -> Result<Option<T>, Place> {
-        self.value(key, |text| whole(text, parser))
-    }
-
-    /// Whether a keyword is set that takes nothing after it.
-    fn flag(&self, key: Key) -> Result<bool, Place> {
-        Ok(self.parsed(key, end)?.is_some())
-    }
-
-    /// Returns `None` if the interface that it speaks from is down.
-    fn neighbour(&self, reader: &mut Reader<'a>, address: Ipv4Addr) -> Result<Option<BgpNeighbour>, Place> {
-        let defaults = self.defaults;
-        let asn = self.parsed(Key::System, system_number)?.ok_or(self.place)?;
-        let speaks_from = match self.parsed(Key::Source, interface_name)? {
-            Some(name) if reader.index_of(&name).is_none() => return Ok(None),
-            name => name.and_then(|name| reader.index_of(&name)),
-        };
-        let only_warns = self.get(Key::Limit).is_some_and(|line| line.has_word("w[arning-only]"));
-        let max_prefixes = self.value(Key::Limit, |text| Some(number::<u32>(text).ok()?.1))?;
-        let secured = self.parsed(Key::TtlSecurity, preceded(keyword("h[ops]"), number::<u8>))?;
-        let multihop = self.parsed(Key::Multihop, opt(number::<u8>))?.map(|ttl| ttl.unwrap_or(u8::MAX));
-        let is_external = asn != defaults.asn;
-        let is_multihop = multihop.or(secured).is_some_and(|hops| hops > 1);
-        let stated_timers = self.parsed(Key::Timers, timers)?;
-        let next_hop_self = self.parsed(Key::NextHopSelf, opt(keyword("a[ll]")))?;
-        let communities = opt(keyword("b[oth]").or(keyword("s[tandard]")));
-        let [sends_paths, takes_all_paths] =
-            self.value(Key::Capabilities, capabilities)?.unwrap_or(defaults.capabilities);
-        let advertises_all = self.parsed(Key::Advertise, keyword("all"))?.is_some();
-        let own_as = self.parsed(Key::OwnAs, opt(number))?;
-        let [import, export] = [Direction::In, Direction::Out].map(|direction| {
-            let own = FILTERS.iter().enumerate().filter_map(|(index, &(_, filter))| {
-                let line = self.get(Key::Filter(index, direction))?;
-                Some(reader.policy(Use::Session { direction, is_external }, filter, (line.text, line.place)))
-            });
-            defaults.lists[direction as usize].iter().cloned().chain(own).collect()
-        });
-        Ok(Some(BgpNeighbour {
-            address,
-            asn,
-            speaks_from,
-            may_be_distant: !is_external || is_multihop || self.flag(Key::Unchecked)?,
-            ttl: if is_external && secured.is_none() { multihop.unwrap_or(1) } else { u8::MAX },
-            min_ttl: secured.map_or(0, |hops| u8::MAX - hops),
-            key: self.value(Key::Password, password)?.map(|password| digest(password) as u64),
-            timers: stated_timers.unwrap_or(defaults.timers),
-            max_prefixes: if only_warns { None } else { max_prefixes },
-            is_client: self.flag(Key::Client)?,
-            next_hop_self: next_hop_self.is_some(),
-            next_hop_self_always: next_hop_self.flatten().is_some(),
-            sends_communities: self.parsed(Key::Communities, communities)?.is_some(),
-            sends_all_paths: sends_paths && advertises_all && defaults.selects_all_paths,
-            takes_all_paths,
-            originates_default: self.flag(Key::Default)?,
-            weight: self.parsed(Key::Weight, number)?.unwrap_or(0),
-            allows_own_as: own_as.map_or(0, |visits| visits.unwrap_or(OWN_AS_VISITS)),
-            overrides_as: self.flag(Key::Override)?,
-            removes_private_as: self.flag(Key::RemovePrivate)?,
-            import,
-            export,
-            source: self.place.into(),
-        }))
     }
 }

@@ -37,7 +37,7 @@ impl Use {
     fn protocol(self) -> Protocol {
         match self {
             Use::Filter(protocol) | Use::Redistribution(protocol) => protocol,
-            Use::Origination | Use::Leak | Use::Session { .. } => Protocol::Bgp,
+            Use::Origination | Use::Table | Use::Session { .. } => Protocol::Bgp,
         }
     }
 
@@ -54,11 +54,11 @@ impl Use {
     /// Whether it is known what a match does here. Releases differ on the others, or warn that they don't support them.
     fn supports(self, term: Term) -> bool {
         match term {
-            Term::AsPath | Term::Community | Term::LocalPreference => matches!(self, Use::Session { .. } | Use::Leak),
+            Term::AsPath | Term::Community | Term::LocalPreference => matches!(self, Use::Session { .. } | Use::Table),
             Term::Continue => matches!(self, Use::Session { .. }),
             Term::SourceProtocol => matches!(self, Use::Redistribution(_)),
             Term::LocalRoute => matches!(self, Use::Session { direction: Direction::Out, .. }),
-            Term::Tag => !matches!(self, Use::Session { .. } | Use::Leak),
+            Term::Tag => !matches!(self, Use::Session { .. } | Use::Table),
             Term::NextHop | Term::NextHopPrefixes => !matches!(self, Use::Session { direction: Direction::In, .. }),
             Term::RouteType => self.protocol() != Protocol::Bgp,
             _ => true,
@@ -175,7 +175,7 @@ impl<'a> Reader<'a> {
         let next_hops = exits.next_hops.iter().skip(usize::from(protocol == Protocol::Bgp)).chain(&defaults.next_hops);
         let mut unread = for_packets.chain(next_hops.map(|hop| hop.1)).chain(stated.marking.map(|marking| marking.1));
         // It is not known in which table a leak looks up the next hop that it sets.
-        let leaked_next_hop = exits.next_hops.first().filter(|_| used == Use::Leak).map(|hop| hop.1);
+        let leaked_next_hop = exits.next_hops.first().filter(|_| used == Use::Table).map(|hop| hop.1);
         if let Some(place) = unread.next().or(leaked_next_hop) {
             return Err(place);
         }

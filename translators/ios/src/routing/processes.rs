@@ -12,6 +12,7 @@ use samefate_hsa::Place;
 use samefate_syntax::Statement;
 
 use super::eigrp;
+use super::neighbours::{Template, template};
 use super::terms::system_number;
 use crate::config::Config;
 use crate::words::{after, is_just, keyword, number, spells, whole, word};
@@ -40,6 +41,8 @@ pub(super) struct Process<'a> {
     pub headers: Vec<Place>,
     /// Its lines outside any family also serve tables that are not computed.
     pub has_other_families: bool,
+    /// BGP's templates, each with its own lines.
+    pub templates: IndexMap<Template<'a>, Process<'a>>,
 }
 
 /// The processes of one table.
@@ -80,7 +83,7 @@ impl Family<'_> {
 
 impl Process<'_> {
     pub fn new(place: Place) -> Self {
-        Process { place, lines: vec![], headers: vec![], has_other_families: false }
+        Process { place, lines: vec![], headers: vec![], has_other_families: false, templates: IndexMap::new() }
     }
 }
 
@@ -146,6 +149,12 @@ impl<'a> Tables<'a> {
         let vrf = if let Family::Ipv4(vrf) = family { vrf.or(home) } else { home };
         let process =
             self.processes.entry(vrf).or_default().known.entry(name).or_insert_with(|| Process::new(line.place));
+        let opens_template = line.after("tem[plate]").is_some() && !line.is_negated;
+        let header = if opens_template { Some(line.text) } else { mode };
+        if let Some(name) = header.and_then(|header| whole(after(header, "tem[plate]")?, template)) {
+            let block = process.templates.entry(name).or_insert_with(|| Process::new(line.place));
+            return if opens_template { block.headers.push(line.place) } else { block.lines.push((line, false)) };
+        }
         match family {
             Family::Vpn | Family::Other => process.has_other_families |= opens_family,
             _ if opens_family || stated.context.is_empty() => process.headers.push(line.place),
@@ -165,7 +174,7 @@ impl<'a> Process<'a> {
             !is_in_family && line.starts_with_any(shared) && !line.starts_with_any(NOT_SHARED)
         };
         self.lines.splice(..0, whole.lines.iter().filter(is_shared).copied());
-        self.has_other_families = whole.has_other_families;
+        (self.has_other_families, self.templates) = (whole.has_other_families, whole.templates.clone());
     }
 }
 

@@ -23,10 +23,6 @@ const TOPICS: &[(&str, &str)] = &[
     ("ospfv3", "OSPFv3"),
     ("nssa", "a not-so-stubby area"),
     ("virtual-link", "a virtual link"),
-    ("confederation", "a BGP confederation"),
-    ("local-as", "`local-as`"),
-    ("template", "a BGP template"),
-    ("inherit", "a BGP template"),
     ("continue", "`continue` in a route map"),
 ];
 
@@ -38,8 +34,8 @@ pub(super) enum Use {
     Redistribution(Protocol),
     /// BGP's `network` and `aggregate-address`.
     Origination,
-    /// A map of what one table takes from another.
-    Leak,
+    /// A map of the paths in BGP's table that are leaked or suppressed.
+    Table,
     Session {
         direction: Direction,
         is_external: bool,

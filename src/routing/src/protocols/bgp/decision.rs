@@ -4,9 +4,10 @@
 use std::cmp::Reverse;
 use std::net::Ipv4Addr;
 
+use ipnet::Ipv4Net;
 use itertools::Itertools;
-use samefate_device::routing::policy::{Attributes, Origin};
-use samefate_device::routing::{Bgp, RouteKind};
+use samefate_device::routing::policy::{Attributes, Origin, Subject};
+use samefate_device::routing::{Bgp, Relation, RouteKind};
 
 use crate::links::DeviceId;
 
@@ -16,7 +17,7 @@ pub struct Sender {
     pub peering: usize,
     pub address: Ipv4Addr,
     pub router_id: u32,
-    pub is_external: bool,
+    pub relation: Relation,
     pub is_client: bool,
 }
 
@@ -49,11 +50,20 @@ impl Path {
 
     pub fn kind(&self) -> RouteKind {
         match self.from {
-            Some(from) if from.is_external => RouteKind::Ebgp,
+            Some(from) if from.relation == Relation::External => RouteKind::Ebgp,
             Some(_) => RouteKind::Ibgp,
             None if self.leaked_from.is_some() => RouteKind::Ebgp,
             None => RouteKind::Aggregate,
         }
+    }
+
+    /// Whether only a route reflector passes it on to internal neighbours.
+    pub fn is_internal(&self) -> bool {
+        self.from.is_some_and(|from| from.relation == Relation::Internal)
+    }
+
+    pub fn subject(&self, prefix: Ipv4Net) -> Subject<'static> {
+        Subject { metric: self.attributes.metric.unwrap_or(0), ..Subject::bare(prefix, self.kind()) }
     }
 
     /// The steps before the MED, which no other path has a bearing on. The lowest wins.
@@ -92,8 +102,10 @@ impl Path {
     }
 
     fn is_outbid_by(&self, other: &Path, bgp: &Bgp) -> bool {
-        let is_comparable =
-            bgp.always_compares_med || self.attributes.as_path.first() == other.attributes.as_path.first();
+        let [own, its] = [self, other].map(|path| &path.attributes);
+        let is_from_member = own.as_path.is_empty() && !(own.member_path.is_empty() && its.member_path.is_empty());
+        let is_comparable = bgp.always_compares_med
+            || own.as_path.first() == its.as_path.first() && (bgp.compares_member_meds || !is_from_member);
         self.rank_before_med() == other.rank_before_med() && is_comparable && other.med(bgp) < self.med(bgp)
     }
 }

@@ -4,16 +4,16 @@ use std::net::Ipv4Addr;
 
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
-use samefate_device::routing::policy::{Attributes, Origin, Subject};
-use samefate_device::routing::{Bgp, Protocol, RouteKind};
+use samefate_device::routing::{Bgp, Protocol, Relation, RouteKind};
 
+use super::condition::Watch;
 use super::decision::{Path, depends_on_arrival, in_use, ranked};
 use super::leak::{Import, imports, originated_route};
+use super::origin::own_paths;
 use super::peering::{Peerings, processes};
 use super::update::Channel;
 use crate::links::{DeviceId, Links};
-use crate::protocols::redistribution::redistributed;
-use crate::solver::{Basis, BestRoutes, Contributor, Resolved, Route, Session, Work, offer};
+use crate::solver::{Basis, BestPath, BestRoutes, Contributor, Resolved, Route, Session, Work, offer};
 
 /// The exchange may take two rounds for each router, and this many more.
 const SPARE_ROUNDS: usize = 32;
@@ -21,7 +21,8 @@ const SPARE_ROUNDS: usize = 32;
 struct Exchange<'w, 'a> {
     work: &'w mut Work<'a>,
     sessions: &'a [Session],
-    may_use_default: bool,
+    peerings: &'w Peerings,
+    held: &'w BestRoutes,
     /// Each device's incoming channels.
     channels: Vec<Vec<Channel<'a>>>,
     imports: Vec<Vec<Import<'a>>>,
@@ -31,6 +32,7 @@ struct Exchange<'w, 'a> {
 
 pub fn offer_routes(peerings: &Peerings, work: &mut Work, held: &BestRoutes, routes: &mut BestRoutes) {
     let (routers, sessions) = (work.view.routers(), work.view.sessions(Protocol::Bgp));
+    work.bgp_paths.clear();
     let mut channels = routers.devices().map(|_| Vec::new()).collect_vec();
     for (index, (&[a, b], session)) in peerings.all.iter().zip(sessions).enumerate() {
         // A failure can bring a session up, by taking away a route that leads astray.
@@ -44,9 +46,8 @@ pub fn offer_routes(peerings: &Peerings, work: &mut Work, held: &BestRoutes, rou
     }
     let speakers = processes(routers).collect_vec();
     let own = speakers.iter().map(|&(device, bgp)| own_paths(work, device, bgp, held.get(&device))).collect_vec();
-    let may_use_default = peerings.may_use_default;
     let imports = routers.devices().map(|router| imports(routers, router).collect()).collect();
-    let mut exchange = Exchange { work, sessions, may_use_default, channels, imports, next_hops: FxHashMap::default() };
+    let mut exchange = Exchange { work, sessions, peerings, held, channels, imports, next_hops: FxHashMap::default() };
     let mut chosen: Vec<Vec<Path>> = vec![vec![]; routers.settings.len()];
     let mut has_changed = vec![true; chosen.len()];
     for _ in 0..2 * speakers.len() + SPARE_ROUNDS {
@@ -69,7 +70,7 @@ pub fn offer_routes(peerings: &Peerings, work: &mut Work, held: &BestRoutes, rou
         let basis = &mut exchange.work.basis;
         let is_unsettled = has_changed[device] || depends_on_arrival(&chosen[device], bgp);
         basis.unsettled = basis.unsettled.or(is_unsettled.then_some(bgp.source));
-        exchange.install(device, bgp, &chosen[device], held, routes);
+        exchange.install(device, bgp, &chosen[device], routes);
     }
 }
 
@@ -77,14 +78,18 @@ impl Exchange<'_, '_> {
     /// A router's usable paths, the best first, given what its neighbours have chosen.
     fn choose(&mut self, device: DeviceId, bgp: &Bgp, own: &[Path], chosen: &[Vec<Path>]) -> Vec<Path> {
         let channels = self.channels[device].iter();
-        let heard = channels.flat_map(|channel| self.heard(channel, &chosen[channel.sender.device])).collect_vec();
+        let mut watched = Basis::default();
+        let heard = channels
+            .flat_map(|channel| self.heard(channel, &chosen[channel.sender.device], &mut watched))
+            .collect_vec();
+        self.work.basis.add(&watched);
         let (view, id) = (self.work.view, self.work.id);
         let mut usable = own.to_vec();
         for path in &heard {
             let Some(address) = path.attributes.next_hop else { continue };
             let (resolved, _) = self.next_hops.entry((device, address)).or_insert_with(|| {
                 let mut basis = Basis::default();
-                (view.resolve(device, address, id, self.may_use_default, &mut basis), basis)
+                (view.resolve(device, address, id, self.peerings.may_use_default, &mut basis), basis)
             });
             usable.extend(resolved.as_ref().map(|resolved| Path { distance: resolved.metric, ..path.clone() }));
         }
@@ -104,12 +109,17 @@ impl Exchange<'_, '_> {
         usable.iter().filter(matters).cloned().collect()
     }
 
-    fn heard(&self, channel: &Channel, chosen: &[Path]) -> Vec<Path> {
-        let prefix = self.work.entry.prefix;
+    /// Adds what the sender's conditions rest on to `watched`.
+    fn heard(&self, channel: &Channel, chosen: &[Path], watched: &mut Basis) -> Vec<Path> {
+        let (prefix, sender) = (self.work.entry.prefix, channel.sender.device);
+        let watch = Watch { view: self.work.view, entry: self.work.entry, held: self.held };
         if prefix.prefix_len() == 0 && channel.outward.originates_default {
-            return Vec::from_iter(channel.carry_default());
+            let trigger = watch.default_trigger(sender, channel.outward.default_map.as_ref(), watched);
+            return Vec::from_iter(trigger.and_then(|trigger| channel.carry_default(trigger)));
         }
-        if channel.sending.aggregates.iter().any(|aggregate| aggregate.is_summary_only && aggregate.covers(prefix)) {
+        if let (Some(conditional), Some(best)) = (&channel.outward.conditional, chosen.first())
+            && watch.withholds(sender, conditional, best, watched)
+        {
             return vec![];
         }
         let count = if channel.outward.sends_all_paths && channel.inward.takes_all_paths { usize::MAX } else { 1 };
@@ -121,17 +131,22 @@ impl Exchange<'_, '_> {
         sent.enumerate().filter_map(|(rank, path)| channel.carry(prefix, path, shares_load && rank == 0)).collect()
     }
 
-    fn install(&mut self, device: DeviceId, bgp: &Bgp, paths: &[Path], held: &BestRoutes, routes: &mut BestRoutes) {
+    fn install(&mut self, device: DeviceId, bgp: &Bgp, paths: &[Path], routes: &mut BestRoutes) {
         let Some(best) = paths.first() else { return };
         let (routers, prefix) = (self.work.view.routers(), self.work.entry.prefix);
         if bgp.aggregates.iter().any(|aggregate| aggregate.covers(prefix)) {
             let (protocol, attributes) = (Protocol::Bgp, best.attributes.clone());
             self.work.contributors.push(Contributor { device, protocol, process: 0, attributes, interfaces: vec![] });
         }
+        if self.peerings.keeps_paths[device] {
+            let (kind, attributes) = (best.kind(), best.attributes.clone());
+            let needs_reflection = best.is_internal() && best.from.is_some_and(|from| !from.is_client);
+            self.work.bgp_paths.insert(device, BestPath { kind, attributes, needs_reflection });
+        }
         let import = self.imports[device].iter().find(|import| Some(import.from) == best.leaked_from);
         let Some(from) = best.from else {
             if let Some(Import { from, leak }) = import {
-                let route = originated_route(best, held.get(from), bgp.distances[0], leak);
+                let route = originated_route(best, self.held.get(from), bgp.distances[0], leak);
                 route.into_iter().for_each(|route| offer(routers, routes, device, route));
             } else if let Some(aggregate) = bgp.aggregates.iter().find(|own| own.prefix == prefix && best.is_aggregate)
             {
@@ -140,7 +155,7 @@ impl Exchange<'_, '_> {
             }
             return;
         };
-        let kind = usize::from(!from.is_external);
+        let kind = usize::from(from.relation != Relation::External);
         let used = in_use(paths, bgp).collect_vec();
         let lookups = used
             .iter()
@@ -163,48 +178,4 @@ impl Exchange<'_, '_> {
         };
         offer(routers, routes, device, route);
     }
-}
-
-fn own_paths(work: &Work, device: DeviceId, bgp: &Bgp, route: Option<&Route>) -> Vec<Path> {
-    let weight = work.view.routers().settings[device].conventions.bgp_own_weight;
-    let start = Attributes { weight, local_preference: bgp.local_preference, ..Attributes::default() };
-    let route = route.filter(|route| route.kind.protocol() != Some(Protocol::Bgp) && work.entry.is_exported_by(device));
-    let originated = route.and_then(|route| originated(work, device, bgp, route, &start));
-    let aggregate = aggregate(work, device, bgp, &start);
-    let paths = [(originated, false), (aggregate, true)].into_iter();
-    paths.filter_map(|(attributes, is_aggregate)| Some(Path::own(attributes?, is_aggregate))).collect()
-}
-
-fn originated(work: &Work, device: DeviceId, bgp: &Bgp, route: &Route, start: &Attributes) -> Option<Attributes> {
-    let (settings, prefix) = (&work.view.routers().settings[device], work.entry.prefix);
-    let statics = work.entry.statics.iter().filter(|&&(owner, _)| owner == device);
-    let mut statics = statics.map(|&(_, index)| &settings.statics[index]);
-    let configured = statics.find(|own| route.kind == RouteKind::Static && own.source == route.source);
-    let next_hop = configured.and_then(|own| own.via.recursive()).or_else(|| route.hops.first()?.next_hop());
-    let start = Attributes { metric: Some(route.metric), next_hop, tag: route.tag, ..start.clone() };
-    let network = bgp.networks.iter().find(|(network, _)| *network == prefix);
-    network.and_then(|(_, policy)| route.subject(prefix).through(policy, start.clone())).or_else(|| {
-        if work.entry.is_default() && !bgp.redistributes_default {
-            return None;
-        }
-        let start = Attributes { origin: Origin::Incomplete, ..start };
-        redistributed(&bgp.redistributions, settings, (prefix, route), &start)
-    })
-}
-
-fn aggregate(work: &Work, device: DeviceId, bgp: &Bgp, start: &Attributes) -> Option<Attributes> {
-    let aggregate = bgp.aggregates.iter().find(|aggregate| aggregate.prefix == work.entry.prefix)?;
-    let mut contributors = work.contributors_of(device, Protocol::Bgp).peekable();
-    contributors.peek()?;
-    let mut attributes = start.clone();
-    if aggregate.has_as_set {
-        for part in contributors.map(|part| &part.attributes) {
-            attributes.as_set.extend(part.as_path.iter().chain(&part.as_set));
-            attributes.communities.extend(&part.communities);
-            attributes.origin = attributes.origin.max(part.origin);
-        }
-    }
-    // This policy only sets attributes, and can't withhold the aggregate.
-    let subject = Subject::bare(aggregate.prefix, RouteKind::Aggregate);
-    subject.through(&aggregate.attributes, attributes.clone()).or(Some(attributes))
 }

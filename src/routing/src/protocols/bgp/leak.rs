@@ -1,7 +1,6 @@
 //! The paths that one table of a device imports from another.
 
 use ipnet::Ipv4Net;
-use samefate_device::routing::policy::Subject;
 use samefate_device::routing::{Gap, GapKind, Leak, Protocol, RouteKind};
 
 use super::decision::{Path, Sender};
@@ -25,9 +24,8 @@ impl Import<'_> {
     /// Only the best of the paths that the other table has `chosen` is imported, and never one that it has imported.
     pub fn carry(self, prefix: Ipv4Net, chosen: &[Path]) -> Option<Path> {
         let best = chosen.first().filter(|best| best.leaked_from.is_none())?;
-        let subject = Subject { metric: best.attributes.metric.unwrap_or(0), ..Subject::bare(prefix, best.kind()) };
         Some(Path {
-            attributes: subject.through(&self.leak.policy, best.attributes.clone())?,
+            attributes: best.subject(prefix).through(&self.leak.policy, best.attributes.clone())?,
             from: best.from.map(|from| Sender { is_client: false, ..from }),
             leaked_from: Some(self.from),
             ..best.clone()
@@ -50,12 +48,13 @@ pub fn originated_route(path: &Path, original: Option<&Route>, distance: u8, lea
 /// The leaks that may import other paths than those computed. BGP may carry `carried` prefixes in all.
 pub fn doubts(routers: &Routers, carried: usize) -> Vec<(DeviceId, Gap)> {
     let doubt = |router: DeviceId, Import { from, leak }: Import| {
-        let mut aggregates = routers.settings[from].bgp.iter().flat_map(|bgp| &bgp.aggregates);
+        let bgp = routers.settings[from].bgp.as_ref()?;
         let [importer, exporter] = [router, from].map(|table| routers.name(table));
         let why = if let Some(limit) = leak.max_prefixes.filter(|&limit| (limit as usize) < carried) {
             format!("{importer} imports only {limit} prefixes from {exporter}, and BGP may carry {carried}")
-        } else if aggregates.any(|aggregate| aggregate.is_summary_only) {
-            format!("it is not known whether {importer} imports the routes that an aggregate of {exporter} suppresses")
+        } else if bgp.auto_summary || bgp.aggregates.iter().any(|own| own.is_summary_only || own.suppress_map.is_some())
+        {
+            format!("it is not known what {importer} imports of the routes that {exporter} summarises")
         } else {
             return None;
         };

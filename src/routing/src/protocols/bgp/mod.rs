@@ -1,9 +1,11 @@
 //! BGP: the sessions between routers, and the paths that they exchange over them.
 
+mod condition;
 mod connection;
 mod decision;
 mod exchange;
 mod leak;
+mod origin;
 mod peering;
 mod update;
 
@@ -15,6 +17,7 @@ use samefate_device::routing::{FilterOutcome, Gap, GapKind, Protocol, Static, Vi
 pub use self::peering::Peerings;
 use self::peering::{is_distant, processes};
 use crate::links::{Checkpoints, DeviceId, Down, Routers};
+use crate::protocols::classful::classful_summary;
 use crate::solver::{Basis, BestRoutes, Converged, Lookups, Origins, RoutingProtocol, Session, Solver, View, Work};
 
 impl RoutingProtocol for Peerings {
@@ -25,7 +28,9 @@ impl RoutingProtocol for Peerings {
     fn list_origins(&self, routers: &Routers, origins: &mut Origins) {
         for (device, bgp) in processes(routers) {
             for &(prefix, _) in &bgp.networks {
-                origins.carried_by(Protocol::Bgp, prefix).exporters.push(device);
+                let entry = origins.carried_by(Protocol::Bgp, prefix);
+                entry.exporters.push(device);
+                entry.is_summary |= bgp.auto_summary && origin::is_classful(prefix);
             }
             for aggregate in &bgp.aggregates {
                 origins.carried_by(Protocol::Bgp, aggregate.prefix).is_summary = true;
@@ -34,6 +39,14 @@ impl RoutingProtocol for Peerings {
                 origins.carried_by(Protocol::Bgp, Ipv4Net::default());
             }
         }
+    }
+
+    fn automatic_summary(&self, prefix: Ipv4Net) -> Option<Ipv4Net> {
+        if self.has_auto_summary { classful_summary(prefix) } else { None }
+    }
+
+    fn list_watched(&self, routers: &Routers, origins: &mut Origins) {
+        condition::list_watched(routers, origins);
     }
 
     fn offer_exchanged(&self, work: &mut Work, held: &BestRoutes, _: &[bool], routes: &mut BestRoutes) {
@@ -90,6 +103,7 @@ impl RoutingProtocol for Peerings {
                 || settings.statics.iter().any(|route| route.prefix == prefix && is_firm(route))
         };
         bgp.networks.iter().any(|&(prefix, _)| !is_certain(prefix))
+            || bgp.neighbours.iter().any(|neighbour| neighbour.default_map.is_some())
             || !is_outside && bgp.neighbours.iter().any(|neighbour| neighbour.may_be_distant)
     }
 

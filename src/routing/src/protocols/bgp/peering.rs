@@ -3,7 +3,7 @@
 use std::net::Ipv4Addr;
 
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_device::routing::{Bgp, BgpNeighbour};
 
 use crate::links::{DeviceId, Routers};
@@ -27,6 +27,9 @@ pub struct Peerings {
     pub may_use_default: bool,
     /// Some device has a packet filter.
     pub may_be_filtered: bool,
+    pub has_auto_summary: bool,
+    /// For each router, whether its best paths are kept: for a condition, or for a neighbour outside the snapshot.
+    pub keeps_paths: Vec<bool>,
 }
 
 /// The routers that run BGP, each with its settings.
@@ -44,6 +47,7 @@ impl Side {
 
 /// One router's settings for another.
 struct Naming<'a> {
+    bgp: &'a Bgp,
     index: usize,
     neighbour: &'a BgpNeighbour,
     /// The other router's interface that has the neighbour's address.
@@ -57,9 +61,9 @@ impl Peerings {
         for (device, bgp) in processes(routers) {
             for (index, neighbour) in bgp.neighbours.iter().enumerate() {
                 for &(other, far_interface) in routers.owners.get(&neighbour.address).into_iter().flatten() {
-                    let is_meant = |its: &Bgp| its.asn == neighbour.asn && its.router_id != bgp.router_id;
+                    let is_meant = |its: &Bgp| its.router_id != bgp.router_id;
                     if routers.settings[other].bgp.as_ref().is_some_and(is_meant) {
-                        named.entry((device, other)).or_default().push(Naming { index, neighbour, far_interface });
+                        named.entry((device, other)).or_default().push(Naming { bgp, index, neighbour, far_interface });
                     }
                 }
             }
@@ -74,18 +78,32 @@ impl Peerings {
         let mut all = Vec::new();
         for (&(a, b), of_a) in named.iter().filter(|((a, b), _)| a < b).sorted_by_key(|(pair, _)| *pair) {
             let pairs = of_a.iter().cartesian_product(named.get(&(b, a)).into_iter().flatten());
-            let agreed = pairs.filter(|(to_b, to_a)| agree(to_b.neighbour, to_a.neighbour));
+            let agreed = pairs.filter(|(to_b, to_a)| to_b.accepts(to_a) && to_a.accepts(to_b));
             all.extend(agreed.map(|(to_b, to_a)| [side(a, to_b, to_a), side(b, to_a, to_b)]));
         }
         let may_use_default = processes(routers).any(|(_, bgp)| bgp.may_have_distant_next_hops());
         let may_be_filtered = routers.settings.iter().any(|settings| settings.filters.is_some());
-        Peerings { all, may_use_default, may_be_filtered }
+        let has_auto_summary = processes(routers).any(|(_, bgp)| bgp.auto_summary);
+        let paired: FxHashSet<_> = all.iter().flatten().map(|side| (side.device, side.neighbour)).collect();
+        let mut keeps_paths = vec![false; routers.settings.len()];
+        for (device, bgp) in processes(routers) {
+            let mut neighbours = bgp.neighbours.iter().enumerate();
+            keeps_paths[device] =
+                neighbours.any(|(index, own)| own.conditional.is_some() || !paired.contains(&(device, index)));
+        }
+        Peerings { all, may_use_default, may_be_filtered, has_auto_summary, keeps_paths }
     }
 }
 
-/// Whether two ends accept each other's password and hold time.
-fn agree(a: &BgpNeighbour, b: &BgpNeighbour) -> bool {
-    a.key == b.key && a.timers.hold >= b.timers.min_hold && b.timers.hold >= a.timers.min_hold
+impl Naming<'_> {
+    /// Whether this end accepts the other's AS, password and hold time.
+    fn accepts(&self, other: &Naming) -> bool {
+        let (own, its) = (self.neighbour, other.neighbour);
+        other.bgp.answers_as(its, own.asn)
+            && own.relation == its.relation
+            && own.key == its.key
+            && its.timers.hold >= own.timers.min_hold
+    }
 }
 
 /// Whether the packets of either end may cross other routers.

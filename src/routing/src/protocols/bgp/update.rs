@@ -1,8 +1,8 @@
 //! What becomes of a path on its way from one router to a neighbour.
 
 use ipnet::Ipv4Net;
-use samefate_device::routing::policy::{Attributes, Subject};
-use samefate_device::routing::{Bgp, BgpNeighbour, RouteKind};
+use samefate_device::routing::policy::Attributes;
+use samefate_device::routing::{Bgp, BgpNeighbour, LocalAs, Relation};
 
 use super::decision::{Path, Sender};
 use super::peering::Side;
@@ -31,6 +31,11 @@ fn is_private(asn: u32) -> bool {
     (64_512..=65_534).contains(&asn) || (4_200_000_000..u32::MAX).contains(&asn)
 }
 
+/// The local AS of one end, unless the other end has opened the session with the router's own AS.
+fn local_as(own: &BgpNeighbour, other: &BgpNeighbour) -> Option<LocalAs> {
+    own.local_as.filter(|local| local.asn == other.asn)
+}
+
 impl<'a> Channel<'a> {
     pub fn new(routers: &'a Routers, peering: usize, sender: Side, receiver: Side) -> Option<Channel<'a>> {
         let ((sending, outward), (receiving, inward)) = (sender.settings(routers)?, receiver.settings(routers)?);
@@ -39,7 +44,7 @@ impl<'a> Channel<'a> {
     }
 
     fn is_external(&self) -> bool {
-        self.sending.asn != self.receiving.asn
+        self.outward.relation == Relation::External
     }
 
     /// The path as the receiver holds it, or `None` if either end refuses it. If the sender `shares_load` between this
@@ -49,19 +54,29 @@ impl<'a> Channel<'a> {
     }
 
     /// A default route that is sent whatever the table holds, and past the outbound policy.
-    pub fn carry_default(&self) -> Option<Path> {
-        let as_path = Vec::from_iter(self.is_external().then_some(self.sending.asn));
+    /// `trigger` is a prefix of the table that the neighbour's map for it permits.
+    pub fn carry_default(&self, trigger: Ipv4Net) -> Option<Path> {
         let (next_hop, local_preference) = (Some(self.sender.address), self.sending.local_preference);
-        let path = Path::own(Attributes { as_path, next_hop, local_preference, ..Attributes::default() }, false);
+        let mut path = Path::own(Attributes { next_hop, local_preference, ..Attributes::default() }, false);
+        path.attributes = path.subject(trigger).through(self.outward.default_map.as_slice(), path.attributes)?;
+        self.leave(&mut path.attributes);
         self.receive(Ipv4Net::default(), path)
+    }
+
+    fn is_suppressed(&self, prefix: Ipv4Net, path: &Path) -> bool {
+        let is_listed = |map| path.subject(prefix).through_one(map, path.attributes.clone()).is_some();
+        let mut covering = self.sending.aggregates.iter().filter(|aggregate| aggregate.covers(prefix));
+        covering.any(|aggregate| aggregate.is_summary_only || aggregate.suppress_map.as_deref().is_some_and(is_listed))
     }
 
     fn send(&self, prefix: Ipv4Net, path: &Path, shares_load: bool) -> Option<Path> {
         let has = |community| path.attributes.communities.contains(&community);
-        let is_reflected = !self.is_external() && path.kind() == RouteKind::Ibgp;
+        let is_reflected = self.outward.relation == Relation::Internal && path.is_internal();
         let (is_echo, is_from_client) =
             path.from.map_or((false, false), |from| (from.peering == self.peering, from.is_client));
-        let is_barred = has(NO_ADVERTISE) || self.is_external() && (has(NO_EXPORT) || has(LOCAL_AS));
+        let is_barred = has(NO_ADVERTISE)
+            || self.is_external() && has(NO_EXPORT)
+            || self.outward.relation != Relation::Internal && has(LOCAL_AS);
         if is_echo || is_barred || is_reflected && !is_from_client && !self.outward.is_client {
             return None;
         }
@@ -75,62 +90,88 @@ impl<'a> Channel<'a> {
         if !keeps_next_hop || is_self || attributes.next_hop.is_none_or(|address| address == self.receiver.address) {
             attributes.next_hop = Some(self.sender.address);
         }
-        let subject = Subject { metric: attributes.metric.unwrap_or(0), ..Subject::bare(prefix, path.kind()) };
         if self.is_external() && (path.from.is_some() || path.leaked_from.is_some()) {
             attributes.metric = None;
         }
-        let changed = subject.through(&self.outward.export, attributes.clone())?;
+        let policies = match self.is_suppressed(prefix, path) {
+            true => std::slice::from_ref(self.outward.unsuppress_map.as_ref()?),
+            false => &self.outward.export,
+        };
+        let changed = path.subject(prefix).through(policies, attributes.clone())?;
         let is_protected = is_reflected && self.routers.settings[self.sender.device].conventions.bgp_reflects_unchanged;
         attributes = if is_protected { Attributes { next_hop: changed.next_hop, ..attributes } } else { changed };
-        if !self.outward.sends_communities {
-            attributes.communities.clear();
-        }
+        self.leave(&mut attributes);
         let mut sent = Path::own(attributes, false);
-        if self.is_external() {
-            self.leave_system(&mut sent.attributes.as_path);
-        } else if is_reflected {
+        if is_reflected {
             sent.originator = path.originator.or(path.from.map(|from| from.router_id));
             sent.clusters = [&[self.sending.cluster_id], &path.clusters[..]].concat();
         }
         Some(sent)
     }
 
+    /// What the session does to a path after its policies.
+    fn leave(&self, attributes: &mut Attributes) {
+        if !self.outward.sends_communities {
+            attributes.communities.clear();
+        }
+        match self.outward.relation {
+            Relation::Internal => {}
+            Relation::Member => attributes.member_path.insert(0, self.sending.asn),
+            Relation::External => {
+                attributes.member_path.clear();
+                self.leave_system(&mut attributes.as_path);
+            }
+        }
+    }
+
     fn leave_system(&self, as_path: &mut Vec<u32>) {
-        if self.outward.removes_private_as && as_path.iter().all(|&asn| is_private(asn) && asn != self.receiving.asn) {
+        let (own, its, local) = (self.sending.public_asn(), self.outward.asn, local_as(self.outward, self.inward));
+        if self.outward.removes_private_as && as_path.iter().all(|&asn| is_private(asn) && asn != its) {
             as_path.clear();
         }
-        for asn in as_path.iter_mut().filter(|asn| self.outward.overrides_as && **asn == self.receiving.asn) {
-            *asn = self.sending.asn;
+        let replacement = local.filter(|local| local.replaces_own).map(|local| local.asn);
+        for asn in as_path.iter_mut().filter(|asn| self.outward.overrides_as && **asn == its) {
+            *asn = replacement.unwrap_or(own);
         }
-        as_path.insert(0, self.sending.asn);
+        as_path.splice(..0, local.map(|local| local.asn).into_iter().chain(replacement.is_none().then_some(own)));
     }
 
     fn receive(&self, prefix: Ipv4Net, mut path: Path) -> Option<Path> {
-        let bgp = self.receiving;
-        let visits =
-            path.attributes.as_path.iter().chain(&path.attributes.as_set).filter(|&&asn| asn == bgp.asn).count();
-        let has_looped = self.is_external() && visits > self.inward.allows_own_as;
+        let (bgp, local_as) = (self.receiving, local_as(self.inward, self.outward));
+        let Attributes { member_path, as_path, as_set, .. } = &path.attributes;
+        let is_own =
+            |&&asn: &&u32| asn == bgp.asn || asn == bgp.public_asn() || local_as.is_some_and(|own| own.asn == asn);
+        let visits = match self.inward.relation {
+            Relation::Internal => 0,
+            Relation::Member => member_path.iter().filter(|&&asn| asn == bgp.asn).count(),
+            Relation::External => as_path.iter().chain(as_set).filter(is_own).count(),
+        };
+        let has_looped = visits > self.inward.allows_own_as;
         if has_looped || path.originator == Some(bgp.router_id) || path.clusters.contains(&bgp.cluster_id) {
             return None;
         }
         let is_connected =
             |next_hop| self.routers.addresses_of(self.receiver.device).any(|subnet| subnet.contains(&next_hop));
         let is_third_party = path.attributes.next_hop != Some(self.sender.address);
-        if !self.inward.may_be_distant && is_third_party && !path.attributes.next_hop.is_some_and(is_connected) {
+        if self.is_external()
+            && !self.inward.may_be_distant
+            && is_third_party
+            && !path.attributes.next_hop.is_some_and(is_connected)
+        {
             return None;
         }
         (path.attributes.weight, path.attributes.tag) = (self.inward.weight, 0);
         if self.is_external() {
             path.attributes.local_preference = bgp.local_preference;
+            path.attributes.as_path.splice(..0, local_as.filter(|local| local.is_prepended).map(|local| local.asn));
         }
         path.from = Some(Sender {
             peering: self.peering,
             address: self.sender.address,
             router_id: self.sending.router_id,
-            is_external: self.is_external(),
+            relation: self.inward.relation,
             is_client: self.inward.is_client,
         });
-        let subject = Subject { metric: path.attributes.metric.unwrap_or(0), ..Subject::bare(prefix, path.kind()) };
-        Some(Path { attributes: subject.through(&self.inward.import, path.attributes)?, ..path })
+        Some(Path { attributes: path.subject(prefix).through(&self.inward.import, path.attributes)?, ..path })
     }
 }
