@@ -1,7 +1,7 @@
 //! Confederations, local autonomous systems, templates, summaries and conditional announcements.
 
-use crate::check;
 use crate::lab::{LINE, TRIANGLE, lab};
+use crate::{OSPF, check};
 
 const FAR: &str = "3.3.3.3/32";
 const ANNOUNCE: &str = "network 3.3.3.3 mask 255.255.255.255";
@@ -188,6 +188,27 @@ fn maps_pick_what_an_aggregate_suppresses() {
             (&[near, &middle("suppress-map OWN"), &far], FAR, "Ebgp 0 via 2"),
             (&[near, &unsuppressed, &far], "2.2.2.2/32", ""),
             (&[near, &unsuppressed, &far], FAR, "Ebgp 7 via 2"),
+        ],
+    );
+}
+
+#[test]
+fn a_path_whose_next_hop_is_in_its_own_prefix_is_passed_on() {
+    let (near, middle) = ("router bgp 1;neighbor 10.0.12.2 remote-as 2", "router bgp 2;neighbor 10.0.12.1 remote-as 1");
+    let external = [
+        format!("{middle};neighbor 10.0.23.3 remote-as 3"),
+        "router bgp 3;neighbor 10.0.23.2 remote-as 2;redistribute connected".into(),
+    ];
+    let internal = [
+        format!("{OSPF}|{middle};neighbor 3.3.3.3 remote-as 2;neighbor 3.3.3.3 update-source lo0"),
+        format!("{OSPF}|router bgp 2;neighbor 2.2.2.2 remote-as 2;neighbor 2.2.2.2 update-source lo0;{ANNOUNCE}"),
+    ];
+    check(
+        LINE,
+        "",
+        &[
+            (&[near, &external[0], &external[1]], "10.0.23.0/24", "Ebgp 0 via 2"),
+            (&[near, &internal[0], &internal[1]], FAR, "Ebgp 0 via 2"),
         ],
     );
 }

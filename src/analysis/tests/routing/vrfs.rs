@@ -108,7 +108,7 @@ fn a_static_route_of_a_vrf_follows_the_global_route_to_its_next_hop() {
     for prefix in ["0.0.0.0/0", "3.3.3.3/32"] {
         assert_eq!([found(&[], prefix), found(&[[1, 3]], prefix)], ["Static 0 via 3", "Static 0 via 2"], "{prefix}");
     }
-    assert_eq!([found(&[], "10.0.12.0/24"), found(&[[1, 2]], "10.0.12.0/24")], ["Static 0 via 2", "Static 0 via 3"]);
+    assert_eq!([found(&[], "10.0.12.0/24"), found(&[[1, 2]], "10.0.12.0/24")], ["Static 0 via 2", ""]);
     assert_eq!(found(&[], "8.0.0.0/8"), "Static 0 via 3");
 }
 

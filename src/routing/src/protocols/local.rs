@@ -89,14 +89,7 @@ fn static_route(work: &mut Work, device: DeviceId, configured: &Static, mirrored
     }
     let (view, mut basis, address) = (work.view, Basis::default(), configured.via.recursive()?);
     let table = if configured.is_via_global { view.routers().wiring.device_of(device) } else { device };
-    let is_longer =
-        |(id, _): (usize, _)| view.catalogue().entries[id].prefix.prefix_len() > configured.prefix.prefix_len();
-    let resolved = match mirrored {
-        Some(global) if !view.lookup(table, address, Some(work.id), false, &mut basis).is_some_and(is_longer) => {
-            view.resolve_through(table, address, (work.id, global))
-        }
-        _ => view.resolve(table, address, work.id, false, &mut basis),
-    };
+    let resolved = view.resolve(table, address, (work.id, mirrored), false, &mut basis);
     work.rivals.entry(device).or_default().push((distance, basis));
     resolved.map(|resolved| Route { rests_on: resolved.rests_on, ..route(resolved.hops, Links::new()) })
 }

@@ -290,25 +290,20 @@ impl<'a> View<'a> {
         })
     }
 
-    /// Resolves the next hop of a route to `prefix`, and never through that prefix itself.
+    /// Resolves the next hop of a route to `prefix`. It resolves through that prefix only by the route `own`, which
+    /// must hold the address.
     pub fn resolve(
         self,
         device: DeviceId,
         address: Ipv4Addr,
-        prefix: PrefixId,
+        (prefix, own): (PrefixId, Option<&Route>),
         may_use_default: bool,
         basis: &mut Basis,
     ) -> Option<Resolved> {
-        self.resolve_through(device, address, self.lookup(device, address, Some(prefix), may_use_default, basis)?)
-    }
-
-    /// Resolves a next hop through one of a router's routes.
-    pub fn resolve_through(
-        self,
-        device: DeviceId,
-        address: Ipv4Addr,
-        (id, route): (PrefixId, &Route),
-    ) -> Option<Resolved> {
+        let length = |id: PrefixId| self.catalogue().entries[id].prefix.prefix_len();
+        let own = own.filter(|_| may_use_default || length(prefix) > 0).map(|route| (prefix, route));
+        let other = self.lookup(device, address, Some(prefix), may_use_default, basis);
+        let (id, route) = own.into_iter().chain(other).max_by_key(|&(id, _)| length(id))?;
         let mut exits = route.hops.iter().filter_map(Hop::interface);
         let is_own = exits.any(|&index| self.routers().interface((device, index)).owns(address.into()));
         if is_own || route.rests_on.len() >= MAX_RECURSION {

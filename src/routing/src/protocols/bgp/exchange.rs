@@ -83,15 +83,15 @@ impl Exchange<'_, '_> {
             .flat_map(|channel| self.heard(channel, &chosen[channel.sender.device], &mut watched))
             .collect_vec();
         self.work.basis.add(&watched);
-        let (view, id) = (self.work.view, self.work.id);
         let mut usable = own.to_vec();
         for path in &heard {
             let Some(address) = path.attributes.next_hop else { continue };
-            let (resolved, _) = self.next_hops.entry((device, address)).or_insert_with(|| {
-                let mut basis = Basis::default();
-                (view.resolve(device, address, id, self.peerings.may_use_default, &mut basis), basis)
-            });
-            usable.extend(resolved.as_ref().map(|resolved| Path { distance: resolved.metric, ..path.clone() }));
+            if !self.next_hops.contains_key(&(device, address)) {
+                let found = self.resolve(device, address, bgp.distances[usize::from(path.kind() != RouteKind::Ebgp)]);
+                self.next_hops.insert((device, address), found);
+            }
+            let resolved = self.next_hops.get(&(device, address)).and_then(|(resolved, _)| resolved.as_ref());
+            usable.extend(resolved.map(|resolved| Path { distance: resolved.metric, ..path.clone() }));
         }
         let prefix = self.work.entry.prefix;
         usable.extend(self.imports[device].iter().filter_map(|import| import.carry(prefix, &chosen[import.from])));
@@ -107,6 +107,21 @@ impl Exchange<'_, '_> {
             session.into_iter().chain(lookup.map(|(_, basis)| basis)).for_each(|basis| self.work.basis.add(basis));
         }
         usable.iter().filter(matters).cloned().collect()
+    }
+
+    /// A next hop within the prefix itself resolves through a route to that prefix which a path of this `distance`
+    /// can't displace. The path is then not installed, but it is announced.
+    fn resolve(&mut self, device: DeviceId, address: Ipv4Addr, distance: u8) -> (Option<Resolved>, Basis) {
+        let (view, id, mut basis) = (self.work.view, self.work.id, Basis::default());
+        let own = self.held.get(&device).filter(|route| {
+            self.work.entry.prefix.contains(&address)
+                && route.kind.protocol() != Some(Protocol::Bgp)
+                && route.distance < distance
+        });
+        if own.is_some() {
+            self.work.pin(device, self.held);
+        }
+        (view.resolve(device, address, (id, own), self.peerings.may_use_default, &mut basis), basis)
     }
 
     /// Adds what the sender's conditions rest on to `watched`.
