@@ -13,6 +13,7 @@
 mod gaps;
 mod links;
 mod plane;
+pub mod policies;
 mod protocols;
 pub mod rip_failure;
 mod solver;

@@ -1,6 +1,7 @@
 //! Filters and rewrites of routes: route maps, the lists that they name, and redistribution.
 
 mod lists;
+mod named;
 
 use std::collections::BTreeSet;
 use std::net::Ipv4Addr;
@@ -11,7 +12,10 @@ use ipnet::Ipv4Net;
 use samefate_hsa::Place;
 use smallvec::SmallVec;
 
-pub use self::lists::{AsNotation, CommunityTest, Entry, List, PrefixTest, TextPattern, write_community};
+pub use self::lists::{
+    AsNotation, CommunityTest, Entry, List, PrefixTest, TextPattern, write_communities, write_community,
+};
+pub use self::named::{NamedPolicy, PolicyKind};
 use super::eigrp::EigrpMetric;
 use super::protocol::{RouteKind, RouteSource};
 use super::resolve::Hop;
@@ -69,6 +73,7 @@ pub enum Condition {
 pub enum Change {
     Metric(u32),
     AddToMetric(i64),
+    ClearMetric,
     EigrpMetric(EigrpMetric),
     Type1(bool),
     Tag(u32),
@@ -78,6 +83,12 @@ pub enum Change {
     Prepend(Vec<u32>),
     /// This puts so many more copies of the first AS before the path.
     RepeatFirstAs(u8),
+    /// This takes the ASes of these ranges out of the path.
+    RemoveAses(Vec<RangeInclusive<u32>>),
+    ReplaceAs {
+        old: u32,
+        new: u32,
+    },
     Communities(BTreeSet<u32>),
     AddCommunities(BTreeSet<u32>),
     /// This takes away each community that the list permits on its own.
@@ -91,6 +102,16 @@ pub enum Origin {
     Igp,
     Egp,
     Incomplete,
+}
+
+impl Origin {
+    pub fn name(self) -> &'static str {
+        match self {
+            Origin::Igp => "igp",
+            Origin::Egp => "egp",
+            Origin::Incomplete => "incomplete",
+        }
+    }
 }
 
 /// What a policy can change.
@@ -170,6 +191,25 @@ impl Policy {
         self.0.iter().flat_map(|clause| &clause.conditions).all(|test| matches!(test, Condition::Prefix(_)))
     }
 
+    /// Every condition of every clause, with those within groups.
+    pub fn conditions(&self) -> impl Iterator<Item = &Condition> {
+        let mut pending: Vec<&Condition> = self.0.iter().flat_map(|clause| &clause.conditions).rev().collect();
+        std::iter::from_fn(move || {
+            let condition = pending.pop()?;
+            if let Condition::Groups(groups) = condition {
+                pending.extend(groups.iter().flatten().rev());
+            }
+            Some(condition)
+        })
+    }
+
+    /// One kind of route for each way in which its terms can tell kinds apart.
+    pub fn distinct_kinds(&self) -> Vec<RouteKind> {
+        let tested = self.conditions().flat_map(|own| if let Condition::Kind(kinds) = own { &kinds[..] } else { &[] });
+        // No term names internal BGP, so it stands for all the kinds that none names.
+        [RouteKind::Ibgp].iter().chain(tested).copied().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
     /// The indices of the clauses that a route matches, in order.
     pub fn matching(&self, subject: Subject, attributes: &Attributes) -> SmallVec<[usize; 2]> {
         let (mut matched, mut first) = (SmallVec::new(), 0);
@@ -225,6 +265,7 @@ impl Change {
                     Some(i64::from(to.metric.unwrap_or(0)).saturating_add(*more).clamp(0, u32::MAX.into()) as u32);
             }
             Change::EigrpMetric(metric) => to.eigrp_metric = Some(*metric),
+            Change::ClearMetric => to.metric = None,
             Change::Type1(is_type_1) => to.is_type_1 = *is_type_1,
             Change::Tag(tag) => to.tag = *tag,
             Change::LocalPreference(preference) => to.local_preference = *preference,
@@ -234,6 +275,10 @@ impl Change {
             Change::RepeatFirstAs(times) => {
                 let copies = to.as_path.first().map_or(vec![], |&first| vec![first; usize::from(*times)]);
                 to.as_path.splice(..0, copies);
+            }
+            Change::RemoveAses(ranges) => to.as_path.retain(|asn| !ranges.iter().any(|range| range.contains(asn))),
+            Change::ReplaceAs { old, new } => {
+                to.as_path.iter_mut().filter(|asn| *asn == old).for_each(|asn| *asn = *new)
             }
             Change::Communities(communities) => to.communities = communities.clone(),
             Change::AddCommunities(communities) => to.communities.extend(communities),

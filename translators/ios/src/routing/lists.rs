@@ -141,7 +141,7 @@ fn pattern(text: &str) -> Option<TextPattern> {
         }
         is_in_class = character == '[' || is_in_class && character != ']';
     }
-    TextPattern::new(regex_syntax::parse(&translated).ok()?)
+    TextPattern::new(regex_syntax::parse(&translated).ok()?, text.trim())
 }
 
 /// The entries that are left, each as its verdict and the rest of its line. A list without any is in doubt.

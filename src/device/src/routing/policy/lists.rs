@@ -12,6 +12,8 @@ use regex_automata::meta::Regex;
 use regex_syntax::hir::Hir;
 use samefate_hsa::Place;
 
+use super::{Condition, Policy};
+
 /// Entries that permit or deny. The first that matches decides, and no match denies.
 #[derive(Clone, Debug, PartialEq)]
 pub struct List<T>(Arc<[Entry<T>]>);
@@ -90,12 +92,31 @@ impl PrefixTest {
 pub struct TextPattern {
     tree: Hir,
     matcher: Regex,
+    /// The pattern as a report shows it.
+    text: Arc<str>,
 }
 
 impl TextPattern {
     /// Returns `None` if the tree is too large to compile.
-    pub fn new(tree: Hir) -> Option<TextPattern> {
-        Some(TextPattern { matcher: Regex::builder().build_from_hir(&tree).ok()?, tree })
+    pub fn new(tree: Hir, text: &str) -> Option<TextPattern> {
+        Some(TextPattern { matcher: Regex::builder().build_from_hir(&tree).ok()?, tree, text: text.into() })
+    }
+
+    /// Compiles a pattern that no line states, from the syntax of the `regex` crate.
+    pub fn implied(syntax: &str, text: &str) -> Option<TextPattern> {
+        TextPattern::new(regex_syntax::parse(syntax).ok()?, text)
+    }
+
+    /// Matches the AS paths that start with this AS.
+    pub fn path_from(asn: u32, notation: AsNotation) -> Option<TextPattern> {
+        TextPattern::implied(&format!("^{}( |$)", notation.pattern_of(asn)), &format!("^{asn}_"))
+    }
+
+    /// Matches the AS paths that hold this AS more than so many times.
+    pub fn path_through(asn: u32, times: usize, notation: AsNotation) -> Option<TextPattern> {
+        let own = notation.pattern_of(asn);
+        let syntax = format!("(^|[ {{,]){own}([ ,](.*[ {{,])?{own}){{{times}}}($|[ ,}}])");
+        TextPattern::implied(&syntax, &vec![format!("_{asn}_"); times + 1].join(".*"))
     }
 
     pub fn tree(&self) -> &Hir {
@@ -110,6 +131,12 @@ impl TextPattern {
 impl PartialEq for TextPattern {
     fn eq(&self, other: &TextPattern) -> bool {
         self.tree == other.tree
+    }
+}
+
+impl fmt::Display for TextPattern {
+    fn fmt(&self, formatter: &mut fmt::Formatter) -> fmt::Result {
+        formatter.write_str(&self.text)
     }
 }
 
@@ -129,6 +156,17 @@ pub enum AsNotation {
 }
 
 impl AsNotation {
+    /// The notation in which these policies read AS paths.
+    pub fn of<'p>(policies: impl IntoIterator<Item = &'p Policy>) -> AsNotation {
+        let notation =
+            |condition: &Condition| if let Condition::AsPath(_, own) = condition { Some(*own) } else { None };
+        policies.into_iter().flat_map(Policy::conditions).find_map(notation).unwrap_or_default()
+    }
+
+    fn pattern_of(self, asn: u32) -> String {
+        regex_syntax::escape(&self.write_path(&[asn], &BTreeSet::new()))
+    }
+
     /// Gives text such as `65001 65002 {1,2}`.
     pub fn write_path(self, as_path: &[u32], as_set: &BTreeSet<u32>) -> String {
         let write = |&asn: &u32| match (self, asn >> 16) {
@@ -152,14 +190,16 @@ pub fn write_community(community: u32) -> String {
     format!("{}:{}", community >> 16, community & 0xffff)
 }
 
+pub fn write_communities(communities: &BTreeSet<u32>) -> String {
+    communities.iter().copied().map(write_community).join(" ")
+}
+
 impl CommunityTest {
     pub fn matches(&self, communities: &BTreeSet<u32>) -> bool {
         match self {
             CommunityTest::All(wanted) => wanted.is_subset(communities),
             CommunityTest::Exactly(wanted) => wanted == communities,
-            CommunityTest::Pattern(pattern) => {
-                pattern.matches(&communities.iter().copied().map(write_community).join(" "))
-            }
+            CommunityTest::Pattern(pattern) => pattern.matches(&write_communities(communities)),
         }
     }
 }
