@@ -6,7 +6,7 @@ use serde::{Serialize, Serializer};
 
 use crate::device::NamedDevice;
 use crate::error::Error;
-use crate::network::{Linked, link, links_down};
+use crate::network::{Linked, link, links_down, unused_peers};
 use crate::options::Options;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
@@ -29,7 +29,8 @@ impl LinkedSnapshot {
     ) -> Result<LinkedSnapshot, Error> {
         // Hosts come and go, so one that no table lists is taken to answer ARP.
         let Linked { network, warnings } = link(snapshot, 0, devices, sources, false)?;
-        let warnings = crate::notes::warnings(&warnings, sources, options);
+        let mut warnings = crate::notes::warnings(&warnings, sources, options);
+        warnings.extend(unused_peers(&snapshot.peers, &[&network]));
         notes.extend(warnings.iter().cloned().chain(snapshot.unread_notes()));
         Ok(LinkedSnapshot { down: links_down(&network, &options.down)?, network, warnings })
     }

@@ -32,8 +32,11 @@ pub fn describe_all(kinds: &[Description], own_mac: Option<u64>) -> Vec<String> 
 }
 
 fn describe_with(kinds: &[Description], own_mac: Option<u64>, qualifier: Qualifier) -> Vec<String> {
-    let own_mac = own_mac.map(|mac| format!("to MAC {}", Field::ETH_DST.format(mac.into())));
-    let shorten = |line: String| own_mac.iter().fold(line, |line, mac| line.replace(mac, "to own MAC"));
+    let own_mac = own_mac.map(|mac| Field::ETH_DST.format(mac.into()));
+    let shorten = |line: String, mac: &String| {
+        line.replace(&format!("to MAC {mac}"), "to own MAC").replace(&format!("except {mac}"), "except its own")
+    };
+    let shorten = |line: String| own_mac.iter().fold(line, shorten);
     kinds.iter().flat_map(|kind| describe(kind, qualifier)).map(shorten).collect()
 }
 
@@ -178,7 +181,12 @@ fn brief_qualifier(constraint: &Constraint) -> String {
                 samples => format!("flags such as {samples}"),
             }
         }
-        Field::ETH_DST if constraint.cut_from.is_some() => "to some MACs".into(),
+        Field::ETH_DST if constraint.within.is_empty() && constraint.except.len() > MAX_BRIEF_PATTERNS => {
+            "to most MACs".into()
+        }
+        Field::ETH_DST if constraint.cut_from.is_some() || patterns().count() > MAX_BRIEF_PATTERNS => {
+            "to some MACs".into()
+        }
         _ => qualifier(constraint),
     }
 }
@@ -209,7 +217,7 @@ fn tags(constraint: &Constraint) -> String {
 }
 
 /// Joins sorted numbers into runs, such as "1-3, 7".
-fn runs(numbers: &[u128]) -> String {
+pub(crate) fn runs(numbers: &[u128]) -> String {
     let run = |run: &[u128]| if let [first, .., last] = run { format!("{first}-{last}") } else { run.iter().join("") };
     numbers.chunk_by(|a, b| a + 1 == *b).map(run).join(", ")
 }

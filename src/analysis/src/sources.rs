@@ -10,7 +10,7 @@ use samefate_hsa::{Diagnostic, FileId, Place, Text};
 
 use crate::error::{Code, Error};
 use crate::options::{Options, in_flag};
-use crate::snapshot::{File, Plan, Snapshot};
+use crate::snapshot::{File, Peer, Plan, Snapshot};
 use crate::text::printable;
 use crate::translators;
 use crate::watch::Watch;
@@ -36,9 +36,15 @@ pub struct Sources<'a> {
     /// The version of the protocol that the user says every bridge's controller speaks.
     pub(crate) controller_version: Option<String>,
     pub(crate) watch: Watch,
+    peers: Vec<&'a [Peer]>,
 }
 
 impl<'a> Sources<'a> {
+    /// The peers that a side states, and then those of the other side, since what a peer announces is no part of a change.
+    pub(crate) fn peers(&self, side: usize) -> Vec<&'a Peer> {
+        self.peers.get(side).into_iter().chain(&self.peers).copied().flatten().collect()
+    }
+
     pub fn new(snapshots: &[&'a Snapshot], options: &Options) -> Result<Sources<'a>, Error> {
         let patterns = RegexSet::new(&options.ignore_lines).map_err(|problem| {
             let reason = problem.to_string();
@@ -54,6 +60,7 @@ impl<'a> Sources<'a> {
             change_translator: OnceLock::new(),
             controller_version: version.map_err(|problem| in_flag("--assume-openflow", problem))?,
             watch: options.watch.clone(),
+            peers: snapshots.iter().map(|snapshot| &snapshot.peers[..]).collect(),
         };
         for (side, snapshot) in snapshots.iter().enumerate() {
             sources.firsts.push(sources.entries.len());

@@ -17,9 +17,11 @@ pub mod roles;
 pub mod rollout;
 pub mod standby;
 pub mod states;
+mod supposing;
 pub mod topology;
 
 pub use link_state::{DeviceRoutes, LinkState, Wanted};
 pub use network::{Lowered, Network};
 pub use pairing::{Basis, Pairing, pair_ports};
 pub use place::Place;
+pub use supposing::suppose;

@@ -36,6 +36,8 @@ impl Wanted {
 pub struct LinkState<'a> {
     pub network: &'a Network,
     pub routes: Converged<'a>,
+    /// The index of what providers are taken to announce.
+    pub(crate) supposition: usize,
     ties: Ties,
     roles: OnceLock<Roles>,
 }
@@ -52,7 +54,10 @@ impl Network {
     /// With `tracks_links`, answers name the links that they rest on.
     pub fn state(&self, down: Down, tracks_links: bool) -> LinkState<'_> {
         let ties = self.topology().elections.usual.clone();
-        LinkState { network: self, routes: self.plane.converge(down, tracks_links), ties, roles: OnceLock::new() }
+        let routes = self.plane.converge(down, tracks_links);
+        let mut state = LinkState { network: self, routes, supposition: 0, ties, roles: OnceLock::new() };
+        state.suppose(0);
+        state
     }
 
     /// The routes of the table that an interface uses, with every link up, and whether it may have others besides.
@@ -110,7 +115,9 @@ impl LinkState<'_> {
 
     /// The same state of the links, with ties broken in another way.
     pub(crate) fn with_ties(&self, ties: Ties) -> Self {
-        LinkState { ties, ..self.network.state(self.down().clone(), self.routes.tracks_links()) }
+        let mut state = LinkState { ties, ..self.network.state(self.down().clone(), self.routes.tracks_links()) };
+        state.suppose(self.supposition);
+        state
     }
 
     /// Adds the links whose failure could change how the device treats the wanted packets to `used`, apart from the
@@ -201,6 +208,7 @@ impl LinkState<'_> {
         }
         routes.sort_by_key(|route| (route.prefix, *route.hops != [Hop::Receive]));
         routes.dedup_by_key(|route| route.prefix);
+        self.spread_class(router, &mut routes, used);
         (routes, spare_paths, first_unsettled)
     }
 }

@@ -6,11 +6,12 @@ use std::sync::{Arc, Mutex, OnceLock, PoisonError};
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_device::member::{Cabling, DeviceState, FibDependencies, Forwarder, Member};
-use samefate_device::routing::Gap;
+use samefate_device::routing::{Gap, SettingsByTable};
 use samefate_hsa::{Diagnostic, Pipeline};
 use samefate_routing::ControlPlane;
 
 use crate::negotiation::{negotiate_trunks, unrouted_tunnels};
+use crate::supposing::Supposing;
 use crate::topology::{DeviceId, End, Topology};
 
 /// The cache of lowered devices starts afresh once it holds this many rules.
@@ -44,6 +45,7 @@ pub struct Network {
     pub(crate) devices: Vec<Device>,
     /// For each router of the control plane, whether the configs give it the routes that were captured.
     pub(crate) is_capture_explained: Vec<OnceLock<bool>>,
+    pub(crate) supposing: Option<Supposing>,
     cache: Mutex<Cache>,
     next_id: AtomicUsize,
 }
@@ -94,9 +96,19 @@ impl Network {
             topology,
             devices,
             is_capture_explained,
+            supposing: None,
             cache: Mutex::default(),
             next_id: AtomicUsize::new(0),
         }
+    }
+
+    /// The same devices and links, after an edit to their routing settings that keeps their tables.
+    pub(crate) fn with_settings(self, supposing: Supposing, edit: impl FnOnce(&mut [SettingsByTable])) -> Network {
+        let mut settings = self.plane.into_settings();
+        edit(&mut settings);
+        let plane = ControlPlane::new(self.topology.clone(), settings);
+        let is_capture_explained = vec![OnceLock::new(); plane.routers().len()];
+        Network { plane, is_capture_explained, supposing: Some(supposing), ..self }
     }
 
     pub fn topology(&self) -> &Topology {

@@ -64,6 +64,30 @@ impl Page {
         }
     }
 
+    /// The lines to paste into `samefate.yaml` for these BGP neighbours.
+    pub fn peers_to_state(&mut self, addresses: &[String]) {
+        if !addresses.is_empty() {
+            self.heading(
+                PLAIN,
+                "For an answer, say in samefate.yaml what the BGP peers outside announce. For example:",
+            );
+            self.line(&[(PLAIN, "peers:")]);
+        }
+        for address in addresses {
+            self.line(&[(PLAIN, "  - address: "), (PLAIN, address)]);
+            self.line(&[(PLAIN, "    announces: [0.0.0.0/0]")]);
+        }
+    }
+
+    /// The number of its lines.
+    pub fn len(&self) -> usize {
+        self.0.lines().count()
+    }
+
+    pub fn append(&mut self, other: Page) {
+        self.0 += &other.0;
+    }
+
     pub fn finish(self) -> String {
         self.0
     }

@@ -17,7 +17,8 @@ pub mod policies;
 mod protocols;
 pub mod rip_failure;
 mod solver;
+pub mod suppositions;
 
 pub use links::wiring;
 pub use plane::ControlPlane;
-pub use solver::{Converged, Hop, Route, Unsettled};
+pub use solver::{Converged, Hop, Neighbour, Route, Unsettled};

@@ -1,11 +1,13 @@
 //! The control plane of a network, as the rest of the program sees it.
 
-use std::sync::Arc;
+use std::net::Ipv4Addr;
+use std::sync::{Arc, OnceLock};
 
 use ipnet::Ipv4Net;
 use samefate_device::link::Node;
-use samefate_device::routing::{Gap, RoutingSettings, SettingsByTable, TableId, UnknownRoutes};
+use samefate_device::routing::{BgpNeighbour, Gap, RoutingSettings, SettingsByTable, TableId, UnknownRoutes};
 
+use crate::gaps::outside::Outside;
 use crate::gaps::{conditions, leaks, spread, tunnels};
 use crate::links::{DeviceId, Down, InterfaceId, Routers, Wiring};
 use crate::protocols;
@@ -19,6 +21,7 @@ pub struct ControlPlane {
     /// Each device's unknown routes, first with every link up and then with some down.
     unknown: [Vec<Option<UnknownRoutes>>; 2],
     overheard: Vec<bool>,
+    spared: OnceLock<Vec<Arc<[Ipv4Net]>>>,
 }
 
 impl ControlPlane {
@@ -27,11 +30,21 @@ impl ControlPlane {
         let mut routers = Routers::new(wiring, settings);
         let protocols = protocols::all(&mut routers);
         let solver = Solver::new(routers, protocols);
-        let mut plane = ControlPlane { solver, doubts: vec![], unknown: Default::default(), overheard: vec![] };
+        let mut plane = ControlPlane {
+            solver,
+            doubts: vec![],
+            unknown: Default::default(),
+            overheard: vec![],
+            spared: OnceLock::new(),
+        };
         plane.find_gaps();
         // Tunnels are judged by the routes and gaps found so far, and may add gaps of their own.
         plane.solver.doubtful_tunnels = tunnels::doubts(&plane.solver, &plane.unknown[0]);
         if !plane.solver.doubtful_tunnels.is_empty() {
+            plane.find_gaps();
+        }
+        if plane.solver.routers.settings.iter().flat_map(|own| &own.outside_peers).any(|peer| peer.supposed.is_some()) {
+            plane.solver.takes_suppositions = true;
             plane.find_gaps();
         }
         plane.overheard = spread::overheard(&plane.solver, &plane.unknown[0]);
@@ -97,6 +110,31 @@ impl ControlPlane {
     /// Every prefix that some router could have a route to, sorted.
     pub fn prefixes(&self) -> impl ExactSizeIterator<Item = Ipv4Net> {
         self.solver.catalogue.entries.iter().map(|entry| entry.prefix)
+    }
+
+    /// The external BGP neighbours outside the snapshot whose announcements are not known, each with its router.
+    pub fn unknown_providers(&self) -> Vec<(DeviceId, &BgpNeighbour)> {
+        let has_gap = |unknown: &Option<UnknownRoutes>| unknown.is_some();
+        if self.unknown[0].iter().any(has_gap) { Outside::new(&self.solver).unknown_providers() } else { vec![] }
+    }
+
+    /// The subnets that a router's neighbours outside are taken not to announce.
+    pub fn spared(&self, router: DeviceId) -> Arc<[Ipv4Net]> {
+        self.spared.get_or_init(|| Outside::new(&self.solver).spared())[router].clone()
+    }
+
+    /// The prefixes whose routes tracked objects watch.
+    pub(crate) fn watched_prefixes(&self) -> impl Iterator<Item = Ipv4Net> {
+        self.solver.routers.settings.iter().flat_map(|settings| &settings.tracked).map(|&(prefix, _)| prefix)
+    }
+
+    /// The next hops of static routes that lie in no connected subnet.
+    pub(crate) fn distant_next_hops(&self) -> impl Iterator<Item = Ipv4Addr> {
+        let routers = &self.solver.routers;
+        routers.devices().flat_map(move |router| {
+            let next_hops = routers.settings[router].statics.iter().filter_map(|route| route.via.recursive());
+            next_hops.filter(move |address| !routers.addresses_of(router).any(|subnet| subnet.contains(address)))
+        })
     }
 
     /// Whether what a device announces may reach a router whose routes are not computed.

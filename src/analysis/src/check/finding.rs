@@ -21,6 +21,8 @@ pub struct CheckAnswer {
     pub findings: Vec<Finding>,
     pub policies: Vec<PolicyVerdict>,
     pub undecided: Vec<Undecided>,
+    /// The BGP neighbours outside whose announcements would have to be stated for an answer.
+    pub unknown_peers: Vec<String>,
     pub notes: Vec<String>,
     /// Those of the notes that doubt the input.
     #[serde(skip)]

@@ -23,7 +23,7 @@ use crate::device::{Model, NamedDevice, find_device};
 use crate::drawing::route::{Route, Wiring};
 use crate::error::{Code, Error};
 use crate::examples::sendable;
-use crate::network::link;
+use crate::network::{link, peers_to_state, unused_peers};
 use crate::options::{Options, Severity};
 use crate::quote::Quote;
 use crate::snapshot::Snapshot;
@@ -81,7 +81,8 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<CheckAnswer, Erro
         findings
             .sort_by_cached_key(|Finding { severity, line, .. }| (Reverse(*severity), line.file.clone(), line.line));
 
-        let warnings = crate::notes::warnings(&other_warnings(&linked.warnings, topology), &sources, options);
+        let mut warnings = crate::notes::warnings(&other_warnings(&linked.warnings, topology), &sources, options);
+        warnings.extend(unused_peers(&snapshot.peers, &[network]));
         notes.extend(warnings.iter().cloned());
         notes.extend(snapshot.unread_notes());
         let verdict = match findings.iter().any(fails) {
@@ -106,7 +107,24 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<CheckAnswer, Erro
             examples = sendable(witnesses.map(|witness| as_it_arrives(witness, topology)), &[snapshot]);
         }
         let fail_on = options.fail_on;
-        Ok(CheckAnswer { verdict, fail_on, findings, policies, undecided, notes, warnings, subject, wiring, examples })
+        let unknown_peers = peers_to_state(
+            network,
+            undecided.iter().map(|doubt| (doubt.line.file.as_ref(), doubt.line.line)),
+            &sources,
+        );
+        Ok(CheckAnswer {
+            verdict,
+            fail_on,
+            findings,
+            policies,
+            undecided,
+            unknown_peers,
+            notes,
+            warnings,
+            subject,
+            wiring,
+            examples,
+        })
     })
 }
 

@@ -7,6 +7,7 @@ use samefate_network::{Basis, Network};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use super::overview::Overview;
 use crate::drawing::edits::EditedFile;
 use crate::drawing::route::Wiring;
 use crate::fate::{FateView, StepView};
@@ -27,6 +28,8 @@ pub struct DiffAnswer {
     pub end_to_end: bool,
     /// What `--failures` covered.
     pub link_states: Option<Box<LinkStates>>,
+    /// Only a comparison of two whole networks has one.
+    pub overview: Option<Box<Overview>>,
     pub ports: Vec<PortPair>,
     pub differences: Vec<Difference>,
     pub undecided: Vec<Undecided>,
@@ -146,6 +149,11 @@ pub struct Difference {
     /// No changed line of its own device explains it, and the computed routes differ.
     #[serde(skip)]
     pub is_rerouted: bool,
+    #[serde(skip)]
+    pub relevance: Relevance,
+    /// The index of what providers are taken to announce. Zero is the usual.
+    #[serde(skip)]
+    pub supposition: usize,
     /// The second side's name for the port, if it has another.
     #[serde(skip)]
     pub after_port: Option<String>,
@@ -155,6 +163,18 @@ pub struct Difference {
     /// A few matches that cover the packets, for a draft of an intent file.
     #[serde(skip)]
     pub(super) outline: Option<Outline>,
+}
+
+/// What a difference at one device of a network means for hosts, the most first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Relevance {
+    Hosts,
+    /// The device drops or permits these packets, but end to end no traffic is lost, or none is let in.
+    OnlyHere,
+    /// Its example is for a router, or for an address that no host has.
+    NoHosts,
+    /// Its packets arrive over a link between two devices that is down on one side.
+    DeadLink,
 }
 
 /// A packet that makes the state in which an example differs.

@@ -53,7 +53,7 @@ pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bo
         });
     };
     let method = Method {
-        intent: samefate_hsa::Intent { claims: &claims.claims, drafts: intent.is_some_and(|intent| intent.is_draft) },
+        intent: samefate_hsa::Intent { claims: &claims.claims, drafts: question.is_trial() },
         on_difference: is_decisive.then_some(&offer),
         ..Method::default()
     };
@@ -82,6 +82,7 @@ pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bo
         evidence: Evidence::of(&claims, &found.audits, &describer),
         tracks_connections,
         link_states: None,
+        overview: None,
         proved_ignoring: ignorable::words(subject, question, found, prepared),
     };
     Ok(outcome.with_doubts(accepted.unwrap_or_default()))

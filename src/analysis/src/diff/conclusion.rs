@@ -30,9 +30,11 @@ pub(super) fn conclude(
     let outcome = outcome.with_doubts(unread.undecided);
     let is_proved = outcome.is_proved();
     let limits = if outcome.tracks_connections { CONNECTION_SCOPE } else { "" };
-    let Outcome { ports, mut differences, mut undecided, evidence, link_states, proved_ignoring, .. } = outcome;
+    let Outcome { ports, mut differences, mut undecided, evidence, link_states, overview, proved_ignoring, .. } =
+        outcome;
     differences.sort_by_cached_key(|found| {
-        (found.folded.is_some(), found.kind, found.ignorable_as.is_some(), oddness(found), found.session.len())
+        let rank = (found.folded.is_some(), found.relevance, found.supposition > 0, found.kind);
+        (rank, found.ignorable_as.is_some(), oddness(found), found.session.len())
     });
     let verdict = match (differences.is_empty(), is_proved && undecided.is_empty()) {
         (false, _) => Verdict::Different,
@@ -61,6 +63,7 @@ pub(super) fn conclude(
         scope: options.scope(coverage) + &network_scope(link_states.as_deref(), options) + limits,
         end_to_end: options.end_to_end,
         link_states,
+        overview,
         ports,
         differences,
         undecided,

@@ -5,12 +5,13 @@ use std::collections::HashSet;
 use itertools::Itertools;
 use samefate_hsa::syntax::format_match;
 use samefate_hsa::{
-    Cause, Comparison, Doubt, Event, Example, Fate, Field, FieldSet, Influence, Kind, MAX_EDGES, MAX_POINTS, Pipeline,
-    Place, Source, Word,
+    Cause, Comparison, Description, Doubt, Event, Example, Fate, Field, FieldSet, Influence, Interface, Kind,
+    MAX_EDGES, MAX_POINTS, Pipeline, Place, Source, Word,
 };
 
-use super::answer::{Difference, Earlier, FailedLinks, SIDES, Undecided};
+use super::answer::{Difference, Earlier, FailedLinks, Relevance, SIDES, Undecided};
 use super::changes::Changes;
+use super::own_macs::with_one_mac;
 use crate::fate::{FateView, FateViewer, StepView};
 use crate::notes::{Note, Unchanged};
 use crate::prose::{describe_all, describe_briefly, without_port_zero};
@@ -41,14 +42,18 @@ impl Describer<'_> {
         self.port_names(example).into_iter().flatten().next().unwrap_or_default()
     }
 
-    /// The MAC of the ingress port, if it has the same one on each side that knows it.
-    fn own_mac(&self, example: &Example) -> Option<u64> {
+    /// The MACs of the routed interfaces on the ingress port. There are none if the sides give one of them two MACs.
+    fn own_macs(&self, example: &Example) -> Vec<u64> {
         let on = |side: usize| {
             let port = example.ports[side];
             let interfaces = self.pipelines[side].interfaces().iter();
             interfaces.filter(move |interface| interface.attachments.iter().any(|attached| Some(attached.0) == port))
         };
-        on(0).chain(on(1)).map(|interface| interface.mac).all_equal_value().ok()
+        let is_changed =
+            |old: &Interface| on(1).any(|new| new.mac != old.mac && (new.name == old.name || on(1).count() == 1));
+        let macs =
+            on(0).chain(on(1)).flat_map(|own| [own.mac].into_iter().chain(own.shared.iter().map(|&(_, mac)| mac)));
+        if on(0).any(is_changed) { vec![] } else { macs.unique().collect() }
     }
 
     /// Text that `trace` reads as this packet on either side.
@@ -87,6 +92,13 @@ impl Describer<'_> {
         Earlier { packet, after_port: self.after_port(example), fates: self.fates(example, fates) }
     }
 
+    fn brief(&self, packets: &[Description], example: &Example) -> Vec<String> {
+        let own = self.own_macs(example);
+        let packets = with_one_mac(packets, &own);
+        let packets = if self.tracks_connections { without_port_zero(&packets) } else { packets };
+        describe_briefly(&packets, own.first().copied())
+    }
+
     pub fn difference(&self, found: &samefate_hsa::Difference) -> Difference {
         let samefate_hsa::Difference { kind, cause, word, packets, example, conditions, fates, .. } = found;
         let [before, after] = self.fates(example, fates);
@@ -107,10 +119,7 @@ impl Describer<'_> {
             cause: self.cause(found, [&before, &after]),
             ignorable_as: word.map(Word::name),
             summary: describe_all(&packets.descriptions, None),
-            brief: match self.tracks_connections {
-                true => describe_briefly(&without_port_zero(&packets.descriptions), self.own_mac(example)),
-                false => describe_briefly(&packets.descriptions, self.own_mac(example)),
-            },
+            brief: self.brief(&packets.descriptions, example),
             is_of_messages: *kind == Kind::Control && self.only_messages_differ(found),
             packets: packets.matches.iter().map(|tests| format_match(tests)).collect(),
             packets_complete: !packets.matches_are_cut,
@@ -128,6 +137,8 @@ impl Describer<'_> {
             failed: FailedLinks::default(),
             suspects: vec![],
             is_rerouted: false,
+            relevance: Relevance::Hosts,
+            supposition: 0,
             blame: *cause,
             blames_a_change: blamed_step.as_ref().is_some_and(is_changed),
             blamed_step,

@@ -50,7 +50,7 @@ impl DiffAnswer {
     /// Returns `None` if this side is no network.
     fn traced(&self, side: usize, difference: &Difference) -> Option<Route> {
         let Drawing { networks, names, .. } = self.drawing.as_ref()?;
-        let Difference { device, in_port, after_port, example, failed, .. } = difference;
+        let Difference { device, in_port, after_port, example, failed, supposition, .. } = difference;
         let device = names.iter().find(|names| names[0] == *device).map_or(device, |names| &names[side]);
         let at = match (side, after_port) {
             (1, Some(port)) if self.end_to_end => port.clone(),
@@ -58,7 +58,7 @@ impl DiffAnswer {
             _ => format!("{device}:{in_port}"),
         };
         let down = [&failed.down_before, &failed.down_after][side];
-        let mut route = Route::traced(networks[side].as_ref()?, &at, example, down).unwrap_or_default();
+        let mut route = Route::traced(networks[side].as_ref()?, &at, example, down, *supposition).unwrap_or_default();
         route.entrance = route.entrance.map(|port| self.as_before(side, port));
         route.exits = route.exits.into_iter().map(|port| self.as_before(side, port)).collect();
         Some(route)

@@ -19,6 +19,8 @@ mod lists;
 mod network;
 mod oddness;
 mod outcome;
+pub mod overview;
+mod own_macs;
 pub(crate) mod pairing;
 mod prepare;
 mod question;
@@ -28,6 +30,7 @@ pub(crate) mod unread;
 use itertools::Itertools;
 use rayon::prelude::*;
 use samefate_hsa::with_deep_stacks;
+use samefate_network::suppose;
 
 use crate::apply::apply;
 use crate::device::{NamedDevice, read_devices};
@@ -70,14 +73,13 @@ fn compare(snapshots: [&Snapshot; 2], options: &Options, intent: Option<&Intent>
         let mut devices = read(snapshots, sources)?;
         let applied_to = options.apply.is_some().then(|| apply_change(&mut devices, sources, options)).transpose()?;
         let lent = crate::recorded::lend_macs(&mut devices);
-        let is_network = network::is_called_for(&devices, options);
+        let is_network = network::is_called_for(snapshots, &devices, options);
         let chosen = chosen_device(is_network, options)?;
         let budget = &options.budget();
         let question = Question { snapshots, devices: &devices, coverage, intent, sources, options, budget };
         let mut pairs = pair(question, chosen)?;
         pairs.iter_mut().for_each(|pair| pair.is_applied_to = applied_to.is_some() && pair.ids[1] == applied_to);
-        // The trial of a drafted intent writes no file, and draws nothing.
-        let is_trial = intent.is_some_and(|intent| intent.is_draft);
+        let is_trial = question.is_trial();
         let drafted = match &options.write_ports {
             Some(path) if !is_trial => Some(pairing::write_draft(path, &pairs, &options.watch)?),
             _ => None,
@@ -98,7 +100,11 @@ fn compare(snapshots: [&Snapshot; 2], options: &Options, intent: Option<&Intent>
         answer.notes.splice(..0, drafted);
         if options.draws && !is_trial {
             let link = |side: usize| crate::network::link(snapshots[side], side, &devices[side], sources, true);
-            let networks = [0, 1].map(|side| Some(is_network.then(|| link(side))?.ok()?.network));
+            let linked = |side: usize| Some(is_network.then(|| link(side))?.ok()?.network);
+            let networks = match [0, 1].map(linked) {
+                [Some(before), Some(after)] => suppose([before, after], budget).map(Some),
+                lone => lone,
+            };
             answer.drawing = Some(drawing::draw(&pairs, networks, sources));
         }
         Ok(answer)

@@ -6,6 +6,7 @@ use samefate_hsa::Word;
 
 use super::answer::{Difference, LinkStates, PortPair, Undecided};
 use super::intent::Evidence;
+use super::overview::Overview;
 use crate::notes::{Note, Unchanged};
 
 #[derive(Clone, Default)]
@@ -21,6 +22,8 @@ pub(super) struct Outcome {
     pub tracks_connections: bool,
     /// What `--failures` covered. Only the sum over all states has it.
     pub link_states: Option<Box<LinkStates>>,
+    /// Only the comparison of two networks with no failure has this.
+    pub overview: Option<Box<Overview>>,
     /// The further words of `--ignore` under which equivalence was proved. An empty set is a proof of what was asked,
     /// and `None` is no proof at all.
     pub proved_ignoring: Option<BTreeSet<Word>>,
@@ -53,6 +56,7 @@ impl Outcome {
         self.notes.extend(other.notes);
         self.unchanged.extend(other.unchanged);
         self.evidence.add(other.evidence);
+        self.overview = self.overview.or(other.overview);
         self.tracks_connections |= other.tracks_connections;
         self.proved_ignoring = self.proved_ignoring.zip(other.proved_ignoring).map(|(own, more)| &own | &more);
         self

@@ -21,6 +21,11 @@ pub(super) struct Question<'a> {
 }
 
 impl Question<'_> {
+    /// Whether it only tries a drafted intent, so that no file is written and nothing is drawn or explained.
+    pub fn is_trial(&self) -> bool {
+        self.intent.is_some_and(|intent| intent.is_draft)
+    }
+
     /// Returns `None` if the coverage leaves no packet.
     pub fn ask_engine(
         &self,

@@ -5,7 +5,7 @@ use itertools::Itertools;
 use samefate_hsa::syntax::{Packet, parse_packet};
 use samefate_network::journey::{Trip, follow};
 use samefate_network::topology::{Down, End, Link, Topology};
-use samefate_network::{Network, Place};
+use samefate_network::{LinkState, Network, Place};
 
 use crate::network::{find_place, links_down};
 use crate::trip::arriving;
@@ -85,16 +85,22 @@ impl Wiring {
 
 impl Route {
     /// As [`following`](Self::following), from names. Returns `None` too if this network lacks the port.
-    pub fn traced(network: &Network, at: &str, packet: &str, down: &[String]) -> Option<Route> {
+    pub fn traced(network: &Network, at: &str, packet: &str, down: &[String], supposition: usize) -> Option<Route> {
         let (entrance, down) = (find_place(network, at, "--at").ok()?, links_down(network, down).ok()?);
-        Route::following(network, entrance, &parse_packet(packet).ok()?, down)
+        let mut state = network.state(down, false);
+        state.suppose(supposition);
+        Route::in_state(&state, entrance, &parse_packet(packet).ok()?)
     }
 
     /// Follows an example as `trace` would. Returns `None` if it can't come in there, or a limit is met.
     pub fn following(network: &Network, entrance: Place, packet: &Packet, down: Down) -> Option<Route> {
-        let (at, header) = arriving(network.topology(), entrance, packet, &mut vec![]).ok()?;
-        let state = network.state(down, false);
-        Some(Route::of(&follow(&state, at, &header, None, None).ok()?, network.topology()))
+        Route::in_state(&network.state(down, false), entrance, packet)
+    }
+
+    fn in_state(state: &LinkState, entrance: Place, packet: &Packet) -> Option<Route> {
+        let topology = state.network.topology();
+        let (at, header) = arriving(topology, entrance, packet, &mut vec![]).ok()?;
+        Some(Route::of(&follow(state, at, &header, None, None).ok()?, topology))
     }
 
     pub fn of(trips: &[Trip], topology: &Topology) -> Route {

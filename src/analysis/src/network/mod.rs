@@ -2,6 +2,7 @@
 
 mod links;
 mod names;
+mod peers;
 mod unread;
 
 use itertools::Itertools;
@@ -16,6 +17,7 @@ use crate::snapshot::Snapshot;
 use crate::sources::Sources;
 
 pub use names::{find_place, links_down};
+pub use peers::{peers_to_state, unused_peers};
 
 pub struct Linked {
     /// A device's id is its place in the list that was linked.
@@ -39,6 +41,7 @@ pub fn link(
     let (own_warnings, mut members): (Vec<Vec<Diagnostic>>, Vec<Member>) = built.into_iter().try_collect()?;
     let nodes = members.iter_mut().map(|member| &mut member.node).collect();
     let (stated, mut warnings) = links::stated(snapshot, side, devices, nodes, sources)?;
+    peers::state(&mut members, &sources.peers(side));
     let network = Network::new(members, &stated);
     warnings.extend(network.topology().warnings.iter().cloned());
     warnings.extend(own_warnings.into_iter().flatten());

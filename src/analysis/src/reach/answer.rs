@@ -14,6 +14,8 @@ use crate::verdict::Verdict;
 pub struct ReachAnswer {
     #[serde(flatten)]
     pub findings: Findings,
+    /// The BGP neighbours outside whose announcements would have to be stated for an answer.
+    pub unknown_peers: Vec<String>,
     pub notes: Vec<String>,
     #[serde(skip)]
     pub warnings: Vec<String>,

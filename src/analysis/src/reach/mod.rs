@@ -16,6 +16,7 @@ use crate::common::LinkedSnapshot;
 use crate::drawing::route::Wiring;
 use crate::error::Error;
 use crate::examples::sendable;
+use crate::network::peers_to_state;
 use crate::options::Options;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
@@ -58,6 +59,9 @@ pub fn reach(snapshot: &Snapshot, from: &str, to: Option<&str>, options: &Option
         if options.draws {
             wiring.add(network.topology());
         }
-        Ok(ReachAnswer { findings, notes, warnings, examples, wiring, home: snapshot.home() })
+        let (Findings::Delivery(Delivery { undecided, .. }) | Findings::Extent(Extent { undecided, .. })) = &findings;
+        let unknown_peers =
+            peers_to_state(network, undecided.iter().map(|doubt| (doubt.line.file.as_ref(), doubt.line.line)), sources);
+        Ok(ReachAnswer { findings, unknown_peers, notes, warnings, examples, wiring, home: snapshot.home() })
     })
 }

@@ -13,6 +13,7 @@ use super::files::File;
 use super::link_ends::LineFinder;
 use super::links::GUIDE;
 use super::origin::Origin;
+use super::peers::{self, Peer, WrittenPeer};
 use super::plan::{Bridge, Plan, Shape};
 use crate::error::{Code, Error};
 use crate::translators;
@@ -32,6 +33,9 @@ pub struct Manifest {
     pub pairs: BTreeMap<String, String>,
     /// Two ports make a cable, and more a shared segment.
     links: Vec<Vec<String>>,
+    peers: Vec<WrittenPeer>,
+    #[serde(skip)]
+    pub(super) read_peers: Vec<Peer>,
     /// This version holds for any bridge that doesn't give its own.
     #[serde(rename = "openflow", deserialize_with = "controller_version")]
     pub(super) controller_version: Option<String>,
@@ -79,7 +83,9 @@ impl Manifest {
             let hint = "restore it, or remove it";
             return Err(Error::of(Code::Missing, "the file is empty").at(document.path).hint(hint));
         }
-        document.parse::<Manifest>()?.with_links_placed(&document)
+        let mut manifest = document.parse::<Manifest>()?.with_links_placed(&document)?;
+        manifest.read_peers = peers::read(std::mem::take(&mut manifest.peers), &document)?;
+        Ok(manifest)
     }
 
     fn with_links_placed(mut self, Document { path, text, .. }: &Document) -> Result<Manifest, Error> {

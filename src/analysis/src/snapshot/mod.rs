@@ -11,6 +11,7 @@ mod link_ends;
 mod links;
 mod manifest;
 mod origin;
+mod peers;
 mod plan;
 
 use std::collections::HashSet;
@@ -30,13 +31,14 @@ pub(crate) use link_ends::NamedEnd;
 pub use links::LinkFile;
 pub use manifest::Manifest;
 pub use origin::read_document;
+pub use peers::Peer;
 pub use plan::{Plan, Shape};
 
 /// What `git difftool` gives for the side on which a file doesn't exist.
 const NOTHING: &str = "/dev/null";
 
 /// The files of one side, read and sorted into devices.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub struct Snapshot {
     pub path: String,
     pub files: Vec<File>,
@@ -45,6 +47,7 @@ pub struct Snapshot {
     pub pairs: Vec<(String, String)>,
     /// The links that `samefate.yaml` states, each as its location and its ports.
     pub links: Vec<(String, Vec<String>)>,
+    pub peers: Vec<Peer>,
 }
 
 impl Snapshot {
@@ -52,7 +55,7 @@ impl Snapshot {
     /// folder or of `GIT_DIR`. `/dev/null` has no device, and can be one side of a comparison.
     pub fn open(path: impl AsRef<Path>) -> Result<Snapshot, Error> {
         if path.as_ref() == Path::new(NOTHING) {
-            return Ok(Snapshot { path: NOTHING.into(), files: vec![], plans: vec![], pairs: vec![], links: vec![] });
+            return Ok(Snapshot { path: NOTHING.into(), ..Snapshot::default() });
         }
         let (origin, path) = Origin::of(path.as_ref())?;
         let base_name = path.file_name().unwrap_or_default().to_string_lossy();
@@ -91,7 +94,14 @@ impl Snapshot {
             return Err(refusal.unwrap_or(absence.at(origin.label(path)).hint(hint)));
         }
         let pairs = manifest.pairs.into_iter().collect();
-        Ok(Snapshot { path: origin.label(path), files, plans, pairs, links: manifest.placed_links })
+        Ok(Snapshot {
+            path: origin.label(path),
+            files,
+            plans,
+            pairs,
+            links: manifest.placed_links,
+            peers: manifest.read_peers,
+        })
     }
 
     pub fn is_nothing(&self) -> bool {

@@ -13,7 +13,8 @@ use super::eigrp::Eigrp;
 use super::filters::{Checkpoint, ControlFilters, FilterOutcome};
 use super::gap::Gap;
 use super::ospf::Ospf;
-use super::policy::Redistribution;
+use super::outside::OutsidePeer;
+use super::policy::{PolicyChain, Redistribution};
 use super::protocol::{Protocol, RouteSource};
 use super::resolve::Via;
 use super::rip::Rip;
@@ -32,6 +33,8 @@ pub struct RoutingSettings {
     pub eigrp: Vec<Eigrp>,
     pub bgp: Option<Bgp>,
     pub gaps: Vec<Gap>,
+    /// No config gives these, so a translator leaves them out.
+    pub outside_peers: Vec<OutsidePeer>,
     /// The addresses of interfaces that are shut down. A neighbour that has one is not outside the snapshot.
     pub idle: Vec<Ipv4Net>,
     /// The table runs a protocol, or has some other source of routes than its interfaces and static routes.
@@ -67,6 +70,14 @@ impl RoutingSettings {
         let bgp = self.bgp.iter().map(|bgp| (Protocol::Bgp, &bgp.redistributions));
         let eigrp = self.eigrp.iter().map(|eigrp| (Protocol::Eigrp, &eigrp.redistributions));
         ospf.chain(rip).chain(eigrp).chain(bgp).flat_map(|(into, all)| all.iter().map(move |taken| (into, taken)))
+    }
+
+    /// The policies of its redistributions, and those that interior protocols apply to external routes.
+    pub fn interior_policies(&self) -> impl Iterator<Item = &PolicyChain> {
+        let ospf = self.ospf.iter().map(|ospf| &ospf.install);
+        let rip = self.rip.iter().flat_map(|rip| &rip.interfaces).flat_map(|own| [&own.import, &own.export]);
+        let eigrp = self.eigrp.iter().flat_map(|eigrp| &eigrp.interfaces).flat_map(|own| [&own.import, &own.export]);
+        self.redistributions().map(|(_, taken)| &taken.policy).chain(ospf).chain(rip).chain(eigrp)
     }
 
     /// The interfaces that run a process, each with the subnets that the process announces for it.

@@ -7,7 +7,7 @@ use rustc_hash::FxHashMap;
 use super::choice::Choices;
 use super::describe::Packets;
 use super::question::{Method, Probe, Question};
-use super::result::{Audit, Cause, Comparison, Condition, Difference, Doubt, Earlier, Undecided};
+use super::result::{Audit, Cause, Comparison, Condition, Difference, Doubt, Earlier, Outline, Undecided};
 use super::session;
 use super::witness::Witness;
 use crate::kernel::budget::{Exhausted, Limited};
@@ -39,6 +39,8 @@ pub(super) struct ClaimSets {
     pub walks: FxHashMap<Probe, Exploration>,
     /// For a field, the addresses in it that no host has.
     pub no_hosts: FxHashMap<Field, Node>,
+    /// For a draft, the outline that the differences of a kind share on the port in hand.
+    pub outlines: Vec<(Kind, Outline)>,
 }
 
 pub(crate) struct Explainer<'a> {

@@ -60,6 +60,17 @@ impl<'a> Explainer<'a> {
         let explained = variables.for_any_doubtful_value(confirmed, store)?;
         let dropped = classes.iter().filter(|(class, _)| matches!(class, Class::Different { kind: Kind::Dropped, .. }));
         let dropped = store.or_all(dropped.map(|class| class.1).collect())?;
+        if self.method.intent.drafts {
+            let mut unclaimed = Vec::new();
+            for (class, packets) in &classes {
+                let &Class::Different { kind, .. } = class else { continue };
+                let packets = self.comparator.composer.store.and(*packets, confirmed)?;
+                let shares =
+                    self.shares(arrival, &Differing { packets, kind: Some(kind), dropped, variables: &variables })?;
+                unclaimed.extend(shares.into_iter().filter(|share| share.0.is_none()).map(|share| (kind, share.1)));
+            }
+            self.outline_kinds(&unclaimed)?;
+        }
         for (class, packets) in classes {
             let differing = Differing { packets, kind: None, dropped, variables: &variables };
             let doubts = match class {
@@ -285,7 +296,8 @@ impl<'a> Explainer<'a> {
     }
 
     fn report(&mut self, arrival: Arrival, label: Label, (claim, packets): Share, confirmed: Confirmed) -> Limited<()> {
-        let outline = (self.method.intent.drafts && claim.is_none()).then(|| self.outline(packets)).transpose()?;
+        let outline =
+            (self.method.intent.drafts && claim.is_none()).then(|| self.outline(label.0, packets)).transpose()?;
         let difference = Difference { claim, outline, ..self.difference(arrival, label, packets, confirmed)? };
         if let Some(steps) = self.steps_to_list {
             let patience = if difference.word.is_some() && self.later.is_none() { PATIENCE_AFTER_A_WORD } else { 1 };

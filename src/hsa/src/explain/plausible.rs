@@ -1,8 +1,10 @@
 //! What an ordinary packet looks like, so that examples are easy to read and to send.
 
+use ipnet::IpNet;
+
 use crate::kernel::budget::Limited;
 use crate::kernel::diagram::{EMPTY, Node, Store};
-use crate::kernel::model::{Field, Test, eth_type, proto, vlan};
+use crate::kernel::model::{Field, Pipeline, PortId, Test, eth_type, proto, vlan};
 
 /// The part of a set that meets one of the cubes, or all of it if none does.
 pub(crate) fn prefer(set: Node, cubes: &[Vec<Test>], store: &mut Store) -> Limited<Node> {
@@ -36,6 +38,39 @@ pub(crate) fn ordinary_part(set: Node, store: &mut Store) -> Limited<Node> {
         exactly(Field::PROTO, proto::ICMP),
     ];
     most_wanted_first.iter().try_fold(set, |set, cubes| prefer(set, cubes, store))
+}
+
+/// The part of a set that comes from the hosts on the ingress port, and goes to an address that a host may have.
+pub(crate) fn between_hosts(
+    set: Node,
+    pipelines: [&Pipeline; 2],
+    ports: [Option<PortId>; 2],
+    store: &mut Store,
+) -> Limited<Node> {
+    let is_lan = |subnet: &&IpNet| subnet.addr().is_ipv4() && subnet.prefix_len() < 29;
+    let mut sources = Vec::new();
+    for (pipeline, port) in pipelines.into_iter().zip(ports).filter_map(|(pipeline, port)| Some((pipeline, port?))) {
+        for interface in pipeline.interfaces() {
+            for (_, tag) in interface.attachments.iter().filter(|(attached, _)| *attached == port) {
+                let tag = Test::masked(Field::VLAN, tag.unwrap_or(0).into(), vlan::ID);
+                let lans = interface.addresses.iter().filter(is_lan);
+                sources.extend(lans.map(|&lan| vec![tag, Test::prefix(Field::IP_SRC, lan)]));
+            }
+        }
+        let lans = pipeline.port(port).into_iter().flat_map(|port| &port.info.subnets).filter(is_lan);
+        sources.extend(lans.map(|&lan| vec![Test::prefix(Field::IP_SRC, lan)]));
+    }
+    let set = prefer(set, &sources, store)?;
+    let subnets =
+        pipelines.iter().flat_map(|pipeline| pipeline.interfaces()).flat_map(|interface| &interface.addresses);
+    let no_hosts = subnets.filter(|subnet| subnet.addr().is_ipv4()).flat_map(|&subnet| match subnet.prefix_len() {
+        30.. => vec![subnet.trunc()],
+        _ => [subnet.network(), subnet.addr(), subnet.broadcast()].map(IpNet::from).into(),
+    });
+    let no_hosts: Vec<_> = no_hosts.map(|prefix| vec![Test::prefix(Field::IP_DST, prefix)]).collect();
+    let no_hosts = store.any_of(&no_hosts)?;
+    let for_hosts = store.minus(set, no_hosts)?;
+    Ok(if for_hosts == EMPTY { set } else { for_hosts })
 }
 
 /// The value that an example has if it can. The addresses are those reserved for documentation.

@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use itertools::Itertools;
 
-use super::plausible::{nearest, ordinary_part, prefer, usual_value};
+use super::plausible::{between_hosts, nearest, ordinary_part, prefer, usual_value};
 use super::result::Example;
 use crate::kernel::budget::Limited;
 use crate::kernel::compare::{Criteria, Ingress};
@@ -38,11 +38,7 @@ impl Witness {
             set = prefer(set, &[vec![Test::exact(Field::TCP_FLAGS, tcp_flag::SYN)]], &mut composer.store)?;
         }
         if let Ingress::Port { ports, .. } = ingress {
-            let infos = (0..2).filter_map(|side| composer.pipelines[side].port(ports[side]?)).map(|port| &port.info);
-            let subnets =
-                infos.flat_map(|info| &info.subnets).filter(|net| net.addr().is_ipv4() && net.prefix_len() < 29);
-            let local = subnets.map(|&subnet| vec![Test::prefix(Field::IP_SRC, subnet)]).collect_vec();
-            set = prefer(set, &local, &mut composer.store)?;
+            set = between_hosts(set, composer.pipelines, ports, &mut composer.store)?;
         }
         let (id, ports) = match ingress {
             Ingress::Port { id, ports } => (id, ports),
@@ -75,7 +71,13 @@ impl Witness {
     fn wish(&self, composer: &Composer, field: Field) -> u128 {
         let on = |side: usize| composer.pipelines[side].interface_for(self.ports[side]?, &self.header);
         match field {
-            Field::ETH_DST => on(0).or(on(1)).map_or(0, |interface| interface.mac.into()),
+            // An example has to state the MAC of an interface that one side lacks, so it had better be a real one.
+            Field::ETH_DST => match (on(0), on(1)) {
+                (Some(lone), None) | (None, Some(lone)) if lone.mac_is_symbol => {
+                    lone.shared.first().map_or(lone.mac, |&(_, mac)| mac).into()
+                }
+                (before, after) => before.or(after).map_or(0, |interface| interface.mac.into()),
+            },
             _ => usual_value(field),
         }
     }

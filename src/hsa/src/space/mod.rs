@@ -11,7 +11,7 @@ use indexmap::IndexSet;
 use rustc_hash::FxBuildHasher;
 
 use crate::explain::{Detail, Packets, ordinary_part, ordinary_values};
-use crate::kernel::budget::Limited;
+use crate::kernel::budget::{Budget, Limited, Meter};
 use crate::kernel::compare::{Coverage, Universe};
 use crate::kernel::compose::{Rewrite, Value};
 use crate::kernel::diagram::{EMPTY, Node, Store};
@@ -70,6 +70,11 @@ impl Default for Space {
 }
 
 impl Space {
+    /// A space whose work ends after so many steps, or once the budget does.
+    pub fn within(steps: usize, budget: &Budget) -> Space {
+        Space { store: Store::within(Meter::new(Some(steps), budget)), ..Space::default() }
+    }
+
     fn universe(&mut self) -> Limited<Universe> {
         match self.universe {
             Some(known) => Ok(known),
@@ -97,6 +102,12 @@ impl Space {
 
     pub fn union(&mut self, sets: impl IntoIterator<Item = Set>) -> Limited<Set> {
         sets.into_iter().try_fold(Set::EMPTY, |all, set| self.or(all, set))
+    }
+
+    /// The real packets that agree with one of the set's in these fields.
+    pub fn projected(&mut self, set: Set, is_kept: impl Fn(Field) -> bool) -> Limited<Set> {
+        let (wider, real) = (self.store.project(set.0, is_kept)?, self.universe()?.real);
+        self.store.and(wider, real).map(Set)
     }
 
     /// Whether the packet is in the set, for some pick of each NAT.

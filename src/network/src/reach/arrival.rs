@@ -4,10 +4,10 @@ use itertools::Itertools;
 use samefate_hsa::{Exhausted, Form, Influence, Set, Space, Tracking};
 
 use super::traffic::destination_is;
-use crate::graph::{Alternative, Case, Graph, Leg, Node, Onward, Output};
+use crate::graph::{Alternative, Case, Graph, Ingress, Leg, Node, Onward, Output};
 use crate::place::Place;
 use crate::reply::ENDS;
-use crate::topology::Topology;
+use crate::topology::{End, Topology};
 
 /// The packets that surely arrive, and those that may. The two differ where something is not known.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -28,16 +28,33 @@ pub(super) struct Goal<'a> {
     pub excused: Set,
 }
 
+/// Says which packets have arrived, of those that go no further.
+pub(super) trait Destination {
+    /// Of packets that leave the network.
+    fn leaving(&self, ingress: Ingress<End>, output: &Output, space: &mut Space) -> Result<Arrived, Exhausted>;
+    /// Of packets that the device itself takes.
+    fn taken(&self, ingress: Ingress<End>, packets: Set, space: &mut Space) -> Result<Arrived, Exhausted>;
+}
+
+/// A destination, with the fields of a [`Goal`] that say which paths to it count.
+#[derive(Clone, Copy)]
+pub(super) struct Search<'a> {
+    pub topology: &'a Topology,
+    pub destination: &'a dyn Destination,
+    pub is_any_path: bool,
+    pub excused: Set,
+}
+
 type Join = fn(&mut Space, Set, Set) -> Result<Set, Exhausted>;
 
 impl Arrived {
-    const NONE: Arrived = Arrived { sure: Set::EMPTY, possible: Set::EMPTY };
+    pub const NONE: Arrived = Arrived { sure: Set::EMPTY, possible: Set::EMPTY };
 
-    fn all(packets: Set) -> Arrived {
+    pub fn all(packets: Set) -> Arrived {
         Arrived { sure: packets, possible: packets }
     }
 
-    fn join(self, other: Arrived, space: &mut Space, join: Join) -> Result<Arrived, Exhausted> {
+    pub fn join(self, other: Arrived, space: &mut Space, join: Join) -> Result<Arrived, Exhausted> {
         Ok(Arrived { sure: join(space, self.sure, other.sure)?, possible: join(space, self.possible, other.possible)? })
     }
 }
@@ -50,18 +67,72 @@ impl Goal<'_> {
 
     /// The packets that get here from the first node of the graph.
     pub fn arrived(self, graph: &Graph, space: &mut Space) -> Result<Arrived, Exhausted> {
-        let count = graph.nodes.len();
-        let arrived = graph.fixed_point(vec![Arrived::NONE; count], vec![true; count], |id, arrived, _| {
-            Update { space, goal: self, node: &graph.nodes[id], arrived }.node()
-        })?;
+        let Goal { topology, is_any_path, excused, .. } = self;
+        let arrived = Search { topology, destination: &self, is_any_path, excused }.at_each_node(graph, space)?;
         Ok(arrived.first().copied().unwrap_or(Arrived::NONE))
+    }
+
+    /// Those of the packets that are for the goal's own address.
+    fn received(self, ingress: Ingress<End>, packets: Set, space: &mut Space) -> Result<Set, Exhausted> {
+        let place = self.place_for(ingress.leg);
+        if !ingress.has_passed || ingress.port.device != place.device() {
+            return Ok(Set::EMPTY);
+        }
+        place.subnets(self.topology).iter().try_fold(Set::EMPTY, |all, own| {
+            let addressed = space.passing(packets, ingress.form, destination_is(own.addr().into()))?;
+            space.or(all, addressed)
+        })
+    }
+}
+
+impl Destination for Goal<'_> {
+    fn leaving(&self, ingress: Ingress<End>, output: &Output, space: &mut Space) -> Result<Arrived, Exhausted> {
+        let is_there = ingress.has_passed && self.place_for(ingress.leg).has(output.port, output.tag, self.topology);
+        match (is_there, ingress.leg) {
+            (false, _) => Ok(Arrived::NONE),
+            (true, Leg::There) => Ok(Arrived::all(output.packets)),
+            (true, Leg::Back) => recognised(output.packets, output.form, space),
+        }
+    }
+
+    /// The device's own replies are not followed.
+    fn taken(&self, ingress: Ingress<End>, packets: Set, space: &mut Space) -> Result<Arrived, Exhausted> {
+        let received = self.received(ingress, packets, space)?;
+        Ok(match (ingress.leg, self.back_to) {
+            (Leg::There, None) => Arrived::all(received),
+            (Leg::There, Some(_)) => Arrived { sure: Set::EMPTY, possible: received },
+            (Leg::Back, _) => recognised(received, ingress.form, space)?,
+        })
+    }
+}
+
+/// The packets whose replies, in this form, are the reverse of what was sent.
+fn recognised(packets: Set, form: Form, space: &mut Space) -> Result<Arrived, Exhausted> {
+    let (mut agreeing, mut is_known) = (packets, true);
+    let pairs = ENDS.map(|[source, destination]| [[source, destination], [destination, source]]);
+    for [field, original] in pairs.into_iter().flatten() {
+        match space.agreeing(agreeing, form, field, original)? {
+            Some(fewer) => agreeing = fewer,
+            None => is_known = false,
+        }
+    }
+    Ok(Arrived { sure: if is_known { agreeing } else { Set::EMPTY }, possible: agreeing })
+}
+
+impl Search<'_> {
+    /// The packets that arrive from each node of the graph.
+    pub fn at_each_node(self, graph: &Graph, space: &mut Space) -> Result<Vec<Arrived>, Exhausted> {
+        let count = graph.nodes.len();
+        graph.fixed_point(vec![Arrived::NONE; count], vec![true; count], |id, arrived, _| {
+            Update { space, goal: self, node: &graph.nodes[id], arrived }.node()
+        })
     }
 }
 
 /// Finds what arrives from one node, given what arrives from each of the others.
 struct Update<'a> {
     space: &'a mut Space,
-    goal: Goal<'a>,
+    goal: Search<'a>,
     node: &'a Node,
     arrived: &'a [Arrived],
 }
@@ -99,7 +170,10 @@ impl Update<'_> {
     }
 
     fn alternative(&mut self, packets: Set, alternative: &Alternative) -> Result<Arrived, Exhausted> {
-        let mut all = if alternative.local { self.locally(packets)? } else { Arrived::NONE };
+        let mut all = match alternative.local {
+            true => self.goal.destination.taken(self.node.ingress, packets, self.space)?,
+            false => Arrived::NONE,
+        };
         let mut missed = Arrived::NONE;
         for output in &alternative.outputs {
             let arrived = self.output(output)?;
@@ -122,52 +196,11 @@ impl Update<'_> {
         all.join(Arrived::all(self.space.and(packets, self.goal.excused)?), self.space, Space::or)
     }
 
-    /// What arrives of packets that the device itself takes. Its own replies are not followed.
-    fn locally(&mut self, packets: Set) -> Result<Arrived, Exhausted> {
-        let received = self.received(packets)?;
-        Ok(match (self.node.ingress.leg, self.goal.back_to) {
-            (Leg::There, None) => Arrived::all(received),
-            (Leg::There, Some(_)) => Arrived { sure: Set::EMPTY, possible: received },
-            (Leg::Back, _) => self.recognised(received, self.node.ingress.form)?,
-        })
-    }
-
-    /// The packets whose replies, in this form, are the reverse of what was sent.
-    fn recognised(&mut self, packets: Set, form: Form) -> Result<Arrived, Exhausted> {
-        let (mut agreeing, mut is_known) = (packets, true);
-        let pairs = ENDS.map(|[source, destination]| [[source, destination], [destination, source]]);
-        for [field, original] in pairs.into_iter().flatten() {
-            match self.space.agreeing(agreeing, form, field, original)? {
-                Some(fewer) => agreeing = fewer,
-                None => is_known = false,
-            }
-        }
-        Ok(Arrived { sure: if is_known { agreeing } else { Set::EMPTY }, possible: agreeing })
-    }
-
-    /// Those of the packets that are for the goal's own address.
-    fn received(&mut self, packets: Set) -> Result<Set, Exhausted> {
-        let (topology, ingress) = (self.goal.topology, self.node.ingress);
-        let place = self.goal.place_for(ingress.leg);
-        if !ingress.has_passed || ingress.port.device != place.device() {
-            return Ok(Set::EMPTY);
-        }
-        place.subnets(topology).iter().try_fold(Set::EMPTY, |all, own| {
-            let addressed = self.space.passing(packets, ingress.form, destination_is(own.addr().into()))?;
-            self.space.or(all, addressed)
-        })
-    }
-
     fn output(&mut self, output: &Output) -> Result<Arrived, Exhausted> {
-        let (topology, ingress) = (self.goal.topology, self.node.ingress);
-        let is_there = || ingress.has_passed && self.goal.place_for(ingress.leg).has(output.port, output.tag, topology);
         Ok(match &output.onward {
-            Onward::Leaves if is_there() => match ingress.leg {
-                Leg::There => Arrived::all(output.packets),
-                Leg::Back => self.recognised(output.packets, output.form)?,
-            },
+            Onward::Leaves => self.goal.destination.leaving(self.node.ingress, output, self.space)?,
             &Onward::Answered(id) => self.arrived[id].join(Arrived::all(output.packets), self.space, Space::and)?,
-            Onward::Leaves | Onward::Lost => Arrived::NONE,
+            Onward::Lost => Arrived::NONE,
             Onward::Unknown => Arrived { sure: Set::EMPTY, possible: output.packets },
             Onward::Arrives(choices) => {
                 let by_any_copy = |nodes: &Vec<_>| {

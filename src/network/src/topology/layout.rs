@@ -140,7 +140,7 @@ impl Topology {
     }
 
     /// The VLAN that a switch port puts the frames with a tag in.
-    pub(crate) fn vlan_of(&self, device: DeviceId, (port, tag): Socket) -> Option<u16> {
+    pub fn vlan_of(&self, device: DeviceId, (port, tag): Socket) -> Option<u16> {
         self.switching(End { device, port }).map(|own| tag.unwrap_or(own.untagged_vlan.value))
     }
 

@@ -68,7 +68,7 @@ impl Topology {
     }
 
     /// The peer of an interface that answers for an address.
-    pub(crate) fn owner_of(&self, device: DeviceId, interface: usize, address: IpAddr) -> Option<&Peer> {
+    pub fn owner_of(&self, device: DeviceId, interface: usize, address: IpAddr) -> Option<&Peer> {
         let answers = |peer: &&Peer| {
             self.interface(peer.device, peer.interface).mac_for(address).is_some()
                 && !self.at_rest.stands_by(self, peer.id(), address)

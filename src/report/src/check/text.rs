@@ -46,6 +46,7 @@ pub(super) fn write(answer: &CheckAnswer, rendering: Rendering) -> String {
         }
     }
     page.list("Undecided", &answer.undecided.iter().map(open_line).collect_vec(), rendering.cap(MAX_NOTES));
+    page.peers_to_state(&answer.unknown_peers);
     page.list("Notes", &answer.notes, rendering.cap(MAX_NOTES));
     page.finish()
 }

@@ -46,11 +46,15 @@ pub(super) fn group<'a>(answer: &'a DiffAnswer, all: bool) -> Vec<CauseGroup<'a>
         // A controller writes one setting into the messages of many flows, such as a DHCP option for each port.
         let blame = Some(blame).filter(|_| all || !difference.is_of_messages);
         let key = (difference.kind, blame, device(difference), difference.folded.is_some(), &difference.failed);
-        causes.entry(key).or_default().push(difference);
+        let known = causes.entry((key, all.then_some(difference.supposition))).or_default();
+        // A group has one condition, so what else providers may announce shows only with `all`.
+        if known.first().is_none_or(|first| first.supposition == difference.supposition) {
+            known.push(difference);
+        }
     }
     let mut folded: IndexMap<_, Vec<Vec<&Difference>>> = IndexMap::new();
     let mut repeats = HashMap::new();
-    for (index, ((kind, blame, device, is_folded, failed), differences)) in causes.into_iter().enumerate() {
+    for (index, (((kind, blame, device, is_folded, failed), _), differences)) in causes.into_iter().enumerate() {
         // The same edit on many devices has the same text, in other files.
         let first = differences[0];
         let what = match (blame, &first.blamed_step) {

@@ -1,6 +1,7 @@
 //! Renders the answer of `diff`.
 
 mod causes;
+mod overview;
 mod session;
 mod sheet;
 mod text;

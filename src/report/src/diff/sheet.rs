@@ -25,7 +25,7 @@ const MAX_TRACED: usize = 200;
 pub(super) fn fill(view: &View, drawn: Option<(Wiring, Vec<EditedFile>)>) -> Sheet {
     let answer = view.answer;
     let mut sheet = Sheet::new("diff", Some(answer.overall_verdict()), view.claim());
-    sheet.facts = opening(view);
+    (sheet.facts, sheet.panels) = (opening(view), view.overview());
     sheet.items = view.causes.iter().map(|cause| item(view, cause)).collect();
     sheet.notes.clone_from(&answer.notes);
     sheet.home.clone_from(&answer.compared.home);

@@ -2,11 +2,12 @@
 
 use indexmap::IndexMap;
 use itertools::Itertools;
-use samefate_analysis::diff::{AcceptedLine, DiffAnswer, Difference, IntentAnswer, Undecided};
+use samefate_analysis::diff::{AcceptedLine, DiffAnswer, Difference, IntentAnswer, Relevance, Undecided, kind_words};
 use samefate_analysis::fate::FateView;
 use samefate_analysis::session::SessionPacket;
 use samefate_analysis::text::{counted, shell_word};
 use samefate_analysis::verdict::Verdict;
+use samefate_hsa::Kind;
 
 use super::causes::{self, CauseGroup};
 use crate::Rendering;
@@ -138,6 +139,15 @@ impl<'a> View<'a> {
             (true, false) => vec!["permitted".into()],
             (false, _) => fate.lines(self.rendering.all),
         }
+    }
+}
+
+/// A kind of difference, with what keeps it from mattering to hosts.
+pub(super) fn relevant_words(kind: Kind, relevance: Relevance) -> String {
+    match relevance {
+        Relevance::DeadLink => "in on a link that is down on one side".into(),
+        Relevance::OnlyHere => format!("{} at one hop", kind_words(kind)),
+        Relevance::Hosts | Relevance::NoHosts => kind_words(kind),
     }
 }
 

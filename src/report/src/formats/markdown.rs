@@ -20,6 +20,9 @@ pub(super) fn write(sheet: &Sheet) -> String {
     };
     let mut page = format!("## {sign} {}\n\n", sheet.headline());
     page += &block("text", &sheet.facts.iter().map(row).collect_vec());
+    for panel in &sheet.panels {
+        page += &format!("**{}**\n\n{}", panel.title, block("text", &panel.facts.iter().map(row).collect_vec()));
+    }
     let mut shown = 0;
     for item in &sheet.items {
         let section = section(item, shown + 1);

@@ -23,12 +23,20 @@ pub struct Sheet {
     /// The verdict as a sentence. It holds no name from a file.
     pub claim: String,
     pub facts: Vec<Fact>,
+    /// What to read before the items.
+    pub panels: Vec<Panel>,
     pub items: Vec<Item>,
     pub notes: Vec<String>,
     /// The file to annotate where a finding has no line.
     pub home: String,
     pub wiring: Wiring,
     pub edits: Vec<EditedFile>,
+}
+
+#[derive(Serialize)]
+pub struct Panel {
+    pub title: &'static str,
+    pub facts: Vec<Fact>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]

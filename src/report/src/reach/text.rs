@@ -26,6 +26,7 @@ pub(super) fn write(answer: &ReachAnswer, rendering: Rendering) -> String {
         Findings::Delivery(delivery) => write_delivery(&mut page, delivery, rendering),
         Findings::Extent(extent) => write_extent(&mut page, extent, rendering),
     }
+    page.peers_to_state(&answer.unknown_peers);
     page.list("Notes", &answer.notes, rendering.cap(MAX_LISTED));
     page.finish()
 }

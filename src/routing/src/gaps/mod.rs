@@ -2,7 +2,7 @@
 
 pub mod conditions;
 pub mod leaks;
-mod outside;
+pub mod outside;
 mod owners;
 pub mod spread;
 pub mod tunnels;

@@ -10,7 +10,7 @@ use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
 use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_device::link::UnreadDevice;
-use samefate_device::routing::{BgpNeighbour, Gap, GapKind, Hop, Protocol, Static, Via};
+use samefate_device::routing::{BgpNeighbour, Gap, GapKind, Hop, Protocol, Relation, Static, Via};
 
 use super::leaks::imported_tables;
 use super::owners::Owners;
@@ -58,7 +58,27 @@ impl<'a> Outside<'a> {
     pub fn gaps(&self, device: DeviceId) -> Vec<Gap> {
         let interior = self.interior_gaps(device).into_iter().map(|(_, gap)| gap);
         let neighbours = self.routers.settings[device].bgp.iter().flat_map(|bgp| &bgp.neighbours);
-        interior.chain(neighbours.filter_map(|neighbour| self.bgp_gap(device, neighbour))).collect()
+        let is_known = |neighbour: &BgpNeighbour| {
+            let mut peers = self.routers.settings[device].outside_peers.iter();
+            peers.any(|peer| {
+                peer.address == neighbour.address && (peer.supposed.is_none() || self.solver.takes_suppositions)
+            })
+        };
+        interior.chain(neighbours.filter(|&own| !is_known(own)).filter_map(|own| self.bgp_gap(device, own))).collect()
+    }
+
+    /// The external neighbours that lie outside the snapshot, and whose announcements nobody has stated.
+    pub fn unknown_providers(&self) -> Vec<(DeviceId, &'a BgpNeighbour)> {
+        let mut all = Vec::new();
+        for (router, settings) in self.routers.settings.iter().enumerate() {
+            let is_unknown = |own: &&BgpNeighbour| {
+                own.relation == Relation::External
+                    && settings.outside_peers.iter().all(|peer| peer.address != own.address)
+                    && self.bgp_gap(router, own).is_some_and(|gap| gap.kind == GapKind::Outside)
+            };
+            all.extend(settings.bgp.iter().flat_map(|bgp| &bgp.neighbours).filter(is_unknown).map(|own| (router, own)));
+        }
+        all
     }
 
     /// The listeners of every protocol, apart from those on interfaces that have no port.
@@ -189,7 +209,10 @@ impl<'a> Outside<'a> {
             Via::Direct(Hop::Attached(index)) => !self.routers.has_peers((device, *index)),
             via => route.is_via_global || via.next_hop().is_some_and(|address| !self.is_known(device, address)),
         };
-        settings.statics.iter().any(leaves) || !settings.gaps.is_empty() || !self.gaps(device).is_empty()
+        settings.statics.iter().any(leaves)
+            || !settings.outside_peers.is_empty()
+            || !settings.gaps.is_empty()
+            || !self.gaps(device).is_empty()
     }
 
     /// For each device, the subnets that a neighbour outside is taken not to announce. They are those of its own site,

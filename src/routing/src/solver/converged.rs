@@ -7,12 +7,14 @@ use std::sync::{Arc, OnceLock};
 
 use ipnet::Ipv4Net;
 use itertools::Itertools;
+use rustc_hash::FxHashMap;
+use samefate_device::routing::policy::Attributes;
 use samefate_device::routing::{MAX_RECURSION, Protocol};
 use samefate_hsa::Source;
 
 use super::catalogue::Catalogue;
 use super::prefix;
-use super::protocol::{RoutingProtocol, Solver};
+use super::protocol::{Neighbour, RoutingProtocol, Solver};
 use super::route::{Basis, BestPath, Hop, PrefixId, Route, Session, Solution};
 use crate::links::{DeviceId, Down, InterfaceId, LinkId, Links, Routers};
 
@@ -24,11 +26,16 @@ const MAX_DEPTH: usize = 4 * MAX_RECURSION;
 /// A prefix whose routes keep changing, and a line that takes part.
 pub type Unsettled = (Ipv4Net, Source);
 
+/// What some neighbours outside are taken to announce, besides what is stated. The key is a router, the address of its
+/// neighbour, and a prefix.
+pub type Supposed = FxHashMap<(DeviceId, Ipv4Addr, Ipv4Net), Attributes>;
+
 pub struct Converged<'a> {
     pub(crate) solver: &'a Solver,
     /// The solver's protocols, with caches for this state.
     pub(super) protocols: Vec<Arc<dyn RoutingProtocol>>,
     down: Down,
+    supposed: Supposed,
     /// The links below this id are kept track of.
     tracked: usize,
     solved: Vec<OnceLock<SolvedGroup>>,
@@ -64,9 +71,48 @@ impl<'a> Converged<'a> {
             solved: solver.catalogue.groups.iter().map(|_| OnceLock::new()).collect(),
             protocols: solver.protocols.iter().map(for_state).collect(),
             focus: None,
+            supposed: Supposed::default(),
             solver,
             down,
         }
+    }
+
+    /// Changes what neighbours outside are taken to announce, and forgets the routes that may rest on that.
+    pub fn suppose(&mut self, supposed: Supposed) {
+        let catalogue = &self.solver.catalogue;
+        let earlier = std::mem::replace(&mut self.supposed, supposed);
+        let prefixes = earlier.keys().chain(self.supposed.keys()).filter_map(|&(.., prefix)| catalogue.id(prefix));
+        let groups = prefixes.map(|id| catalogue.places[id].0).collect_vec();
+        let read = groups.iter().map(|&group| &catalogue.groups[group]).filter(|group| group.has_dependants);
+        let least_depth = read.map(|group| group.depth).min().unwrap_or(usize::MAX);
+        for group in catalogue.groups.iter().positions(|group| group.depth > least_depth).chain(groups) {
+            self.solved[group].take();
+        }
+    }
+
+    pub(crate) fn supposed(&self) -> &Supposed {
+        &self.supposed
+    }
+
+    /// The adjacencies and the sessions that are up, each once.
+    pub fn neighbours(&self) -> Vec<(Protocol, DeviceId, Neighbour)> {
+        let (routers, mut all) = (self.routers(), Vec::new());
+        for (id, protocol) in self.solver.dynamic_protocols() {
+            let heard =
+                protocol.adjacencies().iter().flatten().map(|own| ((own.device, own.interface), own.peer(routers)));
+            let heard = heard.filter(|&(own, peer)| routers.wiring.path_to(own, peer, &self.down).is_some());
+            let pairs = heard.map(|(own, peer)| (own.min(peer.id()), own.max(peer.id()))).unique();
+            all.extend(pairs.map(|(own, far)| (id, own.0, Neighbour::Router(far.0))));
+            let ends = protocol.session_ends(routers);
+            let sessions = if ends.is_empty() { &[] } else { self.sessions(id) };
+            all.extend(
+                ends.into_iter()
+                    .zip(sessions)
+                    .filter(|(_, session)| session.is_up)
+                    .map(|((own, far), _)| (id, own, far)),
+            );
+        }
+        all
     }
 
     /// Promises that only these devices will be asked about, so that the routes of others need not be kept.

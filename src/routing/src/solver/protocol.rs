@@ -1,5 +1,6 @@
 //! The interface that every routing protocol implements, and the solver that iterates over the protocols.
 
+use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use ipnet::Ipv4Net;
@@ -60,6 +61,11 @@ pub trait RoutingProtocol: Send + Sync {
         vec![]
     }
 
+    /// The router and the neighbour of each of those sessions.
+    fn session_ends(&self, _routers: &Routers) -> Vec<(DeviceId, Neighbour)> {
+        vec![]
+    }
+
     /// The adjacencies between routers on one subnet, listed at the vertex that is heard.
     fn adjacencies(&self) -> &[Vec<Adjacency>] {
         &[]
@@ -86,6 +92,13 @@ pub trait RoutingProtocol: Send + Sync {
     }
 }
 
+/// The far end of an adjacency or a session.
+#[derive(Clone, Copy)]
+pub enum Neighbour {
+    Router(DeviceId),
+    Outside(Ipv4Addr),
+}
+
 pub struct Listener {
     pub interface: usize,
     pub source: Source,
@@ -108,6 +121,8 @@ pub struct Solver {
     /// The protocols, in the order in which they make their offers.
     pub protocols: Vec<Arc<dyn RoutingProtocol>>,
     pub catalogue: Catalogue,
+    /// The peers whose announcements are only supposed count as known, and so are no gaps.
+    pub takes_suppositions: bool,
     /// A tunnel is listed by its two ends, in both orders.
     pub doubtful_tunnels: FxHashMap<[InterfaceId; 2], TunnelDoubt>,
 }
@@ -125,7 +140,7 @@ impl Solver {
         }
         protocols.iter().for_each(|protocol| protocol.list_watched(&routers, &mut origins));
         let catalogue = Catalogue::new(origins, &routers, &lookups);
-        Solver { routers, protocols, catalogue, doubtful_tunnels: FxHashMap::default() }
+        Solver { routers, protocols, catalogue, takes_suppositions: false, doubtful_tunnels: FxHashMap::default() }
     }
 
     /// The protocols that routers speak to each other, in the order in which their gaps are reported.

@@ -125,7 +125,9 @@ fn fate_of(differences: &[&Difference]) -> Option<Becomes> {
             _ => None,
         }
     };
-    let fates = differences.iter().map(fate).collect::<Option<Vec<_>>>()?;
+    // The packets that the device itself gets say nothing about those that it forwards.
+    let telling = differences.iter().min_set_by_key(|found| found.kind == Kind::Control && fate(found).is_none());
+    let fates = telling.into_iter().map(fate).collect::<Option<Vec<_>>>()?;
     let is_forwarded = |fate: &Becomes| *fate != Becomes::Drop;
     match fates.iter().all_equal_value() {
         Ok(only) => Some(only.clone()),

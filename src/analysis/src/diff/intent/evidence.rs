@@ -36,12 +36,12 @@ impl Evidence {
         evidence
     }
 
-    /// Keeps what counts once a link has failed. Forwarding is asked only of a network in which none has.
-    pub fn under_failures(mut self, intent: &Intent) -> Evidence {
+    /// Forwarding is asked only of the usual state, in which no link has failed and every provider announces its routes.
+    pub fn apart_from_forwarding(mut self, intent: &Intent) -> Evidence {
         let is_drop = |change: usize| intent.changes[change].becomes == Some(Becomes::Drop);
         self.breaches.retain(|(change, _)| is_drop(*change));
         self.doubts.retain(|(change, _)| is_drop(*change));
-        Evidence { found: BTreeSet::new(), ..self }
+        self
     }
 
     pub fn is_empty(&self) -> bool {

@@ -99,9 +99,10 @@ impl<'a> ByDevice<'a> {
         Outcome { ports: ports.into_iter().map(with_itself).collect(), ..Outcome::equivalent() }
     }
 
-    /// Most failures leave most devices in a state that was compared before.
+    /// Most failures and suppositions leave most devices in a state that was compared before.
     fn cached(&self, key: (usize, [DeviceState; 2]), is_first: bool) -> Result<Outcome, Error> {
-        if self.question.options.failures.is_none() || self.question.options.no_shortcuts {
+        let has_one_state = self.question.options.failures.is_none() && self.networks.usual_supposition().is_none();
+        if has_one_state || self.question.options.no_shortcuts {
             return self.run(key.0, &key.1, is_first);
         }
         let lock = || self.cache.lock().unwrap_or_else(PoisonError::into_inner);

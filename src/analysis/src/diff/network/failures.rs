@@ -1,6 +1,6 @@
 //! Compares in every state of the links, and keeps each finding with the fewest failures that show it.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::sync::{Mutex, PoisonError};
 
 use itertools::Itertools;
@@ -10,10 +10,12 @@ use samefate_network::topology::LinkId;
 
 use super::links::PairedLinks;
 use super::networks::{Networks, States, UsedLinks};
-use super::ties;
+use super::{providers, ties};
 use crate::diff::answer::{Difference, LinkStates, Undecided};
 use crate::diff::comparison::counterexample;
+use crate::diff::intent::Evidence;
 use crate::diff::outcome::Outcome;
+use crate::diff::overview;
 use crate::diff::question::Question;
 use crate::error::Error;
 use crate::text::counted;
@@ -66,8 +68,15 @@ pub(super) fn search(networks: &Networks, links: &PairedLinks, compare: &Compare
             states.iter_mut().for_each(|state| state.routes.focus_on(edited));
         }
         let mut used = UsedLinks::default();
-        let outcome = match ties::compare_each(networks, &mut states, |states| compare(states, &mut used)) {
-            Ok(outcome) => new_findings(networks, outcome, links, failed, &shown),
+        let is_described = failed.is_empty() && networks.are_whole() && !networks.question.is_trial();
+        let overview = is_described.then(|| {
+            ties::break_as_usual(networks, &mut states);
+            Box::new(overview::describe(networks, states.each_ref()))
+        });
+        let in_each_tie =
+            |states: &mut States| ties::compare_each(networks, states, |states| compare(states, &mut used));
+        let outcome = match providers::compare_each(networks, &mut states, in_each_tie) {
+            Ok(outcome) => new_findings(networks, Outcome { overview, ..outcome }, links, failed, &shown),
             Err(error) => return (Err(error), vec![]),
         };
         let mut unexpected = outcome.differences.iter().filter(|found| found.expected_by.is_none());
@@ -104,6 +113,7 @@ pub(super) fn search(networks: &Networks, links: &PairedLinks, compare: &Compare
         );
         all = all.with_doubts(vec![Undecided { why, ..Undecided::default() }]);
     }
+    overview::add_traffic(&mut all, networks, [0, 1].map(|side| links.down(side, &[])));
     let covered = LinkStates { links: can_fail.len(), failures, states, states_covered };
     Ok(Outcome { link_states: options.failures.is_some().then(|| Box::new(covered)), ..all })
 }
@@ -127,7 +137,11 @@ fn new_findings(
         return outcome;
     }
     let Outcome { mut differences, undecided, evidence, proved_ignoring, .. } = outcome;
-    let evidence = networks.question.intent.map(|intent| evidence.under_failures(intent)).unwrap_or_default();
+    let evidence = networks
+        .question
+        .intent
+        .map(|intent| Evidence { found: BTreeSet::new(), ..evidence.apart_from_forwarding(intent) })
+        .unwrap_or_default();
     differences.shrink_to_fit();
     Outcome { differences, undecided, evidence, proved_ignoring, ..Outcome::default() }
 }

@@ -8,6 +8,7 @@ mod failures;
 mod links;
 mod neighbours;
 mod networks;
+mod providers;
 mod route_edits;
 mod routes;
 mod ties;
@@ -18,19 +19,22 @@ use super::question::Question;
 use crate::device::{Model, NamedDevice};
 use crate::error::Error;
 use crate::options::Options;
+use crate::snapshot::Snapshot;
 use by_device::ByDevice;
 use links::PairedLinks;
-use networks::Networks;
+pub(super) use networks::{Networks, paired_ends};
+pub(super) use ties::break_as_usual;
 
 /// A lone router's neighbours are absent, so the routes that it learns can't be set against computed ones.
-/// Leaks between its tables are the exception, since only the control plane can work them out.
-pub(super) fn is_called_for(devices: &[Vec<NamedDevice>; 2], options: &Options) -> bool {
+/// Leaks between its tables and stated peers are the exceptions, since only the control plane can work them out.
+pub(super) fn is_called_for(snapshots: [&Snapshot; 2], devices: &[Vec<NamedDevice>; 2], options: &Options) -> bool {
     let is_lone_router =
         |side: &Vec<NamedDevice>| matches!(&side[..], [NamedDevice { model: Model::Configured(_), .. }]);
     let has_links = devices.iter().any(|side| side.len() > 1) && !devices.iter().any(is_lone_router);
     let has_leaks =
         devices.iter().all(is_lone_router) && devices.iter().flatten().any(|device| device.model.has_leaks());
-    options.acl.is_none() && (has_links || has_leaks || options.asks_about_links())
+    let has_peers = devices.iter().all(is_lone_router) && snapshots.iter().any(|snapshot| !snapshot.peers.is_empty());
+    options.acl.is_none() && (has_links || has_leaks || has_peers || options.asks_about_links())
 }
 
 pub(super) fn compare(pairs: &[DevicePair], question: Question) -> Result<Outcome, Error> {

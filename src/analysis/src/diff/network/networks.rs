@@ -5,7 +5,7 @@ use std::sync::OnceLock;
 use itertools::Itertools;
 use samefate_hsa::{Cause, Coverage, Field, Pattern, Source, eth_type};
 use samefate_network::topology::{DeviceId, End, Links, Topology};
-use samefate_network::{LinkState, Network, Wanted};
+use samefate_network::{LinkState, Network, Wanted, suppose};
 
 use super::route_edits;
 use crate::device::{Model, NamedDevice};
@@ -14,7 +14,7 @@ use crate::diff::pairing::{DevicePair, Ports};
 use crate::diff::question::Question;
 use crate::error::Error;
 use crate::fate::StepView;
-use crate::network::link;
+use crate::network::{link, unused_peers};
 use crate::notes::Note;
 
 /// Both sides in one state of the links.
@@ -22,7 +22,7 @@ pub(super) type States<'a> = [LinkState<'a>; 2];
 /// On each side, the links whose failure could change an answer.
 pub(super) type UsedLinks = [Links; 2];
 
-pub(super) struct Networks<'a> {
+pub(in crate::diff) struct Networks<'a> {
     pub sides: [Network; 2],
     pub devices: &'a [Vec<NamedDevice<'a>>; 2],
     /// The devices to compare, and for each pair whether it is unchanged.
@@ -42,7 +42,7 @@ impl<'a> Networks<'a> {
         let link_side = |side: usize| link(snapshots[side], side, &devices[side], sources, true);
         let (before, after) = rayon::join(|| link_side(0), || link_side(1));
         let mut networks = Networks {
-            sides: [before?.network, after?.network],
+            sides: suppose([before?.network, after?.network], question.budget),
             devices,
             pairs,
             is_unchanged: pairs.iter().map(|pair| pair.is_unchanged(sources)).collect(),
@@ -78,6 +78,18 @@ impl<'a> Networks<'a> {
         .then_some(edited)
     }
 
+    /// Whether the devices that are compared are all that there are, and both sides have some.
+    pub fn are_whole(&self) -> bool {
+        (0..2).all(|side| {
+            self.devices[side].len() > 1
+                && self.pairs.iter().filter(|pair| pair.ids[side].is_some()).count() == self.devices[side].len()
+        })
+    }
+
+    pub fn usual_supposition(&self) -> Option<&str> {
+        Some(self.sides[0].suppositions()).filter(|all| all.len() > 1)?.first().copied()
+    }
+
     pub fn topology(&self, side: usize) -> &Topology {
         self.sides[side].topology()
     }
@@ -85,7 +97,11 @@ impl<'a> Networks<'a> {
     /// A warning that both sides have is given once, with its place after the change.
     pub fn warnings(&self) -> impl Iterator<Item = Note> {
         let warnings = self.sides.iter().rev().flat_map(|network| &network.topology().warnings);
-        warnings.unique_by(|warning| &warning.message).map(|warning| Note::of(warning, self.question.sources))
+        let warnings =
+            warnings.unique_by(|warning| &warning.message).map(|warning| Note::of(warning, self.question.sources));
+        warnings.chain(
+            unused_peers(&self.question.snapshots[1].peers, &self.sides.each_ref()).into_iter().map(Note::single),
+        )
     }
 
     /// Whether no link is down but those that `--down` names.
@@ -117,7 +133,7 @@ impl<'a> Networks<'a> {
 }
 
 /// The ports of a device, each with its partner on the other side, as far as the evidence goes.
-pub(super) fn paired_ends(pair: &DevicePair) -> Vec<[End; 2]> {
+pub(in crate::diff) fn paired_ends(pair: &DevicePair) -> Vec<[End; 2]> {
     let ([Some(old), Some(new)], Some(devices)) = (pair.ids, pair.both()) else { return vec![] };
     let ids = Ports::propose(devices, &pair.stated).map(|ports| ports.ids()).unwrap_or_default();
     let ends = |[before, after]: [_; 2]| [End { device: old, port: before }, End { device: new, port: after }];

@@ -30,6 +30,14 @@ pub(super) fn compare_each(
     Ok(all.unwrap_or_default().with_doubts(found.left_out.into_iter().map(doubt).collect()))
 }
 
+/// Breaks the ties of both sides alike, so that the sides can be set side by side.
+pub(in crate::diff) fn break_as_usual(networks: &Networks, states: &mut States) {
+    let sides = [0, 1].map(|side| (networks.topology(side), states[side].down()));
+    if let Some(Scenario { ties, .. }) = scenarios(sides, false).all.into_iter().next() {
+        states.iter_mut().zip(ties).for_each(|(state, ties)| state.break_ties(ties));
+    }
+}
+
 /// What shows in one outcome would show again in the others.
 fn add_new(known: Outcome, other: Outcome) -> Outcome {
     let Outcome { mut differences, undecided, evidence, proved_ignoring, .. } = other;

@@ -1,11 +1,13 @@
 //! A few matches that hold a difference's packets, for a person to read and edit.
 
+use itertools::Itertools;
+
 use crate::explain::describe::{Detail, Packets};
 use crate::explain::explainer::Explainer;
 use crate::explain::plausible::{ordinary_addresses, usual_value};
 use crate::explain::result::Outline;
 use crate::kernel::budget::Limited;
-use crate::kernel::compare::Universe;
+use crate::kernel::compare::{Kind, Universe};
 use crate::kernel::diagram::{ALL, EMPTY, Node, Store};
 use crate::kernel::model::{Field, Test, eth_type, frag};
 
@@ -19,7 +21,28 @@ const VERSIONS: [(u128, [Field; 2]); 2] =
 const WIDENED_FIRST: [Field; 5] = [Field::IP_SRC, Field::IPV6_SRC, Field::SRC_PORT, Field::IP_DST, Field::IPV6_DST];
 
 impl Explainer<'_> {
-    pub(crate) fn outline(&mut self, packets: Node) -> Limited<Outline> {
+    /// Outlines all of a port's unclaimed packets of each kind together, where that needs no widening. What the device
+    /// itself stops or starts to get goes with the packets that are dropped or permitted, if there are only the one.
+    pub(crate) fn outline_kinds(&mut self, unclaimed: &[(Kind, Node)]) -> Limited<()> {
+        let kinds = unclaimed.iter().map(|&(kind, _)| kind).unique().collect_vec();
+        let partner = kinds.iter().copied().filter(|kind| *kind <= Kind::Dropped).exactly_one().ok();
+        let group = |kind| partner.filter(|_| kind == Kind::Control).unwrap_or(kind);
+        self.claim_sets.outlines.clear();
+        for kind in kinds {
+            let parts = unclaimed.iter().filter(|part| group(part.0) == group(kind)).map(|part| part.1).collect();
+            let packets = self.comparator.composer.store.or_all(parts)?;
+            let outline = self.outline_alone(packets)?;
+            self.claim_sets.outlines.extend((!outline.is_widened).then_some((kind, outline)));
+        }
+        Ok(())
+    }
+
+    pub(crate) fn outline(&mut self, kind: Kind, packets: Node) -> Limited<Outline> {
+        let shared = self.claim_sets.outlines.iter().find(|(own, _)| *own == kind).map(|(_, outline)| outline.clone());
+        shared.map_or_else(|| self.outline_alone(packets), Ok)
+    }
+
+    fn outline_alone(&mut self, packets: Node) -> Limited<Outline> {
         let packets = self.arriving(packets)?;
         let store = &mut self.comparator.composer.store;
         let later = store.cube(&[Test::exact(Field::FRAG, frag::LATER)])?;
@@ -32,8 +55,7 @@ impl Explainer<'_> {
         if let Some(matches) = few_matches(set, FEW, universe, store)? {
             return Ok(Outline { matches, ..outline });
         }
-        let filled = with_holes_filled(set, no_hosts, store)?;
-        (outline.is_widened, set) = (filled != set, filled);
+        set = with_holes_filled(set, no_hosts, store)?;
         // The ranges of one field can't tell two IP versions apart, so a draft's next round takes up the other packets.
         for (kind, addresses) in VERSIONS {
             let version = store.cube(&[Test::exact(Field::ETH_TYPE, kind)])?;

@@ -66,12 +66,18 @@ impl Writer<'_> {
             Difference { device, in_port, .. } if view.answer.end_to_end => view.port(device, in_port),
             Difference { in_port, .. } => in_port.clone(),
         });
-        let described = view.rendering.cap(MAX_PORTS_DESCRIBED);
+        let described = self.most(MAX_PORTS_DESCRIBED, 1);
         for (label, (lines, ports)) in labelled("packets", ports_by_packets.iter().take(described)) {
             let ports = self.first_few(&ports.iter().unique().cloned().collect_vec());
             let ports = if view.is_of_lists { String::new() } else { format!("in on {ports}: ") };
             self.page.item(label, &[(BOLD, &ports), (PLAIN, lines.first().map_or("", String::as_str))]);
-            let shown = view.head(lines, if cause.ignorable_as().is_some() { MAX_ROUTINE_LINES } else { MAX_LINES });
+            let shown = view.head(
+                lines,
+                self.most(
+                    if cause.ignorable_as().is_some() { MAX_ROUTINE_LINES } else { MAX_LINES },
+                    MAX_ROUTINE_LINES,
+                ),
+            );
             for (line, nth) in shown.iter().zip(1..).skip(1) {
                 let lead = if line.starts_with(' ') { "" } else { "  and " };
                 let cut = if nth == shown.len() && nth < lines.len() { " ... (--all goes on)" } else { "" };
@@ -128,7 +134,7 @@ impl Writer<'_> {
     }
 
     fn suspects(&mut self, suspects: &[StepView]) {
-        let shown = self.view.head(suspects, MAX_SUSPECTS);
+        let shown = self.view.head(suspects, self.most(MAX_SUSPECTS, 2));
         for (label, step) in labelled("changed", shown) {
             let (place, text) = step.place_and_text();
             let mark = MARKS[self.view.answer.side_of(step).unwrap_or(1)];
@@ -140,10 +146,14 @@ impl Writer<'_> {
     /// Writes what becomes of the example on one side, and the lines that say most about why.
     pub(super) fn fates(&mut self, side: usize, difference: &Difference) {
         let (view, fates) = (self.view, difference.fates(side));
-        let shown = view.head(fates, MAX_FATES);
+        let (shown, copies) = (view.head(fates, self.most(MAX_FATES, 2)), self.most(usize::MAX, 2));
         let lines = shown.iter().enumerate().flat_map(|(nth, fate)| {
-            labelled(if nth > 0 { "or " } else { "" }, view.fate_lines(fate))
-                .map(|(lead, line)| format!("{lead}{line}"))
+            let mut lines = view.fate_lines(fate);
+            if lines.len() > copies && fate.unknown.is_none() && !fate.local && !fate.controller {
+                let hidden = lines.drain(copies..).count();
+                lines[copies - 1] += &format!(" (and {})", counted(hidden, "more line"));
+            }
+            labelled(if nth > 0 { "or " } else { "" }, lines).map(|(lead, line)| format!("{lead}{line}"))
         });
         for (label, line) in labelled(SIDES[side], lines) {
             self.page.item(label, &[(BOLD, &line)]);

@@ -2,10 +2,12 @@
 
 mod cause;
 mod intent;
+mod network;
 mod writer;
 
+use anstyle::Style;
 use itertools::Itertools;
-use samefate_analysis::diff::{Compared, Difference, PortPair, SIDES, Undecided, basis_words, kind_words, list_names};
+use samefate_analysis::diff::{Compared, Difference, PortPair, Relevance, SIDES, Undecided, basis_words, list_names};
 use samefate_analysis::options::EXODUS;
 use samefate_analysis::quote::Quote;
 use samefate_analysis::text::{counted, shell_word};
@@ -13,28 +15,47 @@ use samefate_analysis::verdict::Verdict;
 use samefate_hsa::Kind;
 use samefate_network::Basis;
 
-use super::view::View;
+use super::causes::CauseGroup;
+use super::view::{View, relevant_words};
+use crate::formats::sheet::Panel;
 use crate::page::{BOLD, CYAN, DIM, GREEN, PLAIN, Page, RED, YELLOW, labelled};
 use writer::{MAX_LISTED, Writer};
 
 const MAX_CAUSES_PER_KIND: usize = 6;
 
 pub(super) fn write(view: &View) -> String {
-    let mut writer = Writer { page: Page::default(), view };
+    let [mut writer, mut rest] = [(); 2].map(|()| Writer { page: Page::default(), view, is_terse: false });
     writer.opening();
-    writer.causes();
-    if let Some(intent) = &view.answer.intent {
-        writer.intent(intent);
+    for Panel { title, facts } in view.overview() {
+        writer.page.heading(PLAIN, &title.to_uppercase());
+        for (label, row) in facts {
+            let row = writer.shortened(&row);
+            writer.page.item(label, &[(PLAIN, &row)]);
+        }
     }
-    writer.undecided(&view.answer.open_doubts());
-    writer.page.list("Notes", &view.answer.notes, view.rendering.cap(MAX_LISTED));
-    if !matches!(view.answer.overall_verdict(), Verdict::Equivalent | Verdict::Holds) {
-        writer.advice();
+    rest.closing();
+    match view.answer.overview.is_some() && !view.rendering.all {
+        true => writer.network_causes(rest.page.len()),
+        false => writer.causes(),
     }
+    writer.page.append(rest.page);
     writer.page.finish()
 }
 
 impl Writer<'_> {
+    /// Writes all that follows the causes.
+    fn closing(&mut self) {
+        let View { answer, rendering, .. } = self.view;
+        if let Some(intent) = &answer.intent {
+            self.intent(intent);
+        }
+        self.undecided(&answer.open_doubts());
+        self.page.list("Notes", &answer.notes, rendering.cap(MAX_LISTED));
+        if !matches!(answer.overall_verdict(), Verdict::Equivalent | Verdict::Holds) {
+            self.advice();
+        }
+    }
+
     fn opening(&mut self) {
         let View { answer, causes, is_of_lists, rendering } = self.view;
         let verdict = answer.overall_verdict();
@@ -86,19 +107,24 @@ impl Writer<'_> {
         }
     }
 
-    fn causes(&mut self) {
-        let view = self.view;
-        let heading = |difference: &Difference| match difference.kind {
-            _ if difference.folded.is_some() => "learnt hosts".into(),
-            Kind::Dropped if view.is_of_lists => "newly denied".into(),
-            kind => kind_words(kind),
+    /// The heading that a cause goes under, with its colour.
+    fn heading(&self, cause: &CauseGroup) -> (Style, String) {
+        let Difference { kind, folded, relevance, .. } = cause.differences[0];
+        let words = match kind {
+            _ if folded.is_some() => "learnt hosts".into(),
+            Kind::Dropped if self.view.is_of_lists => "newly denied".into(),
+            _ => relevant_words(*kind, *relevance),
         };
-        let lead = if view.answer.intent.is_some() { "UNEXPECTED: " } else { "" };
-        let mut number = 0;
-        for causes in view.causes.chunk_by(|a, b| heading(a.differences[0]) == heading(b.differences[0])) {
-            let first = causes[0].differences[0];
-            let colour = if first.kind <= Kind::Dropped && first.folded.is_none() { RED } else { YELLOW };
-            self.page.heading(colour, &format!("{lead}{}", heading(first).to_uppercase()));
+        let lead = if self.view.answer.intent.is_some() { "UNEXPECTED: " } else { "" };
+        let is_grave = *kind <= Kind::Dropped && folded.is_none() && *relevance != Relevance::DeadLink;
+        (if is_grave { RED } else { YELLOW }, format!("{lead}{}", words.to_uppercase()))
+    }
+
+    fn causes(&mut self) {
+        let (view, mut number) = (self.view, 0);
+        for causes in view.causes.chunk_by(|a, b| self.heading(a) == self.heading(b)).collect_vec() {
+            let (colour, heading) = self.heading(&causes[0]);
+            self.page.heading(colour, &heading);
             let shown = view.head(causes, MAX_CAUSES_PER_KIND);
             for (nth, cause) in shown.iter().enumerate() {
                 if nth > 0 {

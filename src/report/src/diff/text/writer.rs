@@ -16,6 +16,8 @@ const CONTEXT: usize = 30;
 pub(super) struct Writer<'a> {
     pub page: Page,
     pub view: &'a View<'a>,
+    /// An overview has said what matters most, so a cause takes fewer lines.
+    pub is_terse: bool,
 }
 
 impl Writer<'_> {
@@ -25,6 +27,11 @@ impl Writer<'_> {
             self.page.heading(style, heading);
         }
         self.view.head(list, MAX_LISTED)
+    }
+
+    /// How many of something a cause lists.
+    pub fn most(&self, usual: usize, terse: usize) -> usize {
+        self.view.rendering.cap(if self.is_terse { terse } else { usual })
     }
 
     pub fn first_few(&self, names: &[String]) -> String {

@@ -5,6 +5,7 @@ use std::f64::consts::TAU;
 use indexmap::{IndexMap, IndexSet};
 use itertools::Itertools;
 use samefate_analysis::drawing::route::{WireKey, Wiring};
+use samefate_analysis::text::counted;
 use serde::Serialize;
 use serde_json::{Value, json};
 
@@ -16,6 +17,8 @@ const MAX_NODES: usize = 24;
 /// Paths over more nodes than this make no picture that can be read.
 const MAX_NODES_ON_PATHS: usize = 60;
 const MAX_PORTS: usize = 12;
+/// More ports of one node than this are drawn as one.
+const MAX_FAN: usize = 2;
 const MAX_LABEL_CHARS: usize = 24;
 const HOP: f64 = 170.0;
 const STUB: f64 = 100.0;
@@ -23,6 +26,11 @@ const RADIUS: f64 = 19.0;
 /// The distance from a wire to an arrow beside it.
 const LANE: f64 = 7.0;
 const CHAR_WIDTH: f64 = 7.5;
+/// Covering a node or a label is this much worse than covering a bit of a wire.
+const TEXT_WEIGHT: f64 = 40.0;
+
+/// A node and its port.
+type Port = (String, String);
 
 #[derive(Default, Serialize)]
 pub(super) struct Drawing {
@@ -54,8 +62,8 @@ struct Label {
 struct Painter<'a> {
     drawing: Drawing,
     spots: IndexMap<&'a String, Point>,
-    /// For each node, the directions in which something is already drawn.
-    taken: IndexMap<&'a String, Vec<Point>>,
+    /// What is drawn, as boxes: the middle of each, half its size, and how bad it is to cover it.
+    taken: Vec<(Point, Point, f64)>,
 }
 
 pub(super) fn overview(wiring: &Wiring) -> Option<Drawing> {
@@ -67,7 +75,7 @@ pub(super) fn draw(item: &Item, wiring: &Wiring, leftmost: Option<&String>) -> O
     item.sides.iter().any(|side| side.route.entrance.is_some()).then(|| paint(item, wiring, leftmost))?
 }
 
-fn paint(item: &Item, wiring: &Wiring, leftmost: Option<&String>) -> Option<Drawing> {
+fn paint<'a>(item: &'a Item, wiring: &Wiring, leftmost: Option<&String>) -> Option<Drawing> {
     let is_down = |ends: &[String]| item.down.iter().any(|end| ends.contains(end));
     let routes = || item.sides.iter().map(|side| &side.route);
     let entrances = routes().flat_map(|route| &route.entrance);
@@ -80,21 +88,30 @@ fn paint(item: &Item, wiring: &Wiring, leftmost: Option<&String>) -> Option<Draw
     let mut painter = Painter {
         drawing: Drawing { is_partial: nodes.len() < wiring.nodes.len(), ..Drawing::default() },
         spots: nodes.iter().copied().zip(points.into_iter().map(|Point(x, y)| Point(x, y * 0.8) * HOP)).collect(),
-        taken: IndexMap::new(),
+        taken: vec![],
     };
+    painter.taken.extend(painter.spots.values().map(|&at| (at, Point(RADIUS, RADIUS) * 0.9, TEXT_WEIGHT)));
     let wires: IndexMap<_, _> =
         wiring.wires.iter().filter_map(|(key, ends)| Some((key, painter.wire(key, ends, is_down(ends))?))).collect();
-    let ways_in = entrances.map(|port| (port, true));
-    let ways_out = routes().flat_map(|route| &route.exits).map(|port| (port, false));
-    let ports = ways_in.chain(ways_out).unique().collect_vec();
-    painter.drawing.is_partial |= ports.len() > MAX_PORTS;
-    let stubs: IndexMap<_, _> =
-        ports.into_iter().take(MAX_PORTS).filter_map(|way| Some((way, painter.stub(way.0, way.1)?))).collect();
+    // A packet that comes in by a link between two of the nodes is drawn on that link.
+    let wired = |port: &'a Port| {
+        let name = format!("{}:{}", wiring.nodes.get(&port.0)?.name, port.1);
+        let (key, _) = wiring.wires.iter().find(|(key, ends)| key.0.contains(&port.0) && ends.contains(&name))?;
+        Some((wires.get(key)?, key.0[0] == port.0))
+    };
+    let ways_in = entrances.filter(|port| wired(port).is_none()).unique().map(|port| (vec![port], true));
+    let ways = ways_in.chain(grouped_exits(item).into_iter().map(|ports| (ports, false))).collect_vec();
+    painter.drawing.is_partial |= ways.len() > MAX_PORTS;
+    let mut stubs = IndexMap::new();
+    for (ports, is_entrance) in ways.into_iter().take(MAX_PORTS) {
+        let Some(stub) = painter.stub(&ports, is_entrance) else { continue };
+        stubs.insert((ports[0], is_entrance), stub);
+    }
 
     for (side, lane) in item.sides.iter().zip([LANE, -LANE]) {
         let route = &side.route;
         let over_wires = route.crossings.iter().filter_map(|(key, from)| Some((wires.get(key)?, *from != key.0[0])));
-        let way_in = route.entrance.iter().filter_map(|port| Some((stubs.get(&(port, true))?, true)));
+        let way_in = route.entrance.iter().filter_map(|port| wired(port).or(stubs.get(&(port, true)).zip(Some(true))));
         let ways_out = route.exits.iter().filter_map(|port| Some((stubs.get(&(port, false))?, false)));
         for (&[a, b], is_reversed) in over_wires.chain(way_in).chain(ways_out) {
             painter.arrow(side.label, if is_reversed { [b, a] } else { [a, b] }, lane);
@@ -123,58 +140,66 @@ fn choose<'a>(mut chosen: IndexSet<&'a String>, wiring: &'a Wiring) -> Option<In
     Some(wiring.nodes.keys().filter(|node| wiring.nodes.len() <= MAX_NODES || chosen.contains(node)).collect())
 }
 
-impl<'a> Painter<'a> {
-    fn wire(&mut self, (nodes, nth): &'a WireKey, names: &[String], is_down: bool) -> Option<[Point; 2]> {
+impl Painter<'_> {
+    fn wire(&mut self, (nodes, nth): &WireKey, names: &[String], is_down: bool) -> Option<[Point; 2]> {
         let [a, b] = [*self.spots.get(&nodes[0])?, *self.spots.get(&nodes[1])?];
         let along = (b - a).unit();
         // Parallel links lie on alternate sides of the first.
         let aside = along.left() * (nth.div_ceil(2).min(2) as f64 * if nth % 2 == 0 { -9.0 } else { 9.0 });
-        self.taken.entry(&nodes[0]).or_default().push(along);
-        self.taken.entry(&nodes[1]).or_default().push(along * -1.0);
         Some(self.line([a + aside, b + aside], names.join(" - "), is_down))
     }
 
     fn line(&mut self, ends: [Point; 2], name: String, is_down: bool) -> [Point; 2] {
         let middle = (ends[0] + ends[1]) * 0.5;
+        self.taken.extend(points_on(ends).map(|point| (point, Point(LANE, LANE), 1.0)));
         self.drawing.wires.push(json!({ "ends": ends, "middle": middle, "name": name, "is_down": is_down }));
         ends
     }
 
-    /// The direction from a node that is nearest to `wish`, among those with room.
-    fn claim(&mut self, node: &'a String, wish: Point) -> Point {
-        let taken = self.taken.entry(node).or_default();
-        let crowding = |direction: Point| taken.iter().map(|other| other.dot(direction)).fold(0.6, f64::max);
-        let worth = |&direction: &Point| 0.1 * direction.dot(wish) - crowding(direction);
-        let directions = (0..24).map(|step| Point::at_angle(TAU * f64::from(step) / 24.0));
-        let best = directions.max_by(|a, b| worth(a).total_cmp(&worth(b))).unwrap_or(wish);
-        taken.push(best);
-        best
-    }
-
-    /// A port by which the packet enters or leaves the picture.
-    fn stub(&mut self, (node, port): &'a (String, String), is_entrance: bool) -> Option<[Point; 2]> {
-        let at = *self.spots.get(node)?;
-        let is_left = if at.0.abs() < RADIUS { is_entrance } else { at.0 < 0.0 };
-        let direction = self.claim(node, Point(if is_left { -1.0 } else { 1.0 }, 0.0));
-        self.label(at + direction * (STUB - RADIUS + 6.0), direction, port, true);
-        self.line([at, at + direction * (STUB - RADIUS)], port.clone(), false);
-        Some([at, at + direction * STUB])
-    }
-
-    fn node(&mut self, key: &'a String, name: &str, is_segment: bool) {
-        let Some(&at) = self.spots.get(key) else { return };
-        let direction = self.claim(key, Point(0.0, if at.1 < -1.0 { -1.0 } else { 1.0 }));
-        self.label(at + direction * (RADIUS + 5.0), direction, name, is_segment);
-        self.drawing.nodes.push(Dot { at, name: name.into(), is_segment });
-    }
-
-    /// Text that starts at a point, and lies in that direction from it.
-    fn label(&mut self, from: Point, direction: Point, text: &str, is_port: bool) {
+    /// Writes a label at some distance from a node, in the direction nearest to `wish` that has room, and returns that.
+    fn label(&mut self, at: Point, (wish, distance): (Point, f64), text: &str, is_port: bool) -> Point {
         let cut = text.char_indices().nth(MAX_LABEL_CHARS);
         let text = cut.map_or(text.into(), |(end, _)| format!("{}…", &text[..end]));
         let half = half_size(&text);
-        let at = from + Point((1.5 * direction.0).clamp(-1.0, 1.0) * half.0, direction.1 * half.1);
-        self.drawing.labels.push(Label { at, text, is_port });
+        let middle = |way: Point| at + way * distance + Point((1.5 * way.0).clamp(-1.0, 1.0) * half.0, way.1 * half.1);
+        let worth = |&way: &Point| {
+            let stub =
+                points_on([at + way * (RADIUS + 3.0 * LANE), at + way * distance]).filter(|_| distance > 2.0 * RADIUS);
+            let crowding =
+                stub.map(|point| self.covered(point, Point(LANE, LANE))).sum::<f64>() + self.covered(middle(way), half);
+            way.dot(wish) - crowding
+        };
+        let directions = (0..24).map(|step| Point::at_angle(TAU * f64::from(step) / 24.0));
+        let best = directions.max_by(|a, b| worth(a).total_cmp(&worth(b))).unwrap_or(wish);
+        self.taken.push((middle(best), half, TEXT_WEIGHT));
+        self.drawing.labels.push(Label { at: middle(best), text, is_port });
+        best
+    }
+
+    /// How much a box would cover of what is drawn.
+    fn covered(&self, middle: Point, half: Point) -> f64 {
+        let overlaps = |&&(other, its, _): &&(Point, Point, f64)| {
+            (middle.0 - other.0).abs() < half.0 + its.0 && (middle.1 - other.1).abs() < half.1 + its.1
+        };
+        self.taken.iter().filter(overlaps).map(|&(.., weight)| weight).sum()
+    }
+
+    /// Some ports of one node by which the packet enters or leaves the picture.
+    fn stub(&mut self, ports: &[&Port], is_entrance: bool) -> Option<[Point; 2]> {
+        let (node, first) = ports.first()?;
+        let at = *self.spots.get(node)?;
+        let is_left = if at.0.abs() < RADIUS { is_entrance } else { at.0 < 0.0 };
+        let text = if ports.len() > 1 { counted(ports.len(), "port") } else { first.clone() };
+        let direction =
+            self.label(at, (Point(if is_left { -1.0 } else { 1.0 }, 0.0), STUB - RADIUS + 6.0), &text, true);
+        self.line([at, at + direction * (STUB - RADIUS)], ports.iter().map(|(_, name)| name).join(", "), false);
+        Some([at, at + direction * STUB])
+    }
+
+    fn node(&mut self, key: &String, name: &str, is_segment: bool) {
+        let Some(&at) = self.spots.get(key) else { return };
+        self.label(at, (Point(0.0, if at.1 < -1.0 { -1.0 } else { 1.0 }), RADIUS + 8.0), name, is_segment);
+        self.drawing.nodes.push(Dot { at, name: name.into(), is_segment });
     }
 
     fn arrow(&mut self, side: &'static str, [from, to]: [Point; 2], lane: f64) {
@@ -201,4 +226,21 @@ impl<'a> Painter<'a> {
 
 fn half_size(text: &str) -> Point {
     Point(text.chars().count() as f64 * CHAR_WIDTH / 2.0, 9.0)
+}
+
+/// Points along a line, close enough together that no label fits between them.
+fn points_on([from, to]: [Point; 2]) -> impl Iterator<Item = Point> {
+    let count = ((to - from).length() / 10.0).ceil().clamp(1.0, 200.0);
+    (0..=count as u32).map(move |step| from + (to - from) * (f64::from(step) / count))
+}
+
+/// The ways out of the picture. Where a frame is flooded, the ports that both sides treat alike are one way.
+fn grouped_exits(item: &Item) -> Vec<Vec<&Port>> {
+    let mut groups: IndexMap<_, Vec<&Port>> = IndexMap::new();
+    for port in item.sides.iter().flat_map(|side| &side.route.exits).unique() {
+        let sides = item.sides.iter().map(|side| side.route.exits.contains(port)).collect_vec();
+        groups.entry((&port.0, sides)).or_default().push(port);
+    }
+    let size = |ports: &[_]| if ports.len() > MAX_FAN { ports.len() } else { 1 };
+    groups.values().flat_map(|ports| ports.chunks(size(ports)).map(Vec::from)).collect()
 }

@@ -38,7 +38,7 @@ pub(super) fn write(sheet: &Sheet, rendering: Rendering) -> Result<String, Error
     });
     let values = json!({
         "command": sheet.command, "status": sheet.status, "word": sheet.word, "claim": sheet.claim,
-        "facts": sheet.facts, "notes": sheet.notes, "version": env!("CARGO_PKG_VERSION"),
+        "facts": sheet.facts, "panels": sheet.panels, "notes": sheet.notes, "version": env!("CARGO_PKG_VERSION"),
         "kinds": kinds.collect_vec(), "cards": cards.collect_vec(), "more_cards": sheet.items.len() - items.len(),
         "overview": items.is_empty().then(|| drawing::overview(&sheet.wiring)),
         "more_edits": sheet.edits.len() - edits.len(), "edits": edits,

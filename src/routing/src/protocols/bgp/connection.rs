@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use itertools::iproduct;
 use rustc_hash::FxHashSet;
-use samefate_device::routing::{AfterSyn, Checkpoint, FilterOutcome};
+use samefate_device::routing::{AfterSyn, BgpNeighbour, Checkpoint, FilterOutcome};
 use samefate_hsa::tcp_flag::{ACK, PSH, SYN};
 use samefate_hsa::{Field, Header, proto};
 
@@ -38,9 +38,13 @@ impl Segment {
     }
 
     fn packet(self, from: Side, to: Side) -> Header {
+        self.between([from.address, to.address], from.ttl)
+    }
+
+    fn between(self, [from, to]: [Ipv4Addr; 2], ttl: u8) -> Header {
         let ports = if self.is_from_client { [CLIENT_PORT, PORT] } else { [PORT, CLIENT_PORT] };
-        let packet = protocol_packet(proto::TCP, from.address, to.address, ports);
-        packet.with(Field::TCP_FLAGS, self.flags).with(Field::TTL, from.ttl.into())
+        let packet = protocol_packet(proto::TCP, from, to, ports);
+        packet.with(Field::TCP_FLAGS, self.flags).with(Field::TTL, ttl.into())
     }
 
     /// Tells a device that the SYN crossed it, by the same interfaces or perhaps by others.
@@ -97,6 +101,50 @@ pub fn open(view: View, ends: [Side; 2], may_be_filtered: bool, basis: &mut Basi
         }
     }
     Some(outcome)
+}
+
+/// What a router's own filters do to a session with a neighbour outside the snapshot, whichever end opens it. Returns
+/// `None` if the router has no way there. Other routers of the snapshot on the way leave the outcome unknown.
+pub fn open_outward(
+    view: View,
+    router: DeviceId,
+    neighbour: &BgpNeighbour,
+    basis: &mut Basis,
+) -> Option<FilterOutcome> {
+    let (routers, far) = (view.routers(), neighbour.address);
+    let mut facing = routers
+        .interfaces(router)
+        .filter(|&id| routers.facing(id, far).is_some() && view.state.keeping_up(id).is_some());
+    let (exit, next_hop) = match facing.next() {
+        Some((_, exit)) => (exit, far),
+        None if neighbour.may_be_distant => {
+            let hop = view.lookup(router, far, None, true, basis)?.1.hops.first()?;
+            (*hop.interface()?, hop.next_hop().unwrap_or(far))
+        }
+        None => return None,
+    };
+    let speaker = (router, neighbour.speaks_from.unwrap_or(exit));
+    for id in [(router, exit), speaker] {
+        basis.links.union_with(&view.state.keeping_up(id)?);
+    }
+    let own = routers.facing(speaker, next_hop).or(routers.addresses(speaker).next())?.addr();
+    let opened_by = |is_own: bool| {
+        let outcomes = Segment::all().map(|segment| {
+            let (at, ends, ttl) = match segment.is_from_client == is_own {
+                true => (Checkpoint::Send(exit), [own, far], neighbour.ttl),
+                false => (Checkpoint::Receive(exit), [far, own], neighbour.ttl.max(neighbour.min_ttl)),
+            };
+            routers.settings[router].outcome(at, &segment.after_syn(&segment.between(ends, ttl), true))
+        });
+        outcomes.max()
+    };
+    let outcome = opened_by(true).min(opened_by(false))?;
+    let crosses_others = routers
+        .wiring
+        .peers((router, exit))
+        .iter()
+        .any(|peer| routers.interface(peer.id()).mac_for(next_hop.into()).is_some());
+    Some(if crosses_others { outcome.max(FilterOutcome::Unknown(neighbour.source)) } else { outcome })
 }
 
 /// A search for a path that a packet of a session can take.

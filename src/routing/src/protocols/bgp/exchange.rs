@@ -26,6 +26,8 @@ struct Exchange<'w, 'a> {
     /// Each device's incoming channels.
     channels: Vec<Vec<Channel<'a>>>,
     imports: Vec<Vec<Import<'a>>>,
+    /// The paths that each router holds from neighbours outside the snapshot.
+    from_outside: Vec<Vec<Path>>,
     /// The key is the router that looks up the address, and that address.
     next_hops: FxHashMap<(DeviceId, Ipv4Addr), (Option<Resolved>, Basis)>,
 }
@@ -44,10 +46,18 @@ pub fn offer_routes(peerings: &Peerings, work: &mut Work, held: &BestRoutes, rou
             channels[receiver.device].extend(Channel::new(routers, index, sender, receiver));
         }
     }
+    let mut from_outside = vec![vec![]; routers.settings.len()];
+    for (own, (index, session)) in peerings.outside.iter().zip(sessions.iter().enumerate().skip(peerings.all.len())) {
+        match session.is_up {
+            true => from_outside[own.router].extend(own.heard(work.view, index, work.entry.prefix)),
+            false => work.basis.add(&session.basis),
+        }
+    }
     let speakers = processes(routers).collect_vec();
     let own = speakers.iter().map(|&(device, bgp)| own_paths(work, device, bgp, held.get(&device))).collect_vec();
     let imports = routers.devices().map(|router| imports(routers, router).collect()).collect();
-    let mut exchange = Exchange { work, sessions, peerings, held, channels, imports, next_hops: FxHashMap::default() };
+    let mut exchange =
+        Exchange { work, sessions, peerings, held, channels, imports, from_outside, next_hops: FxHashMap::default() };
     let mut chosen: Vec<Vec<Path>> = vec![vec![]; routers.settings.len()];
     let mut has_changed = vec![true; chosen.len()];
     for _ in 0..2 * speakers.len() + SPARE_ROUNDS {
@@ -81,6 +91,7 @@ impl Exchange<'_, '_> {
         let mut watched = Basis::default();
         let heard = channels
             .flat_map(|channel| self.heard(channel, &chosen[channel.sender.device], &mut watched))
+            .chain(self.from_outside[device].iter().cloned())
             .collect_vec();
         self.work.basis.add(&watched);
         let mut usable = own.to_vec();
@@ -181,8 +192,9 @@ impl Exchange<'_, '_> {
         let conventions = &routers.settings[device].conventions;
         let is_by_age = paths.iter().any(|path| !used.contains(&path) && path.races(best, bgp));
         let note = if is_by_age { conventions.bgp_tie_note } else { None };
-        let source =
-            neighbour.map_or(bgp.source, |channel| channel.inward.source).noting(note.unwrap_or("learnt by BGP"));
+        let outside = || self.sessions.get(from.peering).filter(|_| from.peering >= self.peerings.all.len());
+        let source = neighbour.map(|channel| channel.inward.source).or_else(|| Some(outside()?.source));
+        let source = source.unwrap_or(bgp.source).noting(note.unwrap_or("learnt by BGP"));
         let source = import.map_or(source, |import| import.leak.source);
         let tag = if conventions.bgp_tags_with_as { best.attributes.as_path.first().copied() } else { None };
         let route = Route {

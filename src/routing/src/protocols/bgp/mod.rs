@@ -6,6 +6,7 @@ mod decision;
 mod exchange;
 mod leak;
 mod origin;
+mod outside;
 mod peering;
 mod update;
 
@@ -14,11 +15,14 @@ use itertools::Itertools;
 use rayon::prelude::*;
 use samefate_device::routing::{FilterOutcome, Gap, GapKind, Protocol, Static, Via};
 
+use self::outside::OutsideSession;
 pub use self::peering::Peerings;
 use self::peering::{is_distant, processes};
 use crate::links::{Checkpoints, DeviceId, Down, Routers};
 use crate::protocols::classful::classful_summary;
-use crate::solver::{Basis, BestRoutes, Converged, Lookups, Origins, RoutingProtocol, Session, Solver, View, Work};
+use crate::solver::{
+    Basis, BestRoutes, Converged, Lookups, Neighbour, Origins, RoutingProtocol, Session, Solver, View, Work,
+};
 
 impl RoutingProtocol for Peerings {
     fn id(&self) -> Option<Protocol> {
@@ -26,6 +30,7 @@ impl RoutingProtocol for Peerings {
     }
 
     fn list_origins(&self, routers: &Routers, origins: &mut Origins) {
+        outside::list_origins(routers, origins);
         for (device, bgp) in processes(routers) {
             for &(prefix, _) in &bgp.networks {
                 let entry = origins.carried_by(Protocol::Bgp, prefix);
@@ -57,6 +62,7 @@ impl RoutingProtocol for Peerings {
         let mut all = self.all.iter().flatten().map(|side| side.address).collect_vec();
         for (device, bgp) in processes(routers) {
             all.extend(bgp.stated_next_hops());
+            all.extend(routers.settings[device].outside_peers.iter().map(|peer| peer.address));
             // A route that a router originates keeps the next hop that it has there.
             all.extend(routers.settings[device].statics.iter().filter_map(|route| route.via.next_hop()));
             all.extend(routers.peers_of(device).flat_map(|peer| routers.addresses(peer.id())).map(|own| own.addr()));
@@ -77,13 +83,25 @@ impl RoutingProtocol for Peerings {
             let source = a.settings(view.routers()).map(|(_, neighbour)| neighbour.source).unwrap_or_default();
             Session { is_up: outcome != FilterOutcome::Dropped, source, doubt: outcome.doubt(), basis }
         };
-        self.all.iter().map(session).collect()
+        self.all.iter().map(session).chain(self.outside.iter().map(|session| session.state(view))).collect()
+    }
+
+    fn session_ends(&self, routers: &Routers) -> Vec<(DeviceId, Neighbour)> {
+        let inner = self.all.iter().map(|[a, b]| (a.device, Neighbour::Router(b.device)));
+        let far = |session: &OutsideSession| Some(Neighbour::Outside(session.settings(routers)?.1.address));
+        inner.chain(self.outside.iter().filter_map(|session| Some((session.router, far(session)?)))).collect()
     }
 
     fn doubts(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
         let carried = solver.catalogue.entries.iter().filter(|entry| entry.carriers.contains(&Protocol::Bgp)).count();
         let of_leaks = leak::doubts(&solver.routers, carried);
-        [self.reachable_limits(solver, carried), self.doubtful_sessions(solver), of_leaks].concat()
+        [
+            self.reachable_limits(solver, carried),
+            self.doubtful_sessions(solver),
+            self.doubtful_providers(solver),
+            of_leaks,
+        ]
+        .concat()
     }
 
     /// A network is announced only while the table has it, and a distant session needs a route.
@@ -109,8 +127,11 @@ impl RoutingProtocol for Peerings {
 
     fn is_filtered_alike(&self, versions: [&Routers; 2], device: DeviceId) -> bool {
         let [ours, theirs] = versions.map(|routers| &routers.settings[device]);
-        if self.all.is_empty() || ours.filters.is_none() && theirs.filters.is_none() {
+        if ours.filters.is_none() && theirs.filters.is_none() {
             return true;
+        }
+        if self.outside.iter().any(|session| session.router == device) {
+            return false;
         }
         let checkpoints = Checkpoints::new(versions[0], device);
         self.all.iter().all(|&sides| {
@@ -123,6 +144,22 @@ impl RoutingProtocol for Peerings {
 }
 
 impl Peerings {
+    /// The sessions with neighbours outside that may be down.
+    fn doubtful_providers(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
+        if self.outside.is_empty() {
+            return vec![];
+        }
+        let state = Converged::new(solver, Down::default(), false);
+        let sessions = self.outside.iter().zip(state.sessions(Protocol::Bgp).iter().skip(self.all.len()));
+        let gap = |(own, session): (&OutsideSession, &Session)| {
+            let (name, address) = (solver.routers.name(own.router), own.settings(&solver.routers)?.1.address);
+            let why =
+                format!("{name}'s session with {address} may not come up, as the fate of its packets is not known");
+            Some((own.router, Gap::new(GapKind::Outside, Protocol::Bgp, why, session.doubt?)))
+        };
+        sessions.filter_map(gap).collect()
+    }
+
     /// The sessions whose packets meet a filter or a tunnel that may stop them.
     fn doubtful_sessions(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
         let (routers, mut doubts) = (&solver.routers, Vec::new());

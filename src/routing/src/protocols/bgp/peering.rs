@@ -6,6 +6,7 @@ use itertools::Itertools;
 use rustc_hash::{FxHashMap, FxHashSet};
 use samefate_device::routing::{Bgp, BgpNeighbour};
 
+use super::outside::{self, OutsideSession};
 use crate::links::{DeviceId, Routers};
 
 /// One end of a peering.
@@ -23,6 +24,8 @@ pub struct Side {
 
 pub struct Peerings {
     pub all: Vec<[Side; 2]>,
+    /// These come after the others in the list of sessions.
+    pub outside: Vec<OutsideSession>,
     /// A session or a next hop may lie beyond the connected subnets, and so resolve through a default route.
     pub may_use_default: bool,
     /// Some device has a packet filter.
@@ -91,7 +94,14 @@ impl Peerings {
             keeps_paths[device] =
                 neighbours.any(|(index, own)| own.conditional.is_some() || !paired.contains(&(device, index)));
         }
-        Peerings { all, may_use_default, may_be_filtered, has_auto_summary, keeps_paths }
+        Peerings {
+            all,
+            outside: outside::sessions(routers),
+            may_use_default,
+            may_be_filtered,
+            has_auto_summary,
+            keeps_paths,
+        }
     }
 }
 

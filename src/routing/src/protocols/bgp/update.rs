@@ -6,7 +6,7 @@ use samefate_device::routing::{Bgp, BgpNeighbour, LocalAs, Relation};
 
 use super::decision::{Path, Sender};
 use super::peering::Side;
-use crate::links::Routers;
+use crate::links::{DeviceId, Routers};
 
 const NO_EXPORT: u32 = 0xffff_ff01;
 const NO_ADVERTISE: u32 = 0xffff_ff02;
@@ -136,42 +136,61 @@ impl<'a> Channel<'a> {
         as_path.splice(..0, local.map(|local| local.asn).into_iter().chain(replacement.is_none().then_some(own)));
     }
 
-    fn receive(&self, prefix: Ipv4Net, mut path: Path) -> Option<Path> {
-        let (bgp, local_as) = (self.receiving, local_as(self.inward, self.outward));
+    fn receive(&self, prefix: Ipv4Net, path: Path) -> Option<Path> {
+        let (bgp, neighbour) = (self.receiving, self.inward);
+        let inbound =
+            Inbound { routers: self.routers, router: self.receiver.device, bgp, neighbour, peering: self.peering };
+        inbound.receive(prefix, path, self.sending.router_id, local_as(self.inward, self.outward))
+    }
+}
+
+/// The receiving end of a session.
+pub struct Inbound<'a> {
+    pub routers: &'a Routers,
+    pub router: DeviceId,
+    pub bgp: &'a Bgp,
+    pub neighbour: &'a BgpNeighbour,
+    pub peering: usize,
+}
+
+impl Inbound<'_> {
+    /// The path as the router holds it, if it accepts it from the sender with this router id.
+    pub fn receive(&self, prefix: Ipv4Net, mut path: Path, router_id: u32, local_as: Option<LocalAs>) -> Option<Path> {
+        let Inbound { bgp, neighbour, peering, .. } = *self;
+        let is_external = neighbour.relation == Relation::External;
         let Attributes { member_path, as_path, as_set, .. } = &path.attributes;
         let is_own =
             |&&asn: &&u32| asn == bgp.asn || asn == bgp.public_asn() || local_as.is_some_and(|own| own.asn == asn);
-        let visits = match self.inward.relation {
+        let visits = match neighbour.relation {
             Relation::Internal => 0,
             Relation::Member => member_path.iter().filter(|&&asn| asn == bgp.asn).count(),
             Relation::External => as_path.iter().chain(as_set).filter(is_own).count(),
         };
-        let has_looped = visits > self.inward.allows_own_as;
+        let has_looped = visits > neighbour.allows_own_as;
         if has_looped || path.originator == Some(bgp.router_id) || path.clusters.contains(&bgp.cluster_id) {
             return None;
         }
-        let is_connected =
-            |next_hop| self.routers.addresses_of(self.receiver.device).any(|subnet| subnet.contains(&next_hop));
-        let is_third_party = path.attributes.next_hop != Some(self.sender.address);
-        if self.is_external()
-            && !self.inward.may_be_distant
+        let is_connected = |next_hop| self.routers.addresses_of(self.router).any(|subnet| subnet.contains(&next_hop));
+        let is_third_party = path.attributes.next_hop != Some(neighbour.address);
+        if is_external
+            && !neighbour.may_be_distant
             && is_third_party
             && !path.attributes.next_hop.is_some_and(is_connected)
         {
             return None;
         }
-        (path.attributes.weight, path.attributes.tag) = (self.inward.weight, 0);
-        if self.is_external() {
+        (path.attributes.weight, path.attributes.tag) = (neighbour.weight, 0);
+        if is_external {
             path.attributes.local_preference = bgp.local_preference;
             path.attributes.as_path.splice(..0, local_as.filter(|local| local.is_prepended).map(|local| local.asn));
         }
         path.from = Some(Sender {
-            peering: self.peering,
-            address: self.sender.address,
-            router_id: self.sending.router_id,
-            relation: self.inward.relation,
-            is_client: self.inward.is_client,
+            peering,
+            address: neighbour.address,
+            router_id,
+            relation: neighbour.relation,
+            is_client: neighbour.is_client,
         });
-        Some(Path { attributes: path.subject(prefix).through(&self.inward.import, path.attributes)?, ..path })
+        Some(Path { attributes: path.subject(prefix).through(&neighbour.import, path.attributes)?, ..path })
     }
 }
