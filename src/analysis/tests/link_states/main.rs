@@ -16,7 +16,7 @@ use samefate_network::{Network, Place};
 
 fn for_each_network(usual_seeds: u64, mut check: impl FnMut(&Network, &str)) {
     let seeds = std::env::var("SAMEFATE_SEEDS").map_or(usual_seeds, |count| count.parse().unwrap());
-    for (seed, design) in (0..seeds).cartesian_product(DESIGNS) {
+    for (seed, &design) in (0..seeds).cartesian_product(DESIGNS) {
         let configs = random_network(seed, design);
         let member = |(text, index): (&String, u32)| {
             samefate_ios::read(&[Text { file: FileId(index), text }], None)
@@ -54,7 +54,7 @@ fn a_route_stays_while_the_links_that_it_rests_on_do() {
     for_each_network(6, |network, context| {
         let states = states(network).into_iter().map(|down| network.plane.converge(down, true)).collect_vec();
         for (device, prefix) in
-            (0..network.topology().nodes.len()).cartesian_product(network.plane.prefixes().collect_vec())
+            (0..network.plane.routers().len()).cartesian_product(network.plane.prefixes().collect_vec())
         {
             let address = prefix.network().to_bits();
             let lookups = states.iter().map(|state| {
@@ -83,7 +83,7 @@ fn a_router_in_focus_has_the_routes_that_it_has_among_all() {
         for (down, focus) in states(network).into_iter().step_by(7).cartesian_product([vec![0], vec![1, 3]]) {
             let mut states = [down.clone(), down].map(|down| network.plane.converge(down, true));
             states[1].focus_on(&focus);
-            for &device in &focus {
+            for (_, device) in focus.iter().flat_map(|&device| network.plane.tables(device)) {
                 let [all, alone] = states.each_ref().map(|state| {
                     let mut used = Links::new();
                     let (routes, unsettled) = state.routes_to(device, &(0..=u32::MAX), &mut used);

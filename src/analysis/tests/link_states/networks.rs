@@ -1,5 +1,8 @@
 //! Small random networks, as IOS configs. Values come from few choices, so that routes really compete.
 
+#[path = "vrf_networks.rs"]
+mod vrfs;
+
 use std::fmt::Write;
 
 use fastrand::Rng;
@@ -15,10 +18,23 @@ pub enum Design {
     Transit,
     /// OSPF on some links and RIP on the others, redistributed.
     Mixed,
+    /// The first three routers are members of a confederation, and some announcements have conditions.
+    Confederation,
+    /// BGP and OSPF in several tables of each router, with leaks between those tables.
+    Vrfs,
 }
 
-pub const DESIGNS: [Design; 7] =
-    [Design::Static, Design::Rip, Design::Ospf, Design::OspfAreas, Design::Bgp, Design::Transit, Design::Mixed];
+pub const DESIGNS: &[Design] = &[
+    Design::Static,
+    Design::Rip,
+    Design::Ospf,
+    Design::OspfAreas,
+    Design::Bgp,
+    Design::Transit,
+    Design::Mixed,
+    Design::Confederation,
+    Design::Vrfs,
+];
 
 /// Router N has the LAN 10.1.N.0/24 on Gi0/0, and the loopback 10.255.0.N+1. Link L is 10.0.L.0/24, on Gi1/L.
 struct Draft {
@@ -26,6 +42,7 @@ struct Draft {
     design: Design,
     routers: usize,
     /// The routers on each link, and its OSPF area. In a mixed network, area 1 stands for RIP.
+    /// With VRFs, it stands for BGP.
     links: Vec<(Vec<usize>, u32)>,
     has_stub_area: bool,
 }
@@ -40,7 +57,7 @@ pub fn random_network(seed: u64, design: Design) -> Vec<String> {
     }
     let areas = match design {
         Design::OspfAreas => 3,
-        Design::Mixed => 2,
+        Design::Mixed | Design::Vrfs => 2,
         _ => 1,
     };
     let links = members.into_iter().map(|members| (members, rng.u32(..areas))).collect();
@@ -73,6 +90,9 @@ impl Draft {
     }
 
     fn config(&mut self, router: usize) -> String {
+        if self.design == Design::Vrfs {
+            return self.with_vrfs(router) + POLICIES;
+        }
         let host = router + 1;
         let mut text = format!(
             "hostname R{router}\ninterface Loopback0\n ip address 10.255.0.{host} 255.255.255.255\n\
@@ -93,7 +113,7 @@ impl Draft {
             Design::Static => String::new(),
             Design::Rip => self.rip(router),
             Design::Ospf | Design::OspfAreas => self.ospf(router),
-            Design::Bgp => self.bgp(router),
+            Design::Bgp | Design::Confederation | Design::Vrfs => self.bgp(router),
             Design::Transit if router < 3 => self.ospf(router) + &self.bgp(router),
             Design::Transit => self.bgp(router),
             Design::Mixed => self.ospf(router) + &self.rip(router),
@@ -177,11 +197,24 @@ impl Draft {
     fn bgp(&mut self, router: usize) -> String {
         let asn = self.asn(router);
         let mut text = format!("router bgp {asn}\n network 10.1.{router}.0 mask 255.255.255.0\n");
+        let is_confederated = self.design == Design::Confederation;
+        if is_confederated && router < 3 {
+            text += " bgp confederation identifier 100\n bgp confederation peers 200 201 202\n";
+        }
         for (other, address) in
             self.neighbours(router).into_iter().filter(|it| self.asn(it.0) != asn).collect::<Vec<_>>()
         {
-            writeln!(text, " neighbor {address} remote-as {}\n neighbor {address} send-community", self.asn(other))
-                .unwrap();
+            let remote = if is_confederated && router >= 3 && other < 3 { 100 } else { self.asn(other) };
+            writeln!(text, " neighbor {address} remote-as {remote}\n neighbor {address} send-community").unwrap();
+            if is_confederated {
+                let condition = self.pick(&[
+                    "advertise-map LAN-3 exist-map LAN-1",
+                    "advertise-map LAN-3 non-exist-map LAN-1",
+                    "default-originate route-map LAN-3",
+                ]);
+                text += &self.sometimes(5, format!(" neighbor {address} {condition}"));
+                text += &self.sometimes(2, format!(" neighbor {address} next-hop-self"));
+            }
             let policy = self.pick(&["PREFER in", "PREPEND out", "MED out", "MARK out", "UNMARKED in"]);
             text += &self.sometimes(3, format!(" neighbor {address} route-map {policy}"));
             text += &self.sometimes(20, format!(" neighbor {address} default-originate"));
@@ -192,6 +225,9 @@ impl Draft {
             writeln!(text, "{neighbour} remote-as 100\n{neighbour} update-source Loopback0\n{neighbour} next-hop-self")
                 .unwrap();
             text += &if router == 0 { format!("{neighbour} route-reflector-client\n") } else { String::new() };
+        }
+        if is_confederated {
+            text += &self.sometimes(6, " auto-summary");
         }
         text += &self.sometimes(3, " maximum-paths 4");
         text += &self.sometimes(4, " redistribute static");
@@ -219,5 +255,18 @@ route-map MARK permit 10
 route-map UNMARKED deny 10
  match community MARKED
 route-map UNMARKED permit 20
+ip prefix-list LAN-1 permit 10.1.1.0/24
+ip prefix-list LAN-3 permit 10.1.3.0/24
+route-map LAN-1 permit 10
+ match ip address prefix-list LAN-1
+route-map LAN-3 permit 10
+ match ip address prefix-list LAN-3
+ip prefix-list LANS permit 10.1.0.0/16 le 24
+route-map LANS permit 10
+ match ip address prefix-list LANS
+route-map ALL permit 10
+route-map RETARGET permit 10
+ match ip address prefix-list LAN-3
+ set extcommunity rt 1:1
 end
 ";

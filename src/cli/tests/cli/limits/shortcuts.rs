@@ -59,7 +59,7 @@ fn shortcuts_change_nothing_on_random_networks() {
         "--end-to-end --failures 1 --packets ip,nw_dst=10.1.2.0/24",
     ];
     let mut verdicts = Vec::new();
-    for (seed, (design, flags)) in (0..14).zip(DESIGNS.into_iter().cycle().zip(questions.into_iter().cycle())) {
+    for (seed, (design, flags)) in (0..14).zip(DESIGNS.iter().copied().cycle().zip(questions.into_iter().cycle())) {
         let (mut rng, configs, sandbox) = (Rng::with_seed(seed), random_network(seed, design), Sandbox::new(&[]));
         let chosen = rng.usize(..configs.len());
         for (router, config) in configs.iter().enumerate() {
