@@ -15,6 +15,13 @@ pub enum PacketScope {
     Beside,
     /// As `Beside`, where nothing that we model reads or writes the DSCP. Otherwise as `Any`.
     Dscp,
+    /// As `Any`, but it takes only some packets off their path, and leads none to another list or route. It leaves the
+    /// rest as they are.
+    Chosen,
+    /// As `Any`, but it only drops packets that exceed a rate.
+    Metered,
+    /// Fragments. If both sides have it, it is taken to pass them as they are.
+    Fragments,
     /// Those that enter by the line's interface.
     Ingress,
     /// Those on ports where some other unmodelled line switches the feature on.
@@ -83,6 +90,10 @@ pub struct LineTraits {
     pub stops_all_traffic: bool,
     /// It hands broadcasts such as DHCP's to the device.
     pub relays_broadcasts: bool,
+    /// The model holds all that it says, as far as a comparison with another configured device goes.
+    pub is_modelled: bool,
+    /// It adds nothing to the difference that its port makes by being up on one side only.
+    pub concerns_own_port: bool,
     pub tunes_spanning_tree: bool,
     /// It starts a routing protocol, as opposed to tuning one.
     pub starts_process: bool,

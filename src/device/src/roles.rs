@@ -11,6 +11,7 @@ use crate::interface::{GatewayProtocol, VlanSet};
 pub struct DeviceRoles {
     pub ports: Vec<PortState>,
     pub groups: Vec<GroupState>,
+    pub gateway_macs: Vec<LearntMac>,
     /// Every switch that its spanning trees reach is read, so these roles show all that its lines for them do.
     pub knows_trees: bool,
     /// The switch ports that lead only to hosts, whose roles no line changes.
@@ -35,6 +36,14 @@ pub struct GroupState {
     pub duties: GatewayDuties,
     /// The group's other routers are read, so these roles show all that its lines do.
     pub is_known: bool,
+}
+
+/// The port behind which a switch has learnt a gateway's MAC to be.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct LearntMac {
+    pub vlan: u16,
+    pub mac: u64,
+    pub port: PortId,
 }
 
 /// Only where a group shares the load among its routers do the two differ.

@@ -13,6 +13,7 @@ use nom::sequence::delimited;
 use samefate_device::digest::digest;
 use samefate_hsa::{Code, Diagnostic, FileId, Place, Text};
 
+use crate::files::is_ruled;
 use crate::terminal::is_login;
 use crate::words::{Parsed, after, is_just, keyword, number};
 
@@ -60,13 +61,15 @@ pub struct Line<'a> {
     pub device: Option<&'a str>,
     /// Typed at an exec prompt, so no part of a config.
     pub is_exec: bool,
+    /// It stands between the rules with which `show tech-support` heads a section.
+    pub is_ruled: bool,
     /// The pager mark at which the output above this prompt was given up.
     pub cut_at: Option<Place>,
 }
 
 impl<'a> Line<'a> {
     pub fn new(place: Place, indent: usize, text: &'a str) -> Line<'a> {
-        Line { place, indent, text: text.into(), device: None, is_exec: false, cut_at: None }
+        Line { place, indent, text: text.into(), device: None, is_exec: false, is_ruled: false, cut_at: None }
     }
 }
 
@@ -104,6 +107,7 @@ impl<'a> Iterator for Lines<'a> {
                 continue;
             }
             let waiting = self.waiting.take();
+            line.is_ruled = is_ruled(text);
             if is_numbered && !text.contains(['#', '>']) {
                 return Some(Ok(line));
             }

@@ -1,5 +1,6 @@
 //! Sends each line of a device's files to the reader that it is meant for.
 
+mod dump;
 mod excerpt;
 mod undecoded;
 
@@ -11,6 +12,8 @@ use samefate_device::device::Device;
 use samefate_device::translator::FileKind;
 use samefate_hsa::{Code, Diagnostic, Place, Text};
 
+use self::dump::Dump;
+pub use self::dump::is_ruled;
 use self::excerpt::Extent;
 use crate::capture::{Line, Lines};
 use crate::commands::is_modelled;
@@ -97,11 +100,15 @@ impl<'a> FileReader<'a> {
         };
         self.script.enter();
         self.excerpt = None;
-        let (mut lines, mut last) = (capture::lines(text), None);
+        let (mut lines, mut last, mut dump) = (capture::lines(text), None, Dump::default());
         while let Some(line) = lines.next() {
             let line = line?;
+            if dump.skips(&line, self.has_whole_config) {
+                continue;
+            }
             let unended = if line.is_exec { self.unended_config(&mut lines) } else { None };
-            section = self.line(&line, section)?;
+            let passed_over = (line.is_exec && dump.is_skipping()).then(|| self.pass_over(&line));
+            section = passed_over.unwrap_or_else(|| self.line(&line, section))?;
             check_ended(unended)?;
             last = Some(line);
         }
@@ -226,6 +233,13 @@ impl<'a> FileReader<'a> {
             command = Command { table: None, vrf: None, is_filtered: true };
         }
         self.listings.open(command, line.place);
+        Ok(Section::Listing)
+    }
+
+    /// Ends the output before a command whose own output is not read.
+    fn pass_over(&mut self, command: &Line) -> Result<Section, Diagnostic> {
+        self.listings.close_at_command()?;
+        self.listings.open(Command { table: Some(Table::Harmless), vrf: None, is_filtered: false }, command.place);
         Ok(Section::Listing)
     }
 

@@ -97,6 +97,7 @@ fn router_macs(switch: &Pipeline, side: usize, ports: &Ports) -> Vec<Option<u64>
 
 /// Gives the switch's MACs to the router's ports that have none, or with `forgets` to all of them.
 fn borrow_macs(router: &mut Device, side: usize, switch: &Pipeline, ports: &Ports, forgets: bool) -> Vec<Note> {
+    router.leaves_relay_to_controller = true;
     if forgets {
         router.forget_own_macs();
     } else if ports.paired().all(|pair| !pair[side].macs.is_empty()) {

@@ -51,7 +51,8 @@ impl Legend for Sources<'_> {
 }
 
 impl Bridge {
-    pub fn of(router: FrozenRouter, sources: &Sources) -> Result<Bridge, Error> {
+    pub fn of(mut router: FrozenRouter, sources: &Sources) -> Result<Bridge, Error> {
+        router.device.leaves_relay_to_controller = true;
         let failed = |problem| sources.error(problem, &router.name);
         let pipeline = router.device.lower().map_err(failed)?;
         let written = write(&pipeline, sources).map_err(failed)?;

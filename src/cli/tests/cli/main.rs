@@ -4,6 +4,7 @@
 
 mod apply;
 mod branch;
+mod campus;
 mod cases;
 mod check;
 mod check_network;

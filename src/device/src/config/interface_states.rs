@@ -79,6 +79,10 @@ impl Config {
             let is_alone = interface.name.vlan().is_some_and(|id| !carried.contains(id)) && interface.follows_ports;
             is_alone.then(|| Source::from(interface.place).noting("no live port carries its VLAN"))
         });
+        self.take_down(|config, interface| {
+            let is_empty = config.live_members(config.bridge_domain_of(interface)?).is_empty();
+            is_empty.then(|| Source::from(interface.place).noting("no member of its bridge is up"))
+        });
         self.take_down(|config, interface| Some(Source::from(interface.place).noting(config.tunnel_fault(interface)?)));
     }
 

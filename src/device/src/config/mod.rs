@@ -1,5 +1,6 @@
 //! The state that a config leaves a device in.
 
+mod bridge_domains;
 mod interface_states;
 mod link_terms;
 mod platform;
@@ -10,6 +11,7 @@ mod vendor_model;
 
 use std::collections::{BTreeMap, HashMap};
 
+pub use bridge_domains::{BridgeDomain, BridgeMember};
 use indexmap::IndexMap;
 use itertools::{Itertools, iproduct};
 pub use platform::{CommandNames, Conventions, Platform};
@@ -23,7 +25,7 @@ pub use vendor_model::{ProtocolSettings, RoutingLine, VendorModel, routing_gap};
 use crate::acl::{Acl, Objects, Verdict, full_name};
 use crate::features::Features;
 use crate::guards::Guards;
-use crate::interface::{Direction, Interface, Vlans};
+use crate::interface::{Direction, Interface, VlanSet, Vlans};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::opaque::{Definition, Footprint, OpaqueLine};
 use crate::routing::Family;
@@ -44,6 +46,9 @@ pub struct Config {
     pub definitions: BTreeMap<String, Definition>,
     pub features: Features,
     pub vlans: Vlans,
+    pub bridge_domains: Vec<BridgeDomain>,
+    /// The VLANs in which DHCP snooping is on, and the line that switches it on.
+    pub snooped_vlans: Option<(VlanSet, Place)>,
     pub static_arp: Vec<ArpRow>,
     pub routes_ipv6: bool,
     pub opaque_lines: Vec<OpaqueLine>,
@@ -120,7 +125,7 @@ impl Config {
     }
 
     /// The unmodelled lines that are global, or belong to a live interface.
-    pub(crate) fn live_lines(&self) -> impl Iterator<Item = &OpaqueLine> {
+    pub fn live_lines(&self) -> impl Iterator<Item = &OpaqueLine> {
         self.opaque_lines.iter().chain(self.live_interfaces().flat_map(|interface| &interface.opaque_lines))
     }
 

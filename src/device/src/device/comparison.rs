@@ -1,10 +1,11 @@
 //! What one side of a comparison knows about the other.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use ipnet::IpNet;
 use samefate_hsa::{Opaque, Source};
 
+use super::LineKey;
 use super::roles::OpenElections;
 use crate::guards::Guard;
 use crate::interface::Direction;
@@ -30,6 +31,10 @@ pub(crate) struct Comparison {
     pub table_has_learnt_routes: bool,
     /// In these tables, the routes of both sides show all that a change to routing does.
     pub known_tables: BTreeSet<TableId>,
+    /// The opaque lines that both sides have.
+    pub shared_lines: HashSet<LineKey>,
+    /// The ports that check their hosts differently, by shared name.
+    pub changed_checks: HashSet<InterfaceName>,
     /// What the elections of both sides leave open.
     pub elections: Option<[OpenElections; 2]>,
     /// The ways into the router that get a port, in one order on both sides.

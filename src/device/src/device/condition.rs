@@ -1,11 +1,11 @@
 //! The identities of the variables, opaque actions and settings that a device is lowered to.
 
-use std::net::IpAddr;
+use std::net::{IpAddr, Ipv4Addr};
 
 use samefate_hsa::{Influence, Key, Opaque, Place, Source};
 
 use crate::features::nat::Side;
-use crate::interface::Direction;
+use crate::interface::{Audience, Direction};
 use crate::interface_name::InterfaceName;
 use crate::routing::{Family, TableId};
 
@@ -18,6 +18,8 @@ pub struct LineKey(pub u128, pub u32);
 #[derive(Debug, PartialEq, Eq, Hash)]
 pub enum Condition {
     Line(LineKey),
+    /// Whether a line that takes only some packets takes this one, as it arrives or as it leaves.
+    Chosen(LineKey, Direction),
     /// A global line, on an interface that it takes over.
     LineOnInterface(LineKey, InterfaceName),
     /// A list or a policy map that a server may apply.
@@ -50,6 +52,13 @@ pub enum Condition {
     Probe,
     FilterProbe(InterfaceName, Family, Direction),
     RoutingProbe,
+
+    // What ports do for their hosts.
+    Relay(Ipv4Addr, Option<String>),
+    SecuredSenders,
+    StormRate(Audience, &'static str),
+    FromDhcpServer,
+    PortMark(u128),
 
     // Access lists.
     AllEntriesRefused(u128),

@@ -46,7 +46,8 @@ impl<'a> Fingerprints<'a> {
         };
         for (name, definition) in &device.config.definitions {
             let words = definition.lines.iter().flat_map(|line| line.split_whitespace());
-            add(name, digest(&definition.lines), words.collect());
+            let lines = definition.lines.iter().map(|line| renamed(device, line));
+            add(name, digest(lines.collect_vec()), words.collect());
             // The lifetimes of keys go by the clock, as time ranges do.
             if definition.follows_clock {
                 add(name, 0, vec![CLOCK]);
@@ -157,13 +158,27 @@ impl<'a> Fingerprints<'a> {
         let mut repeats: HashMap<u128, u32> = HashMap::new();
         let keyed = in_force.map(|(owner, line)| {
             let text = line.traits.compared_as.as_ref().unwrap_or(&line.text);
+            let [context, text] = [&line.context, text].map(|text| renamed(self.device, text));
+            let submodes = line.submodes.iter().map(|header| renamed(self.device, header)).collect_vec();
             let place = owner.map(|owner| self.device.shared_name(&owner.name));
-            let key = digest((place, &line.context, &line.submodes, text, line.footprint, self.of_names(line.names())));
+            let key = digest((place, context, submodes, text, line.footprint, self.of_names(line.names())));
             let repeat = repeats.entry(key).and_modify(|count| *count += 1).or_default();
             KeyedLine { line, owner, key: LineKey(key, *repeat) }
         });
         keyed.collect()
     }
+}
+
+/// Covers a line's words, with each interface by the name that both sides share. A range stays as it is, since its
+/// other ports may not have been renamed alike.
+fn renamed(device: &Device, line: &str) -> u128 {
+    let may_rename = !line.contains(" - ") && !line.contains(" ,");
+    let word = |word| {
+        let may_be_name = may_rename && str::starts_with(word, char::is_alphabetic) && word.ends_with(char::is_numeric);
+        let found = may_be_name.then(|| device.config.interfaces.get(&device.interface_name(word))).flatten();
+        found.filter(|found| found.name.is_standard()).map(|found| device.shared_name(&found.name)).ok_or(word)
+    };
+    digest(line.split(' ').map(word).collect_vec())
 }
 
 /// Covers the state of the interfaces that these words name.

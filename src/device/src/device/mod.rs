@@ -19,7 +19,7 @@ use std::sync::{Arc, OnceLock};
 
 pub use captured_routes::CapturedRoute;
 pub(crate) use comparison::{Comparison, DormantExit};
-pub(crate) use condition::{Condition, FeatureKind, doubt, opaque};
+pub(crate) use condition::{Condition, FeatureKind, LineKey, doubt, opaque};
 pub use facts::PortRole;
 use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
@@ -53,6 +53,8 @@ pub struct Device {
     pub(crate) computed: BTreeMap<TableId, Computed>,
     /// What its network has found out about its ports.
     pub(crate) cabling: Option<Arc<Cabling>>,
+    /// It is set against flows, whose controller sends the copies that a relay makes.
+    pub leaves_relay_to_controller: bool,
     pub(crate) elected: Arc<roles::Elected>,
     /// For some global routes: the next hop, and its backup.
     pub(crate) standbys: Arc<HashMap<IpNet, [Hop; 2]>>,
@@ -103,6 +105,7 @@ impl Device {
             mac_salt: None,
             computed: BTreeMap::new(),
             cabling: None,
+            leaves_relay_to_controller: false,
             elected: Arc::default(),
             standbys: Arc::default(),
             routing_lines: Arc::default(),

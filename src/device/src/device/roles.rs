@@ -22,6 +22,8 @@ pub(crate) struct Elected {
     ports: HashMap<InterfaceName, [VlanSet; 2]>,
     /// Each with whether the group's other routers are read.
     groups: HashMap<(InterfaceName, Ipv4Addr), (GatewayDuties, bool)>,
+    /// For each VLAN, the MACs of gateways, each with the port or bundle that leads to it.
+    gateway_macs: HashMap<u16, Vec<(u64, InterfaceName)>>,
     knows_trees: bool,
     host_ports: HashSet<InterfaceName>,
 }
@@ -51,6 +53,11 @@ impl Device {
         Arc::new(Elected {
             ports: states.filter_map(|own| Some((logical(own.port.index())?, [own.computed, own.blocked]))).collect(),
             groups: groups.collect(),
+            gateway_macs: roles
+                .gateway_macs
+                .iter()
+                .filter_map(|row| Some((row.vlan, (row.mac, logical(row.port.index())?))))
+                .into_group_map(),
             knows_trees: roles.knows_trees,
             host_ports: roles.host_ports.iter().filter_map(|port| logical(port.index())).collect(),
         })
@@ -75,6 +82,10 @@ impl Device {
             blocked.extend(vlans.map(|vlans| (&port.name, vlans, source)));
         }
         blocked
+    }
+
+    pub(crate) fn learnt_gateways(&self, vlan: u16) -> impl Iterator<Item = (u64, &InterfaceName)> {
+        self.elected.gateway_macs.get(&vlan).into_iter().flatten().map(|(mac, port)| (*mac, port))
     }
 
     /// Whether captured output shows the router to be active for the group with this primary address.
@@ -136,6 +147,7 @@ impl Device {
     pub(crate) fn take_every_role(&mut self) {
         let elected = Arc::make_mut(&mut self.elected);
         elected.ports.clear();
+        elected.gateway_macs.clear();
         elected.groups.values_mut().for_each(|(duties, _)| *duties = GatewayDuties::of(true));
     }
 
@@ -156,15 +168,18 @@ impl Device {
         open
     }
 
-    /// Whether the elected roles show all that a line does, on both sides. A port or a group that only one side has is
-    /// a difference by itself, to which the lines of its election add nothing.
+    /// Whether the model or the elected roles show all that a line does, on both sides. A port or a group that only one side
+    /// has is a difference by itself, to which the lines of its election and its checks add nothing.
     pub(crate) fn roles_account_for(&self, keyed: &KeyedLine) -> bool {
-        let (Some(election), Some(sides)) = (keyed.line.traits.election, &self.comparison.elections) else {
-            return false;
-        };
+        let (traits, Some(sides)) = (&keyed.line.traits, &self.comparison.elections) else { return false };
         let knows_trees = sides.iter().all(|side| side.knows_trees);
-        let Some(name) = keyed.owner.map(|owner| self.shared_name(&owner.name).clone()) else { return knows_trees };
+        let Some(name) = keyed.owner.map(|owner| self.shared_name(&owner.name).clone()) else {
+            return traits.is_modelled || traits.election.is_some() && knows_trees;
+        };
         let is_lone = |group| sides.iter().filter(|side| side.live.contains(&(name.clone(), group))).count() == 1;
+        let Some(election) = traits.election else {
+            return traits.is_modelled || traits.concerns_own_port && is_lone(None);
+        };
         match election {
             Election::SpanningTree => {
                 knows_trees || is_lone(None) || sides.iter().all(|side| !side.ports.contains(&name))
@@ -174,7 +189,7 @@ impl Device {
                     side.live.contains(&(name.clone(), Some((protocol, number))))
                         && !side.groups.contains(&(name.clone(), protocol, number))
                 };
-                is_lone(Some((protocol, number))) || sides.iter().all(is_known)
+                is_lone(None) || is_lone(Some((protocol, number))) || sides.iter().all(is_known)
             }
         }
     }

@@ -2,6 +2,7 @@
 
 mod gateway;
 mod link_settings;
+mod services;
 mod switchport;
 mod vlans;
 
@@ -12,6 +13,7 @@ use indexmap::IndexMap;
 use ipnet::{IpNet, Ipv4Net};
 pub use link_settings::{LinkSettings, PortFast, PppSettings, Tunnel, TunnelMode};
 use samefate_hsa::{Place, Source};
+pub use services::{Audience, HostChecks, PortMarking, PortSecurity, RelayTarget, StormLimit};
 pub use switchport::{PortVlans, Switchport};
 pub use vlans::{VLAN_IDS, VlanSet, Vlans};
 
@@ -55,8 +57,13 @@ pub struct Interface {
     pub tag: Option<Tag>,
     /// A VLAN's interface goes down with the VLAN's last port.
     pub follows_ports: bool,
+    /// It routes for a bridge whose lines are all read.
+    pub has_bridge: bool,
     pub has_proxy_arp: bool,
     pub gateways: Gateways,
+    pub relays: Vec<RelayTarget>,
+    pub checks: HostChecks,
+    pub marking: PortMarking,
     pub tunnel_source: Option<TunnelSource>,
     pub tunnel_destination: Option<(Ipv4Addr, Place)>,
     /// In megabits, the one speed that it runs at, or the highest that it offers. Routing protocols take costs from it.

@@ -68,7 +68,7 @@ impl<'a> Lowering<'a> {
     }
 
     /// Finds the next hop's MAC, and sends the frame.
-    fn framing(
+    pub(super) fn framing(
         &mut self,
         interface: &'a Interface,
         family: Family,
@@ -140,6 +140,10 @@ impl<'a> Lowering<'a> {
         let id = self.interface_ids.get(&interface.name).copied();
         match (interface.name.vlan(), interface.tag, device.config.parent_of(interface)) {
             (Some(vlan), ..) => actions.extend(self.route_into_vlan(vlan, mac, id)),
+            _ if interface.has_bridge => {
+                let domain = device.config.bridge_domain_of(interface);
+                actions.extend(domain.into_iter().flat_map(|domain| self.flood_bridge(domain, None, id)));
+            }
             (_, Some(tag), Some(carrier)) => {
                 actions.push(Action::Cite(tag.place.into()));
                 actions.extend((!tag.is_native).then(|| set_tag(tag.vlan)));

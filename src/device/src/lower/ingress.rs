@@ -1,11 +1,11 @@
 //! Takes a frame from a port to a routed interface, and from there to its route table.
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Field, Match, ProgramId, Role, Source, Test, eth_type, frag, proto, vlan};
+use samefate_hsa::{Action, Field, Match, ProgramId, Role, Source, Test, eth_type, vlan};
 
 use super::lowering::Lowering;
 use super::parts::{BROADCAST_MAC, any_value, has_tag, is_type};
-use crate::interface::{Direction, Interface, SharedAddress};
+use crate::interface::{Interface, SharedAddress};
 use crate::link::address_bits;
 use crate::routing::Family;
 
@@ -14,7 +14,7 @@ impl<'a> Lowering<'a> {
     pub(super) fn routed_port(&mut self, port: &'a Interface) -> Action {
         let config = &self.device.config;
         let at_port = Source::from(port.place);
-        let (mut rules, mut untagged) = (Vec::new(), port);
+        let (mut rules, mut untagged) = (self.bridged_entries(port), port);
         for child in self.children.get(&port.name).cloned().unwrap_or_default() {
             let Some(tag) = child.tag else { continue };
             let actions = child.down.map_or_else(|| self.admit(child), |why| vec![Action::Cite(why)]);
@@ -51,19 +51,7 @@ impl<'a> Lowering<'a> {
             actions.push(self.in_table_of(interface, family, Self::route_lookup));
             rules.push((to_router(Some(family.frame_type())), self.builder.program(actions), Source::default()));
         }
-        if let Some(helper) = interface.opaque_lines.iter().find(|line| line.traits.relays_broadcasts) {
-            let tests = [
-                is_type(eth_type::IPV4),
-                Test::exact(Field::FRAG, frag::NO),
-                Test::exact(Field::IP_DST, u32::MAX.into()),
-                Test::exact(Field::PROTO, proto::UDP),
-                Test::exact(Field::ETH_DST, BROADCAST_MAC),
-            ];
-            let filter = self.cited_filter(interface, Family::V4, Direction::In);
-            let relayed = self.builder.program(filter.into_iter().chain([Action::Local]));
-            let ports = self.device.config.conventions.relayed_ports.iter().map(|&port| port.into());
-            rules.push((Match::all(tests).and_any(any_value(Field::DST_PORT, ports)), relayed, helper.place.into()));
-        }
+        rules.extend(self.relay(interface));
         let device = self.device;
         let answers = |shared: &SharedAddress| device.gateway_duties(interface, shared).answers;
         let shared = device.shared_addresses(interface).filter(answers).map(|shared| shared.address.into());

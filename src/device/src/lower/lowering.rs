@@ -113,7 +113,7 @@ impl<'a> Lowering<'a> {
             device,
             fingerprints: Fingerprints::new(device),
             builder,
-            has_tags: !(children.is_empty() && switch.ports.is_empty()),
+            has_tags: !(children.is_empty() && switch.ports.is_empty() && device.config.bridge_domains.is_empty()),
             follows_own_packets: false,
             switch,
             neighbours: neighbours(device),

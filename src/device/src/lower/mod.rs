@@ -4,6 +4,7 @@
 //! the outbound features and list, and last the framing for its next hop.
 
 mod acl;
+mod bridge_domains;
 mod checkpoints;
 mod classes;
 mod connections;
@@ -14,6 +15,7 @@ mod entries;
 mod feature_order;
 mod feature_settings;
 mod guards;
+mod host_checks;
 mod ingress;
 mod inspection;
 mod lists;
@@ -27,6 +29,7 @@ mod ports;
 mod probes;
 mod questions;
 mod reflexive;
+mod relay;
 mod routing;
 mod source_check;
 mod static_nat;

@@ -3,14 +3,14 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Field, Influence, Key, Match, Opaque, ProgramId, Test, eth_type};
+use samefate_hsa::{Action, Certainty, Field, Influence, Key, Match, Opaque, ProgramId, Test, eth_type, frag};
 
 use super::lowering::Lowering;
 use super::parts::is_type;
 use crate::device::fingerprints::KeyedLine;
 use crate::device::{Condition, opaque};
 use crate::digest::digest;
-use crate::interface::{Interface, PortVlans};
+use crate::interface::{Direction, Interface, PortVlans};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::link::GROUP_BIT;
 use crate::opaque::{Feature, Footprint, PacketScope};
@@ -37,6 +37,8 @@ struct Placement<'a> {
     ipv6: Vec<Action>,
     group: Vec<Action>,
     by_interface: HashMap<&'a InterfaceName, Vec<Action>>,
+    /// The lines that need no probes, and switch no other feature on.
+    sparing: HashMap<&'a InterfaceName, Vec<Action>>,
     /// Some line can steer packets, though no port shows it.
     has_hidden_paths: bool,
     /// The lines that can't lead a packet to another list or route, and so need no probes.
@@ -93,7 +95,10 @@ impl<'a> Lowering<'a> {
         let device = self.device;
         for interface in device.config.live_interfaces() {
             let name = &interface.name;
-            if matches!(name.medium(), Medium::Subinterface | Medium::Bridged) && interface.tag.is_none() {
+            if matches!(name.medium(), Medium::Subinterface | Medium::Bridged)
+                && interface.tag.is_none()
+                && !interface.has_bridge
+            {
                 let state = (device.shared_name(name), interface.runs_ip(), interface.mac, &interface.vrf);
                 let why = format!("{name} is a kind of interface that isn't modelled");
                 let line = opaque(Condition::OpaqueInterface(digest(state)), &why, interface.place);
@@ -135,7 +140,7 @@ impl<'a> Lowering<'a> {
                     || self.device.routes_account_for(keyed)
                     || self.device.roles_account_for(keyed)
             }
-            _ => false,
+            _ => self.device.roles_account_for(keyed),
         };
         let Footprint::Packets(scope) = keyed.line.footprint else {
             if !is_moot {
@@ -143,6 +148,13 @@ impl<'a> Lowering<'a> {
             }
             return;
         };
+        if let (PacketScope::Chosen | PacketScope::Metered | PacketScope::Fragments, Some(owner)) = (scope, keyed.owner)
+        {
+            if !is_moot {
+                self.place_on_path(placement, keyed, (scope, owner));
+            }
+            return;
+        }
         let is_beside = scope == PacketScope::Beside || scope == PacketScope::Dscp && !self.device.config.heeds_dscp();
         let line = if is_beside { Opaque { influence: Influence::Sends, ..line } } else { line };
         if is_beside && keyed.owner.is_none() {
@@ -158,6 +170,51 @@ impl<'a> Lowering<'a> {
             (_, None) => &mut placement.everywhere,
         };
         list.push(self.builder.opaque(line));
+    }
+
+    /// Places a line that leaves most packets alone, so that a difference in their fates stands beside it.
+    fn place_on_path(
+        &mut self,
+        placement: &mut Placement<'a>,
+        keyed: &KeyedLine<'a>,
+        (scope, owner): (PacketScope, &'a Interface),
+    ) {
+        let (line, comparison) = (describe(keyed), &self.device.comparison);
+        let (is_shared, owners) = (comparison.shared_lines.contains(&keyed.key), self.arrival_points(owner));
+        let both = |action: Action| [action.clone(), action];
+        let [arriving, leaving] = match (scope, keyed.line.what) {
+            (PacketScope::Fragments, _) if !comparison.is_paired => return,
+            (PacketScope::Fragments, _) if is_shared => return self.builder.setting(line),
+            _ if owners.is_empty() => return drop(self.place_both_ways(placement, owner, line)),
+            (PacketScope::Fragments, _) => {
+                let is_fragment =
+                    Match::all([is_type(eth_type::IPV4), Test::range(Field::FRAG, frag::FIRST, frag::LATER)]);
+                let doubt = self.builder.opaque(line);
+                both(self.if_else(is_fragment, vec![doubt], vec![]))
+            }
+            (PacketScope::Metered, _) => both(self.builder.opaque(Opaque { influence: Influence::Observes, ..line })),
+            (_, Feature::Named(what)) if is_shared => {
+                let (label, doubt) =
+                    (format!("{what} on {}", self.device.shared_name(&owner.name)), self.builder.opaque(line));
+                // Only a packet's arrival is the same on both sides, so only there can a difference name the condition.
+                [(Direction::In, Certainty::EveryValue), (Direction::Out, Certainty::Zero)].map(|(way, certainty)| {
+                    let wording = ["leaving the packet alone", "taking the packet"];
+                    let takes =
+                        self.holds(Condition::Chosen(keyed.key, way), &label, wording, certainty, keyed.line.place);
+                    self.if_holds(takes, vec![doubt.clone(), Action::Exit], vec![])
+                })
+            }
+            _ => both(self.builder.opaque(line)),
+        };
+        owners.iter().for_each(|on| placement.sparing.entry(&on.name).or_default().push(arriving.clone()));
+        self.on_egress.entry(&owner.name).or_default().push(leaving);
+    }
+
+    /// The ports or the interface at which an interface's packets arrive.
+    fn arrival_points(&self, on: &'a Interface) -> Vec<&'a Interface> {
+        let config = &self.device.config;
+        let is_tagged = on.tag.is_some() || on.name.medium() == Medium::Vlan || on.has_bridge;
+        if is_tagged { vec![on] } else { config.members(config.parent_of(on).unwrap_or(on)) }
     }
 
     /// A global line meets every packet, and may take over the interfaces that it names, as a mirror does its destination.
@@ -184,9 +241,7 @@ impl<'a> Lowering<'a> {
 
     /// Puts a line where an interface's packets arrive. If that is not known, the line becomes a setting.
     fn place_on_ingress(&mut self, placement: &mut Placement<'a>, on: &'a Interface, line: Opaque) -> Option<Action> {
-        let config = &self.device.config;
-        let is_tagged = on.tag.is_some() || on.name.medium() == Medium::Vlan;
-        let owners = if is_tagged { vec![on] } else { config.members(config.parent_of(on).unwrap_or(on)) };
+        let owners = self.arrival_points(on);
         if owners.is_empty() {
             placement.has_hidden_paths = true;
             self.builder.setting(line);
@@ -232,6 +287,7 @@ impl<'a> Lowering<'a> {
                 lines.extend(featured.clone());
             }
             let probes = if steers(&lines) || steers_everywhere && is_port { probes.clone() } else { None };
+            lines.extend(placement.sparing.remove(&interface.name).unwrap_or_default());
             if is_port {
                 lines.extend([&everywhere, &ipv6, &group].into_iter().flatten().cloned());
             }

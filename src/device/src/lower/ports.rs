@@ -7,6 +7,7 @@ use super::lowering::Lowering;
 use super::parts::{INGRESS_BUNDLE, port_numbers};
 use super::switch::Member;
 use crate::acl::full_name;
+use crate::config::BridgeDomain;
 use crate::device::{Condition, Device};
 use crate::interface::{Direction, Interface, VLAN_IDS};
 use crate::interface_name::Medium;
@@ -25,7 +26,8 @@ pub fn sockets<'a>(device: &'a Device, routed: &[&'a Interface]) -> (Vec<Vec<Soc
         };
         lowering.switch.members(vlan).iter().flat_map(on_member).collect_vec()
     };
-    let vlans = VLAN_IDS.map(of_vlan).filter(|sockets| !sockets.is_empty());
+    let bridges = device.config.bridge_domains.iter().map(|domain| lowering.bridge_sockets(domain));
+    let vlans = VLAN_IDS.map(of_vlan).chain(bridges).filter(|sockets| !sockets.is_empty());
     (routed.iter().map(|interface| lowering.attachments(interface).unwrap_or_default()).collect(), vlans.collect())
 }
 
@@ -51,6 +53,14 @@ impl<'a> Lowering<'a> {
         }
     }
 
+    fn bridge_sockets(&self, domain: &'a BridgeDomain) -> Vec<Socket> {
+        let config = &self.device.config;
+        let sockets = config.live_members(domain).into_iter().flat_map(|(logical, member)| {
+            config.members(logical).into_iter().map(|port| (self.ports[&port.name], member.tag))
+        });
+        sockets.collect()
+    }
+
     /// The ports and tags that reach a routed interface. Returns `None` for any other, or for a kind that isn't modelled.
     fn attachments(&self, interface: &'a Interface) -> Option<Vec<(PortId, Option<u16>)>> {
         let config = &self.device.config;
@@ -63,6 +73,17 @@ impl<'a> Lowering<'a> {
             let on_member =
                 |&(name, is_tagged): &Member<'a>| on(self.switch.ports[name].interface, is_tagged.then_some(vlan));
             return Some(members.flat_map(on_member).collect());
+        }
+        if let Some(domain) = config.bridge_domain_of(interface) {
+            return Some(self.bridge_sockets(domain));
+        }
+        if config
+            .bridge_domains
+            .iter()
+            .flat_map(|domain| &domain.members)
+            .any(|member| member.interface == interface.name)
+        {
+            return None;
         }
         if let Some(tag) = interface.tag {
             let port = config.parent_of(interface)?;
@@ -80,6 +101,7 @@ impl<'a> Lowering<'a> {
             let logical = config.logical_port(port);
             let mut actions = self.on_ingress.get(&port.name).cloned().unwrap_or_default();
             actions.extend(self.member_lists(port, Direction::In));
+            actions.extend(self.mark_on_arrival(port));
             if let Some(why) = port.down {
                 actions = vec![Action::Cite(why)];
             } else if self.switch.ports.contains_key(&logical.name) {

@@ -15,10 +15,10 @@ use crate::link::GROUP_BIT;
 use crate::routing::Family;
 
 /// The MACs, with masks, of spanning tree, neighbour discovery and the like. No switch passes their frames on.
-const LINK_LOCAL: [(u128, u128); 2] = [(0x0180_c200_0000, !0xf), (0x0100_0ccc_cccc, !1)];
+pub(super) const LINK_LOCAL: [(u128, u128); 2] = [(0x0180_c200_0000, !0xf), (0x0100_0ccc_cccc, !1)];
 
 /// Matches the frames tagged with any of these VLANs, at any priority.
-fn tagged_with(vlans: &VlanSet) -> Match {
+pub(super) fn tagged_with(vlans: &VlanSet) -> Match {
     let ids = vlans.iter().map(u128::from).collect_vec();
     let runs = ids.chunk_by(|a, b| a + 1 == *b).filter_map(|run| Some((*run.first()?, *run.last()?)));
     let tags = runs.cartesian_product(0..8).map(|((low, high), priority)| {
@@ -34,7 +34,7 @@ impl<'a> Lowering<'a> {
         let Some(own) = self.switch.ports.get(&port.name) else { return vec![] };
         let PortVlans { tagged, untagged, places } = own.port_vlans;
         let (blocked, for_untagged) = (own.blocked.clone(), own.untagged_block.unwrap_or(places[1].into()));
-        let mut actions = Vec::new();
+        let mut actions = Vec::from_iter(self.check_hosts(port, &PortVlans { tagged, untagged, places }));
         for family in Family::BOTH {
             let filter = self.cited_filter(port, family, Direction::In);
             if !filter.is_empty() {
@@ -66,7 +66,9 @@ impl<'a> Lowering<'a> {
         // A trunk may carry thousands of VLANs that nothing else is known of. Those with the same ports share a stage.
         let mut alike: IndexMap<_, Vec<u16>> = IndexMap::new();
         for id in VLAN_IDS.filter(|&id| !self.switch.members(id).is_empty()) {
-            let is_special = routed.contains_key(&id) || self.switch.rows.contains_key(&Some(id));
+            let is_special = routed.contains_key(&id)
+                || self.device.learnt_gateways(id).next().is_some()
+                || self.switch.rows.contains_key(&Some(id));
             alike.entry((is_special.then_some(id), self.switch.members(id).to_vec())).or_default().push(id);
         }
         let mut rules = Vec::new();
@@ -106,6 +108,11 @@ impl<'a> Lowering<'a> {
                 self.builder.program(copies.into_iter().chain(is_local.then_some(Action::Local)))
             });
             add(0, to(row.mac), program, row.place.into());
+        }
+        for (mac, port) in self.device.learnt_gateways(vlan) {
+            let Some(&member) = members.iter().find(|member| member.0 == port) else { continue };
+            let copies = self.deliver(&[member], None, true);
+            add(1, to(mac), self.builder.program(copies), Source::implied("the active gateway is behind this port"));
         }
         let local = self.builder.program([Action::Local]);
         for (mac, mask) in LINK_LOCAL {

@@ -28,6 +28,8 @@ pub(super) fn of(device: &Device, node: &Node) -> FibDependencies {
             Addresses::Of(interface) => named.push(interface.as_str()),
         }
     }
+    also_looks_up
+        .extend(config.live_interfaces().flat_map(|own| &own.relays).map(|target| Ipv4Net::from(target.address)));
     // A reply may be translated back to any host.
     also_looks_up.extend(features.nat.dynamics.first().map(|_| Ipv4Net::default()));
     let is_watched = |own: &&Interface| {

@@ -5,6 +5,7 @@ mod dormant;
 mod far_ends;
 mod masked;
 mod pairs;
+mod shared;
 mod stale_table;
 mod vlans;
 
@@ -67,9 +68,11 @@ pub fn reconcile(before: &mut Device, after: &mut Device, pairs: &[(String, Stri
     doubts.extend(masked::static_arp(before, after).into_iter().chain(masked::lists(before, after)));
     after.comparison.doubts = doubts;
     let guards = Guards::pair([&before.config.guards, &after.config.guards], before.has_vrfs() || after.has_vrfs());
+    let (shared_lines, changed_checks) = (shared::lines(before, after), shared::changed_checks(before, after, &pairs));
     for (side, guards) in [before, after].into_iter().zip(guards) {
         side.comparison.guards = Some(guards);
         side.comparison.is_paired = true;
+        (side.comparison.shared_lines, side.comparison.changed_checks) = (shared_lines.clone(), changed_checks.clone());
         side.comparison.learnt_exits = exits.clone();
         side.comparison.dormant_exits = dormant_exits.clone();
         side.comparison.changed_filters = changed_filters.clone();

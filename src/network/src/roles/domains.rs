@@ -213,7 +213,8 @@ impl Domain {
             && !trunks.iter().flat_map(|trunk| &trunk.cables).any(|&(link, _)| is_faulty(link));
         let mut domain = Domain { vlans, switches, trunks, unread: None, is_plain };
         domain.is_plain &= !domain.may_split();
-        if domain.may_block() {
+        // A port at the edge of an MST region may block though there is no loop.
+        if domain.may_block() || !ends().map(|(_, own)| own.tree.bridge.region).all_equal() {
             let unread = joints.iter().find_map(|joint| joint.unread(topology, vlan));
             domain.unread = unread.or(priorities.is_none().then(|| domain.switches[0].source));
         }

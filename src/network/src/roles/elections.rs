@@ -145,8 +145,14 @@ impl Elections {
 /// Whether none of a switch's ports may lead to a switch that isn't read.
 fn is_closed(topology: &Topology, device: DeviceId) -> bool {
     let (node, host_ports) = (&topology.nodes[device], topology.host_ports(device));
+    let bridges_otherwise = |end: End| {
+        let far = &topology.nodes[end.device];
+        far.is_programmed || far.vlans.iter().flatten().any(|socket| socket.0 == end.port)
+    };
     let is_known = |end: End| match topology.link_at(end).map(|link| (topology.link(link), topology.is_stated(link))) {
-        Some((Link::Cable(ends), true)) => ends.iter().all(|end| !topology.nodes[end.device].is_programmed),
+        Some((Link::Cable(ends), true)) => {
+            ends.iter().all(|&end| topology.switching(end).is_some() || !bridges_otherwise(end))
+        }
         _ => host_ports.contains(&end.port),
     };
     node.unread.is_empty() && topology.ports(device).filter(|&end| topology.switching(end).is_some()).all(is_known)

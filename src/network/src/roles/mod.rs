@@ -7,6 +7,7 @@ mod domains;
 mod elections;
 mod gateway;
 mod groups;
+mod learning;
 mod outcome;
 mod scenarios;
 mod ties;

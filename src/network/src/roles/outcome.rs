@@ -13,6 +13,7 @@ use samefate_routing::wiring::InterfaceId;
 
 use super::domains::Domain;
 use super::gateway::Gateway;
+use super::learning::lessons;
 use super::ties::{Claim, Fact, Ties};
 use super::tree::Tree;
 use crate::topology::{DeviceId, Down, End, LinkId, Topology};
@@ -49,6 +50,23 @@ impl Roles {
                 let is_known = gateway.is_computed && contest.is_whole;
                 roles.groups.extend(duties.map(|duties| GroupState { interface, address, duties, is_known }));
                 links.extend(&gateway.links);
+            }
+            for (device, learnt, path) in lessons(topology, down, &trees, contest, gateway) {
+                let (roles, links) = drafts.of(device);
+                roles.gateway_macs.push(learnt);
+                links.extend(path);
+            }
+            // Any switch of the LAN may learn of another router once the roles change.
+            let domains = contest.members.iter().flat_map(|member| elections.domains_of(topology, member.id));
+            let switches = domains.flat_map(|domain| &domain.switches).map(|switch| switch.device);
+            let sockets = contest.members.iter().flat_map(|member| {
+                let (device, index) = member.id;
+                topology.interface(device, index).sockets.iter().map(move |&(port, _)| End { device, port })
+            });
+            let beside =
+                sockets.filter_map(|end| topology.far_end(end)).filter(|&far| topology.switching(far).is_some());
+            for device in switches.chain(beside.map(|far| far.device)).unique() {
+                drafts.of(device).1.extend(&gateway.links);
             }
         }
         let finish = |(device, (roles, links)): (DeviceId, (DeviceRoles, Vec<LinkId>))| {

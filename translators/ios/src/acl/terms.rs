@@ -83,7 +83,7 @@ pub fn operand(input: &str, field: Field, names: PortNames) -> Parsed<'_, u128> 
     verify(alt((number::<u16>, named(names))).map(u128::from), |&operand| operand <= field.ones()).parse(input)
 }
 
-/// `eq` with up to `most` values, `neq`, `lt`, `gt` or `range`.
+/// `eq` or `neq` with up to `most` values, `lt`, `gt` or `range`.
 pub fn operation(input: &str, field: Field, names: PortNames, most: usize) -> Parsed<'_, AnyOf> {
     let max = field.ones();
     let operand = |input| operand(input, field, names);
@@ -91,7 +91,15 @@ pub fn operation(input: &str, field: Field, names: PortNames, most: usize) -> Pa
     let above = |bound: u128| (bound < max).then(|| Test::range(field, bound + 1, max));
     alt((
         preceded(keyword("eq"), many_m_n(1, most, operand.map(|one| Test::exact(field, one)))),
-        preceded(keyword("neq"), operand).map(|one| below(one).into_iter().chain(above(one)).collect()),
+        preceded(keyword("neq"), many_m_n(1, most, operand)).map(|mut left_out| {
+            left_out.sort_unstable();
+            let gaps = left_out
+                .windows(2)
+                .filter(|pair| pair[0] + 1 < pair[1])
+                .map(|pair| Test::range(field, pair[0] + 1, pair[1] - 1));
+            let (first, last) = (left_out.first().copied(), left_out.last().copied());
+            first.and_then(below).into_iter().chain(gaps).chain(last.and_then(above)).collect()
+        }),
         map_opt(preceded(keyword("lt"), operand), |bound| Some(vec![below(bound)?])),
         map_opt(preceded(keyword("gt"), operand), |bound| Some(vec![above(bound)?])),
         map_opt(preceded(keyword("ra[nge]"), (operand, operand)), |(low, high)| {

@@ -108,7 +108,10 @@ fn statement(line: &OpaqueLine) -> Option<Statement<'_>> {
 
 fn has_filters(config: &Config) -> bool {
     let decides = |line: &OpaqueLine| {
-        matches!(line.footprint, Footprint::Packets(PacketScope::Any | PacketScope::Ingress | PacketScope::Switched))
+        matches!(
+            line.footprint,
+            Footprint::Packets(PacketScope::Any | PacketScope::Chosen | PacketScope::Ingress | PacketScope::Switched)
+        )
     };
     let is_filtered = |port: &Interface| {
         port.access_groups.iter().flatten().any(Option::is_some) || port.opaque_lines.iter().any(decides)

@@ -47,7 +47,7 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
         "ip dns, ip bootp, ip icmp, ipv6 icmp, ip gratuitous-arps, ip arp gratuitous, no mop, ip tcp synwait-time, \
          ip tcp path-mtu-discovery, ip tcp selective-ack, ip tcp window-size, ip tcp timestamp, ip tcp mss, \
          ip tcp ecn, ip tcp queuemax, ip dhcp conflict, ip dhcp ping, ip dhcp bootp, ip dhcp binding, \
-         ip dhcp database, ip dhcp snooping database, ip dhcp-client broadcast-flag, ccm-manager, sccp, no dspfarm",
+         ip dhcp database, ip dhcp snooping database, ip dhcp-client broadcast-flag, ip arp queue, ccm-manager, sccp, no dspfarm",
     ),
     // These are about speed, queues, timers and the length of frames, none of which is in a fate.
     (
@@ -132,9 +132,13 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
     (Qualifies("time-range"), "clock"),
     (Treatment::Noted, "ip arp proxy"),
     (Qualifies("helper-address"), "ip dhcp relay, ip dhcp smart-relay"),
-    (Qualifies("mpls"), "no mpls ip, no mpls traffic-eng"),
+    (
+        Qualifies("mpls"),
+        "no mpls ip, no mpls traffic-eng, mpls label protocol, mpls label range, mpls ip propagate-ttl",
+    ),
+    (Opaque(State, "how labels are exchanged"), "mpls ldp"),
     (Qualifies("crypto"), "no crypto ipsec nat-transparency"),
-    (Qualifies("wccp"), "ip wccp check"),
+    (Qualifies("wccp"), "ip wccp"),
     (Qualifies("protocol"), "ip nbar"),
     (Qualifies("track"), "track timer, track resolution, ip sla group schedule"),
     (
@@ -182,7 +186,6 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
     ),
     (Opaque(Packets(Dscp), "QoS marking"), "mls qos"),
     (Opaque(Setting, "QoS marking"), "mls qos map, auto qos"),
-    (Opaque(Packets(Featured), "redirection to a cache"), "ip wccp"),
     (Opaque(Packets(Beside), "port mirroring"), "monitor session"),
     (Opaque(Setting, "a script that can change the config"), "event manager, kron, macro auto"),
     (Opaque(Setting, "a gateway for when routing is off"), "ip default-gateway"),
@@ -196,6 +199,7 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
         "zone, zone-pair, ip inspect, parameter-map, class-map type, policy-map type, ip reflexive-list",
     ),
     (Opaque(Packets(Switched), "switching"), "vlan, vtp, mac address-table, mac-address-table, port-channel"),
+    (Opaque(Packets(Beside), "bridging"), "bridge, bridge-domain"),
     (Opaque(Packets(Any), "a VLAN that is switched off"), "shut[down] vlan"),
     (Opaque(Packets(Ipv6), "IPv6"), "ipv6, prefix-delegation"),
     (Opaque(Packets(Any), "translation between IPv4 and IPv6"), "ipv6 nat, nat64"),

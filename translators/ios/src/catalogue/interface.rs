@@ -1,7 +1,7 @@
 //! The commands of an interface that we know but don't model.
 
 use samefate_device::opaque::Footprint::{Learning, Metric, Packets, Setting, State};
-use samefate_device::opaque::PacketScope::{Any, Beside, Group, Ingress, Ipv6};
+use samefate_device::opaque::PacketScope::{Any, Beside, Chosen, Fragments, Group, Ingress, Ipv6};
 
 use super::treatment::Treatment::{Inert, InertUnless, Noted, Opaque, Service};
 use super::treatment::{Dependent, Treatment};
@@ -21,14 +21,16 @@ pub(super) const INTERFACE: &[(Treatment, &str)] = &[
         Inert,
         "ip tcp adjust-mss, ipv6 tcp adjust-mss, hold-queue, fair-queue, tx-ring-limit, srr-queue, wrr-queue, \
          rcv-queue, priority-queue, queue-set, max-reserved-bandwidth, ip route-cache, ip mroute-cache, \
-         ip load-sharing, port-channel load-balance, clns route-cache, random-detect",
+         ip load-sharing, port-channel load-balance, clns route-cache, random-detect, traffic-shape, priority-group, \
+         custom-queue-list, ip rtp priority, ip rtp reserve, tx-queue-limit, mls qos queue-mode, no qos pre-classify",
     ),
     // These are monitoring.
     (
         Inert,
         "load-interval, logging event, snmp trap, snmp ifindex, rmon, ip flow, ipv6 flow, datalink flow, \
          mls netflow, ip accounting, ip nbar protocol-discovery, et-analytics, history bps, history pps, \
-         storm-control action trap",
+         storm-control action trap, ip cef accounting, bgp-policy accounting, nmsp, \
+         no macro auto processing, performance monitor",
     ),
     // These tune what the router itself sends, and give no host an address or a route.
     (
@@ -88,6 +90,28 @@ pub(super) const INTERFACE: &[(Treatment, &str)] = &[
         Opaque(Packets(Ingress), "port authentication"),
         "authentication port-control, access-session port-control, dot1x port-control",
     ),
+    (
+        Opaque(Packets(Chosen), "port authentication"),
+        "authentication port-control auto, access-session port-control auto, dot1x port-control auto, ip admission, \
+         ip auth-proxy",
+    ),
+    (
+        Opaque(Packets(Chosen), "a check of the sender"),
+        "ip verify source, ipv6 source-guard, cts role-based enforcement",
+    ),
+    (Opaque(Packets(Chosen), "a filter of frames"), "sw[itchport] protected, sw[itchport] block, mac access-group"),
+    (Opaque(Packets(Chosen), "intrusion prevention"), "ip ips, ip audit, utd enable"),
+    (
+        Opaque(Packets(Chosen), "label switching"),
+        "mpls ip, tag-switching ip, mpls bgp forwarding, mpls traffic-eng tunnels",
+    ),
+    (Opaque(Packets(Chosen), "PPP over Ethernet"), "pppoe enable"),
+    (Opaque(State, "how labels are exchanged"), "mpls ldp, mpls label, mpls mtu, mpls traffic-eng, ip rsvp"),
+    (Opaque(State, "how headers are compressed"), "ip tcp header-compression, ip rtp header-compression, compress"),
+    (Opaque(State, "how a link is watched"), "ethernet oam, loopdetect, ptp"),
+    (Opaque(Setting, "how packets are classified"), "qos pre-classify, qos trust, ip nbar"),
+    (Opaque(Setting, "how ARP entries are kept"), "ip sticky-arp"),
+    (Opaque(Packets(Fragments), "the reassembly of fragments"), "ip virtual-reassembly, ip virtual-reassembly-out"),
     (Opaque(Setting, "QoS marking"), "mls qos trust, mls qos cos, mls qos vlan-based, auto qos, trust device"),
     (Opaque(Packets(Beside), "directed broadcasts"), "ip directed-broadcast"),
     (
@@ -99,8 +123,9 @@ pub(super) const INTERFACE: &[(Treatment, &str)] = &[
     (Opaque(Packets(Ingress), "a traffic policy"), "service-policy in[put], rate-limit input"),
     (Opaque(Packets(Ingress), "switching"), "sw[itchport], channel-group"),
     (Opaque(Packets(Any), "a traffic policy"), "service-policy, rate-limit"),
-    (Opaque(Packets(Any), "NAT"), "ip nat, ip virtual-reassembly"),
-    (Opaque(Packets(Any), "redirection to a cache"), "ip wccp"),
+    (Opaque(Packets(Any), "NAT"), "ip nat"),
+    (Opaque(Packets(Chosen), "redirection to a cache"), "ip wccp"),
+    (Opaque(Packets(Any), "bridging"), "bridge-g[roup]"),
     (Opaque(Packets(Any), "an encapsulation"), "encap[sulation], service instance"),
     (Opaque(Packets(Any), "IPsec"), "crypto map, crypto ipsec client"),
     (Opaque(Packets(Any), "a stateful firewall"), "zone-member, ip inspect"),

@@ -3,6 +3,7 @@
 //! The longest phrase that a line starts with decides.
 
 mod blocks;
+pub mod defaults;
 mod global;
 mod interface;
 mod treatment;
@@ -13,12 +14,12 @@ use blocks::{COMMENTS, CONTROL_PLANE, DHCP_POOL, SUBCOMMANDS, TERMINAL, TRUSTED_
 use global::GLOBAL;
 use interface::{INTERFACE, NEVER_IN_INTERFACE};
 use itertools::Itertools;
-use samefate_device::opaque::Footprint;
+use samefate_device::opaque::{Footprint, PacketScope};
 use samefate_syntax::{Found, Phrases};
 use treatment::GUARD;
 pub use treatment::{Contents, Dependent, Treatment};
 
-use crate::words::{is_among, spells, starts_with_any, without_no};
+use crate::words::{after, is_among, spells, starts_with_any, without_no};
 
 const LIST_MARKS: &[&str] = &["access-c[lass]", "access-g[roup]", "access-l[ist]", "acl"];
 /// The rest of such a line is free text, or the name of another command.
@@ -77,7 +78,17 @@ pub fn global(line: &str) -> Option<(Treatment, Option<&str>)> {
 
 pub fn in_interface(line: &str) -> Option<Treatment> {
     static PHRASES: LazyLock<Phrases<Treatment>> = LazyLock::new(|| Phrases::new(INTERFACE));
-    treatment(&PHRASES, line).map(|found| found.meaning)
+    rate_limit(line).or_else(|| treatment(&PHRASES, line).map(|found| found.meaning))
+}
+
+/// A limit that sends what conforms as it is. It may drop what exceeds, or mark it.
+fn rate_limit(line: &str) -> Option<Treatment> {
+    let actions = after(line, "rate-limit")?.split_whitespace().skip_while(|word| !spells(word, "conform-action"));
+    let (_, conforming, _, exceeding) = actions.take(4).collect_tuple()?;
+    let is_plain = |action| is_among(action, &["transmit", "continue"]);
+    let scope =
+        if is_plain(exceeding) || spells(exceeding, "drop") { PacketScope::Metered } else { PacketScope::Chosen };
+    is_plain(conforming).then_some(Treatment::Opaque(Footprint::Packets(scope), "a rate limit"))
 }
 
 pub fn is_never_in_interface(line: &str) -> bool {
@@ -100,7 +111,10 @@ pub fn is_subcommand(line: &str) -> bool {
 /// The keywords of every command here, as the tables spell them.
 pub fn keywords() -> impl Iterator<Item = &'static str> {
     let tables = [GLOBAL, INTERFACE, DHCP_POOL.0, TERMINAL].into_iter().flatten().map(|row| row.1);
-    tables.chain([NEVER_IN_INTERFACE, SUBCOMMANDS, COMMENTS]).flat_map(|row| row.split([' ', ',']))
+    tables
+        .chain([NEVER_IN_INTERFACE, SUBCOMMANDS, COMMENTS])
+        .chain(defaults::TABLES)
+        .flat_map(|row| row.split([' ', ',']))
 }
 
 /// A numbered entry, or a row of a certificate or a key.

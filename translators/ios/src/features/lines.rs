@@ -12,8 +12,10 @@ use crate::words::{starts_with_any, without_no};
 /// Whether packets arrive on the interface, and leave by it, in our model.
 pub fn is_lowered(interface: &Interface) -> bool {
     let name = &interface.name;
-    let is_carried =
-        name.is_port() || interface.tag.is_some() || matches!(name.medium(), Medium::Vlan | Medium::Bundle);
+    let is_carried = name.is_port()
+        || interface.has_bridge
+        || interface.tag.is_some()
+        || matches!(name.medium(), Medium::Vlan | Medium::Bundle);
     is_carried && interface.switchport.is_none() && interface.bundle.is_none()
 }
 

@@ -13,7 +13,7 @@ pub mod service_policy;
 mod source_check;
 mod zones;
 
-use lines::{is_lowered, keep_as_state, take_last};
+use lines::{is_lowered, take_last};
 use nom::combinator::opt;
 use samefate_device::acl::{Entry, Verdict};
 use samefate_device::features::Features;
@@ -51,7 +51,6 @@ pub fn take_from(config: &mut Config) -> Features {
             Some(Some((name.to_owned(), place)))
         });
         features.policies.extend(policy.flatten().map(|policy| (interface.name.clone(), policy)));
-        keep_as_state(&mut interface.opaque_lines, "ip virtual-reassembly, ip virtual-reassembly-out");
     }
     features.nat = nat::take_from(config).unwrap_or_default();
     features.crypto_maps = crypto::take_from(config);

@@ -10,14 +10,14 @@ use samefate_device::interface_name::Medium;
 use samefate_hsa::Code;
 use samefate_syntax::{Statement, Tree};
 
-use super::vlans;
+use super::{NO_ROUTING, vlans};
 use crate::commands::Kind;
 use crate::config::Config;
 use crate::opaque::ANY_PACKET;
 use crate::quote::quote;
 use crate::secrets::name_digest;
 use crate::words::{address, after, keyword, mac, starts_with_any, whole};
-use crate::{acl, campus, features, interface, opaque, static_route};
+use crate::{acl, campus, catalogue, features, interface, opaque, static_route};
 
 impl Config {
     pub fn complete(mut self, tree: Tree<Kind>) -> Config {
@@ -26,6 +26,7 @@ impl Config {
         for (name, place) in self.interfaces.values().filter_map(|port| port.bundle.clone()).collect_vec() {
             self.interfaces.entry(name.clone()).or_insert_with(|| interface::with_defaults(name, place));
         }
+        catalogue::defaults::drop_stated(&mut self);
         self.objects = acl::read_objects(&self);
         let samefate_device::config::Config { guards, acls, .. } = &mut *self;
         acl::guards::finish(guards, acls);
@@ -34,6 +35,8 @@ impl Config {
         self.tracked_routes =
             self.globals("track").filter_map(|line| static_route::tracked_route(line.text(), line.place())).collect();
         self.take_routing_lines();
+        self.take_routing_switch();
+        campus::take_bridges(&mut self);
         self.settle_states();
         self.flag_overlapping_subnets();
         self.features = features::take_from(&mut self);
@@ -60,6 +63,19 @@ impl Config {
             }
             false
         });
+    }
+
+    /// With `no ip routing` a device is a host. Where it bridges, or has routing protocols to lose, the line stays opaque.
+    fn take_routing_switch(&mut self) {
+        let Some(place) = self.opaque_lines.iter().find(|line| line.text == NO_ROUTING).map(|line| line.place) else {
+            return;
+        };
+        if !self.platform.has_routing_process
+            && !self.live_lines().any(|line| starts_with_any(&line.text, "bridge, bridge-group"))
+        {
+            self.opaque_lines.retain(|line| line.text != NO_ROUTING);
+            self.platform.needs_routing_enabled = Some(place);
+        }
     }
 
     /// IOS refuses an address whose subnet overlaps another interface's, so a running config has none.

@@ -19,7 +19,7 @@ use crate::catalogue::{Contents, Dependent, Treatment};
 use crate::commands::{Global, Kind, Stated, modelled_global, own_lines};
 use crate::config::Config;
 use crate::opaque::ANY_PACKET;
-use crate::words::{after, number, tidy, without_no};
+use crate::words::{after, number, spells, tidy, without_no};
 use crate::{acl, catalogue, opaque, static_route};
 
 const NO_ROUTING: &str = "no ip routing";
@@ -182,6 +182,16 @@ impl<'t> Interpreter<'t> {
         let (text, place, config) = (command.text(), command.place(), &mut self.config);
         let Some(Global::Route(_, rest)) = modelled_global(text) else { return Ok(()) };
         let line = Statement { text: rest, ..command.statement() };
+        // Such a route only tells where multicasts may come from.
+        if rest
+            .split_whitespace()
+            .tuple_windows()
+            .any(|(before, word)| spells(word, "mu[lticast]") && !spells(before, "na[me]") && !spells(before, "vrf"))
+            && !rest.contains('"')
+        {
+            config.opaque_lines.push(opaque::command(command, Footprint::Setting, "a route for multicast"));
+            return Ok(());
+        }
         let mut removed = Vec::new();
         let is_modelled = static_route::run(&mut config.static_routes, family, line, &mut removed)?;
         config.undone.extend(removed.into_iter().filter(|_| command.is_pasted()).map(|gone| [gone, place]));

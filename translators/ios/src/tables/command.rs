@@ -15,7 +15,8 @@ const HARMLESS: &str = "ver[sion],clo[ck],inv[entory],users,logg[ing],proc[esses
     int[erfaces] sw[itchport],int[erfaces] co[unters],int[erfaces] sum[mary],etherc[hannel],env[ironment],mod[ule],\
     lic[ense],plat[form],mem[ory],ntp,snmp,boot,flash[:],pow[er],red[undancy],sw[itch],vrf,ip vrf,ip prot[ocols],\
     ip o[spf] n[eighbor],ip ei[grp] n[eighbors],ip b[gp] su[mmary],ip ro[ute] su[mmary],ip cef su[mmary],\
-    ip arp su[mmary],sp[anning-tree] su[mmary],sp[anning-tree] ro[ot],mac ad[dress-table] co[unt]";
+    ip arp su[mmary],sp[anning-tree] su[mmary],sp[anning-tree] ro[ot],stacks,controllers,buffers,\
+file systems,history,sessions,diag[nostic],region,mac ad[dress-table] co[unt]";
 
 const TABLES: &[(&str, Table)] = &[
     ("ip ro[ute]", Table::Routes),

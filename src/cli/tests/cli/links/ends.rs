@@ -176,10 +176,10 @@ fn dtp_makes_a_trunk_only_if_one_end_offers_it() {
 }
 
 #[test]
-fn a_native_vlan_mismatch_is_a_doubt_about_those_vlans_alone() {
+fn a_native_vlan_mismatch_blocks_those_vlans_alone() {
     let native = |vlan| format!("{TRUNK}\n switchport trunk native vlan {vlan}");
     assert_switched([&native(10), &native(10)], HOLDS);
-    assert_switched([&native(10), TRUNK], OPEN);
+    assert_switched([&native(10), TRUNK], FAILS);
     assert_switched([&native(99), TRUNK], HOLDS);
 }
 
