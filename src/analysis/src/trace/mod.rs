@@ -43,7 +43,8 @@ pub fn trace(snapshot: &Snapshot, session: &Session, options: &Options) -> Resul
             pick_device(&devices, options.device.as_deref(), &place).map(|(device, port)| (device, port.to_string()))
         })?;
         let tracer = Tracer::new(session, &sources, options, notes)?;
-        if devices.len() == 1 && options.down.is_empty() && !devices[0].model.has_leaks() {
+        let needs_routes = !options.down.is_empty() || !snapshot.peers.is_empty();
+        if devices.len() == 1 && !needs_routes && !devices[0].model.has_leaks() {
             return tracer.in_device(&devices[0], devices[0].model.clone(), &ports, false);
         }
 

@@ -31,6 +31,8 @@ pub(crate) struct Comparison {
     pub table_has_learnt_routes: bool,
     /// In these tables, the routes of both sides show all that a change to routing does.
     pub known_tables: BTreeSet<TableId>,
+    /// The prefixes whose static routes changed, and change nothing but where this router sends packets.
+    pub local_statics: BTreeSet<(TableId, IpNet)>,
     /// The opaque lines that both sides have.
     pub shared_lines: HashSet<LineKey>,
     /// The ports that check their hosts differently, by shared name.

@@ -44,6 +44,8 @@ pub enum Condition {
     UntriedObject(u16, Place),
     DormantRoute(TableId),
     LearntRoute(Family, Vec<InterfaceName>),
+    /// The learnt route is longer than a static route that changed.
+    LongerLearntRoute,
     /// A route's exit that the config doesn't have, with its next hop.
     MissingExit(InterfaceName, Option<IpAddr>),
     OpaqueExit(InterfaceName),

@@ -7,6 +7,7 @@ use samefate_hsa::{Action, Certainty, Field, Influence, Key, Match, Opaque, Prog
 
 use super::lowering::Lowering;
 use super::parts::is_type;
+use crate::config::StaticRoute;
 use crate::device::fingerprints::KeyedLine;
 use crate::device::{Condition, opaque};
 use crate::digest::digest;
@@ -313,7 +314,10 @@ impl<'a> Lowering<'a> {
         let (device, config) = (self.device, &self.device.config);
         let unaccounted = device.unaccounted_learning_lines(&self.fingerprints.lines());
         let is_hidden = |table: &TableId| device.may_hide_routes(table, &unaccounted);
-        self.set_aside_static_routes("a static route that may be announced, or compete with a learnt one", is_hidden);
+        let is_doubted = |StaticRoute { table, prefix, .. }: &StaticRoute| {
+            is_hidden(table) && !device.comparison.local_statics.contains(&(table.clone(), *prefix))
+        };
+        self.set_aside_static_routes("a static route that may be announced, or compete with a learnt one", is_doubted);
         let is_announced = |own: &&Interface| {
             own.runs_ip() && is_hidden(&own.table(Family::V4))
                 || !own.ipv6.is_empty() && is_hidden(&own.table(Family::V6))
@@ -327,8 +331,8 @@ impl<'a> Lowering<'a> {
         }
     }
 
-    fn set_aside_static_routes(&mut self, why: &str, is_meant: impl Fn(&TableId) -> bool) {
-        for route in self.device.config.static_routes.iter().filter(|route| is_meant(&route.table)) {
+    fn set_aside_static_routes(&mut self, why: &str, is_meant: impl Fn(&StaticRoute) -> bool) {
+        for route in self.device.config.static_routes.iter().filter(|route| is_meant(route)) {
             let key = digest((self.device.identity_of(route), route.distance, route.tag, route.track));
             self.set_aside(Condition::StaticRoute(key), why, route.place);
         }

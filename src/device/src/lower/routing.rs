@@ -106,15 +106,19 @@ impl Lowering<'_> {
                 if is_steady && index > 0 {
                     continue;
                 }
-                let overriding = if learnt.is_some() && fixed.contains(&route.prefix) { None } else { learnt };
+                let overriding = match learnt {
+                    Some(_) if fixed.contains(&route.prefix) => None,
+                    Some(learnt) if self.is_changed_static(table, route) => Some(self.if_longer(learnt, route)),
+                    _ => learnt.cloned(),
+                };
                 let standby =
                     standbys.get(&route.prefix).filter(|hops| table.vrf.is_none() && *route.hops == hops[..1]);
-                let program = *programs.entry((&route.hops[..], overriding.is_some(), standby)).or_insert_with(|| {
+                let program = *programs.entry((&route.hops[..], overriding.clone(), standby)).or_insert_with(|| {
                     let onward = match standby {
                         Some(hops) => self.fail_over(hops, table.family, route.source),
                         None => self.send_by(&route.hops, table.family, route.source),
                     };
-                    self.builder.program(overriding.cloned().into_iter().chain(onward))
+                    self.builder.program(overriding.into_iter().chain(onward))
                 });
                 let mut rule = destination_rule(route.prefix, program, route.source);
                 if !is_steady {
@@ -133,6 +137,20 @@ impl Lowering<'_> {
                 rules.push(destination_rule(broadcast, ProgramId::NOTHING, source.noting("a directed broadcast")));
             }
         }
+    }
+
+    fn is_changed_static(&self, table: &TableId, route: &Route) -> bool {
+        let (device, key) = (self.device, (table.clone(), route.prefix));
+        let mut statics = device.config.static_routes.0.get(&key).into_iter().flat_map(|all| all.values());
+        device.comparison.local_statics.contains(&key) && statics.any(|own| route.source.place == Some(own.place))
+    }
+
+    /// A static route beats a learnt one that is no longer than itself, which the other side may then follow.
+    fn if_longer(&mut self, learnt: &Action, route: &Route) -> Action {
+        let Some(place) = route.source.place else { return learnt.clone() };
+        let (label, words) = ("the learnt route", ["no longer than the static one", "longer than the static one"]);
+        let is_longer = self.holds(Condition::LongerLearntRoute, label, words, Certainty::Always, place);
+        self.if_holds(is_longer, vec![learnt.clone()], vec![])
     }
 
     /// An interface that forwards directed broadcasts sends on what is addressed to all of its subnet.

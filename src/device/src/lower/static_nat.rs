@@ -1,8 +1,10 @@
 //! Static NAT, which needs no table unless a route map picks its packets.
 
+use std::collections::HashMap;
+
 use itertools::Itertools;
 use samefate_hsa::connection::NEW_PORT;
-use samefate_hsa::{Action, Certainty, Field, Match, Place, Source, Test, frag, proto};
+use samefate_hsa::{Action, Certainty, Field, Key, Match, Place, Source, Test, Variable, frag, proto};
 
 use super::lowering::Lowering;
 use super::nat_terms::Bounds;
@@ -48,6 +50,9 @@ impl End {
     }
 }
 
+/// The ports that static rules name, by a digest of their address.
+type PortsByAddress = HashMap<u128, Vec<u16>>;
+
 impl<'a> Lowering<'a> {
     /// Applies the static rules to one end of the packet and runs `then`, or runs `rest` if none matches.
     pub(super) fn statics(
@@ -60,12 +65,14 @@ impl<'a> Lowering<'a> {
         let by_match =
             rules.statics.iter().copied().into_group_map_by(|(rule, _)| self.identity(end.endpoints(rule)[0]));
         let groups = by_match.into_iter().sorted_by_key(|(identity, group)| (end.precedence(&group[0].0), *identity));
+        let all = self.device.config.features.nat.statics.iter().map(|(rule, _)| end.endpoints(rule)[0]);
+        let ports = all.filter_map(|own| Some((self.address_of(own), own.port?.1))).into_group_map();
         let mut errors = Vec::new();
         for (_, tier) in &groups.chunk_by(|(_, group)| end.precedence(&group[0].0)) {
             let mut stage = Vec::new();
             for (_, group) in tier {
                 let &(ref rule, place) = group[0];
-                for (matches, port) in self.static_cases(rule, end, place) {
+                for (matches, port) in self.static_cases((rule, place), end, &ports) {
                     let [_, to] = end.endpoints(rule);
                     let mut steps = vec![self.readdress(&to.addresses, end.fields()[0], place)];
                     steps.extend(port.map(|port| Action::set(end.fields()[1], port)));
@@ -104,21 +111,43 @@ impl<'a> Lowering<'a> {
     }
 
     /// The packets that a rule matches, each with the port that they get.
-    fn static_cases(&mut self, rule: &Static, end: End, place: Place) -> Vec<(Match, Option<u128>)> {
+    fn static_cases(
+        &mut self,
+        (rule, place): (&Static, Place),
+        end: End,
+        ports: &PortsByAddress,
+    ) -> Vec<(Match, Option<u128>)> {
         let ([from, to], [address, port]) = (end.endpoints(rule), end.fields());
         let has_address = self.is_among(&from.addresses, address, place);
         let Some(((protocol, old), (_, new))) = from.port.zip(to.port) else {
             return vec![(Match::all([has_address]), None)];
         };
-        let key = Condition::NatFragment(digest((end, self.identity(from))));
-        let (label, wording) = ("the flow of a later fragment", ["not translated", "translated"]);
-        let follows = self.holds(key, label, wording, Certainty::Zero, place);
+        let follows = Test::exact(self.port_of_fragment(end, from, ports, place), u128::from(old) + 1);
         let with =
             |more: [Test; 2]| Match::all([has_address, Test::exact(Field::PROTO, protocol)].into_iter().chain(more));
         vec![
             (with([Test::exact(Field::FRAG, frag::LATER), follows]), None),
             (with([Test::range(Field::FRAG, frag::NO, frag::FIRST), Test::exact(port, old.into())]), Some(new.into())),
         ]
+    }
+
+    fn address_of(&self, endpoint: &Endpoint) -> u128 {
+        digest(self.identity(endpoint).0)
+    }
+
+    /// A variable for the port that a later fragment's datagram has at this end. It holds one more than a port that some
+    /// rule names, or zero for any other.
+    fn port_of_fragment(&mut self, end: End, from: &Endpoint, ports: &PortsByAddress, place: Place) -> Field {
+        let address = self.address_of(from);
+        let key = Key::new(Condition::NatFragment(digest((end, address))));
+        let ports = ports.get(&address).into_iter().flatten().sorted().dedup();
+        let ports = ports.map(|&port| (u128::from(port) + 1, port.to_string()));
+        let values = [(0, "one that no static rule names".to_owned())].into_iter().chain(ports).collect();
+        // Flows may put a datagram together first, so only against another config is every port known to count.
+        let certainty = if self.device.comparison.is_paired { Certainty::Always } else { Certainty::Zero };
+        let label = "the port of a later fragment's datagram".into();
+        let variable = Variable { key, label, width: 17, values, certainty, source: place.into() };
+        self.builder.variable(variable).field()
     }
 
     /// The ICMP errors that quote a packet of the rule, each with its translation.

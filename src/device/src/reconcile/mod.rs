@@ -7,6 +7,7 @@ mod masked;
 mod pairs;
 mod shared;
 mod stale_table;
+mod static_routes;
 mod vlans;
 
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
@@ -42,6 +43,9 @@ pub fn reconcile(before: &mut Device, after: &mut Device, pairs: &[(String, Stri
 
     let elections = Some([&*before, &*after].map(Device::open_elections));
     (before.comparison.elections, after.comparison.elections) = (elections.clone(), elections);
+    before.comparison.local_statics = static_routes::local_changes([before, after]);
+    after.comparison.local_statics.clone_from(&before.comparison.local_statics);
+
     doubts.extend(masked::own_macs(before, after, &pairs));
     let mut notes = Vec::new();
     notes.extend(borrow::macs(after, before, &pairs, "AFTER"));

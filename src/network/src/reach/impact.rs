@@ -57,7 +57,14 @@ pub fn impact(states: [&LinkState; 2], scope: &Match, budget: &Budget) -> Result
     let space = &mut Space::within(MAX_STEPS, budget);
     let topologies = states.map(|state| state.network.topology());
     let attachments = topologies.map(zones::attachments);
-    let destinations = zones::addresses(topologies, DESTINATIONS, space)?;
+    let mut destinations = zones::addresses(topologies, DESTINATIONS, space)?;
+    // A link that goes down or comes up is no loss to hosts, and no gain.
+    let [old, new] = [0, 1].map(|side| {
+        let links =
+            attachments[side].iter().filter(|own| own.is_link && topologies[side].is_up(own.at, states[side].down()));
+        links.flat_map(|link| link.zones(topologies[side])).collect::<BTreeSet<_>>()
+    });
+    old.symmetric_difference(&new).for_each(|link| _ = destinations.remove(link));
     let usual = unicast().and_any([Match::all([Test::exact(Field::FRAG, frag::NO)])]).and_any([scope.clone()]);
     let (usual, addressed) = (space.packets(&usual)?, space.union(destinations.values().copied())?);
     let usual = space.and(usual, addressed)?;
@@ -82,8 +89,10 @@ fn sent(
     let mut sent = BySource::new();
     for (state, attachments) in states.iter().zip(attachments) {
         let network = state.network;
-        for (attachment, zone) in
-            attachments.iter().flat_map(|own| std::iter::repeat(own).zip(own.zones(network.topology())))
+        for (attachment, zone) in attachments
+            .iter()
+            .filter(|own| !own.is_link)
+            .flat_map(|own| std::iter::repeat(own).zip(own.zones(network.topology())))
         {
             let of = |zones: &BTreeMap<Zone, Set>| zones.get(&zone.whole()).copied().unwrap_or(Set::EMPTY);
             let mut packets = space.and(usual, of(&sources))?;

@@ -34,6 +34,8 @@ pub(super) struct Attachment<'a> {
     pub switch: Option<&'a str>,
     /// It is a link to a router outside the snapshot, and has no hosts.
     leads_out: bool,
+    /// It is a link between two routers, whose IPv6 subnet has room for hosts though its IPv4 subnet has none.
+    pub is_link: bool,
 }
 
 impl Zone {
@@ -90,9 +92,19 @@ fn attachment(topology: &Topology, device: DeviceId, socket @ (port, tag): Socke
     if !leads_out && lans(gateway).next().is_none() {
         return None;
     }
+    let is_link = gateway.is_transit() && !leads_out;
     let shared = routers.iter().find_map(|(_, other)| other.shared.first());
     let switch = is_bridged.then_some(topology.nodes[device].name.as_str());
-    Some(Attachment { at, tag, gateway, router, mac: shared.map_or(gateway.mac, |&(_, mac)| mac), switch, leads_out })
+    Some(Attachment {
+        at,
+        tag,
+        gateway,
+        router,
+        mac: shared.map_or(gateway.mac, |&(_, mac)| mac),
+        switch,
+        leads_out,
+        is_link,
+    })
 }
 
 /// The packets whose source, or destination, is in each zone that either side has.
