@@ -15,7 +15,7 @@ use samefate_hsa::{
 
 use crate::journey::{next_hop_in, tag_bits};
 use crate::roles::Roles;
-use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, HOST_MAC, TUNNEL_DOUBT, Topology};
+use crate::topology::{Addressee, Arrival, Carried, Down, End, FaultKind, HOST_MAC, Topology};
 
 /// This stands for every unicast MAC that no neighbour has.
 const OTHER_MAC: u64 = HOST_MAC - 1;
@@ -211,8 +211,8 @@ impl Joiner<'_> {
 
     /// With no addressee, the next hop is that of a route which no file gives.
     fn carry(&mut self, (from, interface): Outlet, tag: Option<u16>, to: Option<Addressee>) -> ProgramId {
-        if let Some(source) = self.topology.tunnel_at(from, tag) {
-            let doubt = self.builder.opaque(self.whole.doubt(TUNNEL_DOUBT, source));
+        if let Some((why, source)) = to.and_then(|to| self.topology.tunnel_doubt(from, to, self.whole.down)) {
+            let doubt = self.builder.opaque(self.whole.doubt(&why, source));
             return self.builder.program([doubt]);
         }
         let Some(to) = to else { return self.guess(from, tag) };

@@ -7,6 +7,7 @@ pub mod graph;
 pub mod journey;
 pub mod limit;
 mod link_state;
+mod lost_in_tunnels;
 mod negotiation;
 mod network;
 mod pairing;

@@ -145,7 +145,8 @@ impl LinkState<'_> {
     /// Adds nothing if the captured table holds.
     fn add_table(&self, router: DeviceId, wanted: &Wanted, used: &mut Links, all: &mut DeviceRoutes) {
         let (network, down) = (self.network, self.down());
-        let (routes, spare_paths, unsettled) = self.computed(router, wanted, used);
+        let (mut routes, spare_paths, unsettled) = self.computed(router, wanted, used);
+        self.drop_what_tunnels_lose(router, &mut routes);
         let [at_rest, on_failure] =
             [false, true].map(|has_failures| network.plane.unknown_routes(router, has_failures));
         let is_captured = network.capture(router).is_some() && down.is_empty();
@@ -164,6 +165,7 @@ impl LinkState<'_> {
         let anywhere = |gap| UnknownRoutes { gap: Arc::new(gap), exits: None, spared: Arc::new([]) };
         let unseen = oscillation
             .or(unexplained)
+            .or_else(|| self.routes.doubtful_tunnel().cloned())
             .map(anywhere)
             .or_else(|| if down.is_empty() { at_rest } else { on_failure }.cloned());
         let table = ComputedTable { routes, unseen, is_overheard: network.plane.is_overheard(router) };

@@ -7,7 +7,7 @@ use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_device::member::{Cabling, DeviceState, FibDependencies, Forwarder, Member};
 use samefate_device::routing::{Gap, SettingsByTable};
-use samefate_hsa::{Diagnostic, Pipeline};
+use samefate_hsa::{Code, Diagnostic, Pipeline, Source};
 use samefate_routing::ControlPlane;
 
 use crate::negotiation::{negotiate_trunks, unrouted_tunnels};
@@ -82,10 +82,22 @@ impl Network {
             Arc::make_mut(&mut topology).add_faults(faults);
             plane = ControlPlane::new(topology.clone(), settings);
         }
+        let broken = plane.broken_tunnels();
+        if !broken.is_empty() {
+            let warn = |(why, source): (String, Source)| {
+                Code::Conflict.at(source.place, why).hint("make the two ends agree, and let their packets pass")
+            };
+            Arc::make_mut(&mut topology).warnings.extend(broken.into_iter().map(warn));
+        }
         let describe = |(device, (dependencies, forwarder)): (DeviceId, _)| {
             let node = &topology.nodes[device];
             let ports = node.terms.iter().map(|(port, _)| *port);
-            let checked = ports.filter(|&port| topology.has_known_far_end(End { device, port }));
+            let checked = ports.filter(|&port| {
+                let end = End { device, port };
+                topology
+                    .tunnel_at(end)
+                    .map_or_else(|| topology.has_known_far_end(end), |tunnel| plane.is_tunnel_checked(tunnel))
+            });
             let cabling = Arc::new(Cabling { trunks: node.negotiated_trunks(), checked: checked.sorted().collect() });
             Device { dependencies, forwarder, cabling }
         };

@@ -18,6 +18,7 @@ mod protocols;
 pub mod rip_failure;
 mod solver;
 pub mod suppositions;
+mod tunnels;
 
 pub use links::wiring;
 pub use plane::ControlPlane;

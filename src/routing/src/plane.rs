@@ -6,12 +6,15 @@ use std::sync::{Arc, OnceLock};
 use ipnet::Ipv4Net;
 use samefate_device::link::Node;
 use samefate_device::routing::{BgpNeighbour, Gap, RoutingSettings, SettingsByTable, TableId, UnknownRoutes};
+use samefate_hsa::Source;
 
 use crate::gaps::outside::Outside;
-use crate::gaps::{conditions, leaks, spread, tunnels};
+use crate::gaps::{conditions, leaks, spread, unnumbered};
 use crate::links::{DeviceId, Down, InterfaceId, Routers, Wiring};
 use crate::protocols;
 use crate::solver::{Converged, Solver};
+use crate::tunnels::Tunnels;
+use crate::tunnels::gaps::is_unrouted;
 
 /// What holds in every state of the links: who could hear whom, and which prefixes there can be.
 pub struct ControlPlane {
@@ -39,8 +42,8 @@ impl ControlPlane {
         };
         plane.find_gaps();
         // Tunnels are judged by the routes and gaps found so far, and may add gaps of their own.
-        plane.solver.doubtful_tunnels = tunnels::doubts(&plane.solver, &plane.unknown[0]);
-        if !plane.solver.doubtful_tunnels.is_empty() {
+        if let Some(tunnels) = Tunnels::new(&plane.solver, &plane.unknown) {
+            plane.solver.tunnels = tunnels;
             plane.find_gaps();
         }
         if plane.solver.routers.settings.iter().flat_map(|own| &own.outside_peers).any(|peer| peer.supposed.is_some()) {
@@ -53,7 +56,8 @@ impl ControlPlane {
 
     fn find_gaps(&mut self) {
         let of_protocols = self.solver.dynamic_protocols().flat_map(|(_, protocol)| protocol.doubts(&self.solver));
-        self.doubts = of_protocols.chain(tunnels::gaps(&self.solver)).collect();
+        self.doubts =
+            of_protocols.chain(self.solver.tunnels.gaps(&self.solver)).chain(unnumbered::gaps(&self.solver)).collect();
         // Static routes of VRFs and conditional announcements may rest on unknown routes, and spread the doubt further.
         loop {
             self.unknown = spread::unknown_routes(&self.solver, &self.doubts);
@@ -151,7 +155,17 @@ impl ControlPlane {
     pub fn unrouted_tunnels(&self) -> Vec<InterfaceId> {
         let state = self.converge(Down::default(), false);
         let interfaces = self.solver.routers.all_interfaces().map(|id| self.solver.routers.wiring.on_device(id));
-        interfaces.filter(|&id| tunnels::is_unrouted(&state, &self.unknown[0], id)).collect()
+        interfaces.filter(|&id| is_unrouted(&state, &self.unknown[0], id)).collect()
+    }
+
+    /// Whether it is known of every far end of a device's tunnel whether it suits this one.
+    pub fn is_tunnel_checked(&self, tunnel: InterfaceId) -> bool {
+        self.solver.tunnels.is_checked(&self.solver.routers, (self.router_at(tunnel), tunnel.1))
+    }
+
+    /// A message and a line for each tunnel that exchanges packets with none of its far ends, with every link up.
+    pub fn broken_tunnels(&self) -> Vec<(String, Source)> {
+        self.solver.tunnels.faults(&self.solver.routers)
     }
 
     /// Tells that two planes have the same routes in every state of the links, without solving any. Devices must have the
@@ -170,6 +184,7 @@ impl ControlPlane {
             && are_equal(nodes)
             && are_equal(settings)
             && are_equal(doubts)
+            && edited.clone().all(|router| self.solver.tunnels.is_filtered_alike(routers, router))
             && protocols.clone().all(|(own, its)| own.adjacencies() == its.adjacencies())
             && protocols.all(|(own, _)| edited.clone().all(|router| own.is_filtered_alike(routers, router)))
     }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use samefate_device::config::{ProtocolFilters, ProtocolSettings, VendorModel};
 use samefate_device::interface_name::InterfaceName;
 use samefate_device::routing::{SettingsByTable, TableId};
-use samefate_hsa::{Diagnostic, Text};
+use samefate_hsa::{Diagnostic, Place, Text};
 
 use crate::config::Config;
 use crate::interface_name::read_name;
@@ -30,6 +30,10 @@ impl VendorModel for Config {
         tables: SettingsByTable,
     ) -> BTreeMap<TableId, ProtocolSettings> {
         routing::read_protocols(&self.in_state(config), tables)
+    }
+
+    fn tunnel_lines(&self, config: &Arc<samefate_device::config::Config>) -> Vec<Place> {
+        routing::tunnel_lines(&self.in_state(config))
     }
 
     fn protocol_filters(&self, config: &Arc<samefate_device::config::Config>) -> ProtocolFilters {

@@ -65,14 +65,18 @@ fn a_serial_link_carries_packets_to_its_other_end() {
 }
 
 #[test]
-fn a_tunnel_to_another_router_leaves_the_answer_open() {
+fn packets_cross_a_tunnel_while_what_carries_it_is_up() {
     let tunnel = |own, far| {
         format!(
             "int Tunnel0;ip address 10.9.9.{own} 255.255.255.0;tunnel source lo0;tunnel destination {far}.{far}.{far}.{far}"
         )
     };
     let first = format!("{}|ip route 10.3.0.0 255.255.255.0 Tunnel0", tunnel(1, 3));
-    assert_eq!(verdict(&with_lans(LINE, OSPF, [&first, "", &tunnel(3, 1)]), SERVER, &[]), "unknown");
+    let ospf = "router ospf 1;network 0.0.0.0 255.255.255.255 area 0;passive-interface Tunnel0";
+    let lab = |lines| with_lans(LINE, ospf, [&first, "", &format!("{};{lines}", tunnel(3, 1))]);
+    assert_eq!([&[][..], &[[2, 3]]].map(|down| verdict(&lab(""), SERVER, down)), ["holds", "fails"]);
+    assert_eq!(verdict(&lab("tunnel key 1"), SERVER, &[]), "fails");
+    assert_eq!(verdict(&lab("tunnel checksum"), SERVER, &[]), "unknown");
 }
 
 #[test]

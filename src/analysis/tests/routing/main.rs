@@ -10,8 +10,10 @@ mod delivery;
 mod eigrp;
 mod lab;
 mod neighbours;
+mod ospf_features;
 mod outside;
 mod quirks;
+mod tunnels;
 mod vrfs;
 
 use lab::{LINE, Lab, SQUARE, TRIANGLE, lab};

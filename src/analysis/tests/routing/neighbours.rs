@@ -297,44 +297,6 @@ fn a_firewall_lets_in_the_replies_of_a_session_that_it_saw_opened() {
 }
 
 #[test]
-fn neighbours_over_a_tunnel_are_certain_only_if_its_outer_packets_arrive() {
-    let end = |own, source, destination, hop| {
-        format!(
-            "ip route {destination} 255.255.255.255 {hop}|int Tunnel0;ip address 10.8.0.{own} 255.255.255.0;\
-             tunnel source {source};tunnel destination {destination}"
-        )
-    };
-    let ends = [end(1, "10.0.12.1", "10.0.23.3", "10.0.12.2"), end(3, "10.0.23.3", "10.0.12.1", "10.0.23.2")];
-    let denying = |protocol, port, way| {
-        format!(
-            "|access-list 100 deny {protocol} any any|access-list 100 permit ip any any|int {port};ip access-group 100 {way}"
-        )
-    };
-    let ospf = "router ospf 1;network 10.8.0.0 0.0.0.255 area 0";
-    let rip = "router rip;version 2;network 10.0.0.0;passive-interface default;no passive-interface Tunnel0";
-    let bgp = ["router bgp 1;neighbor 10.8.0.3 remote-as 3", "router bgp 3;neighbor 10.8.0.1 remote-as 1"];
-    for (first, middle, last, is_certain) in [
-        ("", "", "", true),
-        (";tunnel key 1", "", ";tunnel key 1", true),
-        (";tunnel mode ipip", &*denying("gre", "g0/1", "in"), ";tunnel mode ipip", true),
-        (";tunnel key 1", "", ";tunnel key 2", false),
-        (";tunnel mode ipip;ip mtu 1400", "", ";ip mtu 1400", false),
-        (";tunnel source lo0", "", "", false),
-        (&denying("gre", "g0/2", "in"), "", "", false),
-        (&denying("gre", "g0/2", "out"), "", "", false),
-        ("", &denying("gre", "g0/3", "in"), "", false),
-        ("", "|ip route 10.0.23.3 255.255.255.255 Null0", "", false),
-        ("", "|ip route 10.0.23.3 255.255.255.255 10.0.12.1", "", false),
-    ] {
-        for [near, far] in [[ospf; 2], [rip; 2], bgp] {
-            let own = [format!("{near}|{}{first}", ends[0]), middle.into(), format!("{far}|{}{last}", ends[1])];
-            let lab = lab(LINE, "", &own.each_ref().map(String::as_str));
-            assert_eq!([1, 3].map(|router| lab.gap(router, false).is_empty()), [is_certain; 2], "{own:?}");
-        }
-    }
-}
-
-#[test]
 fn a_session_meets_the_filters_of_the_routers_between() {
     let end = |id| format!("router bgp 1;neighbor {id}.{id}.{id}.{id} remote-as 1;neighbor {id}.{id}.{id}.{id} up lo0");
     let (first, last) = (end(3), format!("{};network 9.0.0.0|ip route 9.0.0.0 255.0.0.0 Null0", end(1)));

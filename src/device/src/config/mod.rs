@@ -1,5 +1,6 @@
 //! The state that a config leaves a device in.
 
+mod addresses;
 mod bridge_domains;
 mod interface_states;
 mod link_terms;

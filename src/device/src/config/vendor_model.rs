@@ -50,6 +50,11 @@ pub trait VendorModel: Any + Send + Sync + RefUnwindSafe {
         tables.into_iter().map(bare).collect()
     }
 
+    /// The lines whose whole effect is whether the ends of its tunnels agree.
+    fn tunnel_lines(&self, _config: &Arc<Config>) -> Vec<Place> {
+        vec![]
+    }
+
     fn protocol_filters(&self, _config: &Arc<Config>) -> ProtocolFilters {
         ProtocolFilters::default()
     }

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use ipnet::IpNet;
-use samefate_hsa::{Opaque, Source};
+use samefate_hsa::{Opaque, Place, Source};
 
 use super::LineKey;
 use super::roles::OpenElections;
@@ -39,6 +39,8 @@ pub(crate) struct Comparison {
     pub changed_checks: HashSet<InterfaceName>,
     /// What the elections of both sides leave open.
     pub elections: Option<[OpenElections; 2]>,
+    /// The lines of its tunnels, if the network holds them against the far ends on both sides.
+    pub checked_tunnel_lines: BTreeSet<Place>,
     /// The ways into the router that get a port, in one order on both sides.
     pub guards: Option<Vec<Guard>>,
     /// Changes that only a look at both sides reveals.

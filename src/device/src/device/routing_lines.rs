@@ -83,6 +83,7 @@ impl Device {
     /// Whether the line changes no route, or the computed routes show all that it does, on both sides.
     pub(crate) fn routes_account_for(&self, keyed: &KeyedLine) -> bool {
         match self.routing_lines().lines.get(&keyed.line.place) {
+            _ if self.comparison.checked_tunnel_lines.contains(&keyed.line.place) => true,
             Some((RoutingLine::Inert, _)) => true,
             Some((RoutingLine::Opaque, _)) | None => false,
             Some((_, tables)) => self.are_known(tables),

@@ -2,6 +2,7 @@
 
 use samefate_hsa::Place;
 
+use crate::interface_name::InterfaceName;
 use crate::link::{Authentication, Bundling, Encapsulation, Secret, Stated, TreeSettings};
 
 #[derive(Clone, Debug, Default)]
@@ -20,6 +21,8 @@ pub struct LinkSettings {
     /// The last line that switches proxy ARP on or off.
     pub proxy_arp_line: Option<Place>,
     pub tunnel: Tunnel,
+    /// The interface whose address it goes by, as it has none of its own.
+    pub lender: Option<InterfaceName>,
     /// DTP has made the port a trunk. Only a network can tell.
     pub has_negotiated_trunk: bool,
     pub portfast: Option<Stated<PortFast>>,
@@ -51,6 +54,8 @@ pub enum PortFast {
 #[derive(Clone, Debug, Default)]
 pub struct Tunnel {
     pub mode: TunnelMode,
+    /// The line that protects it with IPsec.
+    pub protection: Option<Place>,
     /// A line gives the source, perhaps in a form that isn't modelled.
     pub has_source: bool,
     pub has_destination: bool,

@@ -3,7 +3,7 @@
 use std::net::{IpAddr, Ipv4Addr};
 use std::sync::Arc;
 
-use ipnet::IpNet;
+use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
 use samefate_hsa::{PortId, PortInfo, Source};
 
@@ -94,6 +94,8 @@ pub struct Interface {
     /// The gateway addresses that it shares with other routers, with their MACs. It answers for them while it is active.
     pub shared: Vec<(IpAddr, u64)>,
     pub groups: Vec<Group>,
+    /// The address of another interface, which it goes by if it is unnumbered.
+    pub borrowed: Option<Ipv4Net>,
     /// Further addresses of its subnets that it answers for, such as those that it translates.
     pub aliases: Vec<IpNet>,
     /// It answers ARP for addresses outside its subnets.
@@ -102,8 +104,10 @@ pub struct Interface {
     pub forwards_broadcasts: bool,
     /// Its link has no MACs, so it takes every frame.
     pub is_point_to_point: bool,
-    /// Its link runs over other links, inside packets that are not followed.
+    /// Its link runs over other links, inside other packets.
     pub is_tunnel: bool,
+    /// The source and the destination of a point-to-point tunnel's outer packets.
+    pub outer_addresses: Option<[Ipv4Addr; 2]>,
     /// The tunnel is up only while the routes that are computed for its router lead to this address.
     pub tunnel_destination: Option<Ipv4Addr>,
     pub mac: u64,
@@ -129,6 +133,10 @@ impl Interface {
         other.addresses.iter().any(|far| self.is_on_subnet(far.addr()))
     }
 
+    pub fn is_unnumbered(&self) -> bool {
+        self.borrowed.is_some()
+    }
+
     /// Its link or its subnet has room for one neighbour and no hosts.
     pub fn is_transit(&self) -> bool {
         let is_narrow = self.addresses.first().is_some_and(|subnet| subnet.prefix_len() + 2 >= subnet.max_prefix_len());
@@ -138,7 +146,8 @@ impl Interface {
     /// The MAC with which it answers for an address.
     pub fn mac_for(&self, address: IpAddr) -> Option<u64> {
         let shared = || self.shared.iter().find(|shared| shared.0 == address).map(|shared| shared.1);
-        let is_own = self.owns(address) || self.aliases.iter().any(|alias| alias.contains(&address));
+        let is_borrowed = self.borrowed.is_some_and(|own| own.addr() == address);
+        let is_own = self.owns(address) || is_borrowed || self.aliases.iter().any(|alias| alias.contains(&address));
         is_own.then_some(self.mac).or_else(shared)
     }
 

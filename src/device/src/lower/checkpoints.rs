@@ -64,6 +64,7 @@ impl<'a> Lowering<'a> {
             forwarding.push(leave.clone());
             all.extend([
                 (Checkpoint::Send(index), self.sending(interface, filters)),
+                (Checkpoint::Encapsulate(index), self.cited_filter(interface, Family::V4, Direction::Out)),
                 (Checkpoint::Receive(index), self.receiving(interface, filters)),
                 (Checkpoint::Forward { from: index, to: index }, forwarding),
                 (Checkpoint::Excuse(index), self.source_check_exceptions(interface)),

@@ -9,7 +9,7 @@ use super::lowering::{CARRY_ON, Lowering};
 use super::parts::{call, destination_rule, set_tag, unknown_neighbour};
 use crate::config::{ArpRow, Hop};
 use crate::device::{Condition, Device};
-use crate::interface::{Interface, TunnelSource};
+use crate::interface::{Interface, TunnelMode, TunnelSource};
 use crate::interface_name::{InterfaceName, Medium};
 use crate::link::address_bits;
 use crate::routing::Family;
@@ -76,10 +76,12 @@ impl<'a> Lowering<'a> {
         route: Source,
     ) -> Vec<Action> {
         let name = &interface.name;
-        if name.carrier().medium() == Medium::PointToPoint {
+        // A multipoint tunnel finds its next hops by NHRP.
+        let is_multipoint = interface.link.tunnel.mode == TunnelMode::Multipoint;
+        if name.carrier().medium() == Medium::PointToPoint && !is_multipoint {
             return self.frame(interface, vec![Action::set(Field::ETH_DST, 0)], None);
         }
-        let uses_arp = family == Family::V4 && next_hop != Some(unknown_neighbour(family));
+        let uses_arp = family == Family::V4 && !is_multipoint && next_hop != Some(unknown_neighbour(family));
         let waits = uses_arp && self.has_arp_table(interface);
         let symbolic = [
             Action::set(Field::ETH_DST, 0),

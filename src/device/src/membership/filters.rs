@@ -55,7 +55,10 @@ impl LoweredFilters {
     fn may_stop(&self, at: Checkpoint) -> bool {
         let [interfaces, ports] = self.is_filtered.each_ref().map(|all| move |index| all.get(index) == Some(&true));
         match at {
-            Checkpoint::Send(index) | Checkpoint::Receive(index) | Checkpoint::Excuse(index) => interfaces(index),
+            Checkpoint::Send(index)
+            | Checkpoint::Encapsulate(index)
+            | Checkpoint::Receive(index)
+            | Checkpoint::Excuse(index) => interfaces(index),
             Checkpoint::Forward { from, to } => interfaces(from) || interfaces(to),
             Checkpoint::Port { port, .. } => ports(port.index()),
         }

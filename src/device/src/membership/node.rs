@@ -31,6 +31,11 @@ pub(super) fn node(device: &Device, name: &str) -> Node {
             addresses: addresses.clone().map(|(address, _)| address).collect(),
             shared: shared(device, interface),
             groups: groups::groups(device, interface),
+            borrowed: config.borrowed_address(interface).map(|(address, _)| address),
+            outer_addresses: config
+                .tunnel_source(interface)
+                .zip(interface.tunnel_destination)
+                .map(|(source, (destination, _))| [source, destination]),
             aliases: aliases(config, interface),
             is_proxy: interface.has_proxy_arp && interface.runs_ip() && !config.refuses_proxy_arp && !is_routing_off,
             is_point_to_point: interface.name.carrier().medium() == Medium::PointToPoint,

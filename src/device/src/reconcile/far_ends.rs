@@ -9,6 +9,7 @@ use crate::device::{Device, doubt};
 use crate::interface::Interface;
 use crate::interface_name::Medium;
 use crate::link::{Stated, TrunkMode};
+use crate::routing::Family;
 
 /// In `pairs`, BEFORE's name is first.
 pub fn changes(before: &Device, after: &Device, pairs: &Pairs) -> Vec<Opaque> {
@@ -26,6 +27,12 @@ pub fn changes(before: &Device, after: &Device, pairs: &Pairs) -> Vec<Opaque> {
                 doubts.push(doubt(&why, place));
             }
         }
+        if let [Some(place), None] | [None, Some(place)] = sides.map(|side| side.link.tunnel.protection) {
+            doubts.push(doubt(
+                &format!("only one side protects {} with IPsec, so its outer packets differ", new.name),
+                place,
+            ));
+        }
         doubts.extend(proxy_arp(devices, sides, is_checked));
         if old.runs_ip() && new.runs_ip() && old.gateways.renumbers(&new.gateways) {
             let name = &new.name;
@@ -35,6 +42,24 @@ pub fn changes(before: &Device, after: &Device, pairs: &Pairs) -> Vec<Opaque> {
         }
     }
     doubts
+}
+
+/// A router's computed routes drop what its tunnel loses. So they account for the settings that the ends must share, if
+/// the network knows all far ends of each tunnel that is up on both sides.
+pub fn note_checked_tunnels(before: &mut Device, after: &mut Device, pairs: &Pairs) {
+    let is_shown = |device: &Device, tunnel: &Interface| {
+        device.is_checked(&tunnel.name) && device.computed_for(&tunnel.table(Family::V4)).is_some()
+    };
+    let is_live = |[old, new]: &[&Interface; 2]| new.is_tunnel() && before.config.is_up(old) && after.config.is_up(new);
+    let are_shown = interfaces(before, after, pairs)
+        .filter(is_live)
+        .all(|[old, new]| is_shown(before, old) && is_shown(after, new));
+    if are_shown && before.cabling.is_some() && after.cabling.is_some() {
+        for device in [before, after] {
+            device.comparison.checked_tunnel_lines =
+                device.vendor_model.tunnel_lines(&device.config).into_iter().collect();
+        }
+    }
 }
 
 /// The line of a setting that differs, after the change if it is there.

@@ -46,6 +46,7 @@ pub fn reconcile(before: &mut Device, after: &mut Device, pairs: &[(String, Stri
     before.comparison.local_statics = static_routes::local_changes([before, after]);
     after.comparison.local_statics.clone_from(&before.comparison.local_statics);
 
+    far_ends::note_checked_tunnels(before, after, &pairs);
     doubts.extend(masked::own_macs(before, after, &pairs));
     let mut notes = Vec::new();
     notes.extend(borrow::macs(after, before, &pairs, "AFTER"));

@@ -113,6 +113,12 @@ impl EigrpMetric {
 }
 
 impl Eigrp {
+    /// The policies that let routes out past its summaries, or though it is a stub.
+    pub fn leak_maps(&self) -> impl Iterator<Item = &PolicyChain> {
+        let of_summaries = self.interfaces.iter().flat_map(|own| &own.summaries).flat_map(|summary| &summary.leaks);
+        of_summaries.chain(self.stub.iter().flat_map(|stub| &stub.leaks))
+    }
+
     /// The delay that raises this router's metric by one, while K3 is 1.
     pub fn delay_unit(&self) -> u64 {
         if self.rib_scale.is_some() { 1 } else { 10 * EigrpMetric::MICROSECOND / CLASSIC_SCALE }

@@ -10,6 +10,8 @@ use samefate_hsa::{Field, Header, PortId, Source};
 pub enum Checkpoint {
     /// The router sends its own packet by an interface.
     Send(usize),
+    /// The router sends a tunnel's outer packet by an interface, for a packet that it forwards.
+    Encapsulate(usize),
     /// A packet for the router arrives on an interface.
     Receive(usize),
     /// The router forwards a packet from one interface to another.
@@ -24,7 +26,7 @@ impl Checkpoint {
     /// Where a packet that comes back the same way is checked.
     pub fn reversed(self) -> Checkpoint {
         match self {
-            Checkpoint::Send(interface) => Checkpoint::Receive(interface),
+            Checkpoint::Send(interface) | Checkpoint::Encapsulate(interface) => Checkpoint::Receive(interface),
             Checkpoint::Receive(interface) | Checkpoint::Excuse(interface) => Checkpoint::Send(interface),
             Checkpoint::Forward { from, to } => Checkpoint::Forward { from: to, to: from },
             Checkpoint::Port { port, is_leaving, is_in_transit } => {

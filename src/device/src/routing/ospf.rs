@@ -1,11 +1,11 @@
 //! The settings of an OSPF process.
 
+use std::net::Ipv4Addr;
+
 use ipnet::Ipv4Net;
 use samefate_hsa::Source;
 
 use super::policy::{PolicyChain, Redistribution};
-
-const MAX_OSPF_COST: u64 = 65_535;
 
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct Ospf {
@@ -13,6 +13,9 @@ pub struct Ospf {
     pub interfaces: Vec<OspfInterface>,
     /// Only the areas that have settings need be listed.
     pub areas: Vec<Area>,
+    pub virtual_links: Vec<VirtualLink>,
+    /// With this, its links to other routers have the highest cost, so that traffic avoids it.
+    pub max_metric: Option<MaxMetric>,
     pub redistributions: Vec<Redistribution>,
     pub default: Option<OspfDefault>,
     /// These stand for the redistributed routes within them.
@@ -30,6 +33,9 @@ pub struct Ospf {
 }
 
 impl Ospf {
+    /// The highest cost of one link.
+    pub const MAX_COST: u32 = 65_535;
+
     pub fn area(&self, id: u32) -> Option<&Area> {
         self.areas.iter().find(|area| area.id == id)
     }
@@ -37,6 +43,50 @@ impl Ospf {
     pub fn stub_cost(&self, area: u32) -> Option<u32> {
         self.area(area)?.stub_cost
     }
+
+    pub fn nssa(&self, area: u32) -> Option<&Nssa> {
+        self.area(area)?.nssa.as_ref()
+    }
+
+    /// Whether the external routes of other areas come into this one.
+    pub fn takes_externals(&self, area: u32) -> bool {
+        self.area(area).is_none_or(|area| area.stub_cost.is_none() && area.nssa.is_none())
+    }
+}
+
+/// What else a router that traffic is to avoid makes dear.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct MaxMetric {
+    /// Its subnets that have no other router, too, have the highest cost.
+    pub covers_stubs: bool,
+    /// The metrics of all that it announces between areas, and of its external routes.
+    pub summaries: Option<u32>,
+    pub externals: Option<u32>,
+}
+
+/// One end of a link of the backbone that runs through another area.
+#[derive(Clone, Debug, PartialEq)]
+pub struct VirtualLink {
+    pub area: u32,
+    /// The id of the far end.
+    pub router_id: u32,
+    pub hello_seconds: u32,
+    pub dead_seconds: u32,
+    /// A digest of the authentication.
+    pub key: Option<u64>,
+    pub source: Source,
+}
+
+/// A router's settings for a not-so-stubby area, which has external routes of its own but takes none from elsewhere.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Nssa {
+    /// A border router announces it even while it has no default route.
+    pub default: Option<OspfDefault>,
+    /// The area hears of the routes that this router redistributes.
+    pub takes_redistributed: bool,
+    /// It passes the area's external routes on to the others even if another border router is elected to.
+    pub always_translates: bool,
+    pub keeps_forwarding_address: bool,
 }
 
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -49,7 +99,14 @@ pub struct OspfInterface {
     /// The subnets that it announces.
     pub prefixes: Vec<Ipv4Net>,
     pub is_passive: bool,
+    /// Its network has no designated router.
     pub is_point_to_point: bool,
+    /// Such a network may have several neighbours all the same. Its first prefix is its own address, at no cost.
+    pub is_multipoint: bool,
+    /// It sends hellos only to the neighbours that it lists, and to those that greet it.
+    pub is_non_broadcast: bool,
+    /// Each may have a cost of its own.
+    pub neighbours: Vec<(Ipv4Addr, Option<u32>)>,
     /// With zero, it never becomes the designated router.
     pub priority: u8,
     /// Neighbours must agree on both intervals. A hello interval below a second is announced as zero.
@@ -67,6 +124,13 @@ pub struct OspfInterface {
     pub ignores_mtu: bool,
 }
 
+impl OspfInterface {
+    /// If it lists a neighbour, the cost that it gives that one.
+    pub fn neighbour(&self, address: Ipv4Addr) -> Option<Option<u32>> {
+        self.neighbours.iter().find(|(listed, _)| *listed == address).map(|&(_, cost)| cost)
+    }
+}
+
 /// A cost that follows from a speed. Both fields are in kilobits a second.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct AutoCost {
@@ -79,7 +143,7 @@ pub struct AutoCost {
 impl AutoCost {
     /// The cost at a speed in kilobits a second.
     pub fn at(self, kilobits: u64) -> u32 {
-        (self.reference / kilobits.max(1)).clamp(1, MAX_OSPF_COST) as u32
+        (self.reference / kilobits.max(1)).clamp(1, Ospf::MAX_COST.into()) as u32
     }
 }
 
@@ -88,6 +152,7 @@ pub struct Area {
     pub id: u32,
     /// In a stub area, the cost of the default route that border routers send into it.
     pub stub_cost: Option<u32>,
+    pub nssa: Option<Nssa>,
     /// A stub area's default route is all that border routers send into it.
     pub has_no_summaries: bool,
     pub ranges: Vec<Summary>,

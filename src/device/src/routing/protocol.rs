@@ -30,6 +30,9 @@ pub enum RouteKind {
     OspfInter,
     OspfExternal1,
     OspfExternal2,
+    /// The external routes of a not-so-stubby area.
+    OspfNssa1,
+    OspfNssa2,
     /// This drops the packets that none of the parts of a range or summary matches.
     OspfDiscard,
     Rip,
@@ -49,7 +52,9 @@ impl RouteKind {
         match self {
             Connected => RouteSource::Connected,
             Static => RouteSource::Static,
-            OspfIntra | OspfInter | OspfExternal1 | OspfExternal2 | OspfDiscard => RouteSource::Ospf(process),
+            OspfIntra | OspfInter | OspfExternal1 | OspfExternal2 | OspfNssa1 | OspfNssa2 | OspfDiscard => {
+                RouteSource::Ospf(process)
+            }
             Rip => RouteSource::Rip,
             EigrpDiscard | EigrpInternal | EigrpExternal => RouteSource::Eigrp(process),
             Ebgp | Ibgp | Aggregate => RouteSource::Bgp,

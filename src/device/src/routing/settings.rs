@@ -1,7 +1,6 @@
 //! How one router gets the routes of one table. An interface is an index into its node's list.
 
 use std::collections::BTreeMap;
-use std::net::Ipv4Addr;
 use std::sync::Arc;
 
 use ipnet::Ipv4Net;
@@ -19,6 +18,7 @@ use super::protocol::{Protocol, RouteSource};
 use super::resolve::Via;
 use super::rip::Rip;
 use super::table::TableId;
+use super::tunnel::TunnelEnd;
 
 /// A device's settings for each of its IPv4 tables.
 pub type SettingsByTable = BTreeMap<TableId, RoutingSettings>;
@@ -44,8 +44,8 @@ pub struct RoutingSettings {
     pub source_checks: Vec<SourceCheck>,
     /// The prefixes whose routes a tracked object watches, each with its line.
     pub tracked: Vec<(Ipv4Net, Source)>,
-    /// The tunnel interfaces whose encapsulation is modelled.
-    pub tunnels: Vec<(usize, OuterHeader)>,
+    /// The tunnels that are modelled.
+    pub tunnels: Vec<TunnelEnd>,
     pub filters: Option<Arc<dyn ControlFilters>>,
 }
 
@@ -77,7 +77,12 @@ impl RoutingSettings {
         let ospf = self.ospf.iter().map(|ospf| &ospf.install);
         let rip = self.rip.iter().flat_map(|rip| &rip.interfaces).flat_map(|own| [&own.import, &own.export]);
         let eigrp = self.eigrp.iter().flat_map(|eigrp| &eigrp.interfaces).flat_map(|own| [&own.import, &own.export]);
-        self.redistributions().map(|(_, taken)| &taken.policy).chain(ospf).chain(rip).chain(eigrp)
+        self.redistributions()
+            .map(|(_, taken)| &taken.policy)
+            .chain(ospf)
+            .chain(rip)
+            .chain(eigrp)
+            .chain(self.eigrp.iter().flat_map(Eigrp::leak_maps))
     }
 
     /// The interfaces that run a process, each with the subnets that the process announces for it.
@@ -104,6 +109,7 @@ impl RoutingSettings {
         sources.extend(copy.eigrp.iter_mut().map(|eigrp| &mut eigrp.source));
         for ospf in &mut copy.ospf {
             let summaries = ospf.areas.iter_mut().flat_map(|area| &mut area.ranges).chain(&mut ospf.summaries);
+            sources.extend(ospf.virtual_links.iter_mut().map(|link| &mut link.source));
             sources.extend(summaries.map(|summary| &mut summary.source).chain([&mut ospf.source]));
         }
         if let Some(bgp) = &mut copy.bgp {
@@ -130,16 +136,6 @@ impl RoutingSettings {
             Protocol::Bgp => self.bgp.is_some(),
         }
     }
-}
-
-/// What a point-to-point tunnel puts around each packet.
-#[derive(Clone, Copy, Debug, PartialEq)]
-pub struct OuterHeader {
-    pub source: Ipv4Addr,
-    pub destination: Ipv4Addr,
-    pub protocol: u128,
-    /// A digest of the key, which both ends must agree on.
-    pub key: Option<u128>,
 }
 
 /// An interface that takes a packet only if the router has a route back to its source.

@@ -148,10 +148,12 @@ impl<P: Copy + Eq + Hash> Builder<P> {
         for &(port, form) in &passage.copies {
             let from = End { device: crossing.device, port };
             let (port, tag) = ((crossing.name)(from), tag_of(space.bounds(packets, form, Field::VLAN)?.0));
-            let link_doubt = topology.doubt_at(from, tag).map(|(why, source)| crossing.at(Reason::Link(why), source));
             let goal = if sender.leg == Leg::There { self.settings.until } else { self.settings.back_to };
             let is_goal = goal.is_some_and(|place| place.has(from, tag, topology));
             for (packets, addressee) in addressees(topology, (from, tag), packets, form, space)? {
+                let link_doubt = topology
+                    .doubt_at(from, tag, addressee, crossing.down)
+                    .map(|(why, source)| crossing.at(Reason::Link(why), source));
                 let mut output =
                     Output { packets, port, tag, form, onward: Onward::Unknown, doubt: link_doubt.clone() };
                 match addressee

@@ -151,7 +151,7 @@ impl<'a> Replay<'a> {
                 && hop.fate.given.iter().all(|given| given.supplied)
                 && !hop.fate.clashes
                 && (hop.spare_paths.is_none() || hop.fate.outputs.is_empty())
-                && sockets.all(|(port, tag)| topology.tunnel_at(End { port, ..hop.at }, tag).is_none())
+                && sockets.all(|(port, _)| topology.tunnel_at(End { port, ..hop.at }).is_none())
         };
         !trip.is_guess && trip.hops.iter().all(|hop| is_sure(hop))
     }

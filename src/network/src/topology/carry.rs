@@ -7,6 +7,7 @@ use std::ops::RangeInclusive;
 use ipnet::IpNet;
 use itertools::Itertools;
 use samefate_device::link::{GROUP_BIT, Group, Interface};
+use samefate_device::routing::Agreement;
 use samefate_hsa::{Field, Source, vlan};
 use samefate_routing::wiring::{Down, End, LinkId, Peer};
 
@@ -15,7 +16,6 @@ use crate::roles::Roles;
 
 /// This stands in for the MAC of a host that no table lists, on its way through switches.
 pub(crate) const HOST_MAC: u64 = 0x0eff_ffff_ffff;
-pub(crate) const TUNNEL_DOUBT: &str = "packets are not followed through a tunnel";
 /// What a device knows about a packet, and the wire doesn't carry.
 pub(crate) const LOCAL_FIELDS: [Field; 5] =
     [Field::NEXT_HOP_FAMILY, Field::NEXT_HOP, Field::TUN_DST, Field::TUN_SRC, Field::PKT_MARK];
@@ -64,7 +64,8 @@ impl Arrival {
 
 /// An interface's own addresses, and those that it shares with others.
 pub(crate) fn addresses_on(interface: &Interface) -> impl Iterator<Item = IpAddr> {
-    interface.addresses.iter().map(IpNet::addr).chain(interface.shared.iter().map(|&(address, _)| address))
+    let own = interface.addresses.iter().map(IpNet::addr).chain(interface.borrowed.map(|own| own.addr().into()));
+    own.chain(interface.shared.iter().map(|&(address, _)| address))
 }
 
 impl Topology {
@@ -90,16 +91,10 @@ impl Topology {
         Some(self.interface(end.device, self.interface_at(end.device, (end.port, tag))?))
     }
 
-    /// The line of the tunnel that a socket is, if that leads to another device.
-    pub(crate) fn tunnel_at(&self, from: End, tag: Tag) -> Option<Source> {
-        let interface = self.routed_at(from, tag)?;
-        (interface.is_tunnel && !self.peers_at(from, tag).is_empty()).then_some(interface.source)
-    }
-
     /// Why it is not known whether the frames that a socket sends get across.
-    pub(crate) fn doubt_at(&self, from: End, tag: Tag) -> Option<(String, Source)> {
+    pub(crate) fn doubt_at(&self, from: End, tag: Tag, to: Option<Addressee>, down: &Down) -> Option<(String, Source)> {
         let unreliable = || self.unreliable_at(from, tag).map(|fault| (fault.why.clone(), fault.source));
-        self.tunnel_at(from, tag).map(|source| (TUNNEL_DOUBT.into(), source)).or_else(unreliable)
+        to.and_then(|to| self.tunnel_doubt(from, to, down)).or_else(unreliable)
     }
 
     fn peers_at(&self, from: End, tag: Tag) -> &[Peer] {
@@ -119,6 +114,17 @@ impl Topology {
             return Carried::Lost;
         }
         used.extend(self.link_at(from));
+        if let Some(tunnel) = self.tunnel_at(from) {
+            let far_ends = self.far_tunnel_ends(tunnel, to, down);
+            let reached = far_ends.iter().filter(|(_, crossing)| !matches!(crossing, Agreement::Refuted(_)));
+            let arrive = |&(peer, _): &(&Peer, _)| self.carry_to_peer(from, tag, (peer, 0), state, used);
+            let options = reached.map(arrive).filter(|arrivals| !arrivals.is_empty()).collect_vec();
+            return match () {
+                () if far_ends.is_empty() => Carried::Leaves,
+                () if options.is_empty() => Carried::Lost,
+                () => Carried::Arrives(options),
+            };
+        }
         let owners = self.peers_at(from, tag).iter().filter_map(|peer| {
             let interface = self.interface(peer.device, peer.interface);
             match to {

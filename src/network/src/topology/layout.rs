@@ -100,7 +100,9 @@ impl Topology {
     }
 
     pub fn is_up(&self, end: End, down: &Down) -> bool {
-        !self.dead_ports.contains(&end) && self.link_at(end).is_none_or(|link| !down.contains(link))
+        !self.dead_ports.contains(&end)
+            && !down.tunnel_ports().contains(&end)
+            && self.link_at(end).is_none_or(|link| !down.contains(link))
     }
 
     /// Whether a link carries frames: it has not failed, and no fault keeps either end down.
@@ -110,7 +112,12 @@ impl Topology {
 
     /// The ports of a device that have lost their links.
     pub fn ports_down(&self, device: DeviceId, down: &Down) -> Vec<PortId> {
-        let ends = down.links().iter().flat_map(|&link| self.link(link).ends()).chain(&self.dead_ports);
+        let ends = down
+            .links()
+            .iter()
+            .flat_map(|&link| self.link(link).ends())
+            .chain(&self.dead_ports)
+            .chain(down.tunnel_ports());
         ends.filter(|end| end.device == device).map(|end| end.port).sorted().dedup().collect()
     }
 

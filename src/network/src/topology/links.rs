@@ -75,6 +75,8 @@ impl Topology {
             free.into_iter().flat_map(ends).for_each(|end| _ = subnet_of.entry(end).or_insert(subnet));
         }
 
+        joints.extend(unnumbered_tunnels(nodes).filter(|ends| !ends.iter().any(|end| taken.contains(end))));
+
         for ends in components(&joints) {
             match ends[..] {
                 [] | [_] => {}
@@ -87,6 +89,22 @@ impl Topology {
             }
         }
     }
+}
+
+/// No subnet joins the ends of an unnumbered tunnel, but each names the other's source.
+fn unnumbered_tunnels(nodes: &[Node]) -> impl Iterator<Item = [End; 2]> {
+    let mut by_addresses: BTreeMap<_, Vec<_>> = BTreeMap::new();
+    for (device, node) in nodes.iter().enumerate() {
+        for interface in node.interfaces.iter().filter(|own| own.is_unnumbered()) {
+            let Some([source, destination]) = interface.outer_addresses else { continue };
+            let ends = ports(device, interface).into_iter().map(|end| (source, end));
+            by_addresses.entry([source.min(destination), source.max(destination)]).or_default().extend(ends);
+        }
+    }
+    by_addresses.into_values().filter_map(|ends| match ends[..] {
+        [(own, near), (its, far)] if own != its && near.device != far.device => Some([near, far]),
+        _ => None,
+    })
 }
 
 fn ports(device: DeviceId, interface: &Interface) -> Vec<End> {

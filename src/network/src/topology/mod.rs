@@ -8,9 +8,10 @@ mod layout;
 mod links;
 mod peers;
 mod spanning_tree;
+mod tunnel;
 
 pub use carry::{Addressee, Arrival, Carried};
-pub(crate) use carry::{HOST_MAC, LOCAL_FIELDS, TUNNEL_DOUBT, addresses_on};
+pub(crate) use carry::{HOST_MAC, LOCAL_FIELDS, addresses_on};
 pub use fault::{Fault, FaultKind, Impact};
 pub use layout::{Segment, Topology};
 pub(crate) use links::components;

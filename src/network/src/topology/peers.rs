@@ -145,7 +145,8 @@ impl Topology {
             for (other, its) in heard.chain(listed).filter(|&(other, _)| other != device).sorted().dedup() {
                 let far = self.interface(other, its);
                 let path = self.path_in(&flood, (other, its));
-                if !interface.shares_subnet(far) {
+                if !(interface.shares_subnet(far) || interface.is_unnumbered() && far.is_unnumbered() && path.is_some())
+                {
                     continue;
                 }
                 let may_be_wired = || self.has_open_socket(device, index) && self.has_open_socket(other, its);

@@ -5,4 +5,4 @@ pub mod leaks;
 pub mod outside;
 mod owners;
 pub mod spread;
-pub mod tunnels;
+pub mod unnumbered;

@@ -34,8 +34,21 @@ pub struct Checkpoints {
 
 impl Checkpoints {
     pub fn new(routers: &Routers, device: DeviceId) -> Checkpoints {
-        let shared = routers.interfaces_of_device(device).filter(|&id| routers.has_peers(id)).map(|(_, index)| index);
-        let kinds = [Checkpoint::Send, Checkpoint::Receive, Checkpoint::Excuse];
+        Checkpoints::on(routers, device, |id| routers.has_peers(id))
+    }
+
+    /// With those of the interfaces that lead out of the snapshot, which the packets of a tunnel can take too.
+    pub fn of_every_interface(routers: &Routers, device: DeviceId) -> Checkpoints {
+        Checkpoints::on(routers, device, |id| !routers.interface(id).sockets.is_empty())
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = Checkpoint> {
+        self.others.iter().chain(&self.forwarding).copied()
+    }
+
+    fn on(routers: &Routers, device: DeviceId, counts: impl Fn(InterfaceId) -> bool + Copy) -> Checkpoints {
+        let shared = routers.interfaces_of_device(device).filter(move |&id| counts(id)).map(|(_, index)| index);
+        let kinds = [Checkpoint::Send, Checkpoint::Encapsulate, Checkpoint::Receive, Checkpoint::Excuse];
         let own = shared.clone().flat_map(|index| kinds.map(|kind| kind(index)));
         let forwarding = shared.clone().cartesian_product(shared).map(|(from, to)| Checkpoint::Forward { from, to });
         let ports = routers.node(device).ports.iter().map(|(port, _)| *port);

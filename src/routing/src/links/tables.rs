@@ -9,7 +9,7 @@ use std::sync::Arc;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_device::link::Node;
-use samefate_device::routing::TableId;
+use samefate_device::routing::{Agreement, TableId};
 
 use super::wiring::{DeviceId, Down, End, InterfaceId, Link, LinkId, Path, Peer, Wiring};
 
@@ -119,6 +119,13 @@ impl TableWiring {
 
     /// See [`Wiring::path_to`].
     pub fn path_to(&self, id: InterfaceId, peer: &Peer, down: &Down) -> Option<Path> {
+        let ends = || [id, peer.id()].map(|end| self.on_device(end));
+        if let Some(tunnels) = down.tunnels().filter(|_| self.node(id.0).interfaces[id.1].is_tunnel) {
+            let is_down = ends().iter().any(|&end| self.devices.keeping_up(end, down).is_none());
+            if is_down || matches!(tunnels.both_ways(ends()), Agreement::Refuted(_)) {
+                return None;
+            }
+        }
         match self.device_of(peer.device) {
             device if device == peer.device => self.devices.path_to(self.on_device(id), peer, down),
             device => self.devices.path_to(self.on_device(id), &Peer { device, ..peer.clone() }, down),

@@ -1,9 +1,10 @@
 //! All that the control plane asks of a topology: which interfaces hear each other, and over which links.
 
-use itertools::Itertools;
 use samefate_device::link::Node;
 use samefate_hsa::PortId;
 use smallvec::SmallVec;
+
+pub use super::down::{Down, TunnelStates};
 
 pub type DeviceId = usize;
 /// A device, and the index of a routed interface in its node's list.
@@ -61,10 +62,6 @@ pub struct Peer {
     pub is_direct: bool,
 }
 
-/// The links that are down.
-#[derive(Clone, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Down(Vec<LinkId>);
-
 impl Link {
     pub fn ends(&self) -> &[End] {
         match self {
@@ -77,26 +74,5 @@ impl Link {
 impl Peer {
     pub fn id(&self) -> InterfaceId {
         (self.device, self.interface)
-    }
-}
-
-impl Down {
-    pub fn contains(&self, link: LinkId) -> bool {
-        self.0.contains(&link)
-    }
-
-    /// The links, in rising order.
-    pub fn links(&self) -> &[LinkId] {
-        &self.0
-    }
-
-    pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
-    }
-}
-
-impl FromIterator<LinkId> for Down {
-    fn from_iter<I: IntoIterator<Item = LinkId>>(links: I) -> Down {
-        Down(links.into_iter().sorted_unstable().dedup().collect())
     }
 }

@@ -10,17 +10,12 @@ use crate::links::{End, InterfaceId, Routers};
 impl Routers {
     /// The address that the protocols' packets on an interface come from.
     pub fn sending_address(&self, id: InterfaceId) -> Option<Ipv4Net> {
-        self.addresses(id).next()
+        self.addresses(id).next().or(self.interface(id).borrowed)
     }
 
     /// Whether the interface takes a protocol's packets from this address.
     pub fn is_on_link(&self, id: InterfaceId, address: Ipv4Addr) -> bool {
-        self.facing(id, address).is_some()
-    }
-
-    /// Whether a peer's multicasts get to the interface, as far as the kind of their link goes.
-    pub fn takes_multicast(&self, _: InterfaceId, _: InterfaceId) -> bool {
-        true
+        self.interface(id).is_unnumbered() || self.facing(id, address).is_some()
     }
 
     /// The speed that the far end of an interface's cable is fixed at, in kilobits a second.

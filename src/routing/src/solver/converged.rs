@@ -9,7 +9,7 @@ use ipnet::Ipv4Net;
 use itertools::Itertools;
 use rustc_hash::FxHashMap;
 use samefate_device::routing::policy::Attributes;
-use samefate_device::routing::{MAX_RECURSION, Protocol};
+use samefate_device::routing::{Gap, MAX_RECURSION, Protocol};
 use samefate_hsa::Source;
 
 use super::catalogue::Catalogue;
@@ -65,6 +65,11 @@ pub struct Resolved {
 
 impl<'a> Converged<'a> {
     pub(crate) fn new(solver: &'a Solver, down: Down, tracks_links: bool) -> Converged<'a> {
+        Converged::assuming(solver, solver.tunnels.resolve(solver, down), tracks_links)
+    }
+
+    /// Takes the tunnels to be as `down` has them.
+    pub(crate) fn assuming(solver: &'a Solver, down: Down, tracks_links: bool) -> Converged<'a> {
         let for_state = |shared: &Arc<dyn RoutingProtocol>| shared.with_empty_cache().unwrap_or_else(|| shared.clone());
         Converged {
             tracked: if tracks_links { solver.routers.wiring.links().len() } else { 0 },
@@ -129,6 +134,11 @@ impl<'a> Converged<'a> {
         &self.down
     }
 
+    /// The gap of a tunnel that may not work in this state, though that is not in doubt with every link up.
+    pub fn doubtful_tunnel(&self) -> Option<&Gap> {
+        self.down.tunnels()?.doubt.as_ref()
+    }
+
     pub fn tracks_links(&self) -> bool {
         self.tracked > 0
     }
@@ -179,6 +189,9 @@ impl<'a> Converged<'a> {
         used: &mut Links,
     ) -> (Vec<(Ipv4Net, &Route)>, Option<Unsettled>) {
         let catalogue = &self.solver.catalogue;
+        if let Some(tunnels) = self.down.tunnels().filter(|_| self.tracks_links()) {
+            used.union_with(&tunnels.links);
+        }
         let (low, high) = (*addresses.start(), *addresses.end());
         let hull = Ipv4Net::new(low.into(), (low ^ high).leading_zeros() as u8).unwrap_or_default().trunc();
         let (mut routes, mut unsettled) = (Vec::new(), None);

@@ -10,6 +10,6 @@ mod shortest;
 pub use catalogue::{Lookups, Origins, PrefixEntry};
 pub use converged::{Converged, Resolved, Supposed, Unsettled, View};
 pub use prefix::Work;
-pub use protocol::{Listener, Neighbour, RoutingProtocol, Solver, TunnelDoubt};
+pub use protocol::{Listener, Neighbour, RoutingProtocol, Solver};
 pub use route::{Basis, BestPath, BestRoutes, Contributor, Hop, Route, Session, offer};
 pub use shortest::{Adjacency, Reached, shortest};

@@ -5,7 +5,6 @@ use std::sync::Arc;
 
 use ipnet::Ipv4Net;
 use itertools::Itertools;
-use rustc_hash::FxHashMap;
 use samefate_device::routing::{Gap, GapKind, Protocol};
 use samefate_hsa::Source;
 
@@ -14,7 +13,8 @@ use super::converged::View;
 use super::prefix::Work;
 use super::route::{BestRoutes, Session};
 use super::shortest::Adjacency;
-use crate::links::{DeviceId, InterfaceId, Routers};
+use crate::links::{DeviceId, Routers};
+use crate::tunnels::Tunnels;
 
 /// One source of routes, on all the routers of a table. A method's default suits a protocol that lacks that feature.
 pub trait RoutingProtocol: Send + Sync {
@@ -108,13 +108,6 @@ pub struct Listener {
     pub is_passive: bool,
 }
 
-/// Why a tunnel may carry nothing.
-#[derive(Clone, Copy)]
-pub struct TunnelDoubt {
-    pub reason: &'static str,
-    pub source: Source,
-}
-
 /// What the solving of routes needs in every state of the links.
 pub struct Solver {
     pub routers: Routers,
@@ -123,8 +116,7 @@ pub struct Solver {
     pub catalogue: Catalogue,
     /// The peers whose announcements are only supposed count as known, and so are no gaps.
     pub takes_suppositions: bool,
-    /// A tunnel is listed by its two ends, in both orders.
-    pub doubtful_tunnels: FxHashMap<[InterfaceId; 2], TunnelDoubt>,
+    pub tunnels: Tunnels,
 }
 
 impl Solver {
@@ -140,7 +132,7 @@ impl Solver {
         }
         protocols.iter().for_each(|protocol| protocol.list_watched(&routers, &mut origins));
         let catalogue = Catalogue::new(origins, &routers, &lookups);
-        Solver { routers, protocols, catalogue, takes_suppositions: false, doubtful_tunnels: FxHashMap::default() }
+        Solver { routers, protocols, catalogue, takes_suppositions: false, tunnels: Tunnels::default() }
     }
 
     /// The protocols that routers speak to each other, in the order in which their gaps are reported.

@@ -23,7 +23,7 @@ pub struct Adjacency {
 }
 
 /// The cheapest paths from one vertex.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Reached {
     pub cost: u32,
     pub hops: Vec<Hop>,

@@ -12,7 +12,7 @@ pub(super) const SUBCOMMANDS: &str = "des[cription], rem[ark], name, match, set,
     nei[ghbor], area, router-id, passive[-interface], redist[ribute], default-information, distribute-list, distance, \
     bgp, address-family, maximum-paths, auto-summary, log-adjacency-changes, version, rd, \
     aggregate-address, auto-cost, default-metric, offset-list, summary-address, synchronization, \
-    variance, metric, summary-metric, traffic-share, autonomous-system, af-interface, topology, \
+    peer, pre-shared-key, variance, max-metric, metric, summary-metric, traffic-share, autonomous-system, af-interface, topology, \
     route-target, login, password, transport, exec, exec-timeout, session-timeout, logging synchronous, \
     privilege level, stopbits, length, history, access-c[lass], ipv6 access-class, service-policy, default-router, \
     dns-server, domain-name, lease, certificate, quit, shut[down], \

@@ -84,7 +84,7 @@ const INTERFACE: Table = &[
          ip ospf authentication, ip ospf authentication-key, ip ospf message-digest-key *, ip ospf _ area, \
          spanning-tree cost, spanning-tree port-priority, spanning-tree guard, spanning-tree bpduguard, \
          spanning-tree bpdufilter, spanning-tree portfast, standb[y] * priority, standb[y] * preempt, \
-         standb[y] * timers, standb[y] * authentication, vrrp * priority, tunnel key, tunnel mode, media-type, \
+         standb[y] * timers, standb[y] * authentication, vrrp * priority, tunnel key, tunnel mode, ip nhrp authentication, ip nhrp network-id, media-type, \
          clock rate, ppp authentication, authentication port-control, access-session port-control",
     ),
     (LastingValue, "band[width] receive, band[width] inherit, band[width] qos-reference"),
@@ -126,7 +126,9 @@ const ROUTER: Table = &[
 
 /// These are the commands of route maps, class maps, policy maps, crypto maps, pools and the like.
 const OTHER_BLOCKS: Table = &[
-    (Block, "class"),
+    (Block, "class, peer"),
+    (Value, "set ikev2-profile"),
+    (LastingValue, "pre-shared-key, pre-shared-key local, pre-shared-key remote, pre-shared-key address *"),
     (
         Value,
         "des[cription], name, shape *, band[width], prio[rity], fair[-queue], queue-limit, drop, pass, inspect, \

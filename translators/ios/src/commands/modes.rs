@@ -76,7 +76,7 @@ pub static VRRP_GROUP: Submode = Submode {
     )
 };
 
-static SUBMODES: [&Submode; 17] = [
+static SUBMODES: [&Submode; 18] = [
     &VRRP_GROUP,
     &submode(
         INTERFACE,
@@ -103,6 +103,7 @@ static SUBMODES: [&Submode; 17] = [
         "set, drop, pass, inspect, log, police, conform-action, exceed-action, violate-action, band[width], \
          prio[rity], shape, fair[-queue], random[-detect], queue-limit, queue-buffers, service-policy, trust",
     ),
+    &submode("crypto ikev2 keyring", "peer", "add[ress], hostname, identity, pre[-shared-key], des[cription]"),
     &submode("key chain", "key", "key-s[tring], accept-lifetime, send-lifetime, crypto[graphic-algorithm]"),
     &of_router("address-f[amily]", "exit-a[ddress-family]", 1),
     &of_router("service-family", "exit-service-family", 1),

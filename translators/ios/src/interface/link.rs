@@ -5,6 +5,7 @@ use samefate_device::link::{BundleMode, Encapsulation, Stated};
 use samefate_syntax::Statement;
 
 use super::ppp;
+use crate::interface_name;
 use crate::words::{after, number, whole, word};
 
 const DOT1Q_TYPE: u16 = 0x8100;
@@ -45,6 +46,10 @@ pub(super) fn note(link: &mut LinkSettings, line: Statement) {
         note_spanning_tree(link, rest);
     } else if let Some(rest) = line.after("tun[nel]") {
         note_tunnel(&mut link.tunnel, rest);
+    } else if let Some(rest) = line.after("ip unn[umbered]") {
+        link.lender = rest.read(interface_name::name);
+    } else if line.after("ip add[ress]").is_some() && !line.is_negated {
+        link.lender = None;
     } else if let Some(rest) = line.after("ppp") {
         ppp::note(&mut link.ppp, rest);
     }
@@ -81,6 +86,8 @@ fn note_tunnel(tunnel: &mut Tunnel, line: Statement) {
         tunnel.has_source = !line.is_negated;
     } else if line.after("dest[ination]").is_some() {
         tunnel.has_destination = !line.is_negated;
+    } else if line.after("prot[ection]").is_some() {
+        tunnel.protection = line.stating(line.place);
     } else if let Some(rest) = line.after("vrf") {
         tunnel.vrf = rest.read(word).map(str::to_owned);
     } else if let Some(rest) = line.after("mo[de]") {

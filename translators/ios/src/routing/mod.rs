@@ -10,6 +10,7 @@ mod lists;
 mod neighbours;
 mod offsets;
 mod ospf;
+mod ospf_area;
 mod ospf_interface;
 mod other_sources;
 mod policies;
@@ -32,6 +33,7 @@ use samefate_device::config::ProtocolSettings;
 use samefate_device::routing::policy::AsNotation;
 use samefate_device::routing::{Bgp, Conventions, GapKind, Protocol, RoutingSettings, SettingsByTable, TableId};
 use samefate_hsa::Place;
+pub use tunnel::agreed_lines as tunnel_lines;
 use vrfs::Vrf;
 
 use crate::config::Config;
@@ -149,10 +151,11 @@ fn read_table<'a>(
     eigrp_strays.into_iter().for_each(|line| reader.unread(Protocol::Eigrp, line));
     definition.into_iter().for_each(|vrf| reader.note_definition(vrf, &settings, shared.vpn_neighbour));
     reader.note_other_sources(&others, &shared.further_sources);
-    reader.note_interfaces();
+    let ends =
+        reader.own_interfaces().into_iter().filter_map(|(index, _)| tunnel::end(config, &reader.interfaces, index));
+    settings.tunnels = ends.collect();
+    reader.note_interfaces(&settings.tunnels);
     reader.note_metrics();
-    let header = |(index, interface)| Some((index, tunnel::outer_header(config, interface)?));
-    settings.tunnels = reader.own_interfaces().into_iter().filter_map(header).collect();
     settings.learns_routes =
         settings.protocols().next().is_some() || reader.gaps.iter().any(|gap| gap.kind == GapKind::Unread);
     settings.gaps.append(&mut reader.gaps);

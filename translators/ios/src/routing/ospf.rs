@@ -6,48 +6,38 @@ use std::net::Ipv4Addr;
 use ipnet::Ipv4Net;
 use nom::combinator::opt;
 use nom::multi::{many0, many1};
-use nom::sequence::preceded;
 use samefate_device::config::RoutingLine;
 use samefate_device::interface::{Direction, Interface};
 use samefate_device::interface_name::Medium;
 use samefate_device::routing::{
-    Area, AutoCost, GapKind, Ospf, OspfDefault, OspfInterface, Protocol, RouteSource, Summary,
+    Area, AutoCost, GapKind, MaxMetric, Ospf, OspfDefault, OspfInterface, Protocol, RouteSource, Summary, VirtualLink,
 };
+use samefate_hsa::Place;
 use samefate_syntax::Statement;
 
-use super::common::{Common, Scope, Setting, direction, setting};
+use super::common::{Common, Scope, Setting, setting};
+use super::ospf_area::{AreaScript, Summaries, run_summary};
 use super::ospf_interface;
-use super::ospf_interface::{Authentication, Settings};
-use super::policies::{Filter, Named};
+use super::ospf_interface::{Network, Settings};
+use super::policies::Filter;
 use super::processes::Process;
 use super::reader::{Reader, Use};
-use super::terms::{identifier, prefix, wildcard};
-use crate::words::{address, keyword, named, number, whole, word};
+use super::terms::{identifier, wildcard};
+use crate::words::{address, keyword, named, number, whole};
 
 /// These change how soon routes converge, or what is logged.
 const INERT: &str = "timers, nsf, nsr, ispf, log[-adjacency-changes], event-log, queue-depth, ignore lsa, \
-    max-metric router-lsa on-startup, fast-reroute";
-/// These change no computed route. A transit area would need a virtual link, and that is a gap.
-const INERT_IN_SNAPSHOT: &str = "capability lls, capability transit, snmp";
+    fast-reroute";
+/// These change no computed route.
+const INERT_IN_SNAPSHOT: &str = "capability lls, snmp";
 /// These decide where packets are switched by label.
 const OPAQUE: &str = "mpls ldp autoconfig, mpls traffic-eng router-id, mpls traffic-eng area, capability opaque";
 const DISTANCE: u8 = 110;
 const EXTERNAL_DISCARD_DISTANCE: u8 = 254;
+const DRAINED_METRIC: u32 = 0xff_0000;
 const PRIORITY: u8 = 1;
 const MAX_PATHS: usize = 4;
 const REFERENCE_MEGABITS: u64 = 100;
-
-type Summaries = BTreeMap<Ipv4Net, Summary>;
-
-#[derive(Default)]
-struct AreaScript<'a> {
-    is_stub: bool,
-    has_no_summaries: bool,
-    default_cost: Option<u32>,
-    ranges: Summaries,
-    filters: [Option<Named<'a>>; 2],
-    authentication: Option<Authentication<'a>>,
-}
 
 #[derive(Default)]
 struct Script<'a> {
@@ -64,6 +54,11 @@ struct Script<'a> {
     distances: [Option<u8>; 3],
     /// Whether the discard route is turned off, first for ranges and then for summaries.
     lacks_discard: [bool; 2],
+    /// Each may have a cost.
+    neighbours: BTreeMap<Ipv4Addr, Option<u32>>,
+    max_metric: Option<MaxMetric>,
+    /// The line that keeps routes from taking a shortcut through a transit area.
+    without_transit: Option<Place>,
     is_rfc2328: bool,
     is_shut_down: bool,
     is_vrf_lite: bool,
@@ -82,7 +77,12 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
         }
     }
     script.common.refuse_interface_lists(reader, Protocol::Ospf);
-    let is_border = interfaces.iter().any(|own| own.area == 0) && interfaces.iter().any(|own| own.area != 0);
+    let has_virtual_link = script.areas.values().any(|area| !area.virtual_links.is_empty());
+    if let Some(place) = script.without_transit.filter(|_| has_virtual_link) {
+        reader.gap(Protocol::Ospf, place, "a virtual link without `capability transit`");
+    }
+    let is_in_backbone = has_virtual_link || interfaces.iter().any(|own| own.area == 0);
+    let is_border = is_in_backbone && interfaces.iter().any(|own| own.area != 0);
     for list in script.common.lists.iter().filter(|list| is_border && list.direction == Direction::In) {
         // It may also keep the border router from announcing what it filters to other areas.
         reader.gap(Protocol::Ospf, list.name.1, "an inbound distribute list on an area border router");
@@ -101,14 +101,23 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
     let area = |(&id, area): (&u32, &AreaScript<'a>)| {
         let mut policy = |name| reader.policy(Use::Filter(Protocol::Ospf), Filter::PrefixList, name);
         let [import, export] = area.filters.map(|name| Vec::from_iter(name.map(&mut policy)));
-        let stub_cost = area.is_stub.then(|| area.default_cost.unwrap_or(1));
         let ranges = discarding(&area.ranges, 0, DISTANCE);
-        Area { id, stub_cost, has_no_summaries: area.has_no_summaries, ranges, import, export }
+        Area {
+            id,
+            stub_cost: area.stub_cost(),
+            nssa: area.nssa(),
+            has_no_summaries: area.has_no_summaries,
+            ranges,
+            import,
+            export,
+        }
     };
     Ospf {
         process_id: id,
         interfaces,
         areas: script.areas.iter().map(area).collect(),
+        virtual_links: if script.is_shut_down { vec![] } else { script.virtual_links(reader) },
+        max_metric: script.max_metric,
         redistributions,
         default: script.default.as_deref().map(|settings| default_route(settings, id)),
         summaries: discarding(&script.summaries, 1, EXTERNAL_DISCARD_DISTANCE),
@@ -133,15 +142,18 @@ fn default_route(settings: &[Setting], process: u32) -> OspfDefault {
     default
 }
 
-/// Runs what follows `range` or `summary-address`. `value` is the keyword of its one number.
-fn run_summary(all: &mut Summaries, line: Statement, value: &'static str) -> Option<(Ipv4Net, Option<u32>)> {
-    let announced = opt(named(&[("a[dvertise]", true), ("not[-advertise]", false)]));
-    let (prefix, announced, number) = whole(line.text, (prefix, announced, opt(preceded(keyword(value), number))))?;
-    (!line.is_negated || announced.is_none() && number.is_none()).then_some(())?;
-    let (is_announced, source) = (announced.unwrap_or(true), line.place.into());
-    all.remove(&prefix);
-    all.extend(line.stating((prefix, Summary { prefix, is_announced, cost: None, tag: 0, discard: None, source })));
-    Some((prefix, number))
+/// Reads what follows `max-metric router-lsa`.
+fn max_metric(text: &str) -> Option<MaxMetric> {
+    let kinds = named(&[("i[nclude-stub]", None), ("s[ummary-lsa]", Some(true)), ("e[xternal-lsa]", Some(false))]);
+    let mut drain = MaxMetric::default();
+    for (is_summary, metric) in whole(text, many0((kinds, opt(number))))? {
+        match is_summary {
+            None => drain.covers_stubs = true,
+            Some(true) => drain.summaries = metric.or(Some(DRAINED_METRIC)),
+            Some(false) => drain.externals = metric.or(Some(DRAINED_METRIC)),
+        }
+    }
+    Some(drain)
 }
 
 impl<'a> Script<'a> {
@@ -152,6 +164,25 @@ impl<'a> Script<'a> {
             return Some(RoutingLine::InertInSnapshot);
         } else if line.starts_with_any(OPAQUE) {
             return Some(RoutingLine::Opaque);
+        } else if let Some(line) = line.after("max-m[etric] r[outer-lsa]") {
+            if line.has_word("on[-startup]") && self.max_metric.is_none() {
+                return Some(RoutingLine::Inert);
+            }
+            // Releases differ on whether a later line replaces the options of an earlier one, or adds to them.
+            let stated = max_metric(line.text)?;
+            let is_first = self.max_metric.is_none_or(|held| held == stated || held == MaxMetric::default());
+            (if line.is_negated { line.is_bare() } else { is_first }).then_some(())?;
+            self.max_metric = line.stating(stated);
+        } else if let Some(is_on) = line.switch("capability transit") {
+            self.without_transit = (!is_on).then_some(line.place);
+        } else if let Some(line) = line.after("nei[ghbor]") {
+            // A neighbour's priority only stands in until its first hello.
+            let options = named(&[("c[ost]", true), ("pr[iority]", false), ("po[ll-interval]", false)]);
+            let (neighbour, options) = whole(line.text, (address, many0((options, number::<u32>))))?;
+            (!line.is_negated || options.is_empty()).then_some(())?;
+            let cost = options.iter().rfind(|(is_cost, _)| *is_cost).map(|&(_, cost)| cost);
+            let cost = cost.or(self.neighbours.remove(&neighbour).flatten());
+            self.neighbours.extend(line.stating((neighbour, cost)));
         } else if let Some(line) = line.after("net[work]") {
             let (address, typed, _, area) = whole(line.text, (address, address, keyword("a[rea]"), identifier))?;
             let (address, wildcard) = (address.to_bits(), wildcard(address, typed));
@@ -198,6 +229,28 @@ impl<'a> Script<'a> {
         Some(RoutingLine::Modelled)
     }
 
+    fn virtual_links(&self, reader: &mut Reader) -> Vec<VirtualLink> {
+        let mut links = Vec::new();
+        for (&area, script) in &self.areas {
+            for (far, (settings, place)) in &script.virtual_links {
+                let key = settings.key(reader.config, self.areas.get(&0).and_then(|backbone| backbone.authentication));
+                if key.is_none() {
+                    reader.gap(Protocol::Ospf, *place, "which key a virtual link uses");
+                }
+                let ((hello_seconds, dead_seconds), source) = (settings.intervals(), (*place).into());
+                links.push(VirtualLink {
+                    area,
+                    router_id: far.to_bits(),
+                    hello_seconds,
+                    dead_seconds,
+                    key: key.flatten(),
+                    source,
+                });
+            }
+        }
+        links
+    }
+
     fn area_of(&self, address: Ipv4Addr) -> Option<u32> {
         let mut networks = self.networks.iter();
         networks.find(|((wildcard, start), _)| address.to_bits() & !wildcard == *start).map(|(_, area)| *area)
@@ -207,7 +260,7 @@ impl<'a> Script<'a> {
     fn interface(&self, reader: &mut Reader<'a>, index: usize, interface: &'a Interface) -> Option<OspfInterface> {
         let mut settings = Settings::default();
         let unread = reader.run_interface(interface, "ip ospf", |line| settings.run(line));
-        let primary = interface.ipv4_addresses().next()?;
+        let primary = reader.primary_address(interface)?;
         let area = match settings.membership {
             Some((process, area, _)) => (process == self.id).then_some(area),
             None => self.area_of(primary.addr()),
@@ -215,7 +268,17 @@ impl<'a> Script<'a> {
         let area = if settings.is_shut_down { return None } else { area? };
         unread.into_iter().for_each(|line| reader.unread(Protocol::Ospf, line));
         let medium = interface.name.parent().as_ref().unwrap_or(&interface.name).medium();
-        let is_host = medium == Medium::Loopback && settings.is_point_to_point != Some(true);
+        let network = settings.network.unwrap_or(if medium == Medium::PointToPoint {
+            Network::PointToPoint
+        } else {
+            Network::Broadcast
+        });
+        let is_multipoint = matches!(network, Network::Multipoint | Network::NonBroadcastMultipoint);
+        let is_host = is_multipoint || medium == Medium::Loopback && network != Network::PointToPoint;
+        if interface.primary.is_none() && network != Network::PointToPoint && !self.common.is_passive(&interface.name) {
+            reader.gap(Protocol::Ospf, interface.place, "an unnumbered interface that isn't point-to-point");
+        }
+        let neighbours = self.neighbours.iter().filter(|(address, _)| primary.contains(*address));
         let is_passive = self.common.is_passive(&interface.name) || medium == Medium::Loopback;
         let is_announced = |own: &Ipv4Net| match settings.membership {
             Some((.., has_secondaries)) => *own == primary || has_secondaries,
@@ -236,7 +299,10 @@ impl<'a> Script<'a> {
             negotiated_cost: negotiated.map(|kilobits| self.auto_cost(kilobits)),
             prefixes: interface.ipv4_addresses().filter(is_announced).map(announce).collect(),
             is_passive,
-            is_point_to_point: settings.is_point_to_point.unwrap_or(medium == Medium::PointToPoint),
+            is_point_to_point: is_multipoint || network == Network::PointToPoint,
+            is_multipoint: is_multipoint && medium != Medium::Loopback,
+            is_non_broadcast: matches!(network, Network::NonBroadcast | Network::NonBroadcastMultipoint),
+            neighbours: neighbours.map(|(&address, &cost)| (address, cost)).collect(),
             priority: settings.priority.unwrap_or(PRIORITY),
             hello_seconds,
             dead_seconds,
@@ -265,27 +331,5 @@ impl<'a> Script<'a> {
             reader.table_gap(GapKind::OnFailure, interface.place, "the cost of a bundle that has lost a member");
         }
         whole
-    }
-}
-
-impl<'a> AreaScript<'a> {
-    fn run(&mut self, line: Statement<'a>) -> Option<()> {
-        if let Some(is_on) = line.switch("st[ub]") {
-            (self.is_stub, self.has_no_summaries) = (is_on, is_on && self.has_no_summaries);
-        } else if let Some(is_on) = line.switch("st[ub] no-s[ummary]") {
-            (self.is_stub, self.has_no_summaries) = (is_on || self.is_stub, is_on);
-        } else if let Some(cost) = line.value("d[efault-cost]", number) {
-            self.default_cost = cost;
-        } else if let Some(line) = line.after("r[ange]") {
-            let (prefix, cost) = run_summary(&mut self.ranges, line, "c[ost]")?;
-            self.ranges.entry(prefix).and_modify(|range| range.cost = cost);
-        } else if let Some(line) = line.after("f[ilter-list] p[refix]") {
-            let (name, direction) = whole(line.text, (word, direction))?;
-            self.filters[direction as usize] = line.stating((name, line.place));
-        } else {
-            let kind = line.value("a[uthentication]", opt(keyword("m[essage-digest]")))?;
-            self.authentication = kind.map(|digest| digest.map_or(Authentication::Plain, |_| Authentication::Digest));
-        }
-        Some(())
     }
 }

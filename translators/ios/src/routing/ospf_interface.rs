@@ -25,6 +25,8 @@ const INERT: &str = "retransmit-interval, transmit-delay, resync-timeout, fast-r
 /// Any IOS router copes with these on its neighbour.
 const INERT_IN_SNAPSHOT: &str = "lls, flood-reduction, demand-circuit";
 const HELLO_SECONDS: u32 = 10;
+/// The hello interval of non-broadcast and multipoint networks.
+const SLOW_HELLO_SECONDS: u32 = 30;
 const ETHERNET_MTU: u32 = 1500;
 /// The bytes that each kind of tunnel puts before a packet, and that a key adds to GRE.
 const GRE_HEADERS: u32 = 24;
@@ -56,12 +58,29 @@ pub(super) enum Authentication<'a> {
     Chain(&'a str),
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Network {
+    Broadcast,
+    NonBroadcast,
+    PointToPoint,
+    Multipoint,
+    NonBroadcastMultipoint,
+}
+
+const NETWORKS: &[(&str, Network)] = &[
+    ("b[roadcast]", Network::Broadcast),
+    ("n[on-broadcast]", Network::NonBroadcast),
+    ("point-to-p[oint]", Network::PointToPoint),
+    ("point-to-m[ultipoint]", Network::Multipoint),
+    ("point-to-m[ultipoint] n[on-broadcast]", Network::NonBroadcastMultipoint),
+];
+
 #[derive(Default)]
 pub(super) struct Settings<'a> {
     /// The process and the area, and whether secondary addresses are announced.
     pub membership: Option<(u32, u32, bool)>,
     pub cost: Option<u32>,
-    pub is_point_to_point: Option<bool>,
+    pub network: Option<Network>,
     pub priority: Option<u8>,
     pub is_shut_down: bool,
     pub ignores_mtu: bool,
@@ -87,7 +106,11 @@ pub(super) fn is_lenient_bfd(line: Statement) -> bool {
 
 impl<'a> Settings<'a> {
     pub fn run(&mut self, line: Statement<'a>) -> Option<RoutingLine> {
-        let line = line.after("ip ospf")?;
+        self.run_option(line.after("ip ospf")?)
+    }
+
+    /// Runs what follows `ip ospf`, or one option of a virtual link.
+    pub fn run_option(&mut self, line: Statement<'a>) -> Option<RoutingLine> {
         if line.starts_with_any(INERT) {
             return Some(RoutingLine::Inert);
         }
@@ -100,9 +123,9 @@ impl<'a> Settings<'a> {
                 (!line.is_negated || none.is_some()).then_some((id, area, none.is_none() || line.is_negated));
         } else if let Some(cost) = line.value("c[ost]", number::<u16>) {
             self.cost = cost.map(u32::from);
-        } else if let Some(kind) = line.value("n[etwork]", named(&[("point-to-p[oint]", true), ("b[roadcast]", false)]))
-        {
-            self.is_point_to_point = kind;
+        } else if let Some(line) = line.after("n[etwork]") {
+            let stated = NETWORKS.iter().find(|(phrase, _)| line.is_just(phrase));
+            self.network = if line.is_negated { None } else { Some(stated?.1) };
         } else if let Some(priority) = line.value("pri[ority]", number) {
             self.priority = priority;
         } else if let Some(seconds) = line.value("h[ello-interval]", number) {
@@ -135,7 +158,9 @@ impl<'a> Settings<'a> {
 
     /// The hello and dead intervals that it announces, in seconds.
     pub fn intervals(&self) -> (u32, u32) {
-        let hello = if self.hello_multiplier.is_some() { 0 } else { self.hello.unwrap_or(HELLO_SECONDS) };
+        let is_quick = matches!(self.network, None | Some(Network::Broadcast | Network::PointToPoint));
+        let usual = if is_quick { HELLO_SECONDS } else { SLOW_HELLO_SECONDS };
+        let hello = if self.hello_multiplier.is_some() { 0 } else { self.hello.unwrap_or(usual) };
         (hello, self.dead.unwrap_or(hello.saturating_mul(4)))
     }
 

@@ -6,14 +6,16 @@ use std::collections::HashSet;
 use samefate_device::config::RoutingLine;
 use samefate_device::features::nat::{Addresses, Static};
 use samefate_device::interface::Interface;
+use samefate_device::interface_name::Medium;
 use samefate_device::opaque::{Feature, Footprint};
 use samefate_device::routes;
-use samefate_device::routing::{Family, GapKind, Protocol, TableId};
+use samefate_device::routing::{Family, GapKind, Protocol, TableId, TunnelEnd};
 use samefate_hsa::Place;
 use samefate_syntax::Statement;
 
-use super::processes::vrf_named_by;
+use super::processes::{Name, vrf_named_by};
 use super::reader::{Reader, topic};
+use super::tunnel;
 use super::vrfs::defined_by;
 use crate::config::Config;
 use crate::opaque::statements;
@@ -125,22 +127,34 @@ impl Reader<'_> {
         statics.map(|&(_, place)| place).chain(pools.map(|&(_, place)| place)).collect()
     }
 
-    pub fn note_interfaces(&mut self) {
-        for (_, interface) in self.own_interfaces() {
-            if interface.name.is_tunnel() {
+    pub fn note_interfaces(&mut self, tunnels: &[TunnelEnd]) {
+        for (index, interface) in self.own_interfaces() {
+            if let Some(place) = tunnel::unread_nhrp(self.config, interface) {
+                self.table_gap(GapKind::Unread, place, "a setting of NHRP");
+            }
+            if interface.name.is_tunnel() && !tunnels.iter().any(|end| end.interface == index) {
                 self.table_gap(GapKind::OnFailure, interface.place, "whether a tunnel stays up");
             }
             for line in statements(&interface.opaque_lines) {
                 if line.starts_with_any("ip add[ress]") {
                     self.table_gap(GapKind::Unread, line.place, "an address that the router is given");
-                } else if line.starts_with_any("ip nhrp, ppp ipcp route") && !line.is_negated {
+                } else if line.starts_with_any("ppp ipcp route") && !line.is_negated {
                     self.table_gap(GapKind::Unread, line.place, "what a link negotiates");
                 } else if line.starts_with_any(TRAFFIC_ENGINEERING) && !line.is_negated {
                     self.table_gap(GapKind::Unread, line.place, "MPLS traffic engineering");
                 } else if line.starts_with_any("ip unn[umbered]") && interface.has_unstated_address && self.runs_igp() {
-                    self.table_gap(GapKind::Unread, line.place, "an unnumbered interface");
+                    self.note_unnumbered(interface, line.place);
                 }
             }
+        }
+    }
+
+    fn note_unnumbered(&mut self, interface: &Interface, place: Place) {
+        let lender = self.config.borrowed_address(interface).map(|(_, lender)| lender.name.medium());
+        if lender.is_none() || !interface.name.carrier().is_port() || self.processes.contains(&Name::Rip) {
+            self.table_gap(GapKind::Unread, place, "an unnumbered interface");
+        } else if lender != Some(Medium::Loopback) {
+            self.table_gap(GapKind::OnFailure, place, "whether an unnumbered interface keeps its address");
         }
     }
 

@@ -367,11 +367,13 @@ fn terms(lines: &[&(String, Place)]) -> Result<Vec<(Term, String, Place)>, Place
 
 /// Reads `internal`, `external 1`, `external type-2` and the like.
 pub(super) fn ospf_kinds(input: &str) -> Parsed<'_, Vec<RouteKind>> {
-    use RouteKind::{OspfExternal1 as Type1, OspfExternal2 as Type2};
-    let kind = || opt(named(&[("1", Type1), ("type-1", Type1), ("2", Type2), ("type-2", Type2)]));
+    let typed = |phrase, kinds: [RouteKind; 2]| {
+        let index = opt(named(&[("1", 0), ("type-1", 0), ("2", 1), ("type-2", 1)]));
+        (keyword(phrase), index).map(move |(_, index)| index.map_or(kinds.to_vec(), |index: usize| vec![kinds[index]]))
+    };
     let internal = keyword("i[nternal]").map(|_| vec![RouteKind::OspfIntra, RouteKind::OspfInter]);
-    let external = (keyword("e[xternal]"), kind()).map(|(_, kind)| kind.map_or(vec![Type1, Type2], |kind| vec![kind]));
-    let not_so_stubby = (keyword("nssa-e[xternal]"), kind()).map(|_| vec![]);
+    let external = typed("e[xternal]", [RouteKind::OspfExternal1, RouteKind::OspfExternal2]);
+    let not_so_stubby = typed("nssa-e[xternal]", [RouteKind::OspfNssa1, RouteKind::OspfNssa2]);
     many1(internal.or(external).or(not_so_stubby)).map(|kinds| kinds.concat()).parse(input)
 }
 

@@ -18,13 +18,7 @@ use crate::opaque::statements;
 use crate::words::spells;
 
 /// Words that tell what a line which isn't modelled is about.
-const TOPICS: &[(&str, &str)] = &[
-    ("isis", "IS-IS"),
-    ("ospfv3", "OSPFv3"),
-    ("nssa", "a not-so-stubby area"),
-    ("virtual-link", "a virtual link"),
-    ("continue", "`continue` in a route map"),
-];
+const TOPICS: &[(&str, &str)] = &[("isis", "IS-IS"), ("ospfv3", "OSPFv3"), ("continue", "`continue` in a route map")];
 
 /// Where a policy is applied. IOS passes over the terms of a route map that have no meaning there.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -129,7 +123,7 @@ impl<'a> Reader<'a> {
 
     /// The address that the protocols' packets on an interface come from.
     pub fn primary_address(&self, interface: &Interface) -> Option<Ipv4Net> {
-        interface.ipv4_addresses().next()
+        interface.ipv4_addresses().next().or_else(|| Some(self.config.borrowed_address(interface)?.0))
     }
 
     pub fn index_of(&self, name: &InterfaceName) -> Option<usize> {

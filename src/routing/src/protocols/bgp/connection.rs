@@ -4,7 +4,7 @@ use std::net::Ipv4Addr;
 
 use itertools::iproduct;
 use rustc_hash::FxHashSet;
-use samefate_device::routing::{AfterSyn, BgpNeighbour, Checkpoint, FilterOutcome};
+use samefate_device::routing::{AfterSyn, Agreement, BgpNeighbour, Checkpoint, FilterOutcome};
 use samefate_hsa::tcp_flag::{ACK, PSH, SYN};
 use samefate_hsa::{Field, Header, proto};
 
@@ -205,8 +205,9 @@ impl Walk<'_> {
         let outcome = self.check(device, leaving);
         let outcome = outcome.max(routers.send_over(exit, peer, &path, &self.segment.after_syn(&self.packet, false)));
         let outcome = outcome.max(self.check_source(peer.device, peer.interface));
-        let tunnel = state.solver.doubtful_tunnels.get(&[exit, peer.id()]);
-        let outcome = outcome.max(tunnel.map_or(FilterOutcome::Passes, |doubt| FilterOutcome::Unknown(doubt.source)));
+        let is_unsure = matches!(state.solver.tunnels.at_rest(routers, [exit, peer.id()]), Agreement::Unknown(_));
+        let outcome =
+            if is_unsure { outcome.max(FilterOutcome::Unknown(routers.interface(exit).source)) } else { outcome };
         let (has_arrived, receiving) = (peer.device == self.to.device, Checkpoint::Receive(peer.interface));
         let rest = match outcome {
             FilterOutcome::Dropped => return None,

@@ -168,7 +168,7 @@ impl Peerings {
         }
         let is_unsure = |&device: &DeviceId| routers.settings[device].filters.iter().any(|own| own.may_be_unknown());
         let unsure: Vec<DeviceId> = routers.devices().into_par_iter().filter(is_unsure).collect();
-        if unsure.is_empty() && solver.doubtful_tunnels.is_empty() {
+        if unsure.is_empty() && !solver.tunnels.has_doubts() {
             return doubts;
         }
         let unsure = unsure.iter().map(|&at| (&routers.settings[at], Checkpoints::new(routers, at))).collect_vec();

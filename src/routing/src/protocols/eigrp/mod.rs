@@ -51,6 +51,7 @@ impl RoutingProtocol for EigrpProtocol {
                 interface: own.interface,
                 source: eigrp.source,
                 expects_router: own.key.is_some()
+                    || routers.interface((device, own.interface)).is_unnumbered()
                     || !own.static_neighbours.is_empty()
                     || routers.interface((device, own.interface)).is_point_to_point,
                 is_passive: false,

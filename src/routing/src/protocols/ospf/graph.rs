@@ -7,13 +7,16 @@ use std::ops::Range;
 use ipnet::Ipv4Net;
 use itertools::Itertools;
 use petgraph::unionfind::UnionFind;
-use rustc_hash::{FxHashMap, FxHashSet};
+use rustc_hash::FxHashMap;
 use samefate_device::routing::policy::{Attributes, Subject};
-use samefate_device::routing::{FilterOutcome, Gap, GapKind, Ospf, Protocol, RouteKind};
+use samefate_device::routing::{Gap, GapKind, Ospf, Protocol, RouteKind};
 
 use super::neighbours::Endpoint;
-use crate::links::{DeviceId, InterfaceId, Routers};
+use super::virtual_links::Virtual;
+use crate::links::{DeviceId, Routers};
 use crate::solver::{Adjacency, BestRoutes, Reached, Route, Work, offer};
+
+pub const BACKBONE: u32 = 0;
 
 /// One process on one router.
 pub struct Instance {
@@ -29,7 +32,7 @@ pub struct Member {
 }
 
 /// A member, and the place of one of its interfaces in its process's list.
-type MemberInterface = (usize, usize);
+pub type MemberInterface = (usize, usize);
 
 #[derive(Default)]
 pub struct Graph {
@@ -38,8 +41,13 @@ pub struct Graph {
     pub adjacencies: Vec<Vec<Adjacency>>,
     /// Each subnet, with the interfaces that announce it.
     pub stubs: FxHashMap<Ipv4Net, Vec<MemberInterface>>,
+    pub virtual_links: Vec<Virtual>,
     pub doubts: Vec<(DeviceId, Gap)>,
     pub has_areas_that_meet: bool,
+    /// The members of not-so-stubby areas.
+    pub in_nssa: Vec<usize>,
+    /// The interfaces of the routers that announce the highest cost.
+    pub drained: Vec<MemberInterface>,
 }
 
 impl Instance {
@@ -73,12 +81,15 @@ impl Graph {
         for (device, settings) in routers.settings.iter().enumerate() {
             for (process, ospf) in settings.ospf.iter().enumerate() {
                 let first = graph.members.len();
-                for area in ospf.interfaces.iter().map(|own| own.area).sorted().dedup() {
+                let backbone = ospf.virtual_links.first().map(|_| BACKBONE);
+                for area in ospf.interfaces.iter().map(|own| own.area).chain(backbone).sorted().dedup() {
                     for (index, own) in ospf.interfaces.iter().enumerate().filter(|(_, own)| own.area == area) {
                         let at = (graph.members.len(), index);
+                        graph.drained.extend(ospf.max_metric.map(|_| at));
                         member_at.entry((device, own.interface)).or_insert(at);
                         own.prefixes.iter().for_each(|subnet| graph.stubs.entry(subnet.trunc()).or_default().push(at));
                     }
+                    graph.in_nssa.extend(ospf.nssa(area).map(|_| graph.members.len()));
                     graph.members.push(Member { instance: graph.instances.len(), area });
                 }
                 graph.instances.push(Instance { device, process, members: first..graph.members.len() });
@@ -88,6 +99,7 @@ impl Graph {
         graph.adjacencies = vec![vec![]; graph.members.len()];
         let found = graph.find_neighbours(routers, &member_at);
         graph.elect(found, routers);
+        graph.find_virtual_links(routers);
         graph.find_shared_router_ids(routers);
         graph
     }
@@ -96,68 +108,16 @@ impl Graph {
         &self.instances[self.members[member].instance]
     }
 
-    fn endpoint<'a>(&self, (member, index): MemberInterface, routers: &'a Routers) -> Option<Endpoint<'a>> {
+    pub fn member_in(&self, instance: usize, area: u32) -> Option<usize> {
+        self.instances[instance].members.clone().find(|&member| self.members[member].area == area)
+    }
+
+    pub fn endpoint<'a>(&self, (member, index): MemberInterface, routers: &'a Routers) -> Option<Endpoint<'a>> {
         let instance = self.instance_of(member);
         let ospf = instance.settings(routers);
         let settings = &ospf.interfaces[index];
         let id = (instance.device, settings.interface);
-        Some(Endpoint { id, ospf, settings, address: routers.addresses(id).next()? })
-    }
-
-    /// Finds each direction between two routers that hear each other, with the member that it leads to.
-    fn find_neighbours(
-        &mut self,
-        routers: &Routers,
-        member_at: &BTreeMap<InterfaceId, MemberInterface>,
-    ) -> Vec<(usize, Adjacency)> {
-        let mut found = Vec::new();
-        for (&id @ (device, interface), &(from, near)) in member_at {
-            for (index, peer) in routers.wiring.peers(id).iter().enumerate() {
-                let Some(&(to, far)) = member_at.get(&peer.id()) else { continue };
-                let ends = [(from, near), (to, far)].map(|at| self.endpoint(at, routers));
-                let [Some(own), Some(other)] = ends else { continue };
-                match own.hears(&other, routers).max(other.hears(&own, routers)) {
-                    FilterOutcome::Dropped => continue,
-                    FilterOutcome::Passes => {}
-                    FilterOutcome::Unknown(source) => {
-                        let gap = routers.doubtful_neighbours(Protocol::Ospf, [device, peer.device], source);
-                        self.doubts.push((device, gap));
-                    }
-                }
-                let (next_hop, settings, cost) = (other.address.addr().into(), [near, far], own.settings.cost.max(1));
-                found.push((to, Adjacency { from, device, interface, peer: index, next_hop, settings, cost }));
-            }
-        }
-        found
-    }
-
-    /// Keeps the adjacencies that routes can take. On a broadcast network, those need a designated router.
-    fn elect(&mut self, found: Vec<(usize, Adjacency)>, routers: &Routers) {
-        let settings = |(member, index): MemberInterface| {
-            &self.instances[self.members[member].instance].settings(routers).interfaces[index]
-        };
-        let electable = found.iter().filter(|(to, way)| settings((*to, way.settings[1])).priority > 0);
-        let hears_electable: FxHashSet<_> = electable.map(|(_, way)| (way.from, way.settings[0])).collect();
-        let neighbour_counts = found.iter().counts_by(|(_, way)| (way.from, way.settings[0]));
-        for (to, way) in found {
-            let ends = [(way.from, way.settings[0]), (to, way.settings[1])];
-            let [own, its] = ends.map(settings);
-            let interface = routers.interface((way.device, way.interface));
-            let mut doubt = |kind, what: &str| {
-                let why = format!("{}:{} {what}", routers.node(way.device).name, interface.name);
-                self.doubts.push((way.device, Gap::new(kind, Protocol::Ospf, why, interface.source)));
-            };
-            if own.is_point_to_point && neighbour_counts[&ends[0]] > 1 {
-                doubt(GapKind::Neighbour, "is point-to-point, but hears several OSPF routers");
-            } else if !own.is_point_to_point && own.priority == 0 && its.priority == 0 {
-                if !ends.iter().all(|end| hears_electable.contains(end)) {
-                    continue;
-                }
-                let what = "has OSPF priority 0, and a failure may leave it without a designated router";
-                doubt(GapKind::OnFailure, what);
-            }
-            self.adjacencies[to].push(way);
-        }
+        Some(Endpoint { id, ospf, settings, address: routers.sending_address(id)? })
     }
 
     /// Two routers of one id overwrite each other's announcements, if OSPF joins them.

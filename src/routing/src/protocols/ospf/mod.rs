@@ -1,10 +1,14 @@
 //! OSPF, after RFC 2328, with border routers as in RFC 3509.
 
+mod adjacencies;
+mod borders;
 mod external;
 mod focus;
 mod graph;
 mod neighbours;
+mod nssa;
 mod search;
+mod virtual_links;
 
 use std::sync::Arc;
 
@@ -43,7 +47,9 @@ impl RoutingProtocol for OspfProtocol {
             for summary in &ospf.summaries {
                 origins.carried_by(Protocol::Ospf, summary.prefix).is_summary = true;
             }
-            if ospf.default.is_some() {
+            if ospf.default.is_some()
+                || ospf.areas.iter().flat_map(|area| &area.nssa).any(|nssa| nssa.default.is_some())
+            {
                 origins.carried_by(Protocol::Ospf, default).exporters.push(instance.device);
             }
         }
@@ -56,6 +62,13 @@ impl RoutingProtocol for OspfProtocol {
 
     fn offer_internal(&self, work: &mut Work, routes: &mut BestRoutes) -> Vec<bool> {
         let (graph, search) = (&self.0.graph, Search::to_subnet(&self.0, work.view.state, work.entry.prefix));
+        if work.view.state.tracks_links() {
+            graph
+                .drained
+                .iter()
+                .filter_map(|&at| search.drained_neighbour(at))
+                .for_each(|links| work.basis.links.union_with(&links));
+        }
         if let Some(focus) = work.focus
             && !graph.has_areas_that_meet
         {
@@ -98,7 +111,7 @@ impl RoutingProtocol for OspfProtocol {
             ospf.interfaces.iter().filter(|own| !own.is_passive).map(|own| Listener {
                 interface: own.interface,
                 source: ospf.source,
-                expects_router: own.is_point_to_point || own.has_own_key,
+                expects_router: own.is_point_to_point || own.has_own_key || own.is_non_broadcast,
                 is_passive: false,
             })
         });
@@ -111,7 +124,10 @@ impl RoutingProtocol for OspfProtocol {
 
     /// A router may originate a default route only while it has one.
     fn follows_table(&self, solver: &Solver, device: DeviceId, _: GapKind) -> bool {
-        solver.routers.settings[device].ospf.iter().flat_map(|ospf| &ospf.default).any(|default| !default.is_always)
+        solver.routers.settings[device].ospf.iter().any(|ospf| {
+            let mut of_areas = ospf.areas.iter().filter_map(|area| area.nssa.as_ref()?.default.as_ref());
+            ospf.default.as_ref().is_some_and(|default| !default.is_always) || of_areas.next().is_some()
+        })
     }
 }
 

@@ -76,6 +76,14 @@ impl<'a> Process<'a, '_> {
         let attached = statics.iter().filter(|route| matches!(route.via, Via::Direct(Hop::Attached(_) | Hop::Discard)));
         let attached_statics =
             attached.map(|route| route.prefix).filter(|&prefix| script.covers_all_of(prefix)).collect_vec();
+        let leaves_eigrp = |route: &&Static| match route.via {
+            Via::Direct(Hop::Attached(exit)) => interfaces.iter().all(|own| own.interface != exit),
+            _ => false,
+        };
+        if statics.iter().filter(leaves_eigrp).any(|route| attached_statics.contains(&route.prefix)) {
+            let what = "whether `network` announces a static route to an interface that it doesn't cover";
+            reader.gap(Protocol::Eigrp, self.block.place, what);
+        }
         let mut link_metrics = Vec::new();
         for (index, own) in reader.interfaces.clone().into_iter().enumerate() {
             let is_used = interfaces.iter().any(|running| running.interface == index);
