@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
+use samefate_device::routing::policy::PolicyKind;
 use samefate_hsa::syntax::{parse_match, split_in_port};
 use samefate_hsa::{Budget, Coverage, Diagnostic, Word};
 use serde::Serialize;
@@ -25,6 +26,8 @@ pub struct Options {
     pub expect: Option<PathBuf>,
     pub apply: Option<PathBuf>,
     pub acl: Option<String>,
+    pub route_map: Option<String>,
+    pub prefix_list: Option<String>,
     pub packets: Option<String>,
     pub device: Option<String>,
     pub down: Vec<String>,
@@ -121,6 +124,17 @@ impl Options {
         }
     }
 
+    /// The kind of the two policies that are to be compared by themselves, and their names.
+    pub fn named_policies(&self) -> Option<(PolicyKind, &str)> {
+        let route_map = self.route_map.as_deref().map(|names| (PolicyKind::RouteMap, names));
+        route_map.or(self.prefix_list.as_deref().map(|names| (PolicyKind::PrefixList, names)))
+    }
+
+    /// Whether two lists or maps are compared, without the rest of their devices.
+    pub fn is_of_named_lists(&self) -> bool {
+        self.acl.is_some() || self.named_policies().is_some()
+    }
+
     /// Whether a flag of `diff` makes the links part of the question.
     pub fn asks_about_links(&self) -> bool {
         self.end_to_end || self.failures.is_some() || !self.down.is_empty()
@@ -139,6 +153,9 @@ impl Options {
 
     /// What a report covers, in words.
     pub fn scope(&self, coverage: &Coverage) -> String {
+        if self.named_policies().is_some() {
+            return "every IPv4 route".into();
+        }
         let packets =
             self.packets.as_ref().map_or("every packet".into(), |packets| format!("packets that match {packets}"));
         match coverage.ignored.is_empty() {

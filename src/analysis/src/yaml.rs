@@ -105,6 +105,6 @@ fn unseen_cause(line: &str) -> Option<&'static str> {
 }
 
 /// Reads an optional key, so that one with no value isn't taken for one that was left out.
-pub fn present<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<String>, D::Error> {
-    String::deserialize(deserializer).map(Some)
+pub fn present<'de, D: Deserializer<'de>, T: Deserialize<'de>>(deserializer: D) -> Result<Option<T>, D::Error> {
+    T::deserialize(deserializer).map(Some)
 }

@@ -26,6 +26,10 @@ pub struct Options {
     pub apply: Option<PathBuf>,
     /// `--acl`: `NAME`, or `BEFORE=AFTER`.
     pub acl: Option<String>,
+    /// `--route-map`: `NAME`, or `BEFORE=AFTER`.
+    pub route_map: Option<String>,
+    /// `--prefix-list`: `NAME`, or `BEFORE=AFTER`.
+    pub prefix_list: Option<String>,
     /// `--packets`: a match in `ovs-ofctl` syntax.
     pub packets: Option<String>,
     /// `--device`: `NAME`, or `BEFORE=AFTER`.
@@ -81,6 +85,8 @@ impl Options {
             expect: options.expect,
             apply: options.apply,
             acl: options.acl,
+            route_map: options.route_map,
+            prefix_list: options.prefix_list,
             packets: options.packets,
             device: options.device,
             down: options.down,

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use samefate_device::config::{ProtocolFilters, ProtocolSettings, VendorModel};
 use samefate_device::interface_name::InterfaceName;
+use samefate_device::routing::policy::{NamedPolicy, PolicyKind};
 use samefate_device::routing::{SettingsByTable, TableId};
 use samefate_hsa::{Diagnostic, Place, Text};
 
@@ -49,6 +50,14 @@ impl VendorModel for Config {
 
     fn undefined_names(&self, config: &Arc<samefate_device::config::Config>) -> Vec<Diagnostic> {
         lint::undefined_names(&self.in_state(config))
+    }
+
+    fn named_policies(
+        &self,
+        config: &Arc<samefate_device::config::Config>,
+        is_wanted: &dyn Fn(PolicyKind, &str) -> bool,
+    ) -> Vec<NamedPolicy> {
+        routing::read_named_policies(&self.in_state(config), is_wanted)
     }
 
     fn unused_names(&self, config: &Arc<samefate_device::config::Config>, files: &[Text]) -> Vec<Diagnostic> {

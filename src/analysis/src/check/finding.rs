@@ -63,6 +63,8 @@ pub enum FindingKind {
     Loop,
     /// Packets are sent to a device that has no route for them.
     BlackHole,
+    /// Routes from one provider can be announced to another.
+    RouteLeak,
     /// A policy does not hold.
     Policy,
 }
@@ -77,6 +79,7 @@ impl From<FindingKind> for &'static str {
             FindingKind::DeadLink => "dead-link",
             FindingKind::Loop => "loop",
             FindingKind::BlackHole => "black-hole",
+            FindingKind::RouteLeak => "route-leak",
             FindingKind::Policy => "policy",
         }
     }

@@ -6,12 +6,13 @@ mod lines;
 mod names;
 pub(crate) mod policy;
 pub(crate) mod policy_file;
+mod route_policies;
 
 use std::cmp::Reverse;
 
 use itertools::Itertools;
 use rayon::prelude::*;
-use samefate_hsa::{Diagnostic, Header, with_deep_stacks};
+use samefate_hsa::{Budget, Diagnostic, Header, with_deep_stacks};
 use samefate_network::Network;
 use samefate_network::topology::{Fault, Topology};
 
@@ -60,6 +61,7 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<CheckAnswer, Erro
             let mut failing = found.findings.iter().filter(|finding| fails(finding));
             options.watch.found(|| failing.next().map(Finding::as_counterexample));
         };
+        let budget = &options.budget();
         let chosen = devices.par_iter().filter(|device| is_chosen(&device.name));
         // Only a policy's search stops at the timeout. The other parts are skipped once the question is cancelled.
         let run = |part: &dyn Fn() -> Result<Findings, Error>| {
@@ -67,10 +69,16 @@ pub fn check(snapshot: &Snapshot, options: &Options) -> Result<CheckAnswer, Erro
             part().inspect(offer)
         };
         let (by_device, of_network) = rayon::join(
-            || chosen.map(|device| run(&|| check_device(device, &linked.warnings, &sources))).collect::<Vec<_>>(),
+            || {
+                chosen
+                    .map(|device| run(&|| check_device(device, &linked.warnings, &sources, budget)))
+                    .collect::<Vec<_>>()
+            },
             || run(&|| hazards::find(network, &sources)),
         );
-        for more in by_device.into_iter().chain([of_network]) {
+        for more in
+            by_device.into_iter().chain([of_network, run(&|| Ok(route_policies::leaks(network, &sources, budget)))])
+        {
             let more = more?;
             found.findings.extend(more.findings);
             found.undecided.extend(more.undecided);
@@ -159,7 +167,12 @@ fn as_it_arrives(Witness { packet, entrance, .. }: &Witness, topology: &Topology
     arrived.map_or_else(|| packet.header.clone(), |(_, header)| header)
 }
 
-fn check_device(device: &NamedDevice, warnings: &[Diagnostic], sources: &Sources) -> Result<Findings, Error> {
+fn check_device(
+    device: &NamedDevice,
+    warnings: &[Diagnostic],
+    sources: &Sources,
+    budget: &Budget,
+) -> Result<Findings, Error> {
     match &device.model {
         Model::Programmed(switch) => {
             let mut found = lines::of_flows(device, switch, sources);
@@ -171,6 +184,9 @@ fn check_device(device: &NamedDevice, warnings: &[Diagnostic], sources: &Sources
             let lists = router.lower_all_acls().map_err(|problem| sources.error(problem, &device.name))?;
             let mut found = lines::of_lists(device, lists.stages().collect(), sources);
             found.findings.extend(names::find(device, router, warnings, lists.pipeline.warnings(), sources));
+            let of_routes = route_policies::dead_lines(&device.name, router, sources, budget);
+            found.findings.extend(of_routes.findings);
+            found.undecided.extend(of_routes.undecided);
             Ok(found)
         }
     }

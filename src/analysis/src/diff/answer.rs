@@ -2,11 +2,13 @@
 
 use std::panic::AssertUnwindSafe;
 
+use samefate_device::routing::policy::PolicyKind;
 use samefate_hsa::{Cause, FileId, Header, Kind, Outline, Source};
 use samefate_network::{Basis, Network};
 use serde::{Serialize, Serializer};
 use serde_json::json;
 
+use super::announcements::AnnouncementChange;
 use super::overview::Overview;
 use crate::drawing::edits::EditedFile;
 use crate::drawing::route::Wiring;
@@ -32,6 +34,8 @@ pub struct DiffAnswer {
     pub overview: Option<Box<Overview>>,
     pub ports: Vec<PortPair>,
     pub differences: Vec<Difference>,
+    /// The routes that a router accepts or announces differently.
+    pub announcements: Vec<AnnouncementChange>,
     pub undecided: Vec<Undecided>,
     /// The changed lines that are inert.
     pub set_aside: Vec<SetAside>,
@@ -65,6 +69,8 @@ pub struct Compared {
     /// The values of `--acl` and `--device`.
     pub acl: Option<String>,
     pub device: Option<String>,
+    /// What `--route-map` or `--prefix-list` compares, and the value of that flag.
+    pub policies: Option<(PolicyKind, String)>,
     /// The file that stands for the second snapshot where a finding has no line.
     pub home: String,
     /// The files of the second side have this id or a higher one.
@@ -248,6 +254,8 @@ pub struct IntentAnswer {
     pub file: String,
     pub expected: Vec<ListedChange>,
     pub unexpected: Vec<Witness>,
+    /// The indices of the answer's announcements that no change covers.
+    pub unexpected_announcements: Vec<usize>,
     pub missing: Vec<MissingChange>,
     pub undecided: Vec<ListedChange>,
     pub accepted: Vec<AcceptedLine>,
@@ -264,7 +272,7 @@ pub struct AcceptedLine {
 }
 
 /// A change, as the intent file gives it.
-#[derive(Serialize)]
+#[derive(Default, Serialize)]
 pub struct ListedChange {
     pub name: String,
     pub at: Vec<String>,
@@ -272,6 +280,8 @@ pub struct ListedChange {
     pub becomes: Option<String>,
     /// The indices of the answer's differences that it covers.
     pub differences: Vec<usize>,
+    /// The same for its announcements.
+    pub announcements: Vec<usize>,
 }
 
 #[derive(Serialize)]

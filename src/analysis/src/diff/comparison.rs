@@ -81,6 +81,7 @@ pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bo
         unchanged,
         evidence: Evidence::of(&claims, &found.audits, &describer),
         tracks_connections,
+        announcements: vec![],
         link_states: None,
         overview: None,
         proved_ignoring: ignorable::words(subject, question, found, prepared),

@@ -32,11 +32,13 @@ pub(super) fn conclude(
     let limits = if outcome.tracks_connections { CONNECTION_SCOPE } else { "" };
     let Outcome { ports, mut differences, mut undecided, evidence, link_states, overview, proved_ignoring, .. } =
         outcome;
+    let mut announcements = outcome.announcements;
+    announcements.sort_by_key(|change| (change.failed.down.len(), change.kind));
     differences.sort_by_cached_key(|found| {
         let rank = (found.folded.is_some(), found.relevance, found.supposition > 0, found.kind);
         (rank, found.ignorable_as.is_some(), oddness(found), found.session.len())
     });
-    let verdict = match (differences.is_empty(), is_proved && undecided.is_empty()) {
+    let verdict = match (differences.is_empty() && announcements.is_empty(), is_proved && undecided.is_empty()) {
         (false, _) => Verdict::Different,
         (true, true) => Verdict::Equivalent,
         (true, false) => Verdict::Inconclusive,
@@ -45,10 +47,11 @@ pub(super) fn conclude(
         undecided.push(Undecided { why: "the comparison ended without a proof".into(), ..Undecided::default() });
     }
     let devices = pairs.iter().flat_map(|pair| pair.devices).flatten().collect_vec();
-    let judge = |intent| intent::judge(intent, evidence, &differences, &mut undecided, &devices, options.end_to_end);
+    let found = (&differences[..], &mut announcements[..]);
+    let judge = |intent| intent::judge(intent, evidence, found, &mut undecided, &devices, options.end_to_end);
     let intent = intent.map(judge).transpose()?;
 
-    let set_aside = if options.acl.is_some() { vec![] } else { inert::set_aside(pairs, sources) };
+    let set_aside = if options.is_of_named_lists() { vec![] } else { inert::set_aside(pairs, sources) };
     let warnings = notes::fold(outcome.warnings, options);
     let mut notes =
         [warnings.clone(), notes::fold(outcome.notes, options), notes::unchanged(&outcome.unchanged, options)].concat();
@@ -66,6 +69,7 @@ pub(super) fn conclude(
         overview,
         ports,
         differences,
+        announcements,
         undecided,
         set_aside,
         equivalent_ignoring: word_names(&proved_ignoring.unwrap_or_default()),
@@ -79,6 +83,7 @@ pub(super) fn conclude(
             applied: options.apply.as_ref().map(|path| path.display().to_string()),
             acl: options.acl.clone(),
             device: options.device.clone(),
+            policies: options.named_policies().map(|(kind, names)| (kind, names.into())),
             home: snapshots[1].home(),
             first_after: sources.id(1, 0),
         },

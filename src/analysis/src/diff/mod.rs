@@ -3,6 +3,7 @@
 //! The devices are paired, and then their ports (`pairing`). Each pair is lowered and handed to the engine (`devices`,
 //! `comparison`), in a network once for each state of the links (`network`). The outcomes add up to the answer.
 
+mod announcements;
 mod answer;
 mod changes;
 mod comparison;
@@ -27,6 +28,8 @@ mod question;
 mod subject;
 pub(crate) mod unread;
 
+use std::sync::OnceLock;
+
 use itertools::Itertools;
 use rayon::prelude::*;
 use samefate_hsa::with_deep_stacks;
@@ -44,6 +47,7 @@ use outcome::Outcome;
 use pairing::DevicePair;
 use question::Question;
 
+pub use announcements::{AnnouncementChange, AnnouncementKind, AttributesView, BlamedLine, RouteView, SessionName};
 pub use answer::*;
 pub use lists::list_names;
 pub use pairing::basis_words;
@@ -75,8 +79,8 @@ fn compare(snapshots: [&Snapshot; 2], options: &Options, intent: Option<&Intent>
         let lent = crate::recorded::lend_macs(&mut devices);
         let is_network = network::is_called_for(snapshots, &devices, options);
         let chosen = chosen_device(is_network, options)?;
-        let budget = &options.budget();
-        let question = Question { snapshots, devices: &devices, coverage, intent, sources, options, budget };
+        let (budget, announced) = (&options.budget(), &OnceLock::new());
+        let question = Question { snapshots, devices: &devices, coverage, intent, sources, options, budget, announced };
         let mut pairs = pair(question, chosen)?;
         pairs.iter_mut().for_each(|pair| pair.is_applied_to = applied_to.is_some() && pair.ids[1] == applied_to);
         let is_trial = question.is_trial();
@@ -85,17 +89,21 @@ fn compare(snapshots: [&Snapshot; 2], options: &Options, intent: Option<&Intent>
             _ => None,
         };
 
-        let compared = if is_network {
+        let compared = if let Some((kind, names)) = options.named_policies() {
+            let mut outcomes = pairs.iter().map(|pair| announcements::named::compare(pair, kind, names, question));
+            outcomes.fold_ok(Outcome::equivalent(), Outcome::merge)
+        } else if is_network {
             network::compare(&pairs, question)
         } else {
+            let announcements = network::compare_lone_announcements(&pairs, question);
             let outcomes: Vec<_> = pairs.par_iter().map(|pair| DeviceComparison::new(pair, question).run()).collect();
-            outcomes.into_iter().fold_ok(Outcome::equivalent(), Outcome::merge)
+            outcomes.into_iter().chain([announcements]).fold_ok(Outcome::equivalent(), Outcome::merge)
         };
         let mut outcome = compared.map_err(|error| drafted.iter().fold(error, Error::hint))?;
         outcome.notes.splice(..0, lent);
         let (picked, rules) = (chosen.and(pairs.first()), options.expect.as_deref());
-        let unread =
-            options.acl.is_none().then(|| unread::account_for(snapshots, &devices, picked, sources, options, rules));
+        let unread = (!options.is_of_named_lists())
+            .then(|| unread::account_for(snapshots, &devices, picked, sources, options, rules));
         let mut answer = conclusion::conclude(&pairs, question, outcome, unread.unwrap_or_default())?;
         answer.notes.splice(..0, drafted);
         if options.draws && !is_trial {
@@ -138,8 +146,15 @@ fn apply_change(devices: &mut [Vec<NamedDevice>; 2], sources: &Sources, options:
 fn chosen_device(is_network: bool, options: &Options) -> Result<Option<&str>, Error> {
     let only_applies = |name: &&str| is_network && options.apply.is_some() && !name.contains('=');
     let chosen = options.device.as_deref().filter(|name| !only_applies(name));
-    if options.acl.is_some() && options.asks_about_links() {
-        return Err(misused("--acl", "two lists have no links", "leave out --end-to-end, --failures and --down"));
+    match list_flags(options)[..] {
+        [flag, other, ..] => return Err(misused(flag, &format!("it can't be used with {other}"), "give one of them")),
+        [flag] if options.asks_about_links() => {
+            return Err(misused(flag, "two lists have no links", "leave out --end-to-end, --failures and --down"));
+        }
+        [flag] if options.acl.is_none() && options.packets.is_some() => {
+            return Err(misused(flag, "it compares routes, and not packets", "leave out --packets"));
+        }
+        _ => {}
     }
     if options.end_to_end && chosen.is_some() {
         return Err(misused("--end-to-end", "it compares whole networks", "leave out --device"));
@@ -150,13 +165,19 @@ fn chosen_device(is_network: bool, options: &Options) -> Result<Option<&str>, Er
 fn pair<'a>(question: Question<'a>, chosen: Option<&str>) -> Result<Vec<DevicePair<'a>>, Error> {
     let Question { snapshots, devices, options, .. } = question;
     let matched = pairing::match_devices(devices, chosen, options.end_to_end)?;
-    if matched.len() > 1 && options.acl.is_some() {
-        return Err(misused("--acl", "there are several devices", "add --device NAME, or --device A=B"));
+    if let ([flag], 2..) = (&list_flags(options)[..], matched.len()) {
+        return Err(misused(flag, "there are several devices", "add --device NAME, or --device A=B"));
     }
     if matched.len() > 1 && !options.end_to_end && options.split_packets()?.0.is_some() {
         return Err(misused("--packets", "in_port does not say which device's port it is", "add --device"));
     }
     pairing::with_stated_ports(snapshots, devices, &matched, options)
+}
+
+/// The flags that are given and that name two lists or maps.
+fn list_flags(options: &Options) -> Vec<&'static str> {
+    let flags = [("--acl", &options.acl), ("--route-map", &options.route_map), ("--prefix-list", &options.prefix_list)];
+    flags.into_iter().filter(|(_, names)| names.is_some()).map(|(flag, _)| flag).collect()
 }
 
 fn misused(flag: &str, message: &str, hint: &str) -> Error {

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 
 use samefate_hsa::Word;
 
+use super::announcements::AnnouncementChange;
 use super::answer::{Difference, LinkStates, PortPair, Undecided};
 use super::intent::Evidence;
 use super::overview::Overview;
@@ -13,6 +14,7 @@ use crate::notes::{Note, Unchanged};
 pub(super) struct Outcome {
     pub ports: Vec<PortPair>,
     pub differences: Vec<Difference>,
+    pub announcements: Vec<AnnouncementChange>,
     pub undecided: Vec<Undecided>,
     pub warnings: Vec<Note>,
     pub notes: Vec<Note>,
@@ -47,10 +49,19 @@ impl Outcome {
         self
     }
 
+    pub fn with_announcements(mut self, changes: Vec<AnnouncementChange>) -> Outcome {
+        if !changes.is_empty() {
+            self.proved_ignoring = None;
+        }
+        self.announcements.extend(changes);
+        self
+    }
+
     /// The sum is proved only where both parts are, and under the words of both.
     pub fn merge(mut self, other: Outcome) -> Outcome {
         self.ports.extend(other.ports);
         self.differences.extend(other.differences);
+        self.announcements.extend(other.announcements);
         self.undecided.extend(other.undecided);
         self.warnings.extend(other.warnings);
         self.notes.extend(other.notes);

@@ -1,5 +1,8 @@
 //! What all the comparisons of one `diff` share, and their one call into the engine.
 
+use std::collections::HashSet;
+use std::sync::OnceLock;
+
 use samefate_hsa::{Budget, Comparison, Coverage, Detail, Doubt, Method, Place, Shortcuts, compare_within};
 
 use super::intent::Intent;
@@ -18,6 +21,8 @@ pub(super) struct Question<'a> {
     pub sources: &'a Sources<'a>,
     pub options: &'a Options,
     pub budget: &'a Budget,
+    /// The lines whose whole effect the comparison of announcements covers. It runs before that of packets.
+    pub announced: &'a OnceLock<HashSet<Place>>,
 }
 
 impl Question<'_> {
@@ -46,12 +51,15 @@ impl Question<'_> {
         };
         let method = Method { shortcuts, assumes_no_datapath: options.assumes_no_datapath, ..method };
         let mut found = compare_within(question, method, budget).ok()?;
-        if let Some(relevant) = &prepared.relevant_settings {
-            found.undecided.retain(|undecided| match &undecided.doubt {
-                Doubt::Setting { source, .. } => source.place.is_some_and(|place| relevant.contains(&place)),
-                _ => true,
-            });
-        }
+        let is_relevant = |place: Option<Place>| {
+            let is_announced = place.zip(self.announced.get()).is_some_and(|(place, lines)| lines.contains(&place));
+            let relevant = prepared.relevant_settings.as_ref();
+            !is_announced && relevant.is_none_or(|relevant| place.is_some_and(|place| relevant.contains(&place)))
+        };
+        found.undecided.retain(|undecided| match &undecided.doubt {
+            Doubt::Setting { source, .. } => is_relevant(source.place),
+            _ => true,
+        });
         Some(found)
     }
 }

@@ -13,7 +13,7 @@ pub enum Command {
     Diff {
         /// A file, a folder or a samefate.yaml: on disk, or in git as REV:PATH
         before: PathBuf,
-        /// With --apply, --acl A=B or --device A=B, it is BEFORE again unless given
+        /// With --apply, or with A=B after --acl, --route-map, --prefix-list or --device, it is BEFORE again unless given
         after: Option<PathBuf>,
         #[command(flatten)]
         scope: Scope,
@@ -35,6 +35,12 @@ pub enum Command {
         /// Compare two access lists and nothing else: NAME, or BEFORE=AFTER
         #[arg(long, value_name = "NAME", conflicts_with_all = ["port", "write_ports", "read_ports"])]
         acl: Option<String>,
+        /// Compare two route maps over every route, and nothing else: NAME, or BEFORE=AFTER
+        #[arg(long, value_name = "NAME", conflicts_with_all = ["port", "write_ports", "read_ports"])]
+        route_map: Option<String>,
+        /// Compare two prefix lists and nothing else: NAME, or BEFORE=AFTER
+        #[arg(long, value_name = "NAME", conflicts_with_all = ["port", "write_ports", "read_ports"])]
+        prefix_list: Option<String>,
         /// Compare two networks between their edge ports only, so that their insides may differ
         #[arg(long)]
         end_to_end: bool,

@@ -33,6 +33,8 @@ pub fn answer(
             write_ports,
             read_ports,
             acl,
+            route_map,
+            prefix_list,
             end_to_end,
             failures,
             down,
@@ -40,7 +42,8 @@ pub fn answer(
             pcap,
         } => {
             let options = Options { ignore, packets, acl, end_to_end, failures, down, no_shortcuts, ..common };
-            let options = Options { ports, write_ports, read_ports, expect, write_expect, ..options };
+            let options =
+                Options { ports, write_ports, read_ports, expect, write_expect, route_map, prefix_list, ..options };
             let answer = compare(before, after, &Options { wants_examples: pcap.is_some(), ..options })?;
             write_pcap(pcap, &answer.examples)?;
             render::diff::report(answer, rendering)
@@ -123,7 +126,9 @@ fn compare(before: PathBuf, after: Option<PathBuf>, options: &Options) -> Result
     }
     // A snapshot compared with itself would pass, and prove nothing.
     let names_two = |flag: &Option<String>| flag.as_ref().is_some_and(|names| names.contains('='));
-    if options.apply.is_none() && !names_two(&options.acl) && !names_two(&options.device) {
+    if options.apply.is_none()
+        && ![&options.acl, &options.route_map, &options.prefix_list, &options.device].into_iter().any(names_two)
+    {
         let message = "nothing to compare with: give AFTER, --apply FILE, --acl A=B or --device A=B\n";
         clap::Error::raw(clap::error::ErrorKind::MissingRequiredArgument, message).exit();
     }

@@ -2,6 +2,7 @@
 
 #![allow(clippy::unwrap_used, reason = "only tests use this")]
 
+mod announcements;
 mod apply;
 mod branch;
 mod campus;

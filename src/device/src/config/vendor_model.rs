@@ -10,6 +10,7 @@ use samefate_hsa::{Diagnostic, Place, Text};
 use super::Config;
 use super::protocol_filters::ProtocolFilters;
 use crate::interface_name::InterfaceName;
+use crate::routing::policy::{NamedPolicy, PolicyKind};
 use crate::routing::{Gap, GapKind, Protocol, RoutingSettings, SettingsByTable, TableId};
 
 /// What the computed routes say of a line that was read. Of several tables' views of one line, the greatest holds.
@@ -67,6 +68,11 @@ pub trait VendorModel: Any + Send + Sync + RefUnwindSafe {
 
     /// The names that opaque lines and definitions use, but that nothing defines.
     fn undefined_names(&self, _config: &Arc<Config>) -> Vec<Diagnostic> {
+        vec![]
+    }
+
+    /// The route maps and lists of routes whose kinds and names are wanted.
+    fn named_policies(&self, _config: &Arc<Config>, _is_wanted: &dyn Fn(PolicyKind, &str) -> bool) -> Vec<NamedPolicy> {
         vec![]
     }
 

@@ -5,6 +5,7 @@ use samefate_hsa::{Diagnostic, Place, Text};
 use crate::acl::split_name;
 use crate::device::Device;
 use crate::opaque::Feature;
+use crate::routing::policy::{NamedPolicy, PolicyKind};
 
 /// What tells whether two ports that look alike have to be told apart.
 pub struct PortRole {
@@ -30,6 +31,11 @@ impl Device {
     /// The lists and definitions that no line of these files names.
     pub fn unused_names(&self, files: &[Text]) -> Vec<Diagnostic> {
         self.vendor_model.unused_names(&self.config, files)
+    }
+
+    /// The route maps and lists of routes whose kinds and names are wanted.
+    pub fn named_policies(&self, is_wanted: &dyn Fn(PolicyKind, &str) -> bool) -> Vec<NamedPolicy> {
+        self.vendor_model.named_policies(&self.config, is_wanted)
     }
 
     /// Each line that the change took out, with the line of the change that did it.

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 
 use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
-use samefate_hsa::PortId;
+use samefate_hsa::{Place, PortId};
 
-use crate::config::{Config, ProtocolFilters, ProtocolSettings, TrackedRoute, routing_gap};
+use crate::config::{Config, ProtocolFilters, ProtocolSettings, RoutingLine, TrackedRoute, routing_gap};
 use crate::device::Device;
 use crate::interface::Interface;
 use crate::interface_name::InterfaceName;
@@ -28,6 +28,18 @@ impl Device {
             settings.gaps = gaps.into_iter().unique().sorted_by_key(|gap| gap.source).collect();
         }
         tables
+    }
+
+    pub fn has_bgp_neighbours(&self) -> bool {
+        let tables = || self.protocol_settings(&ProtocolFilters::default()).into_values();
+        self.config.learning_line(Family::V4).is_some()
+            && tables().any(|table| table.settings.bgp.is_some_and(|bgp| !bgp.neighbours.is_empty()))
+    }
+
+    /// The lines that change no computed route, though a neighbour outside the snapshot may depend on them.
+    pub fn lines_for_outsiders(&self) -> Vec<Place> {
+        let lines = self.protocol_settings(&ProtocolFilters::default()).into_values().flat_map(|table| table.lines);
+        lines.filter(|(_, status)| *status == RoutingLine::InertInSnapshot).map(|(place, _)| place).unique().collect()
     }
 
     /// The passive OSPF interfaces that no other protocol can lead a route to.

@@ -26,6 +26,8 @@ pub struct Bgp {
     /// A subnet stands for its classful network, in a redistribution and for a network that is announced.
     pub auto_summary: bool,
     pub local_preference: u32,
+    /// Without this, a path from an external neighbour must start with that neighbour's AS.
+    pub takes_any_first_as: bool,
     /// The distances of external, internal and aggregate routes.
     pub distances: [u8; 3],
     /// How many external paths, and how many internal ones, may share the load.

@@ -50,7 +50,7 @@ fn item(finding: Finding, fail_on: Severity) -> Item {
         device: finding.device,
         title: finding.message,
         facts: facts("at", anchors.iter().map(Citation::quoted))
-            .chain(facts("packets", finding.summary))
+            .chain(facts(super::text::summary_label(finding.kind), finding.summary))
             .chain(facts("example", example))
             .collect(),
         sides: Vec::from_iter((side.fate.len() + side.lines.len() > 0).then_some(side)),

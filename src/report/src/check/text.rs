@@ -1,7 +1,7 @@
 //! The findings of `check`, for people.
 
 use itertools::Itertools;
-use samefate_analysis::check::finding::{CheckAnswer, Finding, Undecided};
+use samefate_analysis::check::finding::{CheckAnswer, Finding, FindingKind, Undecided};
 use samefate_analysis::options::Severity;
 use samefate_analysis::quote::Quote;
 use samefate_analysis::text::counted;
@@ -85,7 +85,7 @@ fn write_finding(page: &mut Page, finding: &Finding, rendering: Rendering) {
     let related = finding.related.iter().skip(if finding.path.is_some() { skipped } else { 0 }).take(shown);
     labelled("see", related).for_each(|(label, line)| write_line(page, label, line));
     page.more(skipped, "more line");
-    page.items("packets", finding.summary.iter().take(shown));
+    page.items(summary_label(finding.kind), finding.summary.iter().take(shown));
     page.more(finding.summary.len().saturating_sub(shown), "more line");
     page.items("down", &finding.down);
     if let Some(example) = &finding.example {
@@ -98,6 +98,10 @@ fn write_finding(page: &mut Page, finding: &Finding, rendering: Rendering) {
         page.item("back", &[(PLAIN, &reply.fate.outline())]);
         reply::write_causes(page, reply);
     }
+}
+
+pub(super) fn summary_label(kind: FindingKind) -> &'static str {
+    if kind == FindingKind::RouteLeak { "routes" } else { "packets" }
 }
 
 fn write_line(page: &mut Page, label: &str, line: &Quote) {

@@ -1,5 +1,6 @@
 //! Renders the answer of `diff`.
 
+mod announcements;
 mod causes;
 mod overview;
 mod session;

@@ -37,6 +37,7 @@ pub(super) fn fill(view: &View, drawn: Option<(Wiring, Vec<EditedFile>)>) -> She
             sheet.wiring.add_device(&item.device);
         }
     }
+    sheet.items.extend(view.announcements().into_iter().map(|change| view.announcement_item(change)));
     if let Some(intent) = &answer.intent {
         add_intent(view, &mut sheet, intent);
     }
@@ -48,6 +49,7 @@ fn opening(view: &View) -> Vec<Fact> {
     let answer = view.answer;
     let mut facts = vec![("scope", answer.scope.clone()), ("before", view.path(0)), ("after", view.path(1))];
     facts.extend(answer.compared.acl.clone().map(|names| ("lists", names)));
+    facts.extend(answer.compared.policies.as_ref().map(|(kind, names)| ("policies", format!("{kind} {names}"))));
     facts.extend(answer.compared.device.clone().map(|names| ("device", names)));
     let renamed = answer.ports.iter().filter(|pair| pair.before != pair.after);
     let renamed =
@@ -215,7 +217,9 @@ fn add_intent(view: &View, sheet: &mut Sheet, intent: &IntentAnswer) {
     let expected = intent.expected.iter().map(|change| (Status::Passed, "expected-change", change));
     let undecided = intent.undecided.iter().map(|change| (Status::Undecided, "undecided", change));
     for (status, kind, change) in expected.chain(undecided) {
-        let facts = packets(view, &view.answer.covered_by(change).collect_vec());
+        let routes = change.announcements.iter().filter_map(|&index| view.answer.announcements.get(index));
+        let routes = facts("routes", routes.map(|own| format!("{} {}", own.session.device, own.headline())));
+        let facts = packets(view, &view.answer.covered_by(change).collect_vec()).into_iter().chain(routes).collect();
         sheet.items.push(Item { status, kind: kind.into(), title: change.name.clone(), facts, ..Item::default() });
     }
     for accepted in &intent.accepted {

@@ -37,7 +37,10 @@ impl<'a> View<'a> {
 
     /// What the verdict means. It holds no name from a file.
     pub fn claim(&self) -> String {
-        let causes = self.causes.len();
+        if let Some(claim) = self.claim_about_routes() {
+            return claim;
+        }
+        let causes = self.causes.len() + self.announcements().len();
         match (&self.answer.intent, self.answer.overall_verdict()) {
             (None, Verdict::Equivalent) => "every packet in scope meets the same fate".into(),
             (None, Verdict::Different) => format!("some packets meet another fate, from {}", counted(causes, "cause")),

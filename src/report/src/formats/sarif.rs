@@ -143,8 +143,16 @@ fn explain(kind: &str) -> (&'static str, &'static str) {
         "sent-elsewhere" => ("Packets now leave by other ports.", DECLARE),
         "rewritten-differently" => ("Packets now leave with other headers.", DECLARE),
         "control-traffic" => ("Other packets now reach the controller or the device itself.", DECLARE),
+        "changed-announcement" => {
+            ("A router accepts or announces other routes, or gives them other attributes.", DECLARE)
+        }
+        "route-leak" => {
+            ("Routes from one provider can be announced to another.", "Filter what is announced to providers.")
+        }
         "missing-change" => ("A change that the intent file declares was not made.", "Make it, or correct the file."),
-        "dead-line" => ("Earlier lines take every packet that this one matches.", "Move the line up, or remove it."),
+        "dead-line" => {
+            ("Earlier lines take every packet or route that this one matches.", "Move the line up, or remove it.")
+        }
         "ambiguous-flow" => ("Flows of one priority overlap and act differently.", "Give them different priorities."),
         "undefined-name" => ("A line uses a name that no file defines.", "Define the name, or correct the line."),
         "unused-name" => ("No line uses this definition.", "Apply it, or remove it."),

@@ -91,8 +91,6 @@ pub fn overheard(solver: &Solver, unknown: &[Option<UnknownRoutes>]) -> Vec<bool
         let protocols = if gap.kind == GapKind::Outside { &gap.enters } else { &ids };
         pending.extend(protocols.iter().map(|&protocol| (device, protocol)));
     }
-    let peering = routers.devices().filter(|&router| !routers.settings[router].outside_peers.is_empty());
-    pending.extend(peering.map(|router| (router, Protocol::Bgp)));
     if pending.is_empty() {
         return overheard;
     }

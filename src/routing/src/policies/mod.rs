@@ -18,6 +18,7 @@ mod prefix_set;
 mod run;
 mod samples;
 mod search;
+pub mod sessions;
 #[cfg(test)]
 mod tests;
 mod trail;

@@ -11,6 +11,7 @@ pub mod rip;
 
 use std::sync::Arc;
 
+pub use self::bgp::Peerings;
 use crate::links::Routers;
 use crate::solver::RoutingProtocol;
 

@@ -28,8 +28,8 @@ pub(super) const DOT_NOTATION: &str = "bgp asn[otation] d[ot]";
 const INERT: &str = "bgp log-n[eighbor-changes], bgp graceful-restart, bgp scan-time, bgp update-delay, \
     bgp fast-external-fallover, bgp nexthop trigger, bgp transport path-mtu-discovery, bgp soft-reconfig-backup, \
     bgp slow-peer, bgp refresh, bgp aggregate-timer, bgp sso, bgp additional-paths install";
-/// No computed route flaps, and every router of the snapshot puts its own AS first in a path.
-const INERT_IN_SNAPSHOT: &str = "bgp damp[ening], bgp enforce-first-as, bgp update-group";
+/// No computed route flaps.
+const INERT_IN_SNAPSHOT: &str = "bgp damp[ening], bgp update-group";
 /// These pick how patterns are matched, and which routes of VPNs are kept.
 const OPAQUE: &str = "bgp regexp, bgp default route-target";
 const LOCAL_PREFERENCE: u32 = 100;
@@ -116,6 +116,8 @@ impl<'a> Script<'a> {
         } else if let Some(is_on) = line.switch("au[to-summary]") {
             let was_on = std::mem::replace(&mut self.bgp.auto_summary, is_on);
             return Some(if is_on || was_on { RoutingLine::Modelled } else { RoutingLine::InertInSnapshot });
+        } else if let Some(is_on) = line.switch("bgp enforce-first-as") {
+            self.bgp.takes_any_first_as = !is_on;
         } else if line.starts_with_any(OPAQUE) {
             return Some(RoutingLine::Opaque);
         } else if line.switch(REDISTRIBUTE_INTERNAL).or(line.switch(DOT_NOTATION)).is_some() {

@@ -7,6 +7,7 @@ mod filter_lines;
 mod key_chain;
 mod leaks;
 mod lists;
+mod named;
 mod neighbours;
 mod offsets;
 mod ospf;
@@ -26,6 +27,7 @@ use std::collections::{BTreeMap, HashMap};
 
 pub use filter_lines::read as read_filters;
 use leaks::Exporter;
+pub use named::read as read_named_policies;
 use other_sources::{FurtherSource, further_sources};
 use processes::{Name, Process, Processes};
 use reader::Reader;

@@ -37,13 +37,13 @@ impl Use {
     fn protocol(self) -> Protocol {
         match self {
             Use::Filter(protocol) | Use::Redistribution(protocol) => protocol,
-            Use::Origination | Use::Table | Use::Session { .. } => Protocol::Bgp,
+            Use::Origination | Use::Table | Use::Alone | Use::Session { .. } => Protocol::Bgp,
         }
     }
 
     fn ignores(self, term: Term) -> bool {
         match term {
-            Term::Prepend | Term::RepeatFirstAs => !matches!(self, Use::Session { is_external: true, .. }),
+            Term::Prepend | Term::RepeatFirstAs => !matches!(self, Use::Alone | Use::Session { is_external: true, .. }),
             // A route of another protocol has neither, and counts as a match.
             Term::AsPath | Term::Community => self == Use::Redistribution(Protocol::Bgp),
             Term::SetIpv6NextHop => true,
@@ -54,6 +54,7 @@ impl Use {
     /// Whether it is known what a match does here. Releases differ on the others, or warn that they don't support them.
     fn supports(self, term: Term) -> bool {
         match term {
+            _ if self == Use::Alone => true,
             Term::AsPath | Term::Community | Term::LocalPreference => matches!(self, Use::Session { .. } | Use::Table),
             Term::Continue => matches!(self, Use::Session { .. }),
             Term::SourceProtocol => matches!(self, Use::Redistribution(_)),
@@ -150,9 +151,7 @@ impl<'a> Reader<'a> {
         if let Some(policy) = self.route_maps.get(&(name, used)) {
             return policy.clone();
         }
-        let map = route_map::read(self.config.definitions.get(name)).ok_or(place);
-        let clauses = map.and_then(|map| map.clauses.iter().map(|clause| self.clause(&map, clause, used)).collect());
-        let policy = Arc::new(Policy(clauses.unwrap_or_else(|place| {
+        let policy = Arc::new(Policy(self.clauses(used, (name, place)).unwrap_or_else(|place| {
             self.gap(used.protocol(), place, "a term of a route map");
             vec![]
         })));
@@ -217,10 +216,19 @@ impl<'a> Reader<'a> {
             match self.condition(term, text, place)? {
                 Some(condition) => clause.conditions.push(condition),
                 None if term == Term::Continue => clause.continues_at = Some(target(map, sequence, text).ok_or(place)?),
+                None if used == Use::Alone => {
+                    let change = self.change(term, text, place, protocol);
+                    clause.changes.push(change.or_else(|_| self.change(term, text, place, Protocol::Eigrp))?);
+                }
                 None => clause.changes.push(self.change(term, text, place, protocol)?),
             }
         }
         Ok(clause)
+    }
+
+    pub(super) fn clauses(&self, used: Use, (name, place): Named) -> Result<Vec<Clause>, Place> {
+        let map = route_map::read(self.config.definitions.get(name)).ok_or(place)?;
+        map.clauses.iter().map(|clause| self.clause(&map, clause, used)).collect()
     }
 
     /// The conditions of a policy list, which hold as if the clause stated them. Adds their lines to the clause's.

@@ -30,6 +30,8 @@ pub(super) enum Use {
     Origination,
     /// A map of the paths in BGP's table that are leaked or suppressed.
     Table,
+    /// The map is looked at by itself, so every term counts.
+    Alone,
     Session {
         direction: Direction,
         is_external: bool,

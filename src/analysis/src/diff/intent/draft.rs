@@ -8,8 +8,8 @@ use itertools::Itertools;
 use samefate_hsa::syntax::format_match;
 use samefate_hsa::{Kind, Outline};
 
-use super::addresses;
 use super::file::{Becomes, GUIDE, Intent};
+use super::{addresses, announcements};
 use crate::diff::answer::{DiffAnswer, Difference, Undecided, Witness, kind_words};
 use crate::diff::draft_file::{create, quoted};
 use crate::error::{Code, Error};
@@ -40,11 +40,15 @@ pub(in crate::diff) fn write(
     watch: &Watch,
 ) -> Result<String, Error> {
     let (name, mut changes) = (path.display().to_string(), Vec::<Drafted>::new());
+    let mut announced = Vec::new();
     for _ in 0..MAX_ROUNDS {
-        let text = text(&changes);
+        let text = text(&changes) + &announcements::draft(&announced);
         let intent = Intent::parse(Document { path: name.clone(), text: text.clone(), guide: GUIDE })?;
         let intent = Intent { is_draft: true, ..intent };
-        let DiffAnswer { intent: Some(tried), compared, undecided, .. } = compare(&intent)? else { break };
+        let DiffAnswer { intent: Some(tried), compared, undecided, announcements, .. } = compare(&intent)? else {
+            break;
+        };
+        announced.extend(tried.unexpected_announcements.iter().filter_map(|&index| announcements.get(index).cloned()));
         // A change whose fate can't be proved is tried again without one.
         let unproved = tried.missing.iter().map(|missing| &missing.change).chain(&tried.undecided).collect_vec();
         let mut is_weakened = false;
@@ -56,14 +60,14 @@ pub(in crate::diff) fn write(
         }
         if !tried.unexpected.is_empty() {
             add(&mut changes, &tried.unexpected, compared.has_several_devices);
-        } else if tried.missing.is_empty() {
+        } else if tried.missing.is_empty() && tried.unexpected_announcements.is_empty() {
             create(
                 path,
                 &(text + &to_accept(&undecided)),
                 "use it with --expect, or give --write-expect another name",
                 watch,
             )?;
-            let (count, word) = (counted(changes.len(), "change"), shell_word(&name));
+            let (count, word) = (counted(changes.len() + announced.len(), "change"), shell_word(&name));
             return Ok(format!("the intent is drafted in {name}, with {count}: check it, then use --expect {word}"));
         }
     }
@@ -181,7 +185,7 @@ fn plain_or_quoted(text: &str) -> String {
     if is_plain { text.into() } else { quoted(text) }
 }
 
-fn one_or_more(values: &[String]) -> String {
+pub(super) fn one_or_more(values: &[String]) -> String {
     match values {
         [only] => format!(" {}", quoted(only)),
         _ => values.iter().map(|value| format!("\n      - {}", quoted(value))).join(""),

@@ -10,7 +10,8 @@ use serde::Deserialize;
 use serde::de::{Deserializer, SeqAccess, Visitor};
 
 use super::accept::Accepted;
-use super::addresses;
+use super::announcements::Intended;
+use super::{addresses, announcements};
 use crate::diff::answer::kind_words;
 use crate::error::{Code, Error, name_hint};
 use crate::snapshot::read_document;
@@ -23,6 +24,7 @@ const KINDS: [Kind; 5] = [Kind::Permitted, Kind::Dropped, Kind::Elsewhere, Kind:
 pub(in crate::diff) struct Intent {
     pub(super) document: Document,
     pub(super) changes: Vec<Change>,
+    pub(super) announcements: Vec<Intended>,
     pub(super) accepted: Vec<Accepted>,
     /// It is being drafted, so the engine is to outline the differences that no change covers.
     pub is_draft: bool,
@@ -62,6 +64,7 @@ struct File {
     #[serde(rename = "version")]
     _version: Option<String>,
     changes: Option<Vec<Written>>,
+    announcements: Option<Vec<announcements::Written>>,
     accept: Option<Vec<Accepted>>,
 }
 
@@ -91,13 +94,13 @@ impl Intent {
 
     pub(super) fn parse(document: Document) -> Result<Intent, Error> {
         let refusal = |code, message: &str, hint| Error::of(code, message).at(&document.path).hint(hint);
-        let File { changes, accept, .. } = document.parse()?;
-        let Some(written) = changes else {
+        let File { changes, announcements, accept, .. } = document.parse()?;
+        let Some(written) = changes.or(announcements.as_ref().map(|_| vec![])) else {
             let hint = "list them under `changes`, or write `changes: []`";
             return Err(refusal(Code::Missing, "this file lists no changes", hint));
         };
-        let accepted = accept.unwrap_or_default();
-        if written.len() + accepted.len() > MAX_CHANGES {
+        let (accepted, announcements) = (accept.unwrap_or_default(), announcements.unwrap_or_default());
+        if written.len() + announcements.len() + accepted.len() > MAX_CHANGES {
             let message = format!("this file is over the limit of {MAX_CHANGES} changes");
             return Err(refusal(Code::TooLarge, &message, "give a change a list of ports, or of matches"));
         }
@@ -106,10 +109,16 @@ impl Intent {
             let location = document.location(&[Step::Key("accept"), Step::Item(index)]);
             return Err(error.at(location).hint("say under `reason` why the line does no harm"));
         }
-        let mut intent = Intent { document, changes: vec![], accepted, is_draft: false };
+        let mut intent = Intent { document, changes: vec![], announcements: vec![], accepted, is_draft: false };
         let mut space = Space::default();
         for change in written {
             intent.changes.push(intent.next_change(change, &mut space)?);
+        }
+        for (index, written) in announcements.into_iter().enumerate() {
+            let names =
+                intent.changes.iter().map(|own| &own.name).chain(intent.announcements.iter().map(|own| &own.name));
+            let read = written.read(index, |name| names.clone().any(|taken| taken == name), &intent.document)?;
+            intent.announcements.push(read);
         }
         Ok(intent)
     }
@@ -214,7 +223,7 @@ fn read_fate(text: &str) -> Option<Becomes> {
     }
 }
 
-fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
+pub(super) fn one_or_more<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Vec<String>, D::Error> {
     deserializer.deserialize_any(OneOrMore)
 }
 

@@ -2,6 +2,7 @@
 
 mod accept;
 mod addresses;
+mod announcements;
 mod claims;
 mod draft;
 mod evidence;

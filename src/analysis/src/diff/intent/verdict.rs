@@ -4,10 +4,11 @@ use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
-use super::accept;
 use super::evidence::Evidence;
 use super::file::{Becomes, Intent};
+use super::{accept, announcements};
 use crate::device::NamedDevice;
+use crate::diff::announcements::AnnouncementChange;
 use crate::diff::answer::{Difference, IntentAnswer, ListedChange, MissingChange, Undecided, Witness};
 use crate::error::{Code, Error, name_hint};
 use crate::verdict::Verdict;
@@ -17,7 +18,7 @@ use crate::yaml::Step;
 pub(in crate::diff) fn judge(
     intent: &Intent,
     evidence: Evidence,
-    differences: &[Difference],
+    (differences, announced): (&[Difference], &mut [AnnouncementChange]),
     undecided: &mut Vec<Undecided>,
     devices: &[&NamedDevice],
     is_end_to_end: bool,
@@ -48,6 +49,7 @@ pub(in crate::diff) fn judge(
             packets: change.packets.iter().map(|(text, _)| text.clone()).collect(),
             becomes: change.becomes.as_ref().map(Becomes::to_string),
             differences: covered.remove(&Some(&change.name)).unwrap_or_default(),
+            announcements: vec![],
         };
         let counterexamples = breaches.remove(&index).unwrap_or_default();
         let (is_made, is_doubted) = (evidence.made.contains(&index), doubts.contains_key(&index));
@@ -71,12 +73,24 @@ pub(in crate::diff) fn judge(
         missing.push(MissingChange { change: listed, why, file: file.clone(), line, counterexamples });
     }
     undecided.extend(doubts.into_values());
-    let verdict = match (unexpected.is_empty() && missing.is_empty(), !undecided.iter().any(is_open)) {
-        (false, _) => Verdict::Fails,
-        (true, false) => Verdict::Inconclusive,
-        (true, true) => Verdict::Holds,
+    let has_doubts = undecided.iter().any(is_open);
+    let mut answer = IntentAnswer {
+        verdict: Verdict::Holds,
+        file: file.clone(),
+        expected,
+        unexpected,
+        unexpected_announcements: vec![],
+        missing,
+        undecided: unconfirmed,
+        accepted,
     };
-    Ok(IntentAnswer { verdict, file: file.clone(), expected, unexpected, missing, undecided: unconfirmed, accepted })
+    announcements::judge(&intent.announcements, announced, has_doubts, &intent.document, &mut answer);
+    if !(answer.unexpected.is_empty() && answer.unexpected_announcements.is_empty() && answer.missing.is_empty()) {
+        answer.verdict = Verdict::Fails;
+    } else if has_doubts {
+        answer.verdict = Verdict::Inconclusive;
+    }
+    Ok(answer)
 }
 
 /// The message and the hint for a name in `at` that no comparison found.

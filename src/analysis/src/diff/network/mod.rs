@@ -13,6 +13,9 @@ mod route_edits;
 mod routes;
 mod ties;
 
+use samefate_network::topology::Down;
+
+use super::announcements::{self, HeardInStates};
 use super::outcome::Outcome;
 use super::pairing::DevicePair;
 use super::question::Question;
@@ -22,7 +25,7 @@ use crate::options::Options;
 use crate::snapshot::Snapshot;
 use by_device::ByDevice;
 use links::PairedLinks;
-pub(super) use networks::{Networks, paired_ends};
+pub(super) use networks::{Networks, States, UsedLinks, paired_ends};
 pub(super) use ties::break_as_usual;
 
 /// A lone router's neighbours are absent, so the routes that it learns can't be set against computed ones.
@@ -34,20 +37,43 @@ pub(super) fn is_called_for(snapshots: [&Snapshot; 2], devices: &[Vec<NamedDevic
     let has_leaks =
         devices.iter().all(is_lone_router) && devices.iter().flatten().any(|device| device.model.has_leaks());
     let has_peers = devices.iter().all(is_lone_router) && snapshots.iter().any(|snapshot| !snapshot.peers.is_empty());
-    options.acl.is_none() && (has_links || has_leaks || has_peers || options.asks_about_links())
+    !options.is_of_named_lists() && (has_links || has_leaks || has_peers || options.asks_about_links())
 }
 
 pub(super) fn compare(pairs: &[DevicePair], question: Question) -> Result<Outcome, Error> {
     let networks = &Networks::link(pairs, question)?;
-    let mut outcome = if question.options.end_to_end {
-        let edges = edges::pair(networks)?;
-        let links = PairedLinks::new(networks, &edges.paired_ends())?;
-        failures::search(networks, &links, &|states, used| end_to_end::compare(networks, &edges, states, used))?
-    } else {
-        let by_device = ByDevice::new(networks, question);
-        let links = PairedLinks::new(networks, &[])?;
-        failures::search(networks, &links, &|states, used| by_device.compare(states, used))?
-    };
+    let edges = question.options.end_to_end.then(|| edges::pair(networks)).transpose()?;
+    let links = PairedLinks::new(networks, &edges.as_ref().map(|edges| edges.paired_ends()).unwrap_or_default())?;
+    let announced = announcements::compare(networks, &first_states(networks, [0, 1].map(|side| links.down(side, &[]))));
+    let (by_device, heard) = (ByDevice::new(networks, question), HeardInStates::default());
+    let mut outcome = failures::search(networks, &links, &|states, used| {
+        heard.compare(networks, states, used);
+        match &edges {
+            Some(edges) => end_to_end::compare(networks, edges, states, used),
+            None => by_device.compare(states, used),
+        }
+    })?;
     outcome.warnings.extend(networks.warnings());
-    Ok(outcome.with_doubts(cables::doubts(networks)?))
+    Ok(outcome.with_doubts(cables::doubts(networks)?).merge(announced).merge(heard.outcome()))
+}
+
+/// Compares the announcements of devices whose packets are compared without a network.
+pub(super) fn compare_lone_announcements(pairs: &[DevicePair], question: Question) -> Result<Outcome, Error> {
+    let speaks = |pair: &DevicePair| {
+        pair.configured()
+            .is_some_and(|both| !pair.is_unchanged(question.sources) && both.iter().any(|own| own.has_bgp_neighbours()))
+    };
+    if !announcements::are_in_scope(question.options) || !pairs.iter().any(speaks) {
+        return Ok(Outcome::equivalent());
+    }
+    let (networks, heard) = (&Networks::link(pairs, question)?, HeardInStates::default());
+    let states = first_states(networks, Default::default());
+    heard.compare(networks, &states, &mut UsedLinks::default());
+    Ok(announcements::compare(networks, &states).merge(heard.outcome()))
+}
+
+fn first_states<'a>(networks: &'a Networks, [before, after]: [Down; 2]) -> States<'a> {
+    let mut states = [networks.sides[0].state(before, false), networks.sides[1].state(after, false)];
+    ties::break_as_usual(networks, &mut states);
+    states
 }

@@ -9,7 +9,7 @@ use samefate_network::{LinkState, Network, Wanted, suppose};
 
 use super::route_edits;
 use crate::device::{Model, NamedDevice};
-use crate::diff::answer::{Difference, Undecided};
+use crate::diff::answer::{Difference, FailedLinks, Undecided};
 use crate::diff::pairing::{DevicePair, Ports};
 use crate::diff::question::Question;
 use crate::error::Error;
@@ -18,9 +18,9 @@ use crate::network::{link, unused_peers};
 use crate::notes::Note;
 
 /// Both sides in one state of the links.
-pub(super) type States<'a> = [LinkState<'a>; 2];
+pub(in crate::diff) type States<'a> = [LinkState<'a>; 2];
 /// On each side, the links whose failure could change an answer.
-pub(super) type UsedLinks = [Links; 2];
+pub(in crate::diff) type UsedLinks = [Links; 2];
 
 pub(in crate::diff) struct Networks<'a> {
     pub sides: [Network; 2],
@@ -113,6 +113,21 @@ impl<'a> Networks<'a> {
         Undecided::at(device, why, source, self.question.sources)
     }
 
+    /// The changed lines, on any device, that could have moved a route.
+    pub fn route_edits(&self) -> &Vec<StepView> {
+        self.route_edits.get_or_init(|| route_edits::find(self.devices, self.question.sources))
+    }
+
+    /// The links that are down in these states, each named by its first end.
+    pub fn failed_links(&self, states: &States) -> FailedLinks {
+        let [down_before, down_after] = [0, 1].map(|side| {
+            let topology = self.topology(side);
+            let ends = states[side].down().links().iter().filter_map(|&link| topology.link(link).ends().first());
+            ends.map(|&end| topology.end_name(end)).collect_vec()
+        });
+        FailedLinks { down: down_before.iter().chain(&down_after).unique().cloned().collect(), down_before, down_after }
+    }
+
     /// Where the computed routes differ, they get the blame for what no changed line on the packets' path explains.
     pub fn blame_routes(&self, difference: &mut Difference) {
         let is_end_to_end = self.question.options.end_to_end;
@@ -122,8 +137,7 @@ impl<'a> Networks<'a> {
             _ => !is_end_to_end,
         };
         if may_be_rerouted && !difference.blames_a_change {
-            let edits = self.route_edits.get_or_init(|| route_edits::find(self.devices, self.question.sources));
-            difference.suspects.clone_from(edits);
+            difference.suspects.clone_from(self.route_edits());
             difference.is_rerouted = true;
             if !is_end_to_end {
                 difference.cause = "The routes differ".into();

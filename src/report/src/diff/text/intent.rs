@@ -51,6 +51,7 @@ impl Writer<'_> {
     fn change(&mut self, change: &ListedChange) {
         let view = self.view;
         self.page.line(&[(PLAIN, " - "), (BOLD, &change.name)]);
+        self.covered_announcements(change);
         let by_kind = view.answer.covered_by(change).into_group_map_by(|difference| difference.kind);
         for (kind, differences) in by_kind.into_iter().sorted_by_key(|&(kind, _)| kind) {
             let ports = differences.iter().map(|found| view.port(&found.device, &found.in_port)).unique().collect_vec();

@@ -1,5 +1,6 @@
 //! The report of a comparison, for people: the verdict and its scope, then the causes, worst first.
 
+mod announcements;
 mod cause;
 mod intent;
 mod network;
@@ -46,6 +47,7 @@ impl Writer<'_> {
     /// Writes all that follows the causes.
     fn closing(&mut self) {
         let View { answer, rendering, .. } = self.view;
+        self.announcements();
         if let Some(intent) = &answer.intent {
             self.intent(intent);
         }
@@ -75,14 +77,15 @@ impl Writer<'_> {
         };
         self.page.line(&[(colour.bold(), word), (BOLD, ": "), (BOLD, &claim)]);
         self.page.item("scope", &[(PLAIN, &answer.scope)]);
-        let Compared { devices, acl, has_several_devices, .. } = &answer.compared;
+        let Compared { devices, acl, policies, has_several_devices, .. } = &answer.compared;
         for (side, label) in SIDES.into_iter().enumerate() {
             let what = match &devices[side][..] {
                 [(name, vendor)] => format!("{name}, {vendor}"),
                 several => counted(several.len(), "device"),
             };
-            let list =
-                acl.as_ref().map(|flag| format!("access list {} of ", list_names(flag)[side])).unwrap_or_default();
+            let named = policies.as_ref().map(|(kind, flag)| (kind.to_string(), flag));
+            let named = named.or(acl.as_ref().map(|flag| ("access list".into(), flag)));
+            let list = named.map(|(kind, flag)| format!("{kind} {} of ", list_names(flag)[side])).unwrap_or_default();
             self.page.item(label, &[(PLAIN, &list), (PLAIN, &self.view.path(side)), (DIM, &format!(" ({what})"))]);
         }
         if let Some(intent) = &answer.intent {

@@ -7,10 +7,7 @@ use samefate_device::routing::{Bgp, BgpNeighbour, LocalAs, Relation};
 use super::decision::{Path, Sender};
 use super::peering::Side;
 use crate::links::{DeviceId, Routers};
-
-const NO_EXPORT: u32 = 0xffff_ff01;
-const NO_ADVERTISE: u32 = 0xffff_ff02;
-const LOCAL_AS: u32 = 0xffff_ff03;
+use crate::policies::sessions::{LOCAL_AS, NO_ADVERTISE, NO_EXPORT, PRIVATE_ASES};
 
 /// One direction of a session.
 pub struct Channel<'a> {
@@ -28,7 +25,7 @@ pub struct Channel<'a> {
 }
 
 fn is_private(asn: u32) -> bool {
-    (64_512..=65_534).contains(&asn) || (4_200_000_000..u32::MAX).contains(&asn)
+    PRIVATE_ASES.iter().any(|range| range.contains(&asn))
 }
 
 /// The local AS of one end, unless the other end has opened the session with the router's own AS.
