@@ -121,7 +121,7 @@ impl<'p> RouteSpace<'p> {
     fn implied_facts(&mut self, policies: &'p [Arc<Policy>], kind: RouteKind) -> usize {
         if self.implied_facts.is_none() {
             // A limit that this meets is met again by the comparison.
-            let _ = self.run(policies, Slice { class: 0, kind });
+            let _ = self.partition.classes().try_for_each(|class| self.run(policies, Slice { class, kind }).map(drop));
         }
         *self.implied_facts.get_or_insert(self.facts.all.len())
     }

@@ -53,7 +53,9 @@ impl RouteSpace<'_> {
             self.formulas.meter.spend(TEST_STEPS * (1 + literals.len()))?;
             let facts = &self.facts;
             let is_broken = |&&(fact, holds): &&Literal| facts.holds(&facts.all[fact], &route) != holds;
-            let Some(&broken) = literals.iter().find(is_broken) else { return Ok(Attempt::Found(route)) };
+            // A fact that no search can follow may yet come true along with the others.
+            let next = literals.iter().filter(is_broken).min_by_key(|&broken| heeded.contains(broken));
+            let Some(&broken) = next else { return Ok(Attempt::Found(route)) };
             let attribute = facts.all[broken.0].attribute();
             let is_repeated = heeded.contains(&broken);
             heeded.push(broken);

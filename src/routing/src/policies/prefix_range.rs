@@ -1,11 +1,16 @@
 //! Some prefixes, as one entry of a prefix list names them.
 
 use std::fmt;
+use std::net::Ipv4Addr;
 use std::ops::RangeInclusive;
 use std::str::FromStr;
 
 use ipnet::Ipv4Net;
 use samefate_device::routing::policy::PrefixTest;
+
+/// An example holds the first of these addresses that it can.
+pub(super) const USUAL: [Ipv4Addr; 3] =
+    [Ipv4Addr::new(198, 51, 100, 0), Ipv4Addr::new(10, 1, 0, 0), Ipv4Addr::new(1, 1, 0, 0)];
 
 /// The prefixes within `prefix` that have one of these lengths. None of the lengths is below its own.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -21,9 +26,8 @@ impl PrefixRange {
 
     /// The member that looks most like a route that a network would announce.
     pub fn example(&self) -> Ipv4Net {
-        const USUAL: [[u8; 4]; 3] = [[198, 51, 100, 0], [10, 1, 0, 0], [1, 1, 0, 0]];
         let length = 24.clamp(*self.lengths.start(), *self.lengths.end());
-        let address = USUAL.into_iter().map(Into::into).find(|address| self.prefix.contains(address));
+        let address = USUAL.into_iter().find(|address| self.prefix.contains(address));
         Ipv4Net::new(address.unwrap_or(self.prefix.network()), length).map_or(self.prefix, |found| found.trunc())
     }
 }

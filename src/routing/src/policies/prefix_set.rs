@@ -12,7 +12,7 @@ use samefate_hsa::Budget;
 
 use super::limits::{Limited, Meter};
 use super::partition::Partition;
-use super::prefix_range::PrefixRange;
+use super::prefix_range::{PrefixRange, USUAL};
 
 /// Bit `n` stands for the length `n`.
 pub(super) type Lengths = u64;
@@ -194,7 +194,7 @@ impl PrefixSet {
     pub fn examples(&self) -> Vec<Ipv4Net> {
         let oddness = |prefix: &Ipv4Net| {
             let is_reserved = matches!(prefix.network().octets()[0], 0 | 127 | 224..) && prefix.prefix_len() > 0;
-            (is_reserved, prefix.prefix_len().abs_diff(24))
+            (is_reserved, prefix.prefix_len().abs_diff(24), !prefix.contains(&USUAL[0]))
         };
         self.ranges(EXAMPLE_RANGES).iter().map(PrefixRange::example).unique().sorted_by_key(oddness).collect()
     }

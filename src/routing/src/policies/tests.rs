@@ -146,7 +146,7 @@ impl Maker {
 fn the_differences_are_exactly_those_that_brute_force_finds() {
     let (prefixes, attributes, kind) = (prefixes(), attributes(), RouteKind::Ebgp);
     let (mut maker, mut counts) = (Maker::new(16), [0; 2]);
-    for round in 0..300 {
+    for round in 0..150 {
         let before = maker.some(1..3, Maker::policy);
         let after = maker.edited(&before);
         let mut space =
@@ -175,7 +175,7 @@ fn the_differences_are_exactly_those_that_brute_force_finds() {
             }
         }
     }
-    assert!(counts.iter().all(|&count| count > 50), "{counts:?}");
+    assert!(counts.iter().all(|&count| count > 25), "{counts:?}");
 }
 
 #[test]

@@ -53,10 +53,12 @@ impl Exports {
     }
 }
 
-/// The best routes that BGP's rules let the router offer on this session.
-fn offered(state: &LinkState, end: &BgpSession, used: &mut Links) -> BTreeMap<Ipv4Net, Announcement> {
+/// The best routes that BGP's rules let the router offer on this session. One that doesn't settle is `None`.
+fn offered(state: &LinkState, end: &BgpSession, used: &mut Links) -> BTreeMap<Ipv4Net, Option<Announcement>> {
     let offer = |prefix| {
-        let mut route = state.routes.offered_on(end, prefix, used)?;
+        let Ok(mut route) = state.routes.offered_on(end, prefix, used).transpose()? else {
+            return Some((prefix, None));
+        };
         let next_hop = &mut route.attributes.next_hop;
         *next_hop = if end.is_external() {
             next_hop.filter(|_| end.tests_next_hop())
@@ -65,9 +67,9 @@ fn offered(state: &LinkState, end: &BgpSession, used: &mut Links) -> BTreeMap<Ip
         };
         // These never leave the router, and no policy of a session reads them.
         (route.attributes.weight, route.attributes.tag) = (0, 0);
-        Some((prefix, route))
+        Some((prefix, Some(route)))
     };
-    state.network.plane.prefixes().filter_map(offer).collect()
+    state.network.plane.bgp_prefixes().filter_map(offer).collect()
 }
 
 /// The routes that a user says a neighbour announces. Returns `None` if nobody has said.
@@ -103,6 +105,11 @@ impl Heard {
         let (exports, supposed) = (live.map(Exports::of), supposed_prefixes(networks));
         let compare = |&prefix: &Ipv4Net| {
             let held = held.each_ref().map(|all| all.get(&prefix).cloned());
+            // The comparison of packets has a doubt about such a prefix.
+            if held.contains(&Some(None)) {
+                return None;
+            }
+            let held = held.map(Option::flatten);
             let heard = [0, 1].map(|side| exports[side].send(held[side].as_ref()?));
             let explains = |&side: &usize| {
                 held[side].as_ref().is_some_and(|route| exports.each_ref().map(|own| own.send(route)) == heard)
@@ -149,7 +156,7 @@ impl Heard {
             Some(AnnouncementChange {
                 sets: change.after.iter().flat_map(|after| after.by_key()).collect(),
                 today: Some(all.iter().filter(|own| !own.is_supposed).map(|own| own.prefix.to_string()).collect()),
-                because: edits(networks, pair),
+                because: edits(networks, pair, Some(first.prefix)),
                 ..change
             })
         };

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use ipnet::Ipv4Net;
 use itertools::Itertools;
 use samefate_device::interface::Direction;
 use samefate_device::routing::RouteKind;
@@ -48,10 +49,11 @@ pub(super) fn compare(networks: &Networks, states: &States, pair: &SessionPair, 
         let mut compared =
             chains::compare(&pair.name(direction), &variants, settings, today.as_deref(), networks.question);
         // A route that is both new and newly let through has two causes.
-        let moved = heard.iter().flat_map(Heard::moved).filter_map(|prefix| compared.explained.get(&prefix)).unique();
-        for &index in moved {
-            let because = &mut compared.changes[index].because;
-            *because = because.drain(..).chain(edits(networks, pair)).unique_by(|own| own.line.clone()).collect();
+        let moved =
+            heard.iter().flat_map(Heard::moved).filter_map(|prefix| Some((*compared.explained.get(&prefix)?, prefix)));
+        for (index, prefix) in moved.unique_by(|&(index, _)| index) {
+            let (because, edits) = (&mut compared.changes[index].because, edits(networks, pair, Some(prefix)));
+            *because = because.drain(..).chain(edits).unique_by(|own| own.line.clone()).collect();
         }
         changes.extend(compared.changes);
         let source = live.into_iter().flatten().next_back().map(|end| end.neighbour.source).unwrap_or_default();
@@ -60,7 +62,10 @@ pub(super) fn compare(networks: &Networks, states: &States, pair: &SessionPair, 
         doubts.extend(compared.doubt.map(|stopped| networks.doubt(Some(&pair.name.device), why(stopped), source)));
     }
     for change in changes.iter_mut().filter(|change| is_whole || change.because.is_empty()) {
-        (change.is_of_whole_session, change.because) = (is_whole, edits(networks, pair));
+        (change.is_of_whole_session, change.because) = (is_whole, edits(networks, pair, None));
+        if is_whole {
+            change.when.clear();
+        }
     }
     Outcome::equivalent().with_announcements(changes).with_doubts(doubts)
 }
@@ -97,18 +102,18 @@ fn originated_default(networks: &Networks, pair: &SessionPair) -> Option<Announc
     let (set, results) = (PrefixSet::of([(*prefix).into()]).ok()?, defaults.clone().map(|own| Some(own?.1)));
     Some(AnnouncementChange {
         today: Some(vec![prefix.to_string()]),
-        because: edits(networks, pair),
+        because: edits(networks, pair, None),
         ..AnnouncementChange::new(pair.name(Direction::Out), set, &example, results)
     })
 }
 
-/// The changed lines that could have moved a route or a session, those that name the neighbour first. Without any, it
-/// is the line that starts the session.
-pub(super) fn edits(networks: &Networks, pair: &SessionPair) -> Vec<BlamedLine> {
+/// The changed lines that could have moved a session, or the route to a prefix. Those that name the one or the other come
+/// first. Without any, it is the line that starts the session.
+pub(super) fn edits(networks: &Networks, pair: &SessionPair, prefix: Option<Ipv4Net>) -> Vec<BlamedLine> {
     let sources = networks.question.sources;
     let places = networks.route_edits().iter().filter_map(|step| step.source.place);
-    let names_it =
-        |place| sources.text_at(place).split_whitespace().any(|word| Some(word) == pair.name.neighbour.as_deref());
+    let address = prefix.map(|prefix| prefix.addr().to_string()).or(pair.name.neighbour.clone());
+    let names_it = |place| sources.text_at(place).split_whitespace().any(|word| Some(word) == address.as_deref());
     let ranked = places.sorted_by_key(|&place| !names_it(place)).take(MAX_EDITS);
     let lines = ranked.map(|place| blamed(place, true, sources)).collect_vec();
     let own = pair.ends.iter().flatten().filter_map(|end| end.neighbour.source.place).next_back();

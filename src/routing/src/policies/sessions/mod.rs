@@ -11,6 +11,7 @@ use ipnet::Ipv4Net;
 use itertools::Itertools;
 use samefate_device::routing::policy::Subject;
 use samefate_device::routing::{Bgp, BgpNeighbour, Conventions, Protocol, Relation, RouteKind};
+use samefate_hsa::Source;
 
 pub use self::leaks::{RouteLeak, route_leaks};
 pub use self::spread::outside_kinds;
@@ -41,7 +42,7 @@ pub struct BgpSession<'a> {
     pub is_outside: bool,
     /// For a neighbour outside, this says that nothing in the snapshot keeps the session down.
     pub is_up: bool,
-    /// The address that the router is told to speak from.
+    /// The address that the router speaks from, unless that depends on a route.
     own_address: Option<Ipv4Addr>,
     /// No third router can be on the subnet that the two share.
     is_point_to_point: bool,
@@ -66,7 +67,7 @@ impl<'a> Converged<'a> {
                     far_end: None,
                     is_outside,
                     is_up: is_outside && (neighbour.may_be_distant || subnet.is_some()),
-                    own_address: own_address.map(|own| own.addr()),
+                    own_address: own_address.or(subnet).map(|own| own.addr()),
                     is_point_to_point: subnet.is_some_and(|subnet| subnet.prefix_len() >= LINK_LENGTH),
                 });
             }
@@ -96,12 +97,22 @@ impl<'a> Converged<'a> {
     }
 
     /// The best route to a prefix, if BGP's rules let the router offer it on a session. Only a router with a neighbour
-    /// outside the snapshot is known to have any. Adds the links that the answer rests on to `used`.
-    pub fn offered_on(&self, session: &BgpSession, prefix: Ipv4Net, used: &mut Links) -> Option<Announcement> {
-        let best = self.bgp_best(session.router, prefix, used).ok()??;
+    /// outside the snapshot is known to have any. Adds the links that the answer rests on to `used`. The error is a
+    /// line of a route that doesn't settle.
+    pub fn offered_on(
+        &self,
+        session: &BgpSession,
+        prefix: Ipv4Net,
+        used: &mut Links,
+    ) -> Result<Option<Announcement>, Source> {
+        let Some(best) = self.bgp_best(session.router, prefix, used)? else { return Ok(None) };
         let is_echo = best.kind != RouteKind::Aggregate && best.attributes.next_hop == Some(session.neighbour.address);
         let is_barred = best.needs_reflection && session.is_internal() && !session.neighbour.is_client;
-        (!is_echo && !is_barred).then(|| Announcement { prefix, kind: best.kind, attributes: best.attributes.clone() })
+        Ok((!is_echo && !is_barred).then(|| Announcement {
+            prefix,
+            kind: best.kind,
+            attributes: best.attributes.clone(),
+        }))
     }
 
     /// Whether the router has a route that the condition of a session's own default route asks for, if there is one.
@@ -117,6 +128,12 @@ impl<'a> Converged<'a> {
 }
 
 impl ControlPlane {
+    /// The prefixes that BGP may carry.
+    pub fn bgp_prefixes(&self) -> impl Iterator<Item = Ipv4Net> {
+        let carried = self.solver.catalogue.entries.iter().filter(|entry| entry.carriers.contains(&Protocol::Bgp));
+        carried.map(|entry| entry.prefix)
+    }
+
     pub fn has_outside_sessions(&self) -> bool {
         let routers = &self.solver.routers;
         routers.settings.iter().enumerate().any(|(router, settings)| {
