@@ -121,6 +121,9 @@ impl Joiner<'_> {
         let mut ends =
             linked.chain(whole.edges.iter().map(|&(end, _)| end)).unique().into_group_map_by(|end| end.device);
         let has_switches = topology.nodes.iter().any(|node| node.is_programmed || !node.vlans.is_empty());
+        let elected =
+            whole.roles.gateways.iter().filter(|gateway| gateway.is_computed).flat_map(|gateway| &gateway.members);
+        let gateways = elected.map(|&(device, index)| topology.interface(device, index).mac).unique().collect_vec();
         let mut wires = BTreeMap::new();
         for (device, (pipeline, key)) in whole.devices.iter().enumerate() {
             let ends = ends.remove(&device).unwrap_or_default();
@@ -132,7 +135,8 @@ impl Joiner<'_> {
                 }
                 if topology.is_edge(end) {
                     let exit = |&port| leave(builder, Output { port, ..output }, has_switches);
-                    return edges.get(&end).map(exit).into_iter().collect();
+                    let sent = edges.get(&end).map(exit).into_iter().collect();
+                    return if topology.switching(end).is_some() { unless_for(builder, &gateways, sent) } else { sent };
                 }
                 let wire = *wires.entry((end, output.interface)).or_insert_with(|| builder.stage(""));
                 let cross = Action::Call(wire, Call::Inline);
@@ -289,6 +293,16 @@ impl Joiner<'_> {
         body.extend(self.entries.get(end).into_iter().flat_map(|&entry| self.builder.actions(entry)).cloned());
         Action::Scope(Scope::Hop, self.builder.program(body))
     }
+}
+
+/// Switches learn where the routers of a group are from their hellos, so no frame for one of these MACs goes to hosts.
+fn unless_for(builder: &mut Builder, macs: &[u64], sent: Vec<Action>) -> Vec<Action> {
+    if macs.is_empty() {
+        return sent;
+    }
+    let is_for_one = macs.iter().map(|&mac| Match::all([Test::exact(Field::ETH_DST, mac.into())]));
+    let sent = builder.program(sent);
+    vec![builder.branch(Match::default().and_any(is_for_one), ProgramId::NOTHING, sent)]
 }
 
 /// Sends a copy out of the network. Behind a switch, it may hold the next hop that an earlier router chose.

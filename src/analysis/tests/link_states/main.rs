@@ -2,6 +2,7 @@
 
 #![allow(clippy::panic, clippy::unwrap_used, reason = "only tests use this")]
 
+mod campus;
 mod networks;
 
 use itertools::Itertools;
@@ -14,9 +15,12 @@ use samefate_network::states::SearchBounds;
 use samefate_network::topology::{Down, End, LinkId, Links};
 use samefate_network::{Network, Place};
 
+fn seeds(usual: u64) -> std::ops::Range<u64> {
+    0..std::env::var("SAMEFATE_SEEDS").map_or(usual, |count| count.parse().unwrap())
+}
+
 fn for_each_network(usual_seeds: u64, mut check: impl FnMut(&Network, &str)) {
-    let seeds = std::env::var("SAMEFATE_SEEDS").map_or(usual_seeds, |count| count.parse().unwrap());
-    for (seed, &design) in (0..seeds).cartesian_product(DESIGNS) {
+    for (seed, design) in seeds(usual_seeds).cartesian_product(DESIGNS.iter().copied()) {
         let configs = random_network(seed, design);
         let member = |(text, index): (&String, u32)| {
             samefate_ios::read(&[Text { file: FileId(index), text }], None)
@@ -99,61 +103,62 @@ fn a_router_in_focus_has_the_routes_that_it_has_among_all() {
 #[test]
 fn classes_give_each_state_the_verdict_that_it_has_on_its_own() {
     let mut seen = Vec::new();
-    for_each_network(4, |network, context| {
-        let links = (0..network.topology().links().len() as LinkId).collect_vec();
-        let (from, to) = (lan(network, context.len() % 3), lan(network, 3));
-        let web = [
-            Test::exact(Field::ETH_TYPE, eth_type::IPV4),
-            Test::exact(Field::PROTO, proto::TCP),
-            Test::exact(Field::DST_PORT, 80),
-        ];
-        for aim in [Aim::EveryPath, Aim::AnyPath, Aim::Blocked] {
-            let traffic = Traffic {
-                from: Place::Port(from),
-                to: Some(Place::Port(to)),
-                via: None,
-                both_ways: false,
-                packets: Match::all(web),
-                aim,
-            };
-            let bounds = SearchBounds {
-                links: &links,
-                failures: links.len(),
-                budget: samefate_hsa::Budget::default(),
-                progress: &|_, _, _| (),
-            };
-            let classes = watch_every_state(network, &traffic, &Down::default(), bounds, &|_, _| ()).unwrap().classes;
-            let mut reacher = Reacher::new(network, &traffic).unwrap();
-            for down in states(network) {
-                let covering = classes.iter().filter(|(cube, _)| {
-                    cube.down.iter().all(|&link| down.contains(link))
-                        && !cube.up.iter().any(|&link| down.contains(link))
-                });
-                let alone = verdict(&reacher.solve(down.clone(), false).answer);
-                assert_eq!(covering.map(|it| verdict(&it.1)).collect_vec(), [alone], "{aim:?}, {down:?}, in {context}");
-                seen.extend((!seen.contains(&alone)).then_some(alone));
-
-                // The interpreter shares no set algebra with either.
-                let source = 0x0a01_0009 | (from.device as u128) << 8;
-                let fields = web.map(|test| (test.field(), test.only_value().unwrap()));
-                let packet = Header::from_iter(fields)
-                    .with(Field::IP_SRC, source)
-                    .with(Field::IP_DST, 0x0a01_0309)
-                    .with(Field::TTL, 64);
-                let trips =
-                    follow(&network.state(down.clone(), false), from, &reacher.sending.framed(&packet), None, None)
-                        .unwrap();
-                let arrivals = trips.iter().map(|trip| {
-                    trip.exits.iter().any(|(hop, sent)| (hop.at.device, sent.port) == (to.device, to.port))
-                });
-                let holds = match (aim, arrivals.collect_vec()) {
-                    (Aim::EveryPath, arrivals) => !arrivals.contains(&false),
-                    (Aim::AnyPath, arrivals) => arrivals.contains(&true),
-                    (Aim::Blocked | Aim::Sealed, arrivals) => !arrivals.contains(&true),
-                };
-                assert!(alone == "unknown" || holds == (alone == "holds"), "{aim:?}, {down:?}, in {context}");
-            }
-        }
-    });
+    for_each_network(4, |network, context| assert_classes_agree(network, [context.len() % 3, 3], context, &mut seen));
     assert!(seen.contains(&"holds") && seen.contains(&"fails"));
+}
+
+/// Web traffic goes from the LAN of the first device to 10.1.3.0/24, at the second. Adds the verdicts to `seen`.
+fn assert_classes_agree(network: &Network, ends: [usize; 2], context: &str, seen: &mut Vec<&str>) {
+    let links = (0..network.topology().links().len() as LinkId).collect_vec();
+    let [from, to] = ends.map(|device| lan(network, device));
+    let web = [
+        Test::exact(Field::ETH_TYPE, eth_type::IPV4),
+        Test::exact(Field::PROTO, proto::TCP),
+        Test::exact(Field::DST_PORT, 80),
+    ];
+    for aim in [Aim::EveryPath, Aim::AnyPath, Aim::Blocked] {
+        let traffic = Traffic {
+            from: Place::Port(from),
+            to: Some(Place::Port(to)),
+            via: None,
+            both_ways: false,
+            packets: Match::all(web),
+            aim,
+        };
+        let bounds = SearchBounds {
+            links: &links,
+            failures: links.len(),
+            budget: samefate_hsa::Budget::default(),
+            progress: &|_, _, _| (),
+        };
+        let classes = watch_every_state(network, &traffic, &Down::default(), bounds, &|_, _| ()).unwrap().classes;
+        let mut reacher = Reacher::new(network, &traffic).unwrap();
+        for down in states(network) {
+            let covering = classes.iter().filter(|(cube, _)| {
+                cube.down.iter().all(|&link| down.contains(link)) && !cube.up.iter().any(|&link| down.contains(link))
+            });
+            let alone = verdict(&reacher.solve(down.clone(), false).answer);
+            assert_eq!(covering.map(|it| verdict(&it.1)).collect_vec(), [alone], "{aim:?}, {down:?}, in {context}");
+            seen.extend((!seen.contains(&alone)).then_some(alone));
+
+            // The interpreter shares no set algebra with either.
+            let source = 0x0a01_0009 | (from.device as u128) << 8;
+            let fields = web.map(|test| (test.field(), test.only_value().unwrap()));
+            let packet = Header::from_iter(fields)
+                .with(Field::IP_SRC, source)
+                .with(Field::IP_DST, 0x0a01_0309)
+                .with(Field::TTL, 64);
+            let trips = follow(&network.state(down.clone(), false), from, &reacher.sending.framed(&packet), None, None)
+                .unwrap();
+            let arrivals = trips
+                .iter()
+                .map(|trip| trip.exits.iter().any(|(hop, sent)| (hop.at.device, sent.port) == (to.device, to.port)));
+            let holds = match (aim, arrivals.collect_vec()) {
+                (Aim::EveryPath, arrivals) => !arrivals.contains(&false),
+                (Aim::AnyPath, arrivals) => arrivals.contains(&true),
+                (Aim::Blocked | Aim::Sealed, arrivals) => !arrivals.contains(&true),
+            };
+            assert!(alone == "unknown" || holds == (alone == "holds"), "{aim:?}, {down:?}, in {context}");
+        }
+    }
 }

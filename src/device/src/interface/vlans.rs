@@ -1,18 +1,36 @@
 //! Sets of VLANs, and the VLANs that a switch has.
 
 use std::collections::BTreeMap;
+use std::hash::{Hash, Hasher};
+use std::sync::LazyLock;
 
 use bitvec::BitArr;
 use samefate_hsa::Place;
 
 pub const VLAN_IDS: std::ops::RangeInclusive<u16> = 1..=4094;
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default)]
 pub struct VlanSet(BitArr!(for 4096));
+
+/// Sets are compared and hashed by their words, since a bit array goes bit by bit.
+impl PartialEq for VlanSet {
+    fn eq(&self, other: &VlanSet) -> bool {
+        self.0.data == other.0.data
+    }
+}
+
+impl Eq for VlanSet {}
+
+impl Hash for VlanSet {
+    fn hash<H: Hasher>(&self, hasher: &mut H) {
+        self.0.data.hash(hasher);
+    }
+}
 
 impl VlanSet {
     pub fn all() -> VlanSet {
-        VLAN_IDS.collect()
+        static ALL: LazyLock<VlanSet> = LazyLock::new(|| VLAN_IDS.collect());
+        *ALL
     }
 
     pub fn contains(&self, id: u16) -> bool {

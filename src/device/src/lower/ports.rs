@@ -9,7 +9,7 @@ use super::switch::Member;
 use crate::acl::full_name;
 use crate::config::BridgeDomain;
 use crate::device::{Condition, Device};
-use crate::interface::{Direction, Interface, VLAN_IDS};
+use crate::interface::{Direction, Interface};
 use crate::interface_name::Medium;
 use crate::link::Socket;
 use crate::routing::Family;
@@ -27,7 +27,7 @@ pub fn sockets<'a>(device: &'a Device, routed: &[&'a Interface]) -> (Vec<Vec<Soc
         lowering.switch.members(vlan).iter().flat_map(on_member).collect_vec()
     };
     let bridges = device.config.bridge_domains.iter().map(|domain| lowering.bridge_sockets(domain));
-    let vlans = VLAN_IDS.map(of_vlan).chain(bridges).filter(|sockets| !sockets.is_empty());
+    let vlans = lowering.switch.vlans().into_iter().map(of_vlan).chain(bridges).filter(|sockets| !sockets.is_empty());
     (routed.iter().map(|interface| lowering.attachments(interface).unwrap_or_default()).collect(), vlans.collect())
 }
 

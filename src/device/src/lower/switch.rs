@@ -53,6 +53,11 @@ impl<'a> Switch<'a> {
         switch
     }
 
+    /// The VLANs that have members, in rising order.
+    pub fn vlans(&self) -> Vec<u16> {
+        self.members.keys().copied().sorted().collect()
+    }
+
     pub fn members(&self, vlan: u16) -> &[Member<'a>] {
         self.members.get(&vlan).map_or(&[], Vec::as_slice)
     }

@@ -10,7 +10,7 @@ use super::lowering::{CARRY_ON, Lowering};
 use super::parts::{BROADCAST_MAC, call, set_tag};
 use super::switch::Member;
 use crate::config::MacRow;
-use crate::interface::{Direction, Interface, PortVlans, VLAN_IDS, VlanSet};
+use crate::interface::{Direction, Interface, PortVlans, VlanSet};
 use crate::link::GROUP_BIT;
 use crate::routing::Family;
 
@@ -65,7 +65,7 @@ impl<'a> Lowering<'a> {
             config.live_interfaces().filter_map(|interface| Some((interface.name.vlan()?, interface))).collect();
         // A trunk may carry thousands of VLANs that nothing else is known of. Those with the same ports share a stage.
         let mut alike: IndexMap<_, Vec<u16>> = IndexMap::new();
-        for id in VLAN_IDS.filter(|&id| !self.switch.members(id).is_empty()) {
+        for id in self.switch.vlans() {
             let is_special = routed.contains_key(&id)
                 || self.device.learnt_gateways(id).next().is_some()
                 || self.switch.rows.contains_key(&Some(id));

@@ -25,6 +25,8 @@ pub(crate) struct Elections {
     pub(super) host_ports: Vec<Vec<PortId>>,
     /// These give the roles that captured output shows. Those that no ties give are kept as captured.
     pub usual: Ties,
+    /// The indices of the domains in which only one tree gives what captured output shows.
+    pub(super) pinned: Vec<usize>,
     /// A digest of those roles, if any was captured.
     pub(super) captured: Option<u128>,
 }
@@ -56,8 +58,8 @@ impl Elections {
     /// Fills in what captured output says. The topology must hold these elections, and keeps no other copy of them.
     pub fn heed_captures(topology: &mut Topology) {
         let (own, at_rest) = (&topology.elections, Down::default());
-        let (mut usual, mut rows) = (Ties::default(), Vec::new());
-        for domain in own.domains.iter().filter(|domain| domain.is_captured()) {
+        let (mut usual, mut rows, mut pinned) = (Ties::default(), Vec::new(), Vec::new());
+        for (index, domain) in own.domains.iter().enumerate().filter(|(_, domain)| domain.is_captured()) {
             let blocking = domain.ends().filter(|end| end.is_captured_blocking == Some(true)).collect_vec();
             let name = |switch: usize| &domain.switches[switch].name;
             let ports = blocking.iter().map(|end| (name(end.switch), &end.name));
@@ -67,7 +69,10 @@ impl Elections {
                 (domain.matches_capture(&tree), tree.asked)
             };
             match explain(&usual, shows) {
-                Some(facts) => usual = usual.with(&facts),
+                Some(facts) => {
+                    usual = usual.with(&facts);
+                    pinned.extend(domain.has_one_captured_tree(topology, &usual).then_some(index));
+                }
                 // The output may not cover these VLANs.
                 None if blocking.is_empty() => {}
                 None => usual.kept_vlans = usual.kept_vlans.with(domain.vlans),
@@ -99,7 +104,7 @@ impl Elections {
         let has_captures = !rows.is_empty() || own.domains.iter().any(Domain::is_captured);
         let captured = has_captures.then(|| digest(rows.into_iter().sorted().collect_vec()));
         if let Some(own) = std::sync::Arc::get_mut(&mut topology.elections) {
-            (own.usual, own.captured) = (usual, captured);
+            (own.usual, own.pinned, own.captured) = (usual, pinned, captured);
         }
     }
 
@@ -186,9 +191,17 @@ impl Domain {
         self.ends().all(|end| end.is_captured_blocking.is_none_or(|is_blocking| is_blocking == blocks(&end.ports)))
     }
 
-    /// Whether captured output shows this tree at every port.
-    pub fn is_pinned(&self, tree: &Tree) -> bool {
-        self.ends().all(|end| end.is_captured_blocking.is_some()) && self.matches_capture(tree)
+    fn has_one_captured_tree(&self, topology: &Topology, usual: &Ties) -> bool {
+        let mut trees = Vec::new();
+        let is_whole = self.ends().all(|end| end.is_captured_blocking.is_some())
+            || usual.explore(MAX_OUTCOMES, |ties| {
+                let tree = self.tree(topology, &Down::default(), ties);
+                trees.extend(
+                    self.matches_capture(&tree).then(|| tree.blocked.into_iter().map(|port| port.ports).collect_vec()),
+                );
+                tree.asked
+            });
+        is_whole && trees.iter().all_equal()
     }
 }
 

@@ -117,11 +117,13 @@ impl Roles {
     /// output shows is not among them. Without `minds_ways`, neither are those that decide only the way that frames take.
     pub(crate) fn ties_at(&self, topology: &Topology, down: &Down, sockets: &Sockets, minds_ways: bool) -> Vec<Tie> {
         let (elections, mut ties) = (&topology.elections, Vec::new());
-        for (domain, tree) in elections.domains.iter().zip(&self.trees).filter(|(_, tree)| tree.has_tie()) {
+        for (index, (domain, tree)) in
+            elections.domains.iter().zip(&self.trees).enumerate().filter(|(_, (_, tree))| tree.has_tie())
+        {
             let is_in_tree = |&(end, tag): &(End, Option<u16>)| {
                 topology.vlan_of(end.device, (end.port, tag)).is_some_and(|vlan| domain.has(end.device, vlan))
             };
-            let is_settled = down.is_empty() && domain.is_pinned(tree);
+            let is_settled = down.is_empty() && elections.pinned.contains(&index);
             if (minds_ways || !domain.is_plain) && !is_settled && sockets.iter().any(is_in_tree) {
                 let first = &domain.switches[0];
                 ties.extend(tree.asked.iter().map(|fact| (fact.clone(), first.device, first.source)));

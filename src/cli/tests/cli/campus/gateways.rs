@@ -59,7 +59,7 @@ fn a_probe_is_tried_both_ways() {
 #[test]
 fn routers_that_heed_no_hello_are_both_active() {
     let list = "access-list 100 deny udp any any eq 1985\naccess-list 100 permit ip any any\n";
-    let at_second = "trace a --at c2:Gi0/4 --packet icmp,nw_dst=10.0.10.1";
+    let at_second = "trace a --device c2 --at Gi0/4 --packet icmp,nw_dst=10.0.10.1";
     let is_active = |lines: &str| campus(["", lines, ""], ["", "", ""]).json(at_second, 0)["fates"][0]["local"] == true;
     assert!(!is_active(""));
     assert!(!is_active(&on_lan("standby 10 authentication cisco")));
