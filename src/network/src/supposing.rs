@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use ipnet::{IpNet, Ipv4Net};
 use itertools::Itertools;
-use samefate_device::routing::{OutsidePeer, Route};
+use samefate_device::routing::{Gap, GapKind, OutsidePeer, Route, RoutingSettings, Static, StaticTrack};
 use samefate_hsa::Budget;
 use samefate_routing::suppositions::{Class, Suppositions};
 
@@ -20,7 +20,7 @@ pub(crate) struct Supposing {
 }
 
 /// Gives all the networks the same suppositions, if a few can stand for all that their providers may announce. Those
-/// providers are then no gaps, so a caller must try each supposition before it calls anything proved.
+/// providers, and the tracked objects that are tried with them, are then no gaps, so a caller must try each supposition before it calls anything proved.
 pub fn suppose<const N: usize>(networks: [Network; N], budget: &Budget) -> [Network; N] {
     let Some(plan) = Suppositions::plan(&networks.each_ref().map(|network| &network.plane), budget).map(Arc::new)
     else {
@@ -31,6 +31,17 @@ pub fn suppose<const N: usize>(networks: [Network; N], budget: &Budget) -> [Netw
         let side = sides.next().unwrap_or_default();
         let tables = network.plane.routers().to_vec();
         network.with_settings(Supposing { plan: plan.clone(), side }, |devices| {
+            for (device, id) in plan.objects(side) {
+                for RoutingSettings { statics, gaps, .. } in devices[device].values_mut() {
+                    let is_tried =
+                        |route: &&Static| matches!(route.track, Some(StaticTrack::Object { id: its, .. }) if its == id);
+                    let is_of_track = |gap: &Gap| {
+                        gap.kind == GapKind::Unread
+                            && statics.iter().filter(is_tried).any(|route| route.source == gap.source)
+                    };
+                    gaps.retain(|gap| !is_of_track(gap));
+                }
+            }
             for (router, address, prefixes) in plan.sessions(side) {
                 let (device, table) = &tables[router];
                 let peer = OutsidePeer { address, announces: vec![], supposed: Some(prefixes) };
@@ -59,6 +70,7 @@ impl LinkState<'_> {
     pub fn suppose(&mut self, supposition: usize) {
         if let Some(Supposing { plan, side }) = &self.network.supposing {
             self.supposition = supposition;
+            self.routes.suppose_down(plan.objects_down(supposition, *side));
             self.routes.suppose(plan.announcements(supposition, *side));
         }
     }

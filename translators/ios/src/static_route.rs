@@ -1,5 +1,6 @@
 //! `ip route` and `ipv6 route`.
 
+use std::collections::BTreeMap;
 use std::net::IpAddr;
 
 use ipnet::IpNet;
@@ -10,12 +11,15 @@ use nom::combinator::{map_opt, opt, verify};
 use nom::multi::many0;
 use nom::sequence::{delimited, preceded};
 use samefate_device::config::{StaticRoute, StaticRoutes, Target, TrackedRoute};
+use samefate_device::interface_name::InterfaceName;
+use samefate_device::opaque::Definition;
 use samefate_device::routing::{Family, TableId};
 use samefate_hsa::{Code, Diagnostic, FileId, Place};
 use samefate_syntax::Statement;
 
 use crate::commands::{Global, modelled_global};
 use crate::interface_name;
+use crate::opaque::defining;
 use crate::words::{Parsed, address_and_mask, end, keyword, number, spells, whole, word};
 
 enum Extra {
@@ -112,6 +116,14 @@ fn extra(input: &str) -> Parsed<'_, Extra> {
         preceded(keyword("na[me]"), alt((quoted, word))).map(|_| Extra::Name),
     ))
     .parse(input)
+}
+
+/// The interface of `track N interface NAME line-protocol`. Its delays change no state in the end.
+pub fn tracked_interface(definitions: &BTreeMap<String, Definition>, id: u16) -> Option<InterfaceName> {
+    let mut headers = defining(definitions.get(&id.to_string())).filter_map(|line| line.after("track"));
+    let (Some(header), None) = (headers.next(), headers.next()) else { return None };
+    let terms = (word, keyword("int[erface]"), crate::interface_name::name, keyword("l[ine-protocol]"));
+    header.read(terms).map(|(_, _, name, _)| name)
 }
 
 /// `track N ip route PREFIX`, where the prefix has a mask or a length.

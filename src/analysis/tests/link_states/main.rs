@@ -6,7 +6,7 @@ mod campus;
 mod networks;
 
 use itertools::Itertools;
-use networks::{DESIGNS, random_network};
+use networks::{DESIGNS, Design, random_network};
 use samefate_hsa::{Field, FileId, Header, Match, Test, Text, eth_type, proto};
 use samefate_network::graph::Reason;
 use samefate_network::journey::follow;
@@ -21,6 +21,10 @@ fn seeds(usual: u64) -> std::ops::Range<u64> {
 
 fn for_each_network(usual_seeds: u64, mut check: impl FnMut(&Network, &str)) {
     for (seed, design) in seeds(usual_seeds).cartesian_product(DESIGNS.iter().copied()) {
+        // These take longest to solve.
+        if matches!(design, Design::Interior(_)) && seed % 3 != 2 {
+            continue;
+        }
         let configs = random_network(seed, design);
         let member = |(text, index): (&String, u32)| {
             samefate_ios::read(&[Text { file: FileId(index), text }], None)

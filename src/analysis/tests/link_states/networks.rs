@@ -3,9 +3,13 @@
 #[path = "vrf_networks.rs"]
 mod vrfs;
 
+#[path = "interior.rs"]
+mod interior;
+
 use std::fmt::Write;
 
 use fastrand::Rng;
+use interior::Interior;
 
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub enum Design {
@@ -22,6 +26,7 @@ pub enum Design {
     Confederation,
     /// BGP and OSPF in several tables of each router, with leaks between those tables.
     Vrfs,
+    Interior(Interior),
 }
 
 pub const DESIGNS: &[Design] = &[
@@ -34,6 +39,11 @@ pub const DESIGNS: &[Design] = &[
     Design::Mixed,
     Design::Confederation,
     Design::Vrfs,
+    Design::Interior(Interior::Eigrp),
+    Design::Interior(Interior::Redistributed),
+    Design::Interior(Interior::NotSoStubby),
+    Design::Interior(Interior::VirtualLinks),
+    Design::Interior(Interior::Tunnel),
 ];
 
 /// Router N has the LAN 10.1.N.0/24 on Gi0/0, and the loopback 10.255.0.N+1. Link L is 10.0.L.0/24, on Gi1/L.
@@ -48,6 +58,9 @@ struct Draft {
 }
 
 pub fn random_network(seed: u64, design: Design) -> Vec<String> {
+    if let Design::Interior(design) = design {
+        return interior::random_network(seed, design);
+    }
     let mut rng = Rng::with_seed(seed);
     let routers = rng.usize(4..=5);
     let mut members: Vec<Vec<usize>> = (1..routers).map(|router| vec![rng.usize(..router), router]).collect();
@@ -110,7 +123,7 @@ impl Draft {
         }
         text += &self.statics(router);
         text += &match self.design {
-            Design::Static => String::new(),
+            Design::Static | Design::Interior(_) => String::new(),
             Design::Rip => self.rip(router),
             Design::Ospf | Design::OspfAreas => self.ospf(router),
             Design::Bgp | Design::Confederation | Design::Vrfs => self.bgp(router),

@@ -45,6 +45,14 @@ fn a_floating_static_takes_over() {
 }
 
 #[test]
+fn a_route_that_tracks_an_interface_follows_its_link() {
+    let routes = "track 1 interface g0/3 line-protocol|ip route 9.0.0.0 255.0.0.0 10.0.12.2 track 1";
+    let lab = lab(TRIANGLE, "", &[routes]);
+    assert_eq!((lab.route(1, "9.0.0.0/8").as_str(), lab.gap(1, true)), ("Static 0 via 2", ""));
+    assert_eq!(lab.route_without(&[[1, 3]], 1, "9.0.0.0/8"), "");
+}
+
+#[test]
 fn stand_in_macs_differ_between_routers_but_not_between_sides() {
     let mac = |lab: &Lab, device| lab.network.topology().interface(device, 1).mac;
     let [before, after] = ["", OSPF].map(|lines| lab(LINE, lines, &[]));
@@ -297,7 +305,7 @@ fn external_and_internal_paths_share_the_load_only_at_equal_cost() {
 
 #[test]
 fn a_gap_spreads_through_what_rests_on_the_route_table() {
-    let (line, outer) = ("area 1 nssa", "router bgp 1;neighbor 10.0.12.2 remote-as 2");
+    let (line, outer) = ("area 1 sham-link 1.1.1.1 2.2.2.2", "router bgp 1;neighbor 10.0.12.2 remote-as 2");
     let gap = |terms: &str| {
         let border = format!(
             "router ospf 1;network 10.0.23.2 0.0.0.0 area 0|router bgp 2;neighbor 10.0.12.1 remote-as 1;{terms}"
@@ -333,11 +341,10 @@ fn a_line_that_is_not_modelled_is_a_gap_for_all_who_hear_of_it() {
         ("", "router isis"),
         ("", "router isis"),
         ("", "router rip"),
-        ("router ospf 1;", "area 1 nssa"),
-        ("router ospf 1;", "area 1 virtual-link 9.9.9.9"),
-        ("router ospf 1;", "max-metric router-lsa"),
+        ("router ospf 1;", "area 1 nssa no-ext-capability"),
+        ("router ospf 1;redistribute eigrp 1|router eigrp 1;", "eigrp stub-site 1:1"),
         ("router ospf 1;redistribute static route-map M|route-map M;", "continue 20"),
-        ("int g0/2;", "ip ospf network non-broadcast"),
+        ("int g0/2;", "ip ospf prefix-suppression"),
         ("int g0/9;", "ip address dhcp"),
         ("", "ip route 9.0.0.0 255.0.0.0 10.0.23.2 track 1"),
     ] {
@@ -367,7 +374,7 @@ fn an_edit_to_computed_routing_has_a_definite_answer() {
     assert_eq!(verdict(1, &[], &["int g0/2;ip ospf cost 9"]), "equivalent");
     assert_eq!(verdict(1, &[], &["", "", "router ospf 1;passive-interface default"]), "different");
     assert_eq!(verdict(1, &[], &["ip route 3.3.3.3 255.255.255.255 10.0.12.2"]), "equivalent");
-    assert_eq!(verdict(1, &[], &["router ospf 1;area 9 nssa"]), "inconclusive");
+    assert_eq!(verdict(1, &[], &["router ospf 1;prefix-suppression"]), "inconclusive");
 }
 
 #[test]

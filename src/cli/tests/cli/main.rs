@@ -43,3 +43,4 @@ mod swap;
 mod trace;
 mod validate;
 mod verdicts;
+mod wan;

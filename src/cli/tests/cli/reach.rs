@@ -112,8 +112,8 @@ fn a_short_ttl_runs_out_on_the_longer_path() {
 
 #[test]
 fn routes_that_cannot_be_computed_leave_the_answer_open() {
-    let report = triangle_with(3, "router eigrp 1\n network 10.0.0.0").json(PC_TO_SERVER, 3);
-    assert_eq!(report["undecided"][0]["text"], "router eigrp 1");
+    let report = triangle_with(3, "router isis\n net 49.0001.0000.0000.0001.00").json(PC_TO_SERVER, 3);
+    assert_eq!(report["undecided"][0]["text"], "router isis");
 }
 
 #[test]

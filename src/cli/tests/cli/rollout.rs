@@ -163,7 +163,8 @@ fn a_policy_can_decide_the_order() {
 
 #[test]
 fn what_is_not_known_gives_neither_an_order_nor_a_refusal() {
-    for lines in ["router eigrp 1\n network 10.0.0.0\n", "interface Gi1/2\n crypto map VPN\n ip wccp 61 redirect in\n"]
+    for lines in
+        ["router isis\n net 49.0001.0000.0000.0001.00\n", "interface Gi1/2\n crypto map VPN\n ip wccp 61 redirect in\n"]
     {
         let report = reversal(lines).json("rollout a b", 3);
         assert_eq!((&report["order"], &report["unproved_order"]), (&Value::Null, &json!(["R2", "R1"])));

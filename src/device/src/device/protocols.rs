@@ -1,5 +1,6 @@
 //! How a device gets the routes of its IPv4 tables.
 
+use std::cell::LazyCell;
 use std::collections::BTreeMap;
 
 use ipnet::{IpNet, Ipv4Net};
@@ -8,17 +9,28 @@ use samefate_hsa::{Place, PortId};
 
 use crate::config::{Config, ProtocolFilters, ProtocolSettings, RoutingLine, TrackedRoute, routing_gap};
 use crate::device::Device;
+use crate::device::fingerprints::Fingerprints;
 use crate::interface::Interface;
 use crate::interface_name::InterfaceName;
 use crate::routes;
-use crate::routing::{Bgp, Family, GapKind, RoutingSettings, SettingsByTable, SourceCheck, Static, TableId, Via};
+use crate::routing::{
+    Bgp, Family, GapKind, RoutingSettings, SettingsByTable, SourceCheck, Static, StaticTrack, TableId, Via,
+};
 
 impl Device {
     /// The static routes and the interfaces come from the neutral config, and the protocols from the translator.
     pub(crate) fn protocol_settings(&self, filters: &ProtocolFilters) -> BTreeMap<TableId, ProtocolSettings> {
         let mut tables = self.vendor_model.protocols(&self.config, stated_settings(&self.config));
+        let fingerprints = LazyCell::new(|| Fingerprints::new(self));
         for (table, ProtocolSettings { settings, .. }) in &mut tables {
             let mut gaps = std::mem::take(&mut settings.gaps);
+            for route in &mut settings.statics {
+                if let (Some(StaticTrack::Object { id, meaning }), Some(place)) = (&mut route.track, route.source.place)
+                {
+                    *meaning = fingerprints.of_names(&id.to_string());
+                    gaps.push(routing_gap(GapKind::Unread, vec![], place, "the state of a tracked object"));
+                }
+            }
             let what = "a control-plane policy that may drop ARP";
             let arp_policy = filters.arp_policy.filter(|_| table.vrf.is_none() || settings.learns_routes);
             gaps.extend(arp_policy.map(|place| routing_gap(GapKind::Unread, vec![], place, what)));
@@ -108,9 +120,7 @@ fn add_static_routes(tables: &mut SettingsByTable, config: &Config, interfaces: 
     for route in config.static_routes.iter().filter(|route| route.table.family == Family::V4) {
         let settings = tables.entry(route.table.clone()).or_default();
         let mut add_gap = |kind, what| settings.gaps.push(routing_gap(kind, vec![], route.place, what));
-        if route.track.is_some() {
-            add_gap(GapKind::Unread, "the state of a tracked object");
-        } else if route.is_permanent {
+        if route.is_permanent {
             add_gap(GapKind::OnFailure, "a permanent static route");
         }
         let (IpNet::V4(prefix), Some(via)) = (route.prefix, routes::via(config, route)) else { continue };
@@ -126,7 +136,8 @@ fn add_static_routes(tables: &mut SettingsByTable, config: &Config, interfaces: 
             },
         };
         let (distance, tag) = (route.distance, route.tag.unwrap_or(0));
+        let track = route.track.map(|id| StaticTrack::Object { id, meaning: 0 });
         let is_via_global = route.is_via_global && route.table.vrf.is_some() && via.recursive().is_some();
-        settings.statics.push(Static { prefix, via, is_via_global, distance, tag, source: route.place.into() });
+        settings.statics.push(Static { prefix, via, is_via_global, distance, tag, track, source: route.place.into() });
     }
 }

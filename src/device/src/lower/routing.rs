@@ -204,7 +204,9 @@ impl Lowering<'_> {
         let objects = objects.into_iter().map(|(id, place)| (id, key(id), place)).collect_vec();
         let is_given = self.device.tables.routes.contains_key(table);
         if objects.is_empty() || is_given || objects.len() > MAX_TRACKED {
-            let may_matter = self.device.comparison.is_paired || !is_given;
+            // A network leaves no gap only if it follows the objects itself.
+            let is_followed = self.device.computed_for(table).is_some_and(|computed| computed.unseen.is_none());
+            let may_matter = !is_followed && (self.device.comparison.is_paired || !is_given);
             for (id, key, place) in if may_matter { objects } else { vec![] } {
                 // With too many to try, nothing about them may be taken as known.
                 let key = if is_given { key } else { Condition::UntriedObject(id, place) };

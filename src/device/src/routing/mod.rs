@@ -26,6 +26,6 @@ pub use policy::Redistribution;
 pub use protocol::{Protocol, RouteKind, RouteSource};
 pub use resolve::{Candidate, Hop, MAX_RECURSION, Route, Standby, UNREACHABLE, Via, covering_prefixes, resolve};
 pub use rip::{Rip, RipInterface, RipTimers};
-pub use settings::{RoutingSettings, SettingsByTable, SourceCheck, Static};
+pub use settings::{RoutingSettings, SettingsByTable, SourceCheck, Static, StaticTrack};
 pub use table::{Family, TableId};
 pub use tunnel::{Agreement, IkeProposal, Ipsec, Nhrp, SharedKey, TunnelEncapsulation, TunnelEnd};

@@ -155,5 +155,15 @@ pub struct Static {
     pub is_via_global: bool,
     pub distance: u8,
     pub tag: u32,
+    /// It is in use only while this is up.
+    pub track: Option<StaticTrack>,
     pub source: Source,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum StaticTrack {
+    /// An interface of the device, in any of its tables.
+    Interface(usize),
+    /// An object whose state no config tells, with a digest of what it watches.
+    Object { id: u16, meaning: u128 },
 }

@@ -160,6 +160,7 @@ impl<P: Copy + Eq + Hash> Builder<P> {
                     .map(|to| topology.carry(from, tag, to, (crossing.down, crossing.roles), &mut self.links))
                 {
                     None => {
+                        self.links.extend(topology.link_at(from));
                         let unknown = || crossing.at(Reason::UnknownRoute, Source::default());
                         output.doubt.get_or_insert_with(|| crossing.gap().unwrap_or_else(unknown));
                     }

@@ -117,7 +117,9 @@ impl Topology {
         if let Some(tunnel) = self.tunnel_at(from) {
             let far_ends = self.far_tunnel_ends(tunnel, to, down);
             let reached = far_ends.iter().filter(|(_, crossing)| !matches!(crossing, Agreement::Refuted(_)));
-            let arrive = |&(peer, _): &(&Peer, _)| self.carry_to_peer(from, tag, (peer, 0), state, used);
+            let arrive = |&(peer, _): &(&Peer, _)| {
+                self.carry_to_peer(from, tag, (peer, self.interface(peer.device, peer.interface).mac), state, used)
+            };
             let options = reached.map(arrive).filter(|arrivals| !arrivals.is_empty()).collect_vec();
             return match () {
                 () if far_ends.is_empty() => Carried::Leaves,

@@ -8,14 +8,19 @@ use std::sync::Arc;
 use itertools::Itertools;
 use samefate_device::routing::{Agreement, Gap};
 
-use super::wiring::{End, InterfaceId, LinkId, Links};
+use super::wiring::{DeviceId, End, InterfaceId, LinkId, Links};
 
-/// The links that are down. The states of the tunnels follow from them, so those are left out of any comparison.
+/// The links that are down. Two states are equal if those are, whatever else follows from them or is supposed.
 #[derive(Clone, Debug, Default)]
 pub struct Down {
     links: Vec<LinkId>,
+    /// The tracked objects that are supposed to be down.
+    objects: Vec<TrackedObject>,
     tunnels: Option<Arc<TunnelStates>>,
 }
+
+/// A device, and the number of one of its tracked objects.
+pub type TrackedObject = (DeviceId, u16);
 
 /// Its interfaces are those of devices, whichever table they are in.
 #[derive(Clone, Debug, Default)]
@@ -53,6 +58,18 @@ impl Down {
         self.tunnels().map_or(&[], |tunnels| &tunnels.ports_down)
     }
 
+    pub(crate) fn objects(&self) -> &[TrackedObject] {
+        &self.objects
+    }
+
+    pub(crate) fn has_object(&self, object: TrackedObject) -> bool {
+        self.objects.contains(&object)
+    }
+
+    pub(crate) fn with_objects(self, objects: Vec<TrackedObject>) -> Down {
+        Down { objects, ..self }
+    }
+
     pub(crate) fn with_tunnels(self, tunnels: Arc<TunnelStates>) -> Down {
         Down { tunnels: Some(tunnels), ..self }
     }
@@ -83,7 +100,7 @@ impl TunnelStates {
 
 impl FromIterator<LinkId> for Down {
     fn from_iter<I: IntoIterator<Item = LinkId>>(links: I) -> Down {
-        Down { links: links.into_iter().sorted_unstable().dedup().collect(), tunnels: None }
+        Down { links: links.into_iter().sorted_unstable().dedup().collect(), ..Down::default() }
     }
 }
 

@@ -4,7 +4,7 @@ use samefate_device::link::Node;
 use samefate_hsa::PortId;
 use smallvec::SmallVec;
 
-pub use super::down::{Down, TunnelStates};
+pub use super::down::{Down, TrackedObject, TunnelStates};
 
 pub type DeviceId = usize;
 /// A device, and the index of a routed interface in its node's list.

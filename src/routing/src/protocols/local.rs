@@ -2,7 +2,7 @@
 
 use ipnet::Ipv4Net;
 use rustc_hash::FxHashSet;
-use samefate_device::routing::{Protocol, RouteKind, Static, Via};
+use samefate_device::routing::{Protocol, RouteKind, Static, StaticTrack, Via};
 
 use crate::links::{DeviceId, Links, Routers};
 use crate::solver::{Basis, BestRoutes, Hop, Origins, PrefixEntry, Route, RoutingProtocol, Work, offer};
@@ -78,11 +78,24 @@ impl RoutingProtocol for LocalRoutes {
     }
 }
 
-/// Returns `None` if the route's interface is down, or its next hop doesn't resolve. `mirrored` is the global
+/// Returns `None` if the route's interface or what it tracks is down, or its next hop doesn't resolve. `mirrored` is the global
 /// table's route to the same prefix, if that holds the next hop.
 fn static_route(work: &mut Work, device: DeviceId, configured: &Static, mirrored: Option<&Route>) -> Option<Route> {
     let Static { distance, tag, source, .. } = *configured;
-    let route = |hops, support| Route { tag, ..Route::new(RouteKind::Static, distance, hops, source, support) };
+    let state = work.view.state;
+    let tracked = match configured.track {
+        Some(StaticTrack::Interface(index)) => state.keeping_up((device, index))?,
+        Some(StaticTrack::Object { id, .. })
+            if state.down().has_object((state.routers().wiring.device_of(device), id)) =>
+        {
+            return None;
+        }
+        _ => Links::new(),
+    };
+    let route = |hops, mut support: Links| {
+        support.union_with(&tracked);
+        Route { tag, ..Route::new(RouteKind::Static, distance, hops, source, support) }
+    };
     if let Via::Direct(hop) = &configured.via {
         let support = hop.interface().map_or(Some(Links::new()), |&exit| work.view.state.keeping_up((device, exit)))?;
         return Some(route(vec![hop.clone()], support));

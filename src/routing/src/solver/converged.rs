@@ -16,6 +16,7 @@ use super::catalogue::Catalogue;
 use super::prefix;
 use super::protocol::{Neighbour, RoutingProtocol, Solver};
 use super::route::{Basis, BestPath, Hop, PrefixId, Route, Session, Solution};
+use crate::links::wiring::TrackedObject;
 use crate::links::{DeviceId, Down, InterfaceId, LinkId, Links, Routers};
 
 /// Prefixes that depend on one another settle in a few passes, or never.
@@ -92,6 +93,14 @@ impl<'a> Converged<'a> {
         let least_depth = read.map(|group| group.depth).min().unwrap_or(usize::MAX);
         for group in catalogue.groups.iter().positions(|group| group.depth > least_depth).chain(groups) {
             self.solved[group].take();
+        }
+    }
+
+    /// Takes these tracked objects to be down, and the others up.
+    pub fn suppose_down(&mut self, objects: Vec<TrackedObject>) {
+        if objects != self.down.objects() {
+            let fresh = Converged::new(self.solver, self.down.clone().with_objects(objects), self.tracks_links());
+            *self = Converged { focus: self.focus.take(), supposed: std::mem::take(&mut self.supposed), ..fresh };
         }
     }
 

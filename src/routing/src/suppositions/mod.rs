@@ -3,10 +3,11 @@
 //! Policies sort prefixes into classes, and the routes to one prefix don't depend on those to another of its class. So it
 //! is enough to try each class alone: from each peer with each kind of attributes that policies tell apart, from each two
 //! of them with either path the shorter, and from all. Where that takes too many tries, nothing is supposed, and the
-//! peers stay gaps.
+//! peers stay gaps. Each of these is tried in every state of the tracked objects that static routes depend on.
 
 mod classes;
 mod peers;
+mod tracks;
 
 use std::net::Ipv4Addr;
 
@@ -16,22 +17,27 @@ use samefate_device::routing::policy::Attributes;
 use samefate_hsa::Budget;
 
 use crate::links::DeviceId;
+use crate::links::wiring::TrackedObject;
 use crate::plane::ControlPlane;
 use crate::solver::Supposed;
 pub use classes::Class;
 use peers::Provider;
+use tracks::Track;
 
 pub const MAX_SUPPOSITIONS: usize = 96;
 /// A path that is longer by this much outweighs the prepending of most policies.
 const LONGER_BY: usize = 6;
 
 /// What the providers of some networks may announce. The first supposition is the usual one.
+#[derive(Default)]
 pub struct Suppositions {
     providers: Vec<Provider>,
+    tracks: Vec<Track>,
     pub classes: Vec<Class>,
     pub all: Vec<Supposition>,
 }
 
+#[derive(Clone, Default)]
 pub struct Supposition {
     /// A sentence such as `192.0.2.1 announces a default route`.
     pub given: String,
@@ -39,11 +45,31 @@ pub struct Supposition {
     pub class: Option<usize>,
     /// Each is an index into the providers.
     announcers: Vec<(usize, Attributes)>,
+    /// The indices of the tracks that are down.
+    tracks_down: Vec<usize>,
 }
 
 impl Suppositions {
-    /// Returns `None` if the planes have no provider whose announcements are unknown, or if too many would have to be tried.
+    /// Returns `None` if there is nothing to suppose.
     pub fn plan(planes: &[&ControlPlane], budget: &Budget) -> Option<Suppositions> {
+        let (of_providers, tracks) = (Suppositions::of_providers(planes, budget), tracks::find(planes));
+        let count = of_providers.as_ref().map_or(1, |plan| plan.all.len()) << tracks.len();
+        if tracks.is_empty() || count > 2 * MAX_SUPPOSITIONS {
+            return of_providers;
+        }
+        let plan = of_providers
+            .unwrap_or_else(|| Suppositions { all: vec![Supposition::default()], ..Suppositions::default() });
+        let combine = |(tracks_down, usual): (Vec<usize>, &Supposition)| {
+            let parts = [&usual.given, &tracks::words(&tracks, &tracks_down)];
+            let given = parts.into_iter().filter(|words| !words.is_empty()).join(", and ");
+            Supposition { given, tracks_down, ..usual.clone() }
+        };
+        let all = (0..tracks.len()).powerset().cartesian_product(&plan.all).map(combine).collect();
+        Some(Suppositions { all, tracks, ..plan })
+    }
+
+    /// Returns `None` if the planes have no provider whose announcements are unknown, or if too many would have to be tried.
+    fn of_providers(planes: &[&ControlPlane], budget: &Budget) -> Option<Suppositions> {
         let providers = peers::find(planes);
         if providers.is_empty() {
             return None;
@@ -57,15 +83,14 @@ impl Suppositions {
                 providers.iter().map(|provider| provider.offers(&inner, class, budget)).collect::<Option<Vec<_>>>()?;
             for (announcers, remark) in announcers(&offers, &providers)? {
                 let given = words(&announcers, &providers, class) + &remark;
-                all.push(Supposition { given, class: Some(index), announcers });
+                all.push(Supposition { given, class: Some(index), announcers, tracks_down: vec![] });
             }
         }
         all.push(Supposition {
             given: "no BGP peer outside announces a route that is accepted".into(),
-            class: None,
-            announcers: vec![],
+            ..Supposition::default()
         });
-        (all.len() <= MAX_SUPPOSITIONS).then_some(Suppositions { providers, classes, all })
+        (all.len() <= MAX_SUPPOSITIONS).then_some(Suppositions { providers, classes, all, tracks: vec![] })
     }
 
     /// The sessions of the plane with this index, each with every prefix that it is ever taken to announce.
@@ -74,10 +99,21 @@ impl Suppositions {
             let announcing = self.all.iter().filter(|own| own.announcers.iter().any(|(its, _)| *its == index));
             let prefixes = announcing
                 .filter_map(|own| own.class)
-                .dedup()
+                .unique()
                 .flat_map(|class| provider.may_announce(&self.classes[class]));
             Some((provider.routers[plane]?, provider.address, prefixes.collect()))
         })
+    }
+
+    /// The tracked objects of the plane with this index that are tried both ways.
+    pub fn objects(&self, plane: usize) -> impl Iterator<Item = TrackedObject> {
+        self.tracks.iter().filter_map(move |track| track.objects[plane])
+    }
+
+    /// Those that are down under one supposition.
+    pub fn objects_down(&self, supposition: usize, plane: usize) -> Vec<TrackedObject> {
+        let down = self.all.get(supposition).into_iter().flat_map(|supposition| &supposition.tracks_down);
+        down.filter_map(|&index| self.tracks[index].objects[plane]).collect()
     }
 
     /// What one supposition means for the plane with this index.

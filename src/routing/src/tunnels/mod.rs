@@ -48,7 +48,7 @@ impl Tunnels {
     /// Adds what becomes of the tunnels to the links that are down.
     pub fn resolve(&self, solver: &Solver, down: Down) -> Down {
         let Some(at_rest) = self.at_rest.clone() else { return down };
-        if down.is_empty() {
+        if down.is_empty() && down.objects().is_empty() {
             return down.with_tunnels(at_rest);
         }
         let states = self.settle(solver, &down, TunnelStates::clone(&at_rest));

@@ -13,9 +13,10 @@ use samefate_device::opaque::Definition;
 use samefate_device::roles::Election;
 use samefate_syntax::Statement;
 
+use crate::interface_name;
 use crate::secrets::read_secret;
+use crate::static_route::tracked_interface;
 use crate::words::{Parsed, after, keyword, named, number, whole, word};
-use crate::{interface_name, opaque};
 
 const PROTOCOLS: &[(&str, GatewayProtocol)] =
     &[("standb[y]", GatewayProtocol::Hsrp), ("vrrp", GatewayProtocol::Vrrp), ("glbp", GatewayProtocol::Glbp)];
@@ -138,7 +139,9 @@ fn authentication(protocol: GatewayProtocol, text: &str) -> Option<(bool, Secret
 /// Reads `OBJECT [decrement N | shutdown]`, or the older `INTERFACE [N]`.
 fn track(text: &str, definitions: &BTreeMap<String, Definition>) -> Option<(TrackedObject, Option<u8>)> {
     let (rest, object) = match number::<u16>(text) {
-        Ok((rest, id)) => (rest, watched(definitions.get(&id.to_string())).unwrap_or(TrackedObject::Numbered(id))),
+        Ok((rest, id)) => {
+            (rest, tracked_interface(definitions, id).map_or(TrackedObject::Numbered(id), TrackedObject::Interface))
+        }
         Err(_) => interface_name::name(text).ok().map(|(rest, name)| (rest, TrackedObject::Interface(name)))?,
     };
     if whole(rest, keyword("sh[utdown]")).is_some() {
@@ -146,12 +149,4 @@ fn track(text: &str, definitions: &BTreeMap<String, Definition>) -> Option<(Trac
     }
     let decrement = whole(rest, opt(preceded(opt(keyword("d[ecrement]")), number)))?;
     Some((object, Some(decrement.unwrap_or(USUAL_DECREMENT))))
-}
-
-/// The interface of `track N interface NAME line-protocol`. Its delays change no state in the end.
-fn watched(definition: Option<&Definition>) -> Option<TrackedObject> {
-    let mut headers = opaque::defining(definition).filter_map(|line| line.after("track"));
-    let (Some(header), None) = (headers.next(), headers.next()) else { return None };
-    let terms = (word, keyword("int[erface]"), interface_name::name, keyword("l[ine-protocol]"));
-    header.read(terms).map(|(_, _, name, _)| TrackedObject::Interface(name))
 }

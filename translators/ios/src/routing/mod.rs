@@ -136,6 +136,7 @@ fn read_table<'a>(
     let (eigrp_blocks, eigrp_strays) = eigrp::blocks(config, vrf);
     reader.processes = known.keys().copied().chain(eigrp_blocks.keys().copied().map(Name::Eigrp)).collect();
     settings.conventions = CONVENTIONS;
+    reader.follow_tracked_interfaces(&mut settings.statics);
     for (&name, process) in &known {
         match name {
             Name::Ospf(id) => settings.ospf.push(ospf::read(&mut reader, id, process, &settings.ospf)),

@@ -9,7 +9,7 @@ use samefate_device::interface::Interface;
 use samefate_device::interface_name::Medium;
 use samefate_device::opaque::{Feature, Footprint};
 use samefate_device::routes;
-use samefate_device::routing::{Family, GapKind, Protocol, TableId, TunnelEnd};
+use samefate_device::routing::{self, Family, GapKind, Protocol, StaticTrack, TableId, TunnelEnd};
 use samefate_hsa::Place;
 use samefate_syntax::Statement;
 
@@ -19,6 +19,7 @@ use super::tunnel;
 use super::vrfs::defined_by;
 use crate::config::Config;
 use crate::opaque::statements;
+use crate::static_route::tracked_interface;
 use crate::words::after;
 
 /// These steer routes into a tunnel that no neighbour is on.
@@ -147,6 +148,22 @@ impl Reader<'_> {
                 }
             }
         }
+    }
+
+    /// A static route that tracks an interface follows its link, if that is all that the interface's state rests on.
+    pub fn follow_tracked_interfaces(&self, statics: &mut Vec<routing::Static>) {
+        statics.retain_mut(|route| {
+            let Some(StaticTrack::Object { id, .. }) = route.track else { return true };
+            let name = tracked_interface(&self.config.definitions, id);
+            let Some(watched) = name.and_then(|name| self.config.interfaces.get(&name)) else { return true };
+            let is_serial = watched.link.default_encapsulation.is_some();
+            let index = self.interfaces.iter().position(|own| own.name == watched.name);
+            if let Some(index) = index.filter(|_| watched.name.carrier().medium() != Medium::PointToPoint || is_serial)
+            {
+                route.track = Some(StaticTrack::Interface(index));
+            }
+            self.config.is_up(watched)
+        });
     }
 
     fn note_unnumbered(&mut self, interface: &Interface, place: Place) {

@@ -11,7 +11,7 @@ use crate::words::{Parsed, address_and_mask, number, word};
 
 /// The rest of the line.
 pub(super) fn rest(input: &str) -> Parsed<'_, &str> {
-    Ok(("", input.trim()))
+    Ok((&input[input.len()..], input.trim()))
 }
 
 /// A number of 32 bits, or its halves on either side of a mark.

@@ -17,7 +17,7 @@ use crate::commands::{Stated, lines_under};
 use crate::config::Config;
 use crate::routing::terms::rest;
 use crate::secrets::read_secret;
-use crate::words::{Parsed, address, keyword, named, whole, word};
+use crate::words::{Parsed, address, keyword, named, starts_with_any, whole, word};
 
 /// These have no bearing on whether the ends agree.
 const TUNING: &str = "set security-association, lifetime, dpd, keepalive, nat keepalive, no config-exchange";
@@ -80,8 +80,8 @@ impl<'a> Reader<'a> {
 
     /// The lines under a header, apart from those that only tune it.
     fn lines(&mut self, header: Stated<'a>) -> Vec<Statement<'a>> {
-        let is_tuning = |line: &Stated| crate::words::starts_with_any(line.text(), TUNING);
-        let lines = lines_under(header).filter(|line| line.id() != header.id() && !is_tuning(line));
+        let is_tuning = |line: &Stated| starts_with_any(line.text(), TUNING);
+        let lines = lines_under(header).filter(|line| !is_tuning(line));
         let lines = lines.map(|line| line.statement()).collect_vec();
         self.places.extend(lines.iter().map(|line| line.place).chain([header.place()]));
         lines
@@ -124,7 +124,7 @@ impl<'a> Reader<'a> {
             keys.push(self.shared_key(peers, [read_secret(secret); 2], &[line.place]));
         }
         for (header, _) in self.headers("crypto keyring") {
-            for line in lines_under(header).skip(1).map(|line| line.statement()) {
+            for line in lines_under(header).map(|line| line.statement()) {
                 let (peers, _, secret) = line.after("pre-shared-key address")?.read((peers, keyword("key"), rest))?;
                 keys.push(self.shared_key(peers, [read_secret(secret); 2], &[line.place]));
             }
@@ -206,7 +206,7 @@ impl<'a> Reader<'a> {
         let (header, _) = self.header("crypto ikev2 keyring", name)?;
         self.places.push(header.place());
         let (mut blocks, mut peer) = (IndexMap::<_, Vec<Statement>>::new(), None);
-        for line in lines_under(header).skip(1).map(|line| line.statement()) {
+        for line in lines_under(header).map(|line| line.statement()) {
             peer = line.after("peer").map_or(peer, |name| name.read(word));
             blocks.entry(peer?).or_default().push(line);
         }
