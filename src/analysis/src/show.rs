@@ -7,12 +7,15 @@ use samefate_hsa::{
     Effect, Field, FieldSet, FlatRule, Pipeline, RuleCounts, Table, Ternary, Transfer, Unprintable, Word, Write,
     accepted_macs, normal_form, syntax, with_deep_stacks,
 };
+use samefate_network::Wanted;
+use samefate_network::topology::{Down, Links};
 use serde::{Serialize, Serializer};
 
 use crate::apply::read_changed;
 use crate::common::as_map;
-use crate::device::{accept_any_mac, find_arrival, pick_device};
+use crate::device::{accept_any_mac, find_arrival, find_device, pick_device};
 use crate::error::{Code, Error};
+use crate::network::link;
 use crate::options::{Options, no_packets, word_names};
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
@@ -101,7 +104,13 @@ pub fn show(snapshot: &Snapshot, options: &Options) -> Result<ShowAnswer, Error>
         let named_port = options.at.as_deref().or(options.split_packets()?.0);
         let (devices, mut notes) = read_changed(snapshot, named_port.unwrap_or_default(), &sources, options)?;
         let (device, at) = pick_device(&devices, options.device.as_deref(), named_port.unwrap_or_default())?;
-        let mut pipeline = device.model.lower(&device.name, &sources)?;
+        let mut model = device.model.clone();
+        if model.has_leaks() {
+            let network = link(snapshot, 0, &devices, &sources, true)?.network;
+            let (state, id) = (network.state(Down::default(), false), find_device(&devices, &device.name)?);
+            model = model.in_situation(&state.device_routes(id, &Wanted::ALL, &mut Links::new()).situation)?;
+        }
+        let mut pipeline = model.lower(&device.name, &sources)?;
         if coverage.ignored.contains(&Word::Mac) {
             let accepted = accepted_macs(&pipeline);
             accept_any_mac(Arc::make_mut(&mut pipeline), &accepted);

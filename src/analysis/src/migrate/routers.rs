@@ -44,7 +44,7 @@ pub(super) fn prepare(
     }
     let mut routers: Vec<FrozenRouter> =
         chosen.iter().map(|&id| with_macs(&mut devices[id], snapshot, sources)).try_collect()?;
-    if devices.len() == 1 {
+    if devices.len() == 1 && !devices[0].model.has_leaks() {
         return Ok((routers, vec![]));
     }
     let network = link(snapshot, 0, devices, sources, true)?.network;

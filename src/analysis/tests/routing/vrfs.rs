@@ -139,3 +139,32 @@ fn an_address_of_an_unrelated_vrf_is_no_neighbour() {
     let line = "neighbor 10.0.12.9 remote-as 9";
     assert_eq!(lab(LINE, "", &[&format!("router bgp 1;{line}"), "", twin]).gap(1, false), line);
 }
+
+#[test]
+fn ospf_carries_leaked_routes_unless_the_rules_of_a_vpn_bear_on_them() {
+    let middle = |area: u32, lines: &str| {
+        format!(
+            "{RED}|{BLUE}|vrf def red;route-target import 2:2|vrf def blue;route-target export 2:2\
+            |router ospf 3 vrf blue;network 10.0.23.2 0.0.0.0 area 0\
+            |router ospf 2 vrf red;network 10.0.12.2 0.0.0.0 area {area};redistribute bgp 2 subnets;{lines}\
+            |router bgp 2;address-family ipv4 vrf blue; redistribute ospf 3"
+        )
+    };
+    let in_area_1 = "router ospf 1;network 10.0.12.1 0.0.0.0 area 1";
+    let border = format!("{in_area_1};network 1.1.1.1 0.0.0.0 area 0");
+    let (prefix, leaked) = ("3.3.3.3/32", "OspfExternal2 2 via 2");
+    check(
+        LINE,
+        "",
+        &[
+            (&[OSPF, &middle(0, ""), OSPF], prefix, leaked),
+            (&[in_area_1, &middle(1, ""), OSPF], prefix, leaked),
+            (&[&border, &middle(1, ""), OSPF], prefix, &format!("{leaked}router ospf 2 vrf red")),
+            (&[&border, &middle(1, "capability vrf-lite"), OSPF], prefix, "OspfExternal2 1 via 2"),
+        ],
+    );
+    let edge = "vrf def v;address-family ipv4|int g0/2;vrf forwarding v;ip address 10.0.12.1 255.255.255.0\
+        |router ospf 1 vrf v;network 10.0.12.1 0.0.0.0 area 0";
+    let plane = lab(LINE, "", &[edge, &middle(0, ""), OSPF]).network.plane;
+    assert!(plane.unknown_routes(plane.router(0, Some("v")).unwrap(), false).is_some());
+}

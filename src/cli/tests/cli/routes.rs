@@ -99,3 +99,63 @@ fn routes_that_oscillate_are_inconclusive() {
 fn flows_have_no_routes() {
     Sandbox::new(&[("flows", FLOWS)]).refuses("routes flows", &["no route table", "samefate show"]);
 }
+
+const LEAKING: &str = "hostname R1
+ip vrf red
+ rd 1:1
+ route-target import 1:2
+ip vrf blue
+ rd 1:2
+ route-target export 1:2
+interface Gi0/1
+ ip vrf forwarding red
+ ip address 10.0.1.1 255.255.255.0
+interface Gi0/2
+ ip vrf forwarding blue
+ ip address 10.0.2.1 255.255.255.0
+router bgp 1
+ bgp router-id 1.1.1.1
+ address-family ipv4 vrf blue
+  redistribute connected
+  aggregate-address 10.0.2.0 255.255.254.0
+end
+";
+
+#[test]
+fn a_vrf_is_listed_for_the_routers_that_have_it() {
+    let sandbox = Sandbox::new(&[("R1.cfg", LEAKING), ("R2.cfg", &router("R2", &[("Gi0/1", "7.1")], ""))]);
+    let route = |protocol, interfaces: &[&str]| json!({ "protocol": protocol, "metric": 0, "next_hops": [], "interfaces": interfaces });
+    let red = json!({
+        "10.0.1.0/24": route("connected", &["GigabitEthernet0/1"]),
+        "10.0.2.0/23": route("bgp", &[]),
+        "10.0.2.0/24": route("bgp", &["GigabitEthernet0/2"]),
+    });
+    assert_eq!(sandbox.json("routes . --vrf red", 0)["routes"], json!({ "R1": red }));
+    assert_eq!(sandbox.json("routes . --vrf blue", 0)["routes"]["R1"]["10.0.2.0/23"], route("aggregate", &[]));
+    assert_eq!(sandbox.json("routes . --vrf red --down R1:Gi0/2", 0)["routes"]["R1"].as_object().unwrap().len(), 1);
+    sandbox.refuses("routes . --vrf green", &["no router has the VRF green", "blue, red"]);
+}
+
+#[test]
+fn a_lone_routers_leaks_are_decided() {
+    let sandbox = Sandbox::new(&[("R1.cfg", LEAKING)]);
+    for (change, status) in [
+        ("ip vrf red\nno route-target import 1:2", 1),
+        ("ip vrf red\nroute-target import 1:7", 0),
+        ("ip vrf blue\nroute-target import 1:1", 0),
+        ("router bgp 1\naddress-family ipv4 vrf blue\nno redistribute connected", 1),
+        (
+            "ip prefix-list P permit 10.0.2.0/23 le 24\nroute-map M\nmatch ip address prefix-list P\nip vrf red\nimport map M",
+            0,
+        ),
+    ] {
+        sandbox.write("change.txt", change);
+        assert_eq!(sandbox.json("diff R1.cfg --apply change.txt", status)["undecided"], json!([]), "{change}");
+    }
+    sandbox.json("reach R1.cfg --from Gi0/1 --to Gi0/2", 0);
+    sandbox.json("reach R1.cfg --from Gi0/2 --to Gi0/1 --blocked", 0);
+    for command in ["trace R1.cfg --at Gi0/1 --packet", "show R1.cfg --at Gi0/1 --packets"] {
+        let printed = sandbox.run(&format!("{command} tcp,nw_dst=10.0.2.9")).stdout;
+        assert!(printed.contains("GigabitEthernet0/2") && !printed.contains("learnt"), "{printed}");
+    }
+}

@@ -21,7 +21,7 @@ pub(crate) struct RoutingLines {
 #[derive(Clone, Copy, Default)]
 pub(crate) struct TableTraits {
     learns_routes: bool,
-    imports_routes: bool,
+    may_leak: bool,
     is_undefined: bool,
     pub rests_on_others: bool,
 }
@@ -37,7 +37,7 @@ impl RoutingLines {
             }
             let traits = TableTraits {
                 learns_routes: settings.learns_routes,
-                imports_routes: settings.bgp.as_ref().is_some_and(|bgp| !bgp.leaks.is_empty()),
+                may_leak: table.vrf.is_some() && settings.bgp.is_some(),
                 is_undefined: *is_undefined,
                 rests_on_others: settings.rests_on_others(),
             };
@@ -61,9 +61,9 @@ impl Device {
         self.routing_lines.get_or_init(|| RoutingLines::new(&self.protocol_settings(&ProtocolFilters::default())))
     }
 
-    /// Whether one of its tables imports routes from another, which only the control plane can work out.
+    /// Whether BGP runs in a VRF, and so may leak routes between tables. Only the control plane can work those out.
     pub fn has_leaks(&self) -> bool {
-        self.has_vrfs() && self.routing_lines().tables.values().any(|traits| traits.imports_routes)
+        self.has_vrfs() && self.routing_lines().tables.values().any(|traits| traits.may_leak)
     }
 
     /// The lines whose whole effect shows in the computed routes.

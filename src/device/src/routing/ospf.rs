@@ -25,6 +25,8 @@ pub struct Ospf {
     pub max_paths: usize,
     /// As in RFC 1583, a range costs as much as its cheapest part, and the nearest path to a boundary router wins.
     pub is_rfc1583: bool,
+    /// As in RFC 4577, it is a border router of a backbone that BGP stands for, and marks the routes that it takes from BGP.
+    pub is_vpn_edge: bool,
     /// This chooses what may enter the route table. The neighbours hear of the rest all the same.
     pub install: PolicyChain,
     /// The id is zero if it is not known.

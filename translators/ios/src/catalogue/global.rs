@@ -192,7 +192,7 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
     (Opaque(Packets(Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
     (Opaque(Packets(Any), "a static ARP entry"), "arp"),
     (Opaque(Packets(Featured), "NAT"), "ip nat"),
-    (Opaque(State, "which routes a VRF exchanges"), "ip vrf, vrf definition"),
+    (Opaque(State, "which routes a VRF exchanges"), "ip vrf, vrf def[inition]"),
     (Opaque(Packets(Featured), "IPsec"), "crypto"),
     (
         Opaque(Packets(Featured), "a stateful firewall"),

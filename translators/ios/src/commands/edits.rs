@@ -44,7 +44,7 @@ const GLOBAL: Table = &[
          object-group, ip dhcp pool, ipv6 dhcp pool, radius server, tacacs server, aaa group server, control-plane, \
          router r[ip], router b[gp], router e[igrp], router isis, router ospfv3, ipv6 router, crypto isakmp policy, \
          crypto isakmp profile, crypto map ipv6 * *, crypto ipsec profile, crypto ikev2 profile, crypto ikev2 keyring, \
-         crypto ikev2 proposal, crypto ikev2 policy, crypto keyring, crypto pki trustpoint, vrf definition, ip vrf, \
+         crypto ikev2 proposal, crypto ikev2 policy, crypto keyring, crypto pki trustpoint, vrf def[inition], ip vrf, \
          spanning-tree mst configuration, template, flow record, flow exporter, flow monitor, archive",
     ),
     (
@@ -159,7 +159,7 @@ pub fn rules_under(header: Option<(Kind, &str)>) -> &'static EditRules {
     match header {
         None => global,
         Some((Kind::Interface, _)) => interface,
-        Some((_, text)) if starts_with_any(text, "router, ipv6 router, vrf definition, ip vrf") => router,
+        Some((_, text)) if starts_with_any(text, "router, ipv6 router, vrf def[inition], ip vrf") => router,
         Some((_, text)) if starts_with_any(text, "key chain") => key_chain,
         Some(_) => other,
     }

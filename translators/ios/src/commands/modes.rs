@@ -62,7 +62,7 @@ const fn submode(within: &'static str, headers: &'static str, commands: &'static
 }
 
 const fn of_router(headers: &'static str, exit: &'static str, rank: u8) -> Submode {
-    Submode { within: "router, ipv6 router, vrf definition", headers, commands: None, exit, rank }
+    Submode { within: "router, ipv6 router, vrf def[inition]", headers, commands: None, exit, rank }
 }
 
 pub const INTERFACE: &str = "int[erface]";

@@ -27,7 +27,7 @@ const CASCADING: [&str; 19] = [
     "crypto isakmp profile",
     "crypto ikev2",
     "crypto pki trustpoint",
-    "vrf definition",
+    "vrf def[inition]",
     "ip vrf",
     "radius server",
     "tacacs server",

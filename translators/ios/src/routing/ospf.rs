@@ -20,7 +20,7 @@ use super::ospf_area::{AreaScript, Summaries, run_summary};
 use super::ospf_interface;
 use super::ospf_interface::{Network, Settings};
 use super::policies::Filter;
-use super::processes::Process;
+use super::processes::{Name, Process};
 use super::reader::{Reader, Use};
 use super::terms::{identifier, wildcard};
 use crate::words::{address, keyword, named, number, whole};
@@ -32,6 +32,7 @@ const INERT: &str = "timers, nsf, nsr, ispf, log[-adjacency-changes], event-log,
 const INERT_IN_SNAPSHOT: &str = "capability lls, snmp";
 /// These decide where packets are switched by label.
 const OPAQUE: &str = "mpls ldp autoconfig, mpls traffic-eng router-id, mpls traffic-eng area, capability opaque";
+const AUTOMATIC_TAG: u32 = 0xd000_0000;
 const DISTANCE: u8 = 110;
 const EXTERNAL_DISCARD_DISTANCE: u8 = 254;
 const DRAINED_METRIC: u32 = 0xff_0000;
@@ -87,12 +88,10 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
         // It may also keep the border router from announcing what it filters to other areas.
         reader.gap(Protocol::Ospf, list.name.1, "an inbound distribute list on an area border router");
     }
-    let redistributions = script.common.redistributions(reader, Protocol::Ospf);
-    // Such a process is a border router of a backbone that BGP stands for, and marks the routes that it takes from BGP.
-    let meets_backbone = interfaces.iter().any(|own| own.area != 0)
-        || redistributions.iter().any(|taken| taken.from == RouteSource::Bgp);
-    if reader.vrf.is_some() && !script.is_vrf_lite && meets_backbone {
-        reader.gap(Protocol::Ospf, process.place, "OSPF's part in a VPN, without `capability vrf-lite`");
+    let mut redistributions = script.common.redistributions(reader, Protocol::Ospf);
+    let is_vpn_edge = reader.vrf.is_some() && !script.is_vrf_lite;
+    for taken in redistributions.iter_mut().filter(|taken| is_vpn_edge && taken.from == RouteSource::Bgp) {
+        taken.tag = taken.tag.or_else(|| domain_tag(&reader.processes));
     }
     let discarding = |summaries: &Summaries, kind: usize, distance| {
         let discard = (!script.lacks_discard[kind]).then_some(distance);
@@ -123,11 +122,18 @@ pub(super) fn read<'a>(reader: &mut Reader<'a>, id: u32, process: &Process<'a>, 
         summaries: discarding(&script.summaries, 1, EXTERNAL_DISCARD_DISTANCE),
         distances: script.distances.map(|distance| distance.or(script.distance).unwrap_or(DISTANCE)),
         max_paths: script.common.max_paths.unwrap_or(MAX_PATHS),
+        is_vpn_edge,
         is_rfc1583: !script.is_rfc2328,
         install: script.common.chain(reader, Protocol::Ospf, Direction::In, &[Scope::All]),
         router_id: script.router_id.map_or_else(|| reader.default_router_id(), Ipv4Addr::to_bits),
         source: process.place.into(),
     }
+}
+
+/// The tag of the routes that the edge of a VPN takes from BGP, if its AS fits into one.
+fn domain_tag(processes: &[Name]) -> Option<u32> {
+    let asn = processes.iter().find_map(|name| if let Name::Bgp(asn) = *name { u16::try_from(asn).ok() } else { None });
+    asn.map(|asn| AUTOMATIC_TAG | u32::from(asn))
 }
 
 fn default_route(settings: &[Setting], process: u32) -> OspfDefault {

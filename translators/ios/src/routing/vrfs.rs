@@ -137,6 +137,10 @@ impl<'a> Vrf<'a> {
             let (directions, target) = whole(line.text, (opt(named(DIRECTIONS)), word))?;
             let (target, directions) = (Target::read(target)?, directions.unwrap_or([true; 2]));
             for (exchange, _) in [&mut self.import, &mut self.export].into_iter().zip(directions).filter(|way| way.1) {
+                // It is not documented whether `no` also removes a target at the other level.
+                if line.is_negated && exchange.targets[usize::from(!is_in_family)].contains_key(&target) {
+                    return None;
+                }
                 let targets = &mut exchange.targets[usize::from(is_in_family)];
                 targets.remove(&target);
                 targets.extend(line.stating((target, line.place)));

@@ -179,6 +179,7 @@ fn originated(work: &Work, instance: &Instance, route: Option<&Route>) -> Option
     }
     let route = route.filter(|route| !is_own_subnet(settings, process, (prefix, route)))?;
     let metric = match route.kind.protocol() {
+        Some(Protocol::Bgp) if ospf.is_vpn_edge && route.metric > 0 => route.metric,
         Some(Protocol::Bgp) => settings.conventions.ospf_metric_from_bgp,
         Some(Protocol::Ospf) => route.metric,
         _ => settings.conventions.ospf_metric,

@@ -9,6 +9,7 @@ mod neighbours;
 mod nssa;
 mod search;
 mod virtual_links;
+mod vpn;
 
 use std::sync::Arc;
 
@@ -118,8 +119,8 @@ impl RoutingProtocol for OspfProtocol {
         listeners.collect()
     }
 
-    fn doubts(&self, _: &Solver) -> Vec<(DeviceId, Gap)> {
-        self.0.graph.doubts.clone()
+    fn doubts(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
+        [self.0.graph.doubts.clone(), vpn::doubts(&self.0.graph, &solver.routers)].concat()
     }
 
     /// A router may originate a default route only while it has one.
