@@ -2,8 +2,10 @@
 
 use samefate_device::{Device, update_routes};
 
+use crate::captures;
 use crate::device::{Model, NamedDevice, pick_device, read_devices};
 use crate::error::{Code, Error};
+use crate::network::link;
 use crate::options::Options;
 use crate::snapshot::Snapshot;
 use crate::sources::Sources;
@@ -38,10 +40,18 @@ pub fn read_changed<'a>(
     snapshot.refuse_lost_configs()?;
     let mut devices = read_devices(snapshot, 0, sources)?;
     let name = pick_device(&devices, options.device.as_deref(), at)?.0.name.clone();
+    let is_in_network = sources.change.is_some() && devices.len() > 1 && captures::has_any(&devices);
+    let before = is_in_network.then(|| link(snapshot, 0, &devices, sources, false)).transpose()?;
     let mut notes = Vec::new();
-    if let Some(device) = devices.iter_mut().find(|device| device.name == name)
-        && let Some(mut old) = apply(device, sources)?
-        && let Model::Configured(new) = &mut device.model
+    let Some(index) = devices.iter().position(|device| device.name == name) else { return Ok((devices, notes)) };
+    let Some(mut old) = apply(&mut devices[index], sources)? else { return Ok((devices, notes)) };
+    if let Some(before) = before {
+        let networks = [before.network, link(snapshot, 0, &devices, sources, false)?.network];
+        if captures::drop_outdated(&mut devices, &networks) {
+            notes.push("the change moves routes of some captured tables, so those tables are computed".into());
+        }
+    }
+    if let Model::Configured(new) = &mut devices[index].model
         && update_routes(&mut old, new)
     {
         notes.push("the route table is older than the change, so its connected and static routes are updated".into());

@@ -23,6 +23,7 @@ pub enum Model {
     Programmed(Datapath),
 }
 
+#[derive(Clone)]
 pub struct NamedDevice<'a> {
     pub name: String,
     pub model: Model,

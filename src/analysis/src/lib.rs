@@ -3,6 +3,7 @@
 //! This crate is a part of the `samefate` package, and its API is not stable.
 
 mod apply;
+mod captures;
 pub mod check;
 mod common;
 mod device;

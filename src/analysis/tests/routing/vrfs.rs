@@ -168,3 +168,27 @@ fn ospf_carries_leaked_routes_unless_the_rules_of_a_vpn_bear_on_them() {
     let plane = lab(LINE, "", &[edge, &middle(0, ""), OSPF]).network.plane;
     assert!(plane.unknown_routes(plane.router(0, Some("v")).unwrap(), false).is_some());
 }
+
+#[test]
+fn route_targets_go_only_to_a_neighbour_that_is_sent_extended_communities() {
+    let near = format!(
+        "{NEAR};neighbor 10.0.12.2 route-map M in|ip extcommunity-list standard L permit rt 2:1|route-map M;match extcommunity L"
+    );
+    let middle = |sent| {
+        format!(
+            "{RED}|vrf definition red;address-family ipv4; route-target export 2:1|router bgp 2;address-family ipv4 vrf red\
+            ; redistribute connected; neighbor 10.0.12.1 remote-as 1; neighbor 10.0.12.1 send-community {sent}"
+        )
+    };
+    let (prefix, heard) = ("9.9.9.9/32", "Ebgp 0 via 2");
+    check(
+        LINE,
+        "",
+        &[
+            (&[&near, &middle("")], prefix, ""),
+            (&[&near, &middle("extended")], prefix, heard),
+            (&[&near, &middle("both")], prefix, heard),
+            (&[&near, &middle("both; no neighbor 10.0.12.1 send-community extended")], prefix, ""),
+        ],
+    );
+}

@@ -57,7 +57,7 @@ fn a_captured_table_holds_only_with_every_link_up() {
 
 #[test]
 fn a_protocol_that_is_not_computed_is_named_with_its_line() {
-    let sandbox = pair("router eigrp 1\n network 10.0.0.0\n");
+    let sandbox = pair("router isis\n");
     let doubt = &sandbox.json("routes .", 3)["undecided"][0];
     assert_eq!((&doubt["device"], &doubt["line"], &doubt["outside"]), (&json!("R1"), &json!(6), &json!(false)));
     assert!(sandbox.run("routes .").stdout.contains("Undecided\n - ./R1.cfg:6: "));
@@ -158,4 +158,27 @@ fn a_lone_routers_leaks_are_decided() {
         let printed = sandbox.run(&format!("{command} tcp,nw_dst=10.0.2.9")).stdout;
         assert!(printed.contains("GigabitEthernet0/2") && !printed.contains("learnt"), "{printed}");
     }
+}
+
+#[test]
+fn a_change_is_computed_where_the_configs_give_the_captured_table() {
+    let sandbox = pair(RIP);
+    let reach = "reach . --from R1:Gi0/2 --to R2:Gi0/2 --device R2 --apply ../change.txt";
+    let changes = Sandbox::new(&[
+        ("withdraw.txt", "router rip\ndistribute-list 1 out\naccess-list 1 deny any"),
+        ("dearer.txt", "router rip\noffset-list 1 out 2\naccess-list 1 permit any"),
+    ]);
+    let with =
+        |command: &str, name: &str| command.replace("../change.txt", &changes.path().join(name).to_string_lossy());
+    let diff = "diff . --device R2 --apply ../change.txt";
+    sandbox.write("table.txt", TABLE);
+    for (name, status) in [("withdraw.txt", 1), ("dearer.txt", 0)] {
+        assert_eq!(sandbox.json(&with(diff, name), status)["undecided"], json!([]), "{name}");
+        sandbox.json(&with(reach, name), status);
+    }
+
+    let unexplained = "R        10.0.9.0/24 [120/1] via 10.0.1.2, 00:00:09, GigabitEthernet0/1\nR1#";
+    sandbox.write("table.txt", TABLE.replace("5 subnets", "6 subnets").replace("\nR1#", &format!("\n{unexplained}")));
+    sandbox.json(&with(diff, "withdraw.txt"), 3);
+    sandbox.json(&with(reach, "withdraw.txt"), 3);
 }

@@ -19,6 +19,8 @@ pub type Candidate = routing::Candidate<InterfaceName>;
 pub struct Tables {
     /// Each is sorted by prefix, with every next hop resolved to an interface.
     pub routes: BTreeMap<TableId, Arc<Vec<Route>>>,
+    /// The first row of each route table that a change has outdated, and that the config didn't explain.
+    pub outdated: BTreeMap<TableId, Place>,
     pub arp: Option<Arc<Vec<ArpRow>>>,
     pub macs: Option<Arc<Vec<MacRow>>>,
     pub blocked: Option<Arc<Vec<BlockedPort>>>,

@@ -17,6 +17,30 @@ pub struct CapturedRoute {
 }
 
 impl Device {
+    /// The IPv4 tables that were captured.
+    pub fn captured_tables(&self) -> impl Iterator<Item = &TableId> {
+        self.tables.routes.keys().filter(|table| table.family == Family::V4)
+    }
+
+    pub fn has_same_capture(&self, other: &Device, table: &TableId) -> bool {
+        let [ours, theirs] = [self, other].map(|device| {
+            device.tables.routes.get(table).into_iter().flat_map(|rows| rows.iter()).map(|row| (row.prefix, &row.hops))
+        });
+        ours.eq(theirs)
+    }
+
+    /// Leaves a table to be computed.
+    pub fn forget_capture(&mut self, table: &TableId) {
+        self.tables.routes.remove(table);
+    }
+
+    /// Leaves a table to be computed, with a gap: its capture is outdated, and the config never gave it.
+    pub fn doubt_capture(&mut self, table: &TableId) {
+        let rows = self.tables.routes.remove(table).unwrap_or_default();
+        let first_row = rows.iter().filter_map(|route| route.source.place).min();
+        self.tables.outdated.extend(first_row.map(|place| (table.clone(), place)));
+    }
+
     /// Sorted, and without the reserved addresses. `line` gives the text at a place.
     pub fn captured_table<'t>(&self, table: &TableId, line: impl Fn(Place) -> &'t str) -> Option<Vec<CapturedRoute>> {
         let reserved = routes::reserved(Family::V4);

@@ -17,7 +17,7 @@ use crate::config::{GatewayRow, Hop, ProtocolSettings, Route};
 use crate::device::{Device, RoutingLines, named_routes};
 use crate::member::{DeviceState, Forwarder, Member, RouteList};
 use crate::routes::find;
-use crate::routing::{RoutingSettings, TableId};
+use crate::routing::{Gap, GapKind, RoutingSettings, TableId};
 use crate::{routes, routing};
 
 impl Device {
@@ -26,7 +26,17 @@ impl Device {
         let mut device = Device { mac_salt: Some(name.into()), ..self.clone() };
         let node = node::node(&device, name);
         let protocol_filters = self.vendor_model.protocol_filters(&self.config);
-        let protocols = device.protocol_settings(&protocol_filters);
+        let mut protocols = device.protocol_settings(&protocol_filters);
+        for (table, &place) in &self.tables.outdated {
+            let Some(ProtocolSettings { settings, .. }) = protocols.get_mut(table) else { continue };
+            let why = "the change moves routes of this captured table, which the configs don't give".into();
+            settings.gaps.push(Gap {
+                kind: GapKind::Unread,
+                why,
+                source: place.into(),
+                enters: settings.protocols().collect(),
+            });
+        }
         device.routing_lines.get_or_init(|| RoutingLines::new(&protocols));
         let filters = LoweredFilters::new(&device, protocol_filters).map(|filters| Arc::new(filters) as _);
         let filtered = |(table, ProtocolSettings { settings, .. })| {

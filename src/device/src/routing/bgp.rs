@@ -20,6 +20,8 @@ pub struct Bgp {
     pub networks: Vec<(Ipv4Net, PolicyChain)>,
     pub aggregates: Vec<Aggregate>,
     pub redistributions: Vec<Redistribution>,
+    /// This gives route targets to the paths that a VRF originates or learns, and refuses none.
+    pub marking: Option<Arc<Policy>>,
     pub leaks: Vec<Leak>,
     /// A default route may be redistributed too.
     pub redistributes_default: bool,
@@ -102,6 +104,7 @@ pub struct BgpNeighbour {
     /// The router makes itself the next hop of reflected routes too.
     pub next_hop_self_always: bool,
     pub sends_communities: bool,
+    pub sends_targets: bool,
     pub sends_all_paths: bool,
     pub takes_all_paths: bool,
     pub originates_default: bool,

@@ -60,6 +60,8 @@ pub enum Condition {
     /// The patterns are matched against text such as `65001 65002 {1,2}`.
     AsPath(Vec<List<TextPattern>>, AsNotation),
     Community(Vec<List<CommunityTest>>),
+    /// An entry matches a path that has all of its route targets.
+    Targets(Vec<List<BTreeSet<RouteTarget>>>),
     Tag(Vec<u32>),
     Metric(Vec<RangeInclusive<u32>>),
     LocalPreference(Vec<u32>),
@@ -93,7 +95,17 @@ pub enum Change {
     AddCommunities(BTreeSet<u32>),
     /// This takes away each community that the list permits on its own.
     DeleteCommunities(List<CommunityTest>),
+    Targets(BTreeSet<RouteTarget>),
     NextHop(Ipv4Addr),
+}
+
+/// The extended community by which VRFs pick the paths that they import.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct RouteTarget {
+    /// The administrator is an address, and not an AS.
+    pub is_address: bool,
+    pub administrator: u32,
+    pub number: u32,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -129,6 +141,7 @@ pub struct Attributes {
     pub as_path: Vec<u32>,
     pub as_set: BTreeSet<u32>,
     pub communities: BTreeSet<u32>,
+    pub targets: BTreeSet<RouteTarget>,
     pub next_hop: Option<Ipv4Addr>,
 }
 
@@ -242,6 +255,9 @@ impl Condition {
             Condition::Community(lists) => {
                 lists.iter().any(|list| list.permits(|test| test.matches(&attributes.communities)))
             }
+            Condition::Targets(lists) => {
+                lists.iter().any(|list| list.permits(|all| all.is_subset(&attributes.targets)))
+            }
             Condition::Tag(tags) => tags.contains(&attributes.tag),
             Condition::Metric(ranges) => ranges.iter().any(|range| range.contains(&subject.metric)),
             Condition::LocalPreference(values) => values.contains(&attributes.local_preference),
@@ -285,6 +301,7 @@ impl Change {
             Change::DeleteCommunities(list) => {
                 to.communities.retain(|&community| !list.permits(|test| test.matches(&[community].into())));
             }
+            Change::Targets(targets) => to.targets.clone_from(targets),
             Change::NextHop(address) => to.next_hop = Some(*address),
         }
     }

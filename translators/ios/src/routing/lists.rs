@@ -1,6 +1,7 @@
 //! The lists that filter routes: access, prefix, community and AS-path lists.
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::net::Ipv4Addr;
 
 use ipnet::Ipv4Net;
 use itertools::Itertools;
@@ -10,7 +11,7 @@ use nom::multi::{many0, many1};
 use nom::sequence::preceded;
 use samefate_device::acl::{self, Verdict};
 use samefate_device::routing::Family;
-use samefate_device::routing::policy::{CommunityTest, Entry, List, PrefixTest, TextPattern};
+use samefate_device::routing::policy::{CommunityTest, Entry, List, PrefixTest, RouteTarget, TextPattern};
 use samefate_hsa::{Field, Pattern, Place};
 use samefate_syntax::Statement;
 
@@ -178,4 +179,22 @@ pub(super) fn community_list(config: &Config, name: &str, is_exact: bool, used_a
     };
     let entries = entries(bare, used_at)?;
     entries.into_iter().map(|(permits, line)| stated(permits, test(line.text), line.place)).collect()
+}
+
+/// Only a standard list of route targets is read.
+pub(super) fn target_list(config: &Config, name: &str, used_at: Place) -> Read<BTreeSet<RouteTarget>> {
+    let bare = lines(config, name, "ip extcommunity-list").map(|line| line.after("standard").unwrap_or(line));
+    let test = |text| whole(text, many1(preceded(keyword("rt"), route_target))).map(BTreeSet::from_iter);
+    let entries = entries(bare, used_at)?;
+    entries.into_iter().map(|(permits, line)| stated(permits, test(line.text), line.place)).collect()
+}
+
+pub(super) fn route_target(input: &str) -> Parsed<'_, RouteTarget> {
+    let read = |typed: &str| {
+        let (administrator, number) = typed.split_once(':')?;
+        let address = administrator.parse().ok().map(Ipv4Addr::to_bits);
+        let (is_address, number) = (address.is_some(), number.parse().ok()?);
+        Some(RouteTarget { is_address, administrator: address.or_else(|| halves(administrator, '.'))?, number })
+    };
+    map_opt(word, read).parse(input)
 }

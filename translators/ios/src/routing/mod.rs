@@ -145,7 +145,8 @@ fn read_table<'a>(
             Name::Bgp(_) if settings.bgp.is_some() => reader.gap(Protocol::Bgp, process.place, "a second BGP process"),
             Name::Bgp(asn) => {
                 let bgp = bgp::read(&mut reader, asn, process, global_bgp);
-                settings.bgp = Some(Bgp { leaks: std::mem::take(&mut leaks), ..bgp });
+                settings.bgp =
+                    Some(Bgp { leaks: std::mem::take(&mut leaks), marking: reader.marking(&shared.exporters), ..bgp });
             }
         }
     }

@@ -52,6 +52,7 @@ pub(super) enum Key {
     Client,
     NextHopSelf,
     Communities,
+    Targets,
     Default,
     Weight,
     OwnAs,
@@ -76,6 +77,7 @@ impl Key {
             self,
             Filter(..)
                 | Communities
+                | Targets
                 | Default
                 | Weight
                 | OwnAs
@@ -100,7 +102,6 @@ const KEYS: &[(&str, Key)] = &[
     ("pas[sword]", Key::Password),
     ("route-r[eflector-client]", Key::Client),
     ("next-hop-s[elf]", Key::NextHopSelf),
-    ("send-c[ommunity]", Key::Communities),
     ("def[ault-originate]", Key::Default),
     ("w[eight]", Key::Weight),
     ("allowas[-in]", Key::OwnAs),
@@ -113,6 +114,12 @@ const KEYS: &[(&str, Key)] = &[
     ("local-a[s]", Key::LocalAs),
     ("advertise-m[ap]", Key::Conditional),
     ("uns[uppress-map]", Key::Unsuppress),
+];
+
+const COMMUNITIES: &[(&str, &[Key])] = &[
+    ("s[tandard]", &[Key::Communities]),
+    ("e[xtended]", &[Key::Targets]),
+    ("b[oth]", &[Key::Communities, Key::Targets]),
 ];
 
 /// The filters, in the order in which a route meets them.
@@ -174,11 +181,9 @@ pub(super) fn timers(input: &str) -> Parsed<'_, BgpTimers> {
     Ok((rest, BgpTimers { keepalive, hold, min_hold: min_hold.unwrap_or(0) }))
 }
 
-/// Sending extended communities changes no computed route, as a route map that sets or matches them is a gap.
 fn is_inert_in_snapshot(line: Statement) -> bool {
-    let options = line.after("fall-over").map(|line| line.text.split_whitespace());
-    line.after("send-community e[xtended]").is_some()
-        || options.is_some_and(|mut words| words.all(|word| starts_with_any(word, FALL_OVER)))
+    line.after("fall-over")
+        .is_some_and(|line| line.text.split_whitespace().all(|word| starts_with_any(word, FALL_OVER)))
 }
 
 impl<'a> Peer<'a> {
@@ -197,6 +202,14 @@ impl<'a> Peer<'a> {
             let ((kind, name), sequence) = whole(line.text, (template, opt(number)))?;
             self.parents.retain(|&(its_kind, _), &mut (its_name, _)| (its_kind, its_name) != (kind, name));
             self.parents.extend(line.stating(((kind, sequence.unwrap_or(0)), (name, line.place))));
+            return Some(RoutingLine::Modelled);
+        }
+        if let Some(line) = line.after("send-c[ommunity]") {
+            let keys = whole(line.text, opt(named(COMMUNITIES)))?.unwrap_or(&[Key::Communities]);
+            for key in keys {
+                self.settings.remove(key);
+                self.settings.extend(line.stating((*key, line)));
+            }
             return Some(RoutingLine::Modelled);
         }
         let filter = FILTERS.iter().enumerate().find_map(|(index, (phrase, _))| {

@@ -55,7 +55,9 @@ impl Use {
     fn supports(self, term: Term) -> bool {
         match term {
             _ if self == Use::Alone => true,
-            Term::AsPath | Term::Community | Term::LocalPreference => matches!(self, Use::Session { .. } | Use::Table),
+            Term::AsPath | Term::Community | Term::Targets | Term::LocalPreference => {
+                matches!(self, Use::Session { .. } | Use::Table)
+            }
             Term::Continue => matches!(self, Use::Session { .. }),
             Term::SourceProtocol => matches!(self, Use::Redistribution(_)),
             Term::LocalRoute => matches!(self, Use::Session { direction: Direction::Out, .. }),
@@ -74,6 +76,7 @@ enum Term {
     NextHop,
     AsPath,
     Community,
+    Targets,
     Tag,
     Metric,
     LocalPreference,
@@ -101,6 +104,7 @@ const TERMS: &[(&str, Term)] = &[
     ("mat[ch] ip next[-hop]", Term::NextHop),
     ("mat[ch] as[-path]", Term::AsPath),
     ("mat[ch] com[munity]", Term::Community),
+    ("mat[ch] ext[community]", Term::Targets),
     ("mat[ch] tag", Term::Tag),
     ("mat[ch] met[ric]", Term::Metric),
     ("mat[ch] loc[al-preference]", Term::LocalPreference),
@@ -262,6 +266,9 @@ impl<'a> Reader<'a> {
                 let (exact, names): (Vec<_>, Vec<_>) = names.partition(|name| is_just(name, "exact[-match]"));
                 let lists = names.iter().map(|name| lists::community_list(config, name, !exact.is_empty(), place));
                 Condition::Community(lists.try_collect()?)
+            }
+            Term::Targets => {
+                Condition::Targets(names.map(|name| lists::target_list(config, name, place)).try_collect()?)
             }
             Term::Tag => Condition::Tag(numbers()?),
             Term::Metric => Condition::Metric(whole(text, many1(metric_range)).ok_or(place)?),

@@ -4,7 +4,6 @@ use std::collections::BTreeMap;
 use std::net::Ipv4Addr;
 use std::sync::Arc;
 
-use nom::Parser;
 use nom::combinator::opt;
 use nom::sequence::preceded;
 use samefate_device::digest::digest;
@@ -70,7 +69,6 @@ impl<'a> Session<'a, '_> {
         let is_multihop = multihop.or(secured).is_some_and(|hops| hops > 1);
         let stated_timers = self.parsed(Key::Timers, timers)?;
         let next_hop_self = self.parsed(Key::NextHopSelf, opt(keyword("a[ll]")))?;
-        let communities = opt(keyword("b[oth]").or(keyword("s[tandard]")));
         let [sends_paths, takes_all_paths] =
             self.value(Key::Capabilities, capabilities)?.unwrap_or(defaults.capabilities);
         let advertises_all = self.parsed(Key::Advertise, keyword("all"))?.is_some();
@@ -103,7 +101,8 @@ impl<'a> Session<'a, '_> {
             is_client: self.flag(Key::Client)?,
             next_hop_self: next_hop_self.is_some(),
             next_hop_self_always: next_hop_self.flatten().is_some(),
-            sends_communities: self.parsed(Key::Communities, communities)?.is_some(),
+            sends_communities: self.get(Key::Communities).is_some(),
+            sends_targets: self.get(Key::Targets).is_some(),
             sends_all_paths: sends_paths && advertises_all && defaults.selects_all_paths,
             takes_all_paths,
             originates_default: self.get(Key::Default).is_some(),

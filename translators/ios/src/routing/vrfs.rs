@@ -4,13 +4,14 @@ use std::collections::BTreeMap;
 
 use nom::combinator::opt;
 use samefate_device::config::RoutingLine;
+use samefate_device::routing::policy::RouteTarget;
 use samefate_device::routing::{Family, GapKind, Protocol, RoutingSettings};
 use samefate_hsa::Place;
 use samefate_syntax::Statement;
 
+use super::lists::route_target;
 use super::policies::Named;
 use super::reader::Reader;
-use super::terms::halves;
 use crate::config::Config;
 use crate::words::{after, is_just, keyword, named, number, whole, word};
 
@@ -19,19 +20,11 @@ const MAX_GLOBAL_PREFIXES: u32 = 1000;
 const DIRECTIONS: &[(&str, [bool; 2])] =
     &[("i[mport]", [true, false]), ("e[xport]", [false, true]), ("b[oth]", [true; 2])];
 
-/// A route target, whichever way its numbers are written.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) struct Target {
-    is_address: bool,
-    administrator: u32,
-    number: u32,
-}
-
 /// What a VRF says of the routes that come in, or of those that go out.
 #[derive(Default)]
 pub(super) struct Exchange<'a> {
     /// The targets outside any address family, and those under IPv4's.
-    targets: [BTreeMap<Target, Place>; 2],
+    targets: [BTreeMap<RouteTarget, Place>; 2],
     pub map: Option<Named<'a>>,
     /// The map between it and the global table, with its limit on prefixes.
     pub global_map: Option<(Named<'a>, u32)>,
@@ -47,17 +40,8 @@ pub(super) struct Vrf<'a> {
     pub unread: Vec<Statement<'a>>,
 }
 
-impl Target {
-    pub fn read(typed: &str) -> Option<Target> {
-        let (administrator, number) = typed.split_once(':')?;
-        let address = administrator.parse().ok().map(std::net::Ipv4Addr::to_bits);
-        let (is_address, number) = (address.is_some(), number.parse().ok()?);
-        Some(Target { is_address, administrator: address.or_else(|| halves(administrator, '.'))?, number })
-    }
-}
-
 impl Exchange<'_> {
-    pub fn targets(&self) -> impl Iterator<Item = (Target, Place)> + Clone {
+    pub fn targets(&self) -> impl Iterator<Item = (RouteTarget, Place)> + Clone {
         self.targets.iter().flatten().map(|(&target, &place)| (target, place))
     }
 
@@ -134,8 +118,8 @@ impl<'a> Vrf<'a> {
             // Removing it also removes the VRF's targets and its part of BGP.
             self.has_distinguisher = distinguisher.map(|_| true)?;
         } else if let Some(line) = line.after("route-t[arget]") {
-            let (directions, target) = whole(line.text, (opt(named(DIRECTIONS)), word))?;
-            let (target, directions) = (Target::read(target)?, directions.unwrap_or([true; 2]));
+            let (directions, target) = whole(line.text, (opt(named(DIRECTIONS)), route_target))?;
+            let directions = directions.unwrap_or([true; 2]);
             for (exchange, _) in [&mut self.import, &mut self.export].into_iter().zip(directions).filter(|way| way.1) {
                 // It is not documented whether `no` also removes a target at the other level.
                 if line.is_negated && exchange.targets[usize::from(!is_in_family)].contains_key(&target) {

@@ -206,6 +206,7 @@ impl Listings {
         }
         self.arp.as_deref().map_or(Ok(()), check_arp)?;
         let tables = Tables {
+            outdated: Default::default(),
             routes: self.routes.finish(config)?,
             arp: self.arp.map(Arc::new),
             macs: self.macs.map(Arc::new),

@@ -88,6 +88,7 @@ fn choice_settings(bgp: &Bgp) -> Bgp {
         aggregates: vec![],
         redistributions: vec![],
         leaks: vec![],
+        marking: bgp.marking.clone().filter(|_| bgp.neighbours.iter().any(|neighbour| neighbour.sends_targets)),
         redistributes_default: false,
         auto_summary: false,
         local_preference: 0,

@@ -2,6 +2,7 @@
 
 mod by_device;
 mod cables;
+mod captured;
 mod edges;
 mod end_to_end;
 mod failures;
@@ -35,13 +36,19 @@ pub(super) fn is_called_for(snapshots: [&Snapshot; 2], devices: &[Vec<NamedDevic
         |side: &Vec<NamedDevice>| matches!(&side[..], [NamedDevice { model: Model::Configured(_), .. }]);
     let has_links = devices.iter().any(|side| side.len() > 1) && !devices.iter().any(is_lone_router);
     let has_leaks =
-        devices.iter().all(is_lone_router) && devices.iter().flatten().any(|device| device.model.has_leaks());
+        devices.iter().all(|side| side.len() == 1) && devices.iter().flatten().any(|device| device.model.has_leaks());
     let has_peers = devices.iter().all(is_lone_router) && snapshots.iter().any(|snapshot| !snapshot.peers.is_empty());
     !options.is_of_named_lists() && (has_links || has_leaks || has_peers || options.asks_about_links())
 }
 
 pub(super) fn compare(pairs: &[DevicePair], question: Question) -> Result<Outcome, Error> {
-    let networks = &Networks::link(pairs, question)?;
+    let networks = Networks::link(pairs, question)?;
+    let outcome = compare_linked(&networks)?;
+    captured::decide_by_configs(networks, outcome)
+}
+
+fn compare_linked(networks: &Networks) -> Result<Outcome, Error> {
+    let question = networks.question;
     let edges = question.options.end_to_end.then(|| edges::pair(networks)).transpose()?;
     let links = PairedLinks::new(networks, &edges.as_ref().map(|edges| edges.paired_ends()).unwrap_or_default())?;
     let announced = announcements::compare(networks, &first_states(networks, [0, 1].map(|side| links.down(side, &[]))));

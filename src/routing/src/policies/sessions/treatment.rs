@@ -209,6 +209,7 @@ impl BgpSession<'_> {
                 next_hop_self: sets_next_hop,
                 next_hop_self_always: false,
                 sends_communities: false,
+                sends_targets: own.neighbour.sends_targets && (own.is_outside || own.bgp.marking.is_some()),
                 originates_default: false,
                 weight: 0,
                 allows_own_as: 0,

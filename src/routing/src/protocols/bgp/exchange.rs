@@ -8,7 +8,7 @@ use samefate_device::routing::{Bgp, Protocol, Relation, RouteKind};
 
 use super::condition::Watch;
 use super::decision::{Path, depends_on_arrival, in_use, ranked};
-use super::leak::{Import, imports, originated_route};
+use super::leak::{Import, imports, mark, originated_route};
 use super::origin::own_paths;
 use super::peering::{Peerings, processes};
 use super::update::Channel;
@@ -105,6 +105,7 @@ impl Exchange<'_, '_> {
             usable.extend(resolved.map(|resolved| Path { distance: resolved.metric, ..path.clone() }));
         }
         let prefix = self.work.entry.prefix;
+        usable.iter_mut().for_each(|path| mark(bgp, prefix, path));
         usable.extend(self.imports[device].iter().filter_map(|import| import.carry(prefix, &chosen[import.from])));
         let usable = ranked(usable, bgp);
         // A path that loses before the MED is compared can't matter while the winners stay.

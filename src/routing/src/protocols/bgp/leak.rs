@@ -1,7 +1,7 @@
 //! The paths that one table of a device imports from another.
 
 use ipnet::Ipv4Net;
-use samefate_device::routing::{Gap, GapKind, Leak, Protocol, RouteKind};
+use samefate_device::routing::{Bgp, Gap, GapKind, Leak, Protocol, RouteKind};
 
 use super::decision::{Path, Sender};
 use super::peering::processes;
@@ -30,6 +30,15 @@ impl Import<'_> {
             leaked_from: Some(self.from),
             ..best.clone()
         })
+    }
+}
+
+/// Gives a path that a VRF originates or learns the route targets of that VRF.
+pub fn mark(bgp: &Bgp, prefix: Ipv4Net, path: &mut Path) {
+    let marked =
+        bgp.marking.as_ref().and_then(|policy| path.subject(prefix).through_one(policy, path.attributes.clone()));
+    if let Some((_, attributes)) = marked {
+        path.attributes = attributes;
     }
 }
 

@@ -111,6 +111,9 @@ impl<'a> Channel<'a> {
         if !self.outward.sends_communities {
             attributes.communities.clear();
         }
+        if !self.outward.sends_targets {
+            attributes.targets.clear();
+        }
         match self.outward.relation {
             Relation::Internal => {}
             Relation::Member => attributes.member_path.insert(0, self.sending.asn),
