@@ -1,5 +1,6 @@
 //! Compares one direction of a session, over every possible route.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use ipnet::Ipv4Net;
@@ -7,6 +8,7 @@ use itertools::Itertools;
 use samefate_device::interface::Direction;
 use samefate_device::routing::RouteKind;
 use samefate_device::routing::policy::{PolicyChain, PrefixTest};
+use samefate_hsa::Place;
 use samefate_routing::policies::sessions::{BgpSession, refusing_prefixes};
 use samefate_routing::policies::{Announcement, PrefixSet};
 
@@ -17,6 +19,7 @@ use super::heard::Heard;
 use super::sessions::SessionPair;
 use crate::diff::network::{Networks, States, UsedLinks};
 use crate::diff::outcome::Outcome;
+use crate::snapshot::Content;
 
 const MAX_EDITS: usize = 6;
 
@@ -114,7 +117,12 @@ pub(super) fn edits(networks: &Networks, pair: &SessionPair, prefix: Option<Ipv4
     let places = networks.route_edits().iter().filter_map(|step| step.source.place);
     let address = prefix.map(|prefix| prefix.addr().to_string()).or(pair.name.neighbour.clone());
     let names_it = |place| sources.text_at(place).split_whitespace().any(|word| Some(word) == address.as_deref());
-    let ranked = places.sorted_by_key(|&place| !names_it(place)).take(MAX_EDITS);
+    // A pasted change repeats the headers of the blocks that it edits.
+    let before = networks.pairs[pair.devices].devices[0].into_iter().flat_map(|device| &device.files);
+    let configs = before.filter(|&&file| sources.file(file).content == Content::Config);
+    let old: HashSet<&str> = configs.flat_map(|&file| sources.text(file).text.lines()).map(str::trim).collect();
+    let is_repeat = |place: Place| sources.side(place.file) > 0 && old.contains(sources.text_at(place).trim());
+    let ranked = places.sorted_by_key(|&place| (!names_it(place), is_repeat(place))).take(MAX_EDITS);
     let lines = ranked.map(|place| blamed(place, true, sources)).collect_vec();
     let own = pair.ends.iter().flatten().filter_map(|end| end.neighbour.source.place).next_back();
     if lines.is_empty() { Vec::from_iter(own.map(|place| blamed(place, false, sources))) } else { lines }
