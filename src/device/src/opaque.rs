@@ -15,8 +15,8 @@ pub enum PacketScope {
     Beside,
     /// As `Beside`, where nothing that we model reads or writes the DSCP. Otherwise as `Any`.
     Dscp,
-    /// As `Any`, but it takes only some packets off their path, and leads none to another list or route. It leaves the
-    /// rest as they are.
+    /// As `Any`, but it takes only some packets off their path, and leaves the rest as they are. An interface's line
+    /// leads none to another list or route.
     Chosen,
     /// As `Any`, but it only drops packets that exceed a rate.
     Metered,

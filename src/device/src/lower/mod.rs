@@ -24,6 +24,7 @@ mod nat;
 mod nat_terms;
 mod opaque_lines;
 mod parts;
+mod passing_lines;
 mod policy_routing;
 mod ports;
 mod probes;

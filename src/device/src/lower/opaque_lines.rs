@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 
 use itertools::Itertools;
-use samefate_hsa::{Action, Certainty, Field, Influence, Key, Match, Opaque, ProgramId, Test, eth_type, frag};
+use samefate_hsa::{Action, Field, Influence, Key, Match, Opaque, ProgramId, Test, eth_type};
 
 use super::lowering::Lowering;
 use super::parts::is_type;
@@ -149,10 +149,9 @@ impl<'a> Lowering<'a> {
             }
             return;
         };
-        if let (PacketScope::Chosen | PacketScope::Metered | PacketScope::Fragments, Some(owner)) = (scope, keyed.owner)
-        {
+        if matches!(scope, PacketScope::Chosen | PacketScope::Metered | PacketScope::Fragments) {
             if !is_moot {
-                self.place_on_path(placement, keyed, (scope, owner));
+                self.place_passing(placement, keyed, scope);
             }
             return;
         }
@@ -173,42 +172,19 @@ impl<'a> Lowering<'a> {
         list.push(self.builder.opaque(line));
     }
 
-    /// Places a line that leaves most packets alone, so that a difference in their fates stands beside it.
-    fn place_on_path(
-        &mut self,
-        placement: &mut Placement<'a>,
-        keyed: &KeyedLine<'a>,
-        (scope, owner): (PacketScope, &'a Interface),
-    ) {
-        let (line, comparison) = (describe(keyed), &self.device.comparison);
-        let (is_shared, owners) = (comparison.shared_lines.contains(&keyed.key), self.arrival_points(owner));
-        let both = |action: Action| [action.clone(), action];
-        let [arriving, leaving] = match (scope, keyed.line.what) {
-            (PacketScope::Fragments, _) if !comparison.is_paired => return,
-            (PacketScope::Fragments, _) if is_shared => return self.builder.setting(line),
-            _ if owners.is_empty() => return drop(self.place_both_ways(placement, owner, line)),
-            (PacketScope::Fragments, _) => {
-                let is_fragment =
-                    Match::all([is_type(eth_type::IPV4), Test::range(Field::FRAG, frag::FIRST, frag::LATER)]);
-                let doubt = self.builder.opaque(line);
-                both(self.if_else(is_fragment, vec![doubt], vec![]))
-            }
-            (PacketScope::Metered, _) => both(self.builder.opaque(Opaque { influence: Influence::Observes, ..line })),
-            (_, Feature::Named(what)) if is_shared => {
-                let (label, doubt) =
-                    (format!("{what} on {}", self.device.shared_name(&owner.name)), self.builder.opaque(line));
-                // Only a packet's arrival is the same on both sides, so only there can a difference name the condition.
-                [(Direction::In, Certainty::EveryValue), (Direction::Out, Certainty::Zero)].map(|(way, certainty)| {
-                    let wording = ["leaving the packet alone", "taking the packet"];
-                    let takes =
-                        self.holds(Condition::Chosen(keyed.key, way), &label, wording, certainty, keyed.line.place);
-                    self.if_holds(takes, vec![doubt.clone(), Action::Exit], vec![])
-                })
-            }
-            _ => both(self.builder.opaque(line)),
+    /// A global line of this kind may lead packets to other lists and routes.
+    fn place_passing(&mut self, placement: &mut Placement<'a>, keyed: &KeyedLine<'a>, scope: PacketScope) {
+        let Some(owner) = keyed.owner else {
+            return placement.everywhere.extend(self.passing(keyed, describe(keyed), scope, Direction::In));
         };
-        owners.iter().for_each(|on| placement.sparing.entry(&on.name).or_default().push(arriving.clone()));
-        self.on_egress.entry(&owner.name).or_default().push(leaving);
+        let points = self.arrival_points(owner);
+        if points.is_empty() && scope != PacketScope::Fragments {
+            return drop(self.place_both_ways(placement, owner, describe(keyed)));
+        }
+        let [arriving, leaving] =
+            [Direction::In, Direction::Out].map(|way| self.passing(keyed, describe(keyed), scope, way));
+        points.iter().for_each(|on| placement.sparing.entry(&on.name).or_default().extend(arriving.clone()));
+        self.on_egress.entry(&owner.name).or_default().extend(leaving);
     }
 
     /// The ports or the interface at which an interface's packets arrive.

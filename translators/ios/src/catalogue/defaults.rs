@@ -70,13 +70,32 @@ const INTERFACE: &str = "arp arpa, encapsulation arpa, ip split-horizon, ip spli
     standby * priority 100, standby * timers 3 10, no standby * preempt, standby * authentication cisco, \
     standby redirect, standby delay minimum 0 reload 0, standby mac-refresh 10, vrrp * priority 100, vrrp * preempt";
 
+const OSPF: &str = "maximum-paths 4, distance 110, auto-cost reference-bandwidth 100, capability opaque, capability lls, \
+    capability transit, compatible rfc1583, discard-route external 254 internal 110";
+
+const EIGRP: &str = "maximum-paths 4, distance eigrp 90 170, variance 1, metric weights 0 1 0 1 0 0, \
+    metric maximum-hops 100, traffic-share balanced, timers active-time 3";
+
+const BGP: &str = "bgp fast-external-fallover, bgp default local-preference 100, bgp default ipv4-unicast, \
+    bgp client-to-client reflection, bgp enforce-first-as, distance bgp 20 200 200, maximum-paths 1, \
+    maximum-paths ibgp 1, bgp scan-time 60, timers bgp 60 180, timers bgp 60 180 0, no bgp always-compare-med, \
+    no bgp deterministic-med, bgp nexthop trigger enable, bgp nexthop trigger delay 5, bgp update-delay 120, \
+    bgp transport path-mtu-discovery, bgp aggregate-timer 30";
+
 const ETHERNET_MTU: u32 = 1500;
 
 /// Takes out the opaque lines that state a default, unless another line of their block may have changed that setting.
 pub fn drop_stated(config: &mut Config) {
-    static PHRASES: LazyLock<[Phrases<()>; 2]> = LazyLock::new(|| TABLES.map(Phrases::list));
-    let [global, of_interface] = &*PHRASES;
-    drop_from(&mut config.opaque_lines, |line| line.context.is_empty() && is_listed(global, &line.text));
+    static PHRASES: LazyLock<[Phrases<()>; 5]> = LazyLock::new(|| TABLES.map(Phrases::list));
+    let [global, of_interface, ospf, eigrp, bgp] = &*PHRASES;
+    let blocks = [("router ospf", ospf), ("router eigrp", eigrp), ("router bgp", bgp)];
+    let table_for = |context: &str| {
+        let of_block = || blocks.iter().find(|(header, _)| after(context, header).is_some()).map(|&(_, table)| table);
+        if context.is_empty() { Some(global) } else { of_block() }
+    };
+    drop_from(&mut config.opaque_lines, |line| {
+        table_for(&line.context).is_some_and(|table| is_listed(table, &line.text))
+    });
     for interface in config.interfaces.values_mut() {
         let has_usual_mtu = config.system_mtu.is_none()
             && interface.name.medium() == Medium::Ethernet
@@ -93,8 +112,11 @@ fn is_listed(table: &Phrases<()>, line: &str) -> bool {
 
 fn drop_from(lines: &mut Vec<OpaqueLine>, is_default: impl Fn(&OpaqueLine) -> bool) {
     let (defaults, others): (Vec<_>, Vec<_>) = lines.iter().partition(|line| is_default(line));
-    let idle =
-        defaults.into_iter().filter(|line| !others.iter().any(|other| may_share_setting(&line.text, &other.text)));
+    let idle = defaults.into_iter().filter(|line| {
+        !others.iter().any(|other| {
+            other.context.is_empty() == line.context.is_empty() && may_share_setting(&line.text, &other.text)
+        })
+    });
     let idle = idle.map(|line| (line.place, line.text.clone())).collect_vec();
     lines.retain(|line| !idle.iter().any(|(place, text)| (*place, text) == (line.place, &line.text)));
 }
@@ -104,7 +126,8 @@ fn may_share_setting(default: &str, other: &str) -> bool {
     let mut words = without_no(default).split_whitespace().collect_vec();
     let ends_in_number = words.last().is_some_and(|last| last.starts_with(|c: char| c.is_ascii_digit()));
     if after(default, "no").is_none() && (words.len() > 2 || ends_in_number) {
-        words.pop();
+        let keywords = words.iter().rposition(|word| !word.starts_with(|c: char| c.is_ascii_digit())).unwrap_or(0);
+        words.truncate(if ends_in_number { keywords + 1 } else { keywords });
     }
     let is_alike = |(own, its): (&str, &str)| {
         let is_numeric = [own, its].iter().all(|word| word.starts_with(|c: char| c.is_ascii_digit()));
@@ -114,4 +137,4 @@ fn may_share_setting(default: &str, other: &str) -> bool {
     others.clone().count() >= words.len().min(2) && words.into_iter().zip(others).all(is_alike)
 }
 
-pub(super) const TABLES: [&str; 2] = [GLOBAL, INTERFACE];
+pub(super) const TABLES: [&str; 5] = [GLOBAL, INTERFACE, OSPF, EIGRP, BGP];

@@ -100,11 +100,15 @@ pub(super) const INTERFACE: &[(Treatment, &str)] = &[
         "ip verify source, ipv6 source-guard, cts role-based enforcement",
     ),
     (Opaque(Packets(Chosen), "a filter of frames"), "sw[itchport] protected, sw[itchport] block, mac access-group"),
-    (Opaque(Packets(Chosen), "intrusion prevention"), "ip ips, ip audit, utd enable"),
+    (Opaque(Packets(Chosen), "intrusion prevention"), "ip ips, ip audit, utd enable, ip urlfilter"),
     (
         Opaque(Packets(Chosen), "label switching"),
         "mpls ip, tag-switching ip, mpls bgp forwarding, mpls traffic-eng tunnels",
     ),
+    (Opaque(Packets(Chosen), "a protocol other than IP"), "clns, ipx, appletalk, decnet, ethernet cfm, ethernet lmi"),
+    (Opaque(Packets(Chosen), "the optimisation of flows"), "waas, appnav, service-insertion"),
+    (Opaque(Packets(Chosen), "the export of copies"), "ip traffic-export"),
+    (Opaque(State, "how a link is encrypted"), "macsec, mka"),
     (Opaque(Packets(Chosen), "PPP over Ethernet"), "pppoe enable"),
     (Opaque(State, "how labels are exchanged"), "mpls ldp, mpls label, mpls mtu, mpls traffic-eng, ip rsvp"),
     (Opaque(State, "how headers are compressed"), "ip tcp header-compression, ip rtp header-compression, compress"),
@@ -134,7 +138,7 @@ pub(super) const INTERFACE: &[(Treatment, &str)] = &[
     (Opaque(Packets(Ipv6), "a prefix that becomes a connected route"), "ipv6 nd prefix"),
     (
         Opaque(Packets(Group), "multicast routing or broadcast relay"),
-        "ip pim, ip igmp, ip cgmp, ip dvmrp, ip multicast",
+        "ip pim, ip igmp, ip cgmp, ip dvmrp, ip multicast, ip mfib, ip broadcast-address",
     ),
 ];
 

@@ -81,14 +81,13 @@ pub fn in_interface(line: &str) -> Option<Treatment> {
     rate_limit(line).or_else(|| treatment(&PHRASES, line).map(|found| found.meaning))
 }
 
-/// A limit that sends what conforms as it is. It may drop what exceeds, or mark it.
+/// A limit that drops only what exceeds it. It may mark packets too.
 fn rate_limit(line: &str) -> Option<Treatment> {
-    let actions = after(line, "rate-limit")?.split_whitespace().skip_while(|word| !spells(word, "conform-action"));
-    let (_, conforming, _, exceeding) = actions.take(4).collect_tuple()?;
-    let is_plain = |action| is_among(action, &["transmit", "continue"]);
-    let scope =
-        if is_plain(exceeding) || spells(exceeding, "drop") { PacketScope::Metered } else { PacketScope::Chosen };
-    is_plain(conforming).then_some(Treatment::Opaque(Footprint::Packets(scope), "a rate limit"))
+    let mut actions = after(line, "rate-limit")?.split_whitespace().skip_while(|word| !spells(word, "conform-action"));
+    let marks = actions.clone().any(|word| word.to_lowercase().starts_with("set-"));
+    let scope = if marks { PacketScope::Chosen } else { PacketScope::Metered };
+    let conforming = actions.nth(1)?;
+    (!spells(conforming, "d[rop]")).then_some(Treatment::Opaque(Footprint::Packets(scope), "a rate limit"))
 }
 
 pub fn is_never_in_interface(line: &str) -> bool {

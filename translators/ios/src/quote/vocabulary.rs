@@ -48,7 +48,8 @@ const BEFORE_NAME: &str = "access-c[lass] access-g[roup] access-l[ist] acl addre
     user[name] view vrf access read write notify ikev2-profile timezone summer-time parameter-map port rip table";
 
 /// The words that the tables of the front end lack.
-const PLAIN: &str = "no default exit end do conf[igure] t[erminal] all any both none auto on off true false \
+const PLAIN: &str = "ieee service-instance weighting load-balancing \
+    no default exit end do conf[igure] t[erminal] all any both none auto on off true false \
     disable disabled enabled in out inside outside only to from via is of and or not with by for \
     access acc[ess-list] act accept action activate active additive additional-paths advertise advertisement-interval \
     aes aggregate aggressive algorithm allow allow-default allow-self-ping allowas-in allowed always always-compare-med \

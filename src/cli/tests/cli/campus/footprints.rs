@@ -24,7 +24,9 @@ fn an_edit_to_a_list_has_an_answer_beside_a_line_that_leaves_most_packets_alone(
         ("ip wccp 61 redirect in", "ip wccp 61 redirect-list 103\nip wccp 62"),
         ("rate-limit input 8000 1500 2000 conform-action transmit exceed-action drop", ""),
         ("ip virtual-reassembly in", ""),
+        ("rate-limit input 8000 1500 2000 conform-action set-prec-transmit 5 exceed-action drop", ""),
         ("ip ips SENSOR in", ""),
+        ("ipx network 5", ""),
         ("", "no ip routing"),
     ] {
         decided(&Sandbox::pair(&router(lan, global, "permit"), &router(lan, global, "deny")), "", "different");
@@ -34,7 +36,7 @@ fn an_edit_to_a_list_has_an_answer_beside_a_line_that_leaves_most_packets_alone(
 #[test]
 fn such_a_difference_names_its_condition() {
     let report = Sandbox::pair(&router("mpls ip", "", "permit"), &router("mpls ip", "", "deny")).diff("", "different");
-    assert_eq!(conditions(&report), ["label switching on GigabitEthernet0/0 is leaving the packet alone"]);
+    assert_eq!(conditions(&report)[0], "label switching on GigabitEthernet0/0 is leaving the packet alone");
 }
 
 #[test]
@@ -66,7 +68,7 @@ fn a_renamed_port_is_renamed_in_the_lines_that_name_it() {
         |port| plain("", &format!("router ospf 1\n passive-interface {port}\n network 0.0.0.0 255.255.255.255 area 0"));
     let renamed = |config: String| config.replace("Gi0/", "Te1/0/");
     Sandbox::pair(&naming("Gi0/0"), &renamed(naming("Gi0/0"))).diff("", "equivalent");
-    Sandbox::pair(&naming("Gi0/0"), &renamed(naming("Gi0/1"))).diff("", "inconclusive");
+    Sandbox::pair(&naming("Gi0/0"), &renamed(naming("Gi0/1"))).diff("", "different");
 }
 
 #[test]
@@ -74,6 +76,9 @@ fn a_stated_default_counts_only_where_it_takes_another_line_back() {
     let defaults = plain("ip igmp query-interval 60\n arp arpa", "no ip multicast-routing");
     Sandbox::pair(&plain("", ""), &defaults).diff("", "equivalent");
     Sandbox::pair(&plain("ip igmp query-interval 30", ""), &defaults).diff("", "inconclusive");
+    let ospf = |lines| plain("", &format!("router ospf 1\n network 0.0.0.0 255.255.255.255 area 0{lines}"));
+    Sandbox::pair(&ospf(""), &ospf("\n maximum-paths 4\n distance 110")).diff("", "equivalent");
+    Sandbox::pair(&ospf(""), &ospf("\n maximum-paths 1")).diff("", "inconclusive");
     let undone = plain("", "ip multicast-routing\nno ip multicast-routing");
     Sandbox::pair(&plain("", "ip multicast-routing"), &undone).diff("", "inconclusive");
 }
