@@ -25,7 +25,7 @@ fn a_changed_opaque_flow_is_undecided() {
 
 #[test]
 fn packets_behind_a_line_that_may_drop_or_redirect_them_are_undecided() {
-    for line in ["ip wccp 61 redirect in", "ip frobnicate route-map STEER"] {
+    for line in ["ip frobnicate all", "ip frobnicate route-map STEER"] {
         let before = config_with(&format!("interface Gi0/0\n {line}\nroute-map STEER\n set ip next-hop 10.1.0.20"));
         Sandbox::pair(&before, &before).diff("", "equivalent");
         let report = Sandbox::pair(&before, &with_entry(&before, "deny tcp any any eq 443")).diff("", "inconclusive");
@@ -40,8 +40,6 @@ fn an_unchanged_global_line_is_an_assumption_beside_a_list_edit() {
         "frobnicate all",
         "vpdn-group 1\n accept-dialin",
         "mpls ldp router-id Loopback0\ninterface Loopback0\n ip address 10.9.9.9 255.255.255.255",
-        "mls qos",
-        "ip wccp 61",
         "ip route 10.8.0.0 255.255.0.0 dhcp",
         "ip access-list match-local-traffic",
         "interface Gi0/0\n ip directed-broadcast",

@@ -11,8 +11,7 @@ use samefate_syntax::Phrases;
 use crate::words::{after, starts_with_any, without_no};
 
 /// Each is a whole line. Defaults that differ between platforms or releases are left out.
-const GLOBAL: &str = "ip arp incomplete enable, ip arp incomplete retry 20, ip arp incomplete entries *, \
-    no ip arp poll, ip forward-protocol udp, ip forward-protocol udp tftp, ip forward-protocol udp domain, \
+const GLOBAL: &str = "no ip arp poll, ip forward-protocol udp, ip forward-protocol udp tftp, ip forward-protocol udp domain, \
     ip forward-protocol udp time, ip forward-protocol udp nameserver, ip forward-protocol udp tacacs, \
     ip forward-protocol udp netbios-ns, ip forward-protocol udp netbios-dgm, ip forward-protocol udp bootps, \
     ip forward-protocol udp bootpc, no ip forward-protocol sdns, no ip forward-protocol spanning-tree, \

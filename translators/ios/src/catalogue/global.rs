@@ -1,7 +1,7 @@
 //! The commands of global mode that we know but don't model.
 
 use samefate_device::opaque::Footprint::{Learning, Packets, Setting, State};
-use samefate_device::opaque::PacketScope::{Any, Beside, Dscp, Featured, Group, Ipv6, Switched};
+use samefate_device::opaque::PacketScope::{Any, Beside, Chosen, Dscp, Featured, Group, Ipv6, Switched};
 
 use super::treatment::Treatment::{Block, Defines, Inert, InertUnless, Opaque, Qualifies, Service};
 use super::treatment::{Contents, Dependent, GUARD, Treatment};
@@ -47,7 +47,7 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
         "ip dns, ip bootp, ip icmp, ipv6 icmp, ip gratuitous-arps, ip arp gratuitous, no mop, ip tcp synwait-time, \
          ip tcp path-mtu-discovery, ip tcp selective-ack, ip tcp window-size, ip tcp timestamp, ip tcp mss, \
          ip tcp ecn, ip tcp queuemax, ip dhcp conflict, ip dhcp ping, ip dhcp bootp, ip dhcp binding, \
-         ip dhcp database, ip dhcp snooping database, ip dhcp-client broadcast-flag, ip arp queue, ccm-manager, sccp, no dspfarm",
+         ip dhcp database, ip dhcp snooping database, ip dhcp-client broadcast-flag, ip arp queue, ip arp incomplete, ccm-manager, sccp, no dspfarm",
     ),
     // These are about speed, queues, timers and the length of frames, none of which is in a fate.
     (
@@ -189,8 +189,8 @@ pub(super) const GLOBAL: &[(Treatment, &str)] = &[
     (Opaque(Packets(Beside), "port mirroring"), "monitor session"),
     (Opaque(Setting, "a script that can change the config"), "event manager, kron, macro auto"),
     (Opaque(Setting, "a gateway for when routing is off"), "ip default-gateway"),
-    (Opaque(Packets(Any), "a change to how routes are looked up"), "no ip classless, ip default-network"),
-    (Opaque(Packets(Any), "a static ARP entry"), "arp"),
+    (Opaque(Packets(Chosen), "a change to how routes are looked up"), "no ip classless, ip default-network"),
+    (Opaque(Packets(Chosen), "a static ARP entry"), "arp"),
     (Opaque(Packets(Featured), "NAT"), "ip nat"),
     (Opaque(State, "which routes a VRF exchanges"), "ip vrf, vrf def[inition]"),
     (Opaque(Packets(Featured), "IPsec"), "crypto"),

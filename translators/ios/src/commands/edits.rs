@@ -75,7 +75,7 @@ const INTERFACE: Table = &[
     ),
     (Logged, "sw[itchport], enc[apsulation]"),
     (LastingMember, "sw[itchport] port-sec[urity], sw[itchport] block, sw[itchport] protected"),
-    (Group, "standb[y] *, vrrp *"),
+    (Group, "standb[y] *, vrrp *, glbp *"),
     (
         Value,
         "des[cription], mtu, ip mtu, ipv6 mtu, spe[ed], dup[lex], band[width], delay, ip policy, ip verify u[nicast] s[ource], \
@@ -87,7 +87,7 @@ const INTERFACE: Table = &[
          standb[y] * timers, standb[y] * authentication, vrrp * priority, tunnel key, tunnel mode, ip nhrp authentication, ip nhrp network-id, media-type, \
          clock rate, ppp authentication, authentication port-control, access-session port-control",
     ),
-    (LastingValue, "band[width] receive, band[width] inherit, band[width] qos-reference"),
+    (LastingValue, "standb[y] * preempt delay, band[width] receive, band[width] inherit, band[width] qos-reference"),
     // IOS refuses a second policy in one direction, so it doesn't replace the first.
     (
         Member,

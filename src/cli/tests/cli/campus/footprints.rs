@@ -35,6 +35,8 @@ fn an_edit_to_a_list_has_an_answer_beside_a_line_that_leaves_most_packets_alone(
 
 #[test]
 fn such_a_difference_names_its_condition() {
+    let [old, new] = ["permit", "deny"].map(|action| router("", "ip default-network 10.0.0.0", action));
+    assert!(conditions(&Sandbox::pair(&old, &new).diff("", "different"))[0].contains("leaving the packet alone"));
     let report = Sandbox::pair(&router("mpls ip", "", "permit"), &router("mpls ip", "", "deny")).diff("", "different");
     assert_eq!(conditions(&report)[0], "label switching on GigabitEthernet0/0 is leaving the packet alone");
 }

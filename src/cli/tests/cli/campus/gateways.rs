@@ -26,6 +26,7 @@ fn without_preemption_either_router_may_be_active() {
     let meek = on_lan("no standby 10 preempt");
     assert_paths([&meek, "", ""], "", BY_EITHER);
     assert_paths([&on_lan("standby 10 priority 105"), "", ""], "", BY_EITHER);
+    assert_paths([&on_lan("standby 10 preempt delay minimum 60\n no standby 10 preempt delay"), "", ""], "", BY_FIRST);
     assert_reach([&meek, "", ""], "", HOLDS);
     assert_reach([&meek, "no ip route 10.5.0.0 255.255.255.0", ""], "", OPEN);
     let report = decided(&campus(["", "", ""], [&meek, "", ""]), "", "different");
