@@ -118,7 +118,7 @@ fn a_changed_list_is_called_unused_only_if_no_feature_names_it() {
         "login quiet-mode access-class 9",
         "username guest access-class 9 nopassword",
         "ip dns view-list L\n view V 1\n  restrict source access-group 9",
-        "ip wccp 61 redirect-list 9",
+        "ip wccp 61 redirect-list 9\ninterface Gi0/0\n ip wccp 61 redirect in",
         "dialer-list 1 protocol ip list 9",
     ] {
         assert!(!is_called_unused(lines), "{lines}");

@@ -12,7 +12,8 @@ use super::groups::Contest;
 use super::ties::{Fact, Ties};
 use crate::topology::{DeviceId, Down, Topology};
 
-const MAX_SCENARIOS: usize = 8;
+/// The sides are compared at most so many times in one state of the links.
+const MAX_DRAFTS: usize = 8;
 
 pub struct Scenario {
     pub ties: [Ties; 2],
@@ -149,7 +150,7 @@ impl Finder<'_> {
         let room = self.drafts.iter().enumerate().skip(1).find_map(|(index, [known, _])| Some((index, joined(known)?)));
         match room {
             Some((index, all)) => self.drafts[index] = [all.clone(), all],
-            None if self.drafts.len() < MAX_SCENARIOS => self.drafts.push([facts.clone(), facts]),
+            None if self.drafts.len() < MAX_DRAFTS => self.drafts.push([facts.clone(), facts]),
             None => return false,
         }
         true

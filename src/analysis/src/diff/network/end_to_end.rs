@@ -194,6 +194,8 @@ impl EndToEnd<'_> {
         for model in models.iter_mut().flatten() {
             if let Model::Configured(device) = model {
                 device.join_network(pair.name(0));
+                let mut all = self.networks.devices.iter().flatten();
+                device.leaves_relay_to_controller = all.any(|named| matches!(named.model, Model::Programmed(_)));
                 if forgets_macs {
                     device.forget_own_macs();
                 }
