@@ -57,7 +57,6 @@ fn changes_at_a_branch_are_decided() {
     for (edits, status) in [
         (["", "router eigrp 1\n eigrp stub connected summary\n"], 0),
         (["", "router eigrp 1\n eigrp stub receive-only\n"], 1),
-        (["", "interface Tunnel0\n ip summary-address eigrp 1 10.2.0.0 255.255.0.0\n"], 1),
         (["", "interface Tunnel0\n shutdown\n"], 1),
         (["", "interface Tunnel0\n tunnel key 2\n"], 1),
         (["", NEW_KEY], 1),
@@ -66,6 +65,13 @@ fn changes_at_a_branch_are_decided() {
         decided([EIGRP; 2], edits, "", status);
         decided([EIGRP; 2], edits, "--end-to-end", status);
     }
+    // The branch's LAN has no neighbour outside, though no other link is left.
+    let shut = networks([EIGRP; 2], [EIGRP, &format!("{EIGRP}interface Tunnel0\n shutdown\n")]);
+    assert_eq!(shut.json("routes b", 0)["undecided"], json!([]));
+    // What the summary newly draws to the branch is dropped there.
+    let summary = ["", "interface Tunnel0\n ip summary-address eigrp 1 10.2.0.0 255.255.0.0\n"];
+    decided([EIGRP; 2], summary, "", 1);
+    decided([EIGRP; 2], summary, "--end-to-end", 0);
 }
 
 #[test]

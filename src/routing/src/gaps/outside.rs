@@ -98,7 +98,14 @@ impl<'a> Outside<'a> {
                 || routers.wiring.has_unheard(id)
                 || subnet(id).is_some_and(|subnet| self.idle_subnets.contains(&subnet))
         };
-        let is_alone = !routers.interfaces_of_device(device).any(is_met);
+        // A router that has shut down its link to the others is still one of them.
+        let joins_others = |idle: &Ipv4Net| {
+            let mut owners =
+                routers.owners.iter().filter(|(address, _)| idle.contains(*address)).flat_map(|(_, all)| all);
+            owners.any(|&(owner, _)| routers.wiring.device_of(owner) != routers.wiring.device_of(device))
+        };
+        let is_alone = !routers.interfaces_of_device(device).any(is_met)
+            && !routers.settings[device].idle.iter().any(joins_others);
         let gap = |(protocol, Listener { interface, source, expects_router, is_passive })| {
             let id = (device, interface);
             let is_link = subnet(id).is_some_and(|subnet| subnet.prefix_len() >= LINK_LENGTH);
