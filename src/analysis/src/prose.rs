@@ -204,16 +204,34 @@ fn fragments(constraint: &Constraint) -> &'static str {
 }
 
 fn tags(constraint: &Constraint) -> String {
-    let priorities_of =
-        |id: u128| (0..8).filter(|priority| accepts(constraint, priority << 13 | vlan::PRESENT | id)).collect_vec();
-    let by_priorities = (0..=vlan::ID).into_group_map_by(|&id| priorities_of(id));
-    let ids = by_priorities.into_iter().filter(|(priorities, _)| !priorities.is_empty());
-    let tagged = ids.sorted_by_key(|(_, ids)| ids[0]).map(|(priorities, ids)| {
+    // For each VLAN, a bit for each priority that is allowed.
+    let mut allowed = vec![if constraint.within.is_empty() { u8::MAX } else { 0 }; vlan::ID as usize + 1];
+    for (patterns, is_allowed) in [(&constraint.within, true), (&constraint.except, false)] {
+        for tag in patterns.iter().flat_map(|&pattern| tags_in(pattern)).filter(|tag| tag & vlan::PRESENT != 0) {
+            let (priorities, bit) = (&mut allowed[(tag & vlan::ID) as usize], 1 << (tag >> 13));
+            *priorities = if is_allowed { *priorities | bit } else { *priorities & !bit };
+        }
+    }
+    let by_priorities = allowed.into_iter().zip(0..).filter(|&(priorities, _)| priorities != 0).into_group_map();
+    let tagged = by_priorities.into_iter().sorted_by_key(|(_, ids)| ids[0]).map(|(bits, ids)| {
         let vlans = if ids.len() > vlan::ID as usize { "tagged".into() } else { format!("VLAN {}", runs(&ids)) };
-        if priorities.len() == 8 { vlans } else { format!("{vlans} at priority {}", runs(&priorities)) }
+        let priorities = (0..8).filter(|priority| bits >> priority & 1 == 1).collect_vec();
+        if bits == u8::MAX { vlans } else { format!("{vlans} at priority {}", runs(&priorities)) }
     });
     let more = constraint.cut_from.as_ref().map(|_| "others".into());
     accepts(constraint, 0).then(|| "untagged".to_string()).into_iter().chain(tagged).chain(more).join(" or ")
+}
+
+/// The values of the VLAN field that a pattern accepts.
+fn tags_in(pattern: Pattern) -> Vec<u128> {
+    match pattern {
+        Pattern::Range { low, high } => (low..=high.min(Field::VLAN.ones())).collect(),
+        Pattern::Bits { value, mask } => {
+            let free = Field::VLAN.ones() & !mask;
+            let subsets = std::iter::successors(Some(free), |bits| Some(bits.checked_sub(1)? & free));
+            subsets.map(|bits| value & Field::VLAN.ones() | bits).collect()
+        }
+    }
 }
 
 /// Joins sorted numbers into runs, such as "1-3, 7".

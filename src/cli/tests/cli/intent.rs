@@ -263,7 +263,7 @@ fn a_draft_is_short_and_never_replaces_a_file() {
     let sandbox = edits("", DENY_TELNET);
     sandbox.diff("--write-expect draft.yaml", "different");
     let draft = sandbox.read("draft.yaml");
-    let change = json!({"name": "change 1, newly dropped", "at": "GigabitEthernet0/0", "packets": "tcp,tp_dst=23", "only": ["newly dropped", "control traffic"], "becomes": "drop"});
+    let change = json!({"name": "change 1, newly dropped or control traffic", "at": "GigabitEthernet0/0", "packets": "tcp,tp_dst=23", "only": ["newly dropped", "control traffic"], "becomes": "drop"});
     assert_eq!(serde_yaml::from_str::<Value>(&draft).unwrap(), json!({"version": 1, "changes": [change]}));
     sandbox.write("b", with_first("deny tcp any any range 22 23"));
     sandbox.refuses("diff a b --write-expect draft.yaml", &["exists already"]);

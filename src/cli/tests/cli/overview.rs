@@ -38,6 +38,13 @@ fn a_new_permit_is_let_in_from_its_own_lan_alone() {
 }
 
 #[test]
+fn the_hosts_of_a_port_that_is_shut_are_lost() {
+    let (_, overview) = pasted("acc1", "interface Gi1/0/3\n shutdown\n");
+    let sources = column(&overview["traffic"]["lost"], "from").to_string();
+    assert!(sources.contains("10.1.10.0/24 on acc1:GigabitEthernet1/0/3") && !sources.contains("\"10.1.10.0/24\""), "{sources}");
+}
+
+#[test]
 fn a_gateway_that_moves_is_named() {
     let (_, overview) = pasted("core2", "interface Vlan10\n standby 10 priority 150\n");
     assert_eq!(events(&overview, "gateway"), ["moved: 10.1.10.1 from core1 to core2"]);

@@ -79,6 +79,11 @@ fn a_filter_that_stops_the_session_takes_its_routes() {
 }
 
 #[test]
+fn a_policy_that_is_not_read_loses_no_supposed_route() {
+    pair("", "", " set frobnication 7").diff("", "inconclusive");
+}
+
+#[test]
 fn reach_asks_for_the_peers_and_then_uses_them() {
     let (sandbox, command) = (pair("", "", ""), "reach a --from E1:Gi0/2 --to E2:Gi0/0 --packets tcp,nw_dst=8.8.8.8");
     assert_eq!(sandbox.json(command, 3)["unknown_peers"], json!(["192.0.1.1", "192.0.2.1"]));

@@ -157,6 +157,9 @@ impl Survey<'_> {
             unknown: self.flows(&anywhere.unknown, Some(&anywhere.unknown), None)?,
             senders: self.sent.keys().cloned().collect(),
         };
+        let [gone, new] = self.lone_ports(sides, &arrived)?;
+        impact.lost.extend(self.flows(&gone, Some(&gone), None)?);
+        impact.let_in.extend(self.flows(&new, Some(&new), None)?);
         for switch in switches.iter().map(|name| Some(name.as_str())) {
             let arrived = [sides[0].arrived(switch, self.space)?, sides[1].arrived(switch, self.space)?];
             let Sorted { mut lost, mut let_in, delivered_before, .. } = self.sort(sides, &arrived)?;
@@ -199,6 +202,20 @@ impl Survey<'_> {
         Ok(sorted)
     }
 
+    /// What arrives from the ports that one side has in a LAN, where the other has only further ports of that switch.
+    fn lone_ports(&mut self, sides: &[Delivery; 2], arrived: &[Vec<Arrived>; 2]) -> Result<[BySource; 2], Exhausted> {
+        let entrances = [sides[0].by_entrance(&arrived[0], self.space)?, sides[1].by_entrance(&arrived[1], self.space)?];
+        let on_both: BTreeSet<_> = entrances[0].keys().filter(|own| entrances[1].contains_key(own)).map(|own| &own.0).collect();
+        Ok([0, 1].map(|side| {
+            let lone = entrances[side].iter().filter(|(own, _)| on_both.contains(&own.0) && !entrances[1 - side].contains_key(own));
+            let named = lone.filter_map(|(entrance, arrived)| {
+                let (Zone::Lan { subnet, vrf, switch: Some(switch) }, Some(port)) = entrance.clone() else { return None };
+                Some((Zone::Lan { subnet, vrf, switch: Some(format!("{switch}:{port}")) }, arrived.sure))
+            });
+            named.collect()
+        }))
+    }
+
     /// The packets that pass some port on one side only.
     fn moved(&mut self, sides: &[Delivery; 2], arrived: &[Vec<Arrived>; 2]) -> Result<Set, Exhausted> {
         let paths = [sides[0].paths(&arrived[0], self.space)?, sides[1].paths(&arrived[1], self.space)?];
@@ -239,20 +256,23 @@ impl Survey<'_> {
 }
 
 /// Names only the destinations if those say it all, and else the packets that open connections, if there are any.
-fn describe(packets: Set, sent: Set, whole: Set, space: &mut Space) -> Result<Packets, Exhausted> {
+/// Addresses are left out where they are all of a zone's.
+fn describe(mut packets: Set, sent: Set, whole: Set, space: &mut Space) -> Result<Packets, Exhausted> {
     let destinations = space.projected(packets, |field| field == Field::ETH_TYPE || DESTINATIONS.contains(&field))?;
-    if space.and(destinations, whole)? == packets {
-        let packets = space.and(destinations, sent)?;
-        return space.describe(packets, sent, DETAIL);
-    }
+    let mut usual = space.projected(sent, |field| [Field::TTL, Field::FRAG].contains(&field))?;
     let opening = opening(space)?;
-    match space.and(packets, opening)? {
-        Set::EMPTY => space.describe(packets, sent, DETAIL),
-        first => {
-            let sent = space.and(sent, opening)?;
-            space.describe(first, sent, DETAIL)
+    if space.and(destinations, whole)? == packets {
+        packets = space.and(destinations, usual)?;
+    } else if !space.and(packets, opening)?.is_empty() {
+        (packets, usual) = (space.and(packets, opening)?, space.and(usual, opening)?);
+    }
+    for fields in [SOURCES, DESTINATIONS] {
+        let wider = space.projected(packets, |field| !fields.contains(&field))?;
+        if space.and(wider, sent)? == space.and(packets, sent)? {
+            packets = wider;
         }
     }
+    space.describe(packets, usual, DETAIL)
 }
 
 fn either_only(a: Set, b: Set, space: &mut Space) -> Result<Set, Exhausted> {

@@ -13,7 +13,7 @@ use crate::topology::{DeviceId, End, Topology};
 /// A zone goes by names, so that it is the same on both sides of a change.
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Zone {
-    /// The hosts of a subnet, or with `switch`, those of them that one switch has.
+    /// The hosts of a subnet, or with `switch`, those of them on one switch or on one `SWITCH:PORT`.
     Lan { subnet: IpNet, vrf: Option<String>, switch: Option<String> },
     /// All that no subnet of the snapshot holds. As a source, it lies behind one `DEVICE:PORT`.
     Outside(Option<String>),

@@ -7,7 +7,7 @@ use indexmap::IndexMap;
 use ipnet::Ipv4Net;
 use itertools::Itertools;
 use samefate_device::routing::policy::{Attributes, Condition, PolicyChain, Subject};
-use samefate_device::routing::{Protocol, RouteKind};
+use samefate_device::routing::{GapKind, Protocol, RouteKind};
 use samefate_hsa::Budget;
 
 use super::classes::Class;
@@ -60,8 +60,8 @@ pub fn find(planes: &[&ControlPlane]) -> Vec<Provider> {
     all.into_values().collect()
 }
 
-/// The policies that a provider's route can meet once it is accepted. Returns `None` if one of them tests an AS path
-/// that has grown on the way, since examples are made for the path as it is announced.
+/// The policies that a provider's route can meet once it is accepted. Returns `None` if one of them is not read, or
+/// tests an AS path that has grown on the way, since examples are made for the path as it is announced.
 pub fn inner_policies(planes: &[&ControlPlane], providers: &[Provider]) -> Option<Vec<PolicyChain>> {
     let mut chains: Vec<PolicyChain> = Vec::new();
     for (side, plane) in planes.iter().enumerate() {
@@ -70,6 +70,10 @@ pub fn inner_policies(planes: &[&ControlPlane], providers: &[Provider]) -> Optio
             .iter()
             .flat_map(|own| own.redistributions())
             .any(|(_, taken)| taken.from.protocol() == Some(Protocol::Bgp));
+        // A policy that is not read is computed as one that refuses, which would make a route vanish on one side.
+        if all.iter().flat_map(|own| &own.gaps).any(|gap| gap.kind == GapKind::Unread && gap.enters.contains(&Protocol::Bgp)) {
+            return None;
+        }
         let start = chains.len();
         for (router, settings) in all.iter().enumerate() {
             let is_provider =

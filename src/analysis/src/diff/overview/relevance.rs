@@ -25,6 +25,8 @@ pub(super) fn rate(differences: &mut [Difference], networks: &Networks, traffic:
         ends.filter(|&end| topology.is_up(end, &down)).map(|end| topology.end_name(end)).collect::<HashSet<_>>()
     });
     let no_hosts = no_hosts(networks);
+    // End to end, a difference is never at one hop alone.
+    let traffic = traffic.filter(|_| !networks.question.options.end_to_end);
     for difference in differences {
         let Difference { device, in_port, after_port, kind, header, session, failed, .. } = &*difference;
         let [before, after] = [in_port, after_port.as_ref().unwrap_or(in_port)].map(|port| format!("{device}:{port}"));
