@@ -57,6 +57,8 @@ pub struct Options {
     pub started: Option<Instant>,
     /// The answer should hold what a drawing needs. Paths and whole files' changes take work to find.
     pub draws: bool,
+    /// The answer is only printed as text, which lists no matches, so it need hold only the first few of them.
+    pub is_for_text: bool,
     /// The answer should hold its examples as packets that can be sent.
     pub wants_examples: bool,
     /// Cancelling this stops the question as its timeout would.

@@ -19,6 +19,8 @@ use crate::watch::Counterexample;
 
 const USUAL: Detail = Detail { causes: 12, rows: 4, matches: 1000 };
 const FULL: Detail = Detail { causes: 500, rows: 100, matches: 100_000 };
+/// These still tell apart the differences that several link states show.
+const MATCHES_FOR_TEXT: usize = 16;
 const NO_PORT_LIST: &str =
     "one side has no port list, so it is taken to have only the ports that are paired or that its flows name";
 
@@ -58,6 +60,7 @@ pub(super) fn compare(subject: &dyn Subject, question: Question, is_decisive: bo
         ..Method::default()
     };
     let detail = if options.all { FULL } else { USUAL };
+    let detail = if options.is_for_text { Detail { matches: MATCHES_FOR_TEXT, ..detail } } else { detail };
     let found = match question.ask_engine(&prepared, detail, method, &|place| changes.is_changed(place)) {
         Some(found) => found,
         None if pipelines.iter().all(|pipeline| pipeline.ports().next().is_none()) => Comparison::default(),

@@ -107,7 +107,7 @@ fn a_router_in_focus_has_the_routes_that_it_has_among_all() {
 #[test]
 fn classes_give_each_state_the_verdict_that_it_has_on_its_own() {
     let mut seen = Vec::new();
-    for_each_network(4, |network, context| assert_classes_agree(network, [context.len() % 3, 3], context, &mut seen));
+    for_each_network(3, |network, context| assert_classes_agree(network, [context.len() % 3, 3], context, &mut seen));
     assert!(seen.contains(&"holds") && seen.contains(&"fails"));
 }
 

@@ -33,6 +33,7 @@ fn run(cli: Cli) -> anyhow::Result<u8> {
     let mut options = cli.common.options();
     let rendering = Rendering { all: options.all, format: cli.format.document() };
     (options.draws, options.started) = (rendering.format == Some(Format::Html), Some(Instant::now()));
+    options.is_for_text = matches!(cli.format, output::Format::Text);
     let has_findings = matches!(command, Command::Diff { .. } | Command::Check { .. } | Command::Reach { .. });
     if rendering.format.is_some() && !has_findings {
         anyhow::bail!("--format: only diff, check and reach write this format\n  hint: use text or json");

@@ -203,8 +203,8 @@ fn routes_that_cannot_be_computed_hide_no_edit() {
     sandbox.diff("", "equivalent");
     sandbox.diff("--end-to-end", "equivalent");
     edit(&sandbox, "b/hq.cfg", "set metric 5", "set metric 6");
-    sandbox.diff("", "inconclusive");
-    sandbox.diff("--end-to-end", "inconclusive");
+    assert_eq!(sandbox.diff("", "different")["announcements"][0]["sets"]["med"], "6");
+    sandbox.diff("--end-to-end", "different");
 
     edit(&sandbox, "b/hq.cfg", "set metric 6", "set metric 5");
     edit(&sandbox, "b/branch.cfg", "permit ip any any", "deny ip any any");

@@ -50,7 +50,8 @@ fn an_unchanged_global_line_is_an_assumption_beside_a_list_edit() {
         let report = edited("deny tcp 10.0.0.0 0.0.0.255 any").diff("--all", "equivalent");
         assert!(report["notes"].to_string().contains("taken to act alike"), "{line}: {report}");
         edited("deny tcp any any eq 443").diff("", "different");
-        Sandbox::pair(CONFIG, &before).diff("", "inconclusive");
+        // A new address takes packets whatever the line beside it does.
+        Sandbox::pair(CONFIG, &before).diff("", if line.contains("ip address") { "different" } else { "inconclusive" });
     }
 }
 

@@ -25,7 +25,9 @@ fn events(overview: &Value, topic: &str) -> Vec<String> {
 fn shutting_a_redundant_uplink_loses_nothing() {
     let (text, overview) = pasted("core1", "interface Te1/0/1\n shutdown\n");
     assert_eq!(events(&overview, "session"), ["OSPF goes down: core1 - edge1"]);
-    assert_eq!([&overview["traffic"]["lost"], &overview["traffic"]["let_in"]], [&json!([]); 2]);
+    // Packets for core1's address in VLAN 10 now come across that VLAN, where they meet its list.
+    assert_eq!(column(&overview["traffic"]["lost"], "to"), json!([["core1 itself"]]));
+    assert!(text.contains("lost     no traffic to hosts; only from outside at edge1"), "{text}");
     assert!(overview["traffic"]["rerouted"][0]["to"].as_array().unwrap().contains(&json!("outside")), "{overview:#}");
     assert!(!text.contains("NEWLY DROPPED") && !text.contains("0e:"), "{text}");
 }
@@ -41,7 +43,10 @@ fn a_new_permit_is_let_in_from_its_own_lan_alone() {
 fn the_hosts_of_a_port_that_is_shut_are_lost() {
     let (_, overview) = pasted("acc1", "interface Gi1/0/3\n shutdown\n");
     let sources = column(&overview["traffic"]["lost"], "from").to_string();
-    assert!(sources.contains("10.1.10.0/24 on acc1:GigabitEthernet1/0/3") && !sources.contains("\"10.1.10.0/24\""), "{sources}");
+    assert!(
+        sources.contains("10.1.10.0/24 on acc1:GigabitEthernet1/0/3") && !sources.contains("\"10.1.10.0/24\""),
+        "{sources}"
+    );
 }
 
 #[test]

@@ -80,7 +80,13 @@ fn a_filter_that_stops_the_session_takes_its_routes() {
 
 #[test]
 fn a_policy_that_is_not_read_loses_no_supposed_route() {
-    pair("", "", " set frobnication 7").diff("", "inconclusive");
+    let report = pair("", "", " set frobnication 7").diff("", "different");
+    assert_eq!([&report["overview"]["given"], &report["overview"]["traffic"]["lost"]], [&json!([]); 2]);
+    assert_eq!(
+        column(&report["differences"], "kind").as_array().unwrap().iter().unique().collect_vec(),
+        ["newly-permitted"]
+    );
+    assert_ne!(report["undecided"], json!([]));
 }
 
 #[test]

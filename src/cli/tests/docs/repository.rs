@@ -13,7 +13,7 @@ const STAND_INS: [(&[&str], &str); 7] = [
     (&["cargo test --test link_states"], "cargo test"),
     (
         &["scripts/bench"],
-        r#"scripts/bench --binary "$binary" --runs 1 acl campus fib tangle acl-changes fleet=100 wan=40 routes=100 rollout=40 ring=10"#,
+        r#"scripts/bench --binary "$binary" --runs 1 acl campus fib tangle acl-changes prefix-lists fleet=100 wan=40 routes=100 rollout=40 ring=10"#,
     ),
     (
         &["scripts/bench --check", "scripts/bench --check campus", "scripts/bench acl fib=50000 --seed 2 --runs 3"],

@@ -204,12 +204,18 @@ impl Survey<'_> {
 
     /// What arrives from the ports that one side has in a LAN, where the other has only further ports of that switch.
     fn lone_ports(&mut self, sides: &[Delivery; 2], arrived: &[Vec<Arrived>; 2]) -> Result<[BySource; 2], Exhausted> {
-        let entrances = [sides[0].by_entrance(&arrived[0], self.space)?, sides[1].by_entrance(&arrived[1], self.space)?];
-        let on_both: BTreeSet<_> = entrances[0].keys().filter(|own| entrances[1].contains_key(own)).map(|own| &own.0).collect();
+        let entrances =
+            [sides[0].by_entrance(&arrived[0], self.space)?, sides[1].by_entrance(&arrived[1], self.space)?];
+        let on_both: BTreeSet<_> =
+            entrances[0].keys().filter(|own| entrances[1].contains_key(own)).map(|own| &own.0).collect();
         Ok([0, 1].map(|side| {
-            let lone = entrances[side].iter().filter(|(own, _)| on_both.contains(&own.0) && !entrances[1 - side].contains_key(own));
+            let lone = entrances[side]
+                .iter()
+                .filter(|(own, _)| on_both.contains(&own.0) && !entrances[1 - side].contains_key(own));
             let named = lone.filter_map(|(entrance, arrived)| {
-                let (Zone::Lan { subnet, vrf, switch: Some(switch) }, Some(port)) = entrance.clone() else { return None };
+                let (Zone::Lan { subnet, vrf, switch: Some(switch) }, Some(port)) = entrance.clone() else {
+                    return None;
+                };
                 Some((Zone::Lan { subnet, vrf, switch: Some(format!("{switch}:{port}")) }, arrived.sure))
             });
             named.collect()
@@ -243,7 +249,9 @@ impl Survey<'_> {
                 }
                 let (sent, whole) =
                     (space.and(of(&self.sent), addressed)?, space.and(of(whole.unwrap_or(&self.sent)), addressed)?);
-                let packets = (part != whole).then(|| describe(part, sent, whole, space)).transpose()?;
+                let packets = (part != whole)
+                    .then(|| describe(part, [sent, whole], matches!(from, Zone::Outside(_)), space))
+                    .transpose()?;
                 let to = match to.clone() {
                     Zone::Lan { subnet, vrf, .. } => Zone::Lan { subnet, vrf, switch: switch.map(String::from) },
                     other => other,
@@ -257,7 +265,12 @@ impl Survey<'_> {
 
 /// Names only the destinations if those say it all, and else the packets that open connections, if there are any.
 /// Addresses are left out where they are all of a zone's.
-fn describe(mut packets: Set, sent: Set, whole: Set, space: &mut Space) -> Result<Packets, Exhausted> {
+fn describe(
+    mut packets: Set,
+    [sent, whole]: [Set; 2],
+    is_from_outside: bool,
+    space: &mut Space,
+) -> Result<Packets, Exhausted> {
     let destinations = space.projected(packets, |field| field == Field::ETH_TYPE || DESTINATIONS.contains(&field))?;
     let mut usual = space.projected(sent, |field| [Field::TTL, Field::FRAG].contains(&field))?;
     let opening = opening(space)?;
@@ -270,6 +283,10 @@ fn describe(mut packets: Set, sent: Set, whole: Set, space: &mut Space) -> Resul
         let wider = space.projected(packets, |field| !fields.contains(&field))?;
         if space.and(wider, sent)? == space.and(packets, sent)? {
             packets = wider;
+        } else if fields == SOURCES && is_from_outside {
+            // Nobody outside sends from our subnets, so a list of them would only hide what matters.
+            let sources = space.projected(sent, |field| field == Field::ETH_TYPE || SOURCES.contains(&field))?;
+            usual = space.and(usual, sources)?;
         }
     }
     space.describe(packets, usual, DETAIL)

@@ -28,7 +28,11 @@ impl View<'_> {
     fn traffic(&self, Traffic { lost, let_in, rerouted, unknown }: &Traffic) -> Vec<Fact> {
         let mut rows = Vec::new();
         for (label, changes) in [("lost", lost), ("let in", let_in), ("rerouted", rerouted), ("unknown", unknown)] {
-            rows.extend(self.rows(label, changes.iter().map(|change| self.change(change))));
+            let mut lines = changes.iter().map(|change| self.change(change)).collect_vec();
+            if let Some(first) = lines.first_mut().filter(|_| changes.iter().all(|change| change.is_for_devices)) {
+                first.insert_str(0, "no traffic to hosts; only ");
+            }
+            rows.extend(self.rows(label, lines.into_iter()));
             if changes.is_empty() && ["lost", "let in"].contains(&label) {
                 rows.push((label, if unknown.is_empty() { "nothing" } else { "nothing for certain" }.into()));
             }
@@ -39,7 +43,7 @@ impl View<'_> {
         rows
     }
 
-    fn change(&self, TrafficChange { from, to, packets }: &TrafficChange) -> String {
+    fn change(&self, TrafficChange { from, to, packets, .. }: &TrafficChange) -> String {
         let [from, to] = [from, to].map(|zones| if self.rendering.all { zones.join(", ") } else { first_few(zones) });
         let mut words = format!("from {from} to {to}");
         for (line, index) in packets.iter().zip(0..) {

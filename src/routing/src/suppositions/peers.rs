@@ -71,7 +71,11 @@ pub fn inner_policies(planes: &[&ControlPlane], providers: &[Provider]) -> Optio
             .flat_map(|own| own.redistributions())
             .any(|(_, taken)| taken.from.protocol() == Some(Protocol::Bgp));
         // A policy that is not read is computed as one that refuses, which would make a route vanish on one side.
-        if all.iter().flat_map(|own| &own.gaps).any(|gap| gap.kind == GapKind::Unread && gap.enters.contains(&Protocol::Bgp)) {
+        if all
+            .iter()
+            .flat_map(|own| &own.gaps)
+            .any(|gap| gap.kind == GapKind::Unread && gap.enters.contains(&Protocol::Bgp))
+        {
             return None;
         }
         let start = chains.len();

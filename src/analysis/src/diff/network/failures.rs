@@ -1,7 +1,7 @@
 //! Compares in every state of the links, and keeps each finding with the fewest failures that show it.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, Once, OnceLock, PoisonError};
 
 use itertools::Itertools;
 use samefate_hsa::Kind;
@@ -56,7 +56,24 @@ impl Shown {
     }
 }
 
+/// Hosts' traffic is followed beside the rest of the search, from the first difference on.
 pub(super) fn search(networks: &Networks, links: &PairedLinks, compare: &Compare) -> Result<Outcome, Error> {
+    let (traffic, start) = (OnceLock::new(), Once::new());
+    let follow = || _ = traffic.set(overview::follow(networks, [0, 1].map(|side| links.down(side, &[]))));
+    let mut all = rayon::in_place_scope(|scope| {
+        search_states(networks, links, &|states, used| {
+            let outcome = compare(states, used)?;
+            if overview::is_wanted(networks) && !outcome.differences.is_empty() {
+                start.call_once(|| scope.spawn(|_| follow()));
+            }
+            Ok(outcome)
+        })
+    })?;
+    overview::add_traffic(&mut all, networks, traffic.into_inner().flatten());
+    Ok(all)
+}
+
+fn search_states(networks: &Networks, links: &PairedLinks, compare: &Compare) -> Result<Outcome, Error> {
     let Question { options, budget, .. } = networks.question;
     let can_fail = links.can_fail();
     let failures = options.failures(can_fail.len())?;
@@ -68,7 +85,7 @@ pub(super) fn search(networks: &Networks, links: &PairedLinks, compare: &Compare
             states.iter_mut().for_each(|state| state.routes.focus_on(edited));
         }
         let mut used = UsedLinks::default();
-        let is_described = failed.is_empty() && networks.are_whole() && !networks.question.is_trial();
+        let is_described = failed.is_empty() && overview::is_wanted(networks);
         let overview = is_described.then(|| {
             ties::break_as_usual(networks, &mut states);
             Box::new(overview::describe(networks, states.each_ref()))
@@ -102,8 +119,9 @@ pub(super) fn search(networks: &Networks, links: &PairedLinks, compare: &Compare
     let mut outcomes = cover.classes.into_iter().map(|(_, outcome)| outcome).flatten_ok();
     let mut all = outcomes.fold_ok(Outcome::equivalent(), |all, outcome| all.merge(*outcome))?;
     let (mut differences, mut doubts) = (HashSet::new(), HashSet::new());
-    all.differences
-        .retain(|found| differences.insert((Finding::difference(found), found.packets.clone(), found.given.clone())));
+    all.differences.retain(|found @ Difference { packets, summary, given, .. }| {
+        differences.insert((Finding::difference(found), packets.clone(), summary.clone(), given.clone()))
+    });
     all.undecided.retain(|doubt| doubts.insert(Finding::doubt(doubt)));
     if let Some(failures) = cover.stopped_at {
         let why = format!(
@@ -113,7 +131,6 @@ pub(super) fn search(networks: &Networks, links: &PairedLinks, compare: &Compare
         );
         all = all.with_doubts(vec![Undecided { why, ..Undecided::default() }]);
     }
-    overview::add_traffic(&mut all, networks, [0, 1].map(|side| links.down(side, &[])));
     let covered = LinkStates { links: can_fail.len(), failures, states, states_covered };
     Ok(Outcome { link_states: options.failures.is_some().then(|| Box::new(covered)), ..all })
 }

@@ -13,15 +13,15 @@ use crate::error::Error;
 struct Identity {
     place: [String; 2],
     kind: Kind,
-    packets: (Vec<String>, String),
+    packets: (Vec<String>, Vec<String>, String),
     given: Vec<String>,
     expected_by: Option<String>,
 }
 
 impl Identity {
     fn of(difference: &Difference) -> Identity {
-        let Difference { device, in_port, kind, packets, count, given, expected_by, .. } = difference;
-        let (place, packets) = ([device.clone(), in_port.clone()], (packets.clone(), count.clone()));
+        let Difference { device, in_port, kind, packets, summary, count, given, expected_by, .. } = difference;
+        let (place, packets) = ([device.clone(), in_port.clone()], (packets.clone(), summary.clone(), count.clone()));
         Identity { place, kind: *kind, packets, given: given.clone(), expected_by: expected_by.clone() }
     }
 }

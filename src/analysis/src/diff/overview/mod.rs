@@ -69,6 +69,9 @@ pub struct TrafficChange {
     pub to: Vec<String>,
     /// There are no lines if it is all the traffic between them.
     pub packets: Vec<String>,
+    /// All its destinations are the devices' own addresses.
+    #[serde(skip)]
+    pub is_for_devices: bool,
 }
 
 /// Events that are being gathered. Those with the same words around their subjects become one.
@@ -111,23 +114,28 @@ pub(super) fn describe(networks: &Networks, states: [&LinkState; 2]) -> Overview
     }
 }
 
+pub(super) fn is_wanted(networks: &Networks) -> bool {
+    networks.are_whole() && !networks.question.is_trial()
+}
+
 /// Adds what the differences do to hosts' traffic, and rates each of them by that.
-pub(super) fn add_traffic(outcome: &mut Outcome, networks: &Networks, down: [Down; 2]) {
+pub(super) fn add_traffic(outcome: &mut Outcome, networks: &Networks, traffic: Option<Traffic>) {
     let (Some(overview), false) = (&mut outcome.overview, outcome.differences.is_empty()) else { return };
-    if networks.devices.iter().all(|side| side.len() <= MAX_DEVICES) {
-        let [before, after] = down;
-        let mut states = [networks.sides[0].state(before, false), networks.sides[1].state(after, false)];
-        break_as_usual(networks, &mut states);
-        overview.traffic = follow(states.each_ref(), networks.question);
-    }
+    overview.traffic = traffic;
     relevance::rate(&mut outcome.differences, networks, overview.traffic.as_ref());
 }
 
 /// A limit only leaves the traffic out, since the verdict doesn't rest on it.
-fn follow(states: [&LinkState; 2], Question { coverage, budget, .. }: Question) -> Option<Traffic> {
+pub(super) fn follow(networks: &Networks, [before, after]: [Down; 2]) -> Option<Traffic> {
+    if networks.devices.iter().any(|side| side.len() > MAX_DEVICES) {
+        return None;
+    }
+    let mut states = [networks.sides[0].state(before, false), networks.sides[1].state(after, false)];
+    break_as_usual(networks, &mut states);
+    let Question { coverage, budget, .. } = networks.question;
     let ipv4 = coverage.ignored.contains(&Word::Ipv6).then_some(Test::exact(Field::ETH_TYPE, eth_type::IPV4));
     let scope = coverage.packets.clone().and_any([Match::all(ipv4)]);
-    let impact = impact(states, &scope, budget).ok()?;
+    let impact = impact(states.each_ref(), &scope, budget).ok()?;
     (!impact.senders.is_empty()).then(|| traffic::describe(&impact))
 }
 

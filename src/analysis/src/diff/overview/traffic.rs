@@ -8,17 +8,21 @@ use super::{Traffic, TrafficChange};
 use crate::prose::describe_briefly;
 
 const MAX_CHANGES: usize = 100;
+/// Which packets take another path matters less, so a longer description of them is left to the causes.
+const MAX_REROUTED_CHARS: usize = 48;
 
 pub(super) fn describe(Impact { lost, let_in, rerouted, unknown, senders }: &Impact) -> Traffic {
-    let [lost, let_in, rerouted, unknown] = [lost, let_in, rerouted, unknown].map(|flows| changes(flows, senders));
-    Traffic { lost, let_in, rerouted, unknown }
+    let [lost, let_in, unknown] = [lost, let_in, unknown].map(|flows| changes(flows, senders, usize::MAX));
+    Traffic { lost, let_in, rerouted: changes(rerouted, senders, MAX_REROUTED_CHARS), unknown }
 }
 
 /// Joins the destinations that share their packets, and then the sources that share both. Hosts come first.
-fn changes(flows: &[Flow], senders: &[Zone]) -> Vec<TrafficChange> {
+fn changes(flows: &[Flow], senders: &[Zone], max_chars: usize) -> Vec<TrafficChange> {
     let mut by_source: IndexMap<(&Zone, Vec<String>), Vec<&Zone>> = IndexMap::new();
     for Flow { from, to, packets } in flows {
-        let words = packets.iter().flat_map(|packets| describe_briefly(&packets.descriptions, None)).collect();
+        let words = packets.iter().flat_map(|packets| describe_briefly(&packets.descriptions, None)).collect_vec();
+        let is_short = words.iter().map(String::len).sum::<usize>() <= max_chars;
+        let words = if is_short { words } else { vec!["in part".into()] };
         by_source.entry((from, words)).or_default().push(to);
     }
     let mut joined: IndexMap<(Vec<&Zone>, Vec<String>), Vec<&Zone>> = IndexMap::new();
@@ -35,6 +39,7 @@ fn changes(flows: &[Flow], senders: &[Zone]) -> Vec<TrafficChange> {
     let ranked = joined.into_iter().sorted_by_key(|((to, _), _)| is_of_devices(to));
     let change = |((to, packets), from): ((Vec<&Zone>, _), Vec<&Zone>)| TrafficChange {
         from: names(&from, senders),
+        is_for_devices: is_of_devices(&to),
         to: to.into_iter().map(name).collect(),
         packets,
     };

@@ -18,9 +18,10 @@ fn edited(config: &str, rng: &mut Rng) -> String {
     let mut pick = |wanted: &[&str]| {
         rng.choice(lines.iter().positions(|line| wanted.iter().any(|start| line.starts_with(start))).collect_vec())
     };
-    let (cost, route) = (pick(&[" ip ospf cost"]).unwrap(), pick(&[" network", "ip route", " redistribute"]));
+    let cost = pick(&[" ip ospf cost"]).or_else(|| pick(&[" ip address"])).unwrap() + 1;
+    let route = pick(&[" network", "ip route", " redistribute"]);
     match (rng.u8(..7), route) {
-        (0, _) => lines[cost] = " ip ospf cost 9",
+        (0, _) => lines.insert(cost, " ip ospf cost 9\n delay 900"),
         (1, _) => lines.insert(cost, " shutdown"),
         (2, _) => lines.insert(cost, " description edited"),
         (3, _) => lines.insert(lines.len() - 1, "ip route 10.1.2.0 255.255.255.0 Null0 240"),
