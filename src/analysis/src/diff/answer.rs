@@ -152,7 +152,7 @@ pub struct Difference {
     /// Both sides send the example to the controller, with messages that differ.
     #[serde(skip)]
     pub is_of_messages: bool,
-    /// No changed line of its own device explains it, and the computed routes differ.
+    /// No changed line of its own device explains it, and the computed routes or roles differ.
     #[serde(skip)]
     pub is_rerouted: bool,
     #[serde(skip)]

@@ -51,7 +51,11 @@ fn the_hosts_of_a_port_that_is_shut_are_lost() {
 
 #[test]
 fn a_gateway_that_moves_is_named() {
-    let (_, overview) = pasted("core2", "interface Vlan10\n standby 10 priority 150\n");
+    let (text, overview) = pasted("core2", "interface Vlan10\n standby 10 priority 150\n");
+    assert!(
+        text.contains("The gateways or the spanning tree differ") && text.contains("standby 10 priority 150"),
+        "{text}"
+    );
     assert_eq!(events(&overview, "gateway"), ["moved: 10.1.10.1 from core1 to core2"]);
     assert_eq!(overview["traffic"]["lost"], json!([]));
 }

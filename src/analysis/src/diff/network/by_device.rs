@@ -81,10 +81,11 @@ impl<'a> ByDevice<'a> {
             && state.is_alike()
             && !self.is_claimed[index]
             && !(self.is_self_check && is_first);
+        let cause = state.computed_cause();
         let mut outcome =
             if may_skip { self.skipped(index, is_first) } else { self.cached((index, state.sides), is_first)? };
-        if state.routes_differ {
-            outcome.differences.iter_mut().for_each(|difference| networks.blame_routes(difference));
+        if let Some(cause) = cause {
+            outcome.differences.iter_mut().for_each(|difference| networks.blame_computed(difference, cause));
         }
         Ok((outcome.with_doubts(state.doubts), state.used))
     }

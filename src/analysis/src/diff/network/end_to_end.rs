@@ -55,8 +55,8 @@ pub(super) fn compare(
     let whole = EndToEnd { networks, edges, states, has_same_insides, devices: devices.into_iter().try_collect()? };
     let mut outcome = comparison::compare(&whole, question, networks.is_first(states))?;
 
-    if solved.iter().any(|state| state.routes_differ) {
-        outcome.differences.iter_mut().for_each(|difference| networks.blame_routes(difference));
+    if let Some(cause) = solved.iter().find_map(PairState::computed_cause) {
+        outcome.differences.iter_mut().for_each(|difference| networks.blame_computed(difference, cause));
     }
     let breaches = outcome.evidence.breaches.iter_mut().map(|(_, breach)| breach);
     outcome.differences.iter_mut().chain(breaches).for_each(|difference| whole.locate(difference));

@@ -128,8 +128,8 @@ impl<'a> Networks<'a> {
         FailedLinks { down: down_before.iter().chain(&down_after).unique().cloned().collect(), down_before, down_after }
     }
 
-    /// Where the computed routes differ, they get the blame for what no changed line on the packets' path explains.
-    pub fn blame_routes(&self, difference: &mut Difference) {
+    /// Where computed routes or roles differ, they get the blame for what no changed line on the packets' path explains.
+    pub fn blame_computed(&self, difference: &mut Difference, cause: &str) {
         let is_end_to_end = self.question.options.end_to_end;
         let may_be_rerouted = match difference.blame {
             Cause::Line(..) | Cause::Whole => true,
@@ -140,7 +140,7 @@ impl<'a> Networks<'a> {
             difference.suspects.clone_from(self.route_edits());
             difference.is_rerouted = true;
             if !is_end_to_end {
-                difference.cause = "The routes differ".into();
+                difference.cause = cause.into();
             }
         }
     }

@@ -71,6 +71,14 @@ impl PairState {
         PairState { sides, routes_differ, doubts, used }
     }
 
+    /// What differs, of all that is computed for the device.
+    pub fn computed_cause(&self) -> Option<&'static str> {
+        let roles_differ = self.sides[0].roles != self.sides[1].roles;
+        self.routes_differ
+            .then_some("The routes differ")
+            .or(roles_differ.then_some("The gateways or the spanning tree differ"))
+    }
+
     /// Whether a device whose files are unchanged also forwards as it did.
     pub fn is_alike(&self) -> bool {
         let [old, new] = self.sides.each_ref().map(|side| {

@@ -212,6 +212,9 @@ impl Walk<'_> {
         let rest = match outcome {
             FilterOutcome::Dropped => return None,
             _ if has_arrived => self.check(peer.device, receiving),
+            _ if self.is_leaked_into(peer.device) => {
+                self.check(peer.device, receiving).max(FilterOutcome::Unknown(self.to.settings(routers)?.1.source))
+            }
             _ => self.onward(peer.device, Some(peer.interface), routers_left.checked_sub(1)?, true)?.1,
         };
         if rest == FilterOutcome::Dropped {
@@ -222,6 +225,16 @@ impl Walk<'_> {
             self.opened.extend(has_arrived.then_some((peer.device, receiving)));
         }
         Some(outcome.max(rest))
+    }
+
+    /// Whether another table of the far router has a route to the far end. It is not known if BGP listens across tables.
+    fn is_leaked_into(&mut self, table: DeviceId) -> bool {
+        let (wiring, to) = (&self.view.routers().wiring, self.to);
+        wiring.device_of(table) == wiring.device_of(to.device)
+            && self
+                .view
+                .lookup(table, to.address, None, false, self.basis)
+                .is_some_and(|(_, route)| route.hops.iter().any(|hop| hop.interface() == Some(&to.interface)))
     }
 
     fn check(&self, device: DeviceId, at: Checkpoint) -> FilterOutcome {

@@ -18,6 +18,7 @@ use samefate_device::routing::{FilterOutcome, Gap, GapKind, Protocol, Static, Vi
 use self::outside::OutsideSession;
 pub use self::peering::Peerings;
 use self::peering::{is_distant, processes};
+use crate::gaps::leaks::imported_tables;
 use crate::links::{Checkpoints, DeviceId, Down, Routers};
 use crate::protocols::classful::classful_summary;
 use crate::solver::{
@@ -160,7 +161,7 @@ impl Peerings {
         sessions.filter_map(gap).collect()
     }
 
-    /// The sessions whose packets meet a filter or a tunnel that may stop them.
+    /// The sessions whose packets meet a filter, a tunnel or a leak that may stop them.
     fn doubtful_sessions(&self, solver: &Solver) -> Vec<(DeviceId, Gap)> {
         let (routers, mut doubts) = (&solver.routers, Vec::new());
         if self.all.is_empty() {
@@ -168,7 +169,13 @@ impl Peerings {
         }
         let is_unsure = |&device: &DeviceId| routers.settings[device].filters.iter().any(|own| own.may_be_unknown());
         let unsure: Vec<DeviceId> = routers.devices().into_par_iter().filter(is_unsure).collect();
-        if unsure.is_empty() && !solver.tunnels.has_doubts() {
+        let tables =
+            |side: peering::Side| routers.wiring.siblings(side.device).filter(move |&table| table != side.device);
+        let may_cross_tables = self
+            .all
+            .iter()
+            .any(|&sides| is_distant(sides, routers) && sides.into_iter().flat_map(tables).next().is_some());
+        if unsure.is_empty() && !solver.tunnels.has_doubts() && !may_cross_tables {
             return doubts;
         }
         let unsure = unsure.iter().map(|&at| (&routers.settings[at], Checkpoints::new(routers, at))).collect_vec();
@@ -178,6 +185,12 @@ impl Peerings {
             // After a failure, a session that crosses other routers may take any path.
             let elsewhere = || {
                 is_distant(sides, routers).then_some(())?;
+                let is_leaked = |&side: &peering::Side| {
+                    tables(side).any(|table| imported_tables(routers, table).contains(&side.device))
+                };
+                if let Some(side) = sides.into_iter().find(is_leaked) {
+                    return Some(side.settings(routers)?.1.source);
+                }
                 connection::packets_between(sides).cartesian_product(&unsure).find_map(|(packet, (settings, stops))| {
                     stops.of_session(devices, true).find_map(|at| settings.outcome(at, &packet).doubt())
                 })
