@@ -101,7 +101,7 @@ impl Describer<'_> {
 
     pub fn difference(&self, found: &samefate_hsa::Difference) -> Difference {
         let samefate_hsa::Difference { kind, cause, word, packets, example, conditions, fates, .. } = found;
-        let [before, after] = self.fates(example, fates);
+        let [before, after] = lone_copies_first(self.fates(example, fates));
         let session = found.session.iter().map(|earlier| self.earlier(earlier)).collect_vec();
         let step_at = |source: Source| StepView::of(source, None, self.sources);
         let is_changed = |step: &StepView| step.source.place.is_some_and(|place| self.changes.is_changed(place));
@@ -313,4 +313,17 @@ fn packets_of_word(word: Word) -> &'static str {
         Word::OwnMac | Word::Mac => "MAC addresses",
         Word::Invalid => "Packets that a connection tracker refuses",
     }
+}
+
+/// A report shows only the first copies of a flood, so those that the other side doesn't send lead.
+fn lone_copies_first(mut sides: [Vec<FateView>; 2]) -> [Vec<FateView>; 2] {
+    let ports = sides.each_ref().map(|fates| {
+        fates.iter().flat_map(|fate| &fate.outputs).map(|output| output.port.clone()).collect::<HashSet<_>>()
+    });
+    for (fates, others) in sides.iter_mut().zip(ports.iter().rev()) {
+        for fate in fates.iter_mut().filter(|fate| fate.outputs.len() > 2) {
+            fate.outputs.sort_by_key(|output| others.contains(&output.port));
+        }
+    }
+    sides
 }

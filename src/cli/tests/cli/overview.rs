@@ -50,6 +50,12 @@ fn the_hosts_of_a_port_that_is_shut_are_lost() {
 }
 
 #[test]
+fn a_flood_shows_first_the_copy_that_differs() {
+    let (text, _) = pasted("core1", "interface Te1/0/2\n switchport trunk allowed vlan 20\n");
+    assert!(text.contains("after    out TenGigabitEthernet1/0/2 with dl_vlan=10"), "{text}");
+}
+
+#[test]
 fn a_gateway_that_moves_is_named() {
     let (text, overview) = pasted("core2", "interface Vlan10\n standby 10 priority 150\n");
     assert!(
