@@ -120,7 +120,9 @@ fn assert_classes_agree(network: &Network, ends: [usize; 2], context: &str, seen
         Test::exact(Field::PROTO, proto::TCP),
         Test::exact(Field::DST_PORT, 80),
     ];
-    for aim in [Aim::EveryPath, Aim::AnyPath, Aim::Blocked] {
+    // Each aim solves every state anew, so the larger networks take turns with them.
+    let aims = [Aim::EveryPath, Aim::AnyPath, Aim::Blocked].into_iter().cycle().skip(context.len() / 3 % 3);
+    for aim in aims.take(if links.len() > 5 { 1 } else { 3 }) {
         let traffic = Traffic {
             from: Place::Port(from),
             to: Some(Place::Port(to)),

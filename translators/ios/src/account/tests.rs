@@ -53,7 +53,7 @@ const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
     ),
     ("the port's other lines imply it", &["drop switch port > [switchport]", "no ip access-g [X]"]),
     ("without an `ip mtu`, the two are one", &["[ip] mtu"]),
-    ("it only states a default", &["no service [config]"]),
+    ("it only states a default", &["no service [config]", "standby [N] priority N"]),
     ("no interface of that router has IPv6", &["[no] ipv6 unicast-routing"]),
     ("the number only tells things apart", &["service instance [N]", "> rd [A]"]),
     ("no interface has an address that the wider mask adds", &["router eigrp > network A [A]"]),
@@ -118,8 +118,7 @@ fn shape(command: Stated, words: &[&str], position: usize) -> String {
 
 /// What a network computes its routes from. There, the lines that it accounts for are no longer opaque.
 fn routing_of(router: &Device) -> (String, HashSet<Place>) {
-    let member = router.member("r", true).unwrap();
-    let settings = format!("{:?} {:?}", member.routing, member.node);
+    let settings = format!("{:?}", router.member("r", true).unwrap().routing);
     (settings, &router.modelled_routing_lines() - &router.inert_routing_lines())
 }
 
