@@ -37,7 +37,7 @@ const WITHOUT_EFFECT: &[(&str, &[&str])] = &[
     ("queueing changes no fate", &["> priority ", "> shape ", "> [fair-queue]"]),
     ("NAT implies it", &["interface X [overload]", "interface X vrf X [overload]", "[extendable]"]),
     ("nothing names a zone pair", &["change  > zone-pair security [X]"]),
-    ("either one leads a route out of its VRF", &["drop  > ip route vrf X A A X A [global]", "A A [X] A global"]),
+    ("its interface already leads the route out of its VRF", &["drop  > ip route vrf X A A X A [global]"]),
     (
         "the line means the same without it",
         &[
@@ -194,9 +194,8 @@ fn no_word_of_a_modelled_line_goes_unnoticed() {
     let unexplained = unnoticed.iter().filter(|(edit, _)| !excused.clone().any(|(part, _)| edit.contains(part)));
     let unexplained = unexplained.map(|(edit, place)| format!("{edit}   at {place}")).join("\n");
     assert!(unexplained.is_empty(), "of {} kinds of edit, nothing notices:\n{unexplained}", edits.len());
-    for (part, reason) in excused {
-        assert!(unnoticed.iter().any(|(edit, _)| edit.contains(part)), "`{part}` is noticed now, though {reason}");
-    }
+    let stale = excused.filter(|(part, _)| !unnoticed.iter().any(|(edit, _)| edit.contains(*part))).collect_vec();
+    assert!(stale.is_empty(), "these are noticed now: {stale:#?}");
     println!("{} kinds of edit, of which {} have no effect", edits.len(), unnoticed.len());
 }
 
