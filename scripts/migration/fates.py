@@ -17,6 +17,7 @@ from differential.trial import HASHES
 from .aim import TAGGED, Aim, Fields, spell
 from .migrated import Migrated, add_bridge, ask, load
 
+BROADCAST_MAC = 0xFFFF_FFFF_FFFF
 BRIDGE = "migrated"
 # The least share of the packets that must be of each kind.
 FLOORS = {"forwarded": 0.3, "routed": 0.15, "dropped": 0.1, "fragment routed": 0.005, "TTL 0 or 1": 0.005}
@@ -67,7 +68,7 @@ def check(binary: Path, switch: Daemons, migrated: Migrated, count: int, seed: i
     traces = ask(binary, "trace", _with_picked_macs(migrated), "--batch", stdin=lines)["traces"]
     wrong = []
     for probe, answer in zip(probes, traces, strict=True):
-        wanted = _as_on_bridge(answer["fates"], migrated, probe.tags)
+        wanted = _as_on_bridge(answer["fates"], migrated, probe)
         # Groups in a row share one hash, so the switch need not make every combination of picks.
         if not probe.fates <= wanted or len(probe.fates) < min(len(wanted), 2):
             fates = [" | ".join(sorted(map(str, it)))[:400] for it in (probe.fates, wanted)]
@@ -133,12 +134,15 @@ def _with_picked_macs(migrated: Migrated) -> Path:
     return manifest
 
 
-def _as_on_bridge(fates: list[Json], migrated: Migrated, tags: Tags) -> set[Fate]:
+def _as_on_bridge(fates: list[Json], migrated: Migrated, probe: Probe) -> set[Fate]:
     """With ports by number, and the controller in the place of the router's CPU."""
     numbers = {name: number for number, name in migrated.ports.items()}
     for fate in fates:
         expect(fate["unknown"], None, f"{migrated.router.name}: what is unknown of a fate, despite the proof")
+        # A relay's copies of a broadcast come from the CPU, so on a bridge the controller sends them.
+        if fate["local"] and probe.fields["dl_dst"] == BROADCAST_MAC:
+            fate["outputs"] = [output for output in fate["outputs"] if "nw_dst" not in output["set"]]
         fate["controller"], fate["local"] = fate["controller"] or fate["local"], False
         for output in fate["outputs"]:
             output["port"] = f"{BRIDGE}/{numbers[output['port']]}"
-    return read_fates(fates, tags)
+    return read_fates(fates, probe.tags)
