@@ -27,7 +27,6 @@ use crate::snapshot::Snapshot;
 use by_device::ByDevice;
 use links::PairedLinks;
 pub(super) use networks::{Networks, States, UsedLinks, paired_ends};
-pub(super) use ties::break_as_usual;
 
 /// A lone router's neighbours are absent, so the routes that it learns can't be set against computed ones.
 /// Leaks between its tables and stated peers are the exceptions, since only the control plane can work them out.
@@ -79,7 +78,7 @@ pub(super) fn compare_lone_announcements(pairs: &[DevicePair], question: Questio
     Ok(announcements::compare(networks, &states).merge(heard.outcome()))
 }
 
-fn first_states<'a>(networks: &'a Networks, [before, after]: [Down; 2]) -> States<'a> {
+pub(super) fn first_states<'a>(networks: &'a Networks, [before, after]: [Down; 2]) -> States<'a> {
     let mut states = [networks.sides[0].state(before, false), networks.sides[1].state(after, false)];
     ties::break_as_usual(networks, &mut states);
     states

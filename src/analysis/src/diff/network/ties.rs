@@ -31,7 +31,7 @@ pub(super) fn compare_each(
 }
 
 /// Breaks the ties of both sides alike, so that the sides can be set side by side.
-pub(in crate::diff) fn break_as_usual(networks: &Networks, states: &mut States) {
+pub(super) fn break_as_usual(networks: &Networks, states: &mut States) {
     let sides = [0, 1].map(|side| (networks.topology(side), states[side].down()));
     if let Some(Scenario { ties, .. }) = scenarios(sides, false).all.into_iter().next() {
         states.iter_mut().zip(ties).for_each(|(state, ties)| state.break_ties(ties));

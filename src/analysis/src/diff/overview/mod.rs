@@ -17,7 +17,7 @@ use samefate_network::reach::impact;
 use samefate_network::topology::Down;
 use serde::Serialize;
 
-use super::network::{Networks, break_as_usual, paired_ends};
+use super::network::{Networks, first_states, paired_ends};
 use super::outcome::Outcome;
 use super::question::Question;
 use crate::prose::runs;
@@ -126,12 +126,11 @@ pub(super) fn add_traffic(outcome: &mut Outcome, networks: &Networks, traffic: O
 }
 
 /// A limit only leaves the traffic out, since the verdict doesn't rest on it.
-pub(super) fn follow(networks: &Networks, [before, after]: [Down; 2]) -> Option<Traffic> {
+pub(super) fn follow(networks: &Networks, down: [Down; 2]) -> Option<Traffic> {
     if networks.devices.iter().any(|side| side.len() > MAX_DEVICES) {
         return None;
     }
-    let mut states = [networks.sides[0].state(before, false), networks.sides[1].state(after, false)];
-    break_as_usual(networks, &mut states);
+    let states = first_states(networks, down);
     let Question { coverage, budget, .. } = networks.question;
     let ipv4 = coverage.ignored.contains(&Word::Ipv6).then_some(Test::exact(Field::ETH_TYPE, eth_type::IPV4));
     let scope = coverage.packets.clone().and_any([Match::all(ipv4)]);
